@@ -1,0 +1,1 @@
+"""Front ends: the command, the HTTP service and the pages."""

@@ -1,0 +1,70 @@
+"""The bank: the scenarios that a parser chooses among, and what it knows of their labels."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from raf_core.descriptions import automatic_description
+from raf_core.examples import Example
+from raf_core.notation import read_scenario
+
+VALUES_PER_SLOT = 20
+
+
+@dataclass(frozen=True)
+class Bank:
+    """Scenarios in canonical bracket form, handmade descriptions by label, and example values by slot."""
+
+    scenarios: tuple[str, ...]
+    descriptions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    values: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Every label that a scenario uses, sorted."""
+        return tuple(sorted({node.label for scenario in self.scenarios for node in read_scenario(scenario).walk()}))
+
+    def describe(self, label: str) -> str:
+        """The label's handmade description, else its automatic one."""
+        return self.descriptions.get(label) or automatic_description(label)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {label: list(texts) for label, texts in self.values.items()}
+        return {"scenarios": list(self.scenarios), "descriptions": dict(self.descriptions), "values": values}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Bank:
+        values = {label: tuple(texts) for label, texts in data["values"].items()}
+        return cls(tuple(data["scenarios"]), dict(data["descriptions"]), values)
+
+
+def example_values(examples: Iterable[Example], limit: int = VALUES_PER_SLOT) -> dict[str, tuple[str, ...]]:
+    """The commonest texts of each leaf slot, commonest first."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        for leaf in example.frame.leaves() if example.frame else ():
+            if value := leaf.text_in(example.text):
+                counts[leaf.label][value] += 1
+    return {
+        label: tuple(sorted(found, key=lambda value: (-found[value], value))[:limit])
+        for label, found in sorted(counts.items())
+    }
+
+
+def build_bank(
+    train: Iterable[Example],
+    scenarios: Iterable[str] = (),
+    descriptions: Mapping[str, str] | None = None,
+    values: Mapping[str, Iterable[str]] | None = None,
+) -> Bank:
+    """The scenarios of the train rows plus the given ones; handmade ``values`` come before the rows' own."""
+    labelled = [example for example in train if example.frame]
+    known = {example.gold.scenario for example in labelled} | {read_scenario(source).scenario for source in scenarios}
+    merged = example_values(labelled)
+    for label, handmade in (values or {}).items():
+        merged[label] = tuple(dict.fromkeys([*handmade, *merged.get(label, ())]))
+    return Bank(tuple(sorted(known)), dict(descriptions or {}), merged)

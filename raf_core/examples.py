@@ -1,0 +1,98 @@
+"""Examples: utterances with their frames, splits and domains."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from raf_core.errors import FrameError
+from raf_core.frames import Frame, fit_frame
+from raf_core.limits import MAX_COUNT, MAX_UTTERANCE_LENGTH
+from raf_core.notation import read_frame
+
+SPLITS = ("train", "eval", "test")
+DEFAULT_DOMAIN = "default"
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Example:
+    """An utterance with its frame, which is None while it is unlabelled.
+
+    ``count`` is how often the source repeats it; scores are weighted by it. ``id`` is given by a workspace.
+    """
+
+    text: str
+    frame: Frame | None = None
+    split: str = "train"
+    domain: str = DEFAULT_DOMAIN
+    count: int = 1
+    meta: Mapping[str, Any] | None = field(default=None, hash=False)
+    id: str | None = field(default=None, compare=False)
+
+    @property
+    def gold(self) -> Frame:
+        """The frame of an example that is known to be labelled."""
+        if self.frame is None:
+            raise FrameError(f"The utterance {self.text[:60]!r} has no frame yet. Annotate it first.")
+        return self.frame
+
+
+def check_text(text: str) -> str:
+    """Return the utterance untouched, or raise ``FrameError`` if it cannot be one."""
+    if not text.strip():
+        raise FrameError("The utterance is empty. Give it some words.")
+    if len(text) > MAX_UTTERANCE_LENGTH:
+        raise FrameError(
+            f"The utterance has {len(text):,} characters; the limit is {MAX_UTTERANCE_LENGTH:,}. Split or shorten it."
+        )
+    if found := _UNSTORABLE.search(text):
+        raise FrameError(
+            f"Character {found.start() + 1} of the utterance (U+{ord(found[0]):04X}) is not text. "
+            "Remove it, or save the source as UTF-8."
+        )
+    return text
+
+
+def make_example(
+    text: str,
+    frame: Frame | Mapping[str, Any] | str | None = None,
+    *,
+    split: str = "train",
+    domain: str = DEFAULT_DOMAIN,
+    count: int = 1,
+    meta: Mapping[str, Any] | None = None,
+) -> Example:
+    """A checked example from outside input, whose frame may be a tree, its JSON form or a bracket string."""
+    check_text(text)
+    if split not in SPLITS:
+        raise FrameError(f"The split {split!r} is unknown. Use train, eval or test.")
+    if not domain.strip() or _UNSTORABLE.search(domain):
+        raise FrameError(f"The domain {domain!r} is not a name. Give one, such as weather.")
+    if type(count) is not int or not 1 <= count <= MAX_COUNT:
+        raise FrameError(f"The count {count!r} must be a whole number from 1 to {MAX_COUNT:,}.")
+    if isinstance(frame, str):
+        frame = read_frame(frame, text)
+    elif frame is not None:
+        frame = fit_frame(text, frame if isinstance(frame, Frame) else Frame.from_dict(frame))
+    return Example(text, frame, split, domain, count, meta or None)
+
+
+def identity(example: Example) -> str:
+    """A digest of what identifies an example: its text, frame, split and domain.
+
+    Only leaves' spans count, so the same frame from a source without inner spans is the same example.
+    Workspaces store this digest: changing it needs a migration.
+    """
+    frame = None if example.frame is None else _essence(example.frame)
+    key = json.dumps([example.text, frame, example.split, example.domain], sort_keys=True)
+    return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
+
+
+def _essence(node: Frame) -> list[Any]:
+    span = [node.start, node.end] if node.is_leaf and node.start != node.end else None
+    return [node.label, span, node.value, node.meta or None, [_essence(child) for child in node.children]]

@@ -1,0 +1,1 @@
+"""Models. This is the only package that imports torch, transformers and accelerate."""

@@ -1,0 +1,188 @@
+"""The bracket form of frames and scenarios: ``[IN:GET_WEATHER [SL:LOCATION Oslo ] ]``."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from raf_core.alignment import align
+from raf_core.errors import FrameError, NotationError
+from raf_core.frames import SLOT, Frame, check_label, check_tree, escape_label, extent, fit_frame, squeeze, too_deep
+from raf_core.limits import MAX_FRAME_DEPTH
+
+_TOKEN = re.compile(r"\[\s*(?P<label>(?:\\.|[^\s\[\]\\])*)|(?P<close>\])|(?P<words>(?:\\.?|[^\[\]\\])+)", re.DOTALL)
+_ESCAPED = re.compile(r"\\([\[\]\\\s])")
+_TEXT_SPECIALS = re.compile(r"[\[\]\\]")
+
+
+@dataclass(eq=False)
+class _Node:
+    """A node as written: its parts are child nodes and runs of words, in order."""
+
+    label: str
+    position: int
+    parts: list[_Node | str] = field(default_factory=list)
+
+    @property
+    def children(self) -> list[_Node]:
+        return [part for part in self.parts if isinstance(part, _Node)]
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.label.startswith(SLOT) and not self.children
+
+    @property
+    def words(self) -> str:
+        return " ".join(part if isinstance(part, str) else part.words for part in self.parts)
+
+    def walk(self) -> Iterator[_Node]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def _read(source: str) -> _Node:
+    root: _Node | None = None
+    stack: list[_Node] = []
+    for token in _TOKEN.finditer(source):
+        if token["words"] is not None:
+            if words := _ESCAPED.sub(r"\1", token["words"]).strip():
+                if not stack:
+                    problem = "Words follow the last ]" if root else "A frame starts with [IN:NAME"
+                    place = token.end() - len(token["words"].lstrip())
+                    raise NotationError(f"{problem}. Keep all words inside the outer brackets", source, place)
+                stack[-1].parts.append(words)
+        elif token["close"]:
+            if not stack:
+                raise NotationError("This ] closes nothing. Remove it, or write \\] for text", source, token.start())
+            stack.pop()
+        else:
+            node = _open(source, token, stack[-1] if stack else None, root)
+            root = root or node
+            stack.append(node)
+            if len(stack) > MAX_FRAME_DEPTH:
+                raise too_deep()
+    if stack:
+        raise NotationError(f"{stack[-1].label} is never closed. Add a ]", source, stack[-1].position)
+    if root is None:
+        raise FrameError("The frame is empty. Write at least an intent, as in [IN:GET_WEATHER ].")
+    return root
+
+
+def _open(source: str, token: re.Match[str], parent: _Node | None, root: _Node | None) -> _Node:
+    node = _Node(_ESCAPED.sub(r"\1", token["label"]), token.start())
+    try:
+        check_label(node.label)
+        if parent is None and root is not None:
+            raise FrameError("A second frame starts here. Keep one outer intent, and check for an early ].")
+        if parent is None or not parent.label.startswith(SLOT):
+            check_tree(Frame(parent.label, (Frame(node.label),)) if parent else Frame(node.label))
+    except FrameError as error:
+        raise NotationError(str(error).rstrip("."), source, node.position) from None
+    if parent:
+        parent.parts.append(node)
+    return node
+
+
+def _build(node: _Node, spans: dict[_Node, tuple[int, int]]) -> Frame:
+    start, end = spans.get(node, (None, None))
+    return Frame(node.label, tuple(_build(child, spans) for child in node.children), start, end)
+
+
+@lru_cache(maxsize=65_536)
+def read_scenario(source: str) -> Frame:
+    """The tree of labels in a bracket string, with no spans. Its ``scenario`` is the canonical spelling."""
+    frame = _build(_read(source), {})
+    check_tree(frame)
+    return frame
+
+
+def read_frame(source: str, text: str) -> Frame:
+    """The frame that a bracket string gives this utterance, with or without the words outside slots."""
+    root = _read(source)
+    spans = _spans_by_position(root, text) if squeeze(root.words) == squeeze(text) else _spans_by_search(root, text)
+    return fit_frame(text, _build(root, spans))
+
+
+def read_annotated(source: str) -> tuple[str, Frame]:
+    """An utterance and its frame, from a bracket string that holds every word."""
+    text = " ".join(_read(source).words.split())
+    return text, read_frame(source, text)
+
+
+def _spans_by_position(root: _Node, text: str) -> dict[_Node, tuple[int, int]]:
+    """Spans for a bracket string that spells the whole utterance, so that counting characters places each node."""
+    offsets = [index for index, char in enumerate(text) if not char.isspace()]
+    spans: dict[_Node, tuple[int, int]] = {}
+
+    def visit(node: _Node, first: int) -> int:
+        last = first
+        for part in node.parts:
+            last = last + len(squeeze(part)) if isinstance(part, str) else visit(part, last)
+        if last > first and node is not root:
+            spans[node] = offsets[first], offsets[last - 1] + 1
+        elif node.is_leaf:
+            spans[node] = (offsets[first - 1] + 1 if first else 0,) * 2
+        return last
+
+    visit(root, 0)
+    return spans
+
+
+def _spans_by_search(root: _Node, text: str) -> dict[_Node, tuple[int, int]]:
+    """Spans for the leaves, found in the text. Any words outside slots help to tell repeats apart."""
+    runs: list[tuple[_Node | None, str]] = []
+
+    def collect(node: _Node) -> None:
+        if node.is_leaf:
+            runs.append((node, node.words))
+            return
+        for part in node.parts:
+            if isinstance(part, str):
+                runs.append((None, part))
+            else:
+                collect(part)
+
+    collect(root)
+    leaves = [(node, words) for node, words in runs if node]
+    for node, words in leaves:
+        if squeeze(words) not in squeeze(text):
+            raise FrameError(
+                f"The utterance does not contain {words[:60]!r}, the text of {node.label}. "
+                "Copy the slot's words from the utterance exactly."
+            )
+    for attempt, in_order in ((runs, True), (leaves, True), (leaves, False)):
+        if (spans := align(text, [words for _, words in attempt], in_order=in_order)) is not None:
+            return {node: span for (node, _), span in zip(attempt, spans, strict=True) if node}
+    raise FrameError("The slots' words cannot all be placed in the utterance without overlapping. Remove a slot.")
+
+
+def write_frame(frame: Frame, text: str, *, all_words: bool = False) -> str:
+    """The bracket form of a frame.
+
+    With ``all_words`` it includes the words outside slots, and so reads back to the same spans even where
+    a slot's text occurs twice.
+    """
+    tokens: list[str] = []
+    written = 0
+
+    def words_until(position: int, *, wanted: bool = all_words) -> None:
+        nonlocal written
+        if wanted:
+            tokens.extend(_TEXT_SPECIALS.sub(r"\\\g<0>", text[written:position]).split())
+        written = max(written, position)
+
+    def visit(node: Frame, span: tuple[int, int] | None) -> None:
+        if span:
+            words_until(span[0])
+        tokens.append(f"[{escape_label(node.label)}")
+        for child in node.children:
+            visit(child, extent(child))
+        if span:
+            words_until(span[1], wanted=all_words or node.is_leaf)
+        tokens.append("]")
+
+    visit(frame, (0, len(text)))
+    return " ".join(tokens)

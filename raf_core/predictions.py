@@ -1,0 +1,105 @@
+"""What a parser says about an utterance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from raf_core.frames import Frame
+
+if TYPE_CHECKING:
+    import numpy as np
+
+RANKING_DEPTH = 20
+"""How many retrieved scenarios a prediction lists."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One reading of an utterance.
+
+    ``score`` is the unnormalised log score that readings are ranked by, ``probability`` its share among
+    the readings that were tried, and ``is_new`` says that its scenario is not in the bank.
+    """
+
+    frame: Frame
+    score: float
+    probability: float
+    is_new: bool = False
+
+    @property
+    def scenario(self) -> str:
+        return self.frame.scenario
+
+
+@dataclass(frozen=True)
+class Parse:
+    """A parser's answer. ``frame`` is None if it abstains; ``confidence`` estimates the chance of an exact match.
+
+    ``candidates`` holds the best readings, best first, even when it abstains.
+    """
+
+    text: str
+    frame: Frame | None
+    confidence: float
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def scenario(self) -> str | None:
+        return self.frame.scenario if self.frame else None
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the frame was composed, so that its scenario is not in the bank."""
+        return self.frame is not None and bool(self.candidates) and self.candidates[0].is_new
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form that ``raf parse`` prints."""
+        return {
+            "text": self.text,
+            "frame": self.frame.to_dict() if self.frame else None,
+            "scenario": self.scenario,
+            "confidence": self.confidence,
+            "is_new": self.is_new,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A tagger's raw beliefs about an utterance, for the audit.
+
+    ``tags`` starts with ``O`` and goes on ``B-SL:X``, ``I-SL:X`` for each leaf slot. ``tag_probabilities``
+    is ``[words, tags]`` and ``intent_probabilities`` is ``[intents]``, for the root. ``gold_score`` is the
+    given frame's score, with its own spans, on the scale of ``Candidate.score``.
+    """
+
+    words: tuple[tuple[int, int], ...]
+    tags: tuple[str, ...]
+    tag_probabilities: np.ndarray
+    intents: tuple[str, ...]
+    intent_probabilities: np.ndarray
+    gold_score: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """Everything that scoring, maps and the audit need to know of one utterance. It never abstains.
+
+    ``candidates`` is best first, and empty only if the model found no well-formed frame. ``ranking`` is the
+    retriever's order of the bank, and None for a model without one. ``oracle`` is the given scenario as the
+    model fills it. ``familiarity`` is the share of train utterances that are less like the train set than
+    this one is, and None where the model cannot tell. ``vector`` is the utterance in the model's space.
+    """
+
+    text: str
+    candidates: tuple[Candidate, ...]
+    confidence: float
+    vector: np.ndarray = field(repr=False)
+    ranking: tuple[str, ...] | None = None
+    oracle: Frame | None = None
+    familiarity: float | None = None
+    evidence: Evidence | None = field(default=None, repr=False)
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.candidates[0].frame if self.candidates else None
