@@ -1,0 +1,1 @@
+"""The Streamlit app: a shell, a view per page, and the components that they share."""

@@ -1,0 +1,63 @@
+"""HTML with working buttons and links. One of these draws a long list far faster than a widget per row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
+
+import streamlit as st
+
+from raf_app.ui.components.layout import icon_html
+from raf_app.ui.components.text import h
+from raf_app.ui.navigation import go_later
+
+
+@dataclass(frozen=True)
+class Click:
+    """``values`` holds the button's own value, or those of the ticked boxes for a button that has none."""
+
+    action: str
+    values: tuple[str, ...]
+
+    @property
+    def value(self) -> str:
+        return self.values[0]
+
+
+def clickable(html: str, key: str) -> Click | None:
+    """Draw HTML, which is **not** sanitised, and return a click on a ``button_html`` in the one run that follows it."""
+    click = _component("clickable")(key=key, data={"html": html}, on_click_change=lambda: None).click
+    return Click(click["action"], tuple(click["values"])) if click else None
+
+
+def button_html(label: str, action: str, value: str | None = None, *, icon: str | None = None) -> str:
+    """A small button for ``clickable``. With an ``icon``, the label becomes its tooltip."""
+    data = f'data-action="{h(action)}"' + ("" if value is None else f' data-value="{h(value)}"')
+    if icon:
+        named = f'title="{h(label)}" aria-label="{h(label)}"'
+        return f'<button type="button" class="raf-action icon" {data} {named}>{icon_html(icon)}</button>'
+    return f'<button type="button" class="raf-action" {data}>{h(label)}</button>'
+
+
+def follow_links() -> None:
+    """Make every ``link_html`` on the page work. The shell calls this."""
+
+    def follow() -> None:
+        if address := st.session_state["raf-links"].follow:
+            page, _, query = address.partition("?")
+            go_later(page, **dict(parse_qsl(query)))
+
+    _component("links")(key="raf-links", on_follow_change=follow)
+
+
+def _component(name: str) -> Any:
+    # Registering on use, not on import, also serves a process that starts a second Streamlit runtime.
+    return st.components.v2.component(f"raf_{name}", js=_script(name), isolate_styles=False)
+
+
+@cache
+def _script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")

@@ -1,0 +1,79 @@
+"""Frames as coloured spans over their utterance, and scenarios and labels as chips. Everything returned is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from raf_app.ui.components.text import h
+from raf_app.ui.theme import label_color
+from raf_core.frames import Frame, extent
+from raf_core.notation import read_scenario
+
+
+def label_name(label: str) -> str:
+    """A label without its ``IN:`` or ``SL:``, as plain text."""
+    return label[3:]
+
+
+def scenario_name(scenario: str | Frame) -> str:
+    """A scenario as plain text for legends and select boxes: ``GET_WEATHER (LOCATION, DATE_TIME)``."""
+    node = read_scenario(scenario) if isinstance(scenario, str) else scenario
+    inside = ", ".join(scenario_name(child) for child in node.children)
+    return f"{label_name(node.label)} ({inside})" if inside else label_name(node.label)
+
+
+def label_html(label: str) -> str:
+    """A chip: solid for an intent, tinted for a slot."""
+    return scenario_html(Frame(label))
+
+
+def scenario_html(scenario: str | Frame) -> str:
+    """A scenario as chips, with each nested part inside its slot."""
+    node = read_scenario(scenario) if isinstance(scenario, str) else scenario
+    return f'<span class="raf-scenario">{_chips(node)}</span>'
+
+
+def _chips(node: Frame) -> str:
+    name = f"<bdi>{h(label_name(node.label))}</bdi>"
+    inside = "".join(_chips(child) for child in node.children)
+    style = f'style="--c:{label_color(node.label)}"'
+    if node.is_intent:
+        return f'<span class="raf-intent" {style}>{name}</span>{inside}'
+    return f'<span class="raf-slot{" nests" if inside else ""}" {style}>{name}{inside}</span>'
+
+
+def frame_html(
+    text: str, frame: Frame | None, *, large: bool = False, marked: Callable[[Frame], bool] | None = None
+) -> str:
+    """The root intent's chip, then the utterance with a span for each node. ``marked`` picks nodes to outline.
+
+    Names inside the utterance are drawn by the style sheet, so that copying and searching see the utterance alone.
+    """
+    chip, body = "", h(text)
+    if frame is not None:
+        classes = "raf-intent marked" if marked and marked(frame) else "raf-intent"
+        style = f'style="--c:{label_color(frame.label)}"'
+        chip = f'<span class="{classes}" {style}><bdi>{h(label_name(frame.label))}</bdi></span> '
+        body = _spans(text, frame, 0, len(text), marked)
+    size = " large" if large else ""
+    return f'<div class="raf-frame{size}">{chip}<bdi class="raf-utterance">{body}</bdi></div>'
+
+
+def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Frame], bool] | None) -> str:
+    parts, at = [], start
+    for node in parent.children:
+        # A nested intent with no known place stands for all of its slot, if it is alone there.
+        fallback = (at, end if len(parent.children) == 1 and not parent.is_intent else at)
+        first, last = extent(node) or fallback
+        first = min(max(first, at), end)
+        last = min(max(last, first), end)
+        classes = "raf-span" + (" intent" if node.is_intent else "") + (" marked" if marked and marked(node) else "")
+        style = f"--c:{label_color(node.label)};--name:'{_css_text(label_name(node.label))}'"
+        inside = _spans(text, node, first, last, marked)
+        parts.append(f'{h(text[at:first])}<span class="{classes}" style="{style}">{inside}</span>')
+        at = last
+    return "".join(parts) + h(text[at:end])
+
+
+def _css_text(text: str) -> str:
+    return "".join(char if char.isalnum() or char == "_" else f"\\{ord(char):x} " for char in text)

@@ -1,0 +1,66 @@
+"""The confirmation that follows an edit, with its Undo."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+import streamlit as st
+
+from raf_app.ui.components.text import h
+from raf_core.errors import RafError
+from raf_workspace.history import Change, undo
+from raf_workspace.store import Store
+
+_KEY = "notice"
+_STAYS_SECONDS = 20
+
+
+@dataclass
+class _Notice:
+    message: str
+    change_id: str | None
+    page: str | None = None
+    shown: float = 0
+
+
+def confirm(change: Change | None, message: str | None = None) -> None:
+    """Confirm an edit from the next run on, with an Undo button. Outside a callback, follow it with ``st.rerun()``."""
+    if change is None:
+        tell("Nothing changed.")
+    else:
+        st.session_state[_KEY] = _Notice(message or change.summary, change.id)
+
+
+def tell(message: str) -> None:
+    """As ``confirm``, for something that has no undo. ``message`` is plain text."""
+    st.session_state[_KEY] = _Notice(message, None)
+
+
+def show_notice(store: Store, page: str) -> None:
+    """Draw the notice. It goes at the first run on another page, or on this one once it has had its time."""
+    notice: _Notice | None = st.session_state.get(_KEY)
+    if notice is None:
+        return
+    if notice.page is None:
+        notice.page, notice.shown = page, time.monotonic()
+    elif notice.page != page or time.monotonic() - notice.shown > _STAYS_SECONDS:
+        _dismiss()
+        return
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-notice"):
+        st.html(f'<div class="raf-notice" role="status">{h(notice.message)}</div>')
+        if notice.change_id:
+            st.button("Undo", type="tertiary", key="notice-undo", on_click=_undo, args=(store, notice.change_id))
+        st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)
+
+
+def _undo(store: Store, change_id: str) -> None:
+    try:
+        undo(store, change_id)
+        tell("Undone.")
+    except RafError as error:
+        tell(str(error))
+
+
+def _dismiss() -> None:
+    st.session_state.pop(_KEY, None)

@@ -1,0 +1,70 @@
+"""What surrounds every page: the theme, the navigation, and the handling of errors."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cache, partial
+from importlib import import_module
+from pathlib import Path
+
+import streamlit as st
+
+from raf_app.ui.components.clickable import follow_links
+from raf_app.ui.components.layout import showing_errors
+from raf_app.ui.components.notices import show_notice
+from raf_app.ui.components.text import h, percent
+from raf_app.ui.navigation import PAGES, take_destination
+from raf_app.ui.session import current_store
+from raf_workspace.runs import active_run
+from raf_workspace.store import Store
+
+_HERE = Path(__file__).parent
+
+
+def run() -> None:
+    st.set_page_config(page_icon=_asset("icon.svg"), layout="wide", initial_sidebar_state=230)
+    pages, groups = {}, defaultdict(list)
+    for page in PAGES:
+        pages[page.name] = st.Page(
+            partial(_show, page.name),
+            title=page.title,
+            icon=f":material/{page.icon}:",
+            url_path=page.name,
+            default=page is PAGES[0],
+            visibility="hidden" if page.group is None else "visible",
+        )
+        groups[page.group or ""].append(pages[page.name])
+    current = st.navigation(groups, expanded=True)
+    if (destination := take_destination()) and destination[0] in pages:
+        st.switch_page(pages[destination[0]], query_params=destination[1])
+    st.set_page_config(page_title=f"{current.title} · RAF Workbench")
+    st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"), size="large")
+    st.html(f"<style>{_asset('style.css')}</style>")
+    current.run()
+
+
+def _show(name: str) -> None:
+    with st.container(key="raf-overlay"):
+        follow_links()
+        notice = st.container()
+    with showing_errors():
+        store = current_store()
+        _sidebar(store)
+        with notice:
+            show_notice(store, name)
+        # Views load on first use, so that a page pays only for the libraries that it needs.
+        import_module(f"raf_app.ui.views.{name}").show(store)
+
+
+def _sidebar(store: Store) -> None:
+    run = active_run(store)
+    score = f" · {percent(run.exact_match)} EM" if run and run.exact_match is not None else ""
+    st.sidebar.html(
+        f'<dl class="raf-place"><dt>Workspace</dt><dd title="{h(store.folder)}">{h(store.folder.name)}</dd>'
+        f"<dt>Active run</dt><dd>{h(run.title + score) if run else 'None yet'}</dd></dl>"
+    )
+
+
+@cache
+def _asset(name: str) -> str:
+    return (_HERE / name).read_text(encoding="utf-8")

@@ -1,0 +1,199 @@
+"""One Chromium and one workbench server for all browser tests.
+
+The server's workspace is a symbolic link, which ``serve`` points at each test's own folder. A test therefore pays
+for a new tab, but not for starting Streamlit or importing torch again.
+"""
+
+import contextlib
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from raf_app.ui.navigation import href
+from raf_workspace.jobs import cancel_job, list_jobs
+from raf_workspace.store import Store
+
+PATIENCE = 120_000  # milliseconds; only a failing test waits this long
+_LAUNCH = (
+    "import sys, pathlib; from raf_app.launcher import launch; launch(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+)
+_IDLE = """() => new Promise((resolve) => {
+    let calm = 0;
+    const timer = setInterval(() => {
+        const state = document.querySelector('[data-testid="stApp"]')?.dataset.testScriptState;
+        const loading = document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
+        calm = state === "notRunning" && !loading ? calm + 1 : 0;
+        if (calm >= 6) { clearInterval(timer); resolve(true); }
+    }, 50);
+})"""
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "chromium" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+
+
+class Server:
+    """A workbench process on a free port, whose workspace can be changed."""
+
+    def __init__(self, home):
+        self.link, self.log = home / "workspace", home / "server.log"
+        (home / "empty").mkdir()
+        self.link.symlink_to(home / "empty")
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        # CI keeps the launcher from opening a browser on a developer's desktop.
+        environment = os.environ | {"CI": "1", "OMP_NUM_THREADS": "1"}
+        with self.log.open("w") as log:
+            command = [sys.executable, "-c", _LAUNCH, str(self.link), str(port)]
+            self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
+        deadline = time.monotonic() + PATIENCE / 1000
+        while self.url not in self.log.read_text():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                pytest.fail(f"The workbench did not start:\n{self.log.read_text()}")
+            time.sleep(0.1)
+
+    def show(self, folder):
+        self.link.unlink()
+        self.link.symlink_to(folder)
+
+    def stop_workers(self):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for worker in self.process.children(recursive=True):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    worker.kill()
+
+    def stop(self):
+        self.stop_workers()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.process.kill()
+        self.process.wait()
+
+
+class App:
+    """A browser tab on the workbench. Each method waits until the page is drawn, and fails on a traceback."""
+
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.main = page.get_by_test_id("stMain")
+        self.notice = page.locator(".st-key-raf-notice")
+
+    def open(self, name="overview", **params):
+        """Load a page afresh, which starts a new session."""
+        self.page.goto(f"{self.url}/{href('' if name == 'overview' else name, **params)}")
+        self.page.locator(".raf-header, [data-testid=stAlert], [data-testid=stException]").first.wait_for()
+        return self.idle()
+
+    def go(self, title):
+        """Click a page's title in the navigation, which is faster than ``open``."""
+        links = self.page.get_by_test_id("stSidebarNavLink")
+        links.filter(has=self.page.get_by_text(title, exact=True)).click()
+        expect(self.page).to_have_title(re.compile(f"^{title}"))
+        return self.idle()
+
+    def idle(self):
+        self.page.wait_for_function(_IDLE)
+        return self.check()
+
+    def check(self):
+        failures = self.page.get_by_test_id("stException").all_inner_texts()
+        assert not failures, failures[0]
+        return self
+
+    def see(self, text, within=None):
+        """Wait for some visible text, however long the job behind it takes."""
+        found = (within or self.page).get_by_text(text).filter(visible=True)
+        found.or_(self.page.get_by_test_id("stException")).first.wait_for()
+        return self.check()
+
+    def click(self, name, within=None):
+        """Press the button, link, tab or segment with this label."""
+        scope = within or self.page.locator("[data-testid=stMain], [role=dialog], [data-testid=stPopoverBody]")
+        # A Streamlit button's accessible name starts with its icon's.
+        label = re.compile(rf"^(\w+ icon |[a-z_]+ )?{re.escape(name)}$".replace("/", r"\/"))
+        found = scope.get_by_role("button", name=label)
+        for role in ("link", "tab", "radio", "menuitem"):
+            found = found.or_(scope.get_by_role(role, name=label))
+        found.filter(visible=True).last.click()
+        return self.idle()
+
+    def fill(self, label, text, within=None, press="Enter"):
+        field = (within or self.page).get_by_label(label, exact=True).and_(self.page.locator("input, textarea")).last
+        field.fill(text)
+        field.press(press)
+        return self.idle()
+
+    def choose(self, label, option, within=None):
+        """Pick an option of a select box, or type a new one where it takes them."""
+        box = (within or self.page).get_by_role("combobox", name=label).last
+        box.click()
+        box.fill(option)
+        options = self.page.get_by_role("option")
+        options.filter(has_text=option).first.wait_for()
+        exact = options.filter(has=self.page.get_by_text(option, exact=True))
+        (exact if exact.count() else options.filter(has_text=option)).first.click()
+        return self.idle()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = [os.environ.get("RAF_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    path = next((found for name in names if name and (found := shutil.which(name))), None)
+    if path is None:
+        reason = "No Chromium was found. Install it, or set RAF_CHROMIUM to its path."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=PATIENCE)
+        # Software WebGL draws the maps where there is no GPU.
+        browser = playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+        # One context for all tests keeps Streamlit's scripts in the browser's cache.
+        context = browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+        context.set_default_timeout(PATIENCE)
+        yield context
+        browser.close()
+
+
+@pytest.fixture(scope="session")
+def server(chromium, tmp_path_factory):
+    running = Server(tmp_path_factory.mktemp("server"))
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def serve(chromium, server):
+    """``serve(folder, page="overview", **params)`` opens a new tab on that workspace. Call it twice for two tabs."""
+    apps, folders = [], set()
+    logged = len(server.log.read_text())
+
+    def open_tab(folder, page="overview", **params):
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        folders.add(folder)
+        server.show(folder)
+        apps.append(App(chromium.new_page(), server.url))
+        return apps[-1].open(page, **params)
+
+    yield open_tab
+    for app in apps:
+        app.page.close()
+    for folder in folders:
+        store = Store.open(folder)
+        for job in list_jobs(store, active=True):
+            cancel_job(store, job.id)
+    server.stop_workers()
+    log = server.log.read_text()[logged:]
+    assert "Uncaught app ex" not in log, log
