@@ -1,0 +1,187 @@
+// One example being edited, and every change that a user can make to it. Nothing here touches the page.
+
+const UNDO_STEPS = 200;
+
+class Draft {
+  constructor(source) {
+    this.load(source);
+  }
+
+  // `source` is the {text, frame, version} that the server holds.
+  load(source) {
+    this.base = source;
+    this.theirs = null;
+    this.past = [];
+    this.future = [];
+    this.restore({ text: source.text, root: openFrame(source.frame) });
+  }
+
+  restore({ text, root }) {
+    this.utterance = new Utterance(text);
+    this.root = root;
+    this.typedBrackets = null;
+    this.suggested = false;
+    this.typing = false;
+    this.select(root);
+  }
+
+  get snapshot() {
+    return { text: this.utterance.text, root: structuredClone(this.root) };
+  }
+
+  matches(source) {
+    const written = (text, root) => JSON.stringify([text, closeFrame(root)]);
+    return written(source.text, openFrame(source.frame)) === written(this.utterance.text, this.root);
+  }
+
+  get isChanged() {
+    return this.typedBrackets !== null || !this.matches(this.base);
+  }
+
+  // Take in what the server now holds. Unsaved work is never replaced: the user is asked.
+  receive(source) {
+    const content = ({ text, frame }) => JSON.stringify([text, frame]);
+    if (content(source) === content(this.base) || this.matches(source)) [this.base, this.theirs] = [source, null];
+    else if (!this.isChanged || (source.version === null && source.text !== this.base.text)) this.load(source);
+    else this.theirs = source;
+  }
+
+  keepMine() {
+    [this.base, this.theirs] = [this.theirs, null];
+  }
+
+  // Run an edit as one step that can be undone. An edit that throws must have changed nothing.
+  change(edit) {
+    const before = this.snapshot;
+    edit();
+    this.past = [...this.past.slice(-UNDO_STEPS), before];
+    this.future = [];
+    this.typedBrackets = null;
+    this.suggested = false;
+  }
+
+  travel(from, to) {
+    if (from.length === 0) return;
+    to.push(this.snapshot);
+    this.restore(from.pop());
+  }
+
+  replaceWith({ text, frame }) {
+    this.change(() => this.restore({ text, root: openFrame(frame) }));
+  }
+
+  editText(text, caret) {
+    const [suggested, after] = [this.suggested, new Utterance(text)];
+    const edit = () => {
+      followEdit(this.root, difference(this.utterance, after, [...text.slice(0, caret)].length));
+      this.utterance = after;
+    };
+    if (this.typing) edit();
+    else this.change(edit);
+    [this.typing, this.suggested] = [true, suggested];
+    this.select(this.root);
+  }
+
+  // Returns whether the text was being edited.
+  finishText() {
+    const was = this.typing;
+    if (was) tidy(this.root, this.utterance);
+    this.typing = false;
+    return was;
+  }
+
+  // Either a node is selected, or a `range` of words. `adding` is "intent" or "empty" while one is being named.
+  select(node, adding = null) {
+    [this.node, this.range, this.adding] = [node, null, adding];
+  }
+
+  selectRange(start, end, anchor = [start, end]) {
+    [this.node, this.range, this.adding, this.anchor] = [null, [start, end], null, anchor];
+  }
+
+  // Words that are exactly a slot stand for that slot.
+  settle() {
+    const [start, end] = this.range ?? [];
+    const slot = walk(this.root).find((node) => isLeaf(node) && node.start === start && node.end === end);
+    if (slot) this.select(slot);
+  }
+
+  extendTo(unit) {
+    const anchor = this.range ? this.anchor : (this.span ?? [unit.start, unit.end]);
+    this.selectRange(Math.min(anchor[0], unit.start), Math.max(anchor[1], unit.end), anchor);
+  }
+
+  get span() {
+    return this.range ?? (this.node !== this.root && hasWords(this.node) ? [this.node.start, this.node.end] : null);
+  }
+
+  stepWord(step) {
+    const { words, length } = this.utterance;
+    // From a node that holds others, the first step goes into it.
+    const enters = !this.range && !isLeaf(this.node);
+    const [start, end] = this.span ?? [0, length];
+    const word =
+      step > 0
+        ? words.find((each) => each.end > (enters || !this.span ? start : end))
+        : words.findLast((each) => each.start < (enters || !this.span ? end : start));
+    if (!word) return;
+    const isPart = !enters && this.span && word.start < end && start < word.end;
+    this.selectRange(isPart && step > 0 ? end : word.start, isPart && step < 0 ? start : word.end);
+    this.settle();
+  }
+
+  stepNode(step) {
+    const nodes = walk(this.root);
+    this.select(nodes.at((Math.max(nodes.indexOf(this.node), 0) + step) % nodes.length));
+  }
+
+  // Shift with an arrow: a range grows away from where it began, and a slot moves its end.
+  stretch(step) {
+    if (!this.span) return this.stepWord(step);
+    const backwards = this.range && (this.range[0] < this.anchor[0] || (step < 0 && this.range[1] <= this.anchor[1]));
+    this.nudge(backwards ? "start" : "end", step, this.utterance.words);
+  }
+
+  nudge(edge, step, units = this.utterance.characters) {
+    const span = this.span && moveEdge(units, this.span, edge, step);
+    if (!span) return;
+    if (this.range) this.range = span;
+    else this.change(() => resizeNode(this.root, this.node, ...span));
+  }
+
+  get prefix() {
+    const wantsSlot = this.range || this.adding === "empty" || (!this.adding && !isIntent(this.node));
+    return wantsSlot ? "SL:" : "IN:";
+  }
+
+  choose(label) {
+    this.change(() => {
+      const { root, node } = this;
+      if (this.range) {
+        const slot = addSlot(root, label, ...this.range);
+        // A slot directly inside a slot is allowed but rare, so ask at once for the intent between them.
+        const outer = [slot, parentOf(root, slot)].find((each) => canNest(each) && !isLeaf(each));
+        this.select(outer ?? slot, outer ? "intent" : null);
+      } else if (this.adding === "intent") this.select(nestIntent(node, label));
+      else if (this.adding === "empty") {
+        const end = node === root ? this.utterance.trim(0, this.utterance.length)[1] : (node.end ?? 0);
+        this.select(addEmptySlot(node, label, end));
+      } else node.label = label;
+    });
+  }
+
+  remove() {
+    if (!this.node || this.node === this.root) return;
+    const parent = parentOf(this.root, this.node);
+    const span = isIntent(this.node) ? null : this.span;
+    this.change(() => removeNode(this.root, this.node));
+    // The freed words stay selected, so that the keyboard carries on from the same place.
+    if (span) this.selectRange(...span);
+    else this.select(parent);
+  }
+
+  flatten() {
+    this.change(() => (this.node.children = []));
+    this.select(this.node);
+  }
+}
