@@ -12,6 +12,7 @@ from raf_core.bank import Bank
 from raf_core.errors import ModelError
 from raf_core.examples import Example
 from raf_core.parser import Engine
+from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, ignore_progress
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -59,7 +60,20 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = igno
     """Train a parser and write its model folder."""
     if request.recipe not in RECIPES:
         raise ModelError(f"There is no recipe {request.recipe!r}. Choose from {', '.join(RECIPES)}.")
-    if not request.train:
+    if not request.train and not (request.parent and request.bank.scenarios):
         raise ModelError("There are no annotated train examples. Import or add some, then train again.")
     trained: Trained = import_module(RECIPES[request.recipe]).train(request, folder, on_progress)
     return trained
+
+
+def cross_validate(
+    request: TrainingRequest, folds: int = 3, on_progress: OnProgress = ignore_progress
+) -> list[Prediction]:
+    """A prediction with evidence for each train row, from a ``quick`` model trained on the other folds.
+
+    Folds start cold whatever the request's parent, since a parent has memorised these rows' errors. Each
+    fold's vectors lie in a space of their own.
+    """
+    from raf_core.neural.quick.folds import cross_validate
+
+    return cross_validate(request, folds, on_progress)

@@ -1,0 +1,1 @@
+"""The ``quick`` recipe's network and training. Its decoding is in ``raf_core.quick``."""

@@ -1,0 +1,125 @@
+"""Training by the ``quick`` recipe."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from raf_core.errors import ModelError
+from raf_core.examples import Example, identity
+from raf_core.frames import same_frame
+from raf_core.model_folder import read_model_folder
+from raf_core.neural.devices import device_name
+from raf_core.neural.encoder import encoder_name
+from raf_core.neural.features import FrozenEncoder
+from raf_core.neural.loop import Schedule, fit
+from raf_core.neural.quick.engine import Stored, TorchNetwork, read, write
+from raf_core.neural.quick.head import Head
+from raf_core.neural.quick.objective import Objective, Rows
+from raf_core.parser import predict
+from raf_core.progress import OnProgress, Progress
+from raf_core.quick.calibration import calibrate
+from raf_core.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
+from raf_core.quick.familiarity import NONSENSE, fit_familiarity
+from raf_core.quick.inventory import take_inventory
+from raf_core.quick.settings import Settings, make_settings
+from raf_core.scoring import Scores, score
+from raf_core.training import DEFAULT_ENCODER, Trained, TrainingRequest
+from raf_core.words import learn_cuts
+
+_CHECK_ROWS, _CALIBRATION_ROWS = 300, 1000
+
+
+def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    stored, settings = learn(request, on_progress)
+    write(folder, stored, request.bank)
+    encoder = stored.network.encoder
+    engine = QuickEngine(stored.network, stored.learned, request.bank)
+    return Trained(engine, encoder.name, device_name(encoder.device), asdict(settings))
+
+
+def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Settings]:
+    """Train a model in memory."""
+    if request.preset not in (None, "default"):
+        raise ModelError(f"The quick recipe has no preset {request.preset!r}. Leave the preset out.")
+    if request.processes != 1:
+        raise ModelError("The quick recipe trains in one process. Leave out --processes, or choose another recipe.")
+    settings = make_settings(request.settings)
+    on_progress(Progress("Loading the encoder"))
+    parent = _parent(request) if request.parent else None
+    if parent:
+        settings = replace(settings, size=len(parent.network.head.reader.unknown))
+        if not request.train:
+            return parent, settings
+    name = encoder_name(request.encoder or DEFAULT_ENCODER)
+    encoder = parent.network.encoder if parent else FrozenEncoder(name, request.cache)
+
+    examples, digests = _in_digest_order(request.train)
+    inventory, cut = take_inventory(examples), learn_cuts(examples)
+    rows = Rows(examples, inventory, cut, encoder, on_progress)
+    nonsense = np.stack([features.sentence for features in encoder.encode(NONSENSE)])
+    learned = Learned(cut, inventory, fit_familiarity(rows.sentences, nonsense), CONFIDENCE_PRIOR)
+
+    torch.manual_seed(request.seed)
+    head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
+    head.reader.dropout, head.reader.word_dropout = settings.dropout, settings.word_dropout
+    if parent:
+        head.inherit(parent.network.head)
+    network = TorchNetwork(encoder, head, {label: request.bank.describe(label) for label in inventory.labels})
+    held_out = _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]
+
+    def check() -> Scores:
+        sample = [replace(example, count=1) for example in held_out[:_CHECK_ROWS]]
+        return score(sample, predict(QuickEngine(network, learned, request.bank), [example.text for example in sample]))
+
+    size = settings.batch_size or (16 if len(examples) < 2000 else 32 if len(examples) < 30_000 else 64)
+    per_epoch = -(-len(examples) // size)
+    epochs = settings.epochs or _epochs(len(examples))
+    settings = replace(settings, batch_size=size, epochs=epochs)
+    steps = max(round(epochs * per_epoch), 1)
+    schedule = Schedule(steps, per_epoch, settings.learning_rate, warmup_steps=steps // 20, max_gradient_norm=5)
+
+    def batches(epoch: int) -> list[np.ndarray]:
+        return rows.batches(np.arange(len(examples)), size, np.random.default_rng([request.seed % 2**32, epoch]))
+
+    objective = Objective(head, rows, inventory, network.descriptions(request.bank))
+    fit(objective, batches, check if held_out else None, schedule, on_progress)
+    if held_out:
+        on_progress(Progress("Calibrating confidence"))
+        learned = replace(learned, calibration=_calibration(QuickEngine(network, learned, request.bank), held_out))
+    return Stored(network, learned, digests), settings
+
+
+def _epochs(rows: int) -> float:
+    return round(min(max(190 * rows**-0.33, 5), 60), 1) if rows > 16 else 120
+
+
+def _parent(request: TrainingRequest) -> Stored:
+    assert request.parent is not None
+    manifest, _ = read_model_folder(request.parent)
+    if manifest.engine != "quick":
+        raise ModelError(f"A quick run cannot start from a {manifest.recipe} run. Choose a quick run, or none.")
+    if request.encoder and encoder_name(request.encoder) != manifest.encoder:
+        raise ModelError(
+            f"The run to start from uses the encoder {manifest.encoder!r}. Leave out the encoder, or the run."
+        )
+    return read(request.parent, manifest, request.cache)
+
+
+def _in_digest_order(examples: Sequence[Example]) -> tuple[list[Example], np.ndarray]:
+    """The examples in an order that is as good as random and depends only on what they are, and their digests."""
+    keys = (hashlib.blake2b(identity(example).encode(), digest_size=8).digest() for example in examples)
+    digests = np.frombuffer(b"".join(keys), "<i8")
+    order = np.argsort(digests, kind="stable")
+    return [examples[index] for index in order], digests[order]
+
+
+def _calibration(engine: QuickEngine, examples: list[Example]) -> np.ndarray:
+    found = engine.predict_with_signals([example.text for example in examples])
+    right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, found, strict=True)]
+    return calibrate(np.stack([signals for _, signals in found]), np.array(right), CONFIDENCE_PRIOR)

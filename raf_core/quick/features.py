@@ -1,0 +1,98 @@
+"""A frozen encoder's features, and their cache on disk."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from raf_core.words import Span, pooling_weights
+
+LAYERS = 3
+"""Features join the encoder's embeddings, middle layer and last layer."""
+
+SHAPES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One text: ``offsets`` is ``[tokens, 2]``, ``tokens`` ``[tokens, 3 * width]``, ``sentence`` unit ``[width]``."""
+
+    offsets: np.ndarray
+    tokens: np.ndarray
+    sentence: np.ndarray
+
+    def by_word(self, words: Sequence[Span]) -> np.ndarray:
+        """``[words, 3 * width]``"""
+        pooled: np.ndarray = pooling_weights(words, self.offsets) @ self.tokens.astype(np.float32)
+        return pooled
+
+
+def word_shapes(text: str, words: Sequence[Span]) -> list[int]:
+    """Each word's case, which an uncased encoder cannot see, and whether a space comes before it."""
+    shapes = []
+    for start, end in words:
+        word = text[start:end]
+        kind = 0 if word.islower() else 1 if word.istitle() else 2 if word.isupper() else 3 if word.isdigit() else 4
+        shapes.append(2 * kind + (start > 0 and not text[start - 1].isspace()))
+    return shapes
+
+
+class FeatureCache:
+    """Features by text, in a SQLite file for one encoder, shared safely between processes.
+
+    It only saves time: a damaged file is started again, and a locked or full one is passed over.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def get(self, texts: Sequence[str]) -> dict[str, Features]:
+        """The features of those texts that are stored."""
+        found: dict[str, Features] = {}
+
+        def read(database: sqlite3.Connection) -> None:
+            for text in texts:
+                query = "SELECT offsets, tokens, sentence FROM features WHERE text = ?"
+                if row := database.execute(query, (text,)).fetchone():
+                    offsets, sentence = np.frombuffer(row[0], "<i4").reshape(-1, 2), np.frombuffer(row[2], "<f2")
+                    tokens = np.frombuffer(row[1], "<f2").reshape(len(offsets), LAYERS * len(sentence))
+                    found[text] = Features(offsets, tokens, sentence)
+
+        self._attempt(read)
+        return found
+
+    def put(self, features: Mapping[str, Features]) -> None:
+        rows = [
+            (
+                text,
+                *(
+                    array.astype(kind).tobytes()
+                    for array, kind in ((f.offsets, "<i4"), (f.tokens, "<f2"), (f.sentence, "<f2"))
+                ),
+            )
+            for text, f in features.items()
+        ]
+        self._attempt(lambda database: database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)", rows))
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.path, timeout=20)) as database, database:
+                database.execute("PRAGMA page_size = 8192")
+                database.execute("PRAGMA journal_mode = WAL")
+                database.execute("PRAGMA synchronous = NORMAL")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS features (text TEXT PRIMARY KEY, offsets, tokens, sentence)"
+                )
+                work(database)
+        except (sqlite3.OperationalError, OSError):
+            pass
+        except (sqlite3.DatabaseError, ValueError, TypeError):
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(OSError):
+                    Path(f"{self.path}{suffix}").unlink()

@@ -1,0 +1,130 @@
+"""What a ``quick`` network predicts, taken from its train rows.
+
+For each word it predicts a *tag* (outside, or the beginning or inside of a leaf slot) and a *context* (the
+labels above that, without the root). For the utterance it predicts *parts*, the small facts that add up to
+a scenario.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+from raf_core.examples import Example
+from raf_core.frames import Frame, extent
+from raf_core.notation import read_scenario
+from raf_core.words import Span, word_range
+
+Context = tuple[str, ...]
+Part = tuple[str, ...]
+"""``("root", intent)``, ``("use", label, n)``, ``("child", parent, child)`` or ``("next", label, label)``."""
+
+
+@lru_cache(maxsize=65_536)
+def scenario_parts(scenario: str) -> tuple[Part, ...]:
+    """A scenario's distinct parts. An empty label marks the start or end of a row of siblings."""
+    root = read_scenario(scenario)
+    parts: list[Part] = [("root", root.label)]
+    uses: Counter[str] = Counter()
+    for node in root.walk():
+        for child in node.children:
+            uses[child.label] += 1
+            parts += [("use", child.label, str(uses[child.label])), ("child", node.label, child.label)]
+        if node.is_intent or len(node.children) > 1:
+            parts += [("next", *pair) for pair in pairwise(["", *(child.label for child in node.children), ""])]
+    return tuple(dict.fromkeys(parts))
+
+
+def holds_words(node: Frame) -> bool:
+    """Whether a node has words of its own between its children. A slot round one intent does not."""
+    return not node.is_leaf and (node.is_intent or len(node.children) > 1 or not node.children[0].is_intent)
+
+
+def word_roles(frame: Frame, words: Sequence[Span]) -> list[tuple[Context, str | None, bool]]:
+    """For each word: its context, its leaf slot if it is in one, and whether it begins that slot."""
+    roles: list[tuple[Context, str | None, bool]] = [((), None, False)] * len(words)
+    for node, context in _with_contexts(frame, ()):
+        first, last = word_range(words, *(extent(node) or (0, 0)))
+        if node.is_leaf:
+            roles[first:last] = [(context, node.label, index == first) for index in range(first, last)]
+        elif holds_words(node):
+            roles[first:last] = [((*context, node.label), None, False)] * (last - first)
+    return roles
+
+
+def _with_contexts(node: Frame, context: Context) -> Iterator[tuple[Frame, Context]]:
+    for child in node.children:
+        yield child, context
+        yield from _with_contexts(child, (*context, child.label))
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """``empty_rates`` gives, for each label seen without children, the share of those uses that have no words."""
+
+    leaves: tuple[str, ...]
+    contexts: tuple[Context, ...]
+    parts: tuple[Part, ...]
+    empty_rates: Mapping[str, float]
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({part[1] for part in self.parts if part[0] in ("root", "use")}))
+
+    @cached_property
+    def part_index(self) -> dict[Part, int]:
+        return {part: index for index, part in enumerate(self.parts)}
+
+    @cached_property
+    def context_index(self) -> dict[Context, int]:
+        return {context: index for index, context in enumerate(self.contexts)}
+
+    def nearest_context(self, context: Context) -> int:
+        """The index of this context or, if no train row has it, of the one that shares most of its two ends."""
+
+        def likeness(other: Context) -> tuple[int, int]:
+            ends = (zip(context, other, strict=False), zip(context[::-1], other[::-1], strict=False))
+            shared = sum(
+                next((n for n, (a, b) in enumerate(pairs) if a != b), min(len(context), len(other))) for pairs in ends
+            )
+            return shared, -len(other)
+
+        return self.context_index[context if context in self.context_index else max(self.contexts, key=likeness)]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"leaves": self.leaves, "contexts": self.contexts, "parts": self.parts, "empty_rates": self.empty_rates}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Inventory:
+        contexts, parts = (tuple(map(tuple, data[key])) for key in ("contexts", "parts"))
+        return cls(tuple(data["leaves"]), contexts, parts, dict(data["empty_rates"]))
+
+
+def take_inventory(examples: Iterable[Example]) -> Inventory:
+    leaves: set[str] = set()
+    contexts: set[Context] = {()}
+    parts: set[Part] = set()
+    childless: Counter[str] = Counter()
+    empty: Counter[str] = Counter()
+    for example in examples:
+        parts.update(scenario_parts(example.gold.scenario))
+        for node, context in _with_contexts(example.gold, ()):
+            start, end = extent(node) or (0, 0)
+            if not node.children:
+                childless[node.label] += 1
+                empty[node.label] += start == end
+            if node.is_leaf:
+                leaves.add(node.label)
+            elif holds_words(node) and start < end:
+                contexts.add((*context, node.label))
+    rates = {label: empty[label] / count for label, count in sorted(childless.items())}
+    return Inventory(tuple(sorted(leaves)), tuple(sorted(contexts)), tuple(sorted(parts)), rates)
+
+
+def tag_names(leaves: Sequence[str]) -> tuple[str, ...]:
+    """Tag 0 is outside; leaf ``i`` begins with tag ``2 * i + 1`` and goes on with the next."""
+    return ("O", *(f"{kind}-{leaf}" for leaf in leaves for kind in "BI"))

@@ -1,0 +1,95 @@
+"""Labels that joined the bank without a train example, found through their descriptions and example values.
+
+The trained head has only ever been taught to say no to them. So they are judged in the frozen encoder's own
+space, and must lie nearer to an utterance than what the parser was trained on does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from raf_core.bank import Bank
+from raf_core.notation import read_scenario
+from raf_core.quick.features import LAYERS
+from raf_core.quick.inventory import Inventory, Part
+from raf_core.quick.network import Inputs, Network
+from raf_core.words import Span, WordCutter
+
+INTENT_SLOPE, INTENT_HEAD_START = 120.0, 0.1
+WORD_SLOPE, WORD_THRESHOLD = 30.0, 0.55
+VALUE_LOGIT = 8.0
+
+
+class Newcomers:
+    """``leaves`` and ``roots`` are the bank's leaf slots and root intents that training never saw as such."""
+
+    def __init__(self, bank: Bank, inventory: Inventory, network: Network, cut: WordCutter) -> None:
+        trees = [read_scenario(scenario) for scenario in bank.scenarios]
+        roots = sorted({tree.label for tree in trees})
+        self.roots = [root for root in roots if ("root", root) not in inventory.part_index]
+        self.leaves = sorted({leaf.label for tree in trees for leaf in tree.leaves()} - set(inventory.leaves))
+        self.parts: list[Part] = [("root", root) for root in self.roots]
+        self._trained_roots = [index for index, part in enumerate(inventory.parts) if part[0] == "root"]
+        if self.roots:
+            rivals = [root for root in roots if root not in self.roots]
+            described = network.encode([bank.describe(root) for root in self.roots + rivals])
+            self._root_vectors = np.stack([found.sentence for found in described]).astype(np.float32)
+        self._values: list[set[tuple[str, ...]]] = []
+        self._word_vectors: list[np.ndarray] = []
+        for leaf in self.leaves:
+            values = [value for value in bank.values.get(leaf, ()) if value.strip()]
+            self._values.append({_spelling(value, cut(value)) for value in values})
+            texts = [bank.describe(leaf), *values]
+            pieces = zip(texts, network.encode(texts), strict=True)
+            self._word_vectors.append(_meanings(np.concatenate([found.by_word(cut(text)) for text, found in pieces])))
+
+    def add_roots(self, part_logits: np.ndarray, sentences: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """The logits with a column for each of ``parts``. ``nearest`` is each utterance's cosine with a train row."""
+        if not self.roots:
+            return part_logits
+        fits, count = self._fits(sentences), len(self.roots)
+        to_beat = np.column_stack([nearest - INTENT_HEAD_START, fits[:, count:]]).max(1, keepdims=True)
+        level = part_logits[:, self._trained_roots].max(1, keepdims=True)
+        return np.hstack([part_logits, level + INTENT_SLOPE * (fits[:, :count] - to_beat)])
+
+    def root_fit(self, sentences: np.ndarray) -> np.ndarray:
+        """Each utterance's nearness to a new intent, on the scale of its nearness to a train row."""
+        if not self.roots:
+            return np.full(len(sentences), -1.0)
+        fit: np.ndarray = self._fits(sentences)[:, : len(self.roots)].max(1) + INTENT_HEAD_START
+        return fit
+
+    def add_tags(
+        self, tags: np.ndarray, inputs: Inputs, texts: Sequence[str], words: Sequence[Sequence[Span]]
+    ) -> np.ndarray:
+        """The tags' log probabilities ``[batch, words, tags]``, with two more columns for each of ``leaves``."""
+        if not self.leaves:
+            return tags
+        meanings = _meanings(inputs.words)
+        likeness = np.stack([(meanings @ vectors.T).max(2) for vectors in self._word_vectors], axis=2)
+        odds = np.repeat(WORD_SLOPE * (np.minimum(likeness, 0.75) - WORD_THRESHOLD), 2, axis=2)
+        for row, (text, spans) in enumerate(zip(texts, words, strict=True)):
+            spelled = _spelling(text, spans)
+            for leaf, values in enumerate(self._values):
+                for value in values:
+                    for first in (at for at in range(len(spelled)) if spelled[at : at + len(value)] == value):
+                        odds[row, first, 2 * leaf] = VALUE_LOGIT
+                        odds[row, first + 1 : first + len(value), 2 * leaf + 1] = VALUE_LOGIT
+        return np.concatenate([tags, odds], axis=2)
+
+    def _fits(self, sentences: np.ndarray) -> np.ndarray:
+        fits: np.ndarray = sentences @ self._root_vectors.T
+        return fits
+
+
+def _spelling(text: str, words: Sequence[Span]) -> tuple[str, ...]:
+    return tuple(text[start:end].casefold() for start, end in words)
+
+
+def _meanings(features: np.ndarray) -> np.ndarray:
+    """Unit vectors of the last layer's share of word features."""
+    last = features[..., -(features.shape[-1] // LAYERS) :]
+    unit: np.ndarray = last / np.maximum(np.linalg.norm(last, axis=-1, keepdims=True), 1e-6)
+    return unit
