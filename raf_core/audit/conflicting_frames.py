@@ -1,0 +1,68 @@
+"""The same text, case and whitespace aside, with different frames."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
+from raf_core.audit.wording import counted, listed, quote
+from raf_core.examples import Example
+from raf_core.frames import Frame, fit_frame
+from raf_core.notation import write_frame
+from raf_core.scoring import text_key
+
+KIND = "conflicting_frames"
+# One side is usually wrong, but a short text can honestly mean two things.
+_BELIEF = 0.7
+
+
+def find(examples: Sequence[Example]) -> Iterator[Finding]:
+    texts: defaultdict[str, list[Example]] = defaultdict(list)
+    for example in examples:
+        texts[text_key(example.text)].append(example)
+    for key, rows in texts.items():
+        if len(rows) == 1:
+            continue
+        readings: defaultdict[str, list[Example]] = defaultdict(list)
+        for row in rows:
+            leaves = (text_key(leaf.text_in(row.text)) for leaf in row.gold.leaves())
+            readings[" ".join([row.gold.scenario, *leaves])].append(row)
+        if len(readings) > 1:
+            groups = sorted(readings.values(), key=lambda group: -_weight(group))
+            yield _finding(finding_key(KIND, key, *sorted(readings)), groups)
+
+
+def _finding(key: str, groups: list[list[Example]]) -> Finding:
+    sides = tuple(Side(write_frame(group[0].gold, group[0].text), tuple(group)) for group in groups)
+    fixes = []
+    for side in sides:
+        others = (row for other in sides if other is not side for row in other.examples)
+        edits = tuple(Edit(row, _transfer(side.examples[0], row.text)) for row in others)
+        fixes.append(Fix(f"Use {side.title} for all", edits))
+    rows = tuple(row for group in groups for row in group)
+    weights = [_weight(group) for group in groups]
+    shares = listed([counted(weight) for weight in weights])
+    advice = "Choose one frame for all." if weights[0] == weights[1] else f"{fixes[0].title}, or choose another."
+    reason = f"{quote(rows[0].text)} has {len(groups)} different frames, in {shares}."
+    score = severity(_BELIEF * min(len(fixes[0].edits), len(groups[0])))
+    return Finding(KIND, key, score, reason, advice, rows, tuple(fixes), sides, rows[0].gold.scenario)
+
+
+def _weight(rows: Sequence[Example]) -> int:
+    return sum(row.count for row in rows)
+
+
+def _transfer(source: Example, text: str) -> Frame:
+    """The source's frame over a text that differs from its own only in case and whitespace."""
+    # The place in ``text`` of each character of the key that the two texts share.
+    places = [index for index, char in enumerate(text) for _ in text_key(char)]
+
+    def move(node: Frame) -> Frame:
+        children = tuple(map(move, node.children))
+        if node.start is None or node.end is None:
+            return replace(node, children=children)
+        first, last = (len(text_key(source.text[:offset])) for offset in (node.start, node.end))
+        end = places[last - 1] + 1 if last else 0
+        return replace(node, children=children, start=places[first] if first < last else end, end=end)
+
+    return source.gold if source.text == text else fit_frame(text, move(source.gold))

@@ -1,0 +1,17 @@
+"""Authored scenarios that no example uses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from raf_core.audit.findings import Finding, finding_key, severity
+from raf_core.examples import Example
+from raf_core.notation import read_scenario
+
+KIND = "empty_scenario"
+
+
+def find(examples: Sequence[Example], scenarios: Iterable[str]) -> Iterator[Finding]:
+    used = {example.gold.scenario for example in examples}
+    for scenario in sorted({read_scenario(source).scenario for source in scenarios} - used):
+        reason = f"{scenario} has no example, so nothing shows whether the parser can find it."
+        advice = "Write a few examples of it, or remove it."
+        yield Finding(KIND, finding_key(KIND, scenario), severity(0.25), reason, advice, scenario=scenario)

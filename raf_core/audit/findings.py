@@ -1,0 +1,162 @@
+"""What an audit reports: findings with their fixes, and how each check fared."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from raf_core.examples import Example
+from raf_core.frames import Frame
+
+KINDS = {
+    "annotation_error": "Wrong annotation",
+    "slot_ambiguity": "Ambiguous slot",
+    "underfit_scenario": "Underfit scenario",
+    "conflicting_frames": "One text, several frames",
+    "split_leak": "Held-out rows also in train",
+    "label_typo": "Near-identical labels",
+    "rare_label": "Label used once",
+    "empty_scenario": "Scenario with no example",
+}
+"""Each kind of finding with its title. A check is named after the kind that it finds."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Give an example, as the audit saw it, another frame; or delete it, if ``frame`` is None."""
+
+    example: Example
+    frame: Frame | None
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One way to settle a finding. ``rename`` is the (old, new) label where that is all the edits do."""
+
+    title: str
+    edits: tuple[Edit, ...]
+    rename: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    """Those of a finding's examples that share a reading, or a predicted scenario."""
+
+    title: str
+    examples: tuple[Example, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something the audit suspects. ``reason`` and ``suggestion`` are plain sentences that quote users' text.
+
+    ``key`` names the suspicion, not the evidence, so it is the same in the next audit. ``score`` runs from 0 to 1.
+    ``fixes`` holds the suggested one first, and is empty where only a person can help. ``scenario`` is the one
+    whose map shows the problem best.
+    """
+
+    kind: str
+    key: str
+    score: float
+    reason: str
+    suggestion: str
+    examples: tuple[Example, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    sides: tuple[Side, ...] = ()
+    scenario: str | None = None
+
+    @property
+    def suggested_frame(self) -> Frame | None:
+        """The frame that the first fix gives, for a finding about one example."""
+        return self.fixes[0].edits[0].frame if len(self.examples) == 1 and self.fixes else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form, in which sides and edits point into ``examples`` by position."""
+        place = {(example.id, example): index for index, example in enumerate(self.examples)}
+
+        def edit(edit: Edit) -> dict[str, Any]:
+            return {"example": place[edit.example.id, edit.example], "frame": edit.frame and edit.frame.to_dict()}
+
+        return {
+            "kind": self.kind,
+            "key": self.key,
+            "score": self.score,
+            "reason": self.reason,
+            "suggestion": self.suggestion,
+            "scenario": self.scenario,
+            "examples": [_write_example(example) for example in self.examples],
+            "sides": [
+                {"title": side.title, "examples": [place[example.id, example] for example in side.examples]}
+                for side in self.sides
+            ],
+            "fixes": [
+                {"title": fix.title, "edits": list(map(edit, fix.edits)), "rename": fix.rename and list(fix.rename)}
+                for fix in self.fixes
+            ],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Finding:
+        examples = tuple(_read_example(row) for row in data["examples"])
+
+        def edit(edit: Mapping[str, Any]) -> Edit:
+            return Edit(examples[edit["example"]], edit["frame"] and Frame.from_dict(edit["frame"]))
+
+        fixes = tuple(
+            Fix(fix["title"], tuple(map(edit, fix["edits"])), fix["rename"] and tuple(fix["rename"]))
+            for fix in data["fixes"]
+        )
+        sides = tuple(Side(side["title"], tuple(examples[at] for at in side["examples"])) for side in data["sides"])
+        fields = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
+        kind, key, score, reason, suggestion = fields
+        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"])
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """How a check fared. Only ``ran`` with no findings means clean; any other status has a ``note`` that says why."""
+
+    kind: str
+    status: Literal["ran", "partial", "skipped", "failed"]
+    findings: int = 0
+    note: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Findings, worst first, and a result for every check."""
+
+    findings: tuple[Finding, ...]
+    checks: tuple[CheckResult, ...]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every check looked at every row."""
+        return all(check.status == "ran" for check in self.checks)
+
+
+def finding_key(kind: str, *subject: str) -> str:
+    """A key made of what a finding is about. Workspaces store these with decisions: changing one forgets them."""
+    return f"{kind}:{hashlib.blake2b(json.dumps(subject).encode(), digest_size=10).hexdigest()}"
+
+
+def severity(rows: float) -> float:
+    """The score of a finding that is expected to put this many rows right: 0.9 for one, and nearer 1 for more."""
+    return round(0.9 * rows if rows <= 1 else 1 - 0.1 / rows, 6)
+
+
+def _write_example(example: Example) -> dict[str, Any]:
+    row = {"id": example.id, "text": example.text, "frame": example.frame and example.frame.to_dict()}
+    meta = {"meta": dict(example.meta)} if example.meta else {}
+    return {**row, "split": example.split, "domain": example.domain, "count": example.count, **meta}
+
+
+def _read_example(row: Mapping[str, Any]) -> Example:
+    frame = row["frame"] and Frame.from_dict(row["frame"])
+    return Example(row["text"], frame, row["split"], row["domain"], row["count"], row.get("meta"), row["id"])

@@ -1,0 +1,112 @@
+"""Running every check, and keeping account of those that could not run."""
+
+from __future__ import annotations
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from raf_core.audit import (
+    annotation_error,
+    conflicting_frames,
+    empty_scenario,
+    labels,
+    slot_ambiguity,
+    split_leak,
+    underfit_scenario,
+)
+from raf_core.audit.differences import Difference, compare_frames
+from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
+from raf_core.audit.rows import Row, make_row
+from raf_core.audit.wording import counted
+from raf_core.errors import Cancelled
+from raf_core.examples import Example
+from raf_core.predictions import Prediction
+from raf_core.progress import OnProgress, Progress, ignore_progress
+
+_logger = logging.getLogger(__name__)
+_FEWEST_ROWS = 20
+_LIKELY = 0.5
+
+
+def run_audit(
+    examples: Sequence[Example],
+    predictions: Sequence[Prediction | None] | None = None,
+    *,
+    scenarios: Iterable[str] = (),
+    on_progress: OnProgress = ignore_progress,
+) -> Report:
+    """Check the examples of all splits. Unlabelled ones are ignored; ``scenarios`` are the authored ones.
+
+    Each prediction must come from a model that was not trained on its example. Without predictions, only the
+    checks that need no model run. A check that crashes is reported as failed, and the others go on.
+    """
+    pairs = zip(examples, [None] * len(examples) if predictions is None else predictions, strict=True)
+    audit = _Audit([(example, prediction) for example, prediction in pairs if example.frame], on_progress)
+    labelled, authored = audit.examples, tuple(scenarios)
+    audit.run("conflicting_frames", lambda: conflicting_frames.find(labelled))
+    audit.run("split_leak", lambda: split_leak.find(labelled))
+    audit.run("label_typo", lambda: labels.find_typos(labelled, authored))
+    audit.run("rare_label", lambda: labels.find_rare(labelled))
+    audit.run("empty_scenario", lambda: empty_scenario.find(labelled, authored))
+    # In this order, since each leaves alone what the one before has explained.
+    audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
+    audit.run_on_predictions("annotation_error", audit.find_errors)
+    audit.run_on_predictions("underfit_scenario", audit.find_underfit)
+    findings = sorted((one for found in audit.found.values() for one in found), key=lambda one: (-one.score, one.key))
+    return Report(tuple(findings), tuple(audit.results[kind] for kind in KINDS))
+
+
+class _Audit:
+    def __init__(self, pairs: Sequence[tuple[Example, Prediction | None]], on_progress: OnProgress) -> None:
+        self.examples = [example for example, _ in pairs]
+        self.found: defaultdict[str, list[Finding]] = defaultdict(list)
+        self.results: dict[str, CheckResult] = {}
+        self._predicted = [(example, prediction) for example, prediction in pairs if prediction]
+        self._on_progress = on_progress
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [make_row(example, prediction) for example, prediction in self._predicted]
+
+    def run(self, kind: str, check: Callable[[], Iterable[Finding]], gap: str = "") -> None:
+        self._on_progress(Progress("Checking", len(self.results), len(KINDS)))
+        try:
+            self.found[kind] = list(check())
+        except Cancelled:
+            raise
+        except Exception as error:
+            _logger.debug("The check %s failed", kind, exc_info=True)
+            self.results[kind] = CheckResult(kind, "failed", note=f"It stopped with {type(error).__name__}: {error}")
+        else:
+            self.results[kind] = CheckResult(kind, "partial" if gap else "ran", len(self.found[kind]), gap)
+
+    def run_on_predictions(self, kind: str, check: Callable[[], Iterable[Finding]]) -> None:
+        unseen = len(self.examples) - len(self._predicted)
+        if len(self.examples) < _FEWEST_ROWS:
+            note = f"It needs at least {_FEWEST_ROWS} annotated examples. Add more, then audit again."
+        elif len(self._predicted) < _FEWEST_ROWS:
+            note = "It needs a model's predictions. Run a full audit."
+        else:
+            self.run(kind, check, f"It left out {counted(unseen)} that had no prediction." if unseen else "")
+            return
+        self.results[kind] = CheckResult(kind, "skipped", note=note)
+
+    def find_errors(self) -> Iterable[Finding]:
+        starved = underfit_scenario.starved_intents(self.examples)
+        disputed = defaultdict(set)
+        for finding in self.found["slot_ambiguity"]:
+            for edit in (edit for fix in finding.fixes for edit in fix.edits if edit.frame):
+                changes = compare_frames(edit.example.text, edit.example.gold, edit.frame or edit.example.gold)
+                disputed[edit.example].update(change.marks for change in changes)
+
+        def explained(row: Row, differences: Sequence[Difference]) -> bool:
+            changes = {difference.marks for difference in differences}
+            return row.example.gold.label in starved or changes <= disputed.get(row.example, set())
+
+        return annotation_error.find(self.rows, explained, self._on_progress)
+
+    def find_underfit(self) -> Iterable[Finding]:
+        wrong = {finding.examples[0] for finding in self.found["annotation_error"] if finding.score >= _LIKELY}
+        return underfit_scenario.find([row for row in self.rows if row.example not in wrong], self.examples)

@@ -1,0 +1,218 @@
+"""Words that the data marks in two ways, with nothing in the utterances to say which.
+
+Three things can vary: whether a phrase is a slot, which slot it is, and whether a slot includes a word at its edge.
+Varying is not a fault in itself ("Paris" can be a source or a destination), so a pattern is reported only where both
+readings occur between the same neighbouring words, and a model that never saw a row cannot tell which one it has.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+from raf_core.audit.differences import Difference, apply_differences
+from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
+from raf_core.audit.rows import FLOOR, OUTSIDE, Row
+from raf_core.audit.wording import by_split, counted, quote
+from raf_core.frames import Frame
+from raf_core.words import word_range
+
+KIND = "slot_ambiguity"
+_LONGEST_PHRASE = 5
+_FEWEST_ROWS = 4
+# A smaller minority is a handful of slips, which are better reviewed one by one.
+_SMALLEST_SHARE = 0.1
+_FEWEST_TWINS = 2
+_LEAST_CONFUSION = 0.25
+
+
+class _Pattern(NamedTuple):
+    """A phrase on its own, or at the ``start`` or ``end`` edge of the slot ``slot``."""
+
+    phrase: tuple[str, ...]
+    edge: str = ""
+    slot: str = ""
+
+
+class _Use(NamedTuple):
+    """The words ``first`` to ``last`` (exclusive) of a row, and the leaf that holds or adjoins them."""
+
+    row: Row
+    first: int
+    last: int
+    leaf: Frame | None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.row.words[self.first][0], self.row.words[self.last - 1][1]
+
+    @property
+    def neighbours(self) -> tuple[tuple[str, ...], ...]:
+        return self.row.shapes[max(0, self.first - 1) : self.first], self.row.shapes[self.last : self.last + 1]
+
+
+# The uses of a pattern, by the label that its words get; None is no label.
+_Readings = dict[str | None, list[_Use]]
+
+
+@dataclass(frozen=True)
+class _Dispute:
+    """Two readings of a pattern, the commoner first.
+
+    ``confusion`` is 0 if the model tells them apart, and 1 if it does no better than guessing by their shares.
+    """
+
+    pattern: _Pattern
+    readings: _Readings
+    confusion: float
+
+    @property
+    def weight(self) -> float:
+        return min(self.confusion, 1) * min(map(len, self.readings.values()))
+
+
+def find(rows: Sequence[Row]) -> Iterator[Finding]:
+    slots = defaultdict(set)
+    for row in rows:
+        slots[row.example.gold.label].update(leaf.label for leaf in row.example.gold.leaves())
+    disputes = []
+    for pattern, readings in _collect(rows).items():
+        common = [label for label, uses in readings.items() if len(uses) >= _FEWEST_ROWS]
+        for pair in combinations(common, 2):
+            # An intent that never takes one of the slots has no say in the matter.
+            labels = set(filter(None, pair))
+            sides = {a: [use for use in readings[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
+            if dispute := _weigh(pattern, sides):
+                disputes.append(dispute)
+    told: set[tuple[Row, int]] = set()
+    for dispute in sorted(disputes, key=lambda dispute: -dispute.weight):
+        # "o'clock" and "clock" at a slot's end are one matter.
+        minority = list(dispute.readings.values())[1]
+        places = [{(use.row, word) for word in range(use.first, use.last)} for use in minority]
+        if 2 * sum(bool(words & told) for words in places) <= len(places):
+            told.update(*places)
+            yield _finding(dispute)
+
+
+def _collect(rows: Sequence[Row]) -> dict[_Pattern, _Readings]:
+    patterns: defaultdict[_Pattern, _Readings] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        for leaf in row.example.gold.leaves():
+            for pattern, label, first, last in _around(row, leaf):
+                patterns[pattern][label].append(_Use(row, first, last, leaf))
+    marked = {
+        pattern.phrase
+        for pattern, readings in patterns.items()
+        if not pattern.edge and max(map(len, readings.values())) >= _FEWEST_ROWS
+    }
+    for row in rows:
+        for first in range(len(row.words)):
+            for last in range(first + 1, min(first + _LONGEST_PHRASE, len(row.words)) + 1):
+                if row.tags[last - 1] != OUTSIDE:
+                    break
+                if row.shapes[first:last] in marked and not (_joined(row, first) or _joined(row, last)):
+                    patterns[_Pattern(row.shapes[first:last])][None].append(_Use(row, first, last, None))
+    return patterns
+
+
+def _around(row: Row, leaf: Frame) -> Iterator[tuple[_Pattern, str | None, int, int]]:
+    """The leaf's own phrase, and the one or two words just inside and just outside each of its edges."""
+    first, last = word_range(row.words, leaf.start or 0, leaf.end or 0)
+    if first == last:
+        return
+    if last - first <= _LONGEST_PHRASE:
+        yield _Pattern(row.shapes[first:last]), leaf.label, first, last
+    for size in (1, 2):
+        for edge, inside, outside in (("start", first, first - size), ("end", last - size, last)):
+            if size < last - first:
+                yield _Pattern(row.shapes[inside : inside + size], edge, leaf.label), leaf.label, inside, inside + size
+            if outside >= 0 and row.tags[outside : outside + size] == (OUTSIDE,) * size:
+                yield _Pattern(row.shapes[outside : outside + size], edge, leaf.label), None, outside, outside + size
+
+
+def _joined(row: Row, word: int) -> bool:
+    """Whether this word runs on from the one before, as "am" does in "7am"."""
+    if not 0 < word < len(row.words) or row.words[word - 1][1] != (start := row.words[word][0]):
+        return False
+    pair = row.example.text[start - 1 : start + 1]
+    return pair.isalnum() and pair.isascii()
+
+
+def _weigh(pattern: _Pattern, readings: _Readings) -> _Dispute | None:
+    (usual, many), (rare, few) = sorted(readings.items(), key=lambda side: (-len(side[1]), side[0] is None, side[0]))
+    total = len(many) + len(few)
+    if len({use.row.shapes for use in few}) < 2 or len(few) < max(_FEWEST_ROWS, _SMALLEST_SHARE * total):
+        return None
+    settings = {use.neighbours for use in many}
+    if sum(use.neighbours in settings for use in few) < _FEWEST_TWINS:
+        return None
+    wavering = sum(_leaning(use, usual, rare) for use in many) + sum(_leaning(use, rare, usual) for use in few)
+    confusion = wavering / (2 * len(many) * len(few) / total)
+    return _Dispute(pattern, {usual: many, rare: few}, confusion) if confusion >= _LEAST_CONFUSION else None
+
+
+def _leaning(use: _Use, own: str | None, other: str | None) -> float:
+    """How far the model prefers the other reading of these words, from 0 to 1."""
+    words = range(use.first, use.last)
+    mine, theirs = (sum(use.row.label_belief(word, label) for word in words) for label in (own, other))
+    return theirs / (mine + theirs + FLOOR)
+
+
+def _change(pattern: _Pattern, use: _Use, label: str | None) -> Difference:
+    """What gives a use the other reading, ``label``."""
+    (start, end), leaf = use.span, use.leaf
+    if leaf is None or not pattern.edge:
+        new = Frame(label, (), start, end) if label else None
+        return Difference("wrong_slot" if leaf and new else "missing_slot" if new else "extra_slot", leaf, new)
+    if pattern.edge == "start":
+        return Difference("boundary", leaf, Frame(leaf.label, (), start if label else end, leaf.end))
+    return Difference("boundary", leaf, Frame(leaf.label, (), leaf.start, end if label else start))
+
+
+def _edits(pattern: _Pattern, uses: Sequence[_Use], label: str | None) -> tuple[Edit, ...]:
+    frames: dict[Row, Frame] = {}
+    for use in uses:
+        example = use.row.example
+        if frame := apply_differences(example.text, frames.get(use.row, example.gold), [_change(pattern, use, label)]):
+            frames[use.row] = frame
+    return tuple(Edit(row.example, frame) for row, frame in frames.items())
+
+
+def _finding(dispute: _Dispute) -> Finding:
+    pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.readings.items()
+    spellings = Counter(" ".join(use.row.example.text[slice(*use.span)].lower().split()) for use in (*many, *few))
+    name = quote(spellings.most_common(1)[0][0])
+    if "0" in pattern.phrase and len(spellings) > 1:
+        odd = Counter(use.row.example.text[slice(*use.span)].lower() for use in few)
+        other = next((quote(text) for text, _ in odd.most_common() if quote(text) != name), None)
+        name = f"wording like {name}{f' or {other}' if other else ''}"
+
+    def state(label: str | None) -> str:
+        if pattern.edge:
+            return f"{'inside' if label else 'outside'} {pattern.slot}"
+        return f"marked as {label}" if label else "unmarked"
+
+    sides, fixes = [], []
+    for label, uses, others in ((usual, many, few), (rare, few, many)):
+        examples = tuple(row.example for row in dict.fromkeys(use.row for use in uses))
+        sides.append(Side(state(label)[0].upper() + state(label)[1:], examples))
+        action = f"Mark {name} as {label}" if label and not pattern.edge else f"Keep {name} {state(label)}"
+        fixes.append(Fix(f"{action} everywhere", _edits(pattern, others, label)))
+    first, second = (sum(by_split(side.examples).values()) for side in sides)
+    where = f"at the {pattern.edge} of a slot, " if pattern.edge else ""
+    reason = f"{where}{name} is {state(usual)} in {counted(first)} but {state(rare)} in {counted(second)}."
+    everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
+    return Finding(
+        KIND,
+        finding_key(KIND, " ".join(pattern.phrase), pattern.edge, *sorted((usual or "", rare or ""))),
+        severity(dispute.weight),
+        reason[0].upper() + reason[1:],
+        f"Choose one reading. {fixes[0].title} to change the fewest rows.",
+        everyone,
+        tuple(fixes),
+        tuple(sides),
+        Counter(example.gold.scenario for example in sides[0].examples).most_common(1)[0][0],
+    )

@@ -1,0 +1,76 @@
+"""Scenarios that the model mostly fails to find, because their examples are too few or too unlike each other."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from raf_core.audit.findings import Finding, Side, finding_key, severity
+from raf_core.audit.rows import Row
+from raf_core.audit.wording import by_split, counted, listed
+from raf_core.examples import Example
+
+KIND = "underfit_scenario"
+_FEW_TRAIN_ROWS = 5
+_ENOUGH_TRAIN_ROWS = 20
+_DESTINATIONS = 5
+# A row that the parser misses matters less than one that teaches it something false.
+_WEIGHT_OF_A_MISS = 0.1
+
+
+def starved_intents(examples: Sequence[Example]) -> set[str]:
+    """Root intents that eval and test rows ask for, but that train has hardly any of."""
+    train = Counter(example.gold.label for example in examples if example.split == "train")
+    held_out = Counter(example.gold.label for example in examples if example.split != "train")
+    return {label for label, rows in held_out.items() if train[label] < _FEW_TRAIN_ROWS and rows > 2 * train[label] + 1}
+
+
+def find(rows: Sequence[Row], examples: Sequence[Example]) -> Iterator[Finding]:
+    """``rows`` are those to judge by. An intent with hardly any train rows gets one finding for all its scenarios."""
+    starved = starved_intents(examples)
+
+    def subject(example: Example) -> str:
+        return example.gold.label if example.gold.label in starved else example.gold.scenario
+
+    members, judged = defaultdict(list), defaultdict(list)
+    for example in examples:
+        members[subject(example)].append(example)
+    for row in rows:
+        judged[subject(row.example)].append(row)
+    for name, group in judged.items():
+        missed = [row for row in group if _predicted(row) != row.example.gold.scenario]
+        # Missing more than half, by more than a standard deviation of chance: at the least, three rows of three.
+        if len(missed) >= 3 and 2 * len(missed) - len(group) > len(group) ** 0.5:
+            yield _finding(name, members[name], len(group), missed, starved=name in starved)
+
+
+def _predicted(row: Row) -> str:
+    return row.prediction.frame.scenario if row.prediction.frame else "no frame"
+
+
+def _finding(name: str, examples: Sequence[Example], judged: int, missed: Sequence[Row], *, starved: bool) -> Finding:
+    destinations = defaultdict(list)
+    for row in missed:
+        destinations[_predicted(row)].append(row.example)
+    ranked = sorted(destinations.items(), key=lambda pair: -len(pair[1]))
+    sides = [Side(f"Predicted as {scenario}", tuple(rows)) for scenario, rows in ranked[:_DESTINATIONS]]
+    if rest := tuple(example for _, rows in ranked[_DESTINATIONS:] for example in rows):
+        sides.append(Side(f"Predicted as {counted(len(ranked) - _DESTINATIONS, 'other scenario')}", rest))
+    sizes = by_split(examples)
+    train = sizes.pop("train")
+    held_out = listed([counted(size, f"{split} row") for split, size in sizes.items() if size])
+    in_train = f"{'only ' if train < _ENOUGH_TRAIN_ROWS else ''}{counted(train, 'train row')}"
+    stock = f"{held_out} and none in train" if not train else f"{held_out} and {in_train}" if held_out else in_train
+    elsewhere = f" and the rest to {counted(len(ranked) - 1, 'other scenario')}" if len(ranked) > 1 else ""
+    reason = (
+        f"{name} has {stock}, and the parser misses {len(missed) / judged:.0%} of its examples, "
+        f"sending {len(ranked[0][1]):,} to {ranked[0][0]}{elsewhere}."
+    )
+    if train < _ENOUGH_TRAIN_ROWS:
+        advice = f"Add train examples until it has about {_ENOUGH_TRAIN_ROWS}, worded in different ways."
+    elif 2 * len(ranked[0][1]) > len(missed):
+        advice = f"Add examples that set it apart from {ranked[0][0]}, or merge the two if they mean the same."
+    else:
+        advice = "Its examples are scattered: add more of each way to say it, or split it into narrower scenarios."
+    # An intent that cannot be learned at all loses every request, however it is worded.
+    score = severity(len(missed) ** 2 / judged * (1 if starved else _WEIGHT_OF_A_MISS))
+    scenario = Counter(example.gold.scenario for example in examples).most_common(1)[0][0]
+    return Finding(KIND, finding_key(KIND, name), score, reason, advice, tuple(examples), (), tuple(sides), scenario)

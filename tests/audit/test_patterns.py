@@ -1,0 +1,116 @@
+"""Ambiguity and underfitting, with the model's opinions given, so that each rule can be seen alone."""
+
+from dataclasses import replace
+
+import pytest
+
+from raf_core.audit import plan_fix, run_audit
+from raf_core.notation import read_annotated
+
+NAMES = "ann bob cy di ed flo gus hal ida jo kim lee max ned oz pam quin roy sue tom uma vi wes yan".split()  # noqa: SIM905
+
+
+@pytest.fixture
+def disputed(row, believe):
+    """Rows split between two readings, with a model that favours the first for all of them."""
+
+    def make(first, second, many=16, few=8):
+        examples, predictions = [], []
+        for index in range(many + few):
+            sources = [
+                source.format(name=NAMES[index % 24] + "a" * (index // 24), n=index) for source in (first, second)
+            ]
+            examples.append(row(sources[index >= many]))
+            predictions.append(believe(examples[-1], *sources, shares=[many / (many + few), few / (many + few)]))
+        return examples, predictions
+
+    return make
+
+
+PATTERNS = {
+    "“wake up” is marked as SL:NAME in 16 rows but unmarked in 8 rows.": (
+        "[IN:SET a [SL:NAME wake up ] alarm for {name} ]",
+        "[IN:SET a wake up alarm for {name} ]",
+    ),
+    "“jazz” is marked as SL:GENRE in 16 rows but marked as SL:LIST in 8 rows.": (
+        "[IN:PLAY play [SL:GENRE jazz ] for {name} ]",
+        "[IN:PLAY play [SL:LIST jazz ] for {name} ]",
+    ),
+    "At the start of a slot, “at” is inside SL:TIME in 16 rows but outside SL:TIME in 8 rows.": (
+        "[IN:SET {name} rings [SL:TIME at {n} {name} ] ]",
+        "[IN:SET {name} rings at [SL:TIME {n} {name} ] ]",
+    ),
+    "Wording like “00s” or “160s” is marked as SL:GENRE in 16 rows but unmarked in 8 rows.": (
+        "[IN:PLAY play [SL:GENRE {n}0s ] music for {name} ]",
+        "[IN:PLAY play {n}0s music for {name} ]",
+    ),
+}
+
+
+@pytest.mark.parametrize("reason", PATTERNS)
+def test_a_split_convention_is_one_finding_and_no_errors(disputed, reason):
+    (finding,) = run_audit(*disputed(*PATTERNS[reason])).findings[:1]
+    assert (finding.kind, finding.reason) == ("slot_ambiguity", reason)
+    kinds = [one.kind for one in run_audit(*disputed(*PATTERNS[reason])).findings]
+    assert (kinds.count("slot_ambiguity"), kinds.count("annotation_error")) == (1, 0)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("sources", PATTERNS.values())
+def test_an_ambiguity_can_be_settled_either_way(disputed, sources, side):
+    examples, predictions = disputed(*sources)
+    finding = run_audit(examples, predictions).findings[0]
+    plan = plan_fix(finding.fixes[side], {example.id: example for example in examples})
+    assert {example.id for example in plan.changed} == {example.id for example in finding.sides[1 - side].examples}
+    for example in plan.changed:
+        index = int(example.id) - 1
+        assert example.gold == read_annotated(sources[side].format(name=NAMES[index], n=index))[1]
+
+
+def test_the_key_of_an_ambiguity_outlasts_a_change_of_majority(disputed):
+    sources = next(iter(PATTERNS.values()))
+    before, after = (run_audit(*disputed(*sources, *sizes)).findings[0] for sizes in ((16, 8), (7, 15)))
+    assert before.key == after.key
+    assert before.reason != after.reason
+
+
+def test_readings_that_the_model_tells_apart_are_no_ambiguity(disputed, believe):
+    examples, _ = disputed(*next(iter(PATTERNS.values())))
+    assert not run_audit(examples, [believe(example, example.gold) for example in examples]).findings
+
+
+def test_a_few_slips_are_errors_and_no_ambiguity(disputed):
+    examples, predictions = disputed(*next(iter(PATTERNS.values())), many=80, few=4)
+    findings = run_audit(examples, predictions).findings
+    assert [finding.kind for finding in findings] == ["annotation_error"] * 4
+    assert {finding.examples[0] for finding in findings} == set(examples[80:])
+
+
+@pytest.fixture
+def easy(row, believe):
+    examples = [row(f"[IN:{intent} {intent} [SL:WHO {name} ] ]") for name in NAMES for intent in ("CALL", "TEXT")]
+    return examples, [believe(example, example.gold) for example in examples]
+
+
+def test_an_intent_missing_from_train_is_one_finding_and_its_rows_are_not_errors(easy, row, believe):
+    examples = [row(f"[IN:BLOCK block [SL:WHO {name} ] ]", split="test") for name in NAMES[:6]]
+    examples += [row(f"[IN:BLOCK block them {name} ]", split="test") for name in NAMES[:2]]
+    predictions = [believe(one, replace(one.gold, label="IN:CALL")) for one in examples]
+    (finding,) = run_audit(easy[0] + examples, easy[1] + predictions).findings
+    assert finding.reason == (
+        "IN:BLOCK has 8 test rows and none in train, and the parser misses 100% of its examples, "
+        "sending 6 to [IN:CALL [SL:WHO ] ] and the rest to 1 other scenario."
+    )
+    assert [len(side.examples) for side in finding.sides] == [6, 2]
+    assert finding.scenario == "[IN:BLOCK [SL:WHO ] ]"
+
+
+def test_a_scenario_with_plenty_of_scattered_rows_is_told_to_split(easy, row, believe):
+    examples = [row(f"[IN:OTHER {name} {name} ]") for name in NAMES]
+    guesses = ["[IN:CALL ]", "[IN:TEXT ]", "[IN:RING ]"] * 8
+    predictions = [
+        believe(one, guess, one.gold, shares=[0.55, 0.45]) for one, guess in zip(examples, guesses, strict=True)
+    ]
+    (finding,) = run_audit(easy[0] + examples, easy[1] + predictions).findings
+    assert (finding.kind, finding.scenario) == ("underfit_scenario", "[IN:OTHER ]")
+    assert "scattered" in finding.suggestion

@@ -1,0 +1,100 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from raf_core.audit import KINDS, Finding, run_audit, slot_ambiguity
+from raf_core.errors import Cancelled
+from raf_core.frames import Frame
+
+NEED_A_MODEL = {"annotation_error", "slot_ambiguity", "underfit_scenario"}
+
+
+@pytest.fixture
+def data(small_examples, believe):
+    """Rows that the model is sure of, one of them with its slots left out."""
+    examples = [replace(example, id=str(index)) for index, example in enumerate(small_examples)]
+    predictions = [believe(example, example.gold) for example in examples]
+    examples[5] = replace(examples[5], frame=Frame(examples[5].gold.label))
+    return examples, predictions
+
+
+def with_status(report, status):
+    return {check.kind for check in report.checks if check.status == status}
+
+
+def test_a_full_audit_accounts_for_every_check(data):
+    report = run_audit(*data)
+    assert report.is_complete
+    assert {check.kind: check.findings for check in report.checks} == dict.fromkeys(KINDS, 0) | {"annotation_error": 1}
+    assert report.findings[0].suggested_frame == data[1][5].frame
+
+
+def test_checks_without_predictions_are_skipped_and_say_why(data):
+    report = run_audit(data[0])
+    assert with_status(report, "skipped") == NEED_A_MODEL
+    assert all(check.note for check in report.checks if check.kind in NEED_A_MODEL)
+    assert not report.is_complete
+
+
+def test_rows_without_predictions_make_a_check_partial(data):
+    report = run_audit(data[0], [None, None, *data[1][2:]])
+    assert with_status(report, "partial") == NEED_A_MODEL
+    assert "2 rows" in report.checks[0].note
+
+
+@pytest.mark.parametrize("size", [0, 3])
+def test_too_few_rows_are_not_called_clean(data, size):
+    assert with_status(run_audit(data[0][:size], data[1][:size]), "skipped") == NEED_A_MODEL
+
+
+def test_one_intent_without_slots_leaves_nothing_to_suspect(row, believe):
+    examples = [row(f"[IN:HELLO hello {'o' * n} ]") for n in range(25)]
+    report = run_audit(examples, [believe(example, example.gold) for example in examples])
+    assert report.is_complete
+    assert not report.findings
+
+
+def test_a_prediction_with_no_frame_is_a_miss(data):
+    examples, predictions = data
+    report = run_audit(examples, [replace(one, candidates=()) for one in predictions[:15]] + predictions[15:])
+    assert report.is_complete
+    assert any("to no frame" in finding.reason for finding in report.findings)
+
+
+def test_a_check_that_crashes_is_failed_and_the_others_go_on(data, monkeypatch):
+    monkeypatch.setattr(slot_ambiguity, "find", lambda rows: 1 / 0)
+    report = run_audit(*data)
+    (failed,) = (check for check in report.checks if check.status == "failed")
+    assert (failed.kind, "ZeroDivisionError" in failed.note) == ("slot_ambiguity", True)
+    assert report.findings
+
+
+def test_cancelling_inside_a_check_stops_the_audit(data):
+    def cancel(progress):
+        if progress.stage != "Checking":
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_audit(*data, on_progress=cancel)
+
+
+def test_a_key_outlasts_new_ids_and_other_rows_but_not_a_new_frame(data):
+    examples, predictions = data
+    key = run_audit(examples, predictions).findings[0].key
+    renumbered = [replace(example, id=f"x{example.id}") for example in examples]
+    assert run_audit(renumbered[3:], predictions[3:]).findings[0].key == key
+    examples[5] = replace(examples[5], frame=Frame("IN:CALL"))
+    assert key not in {finding.key for finding in run_audit(examples, predictions).findings}
+
+
+def test_findings_are_worst_first_and_survive_json(data, row):
+    extra = [row("[IN:CALL stop ]", split="test", meta={"by": "x"}), row("[IN:CALLS stop ]"), row("[IN:ODD odd ]")]
+    findings = run_audit(data[0] + extra, data[1] + [None] * 3, scenarios=["[IN:NEW ]"]).findings
+    assert len({finding.kind for finding in findings}) == 6
+    assert [finding.score for finding in findings] == sorted((finding.score for finding in findings), reverse=True)
+    for finding in findings:
+        copy = Finding.from_dict(json.loads(json.dumps(finding.to_dict())))
+        assert 0 < finding.score < 1
+        assert copy == finding
+        assert [example.id for example in copy.examples] == [example.id for example in finding.examples]
