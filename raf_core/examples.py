@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,12 +12,15 @@ from typing import Any
 
 from raf_core.errors import FrameError
 from raf_core.frames import Frame, fit_frame
-from raf_core.limits import MAX_COUNT, MAX_UTTERANCE_LENGTH
+from raf_core.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
 from raf_core.notation import read_frame
 
 SPLITS = ("train", "eval", "test")
 DEFAULT_DOMAIN = "default"
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_KEY_ENCODER = json.JSONEncoder(sort_keys=True, check_circular=False)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,36 @@ def check_text(text: str) -> str:
     return text
 
 
+def check_domain(domain: str) -> str:
+    """The domain's name without spaces around it, or ``FrameError`` if it cannot be one."""
+    if not domain.strip() or len(domain) > MAX_LABEL_LENGTH or _CONTROL.search(domain.strip()):
+        raise FrameError(f"The domain {domain[:60]!r} is not a name. Give one, such as weather.")
+    return domain.strip()
+
+
+def check_data(data: Any, what: str) -> None:
+    """Raise ``FrameError`` unless a value or metadata can be stored as JSON, and read again."""
+    level = [data]
+    for _ in range(MAX_FRAME_DEPTH):
+        below: list[Any] = []
+        for item in level:
+            if isinstance(item, Mapping):
+                below += [*item, *item.values()]
+            elif isinstance(item, list | tuple):
+                below += item
+            elif not _is_json_scalar(item):
+                raise FrameError(f"{what} holds {ascii(item)[:40]}, which cannot be stored. Remove it.")
+        if not (level := below):
+            return
+    raise FrameError(f"{what} nests more than {MAX_FRAME_DEPTH} levels deep. Flatten it.")
+
+
+def _is_json_scalar(item: Any) -> bool:
+    if isinstance(item, str):
+        return not _SURROGATE.search(item)
+    return item is None or isinstance(item, int) or (isinstance(item, float) and math.isfinite(item))
+
+
 def make_example(
     text: str,
     frame: Frame | Mapping[str, Any] | str | None = None,
@@ -71,14 +105,18 @@ def make_example(
     check_text(text)
     if split not in SPLITS:
         raise FrameError(f"The split {split!r} is unknown. Use train, eval or test.")
-    if not domain.strip() or _UNSTORABLE.search(domain):
-        raise FrameError(f"The domain {domain!r} is not a name. Give one, such as weather.")
+    domain = check_domain(domain)
     if type(count) is not int or not 1 <= count <= MAX_COUNT:
         raise FrameError(f"The count {count!r} must be a whole number from 1 to {MAX_COUNT:,}.")
     if isinstance(frame, str):
         frame = read_frame(frame, text)
     elif frame is not None:
         frame = fit_frame(text, frame if isinstance(frame, Frame) else Frame.from_dict(frame))
+        for node in frame.walk():
+            if node.value is not None or node.meta:
+                check_data([node.value, node.meta], f"The value or metadata of {node.label}")
+    if meta:
+        check_data(meta, "The metadata")
     return Example(text, frame, split, domain, count, meta or None)
 
 
@@ -89,7 +127,7 @@ def identity(example: Example) -> str:
     Workspaces store this digest: changing it needs a migration.
     """
     frame = None if example.frame is None else _essence(example.frame)
-    key = json.dumps([example.text, frame, example.split, example.domain], sort_keys=True)
+    key = _KEY_ENCODER.encode([example.text, frame, example.split, example.domain])
     return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
 
 

@@ -1,1 +1,21 @@
 """Reading and writing data files, a module per format."""
+
+from raf_core.formats.columns import COLUMN_ROLES
+from raf_core.formats.contents import ColumnsError, Contents, Reading, Remark, Table, Written
+from raf_core.formats.reading import READ_FORMATS, read_paths
+from raf_core.formats.writing import WRITE_FORMATS, WRITE_SUFFIXES, write_path
+
+__all__ = [
+    "COLUMN_ROLES",
+    "READ_FORMATS",
+    "WRITE_FORMATS",
+    "WRITE_SUFFIXES",
+    "ColumnsError",
+    "Contents",
+    "Reading",
+    "Remark",
+    "Table",
+    "Written",
+    "read_paths",
+    "write_path",
+]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from raf_core.errors import FormatError
 from raf_core.examples import Example
 
 
@@ -38,6 +39,24 @@ class Contents:
 
 
 @dataclass(frozen=True)
+class Table:
+    """A table's columns, the one that was taken for each role, and its first rows, for choosing a mapping."""
+
+    file: str
+    columns: tuple[str, ...]
+    mapping: dict[str, str] = field(default_factory=dict)
+    sample: list[dict[str, str]] = field(default_factory=list)
+
+
+class ColumnsError(FormatError):
+    """It is not clear which of a table's columns to read. ``table`` has what is needed to choose them."""
+
+    def __init__(self, message: str, table: Table) -> None:
+        super().__init__(message)
+        self.table = table
+
+
+@dataclass(frozen=True)
 class Reading:
     """The result of reading some files. Repeats among the examples are already folded into their counts.
 
@@ -49,6 +68,7 @@ class Reading:
     rows: int = 0
     rejected: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,212 @@
+"""Where readers put what they find: it checks rows, settles splits and domains, and folds repeats."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from raf_core.errors import FormatError, FrameError
+from raf_core.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, identity, make_example
+from raf_core.formats import limits
+from raf_core.formats.contents import Contents, Reading, Remark, Table
+from raf_core.formats.json_documents import Place, json_text
+from raf_core.formats.sources import Source
+from raf_core.frames import Frame
+from raf_core.limits import MAX_COUNT
+from raf_core.notation import read_scenario
+from raf_core.progress import OnProgress, Progress
+
+Row = TypeVar("Row")
+Where = int | Place | None
+"""A line, or a place in the file's JSON document."""
+
+SPLIT_WORDS = {"train": "train", "eval": "eval", "valid": "eval", "validate": "eval", "dev": "eval", "test": "test"}
+_LONGER_SPLIT_WORDS = {
+    "training": "train",
+    "val": "eval",
+    "validation": "eval",
+    "evaluation": "eval",
+    "development": "eval",
+    "testing": "test",
+}
+_ROWS_PER_REPORT = 500
+
+
+class LimitError(FormatError):
+    """The import as a whole is past a limit, so there is no point in reading on."""
+
+
+def split_named(word: str) -> str | None:
+    """The split that a cell, key or folder names, in any of its usual spellings."""
+    word = word.strip().lower()
+    return SPLIT_WORDS.get(word) or _LONGER_SPLIT_WORDS.get(word)
+
+
+class Collector:
+    """The findings from one file. They join the import only once the whole file has been read."""
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        split: str | None,
+        domain: str | None,
+        columns: Mapping[str, str],
+        report: Callable[[int], None],
+    ) -> None:
+        self.source, self.columns = source, columns
+        self.format = ""
+        self.contents = Contents()
+        self.lines: list[Where] = []
+        self.rejected: list[Remark] = []
+        self.tables: list[Table] = []
+        self.companions: list[Source] = []
+        self.used_columns = False
+        self.names = [source.filename, source.archive]
+        self.where: Where = None
+        self._split, self._domain, self._report = split, domain, report
+        self._split_of_file: str | None = None
+        self._notes: dict[str, Remark] = {}
+        self._noted: Counter[str] = Counter()
+        self._seen = 0
+
+    def each(self, rows: Iterable[tuple[Where, Row]], read: Callable[[Row], object]) -> None:
+        """Call ``read`` on each row. A ``FrameError`` refuses that row and no other."""
+        for self.where, row in rows:
+            self._seen += 1
+            if self._seen % _ROWS_PER_REPORT == 0:
+                self._report(self._seen)
+            try:
+                read(row)
+            except FrameError as error:
+                self.reject(str(error))
+        self.where = None
+
+    def add(
+        self,
+        text: str,
+        frame: Frame | str | None = None,
+        *,
+        split: str | None = None,
+        domain: str | None = None,
+        count: int = 1,
+        meta: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Take an example. ``split`` and ``domain`` are what its row says, if anything."""
+        if self._split is None and split and not split_named(split):
+            raise FrameError(f"The split {split[:40]!r} is unknown. Use train, eval or test, or give --split.")
+        split = self._split or split_named(split or "") or self._split_from_name()
+        example = make_example(text, frame, split=split, domain=self._domain_for(domain), count=count, meta=meta)
+        if isinstance(frame, Frame) and example.frame != frame:
+            self._note_trimming(text, frame)
+        self.contents.examples.append(example)
+        self.lines.append(self.where)
+
+    def add_scenario(self, bracket: str, domain: str | None) -> None:
+        self.contents.scenarios.append((read_scenario(bracket).scenario, self._domain_for(domain)))
+
+    def keep(self, format: str, item: Mapping[str, Any], domain: str | None = None) -> None:
+        """Keep something that the workbench does not model, for export."""
+        check_data(item, "The entry")
+        self.contents.extras.append((self._domain_for(domain), format, item))
+
+    def reject(self, reason: str) -> None:
+        self.rejected.append(self._remark(reason))
+
+    def note(self, reason: str, *, kind: str | None = None) -> None:
+        """Say what was changed or left out. Notes of one kind become one, which counts the others."""
+        kind = kind or reason
+        if kind not in self._notes:
+            self._notes[kind] = self._remark(reason)
+        self._noted[kind] += self.where is not None
+
+    def notes(self) -> list[Remark]:
+        return [
+            replace(note, reason=f"{note.reason} Likewise in {more:,} more {'place' if more == 1 else 'places'}.")
+            if (more := self._noted[kind] - 1) > 0
+            else note
+            for kind, note in self._notes.items()
+        ]
+
+    def _remark(self, reason: str) -> Remark:
+        line = self.source.json.line(self.where) if isinstance(self.where, tuple) else self.where
+        return Remark(self.source.name, line, reason.encode(errors="backslashreplace").decode())
+
+    def _domain_for(self, domain: str | None) -> str:
+        return self._domain or (check_domain(domain) if domain and domain.strip() else DEFAULT_DOMAIN)
+
+    def _note_trimming(self, text: str, frame: Frame) -> None:
+        for node in frame.walk():
+            covered = text[node.start : node.end]
+            if node.start is not None and covered != covered.strip():
+                start = node.start + len(covered) - len(covered.lstrip()) if covered.strip() else node.start
+                self.note(
+                    f"The span {node.start}–{node.end} of {node.label} began or ended with spaces, "
+                    f"and was trimmed to {start}–{start + len(covered.strip())}.",
+                    kind="trimmed",
+                )
+
+    def _split_from_name(self) -> str:
+        if self._split_of_file is None:
+            words = [re.findall(r"[^\W\d_]+", name.lower()) for name in self.names]
+            named = next(filter(None, ({SPLIT_WORDS[w] for w in name if w in SPLIT_WORDS} for name in words)), set())
+            # "train" is also a vehicle, and rows that were meant to be held out must not be trained on.
+            self._split_of_file = next((split for split in ("test", "eval") if split in named), "train")
+            hinted = {split_named(word) for name in words for word in name} - {None, "train"}
+            if len(named) > 1 or (hinted and not named):
+                reason = f"Its name does not settle the split, so its rows went to {self._split_of_file}."
+                self._notes["split"] = Remark(self.source.name, None, f"{reason} Give --split to choose.")
+        return self._split_of_file
+
+
+class Import:
+    """The findings of all the files so far."""
+
+    def __init__(self, on_progress: OnProgress) -> None:
+        self.formats: dict[str, str] = {}
+        self.rejected: list[Remark] = []
+        self.notes: list[Remark] = []
+        self.tables: list[Table] = []
+        self.rows = 0
+        self._on_progress = on_progress
+        self._examples: dict[str, Example] = {}
+        self._rest = Contents()
+
+    def report(self, source: Source, done: int, total: int, rows: int = 0) -> None:
+        """Tell of progress through the files, with ``rows`` rows read from the present one."""
+        if (so_far := self.rows + len(self.rejected) + rows) > limits.MAX_ROWS:
+            raise LimitError(f"There are more than {limits.MAX_ROWS:,} rows, the limit for one import. Split them.")
+        stage = f"Reading {source.filename}" + (f" ({so_far:,} rows so far)" if so_far else "")
+        self._on_progress(Progress(stage, done, total if total > 1 else 0))
+
+    def take(self, found: Collector) -> None:
+        for found.where, example in zip(found.lines, found.contents.examples, strict=True):
+            first = self._examples.setdefault(key := identity(example), example)
+            if first is not example:
+                if first.meta and example.meta and example.meta != first.meta:
+                    found.note("This row repeats another with other metadata; only the first one's is kept.")
+                count = min(first.count + example.count, MAX_COUNT)
+                self._examples[key] = replace(first, count=count, meta=first.meta or example.meta)
+        self.rows += len(found.lines)
+        self._rest.scenarios.extend(found.contents.scenarios)
+        self._rest.descriptions.update(found.contents.descriptions)
+        self._rest.values.update(found.contents.values)
+        self._rest.extras.extend(found.contents.extras)
+        self.rejected += found.rejected
+        self.notes += found.notes()
+        for source in (found.source, *found.companions):
+            self.formats[source.name] = found.format
+            if source.encoding_note:
+                self.notes.append(Remark(source.name, None, source.encoding_note))
+
+    def reading(self) -> Reading:
+        contents = replace(
+            self._rest,
+            examples=list(self._examples.values()),
+            scenarios=list(dict.fromkeys(self._rest.scenarios)),
+            extras=list({json_text(extra, sort_keys=True): extra for extra in self._rest.extras}.values()),
+        )
+        return Reading(contents, self.formats, self.rows, self.rejected, self.notes, self.tables)

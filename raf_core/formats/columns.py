@@ -1,0 +1,202 @@
+"""Which column of a table holds what: as the user says, else by its name, else by what is in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from raf_core.errors import FormatError, FrameError
+from raf_core.formats.collector import Collector, split_named
+from raf_core.formats.contents import ColumnsError, Table
+from raf_core.formats.json_documents import json_text
+from raf_core.notation import read_frame
+
+COLUMN_ROLES = {
+    "text": "The utterance",
+    "frame": "Its frame, in bracket or JSON form",
+    "intent": "Its intent's name, where there is no frame",
+    "slots": "The slots that go with the intent: spans, BIO tags or marked-up text",
+    "split": "train, eval or test",
+    "domain": "The domain's name",
+    "count": "How often the row occurs",
+    "meta": "A JSON object to keep with the example",
+}
+SAMPLE_ROWS = 200
+
+# Best first, as ``plain_name`` spells them.
+_USUAL_NAMES = {
+    "text": "text utterance utterances utt sentence sentences query question phrase trainingphrase trainingphrases "
+    "usersays userinput userutterance userquery usermessage utterancetext example examples input message tokens",
+    "frame": "frame semanticparse seqlogical parse logicalform",
+    "intent": "intent intentname intentlabel intents labeltext label category class",
+    "slots": "slots entities spans annotutt slotlabels slottags biotags",
+    "split": "split partition dataset subset set",
+    "domain": "domain",
+    "count": "count",
+    "meta": "meta metadata",
+}
+_ROLE_OF = {name: (role, rank) for role, names in _USUAL_NAMES.items() for rank, name in enumerate(names.split())}
+_FRAME_START = re.compile(r'\s*(\[\s*IN:|\{\s*"label"\s*:\s*"IN:)')
+_NOT_A_LABEL = re.compile(r"[\d\s:./TZ+-]*|[\da-fA-F-]{16,}")
+_SHOWN_ROWS = 8
+
+
+def plain_name(column: str) -> str:
+    """A column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", column.casefold())
+
+
+def usual_role(column: str) -> str | None:
+    return _ROLE_OF.get(plain_name(column), (None,))[0]
+
+
+def is_frame(value: Any) -> bool:
+    if isinstance(value, dict):
+        return str(value.get("label")).startswith("IN:")
+    return isinstance(value, str) and bool(_FRAME_START.match(value))
+
+
+def cell_at(record: Mapping[str, Any], column: str) -> Any:
+    """A record's value in a column, which may be a dotted path; None if it has none."""
+    if column in record:
+        return record[column]
+    found: Any = record
+    for key in column.split("."):
+        if isinstance(found, list) and key.isdecimal():
+            found = dict(enumerate(found)).get(int(key[:9]))
+        else:
+            found = found.get(key) if isinstance(found, dict) else None
+    return found
+
+
+def check_roles(columns: Mapping[str, str]) -> None:
+    for role in columns:
+        if role not in COLUMN_ROLES:
+            raise FormatError(f"A column cannot be read as {role!r}. Use one of: {', '.join(COLUMN_ROLES)}.")
+
+
+def choose_columns(out: Collector, names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """The column for each role, which is also recorded in ``out.tables``. Raises ``ColumnsError`` if it is unclear."""
+    given = {role: _find(str(column), names, sample) if column else "" for role, column in out.columns.items()}
+    missing = [out.columns[role] for role, column in given.items() if column is None]
+    # One mapping serves a whole import, in which other tables may have the usual names.
+    mapping = {} if missing else {role: column or "" for role, column in given.items()}
+    out.used_columns |= bool(mapping)
+    asked = bool(mapping)
+    if mapping.get("intent"):
+        mapping.setdefault("frame", "")
+    problem = _add_by_name(mapping, names, sample)
+    guessed = _add_by_content(mapping, names, sample)
+    mapping = {role: mapping[role] for role in COLUMN_ROLES if mapping.get(role)}
+    shown = [{name: _as_text(cell_at(row, name)) for name in names} for row in sample[:_SHOWN_ROWS]]
+    table = Table(out.source.name, tuple(names), mapping, shown)
+    out.tables.append(table)
+    if problem := problem or _what_is_missing(mapping, names, sample, asked):
+        raise columns_error(f"It has no column {missing[0]!r}." if missing else problem, table)
+    if guessed:
+        out.note(f"Going by their contents, {' and '.join(f'{mapping[role]!r} is the {role}' for role in guessed)}.")
+    return mapping
+
+
+def columns_error(problem: str, table: Table) -> ColumnsError:
+    listed = ", ".join(repr(name[:40]) for name in table.columns[:20]) + ("…" if table.columns[20:] else "")
+    return ColumnsError(
+        f"{problem} Its columns are {listed}. Choose them in the preview, or with --column text=NAME and "
+        "--column intent=NAME (or frame=NAME).",
+        table,
+    )
+
+
+def _find(column: str, names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> str | None:
+    if column in names or any(cell_at(row, column) is not None for row in sample):
+        return column
+    if alike := [name for name in names if plain_name(name) == plain_name(column)]:
+        return alike[0]
+    return dict(zip(map(str, range(1, len(names) + 1)), names, strict=True)).get(column)
+
+
+def _values(sample: Sequence[Mapping[str, Any]], name: str) -> list[Any]:
+    return [value for row in sample if (value := cell_at(row, name)) not in (None, "")]
+
+
+def _holds_frames(sample: Sequence[Mapping[str, Any]], name: str) -> bool:
+    values = _values(sample, name)
+    return sum(map(is_frame, values)) * 2 > len(values)
+
+
+def _add_by_name(mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> str | None:
+    """Fill the open roles from the usual names. Returns the problem, if two columns have the same claim to one."""
+    problem = None
+    usual = [name for name in names if usual_role(name) and name not in mapping.values()]
+    for name in sorted(usual, key=lambda name: _ROLE_OF[plain_name(name)][1]):
+        role, values = _ROLE_OF[plain_name(name)][0], _values(sample, name)
+        if role == "intent" and _holds_frames(sample, name):
+            role = "frame"
+        elif role == "intent" and values and all(isinstance(value, list) and _is_spans(value) for value in values):
+            role = "slots"
+        if role == "split" and plain_name(name) != "split" and not all(split_named(str(it)) for it in values):
+            continue
+        if role not in mapping:
+            mapping[role] = name
+            twins = [other for other in names if plain_name(re.sub(r" \(\d+\)$", "", other)) == plain_name(name)]
+            if any(_values(sample, twin) not in ([], values) for twin in twins):
+                problem = f"More than one column is called {name!r}."
+    return problem
+
+
+def _is_spans(value: list[Any]) -> bool:
+    return all(isinstance(item, dict | list) for item in value)
+
+
+def _add_by_content(mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Take the only column of frames as the frame, and the only column that those frames fit as the text."""
+    guessed = []
+    if "frame" not in mapping:
+        frames = [name for name in names if name not in mapping.values() and _holds_frames(sample, name)]
+        if len(frames) == 1:
+            mapping["frame"] = frames[0]
+            guessed.append("frame")
+    if "text" not in mapping and (frame := mapping.get("frame")):
+        others = [name for name in names if name not in mapping.values() and not _holds_frames(sample, name)]
+        texts = [name for name in others if _fits(sample[:50], name, frame)]
+        if len(texts) == 1:
+            mapping["text"] = texts[0]
+            guessed.insert(0, "text")
+    return guessed
+
+
+def _fits(sample: Sequence[Mapping[str, Any]], text: str, frame: str) -> bool:
+    fitting = 0
+    for row in sample:
+        words, bracket = cell_at(row, text), cell_at(row, frame)
+        try:
+            fitting += bool(
+                isinstance(words, str) and isinstance(bracket, str) and words and read_frame(bracket, words)
+            )
+        except FrameError:
+            continue
+    return fitting * 4 > len(sample) * 3
+
+
+def _what_is_missing(
+    mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]], asked: bool
+) -> str | None:
+    if "text" not in mapping:
+        return "It is not clear which column holds the utterances."
+    if asked or mapping.keys() & {"frame", "intent"}:
+        return None
+    for name in names:
+        if name not in mapping.values() and not re.search("(?i)(^|[\\W_])id$|time|date", name):
+            values = _values(sample, name)
+            if any(isinstance(value, str) and not _NOT_A_LABEL.fullmatch(value) for value in values):
+                return (
+                    f"No column is called intent or frame, though {name[:40]!r} might be one. "
+                    f"(To take the utterances unlabelled, choose only {mapping['text']!r} as the text.)"
+                )
+    return None
+
+
+def _as_text(value: Any) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json_text(value)
+    return text[:200].encode(errors="backslashreplace").decode()

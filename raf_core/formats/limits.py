@@ -1,0 +1,14 @@
+"""Limits on files, set well above real use. Those on one example are in ``raf_core.limits``."""
+
+MAX_FILE_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES = 2**30  # all the archives of one import together
+MAX_FILES = 50_000
+MAX_ARCHIVE_DEPTH = 2  # a zip inside a zip, and no deeper
+MAX_ROWS = 2_000_000
+MAX_DOCUMENT_DEPTH = 100  # lists and mappings inside each other, in YAML
+MAX_ALIAS_EXPANSION = 10_000_000  # characters and nodes that YAML aliases may add to a file
+MAX_WRITTEN_REPEATS = 10_000  # rows written for one example, in formats that have no count
+
+
+def megabytes(size: int) -> str:
+    return f"{-(-size // 2**20):,} MB"

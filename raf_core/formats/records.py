@@ -1,0 +1,187 @@
+"""Examples from the rows of any table, whether they came as cells or as JSON objects."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+from raf_core.alignment import align
+from raf_core.errors import FrameError
+from raf_core.examples import check_text
+from raf_core.formats.collector import Collector, Where
+from raf_core.formats.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, usual_role
+from raf_core.formats.json_documents import json_text, parse_json
+from raf_core.formats.markup import has_markup, read_markup
+from raf_core.formats.massive import read_annotation
+from raf_core.formats.spans import intent_label, nest, respaced, slot_label, slots_from_json
+from raf_core.formats.tags import TAG, join_tokens, slots_from_tags
+from raf_core.frames import Frame
+
+_PATH_DEPTH = 5
+_WHOLE_NUMBER = re.compile(r"(\d{1,12}|\d{1,3}(?:[,' \xa0\u202f]\d{3}){1,3})(?:[.,]00?)?")
+
+
+def read_records(
+    out: Collector, rows: Iterable[tuple[Where, Any]], names: list[str] | None = None, split: str | None = None
+) -> dict[str, str]:
+    """Read a table's rows, and return the column that was taken for each role.
+
+    A row is a mapping, or the ``FrameError`` that reading it gave. JSON objects have no header to give ``names``.
+    """
+    rows = iter(rows)
+    first = list(islice(rows, SAMPLE_ROWS))
+    sample = [row for _, row in first if isinstance(row, dict)]
+    from_json = names is None
+    if names is None:
+        names = list(dict.fromkeys(path for row in sample for path in _paths(row)))
+    mapping = choose_columns(out, names, sample) if sample or not from_json else {"text": "text"}
+    unused = dict.fromkeys(name for name in names if name not in mapping.values())
+    left_out: dict[str, None] = {}
+    known = {*names, *(name.partition(".")[0] for name in names)}
+
+    def read(row: Any) -> None:
+        if isinstance(row, FrameError):
+            raise row
+        if not isinstance(row, dict):
+            raise FrameError(f'Expected an object such as {{"text": …}}, but found {json_text(row)[:40]}.')
+        if from_json and not known.issuperset(row):
+            for key in [key for key in row if key not in known]:
+                known.add(key)
+                role = usual_role(key)
+                if not role or role in out.columns or mapping.setdefault(role, key) != key:
+                    unused[key] = None
+        for name in [name for name in unused if from_json or row.get(name)]:
+            left_out[name] = unused.pop(name)
+        _read_row(out, {role: cell_at(row, column) for role, column in mapping.items()}, mapping, split)
+
+    out.each(chain(first, rows), read)
+    if left_out:
+        listed = ", ".join(repr(name[:40]) for name in islice(left_out, 12)) + ("…" if len(left_out) > 12 else "")
+        out.note(f"{'These columns were' if len(left_out) > 1 else 'This column was'} left out: {listed}.")
+    return mapping
+
+
+def _paths(record: Mapping[str, Any], depth: int = 1) -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict) and value and depth < _PATH_DEPTH and not is_frame(value) and not _is_whole(key):
+            yield from (f"{key}.{path}" for path in _paths(value, depth + 1))
+        else:
+            yield key
+
+
+def _is_whole(key: str) -> bool:
+    return usual_role(key) in ("frame", "slots", "meta")
+
+
+def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], split: str | None) -> None:
+    text, tokens = cells["text"], None
+    if isinstance(text, list) and all(isinstance(token, str) for token in text):
+        text, tokens = join_tokens(" ".join(text)), text
+    if text is None:
+        raise FrameError(f'The row has no "{mapping["text"]}". Give it an utterance.')
+    if not isinstance(text, str):
+        raise FrameError(f'The "{mapping["text"]}" must be text, but is {json_text(text)[:40]}. Put it in quotes.')
+    check_text(text)
+    intent, frame = _name(cells, "intent"), _frame(cells.get("frame"))
+    if frame is None:
+        if cells.get("slots") not in (None, "", [], {}):
+            slots = _slots(out, text, tokens, cells["slots"])
+        elif intent and "frame" not in cells and has_markup(text):
+            out.note("Brackets such as [words](name) in the utterance were read as slots.")
+            text, slots = read_markup(text)
+        else:
+            slots = []
+        frame = nest(text, intent, slots)
+    out.add(
+        text,
+        frame,
+        split=_name(cells, "split") or split,
+        domain=_name(cells, "domain"),
+        count=_count(cells.get("count")),
+        meta=_meta(cells.get("meta"), mapping),
+    )
+    if intent and (root := out.contents.examples[-1].gold.label) != intent_label(intent):
+        out.note(f"The intent {intent!r} is not the frame's, {root}. The frame was taken.", kind="other intent")
+
+
+def _name(cells: dict[str, Any], role: str) -> str | None:
+    value = cells.get(role)
+    if isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else None
+    if value is None or isinstance(value, str):
+        return value.strip() or None if value else None
+    if type(value) is int:
+        return str(value)
+    raise FrameError(f"The {role} must be one name, but is {json_text(value)[:40]}.")
+
+
+def _frame(value: Any) -> Frame | str | None:
+    if isinstance(value, str):
+        if not value.lstrip().startswith("{"):
+            return value if value.strip() else None
+        value = parse_json(value, "The frame")
+    return None if value is None else Frame.from_dict(value)
+
+
+def _slots(out: Collector, text: str, tokens: list[str] | None, value: Any) -> list[Frame]:
+    if isinstance(value, str):
+        if value.strip() in ("", text.strip()):
+            return []
+        if all(TAG.fullmatch(tag) for tag in value.split()):
+            value = value.split()
+        elif has_markup(value) or " : " in value.partition("[")[2].partition("]")[0].partition("{")[0]:
+            spelled, slots = read_markup(value) if has_markup(value) else read_annotation(value)
+            return respaced(slots, spelled, text)
+        else:
+            value = _literal(value)
+    if isinstance(value, dict):
+        return _found_by_words(text, value)
+    if not isinstance(value, list):
+        raise FrameError(f"The slots must be a list of spans or of tags, but are {json_text(value)[:40]}.")
+    if value and all(isinstance(tag, str) for tag in value):
+        return slots_from_tags(text, tokens or text.split(), value)
+    return slots_from_json(text, value, out.note)
+
+
+def _literal(cell: str) -> Any:
+    try:
+        return parse_json(cell, "The list of slots")
+    except FrameError as error:
+        try:
+            # pandas writes a list into a cell as Python spells it.
+            return parse_json(json_text(ast.literal_eval(cell.strip()[:20_000])))
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            raise error from None
+
+
+def _found_by_words(text: str, words_by_slot: dict[str, Any]) -> list[Frame]:
+    pairs = [
+        (name, str(words))
+        for name, value in words_by_slot.items()
+        for words in (value if isinstance(value, list) else [value])
+        if words not in (None, "")
+    ]
+    spans = align(text, [words for _, words in pairs], in_order=False)
+    if spans is None:
+        raise FrameError("The slots' words are not all in the utterance. Copy them from it exactly.")
+    return [Frame(slot_label(name), (), *span) for (name, _), span in zip(pairs, spans, strict=True)]
+
+
+def _count(value: Any) -> Any:
+    if isinstance(value, str):
+        number = _WHOLE_NUMBER.fullmatch(value.strip())
+        return int(re.sub(r"\D", "", number[1])) if number else value[:40] if value.strip() else 1
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return 1 if value is None else value
+
+
+def _meta(value: Any, mapping: dict[str, str]) -> Mapping[str, Any] | None:
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        value = parse_json(value, "The metadata")
+    if value is None or isinstance(value, dict):
+        return value
+    return None if value == "" else {mapping["meta"]: value}

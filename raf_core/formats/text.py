@@ -1,0 +1,25 @@
+"""Plain lists: an utterance a line, or a bracket string that holds every word of one."""
+
+from collections.abc import Iterable
+
+from raf_core.errors import FrameError
+from raf_core.formats.collector import Collector, Where
+from raf_core.formats.columns import is_frame
+from raf_core.formats.decoding import filled_lines
+from raf_core.notation import read_annotated
+
+
+def read_text(out: Collector) -> None:
+    read_lines(out, filled_lines(out.source.text))
+
+
+def read_lines(out: Collector, lines: Iterable[tuple[Where, str | FrameError]], split: str | None = None) -> None:
+    def read(line: str | FrameError) -> None:
+        if isinstance(line, FrameError):
+            raise line
+        if is_frame(line):
+            out.add(*read_annotated(line), split=split)
+        else:
+            out.add(line.strip().lstrip("\ufeff"), split=split)
+
+    out.each(lines, read)

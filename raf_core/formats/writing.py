@@ -1,0 +1,103 @@
+"""Writing a file, folder or zip. A write that fails leaves what was there before."""
+
+from __future__ import annotations
+
+import uuid
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+from raf_core.errors import FormatError
+from raf_core.formats import native, top
+from raf_core.formats.contents import Contents, Written
+from raf_core.formats.losses import Losses
+from raf_core.formats.reading import ALIASES
+
+Chunks = Iterable[str] | Iterable[bytes]
+Writer = Callable[[Contents, Losses], Chunks | Mapping[str, Chunks]]
+"""Gives the contents of one file, or of several by name."""
+
+_FORMATS: dict[str, tuple[str, str, Writer]] = {
+    "jsonl": ("JSON Lines (native)", ".jsonl", native.write_native),
+    "topv2": ("TOPv2", ".tsv", top.write_topv2),
+}
+WRITE_FORMATS = {name: title for name, (title, _, _) in _FORMATS.items()}
+WRITE_SUFFIXES = {name: suffix for name, (_, suffix, _) in _FORMATS.items()}
+_BY_SUFFIX = {".jsonl": "jsonl", ".tsv": "topv2"}
+
+
+def write_path(path: str | PathLike[str], contents: Contents, *, format: str | None = None) -> Written:
+    """Write ``contents`` in the given format, else in the one that the path's suffix implies.
+
+    A format of several files fills a folder, or a zip if the path ends in ``.zip``.
+    """
+    path, losses = Path(path), Losses()
+    output = _FORMATS[_format_for(path, format)][2](contents, losses)
+    try:
+        if not isinstance(output, Mapping):
+            _write_files({path: output})
+        elif path.suffix.lower() == ".zip":
+            _write_zip(path, output)
+        elif path.is_file():
+            raise FormatError(f"{path} is a file, and this format needs a folder. Name a folder, or a .zip.")
+        else:
+            _write_files({path / name: chunks for name, chunks in output.items()})
+    except OSError as error:
+        raise FormatError(f"{path} cannot be written ({error.strerror}). Choose another place.") from None
+    return Written(len(contents.examples) - losses.left_out, losses.sentences())
+
+
+def _format_for(path: Path, format: str | None) -> str:
+    name = ALIASES.get(format.lower(), format.lower()) if format else _BY_SUFFIX.get(path.suffix.lower())
+    if name in _FORMATS:
+        return name
+    if format:
+        raise FormatError(f"The format {format!r} cannot be written. Use one of: {', '.join(_FORMATS)}.")
+    raise FormatError(
+        f"The name {path.name} does not tell the format. End it in {', '.join(filter(None, _BY_SUFFIX))}, "
+        "or give --format."
+    )
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    if path.is_dir():
+        raise FormatError(f"{path} is a folder. Name a file in it.")
+    if path.exists() and not path.is_file():
+        # A pipe or a device must be written to, not replaced.
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _encoded(chunks: Chunks) -> Iterator[bytes]:
+    return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
+
+
+def _write_files(files: Mapping[Path, Chunks]) -> None:
+    with ExitStack() as drafts:
+        for path, chunks in files.items():
+            file = drafts.enter_context(_replacing(path))
+            file.writelines(_encoded(chunks))
+            file.flush()
+
+
+def _write_zip(path: Path, files: Mapping[str, Chunks]) -> None:
+    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, chunks in files.items():
+            # A member made this way has a fixed date, so equal contents give an equal file.
+            archive.writestr(zipfile.ZipInfo(name), b"".join(_encoded(chunks)), zipfile.ZIP_DEFLATED)
