@@ -1,0 +1,54 @@
+"""The demo workspace."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from raf_core import formats
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.history import list_changes
+from raf_workspace.jobs import latest_job, retry_job
+from raf_workspace.runs import list_runs
+from raf_workspace.store import Store
+from raf_workspace.training import queue_training
+from raf_workspace.transfer import import_reading
+
+DEMO_DATA = Path(__file__).parent / "demo_data"
+_NAME = "the demo data"
+
+
+def demo_folder() -> Path:
+    """Where the demo lives unless a workspace is named."""
+    return user_data_path("raf-workbench", appauthor=False) / "demo"
+
+
+def seed_demo(folder: str | PathLike[str]) -> Store:
+    """Open the demo workspace, filling it if it has never held anything. One that holds other work is refused."""
+    store = Store.open(folder, source="command")
+    if not store.revision():
+        reading = formats.read_paths(sorted(DEMO_DATA.glob("*.jsonl")))
+        descriptions = json.loads((DEMO_DATA / "descriptions.json").read_text(encoding="utf-8"))
+        contents = replace(reading.contents, descriptions=descriptions)
+        import_reading(store, replace(reading, contents=contents, formats={_NAME: "jsonl"}))
+    if list_changes(store, until=1).items[0].summary != f"Import {_NAME}":
+        raise WorkspaceError(
+            f"The workspace in {store.folder} holds other work, so the demo was not added to it. Open it with "
+            "`raf ui`, or give the demo a new folder with --workspace."
+        )
+    return store
+
+
+def open_demo(folder: str | PathLike[str]) -> Store:
+    """``seed_demo``, and start its first training, or try that again if it failed."""
+    store = seed_demo(folder)
+    job = latest_job(store, "train")
+    if job is None:
+        queue_training(store)
+    elif job.state == "failed" and not list_runs(store):
+        retry_job(store, job.id)
+    return store

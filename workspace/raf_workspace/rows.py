@@ -1,0 +1,122 @@
+"""Between the database's rows and the values that callers see."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, Generic, TypeVar
+
+from raf_core.errors import FrameError
+from raf_core.examples import Example, identity
+from raf_core.frames import Frame, squeeze
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StoredExample(Example):
+    """An example as read from a workspace. Saving an edited copy is refused if its ``version`` is no longer current."""
+
+    id: str = field(default="", compare=False)
+    version: int = field(default=0, compare=False)
+    pinned: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Some of the ``total`` things that match a query."""
+
+    items: list[T]
+    total: int
+
+
+def fold(text: str) -> str:
+    """The form in which texts are searched: one case, one Unicode spelling and single spaces."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def answer(text: str, frame: Frame | None) -> int | None:
+    """A number that two frames of one text share when they match exactly. Changing it needs a migration."""
+    if frame is None:
+        return None
+    key = "\n".join([frame.scenario, *(squeeze(text[leaf.start : leaf.end]) for leaf in frame.leaves())])
+    return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "big", signed=True)
+
+
+def to_json(data: Any) -> str:
+    try:
+        return json.dumps(data, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise FrameError(f"Values and metadata must be JSON data: {error}.") from error
+
+
+def dump_frame(frame: Frame | None) -> str | None:
+    return None if frame is None else to_json(frame.to_dict())
+
+
+def load_frame(source: str | None) -> Frame | None:
+    return None if source is None else _trusted_frame(json.loads(source))
+
+
+def _trusted_frame(node: Row) -> Frame:
+    children = tuple(map(_trusted_frame, node["children"]))
+    return Frame(node["label"], children, node.get("start"), node.get("end"), node.get("value"), node.get("meta"))
+
+
+def example_row(example: Example) -> Row:
+    """The columns of an example, but for its id, revision and shape."""
+    return {
+        "text": example.text,
+        "frame": dump_frame(example.frame),
+        "split": example.split,
+        "domain": example.domain,
+        "count": example.count,
+        "meta": to_json(dict(example.meta)) if example.meta else None,
+        "identity": identity(example),
+        "answer": answer(example.text, example.frame),
+        "folded": fold(example.text),
+    }
+
+
+def stored_example(row: Mapping[Any, Any]) -> StoredExample:
+    meta = json.loads(row["meta"]) if row["meta"] else None
+    return StoredExample(
+        *(row["text"], load_frame(row["frame"]), row["split"], row["domain"], row["count"], meta),
+        id=str(row["id"]),
+        version=row.get("revision", 0),
+        pinned=bool(row.get("pinned")),
+    )
+
+
+def number(id: str | int | None) -> int:
+    """The number behind an id; one that matches no row if it is not an id at all."""
+    digits = str(id)
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 19 else -1
+
+
+def moment(seconds: float) -> datetime:
+    """A stored time, in the machine's time zone."""
+    return datetime.fromtimestamp(seconds, UTC).astimezone()
+
+
+def chunks(items: Iterable[T], size: int = 900) -> Iterator[list[T]]:
+    """Lists short enough for the ``IN`` clause of any SQLite."""
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 example``, ``1,200 examples``."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str, length: int = 60) -> str:
+    """The start of a text, in quotation marks, for a message."""
+    return f"“{text if len(text) <= length else text[: length - 1] + '…'}”"
