@@ -13,6 +13,7 @@ from typing import Any
 
 from raf_app.ui.theme import STREAMLIT_THEME
 from raf_core.errors import RafError
+from raf_core.formats.limits import MAX_FILE_BYTES
 
 DEFAULT_PORT = 8501
 HOST = "127.0.0.1"
@@ -43,7 +44,7 @@ def server_options(port: int) -> dict[str, Any]:
         "server.headless": True,
         "server.showEmailPrompt": False,
         "server.fileWatcherType": "none",
-        "server.maxUploadSize": 1024,
+        "server.maxUploadSize": MAX_FILE_BYTES // 2**20,
         "browser.gatherUsageStats": False,
         "client.toolbarMode": "minimal",
         "client.showErrorLinks": False,

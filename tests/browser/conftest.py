@@ -43,6 +43,20 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
 
 
+def end(processes):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def end_workers(folder):
+    """End the workers that this process, or its server, started for a workspace."""
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if {"raf_workspace.worker", str(folder.resolve())} <= set(child.cmdline()):
+                end([*child.children(recursive=True), child])
+
+
 class Server:
     """A workbench process on a free port, whose workspace can be changed."""
 
@@ -70,16 +84,9 @@ class Server:
         self.link.unlink()
         self.link.symlink_to(folder)
 
-    def stop_workers(self):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            for worker in self.process.children(recursive=True):
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    worker.kill()
-
     def stop(self):
-        self.stop_workers()
         with contextlib.suppress(psutil.NoSuchProcess):
-            self.process.kill()
+            end([*self.process.children(recursive=True), self.process])
         self.process.wait()
 
 
@@ -194,6 +201,6 @@ def serve(chromium, server):
         store = Store.open(folder)
         for job in list_jobs(store, active=True):
             cancel_job(store, job.id)
-    server.stop_workers()
+        end_workers(folder)
     log = server.log.read_text()[logged:]
     assert "Uncaught app ex" not in log, log

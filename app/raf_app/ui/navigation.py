@@ -22,10 +22,19 @@ class Page:
 
 PAGES = (
     Page("overview", "Overview", "space_dashboard", ""),
+    Page("data", "Data", "table_rows", "Author"),
+    Page("scenarios", "Scenarios", "account_tree", "Author"),
+    Page("inbox", "Inbox", "inbox", "Author"),
     # Author: data, scenarios, inbox
+    Page("train", "Train", "model_training", "Model"),
+    Page("playground", "Playground", "science", "Model"),
+    Page("runs", "Runs", "compare_arrows", "Model"),
     # Model: train, playground, runs
     # Debug: map, audit, errors
+    Page("history", "History", "history", "Workspace"),
     # Workspace: history
+    Page("scenario", "Scenario", "account_tree", None),
+    Page("label", "Label", "sell", None),
 )
 _DESTINATION = "navigation-destination"
 

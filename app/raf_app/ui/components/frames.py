@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from raf_app.ui.components.text import h
 from raf_app.ui.theme import label_color
-from raf_core.frames import Frame, extent
+from raf_core.errors import FrameError
+from raf_core.frames import Frame, check_label, extent
 from raf_core.notation import read_scenario
 
 
@@ -43,9 +46,16 @@ def _chips(node: Frame) -> str:
 
 
 def frame_html(
-    text: str, frame: Frame | None, *, large: bool = False, marked: Callable[[Frame], bool] | None = None
+    text: str,
+    frame: Frame | None,
+    *,
+    large: bool = False,
+    intent: bool = True,
+    marked: Callable[[Frame], bool] | None = None,
 ) -> str:
     """The root intent's chip, then the utterance with a span for each node. ``marked`` picks nodes to outline.
+
+    ``intent=False`` leaves out the chip.
 
     Names inside the utterance are drawn by the style sheet, so that copying and searching see the utterance alone.
     """
@@ -56,7 +66,7 @@ def frame_html(
         chip = f'<span class="{classes}" {style}><bdi>{h(label_name(frame.label))}</bdi></span> '
         body = _spans(text, frame, 0, len(text), marked)
     size = " large" if large else ""
-    return f'<div class="raf-frame{size}">{chip}<bdi class="raf-utterance">{body}</bdi></div>'
+    return f'<div class="raf-frame{size}">{chip if intent else ""}<bdi class="raf-utterance">{body}</bdi></div>'
 
 
 def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Frame], bool] | None) -> str:
@@ -77,3 +87,16 @@ def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Fra
 
 def _css_text(text: str) -> str:
     return "".join(char if char.isalnum() or char == "_" else f"\\{ord(char):x} " for char in text)
+
+
+def typed_label(name: str, prefix: str) -> str:
+    """The label for a name that a user typed, with or without its ``IN:`` or ``SL:``."""
+    return check_label(prefix + name.strip().removeprefix(prefix).strip())
+
+
+def summary_html(summary: str) -> str:
+    """A change's summary, with the scenario that it ends in drawn as chips."""
+    if found := re.fullmatch(r"([\w :]* the scenario )(\[.*\])", summary):
+        with suppress(FrameError):
+            return h(found[1]) + scenario_html(found[2])
+    return h(summary)

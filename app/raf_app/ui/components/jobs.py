@@ -62,8 +62,6 @@ def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] 
 def _stage(job: Job) -> str:
     if job.cancelling:
         return "Stopping…"
-    if job.state == "queued":
-        return "Waiting to start…"
     parts = [job.stage or "Starting…"]
     if job.total:
         parts.append(f"{job.done:,} of {job.total:,}")

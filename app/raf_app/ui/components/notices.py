@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from raf_app.ui.components.text import h
+from raf_app.ui.components.frames import summary_html
+from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
 from raf_workspace.history import Change, undo
 from raf_workspace.store import Store
@@ -20,16 +21,22 @@ _STAYS_SECONDS = 20
 class _Notice:
     message: str
     change_id: str | None
+    undo_to: tuple[str, dict[str, str]] | None = None
     page: str | None = None
     shown: float = 0
 
 
-def confirm(change: Change | None, message: str | None = None) -> None:
-    """Confirm an edit from the next run on, with an Undo button. Outside a callback, follow it with ``st.rerun()``."""
+def confirm(
+    change: Change | None, message: str | None = None, undo_to: tuple[str, dict[str, str]] | None = None
+) -> None:
+    """Confirm an edit from the next run on, with an Undo button. Outside a callback, follow it with ``st.rerun()``.
+
+    ``undo_to`` is a page, with its parameters, to open after an undo that would leave this one with nothing to show.
+    """
     if change is None:
         tell("Nothing changed.")
     else:
-        st.session_state[_KEY] = _Notice(message or change.summary, change.id)
+        st.session_state[_KEY] = _Notice(message or change.summary, change.id, undo_to)
 
 
 def tell(message: str) -> None:
@@ -48,16 +55,18 @@ def show_notice(store: Store, page: str) -> None:
         _dismiss()
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-notice"):
-        st.html(f'<div class="raf-notice" role="status">{h(notice.message)}</div>')
+        st.html(f'<div class="raf-notice" role="status">{summary_html(notice.message)}</div>')
         if notice.change_id:
-            st.button("Undo", type="tertiary", key="notice-undo", on_click=_undo, args=(store, notice.change_id))
+            st.button("Undo", type="tertiary", key="notice-undo", on_click=_undo, args=(store, notice))
         st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)
 
 
-def _undo(store: Store, change_id: str) -> None:
+def _undo(store: Store, notice: _Notice) -> None:
     try:
-        undo(store, change_id)
+        undo(store, str(notice.change_id))
         tell("Undone.")
+        if notice.undo_to:
+            go_later(notice.undo_to[0], **notice.undo_to[1])
     except RafError as error:
         tell(str(error))
 

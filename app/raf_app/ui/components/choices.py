@@ -1,0 +1,36 @@
+"""What the workspace offers to forms and to the span editor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from raf_core.examples import DEFAULT_DOMAIN
+from raf_core.frames import Frame
+from raf_workspace.labels import list_labels
+from raf_workspace.parsing import open_parser
+from raf_workspace.runs import active_run
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+
+def known_labels(store: Store) -> list[str]:
+    """Every label, commonest first."""
+    return [info.label for info in sorted(list_labels(store), key=lambda info: -info.examples)]
+
+
+def suggester(store: Store) -> Callable[[str], Frame | None] | None:
+    """The active run's reading of an utterance, for the editor. No model is loaded until it is called."""
+    if active_run(store) is None:
+        return None
+    return lambda text: open_parser(store).parse(text, abstain=False).frame
+
+
+def choose_domain(store: Store, key: str, preferred: str | None = None) -> str:
+    """A select box of the domains, which also takes a new name."""
+    domains = list(dict.fromkeys([*([preferred] if preferred else []), *list_domains(store)])) or [DEFAULT_DOMAIN]
+    chosen = st.selectbox(
+        "Domain", domains, accept_new_options=True, key=key, width=200, placeholder="Choose or type a name"
+    )
+    return (chosen or domains[0]).strip()

@@ -1,0 +1,65 @@
+"""Tables of scenarios, with their examples and the active run's scores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import streamlit as st
+
+from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.frames import scenario_html
+from raf_app.ui.components.layout import meter_html, table_html
+from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.navigation import go, link_html
+from raf_core.errors import RafError
+from raf_workspace.outcomes import Rate, match_by_scenario
+from raf_workspace.runs import active_run
+from raf_workspace.scenarios import ScenarioInfo, remove_scenario
+from raf_workspace.store import Store
+
+
+def scenario_rates(store: Store) -> Mapping[str, Rate]:
+    """The active run's results on eval rows, by scenario; empty with no run."""
+    run = active_run(store)
+    return _rates(store, str(store.folder), run.id, store.revision()) if run else {}
+
+
+@st.cache_resource(show_spinner=False, max_entries=4)
+def _rates(_store: Store, folder: str, run_id: str, revision: int) -> Mapping[str, Rate]:
+    return match_by_scenario(_store, run_id)
+
+
+def scenario_link(scenario: str) -> str:
+    return link_html(scenario_html(scenario), "scenario", scenario=scenario)
+
+
+def scenario_table(store: Store, scenarios: Sequence[ScenarioInfo], key: str) -> None:
+    """A scenario that differs from the one above it only in order is drawn under it."""
+    rates, rows = scenario_rates(store), []
+    for index, info in enumerate(scenarios):
+        chips = scenario_link(info.scenario)
+        if not info.in_bank:
+            chips += f' <span title="It has no train example and was not authored.">{tag_html("not in the bank", "warn")}</span>'
+        elif not info.examples:
+            chips += " " + tag_html("no examples", "primary")
+        if index and scenarios[index - 1].family == info.family:
+            chips = f'<div class="raf-variant" title="The same labels in another order">{chips}</div>'
+        buttons = "" if info.examples else button_html("Remove this scenario", "remove", info.scenario, icon="delete")
+        buttons += button_html("Try it in the Playground", "try", info.scenario, icon="science")
+        rate = rates.get(info.scenario)
+        domains = " ".join(tag_html(domain) for domain in info.domains)
+        counts = [
+            f"{count:,}" if count else '<span class="raf-muted">0</span>'
+            for count in (info.train, info.eval, info.test)
+        ]
+        rows.append([chips, domains, *counts, meter_html(rate.exact_match if rate else None, "auto"), buttons])
+    click = clickable(table_html(["Scenario", "Domain", ">Train", ">Eval", ">Test", ">EM on eval", ">"], rows), key)
+    if click and click.action == "try":
+        go("playground", scenario=click.value)
+    elif click:
+        try:
+            confirm(remove_scenario(store, click.value))
+        except RafError as error:
+            tell(str(error))
+        st.rerun()

@@ -1,0 +1,182 @@
+"""Search, filter and page through the examples, and act on them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search, address_select, set_in_address
+from raf_app.ui.components.clickable import Click, button_html, clickable
+from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
+from raf_app.ui.components.frames import frame_html, label_name, scenario_html
+from raf_app.ui.components.layout import empty_state, showing_errors
+from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.text import h, plural, tag_html
+from raf_app.ui.navigation import link_html
+from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
+from raf_core.errors import RafError
+from raf_core.examples import SPLITS, Example
+from raf_workspace.edits import delete_examples, pin_examples, update_examples
+from raf_workspace.examples import ExampleFilter, StoredExample, count_examples, find_examples, get_examples
+from raf_workspace.labels import list_labels
+from raf_workspace.outcomes import find_outcomes
+from raf_workspace.runs import active_run, get_run
+from raf_workspace.splitting import hold_out
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+_ROW_ACTIONS = (("Edit", "edit"), ("Pin or unpin", "keep"), ("Delete", "delete"))
+_MOVES = {f"Move to {split}": split for split in SPLITS}
+_BULK = ("Pin", "Unpin", *_MOVES, "Delete")
+# Filters that links from other pages set, and that have no widget here.
+_LINKED = ("scenario", "predicted", "ids", "run", "correct", "pinned")
+
+
+def show_actions(store: Store) -> None:
+    with st.popover("Hold out rows", icon=":material/call_split:"), st.form("hold-out", border=False, width=320):
+        st.caption(
+            "Move train rows aside, so that runs are scored on rows that they have not seen. "
+            "Equal texts stay together, and every scenario keeps its first few rows."
+        )
+        eval_share = st.slider("Eval", 0, 40, 15, format="%d%%")
+        test_share = st.slider("Test", 0, 40, 0, format="%d%%")
+        domain = st.selectbox("Of the domain", list_domains(store), index=None, placeholder="All domains")
+        if st.form_submit_button("Hold out", type="primary"):
+            with showing_errors():
+                if change := hold_out(store, eval_share=eval_share / 100, test_share=test_share / 100, domain=domain):
+                    confirm(change)
+                else:
+                    tell("No rows were moved: enough are held out already, or the scenarios have too few to spare.")
+                st.rerun()
+    st.button("Add example", type="primary", icon=":material/add:", on_click=set_in_address, args=("edit", "new"))
+
+
+def show_examples(store: Store) -> None:
+    adding = st.query_params.get("edit") == "new"
+    with st.container():
+        if adding:
+            show_adder(store)
+    if not count_examples(store, ExampleFilter()):
+        if not adding:
+            empty_state(
+                "No examples yet",
+                "Import what you already have (Rasa, Dialogflow, LUIS, a spreadsheet and more), or write the first one.",
+                ("Import files", "data?view=import"),
+                ("Write an example", "data?edit=new"),
+                icon="table_rows",
+            )
+        return
+    wanted = _filters(store)
+    key = f"examples-{hash(repr(wanted))}"
+    total = count_examples(store, wanted)
+    _summary(store, wanted, total)
+    rows = find_examples(store, wanted, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
+    _rows(store, rows, wanted)
+    if not total:
+        empty_state("No example matches", "Loosen the search or the filters.", ("Show all", "data"), icon="search_off")
+    pager(total, key)
+
+
+def _filters(store: Store) -> ExampleFilter:
+    params, run = st.query_params, active_run(store)
+    kinds = {"pinned": "Pinned", "unlabelled": "Unlabelled"} | ({"wrong": "Parsed wrongly"} if run else {})
+    labels = {info.label: f"{label_name(info.label)} ({_kind(info.label)})" for info in list_labels(store)}
+    with st.container(horizontal=True, gap="xsmall"):
+        search = address_search("Search the utterances")
+        split = address_select("Filter by split", "split", {name: name for name in SPLITS}, "Any split", 125)
+        domain = address_select("Filter by domain", "domain", {d: d for d in list_domains(store)}, "Any domain", 150)
+        label = address_select("Label", "label", labels, "Any intent or slot", 230)
+        kind = address_select("Only", "only", kinds, "All examples", 175)
+    correct = False if kind == "wrong" else {"0": False, "1": True}.get(params.get("correct", ""))
+    needs_run = correct is not None or "predicted" in params
+    return ExampleFilter(
+        search=search,
+        split=split,
+        domain=domain,
+        label=label,
+        scenario=params.get("scenario"),
+        labelled=False if kind == "unlabelled" else None,
+        pinned=True if kind == "pinned" or params.get("pinned") else None,
+        ids=tuple(params["ids"].split(",")) if params.get("ids") else None,
+        run=get_run(store, params.get("run")).id if needs_run or "run" in params else None,
+        correct=correct,
+        predicted=params.get("predicted"),
+    )
+
+
+def _kind(label: str) -> str:
+    return "intent" if label.startswith("IN:") else "slot"
+
+
+def _summary(store: Store, wanted: ExampleFilter, total: int) -> None:
+    parts = [f"<b>{plural(total, 'example')}</b>"]
+    if wanted.ids:
+        parts.append("from a selection")
+    if wanted.scenario:
+        parts += ["of", link_html(scenario_html(wanted.scenario), "scenario", scenario=wanted.scenario)]
+    if wanted.run:
+        how = {None: "scored", True: "parsed rightly", False: "parsed wrongly"}[wanted.correct]
+        parts.append(f"<span>{how} by {h(get_run(store, wanted.run).title)}</span>")
+    if wanted.predicted:
+        parts += ["as", scenario_html(wanted.predicted)]
+    if wanted.pinned:
+        parts.append(tag_html("pinned", "good"))
+    if any(name in st.query_params for name in _LINKED):
+        parts.append(button_html("Clear", "clear", ""))
+    if clickable(f'<div class="raf-line">{" ".join(parts)}</div>', "examples-summary"):
+        for name in _LINKED:
+            set_in_address(name, None)
+        st.rerun()
+
+
+def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter) -> None:
+    """The list, with the editor in the place of the row that is being corrected."""
+    misread = {}
+    if wanted.run and rows:
+        outcomes = find_outcomes(store, wanted.run, ExampleFilter(ids=tuple(str(row.id) for row in rows)), limit=None)
+        misread = {outcome.example.id: outcome.frame for outcome in outcomes.items if not outcome.exact}
+    several_domains = len(list_domains(store)) > 1 and not wanted.domain
+
+    def tags(row: Example) -> str:
+        pinned = isinstance(row, StoredExample) and row.pinned
+        return (tag_html("pinned", "good") if pinned else "") + (tag_html(row.domain) if several_domains else "")
+
+    def detail(row: Example) -> str:
+        if row.id not in misread:
+            return ""
+        return f'<div class="raf-pair"><span>Parsed as</span>{frame_html(row.text, misread[row.id])}</div>'
+
+    def draw(part: Sequence[StoredExample], key: str) -> None:
+        bulk = () if edited else _BULK
+        if part and (click := example_rows(part, key, actions=_ROW_ACTIONS, bulk=bulk, tags=tags, detail=detail)):
+            _act(store, click, part)
+
+    edited = example_to_edit(store)
+    if edited is None:
+        draw(rows, "examples")
+        return
+    place = next((index for index, row in enumerate(rows) if row.id == edited.id), None)
+    before, after = ([], rows) if place is None else (rows[:place], rows[place + 1 :])
+    draw(before, "examples-before")
+    show_editor(store, edited, following=after[0].id if after and place is not None else None)
+    draw(after, "examples-after")
+
+
+def _act(store: Store, click: Click, shown: Sequence[StoredExample]) -> None:
+    try:
+        if click.action == "Edit":
+            set_in_address("edit", click.value)
+        elif click.action == "Delete":
+            confirm(delete_examples(store, click.values))
+        elif click.action in _MOVES:
+            split = _MOVES[click.action]
+            moved = [replace(row, split=split) for row in get_examples(store, click.values) if row.split != split]
+            confirm(update_examples(store, moved, summary=f"Move {plural(len(moved), 'example')} to {split}"))
+        else:
+            toggled = not any(row.pinned for row in shown if row.id in click.values)
+            confirm(pin_examples(store, click.values, pinned={"Pin": True, "Unpin": False}.get(click.action, toggled)))
+    except RafError as error:
+        tell(str(error))
+    st.rerun()

@@ -1,0 +1,81 @@
+"""What an import would do, before anything is written."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import streamlit as st
+
+from raf_app.ui.components.examples import example_list, page_start, pager
+from raf_app.ui.components.frames import frame_html, label_html
+from raf_app.ui.components.layout import section, stats, table_html
+from raf_app.ui.components.text import h, note, plural, tag_html
+from raf_core.examples import SPLITS
+from raf_core.formats import READ_FORMATS, Reading, Remark
+from raf_workspace.transfer import ImportReport
+
+_SHOWN = 10
+_LABELS_SHOWN = 300
+
+
+def show_totals(reading: Reading, report: ImportReport) -> None:
+    kinds = Counter(reading.formats.values())
+    found = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
+    splits = Counter(example.split for example in reading.contents.examples)
+    facts = [f"{splits[split]:,} {split}" for split in SPLITS if splits[split]]
+    if report.described:
+        facts.append(f"descriptions or values for {plural(report.described, 'label')}")
+    st.html(
+        f'<div class="raf-line"><b>{plural(len(reading.formats), "file")} read as</b>{found}'
+        f'<span class="raf-muted">{" · ".join(facts)}</span></div>'
+    )
+    unlabelled = f"{report.unlabelled:,} unlabelled, for the Inbox" if report.unlabelled else "will be added"
+    stats(
+        [
+            ("New examples", f"{report.added:,}", unlabelled),
+            ("New labels", f"{len(report.new_labels):,}", f"and {plural(report.new_scenarios, 'new scenario')}"),
+            ("Duplicates", f"{report.duplicates:,}", "repeated, or here already"),
+            ("Conflicts", f"{report.conflict_count:,}", "one text, several frames"),
+            ("Rejected", f"{len(report.rejected):,}", "cannot be read"),
+        ]
+    )
+    if report.other_split:
+        shared = plural(report.other_split, "new example has a text", "new examples have texts")
+        st.warning(
+            f"{shared} that the workspace holds in another split, which flatters scores.", icon=":material/warning:"
+        )
+
+
+def show_details(reading: Reading, report: ImportReport) -> None:
+    _remarks("Rejected rows", report.rejected, "rejected")
+    _remarks("Notes", report.notes, "notes")
+    if report.conflicts:
+        shown = len(report.conflicts)
+        more = f" These are the first {shown}." if report.conflict_count > shown else ""
+        section("Conflicts", f"Each frame is kept as an example of its own; the audit helps to settle them.{more}")
+        rows = "".join(
+            f'<div class="raf-row"><div class="main">{"".join(frame_html(found.text, f) for f in found.frames)}</div></div>'
+            for found in report.conflicts
+        )
+        st.html(f'<div class="raf-rows scrolls">{rows}</div>')
+    if report.new_labels:
+        section("New labels")
+        st.html(
+            f'<div class="raf-line">{"".join(label_html(label) for label in report.new_labels[:_LABELS_SHOWN])}</div>'
+        )
+        if hidden := len(report.new_labels[_LABELS_SHOWN:]):
+            note(f"And {hidden:,} more. So many labels may mean that the wrong column was taken for the intent.")
+    if reading.contents.examples:
+        section("The rows, as read")
+        example_list(reading.contents.examples, "import-rows", size=_SHOWN, tags=lambda row: tag_html(row.domain))
+
+
+def _remarks(title: str, remarks: Sequence[Remark], key: str) -> None:
+    if not remarks:
+        return
+    section(title)
+    first = page_start(len(remarks), f"import-{key}", _SHOWN)
+    rows = [[h(remark.file), h(remark.line or "–"), h(remark.reason)] for remark in remarks[first : first + _SHOWN]]
+    st.html(table_html(["File", ">Line", "Reason"], rows))
+    pager(len(remarks), f"import-{key}", _SHOWN)

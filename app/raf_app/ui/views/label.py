@@ -1,0 +1,161 @@
+"""One intent or slot: what it means, where it is used, and what it is confused with."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.examples import example_rows, page_start, pager
+from raf_app.ui.components.frames import label_html, label_name, typed_label
+from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
+from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.scenarios import scenario_table
+from raf_app.ui.components.text import h, md, note, percent, plural
+from raf_app.ui.navigation import go, link_button, link_html
+from raf_core.errors import RafError
+from raf_workspace.errors import StaleEdit
+from raf_workspace.examples import ExampleFilter, find_examples
+from raf_workspace.labels import LabelInfo, common_values, get_label, list_labels, remove_label, rename_label, set_label
+from raf_workspace.outcomes import confused_labels, match_by_label
+from raf_workspace.runs import Run, active_run
+from raf_workspace.scenarios import find_scenarios
+from raf_workspace.store import Store
+
+_SHOWN = 8
+_STALE = "label-stale"
+
+
+def show(store: Store) -> None:
+    labels = {info.label: info for info in list_labels(store)}
+    info = labels.get(st.query_params.get("label", ""))
+    if info is None:
+        header("Label")
+        advice = "It may have been renamed, merged or removed."
+        empty_state("There is no such label", advice, ("All intents and slots", "scenarios?view=labels"), icon="sell")
+        return
+    with header(
+        label_name(info.label), "An intent: what is asked." if info.is_intent else "A slot: a part of a request."
+    ):
+        link_button("All labels", "scenarios", view="labels")
+        _rename(store, info, [other for other in labels if other[:3] == info.label[:3] and other != info.label])
+        if not info.examples and not info.authored and st.button("Remove", icon=":material/delete:"):
+            confirm(remove_label(store, info.label))
+            go("scenarios", view="labels")
+    run = active_run(store)
+    rate = match_by_label(store, run.id).get(info.label) if run else None
+    scenarios = find_scenarios(store, label=info.label, limit=0).total
+    stats(
+        [
+            ("Examples", f"{info.examples:,}", f"{info.train:,} train · {info.eval:,} eval · {info.test:,} test"),
+            ("Scenarios", f"{scenarios:,}", "that use it"),
+            (
+                "Exact match",
+                percent(rate.exact_match if rate else None),
+                f"on {plural(rate.n if rate else 0, 'eval row')}",
+            ),
+        ]
+    )
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        _meaning(store, info)
+    with right:
+        if not info.is_intent:
+            _values(store, info)
+        _confusions(store, info, run)
+    if scenarios:
+        section("Scenarios")
+        key = f"label-scenarios-{info.label}"
+        found = find_scenarios(
+            store, label=info.label, order="family", offset=page_start(scenarios, key, _SHOWN), limit=_SHOWN
+        )
+        scenario_table(store, found.items, "label-scenarios")
+        pager(scenarios, key, _SHOWN)
+    if info.examples:
+        section("Examples")
+        rows = find_examples(store, ExampleFilter(label=info.label), limit=_SHOWN, newest_first=True).items
+        if click := example_rows(rows, "label-examples", actions=[("Edit", "edit")]):
+            go("data", label=info.label, edit=click.value)
+        link_button(f"Open all {info.examples:,} in Data", "data", label=info.label)
+
+
+def _keys(info: LabelInfo) -> tuple[str, str]:
+    return f"label-description-{info.label}-{info.version}", f"label-values-{info.label}-{info.version}"
+
+
+def _meaning(store: Store, info: LabelInfo) -> None:
+    section("Meaning", "The model reads this, so a label with few examples can still be found.")
+    description_key, values_key = _keys(info)
+    st.session_state.setdefault(description_key, info.description)
+    st.session_state.setdefault(values_key, "\n".join(info.values))
+    with st.form("label-meaning", border=False):
+        st.text_input("Description", placeholder=info.automatic, key=description_key, autocomplete="off")
+        note(f"Left empty, it is the automatic one: {info.automatic}")
+        if not info.is_intent:
+            st.text_area("Example values, one a line", key=values_key, height=110)
+        if st.session_state.pop(_STALE, False):
+            theirs = md("; ".join([info.description or "no description", *info.values]))
+            st.warning(f"Not saved: it was changed elsewhere, to: {theirs}. Save again to replace that with yours.")
+        st.form_submit_button("Save", type="primary", on_click=_save, args=(store, info))
+
+
+def _save(store: Store, info: LabelInfo) -> None:
+    description, values = (st.session_state.get(key, "") for key in _keys(info))
+    try:
+        try:
+            listed = None if info.is_intent else values.splitlines()
+            confirm(set_label(store, info.label, description=description, values=listed, version=info.version))
+        except StaleEdit:
+            # What was typed moves to the fields of the newer version.
+            st.session_state.update(zip(_keys(get_label(store, info.label)), (description, values), strict=True))
+            st.session_state[_STALE] = True
+    except RafError as error:
+        tell(str(error))
+
+
+def _values(store: Store, info: LabelInfo) -> None:
+    section("Commonest values in train rows")
+    chips = [
+        link_html(
+            f"<bdi>{h(value)}</bdi> <small>{count:,}</small>",
+            "data",
+            style="starter small",
+            label=info.label,
+            search=value,
+        )
+        for value, count in common_values(store, info.label, 16)
+    ]
+    if chips:
+        st.html(f'<div class="raf-buttons">{"".join(chips)}</div>')
+    else:
+        note("No train row gives it words of its own.")
+
+
+def _confusions(store: Store, info: LabelInfo, run: Run | None) -> None:
+    section("Confused with")
+    confused = confused_labels(store, run.id, info.label)[:6] if run else []
+    if not run or not confused:
+        note("The active run confuses it with no other label on eval rows." if run else "Train a parser to find out.")
+        return
+    rows = [[link_html(label_html(other), "label", label=other), f"{count:,}"] for other, count in confused]
+    st.html(table_html(["Label", ">Eval rows"], rows))
+    st.html(link_html("See its mistakes", "data", label=info.label, split="eval", only="wrong"))
+
+
+def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:
+    with st.popover("Rename or merge", icon=":material/merge:"), st.container(width=340):
+        st.caption(
+            f"Either rewrites {plural(info.examples, 'example')} and their scenarios, in one step that you can undo."
+        )
+        with st.form("rename", border=False):
+            name = st.text_input("New name", label_name(info.label), autocomplete="off")
+            rename = st.form_submit_button("Rename")
+        with st.form("merge", border=False):
+            target = st.selectbox("Merge into", others, index=None, format_func=label_name)
+            merge = st.form_submit_button("Merge")
+        with showing_errors():
+            new = typed_label(name, info.label[:3]) if rename else target if merge else None
+            if new:
+                with st.spinner("Rewriting…"):
+                    confirm(rename_label(store, info.label, new, merge=merge), undo_to=("label", {"label": info.label}))
+                go("label", label=new)
+            elif merge:
+                raise RafError("Choose the label to merge it into.")

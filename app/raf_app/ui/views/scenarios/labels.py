@@ -1,0 +1,120 @@
+"""Every intent and slot, with its description to edit beside the automatic one."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search, address_select
+from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.frames import label_html, label_name, typed_label
+from raf_app.ui.components.layout import empty_state, showing_errors
+from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.text import h, md
+from raf_app.ui.navigation import link_html
+from raf_core.errors import RafError
+from raf_core.frames import INTENT, SLOT
+from raf_workspace.descriptions import export_descriptions, import_descriptions
+from raf_workspace.errors import StaleEdit
+from raf_workspace.labels import LabelInfo, list_labels, set_label
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+_PAGE = 15
+_REFUSED = "description-refused"
+_KINDS = {"intents": "Intents", "slots": "Slots"}
+
+
+def show_labels(store: Store) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        search = address_search("Search names and descriptions")
+        kind = address_select("Kind", "kind", _KINDS, "Intents and slots")
+        domain = address_select("Filter by domain", "domain", {d: d for d in list_domains(store)}, "Any domain", 150)
+        _csv(store)
+        _new_label(store)
+    labels = list_labels(store, domain=domain, search=search)
+    labels = [info for info in labels if kind is None or info.is_intent == (kind == "intents")]
+    if not labels:
+        title = "No label matches" if search or kind or domain else "No intents or slots yet"
+        advice = "Add one with New label, or name them as you build a scenario."
+        empty_state(title, advice, ("Build a scenario", "scenarios?view=new"), icon="sell")
+        return
+    key = f"labels-{hash((search, kind, domain))}"
+    first = page_start(len(labels), key, _PAGE)
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True):
+            st.html('<div class="raf-label-row head"><b>Label</b><b>Examples</b><b>Automatic description</b></div>')
+            st.html('<div class="raf-label-row head one"><b>Your description (Enter saves)</b></div>')
+        for info in labels[first : first + _PAGE]:
+            _row(store, info)
+    pager(len(labels), key, _PAGE)
+
+
+def _row(store: Store, info: LabelInfo) -> None:
+    key = f"description-{info.label}-{info.version}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(
+            f'<div class="raf-label-row"><span>{link_html(label_html(info.label), "label", label=info.label)}</span>'
+            f'<span>{info.examples:,}</span><span class="raf-muted">{h(info.automatic)}</span></div>'
+        )
+        st.text_input(
+            f"Description of {md(label_name(info.label))}",
+            info.description,
+            placeholder="Say it in plain words",
+            label_visibility="collapsed",
+            autocomplete="off",
+            key=key,
+            on_change=lambda: _describe(store, info, st.session_state[key]),
+        )
+    label, typed = st.session_state.get(_REFUSED, (None, ""))
+    if label == info.label:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(f"It was changed elsewhere, to what stands above. Yours was not saved: {md(typed)}")
+            st.button("Save mine", on_click=_describe, args=(store, info, typed))
+            st.button("Keep theirs", on_click=lambda: st.session_state.pop(_REFUSED, None))
+
+
+def _describe(store: Store, info: LabelInfo, description: str) -> None:
+    st.session_state.pop(_REFUSED, None)
+    try:
+        confirm(set_label(store, info.label, description=description, version=info.version))
+    except StaleEdit:
+        st.session_state[_REFUSED] = (info.label, description)
+    except RafError as error:
+        tell(str(error))
+
+
+def _new_label(store: Store) -> None:
+    with (
+        st.popover("New label", type="primary", icon=":material/add:"),
+        st.form("new-label", clear_on_submit=True, border=False, width=320),
+    ):
+        kind = st.radio("It is", ["An intent", "A slot"], horizontal=True)
+        name = st.text_input("Name", placeholder="GET_WEATHER", autocomplete="off")
+        description = st.text_input("Description", placeholder="ask for the forecast", autocomplete="off")
+        if st.form_submit_button("Add the label", type="primary"):
+            with showing_errors():
+                label = typed_label(name, INTENT if kind == "An intent" else SLOT)
+                if any(info.label == label for info in list_labels(store)):
+                    raise RafError(f"There is already a label {label}. Edit it in the list, or choose another name.")
+                confirm(set_label(store, label, description=description or None), f"Add the label {label}")
+                st.rerun()
+
+
+def _csv(store: Store) -> None:
+    with st.popover("CSV", icon=":material/table_view:"), st.container(width=380):
+        st.caption("Edit descriptions and example values in a spreadsheet, then bring the file back.")
+        st.download_button(
+            "Download descriptions",
+            lambda: export_descriptions(store),
+            "descriptions.csv",
+            "text/csv",
+            icon=":material/download:",
+            on_click="ignore",
+        )
+        number = st.session_state.setdefault("descriptions-imported", 0)
+        upload = st.file_uploader("Import descriptions", key=f"descriptions-{number}")
+        if upload and st.button("Import them", type="primary"):
+            with showing_errors():
+                confirm(import_descriptions(store, upload.getvalue(), upload.name).change)
+                st.session_state["descriptions-imported"] += 1
+                st.rerun()

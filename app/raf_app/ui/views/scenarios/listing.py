@@ -1,0 +1,45 @@
+"""The list of scenarios."""
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search, address_select
+from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
+from raf_app.ui.components.layout import empty_state
+from raf_app.ui.components.scenarios import scenario_table
+from raf_app.ui.components.text import plural
+from raf_app.ui.navigation import link_button
+from raf_workspace.scenarios import find_scenarios
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+_ORDERS = {"fewest": "Fewest train examples", "name": "By name"}
+
+
+def show_scenarios(store: Store) -> None:
+    domains = list_domains(store)
+    filters = st.container()
+    with filters, st.container(horizontal=True, gap="xsmall"):
+        search = address_search("Search by intent or slot")
+        domain = address_select("Filter by domain", "domain", {name: name for name in domains}, "Any domain")
+        order = address_select("Order", "order", _ORDERS, "Most examples first", 220) or "family"
+        link_button("Build a scenario", "scenarios", primary=True, view="new", domain=domain)
+    key = f"scenarios-{hash((search, domain, order))}"
+    total = find_scenarios(store, search=search, domain=domain, limit=0).total
+    if not total and (search or domain):
+        empty_state("No scenario matches", "Loosen the search.", ("Show all", "scenarios"), icon="search_off")
+    elif not total:
+        empty_state(
+            "No scenarios yet",
+            "A scenario is an intent with its slots, such as asking for the weather at a place and a time. "
+            "Build one, or import annotated examples, which bring their own.",
+            ("Build the first scenario", "scenarios?view=new"),
+            ("Import files", "data?view=import"),
+            icon="account_tree",
+        )
+    else:
+        grouped = '<span class="raf-muted">Those that differ only in order stand together.</span>'
+        st.html(f'<div class="raf-line"><b>{plural(total, "scenario")}</b>{grouped if order == "family" else ""}</div>')
+        first = page_start(total, key)
+        found = find_scenarios(store, search=search, domain=domain, order=order, offset=first, limit=PAGE_SIZE)
+        scenario_table(store, found.items, "scenario-list")
+        pager(total, key)
