@@ -46,15 +46,20 @@ class Example:
         return self.frame
 
 
-def check_text(text: str) -> str:
-    """Return the utterance untouched, or raise ``FrameError`` if it cannot be one."""
-    if not text.strip():
-        raise FrameError("The utterance is empty. Give it some words.")
+def check_length(text: str) -> str:
+    """Return the utterance, or raise ``FrameError`` if it is too long."""
     if len(text) > MAX_UTTERANCE_LENGTH:
         raise FrameError(
             f"The utterance has {len(text):,} characters; the limit is {MAX_UTTERANCE_LENGTH:,}. Split or shorten it."
         )
-    if found := _UNSTORABLE.search(text):
+    return text
+
+
+def check_text(text: str) -> str:
+    """Return the utterance untouched, or raise ``FrameError`` if it cannot be one."""
+    if not text.strip():
+        raise FrameError("The utterance is empty. Give it some words.")
+    if found := _UNSTORABLE.search(check_length(text)):
         raise FrameError(
             f"Character {found.start() + 1} of the utterance (U+{ord(found[0]):04X}) is not text. "
             "Remove it, or save the source as UTF-8."

@@ -33,6 +33,7 @@ _LONGER_SPLIT_WORDS = {
     "testing": "test",
 }
 _ROWS_PER_REPORT = 500
+_FILES_PER_NOTE = 3
 
 
 class LimitError(FormatError):
@@ -75,6 +76,7 @@ class Collector:
 
     def each(self, rows: Iterable[tuple[Where, Row]], read: Callable[[Row], object]) -> None:
         """Call ``read`` on each row. A ``FrameError`` refuses that row and no other."""
+        outer = self.where
         for self.where, row in rows:
             self._seen += 1
             if self._seen % _ROWS_PER_REPORT == 0:
@@ -83,7 +85,7 @@ class Collector:
                 read(row)
             except FrameError as error:
                 self.reject(str(error))
-        self.where = None
+        self.where = outer
 
     def add(
         self,
@@ -183,10 +185,11 @@ class Import:
         self._on_progress(Progress(stage, done, total if total > 1 else 0))
 
     def take(self, found: Collector) -> None:
-        for found.where, example in zip(found.lines, found.contents.examples, strict=True):
+        for where, example in zip(found.lines, found.contents.examples, strict=True):
             first = self._examples.setdefault(key := identity(example), example)
             if first is not example:
                 if first.meta and example.meta and example.meta != first.meta:
+                    found.where = where
                     found.note("This row repeats another with other metadata; only the first one's is kept.")
                 count = min(first.count + example.count, MAX_COUNT)
                 self._examples[key] = replace(first, count=count, meta=first.meta or example.meta)
@@ -209,4 +212,18 @@ class Import:
             scenarios=list(dict.fromkeys(self._rest.scenarios)),
             extras=list({json_text(extra, sort_keys=True): extra for extra in self._rest.extras}.values()),
         )
-        return Reading(contents, self.formats, self.rows, self.rejected, self.notes, self.tables)
+        return Reading(contents, self.formats, self.rows, self.rejected, _folded(self.notes), self.tables)
+
+
+def _folded(notes: list[Remark]) -> list[Remark]:
+    """The notes, with any that many files share said once."""
+    files = Counter(note.reason for note in notes)
+    folded = []
+    for note in notes:
+        # Files that were passed over are each named, unless there are very many.
+        if (count := files[note.reason]) > _FILES_PER_NOTE * (10 if note.reason.startswith("Passed") else 1):
+            folded.append(replace(note, reason=f"{note.reason} Likewise in {count - 1:,} more files."))
+            files[note.reason] = 0
+        elif count:
+            folded.append(note)
+    return folded

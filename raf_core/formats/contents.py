@@ -21,6 +21,9 @@ class Remark:
     def __str__(self) -> str:
         return f"{self.file}{'' if self.line is None else f', line {self.line}'}: {self.reason}"
 
+    def about(self, prefix: str) -> Remark:
+        return Remark(self.file, self.line, prefix + self.reason)
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -46,6 +49,10 @@ class Table:
     columns: tuple[str, ...]
     mapping: dict[str, str] = field(default_factory=dict)
     sample: list[dict[str, str]] = field(default_factory=list)
+
+
+class NotData(FormatError):
+    """A file holds nothing to import, and is passed over. The message says why, as a clause: "it is empty"."""
 
 
 class ColumnsError(FormatError):

@@ -1,13 +1,173 @@
-"""Which format a file is in."""
+"""Which format a file is in, going by its contents first and its name second."""
 
+from __future__ import annotations
+
+import re
+from itertools import islice
+from typing import Any
+
+from raf_core.errors import FormatError, FrameError
+from raf_core.formats.bio import is_bio_part, is_conll
+from raf_core.formats.columns import is_frame, plain_name
+from raf_core.formats.contents import NotData
+from raf_core.formats.decoding import filled_lines
+from raf_core.formats.delimited import find_separator
+from raf_core.formats.dialogflow import is_dialogflow
+from raf_core.formats.domain_folder import EXTRA_KEYS
+from raf_core.formats.grids import header_score
+from raf_core.formats.json_documents import parse_json
+from raf_core.formats.json_tables import is_table
+from raf_core.formats.luis import azure_format
+from raf_core.formats.rasa import MARKDOWN_HEADING
+from raf_core.formats.snips import is_snips
 from raf_core.formats.sources import Source
 
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|copying|notice|citation|changelog|authors|contributing|code_of_conduct|requirements)"
+    r"|(make|docker|proc|pip)file",
+    re.IGNORECASE,
+)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_YAML_SUFFIXES = (".yml", ".yaml")
+_CONLL_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+_DATA_SUFFIXES = (*_TABLE_SUFFIXES, *_LINES_SUFFIXES, *_CONLL_SUFFIXES, *_WORKBOOK_SUFFIXES, ".json")
+_TEXT_SUFFIXES = (*_YAML_SUFFIXES, ".md", ".txt", "", ".train", ".dev", ".valid", ".eval", ".test")
+_ADVICE = {
+    **dict.fromkeys((".xls", ".ods", ".numbers", ".parquet", ".arrow"), "Save it as .xlsx or CSV."),
+    **dict.fromkeys((".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar"), "Unpack it, and import what is inside."),
+    **dict.fromkeys((".pdf", ".doc", ".docx", ".rtf", ".html", ".xml"), "Save its utterances as plain text or CSV."),
+    ".lu": "Export the LUIS app as JSON.",
+}
+# What a format's files are detected as, where that is not its own name.
+_DETECTED_AS = {"tsv": "csv", "topv2": "csv", "top": "csv", "mtop": "csv", "descriptions": "csv", "scenarios": "csv"}
 
-class NotData(Exception):
-    """A file holds no data to import. The message completes "Passed over: …"."""
 
+def detect(source: Source, wanted: str | None, columns: list[str], *, alone: bool) -> str:
+    """The name of the reader for a file. ``alone`` says that no file beside it holds labelled data.
 
-def detect(source: Source, wanted: str | None, *, alone: bool) -> str:
-    if found := wanted or {".jsonl": "jsonl", ".tsv": "csv", ".csv": "csv"}.get(source.suffix):
+    A file that was named is read as ``wanted``, if that is given. In a folder, ``wanted`` picks the files to read.
+    """
+    if wanted and source.named:
+        return "conll" if wanted == "bio" and not is_bio_part(source) else wanted
+    name = source.filename.partition(".")[0] if source.named else re.split("[-.]", source.filename)[0]
+    if _PAPERWORK.fullmatch(name) and source.suffix not in _DATA_SUFFIXES:
+        raise NotData("it is a licence, a README or the like")
+    found = _format_of(source, columns, alone or wanted == "text")
+    if wanted in (None, found) or (wanted, found) == ("bio", "conll"):
         return found
-    raise NotData("it is in none of the formats that can be imported")
+    if wanted and _DETECTED_AS.get(wanted) == found:
+        return wanted
+    raise NotData(f"it is not in the format {wanted}")
+
+
+def _refuse(source: Source, what: str, advice: str) -> Exception:
+    return FormatError(f"It is {what}. {advice}") if source.named else NotData(f"it is {what}")
+
+
+def _format_of(source: Source, columns: list[str], alone: bool) -> str:
+    suffix = source.suffix
+    if is_bio_part(source):
+        return "bio"
+    if suffix in _ADVICE:
+        raise _refuse(source, f"a {suffix} file, which cannot be imported", _ADVICE[suffix])
+    if not source.named and suffix not in (*_DATA_SUFFIXES, *_TEXT_SUFFIXES):
+        raise NotData("it is not a data file")
+    if source.data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise FormatError("It is an old or password-protected Excel file. Save it as plain .xlsx or CSV.")
+    if source.data.startswith(b"PK\x03\x04"):
+        if suffix in _WORKBOOK_SUFFIXES or b"xl/workbook" in source.data:
+            return "xlsx"
+        raise _refuse(source, "a zip under another name", "End its name in .zip.")
+    try:
+        text = source.text
+    except FormatError:
+        if source.named or suffix:
+            raise
+        raise NotData("it is not a data file") from None
+    if not text or text.isspace():
+        raise NotData("it is empty")
+    if suffix in _WORKBOOK_SUFFIXES and not find_separator(text, ".csv", header_score):
+        return "xlsx"
+    return _text_format(source, columns, alone)
+
+
+def _text_format(source: Source, columns: list[str], alone: bool) -> str:
+    text, suffix = source.text, source.suffix
+    if suffix in _YAML_SUFFIXES:
+        if source.named or re.search(r"""(?m)^[^#\n]*\bnlu["']?\s*:""", text):
+            return "rasa"
+        raise NotData("it is YAML without examples under the key nlu")
+    if re.match(r'\s*(\{\s*["}]|\[\s*([{\]]|\[\s*["\d]|"[^\n]*[,\]]\s*$))', text[:10_000], re.MULTILINE):
+        return _json_format(source)
+    if suffix in (".json", *_LINES_SUFFIXES):
+        return _json_format(source)
+    if suffix not in _TABLE_SUFFIXES and (MARKDOWN_HEADING.search(text) or re.search(r"(?m)^nlu:\s*$", text)):
+        return "rasa"
+    if suffix == ".md":
+        raise _refuse(
+            source, "Markdown without Rasa's ## intent: headings", "For a list of utterances, give --format text."
+        )
+    if suffix in _CONLL_SUFFIXES or is_conll(text):
+        return "conll"
+    if suffix in _TABLE_SUFFIXES or find_separator(text, suffix, lambda cells: header_score(cells, columns)):
+        return "csv"
+    lines = [line for _, line in islice(filled_lines(text), 200)]
+    if plain_name(lines[0]) in ("text", "utterance", "utterances"):
+        return "csv"
+    # Beside labelled data, a list of single words is a vocabulary or a lookup table.
+    if source.named or (
+        suffix and (alone or sum(len(line.split()) > 2 or is_frame(line) for line in lines) * 2 > len(lines))
+    ):
+        return "text"
+    raise NotData("it does not look like a list of utterances; name it to import it as one")
+
+
+def _json_format(source: Source) -> str:
+    lines = [line for _, line in islice(filled_lines(source.text), 20)]
+    # A document on one line may be large, and is better parsed once.
+    records = [record for line in lines if (record := _object_on(line))] if lines[1:] else []
+    in_lines = (
+        bool(records)
+        and not lines[0].lstrip().startswith("[")
+        and (lines[0].strip() != "{" or len(records) > len(lines) / 2)
+    )
+    if in_lines and (_object_on(lines[0]) or source.suffix in _LINES_SUFFIXES or len(records) == len(lines) - 1):
+        return _lines_format(records[0])
+    try:
+        root = source.json.root
+    except FormatError:
+        if source.suffix in _LINES_SUFFIXES and lines[0].strip() not in "[{":
+            return "jsonl"
+        raise
+    if isinstance(root, dict):
+        if "rasa_nlu_data" in root:
+            return "rasa"
+        if is_snips(root):
+            return "snips"
+        if (
+            not lines[1:]
+            and (source.suffix in _LINES_SUFFIXES or _lines_format(root) != "jsonl")
+            and not azure_format(root)
+        ):
+            return _lines_format(root)
+    if is_dialogflow(source, root):
+        return "dialogflow"
+    if found := azure_format(root):
+        return found
+    if source.named or is_table(root):
+        return "json"
+    raise NotData("it is JSON without examples")
+
+
+def _object_on(line: str) -> dict[str, Any] | None:
+    try:
+        record = parse_json(line) if line.lstrip().startswith("{") else None
+    except FrameError:
+        return None
+    return record
+
+
+def _lines_format(first: dict[str, Any]) -> str:
+    return "massive" if first.keys() >= {"utt", "annot_utt"} else "extras" if first.keys() == EXTRA_KEYS else "jsonl"

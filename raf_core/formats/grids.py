@@ -45,7 +45,7 @@ def _unguarded(cells: list[str] | FrameError) -> list[str] | FrameError:
     return [unguarded(cell) for cell in cells] if isinstance(cells, list) else cells
 
 
-def read_grid(out: Collector, rows: Iterable[Row], split: str | None = None) -> None:
+def read_grid(out: Collector, rows: Iterable[Row], split: str | None = None, *, needs_header: bool = False) -> None:
     """Read rows of cells as examples, descriptions or scenarios. ``split`` is for rows that name none."""
     rows = iter(rows)
     head = list(islice(rows, SAMPLE_ROWS))
@@ -58,7 +58,7 @@ def read_grid(out: Collector, rows: Iterable[Row], split: str | None = None) -> 
         if layout := top.layout_of([cells for _, cells in whole]):
             top.read_rows(out, body, layout)
             return
-        if all(sum(map(bool, cells)) == 1 for _, cells in whole):
+        if not needs_header and all(sum(map(bool, cells)) == 1 for _, cells in whole):
             read_lines(out, ((line, _only(cells)) for line, cells in body), split)
             return
     else:

@@ -9,18 +9,49 @@ from pathlib import Path
 
 from raf_core.errors import FormatError, FrameError
 from raf_core.examples import SPLITS, check_domain
-from raf_core.formats import grids, native
+from raf_core.formats import (
+    bio,
+    dialogflow,
+    domain_folder,
+    grids,
+    json_tables,
+    luis,
+    massive,
+    native,
+    rasa,
+    snips,
+    spreadsheets,
+    text,
+    top,
+)
 from raf_core.formats.collector import Collector, Import, LimitError
 from raf_core.formats.columns import check_roles, columns_error
-from raf_core.formats.contents import ColumnsError, Reading, Remark
-from raf_core.formats.detection import NotData, detect
+from raf_core.formats.contents import ColumnsError, NotData, Reading, Remark
+from raf_core.formats.detection import detect
 from raf_core.formats.sources import Source, find_sources
 from raf_core.progress import OnProgress, ignore_progress
 
 _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "jsonl": ("JSON Lines", native.read_json_lines),
     "csv": ("CSV", grids.read_delimited),
+    "tsv": ("TSV", grids.read_delimited),
+    "xlsx": ("Excel workbook", spreadsheets.read_xlsx),
+    "json": ("JSON table", json_tables.read_json),
+    "text": ("List of utterances", text.read_text),
+    "rasa": ("Rasa", rasa.read_rasa),
+    "dialogflow": ("Dialogflow ES", dialogflow.read_dialogflow),
+    "luis": ("LUIS", luis.read_luis),
+    "clu": ("Azure CLU", luis.read_clu),
+    "snips": ("Snips", snips.read_snips),
+    "bio": ("BIO, three files", bio.read_bio),
+    "conll": ("BIO, CoNLL columns", bio.read_conll),
+    "top": ("TOP", top.read_top),
     "topv2": ("TOPv2", grids.read_delimited),
+    "mtop": ("MTOP", top.read_top),
+    "massive": ("MASSIVE", massive.read_massive),
+    "descriptions": ("Descriptions", grids.read_delimited),
+    "scenarios": ("Scenarios", grids.read_delimited),
+    "extras": ("Items kept for export", domain_folder.read_extras),
 }
 READ_FORMATS = {name: title for name, (title, _) in _FORMATS.items()}
 ALIASES = {"native": "jsonl", "yaml": "rasa", "yml": "rasa", "txt": "text", "excel": "xlsx"}
@@ -50,6 +81,7 @@ def read_paths(
     failures: list[FormatError] = []
     used_columns = False
     taken: set[str] = set()
+    alone = len(sources) == 1 or all(source.suffix in (".txt", ".md", "") for source in sources)
     for done, source in enumerate(sources):
         if source.path in taken:
             continue
@@ -57,7 +89,7 @@ def read_paths(
         report(0)
         out = Collector(source, split=split, domain=domain and check_domain(domain), columns=columns, report=report)
         try:
-            out.format = detect(source, format, alone=len(sources) == 1)
+            out.format = detect(source, format, list(columns.values()), alone=alone)
             _FORMATS[out.format][1](out)
             result.take(out)
         except NotData as reason:
@@ -71,7 +103,7 @@ def read_paths(
             result.rejected.append(Remark(source.name, None, str(error)))
         result.tables += out.tables
         used_columns |= out.used_columns
-        taken.update(companion.path for companion in out.companions)
+        taken.update(companion.path for companion in (out.source, *out.companions))
         source.release()
     reading = result.reading()
     if any(columns.values()) and reading.tables and not used_columns:
@@ -91,6 +123,8 @@ def _checked_options(
         check_domain(domain)
     check_roles(columns)
     name = format and ALIASES.get(format.lower(), format.lower())
+    if name == "domain":
+        return None  # A whole domain is a folder of files in the other formats.
     if name and name not in _FORMATS:
         raise FormatError(f"The format {format!r} is unknown. Use one of: {', '.join(_FORMATS)}.")
     return name or None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from raf_core.errors import FrameError
+from raf_core.examples import check_length
 from raf_core.formats.json_documents import member
 from raf_core.frames import INTENT, SLOT, Frame, extent, squeeze, too_deep
 from raf_core.limits import MAX_FRAME_DEPTH
@@ -92,6 +93,17 @@ def respaced(slots: Iterable[Frame], spelled: str, text: str) -> list[Frame]:
     return moved
 
 
+def join_chunks(chunks: list[Any], slot_name: Callable[[Any], str | None]) -> tuple[str, list[Frame]]:
+    """An utterance and its slots, from objects that each hold a piece of its ``text``."""
+    text, slots = "", []
+    for chunk in chunks:
+        start = len(text)
+        text = check_length(text + member(chunk, "text", str))
+        if name := slot_name(chunk):
+            slots.append(Frame(slot_label(name), (), start, len(text)))
+    return text, slots
+
+
 def from_utf16(text: str, start: int, end: int) -> tuple[int, int]:
     """A span in code points, from one in the UTF-16 units of JavaScript and .NET."""
     units = text.encode("utf-16-le", "surrogatepass")
@@ -108,16 +120,16 @@ def from_utf16(text: str, start: int, end: int) -> tuple[int, int]:
         raise FrameError(f"The span {start}–{end} cuts a character in half. Correct the offsets.") from None
 
 
-def slots_from_json(text: str, items: list[Any], note: Callable[[str], None]) -> list[Frame]:
+def slots_from_json(text: str, items: list[Any], note: Callable[[str], None] | None) -> list[Frame]:
     """Slots from objects with ``start``, ``end`` and a name, or from ``[start, end, name]`` lists.
 
-    Offsets are code points, unless they fit the text only as UTF-16 units.
+    Offsets are code points. With a ``note`` to say so, they are taken as UTF-16 units where only those fit the text.
     """
     records = [
         dict(zip(("start", "end", "label"), item, strict=False)) if isinstance(item, list) else item for item in items
     ]
     spans = [(member(record, "start", int), member(record, "end", int)) for record in records]
-    if _counts_utf16(text, records, spans):
+    if note and _counts_utf16(text, records, spans):
         spans = [from_utf16(text, *span) for span in spans]
         note("The offsets counted UTF-16 units, and were converted to code points.")
     return [

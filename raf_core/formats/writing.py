@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from raf_core.errors import FormatError
-from raf_core.formats import native, top
+from raf_core.formats import bio, descriptions, domain_folder, native, rasa_writer, spreadsheets, top
 from raf_core.formats.contents import Contents, Written
 from raf_core.formats.losses import Losses
 from raf_core.formats.reading import ALIASES
@@ -22,11 +22,29 @@ Writer = Callable[[Contents, Losses], Chunks | Mapping[str, Chunks]]
 
 _FORMATS: dict[str, tuple[str, str, Writer]] = {
     "jsonl": ("JSON Lines (native)", ".jsonl", native.write_native),
+    "csv": ("CSV", ".csv", spreadsheets.write_csv),
+    "xlsx": ("Excel workbook", ".xlsx", spreadsheets.write_xlsx),
+    "rasa": ("Rasa YAML", ".yml", rasa_writer.write_rasa),
     "topv2": ("TOPv2", ".tsv", top.write_topv2),
+    "bio": ("BIO, three files", ".zip", bio.write_bio),
+    "conll": ("BIO, CoNLL columns", ".conll", bio.write_conll),
+    "domain": ("Whole domain, as text files", ".zip", domain_folder.write_domain),
+    "descriptions": ("Descriptions (CSV)", ".csv", descriptions.write_descriptions),
 }
 WRITE_FORMATS = {name: title for name, (title, _, _) in _FORMATS.items()}
 WRITE_SUFFIXES = {name: suffix for name, (_, suffix, _) in _FORMATS.items()}
-_BY_SUFFIX = {".jsonl": "jsonl", ".tsv": "topv2"}
+_BY_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".csv": "csv",
+    ".xlsx": "xlsx",
+    ".yml": "rasa",
+    ".yaml": "rasa",
+    ".tsv": "topv2",
+    ".conll": "conll",
+    ".bio": "conll",
+    ".zip": "domain",
+    "": "domain",
+}
 
 
 def write_path(path: str | PathLike[str], contents: Contents, *, format: str | None = None) -> Written:
@@ -52,6 +70,8 @@ def write_path(path: str | PathLike[str], contents: Contents, *, format: str | N
 
 def _format_for(path: Path, format: str | None) -> str:
     name = ALIASES.get(format.lower(), format.lower()) if format else _BY_SUFFIX.get(path.suffix.lower())
+    if name == "bio" and path.suffix.lower() in (".conll", ".bio", ".iob", ".txt", ".tsv"):
+        return "conll"
     if name in _FORMATS:
         return name
     if format:

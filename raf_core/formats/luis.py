@@ -1,0 +1,100 @@
+"""LUIS apps and batch files, and those of its successor, Azure's conversational language understanding (CLU).
+
+Both count UTF-16 units. LUIS gives the last one of a span, and CLU its length.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from raf_core.errors import FormatError, FrameError
+from raf_core.formats.collector import Collector
+from raf_core.formats.json_documents import member
+from raf_core.formats.spans import from_utf16, nest, slot_label
+from raf_core.frames import Frame, too_deep
+from raf_core.limits import MAX_FRAME_DEPTH
+
+
+def azure_format(root: Any) -> str | None:
+    """``luis`` or ``clu`` if the document is a project of theirs, or a list of their utterances."""
+    if isinstance(root, dict):
+        if "luis_schema_version" in root:
+            return "luis"
+        if isinstance(assets := root.get("assets"), dict) and ("projectFileVersion" in root or "utterances" in assets):
+            return "clu"
+        root = root.get("utterances")
+    for row in root if isinstance(root, list) else ():
+        entities = row.get("entities") if isinstance(row, dict) else None
+        if isinstance(entities, list) and entities and isinstance(entities[0], dict):
+            return "luis" if "startPos" in entities[0] else "clu" if "offset" in entities[0] else None
+    return None
+
+
+def read_luis(out: Collector) -> None:
+    document = out.source.json
+
+    def read(utterance: Any) -> None:
+        text = member(utterance, "text", str)
+        slots = list(_luis_slots(text, member(utterance, "entities", list, []), 1))
+        out.add(text, nest(text, member(utterance, "intent", str, None), slots))
+
+    if isinstance(document.root, list):
+        out.each(document.items(), read)
+    else:
+        out.each(document.items("utterances"), read)
+        _keep_definitions(out, document.root)
+
+
+def _luis_slots(text: str, entities: list[Any], depth: int) -> Iterator[Frame]:
+    """Parents come before their children, which is how slots over the same words nest."""
+    if entities and depth > MAX_FRAME_DEPTH:
+        raise too_deep()
+    for entity in entities:
+        span = from_utf16(text, member(entity, "startPos", int), member(entity, "endPos", int) + 1)
+        yield Frame(slot_label(member(entity, "entity", str), member(entity, "role", str, None)), (), *span)
+        yield from _luis_slots(text, member(entity, "children", list, []), depth + 1)
+
+
+def read_clu(out: Collector) -> None:
+    document, root = out.source.json, out.source.json.root
+    unit = root.get("stringIndexType", "Utf16CodeUnit") if isinstance(root, dict) else "Utf16CodeUnit"
+    if unit not in ("Utf16CodeUnit", "UnicodeCodePoint"):
+        raise FormatError(f"Its offsets count {str(unit)[:40]}. Export it with the stringIndexType Utf16CodeUnit.")
+
+    def read(utterance: Any) -> None:
+        text, slots = member(utterance, "text", str), []
+        for entity in member(utterance, "entities", list, []):
+            start, length = member(entity, "offset", int), member(entity, "length", int)
+            if length < 0:
+                raise FrameError(f"An entity has the length {length}. Correct it.")
+            span = from_utf16(text, start, start + length) if unit == "Utf16CodeUnit" else (start, start + length)
+            slots.append(Frame(slot_label(member(entity, "category", str)), (), *span))
+        language = member(utterance, "language", str, None)
+        out.add(
+            text,
+            nest(text, member(utterance, "intent", str, None), slots),
+            split=member(utterance, "dataset", str, None),
+            meta={"language": language} if language else None,
+        )
+
+    place = (
+        ()
+        if isinstance(root, list)
+        else ("assets", "utterances")
+        if member(root, "assets", dict, None)
+        else ("utterances",)
+    )
+    out.each(document.items(*place), read)
+    if "assets" in place:
+        _keep_definitions(out, root["assets"])
+
+
+def _keep_definitions(out: Collector, project: dict[str, Any]) -> None:
+    lists = {key: value for key, value in project.items() if key != "utterances" and isinstance(value, list) and value}
+    for key, value in lists.items():
+        out.keep(out.format, {key: value})
+    if lists:
+        out.note(
+            f"Its definitions ({', '.join(lists)}) are not used in training. They are kept for a whole-domain export."
+        )
