@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from raf_core.progress import OnProgress, ignore_progress
+from raf_workspace.evaluation import evaluate
 from raf_workspace.examples import ExampleFilter, count_examples
 from raf_workspace.history import list_changes
 from raf_workspace.ledger import Change
@@ -66,6 +68,23 @@ def compare_runs(
     fixed = [(old, new) for old, new in pairs if new.exact and not old.exact]
     broken = [(old, new) for old, new in pairs if old.exact and not new.exact]
     return Comparison(n, first, second, second - first, low, high, fixed, broken, unscored, changes)
+
+
+def score_and_compare(
+    store: Store,
+    first_id: str,
+    second_id: str,
+    *,
+    split: str = "eval",
+    domain: str | None = None,
+    on_progress: OnProgress = ignore_progress,
+) -> Comparison:
+    """``compare_runs`` on all the split's rows, after scoring in this process a run that lacks some."""
+    for run in (get_run(store, first_id), get_run(store, second_id)):
+        wanted = ExampleFilter(split=split, domain=domain, labelled=True)
+        if not 0 < count_examples(store, wanted) == count_examples(store, replace(wanted, run=run.id)):
+            evaluate(store, run.id, split=split, domain=domain, on_progress=on_progress)
+    return compare_runs(store, first_id, second_id, split=split, domain=domain)
 
 
 def paired_interval(differences: Sequence[tuple[int, int]]) -> tuple[float, float]:

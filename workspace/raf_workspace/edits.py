@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, select
 
 from raf_core.errors import FrameError
-from raf_core.examples import DEFAULT_DOMAIN, Example, check_text, make_example
+from raf_core.examples import DEFAULT_DOMAIN, Example, check_domain, check_text, make_example
 from raf_core.frames import Frame, check_label
 from raf_core.limits import MAX_COUNT
 from raf_core.notation import read_scenario
@@ -201,11 +201,6 @@ def pin_examples(store: Store, ids: Iterable[str], pinned: bool = True) -> Chang
     with editing(store, f"{'Pin' if pinned else 'Unpin'} {_named(chosen)}") as edit:
         edit.pin(chosen, pinned)
     return edit.change
-
-
-def check_domain(domain: str) -> str:
-    """Return the domain, or raise ``FrameError`` if an example could not have it."""
-    return make_example("-", domain=domain).domain
 
 
 def _checked(example: Example) -> Example:

@@ -17,3 +17,7 @@ class Conflict(WorkspaceError):
 
 class StaleEdit(Conflict):
     """An edit was made on a copy that has changed since it was read."""
+
+
+class Damaged(WorkspaceError):
+    """The database file is not what SQLite wrote."""

@@ -28,6 +28,10 @@ KINDS = {
     "train": "raf_workspace.training:run_job",
     "estimate": "raf_workspace.training:estimate_job",
     "evaluate": "raf_workspace.evaluation:run_job",
+    "inbox": "raf_workspace.inbox.job:run_job",
+    "map": "raf_workspace.maps.drawing:run_job",
+    "growth": "raf_workspace.maps.growth:run_job",
+    "audit": "raf_workspace.audits.running:run_job",
 }
 MAIN, SLOW = "main", "slow"
 """Each lane has its own worker, so that hours of fine-tuning do not hold up a map."""
@@ -119,10 +123,16 @@ def cancel_job(store: Store, id: str) -> Job:
 
 def retry_job(store: Store, id: str) -> Job:
     """Queue a failed or cancelled job again: on today's data, or, if it has checkpoints to resume, on its own."""
+    job, revision = plan_retry(store, id)
+    return submit(store, job.kind, job.params, lane=job.lane, revision=revision)
+
+
+def plan_retry(store: Store, id: str) -> tuple[Job, int | None]:
+    """A job that may be retried, and the revision to do that on; None for today's."""
     job = get_job(store, id)
     if job.state not in ("failed", "cancelled"):
         raise Conflict(f"Job {id} is {job.state}. Only a failed or cancelled job can be retried.")
-    return submit(store, job.kind, job.params, lane=job.lane, revision=job.revision if job.lane == SLOW else None)
+    return job, job.revision if job.lane == SLOW else None
 
 
 def insert_job(db: Connection, kind: str, params: Mapping[str, Any] | None, lane: str, revision: int) -> int:

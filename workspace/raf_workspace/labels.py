@@ -124,6 +124,12 @@ def rename_label(store: Store, old: str, new: str, merge: bool = False) -> Chang
     return edit.change
 
 
+def nearest_label(label: str, known: Iterable[str]) -> str | None:
+    """The known label that this one may be a slip for."""
+    spellings = {name.casefold(): name for name in known}
+    return next((spellings[near] for near in get_close_matches(label.casefold(), spellings, n=1, cutoff=0.75)), None)
+
+
 def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInfo]:
     counts = label_counts.c
     sums = select(counts.label, *(func.sum(counts[name]).label(name) for name in ("train", "eval", "test", "authored")))
@@ -152,8 +158,8 @@ def read_values(
 
 def _get(known: dict[str, LabelInfo], label: str) -> LabelInfo:
     if label not in known:
-        near = get_close_matches(label, known, n=1)
-        advice = f"Did you mean {near[0]}?" if near else "`raf label list` shows them all."
+        near = nearest_label(label, known)
+        advice = f"Did you mean {near}?" if near else "`raf label list` shows them all."
         raise NotFound(f"There is no label {label}. {advice}")
     return known[label]
 

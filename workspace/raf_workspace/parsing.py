@@ -29,6 +29,11 @@ def open_parser(store: Store, run_id: str | None = None) -> Parser:
 
 def run_engine(store: Store, run: Run) -> Engine:
     """A run's engine with its own bank. The last few stay in memory."""
+    if not run.folder.is_dir():
+        raise WorkspaceError(
+            f"The files of {run.title} are missing from {run.folder}. Restore a backup, activate another run, "
+            "or train again."
+        )
     with _loading:
         return _load(run.folder, store.cache)
 
@@ -37,7 +42,7 @@ def todays_engine(store: Store, run: Run | None = None) -> Engine:
     """A run's weights, by default the active run's, over today's scenarios and descriptions."""
     run = run or get_run(store)
     with _loading:
-        return _with_todays_bank(store, run.id, run.folder, store.revision())
+        return _with_todays_bank(store, run.id, store.revision())
 
 
 def todays_bank(store: Store, run: Run) -> Bank:
@@ -70,9 +75,10 @@ def _load(folder: Path, cache: Path) -> Engine:
 
 
 @lru_cache(maxsize=2)
-def _with_todays_bank(store: Store, run_id: str, folder: Path, revision: int) -> Engine:
+def _with_todays_bank(store: Store, run_id: str, revision: int) -> Engine:
     """``revision`` is here only so that an edit misses the cache."""
-    run, engine = get_run(store, run_id), _load(folder, store.cache)
+    run = get_run(store, run_id)
+    engine = run_engine(store, run)
     if revision == run.revision and run.options.spis is None:
         return engine
     bank = todays_bank(store, run)

@@ -16,7 +16,7 @@ from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace import locks
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs import KINDS, MAIN, Job, clean_up, insert_job, read_job
+from raf_workspace.jobs import KINDS, MAIN, Job, clean_up, insert_job, plan_retry, read_job
 from raf_workspace.store import Store, current_revision, explained
 from raf_workspace.tables import jobs
 
@@ -42,6 +42,12 @@ def run_here(
         id = insert_job(db, kind, params, lane, current_revision(db) if revision is None else revision)
         claimed = _start(store, db, id)
     return execute(store, *claimed, on_progress)
+
+
+def retry_here(store: Store, id: str, on_progress: OnProgress = ignore_progress) -> Job:
+    """``retry_job``, in this process."""
+    job, revision = plan_retry(store, id)
+    return run_here(store, job.kind, job.params, on_progress, lane=job.lane, revision=revision)
 
 
 def claim(store: Store, lane: str) -> tuple[Job, BaseFileLock] | None:

@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, create_engine, event, func, select
 from sqlalchemy.exc import DBAPIError
 
 from raf_workspace import tables
-from raf_workspace.errors import NotFound, WorkspaceError
+from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 
 DATABASE = "workspace.db"
 BUSY_SECONDS = 300
@@ -34,6 +34,8 @@ class Store:
         self.folder, self.source = folder, source
         self.database = folder / DATABASE
         self.runs = folder / "runs"
+        self.backups = folder / "backups"
+        self.checkpoints = folder / "checkpoints"
         self.derived = folder / "cache" / "derived"
         self._engine = create_engine(
             URL.create("sqlite", database=str(self.database)),
@@ -57,7 +59,7 @@ class Store:
                     "or name yours with --workspace."
                 )
             store.folder.mkdir(parents=True, exist_ok=True)
-            store._upgrade()
+            store.upgrade()
         return store
 
     @property
@@ -79,15 +81,6 @@ class Store:
         with self.read() as db:
             return current_revision(db)
 
-    def copy_database(self, target: Path) -> None:
-        """Write a consistent copy of the database, even while others write to it."""
-        with (
-            explained(target.parent),
-            closing(sqlite3.connect(self.database, timeout=BUSY_SECONDS)) as source,
-            closing(sqlite3.connect(target)) as copy,
-        ):
-            source.backup(copy)
-
     def close(self) -> None:
         """Close the idle connections. Using the store again opens new ones."""
         self._engine.dispose()
@@ -99,7 +92,8 @@ class Store:
             yield db
             db.commit()
 
-    def _upgrade(self) -> None:
+    def upgrade(self) -> None:
+        """Create the tables, or migrate those of an older release after backing them up."""
         with self.read() as db:
             if self._version(db) == tables.SCHEMA_VERSION:
                 return
@@ -108,8 +102,8 @@ class Store:
         with self.write() as db:
             version = self._version(db)
             if version not in (None, tables.SCHEMA_VERSION):
-                (self.folder / "backups").mkdir(exist_ok=True)
-                self.copy_database(self.folder / "backups" / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db")
+                self.backups.mkdir(exist_ok=True)
+                copy_database(self.database, self.backups / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db")
             upgrade(db)
 
     def _version(self, db: Connection) -> str | None:
@@ -125,6 +119,16 @@ class Store:
                 f"{tables.SCHEMA_VERSION}. Upgrade RAF Workbench. Nothing was changed."
             )
         return version
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """Write a consistent copy of a database, even while others write to it."""
+    with (
+        explained(source.parent),
+        closing(sqlite3.connect(source, timeout=BUSY_SECONDS)) as original,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        original.backup(copy)
 
 
 def current_revision(db: Connection) -> int:
@@ -151,8 +155,10 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
-        message = _explain(error.orig if isinstance(error, DBAPIError) else error, folder)
-        if message is None:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise Damaged(f"The database in {folder} is damaged ({cause}). Use `raf restore BACKUP`.") from error
+        if (message := _explain(cause, folder)) is None:
             raise
         raise WorkspaceError(message) from error
     except UnicodeEncodeError as error:
@@ -175,8 +181,6 @@ def _explain(error: BaseException | None, folder: Path) -> str | None:
         return f"Another program has been writing to {folder} for {BUSY_SECONDS} seconds. Try again when it ends."
     if name.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
         return f"The database in {folder} cannot be opened for writing. Check that it is there, and its permissions."
-    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return f"The database in {folder} is damaged ({error}). Bring back a backup with `raf restore FILE`."
     if isinstance(error, OSError):
         return f"Cannot use {error.filename or folder}: {error.strerror or error}. Check the path and its permissions."
     return None

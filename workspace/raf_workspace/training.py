@@ -94,7 +94,7 @@ def training_request(store: Store, options: TrainOptions = _DEFAULTS, revision: 
         settings=options.settings,
         parent=None if options.parent is None else get_run(store, options.parent).folder,
         cache=store.cache,
-        checkpoints=store.folder / "checkpoints",
+        checkpoints=store.checkpoints,
         processes=options.processes,
     )
 

@@ -79,8 +79,8 @@ class ImportRefused(WorkspaceError):
     def __init__(self, rejected: list[Remark], *, skipping: bool = False) -> None:
         advice = "Correct them." if skipping else "Correct them, or skip the invalid rows (--skip-invalid)."
         problem = "every row is invalid" if skipping else f"of {counted(len(rejected), 'invalid row')}"
-        super().__init__(f"Nothing was imported, because {problem}. The first is {rejected[0]} {advice}")
-        self.rejected = rejected
+        self.summary, self.rejected = f"Nothing was imported, because {problem}. {advice}", rejected
+        super().__init__(f"{self.summary} The first is {rejected[0]}")
 
 
 def preview_import(store: Store, reading: Reading, on_progress: OnProgress = ignore_progress) -> ImportReport:

@@ -1,0 +1,81 @@
+"""The ``raf`` command. Each module holds a group of commands, and imports the slow parts only when one runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from raf_app.cli import authoring, data, history, models, runs, upkeep, workbench
+from raf_app.cli.session import session, tell
+from raf_core.errors import Cancelled, RafError
+
+app = typer.Typer(
+    help="Develop and debug a Retrieve-and-Fill semantic parser. --workspace and --json may also follow the command.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich would take the brackets of frames for markup.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+app.add_typer(workbench.commands)
+app.add_typer(data.commands)
+app.add_typer(authoring.commands)
+app.add_typer(models.commands)
+app.add_typer(runs.commands)
+app.add_typer(history.commands)
+app.add_typer(upkeep.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("raf-workbench"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    workspace: Annotated[
+        Path | None, typer.Option(envvar="RAF_WORKSPACE", metavar="DIR", help="The workspace; else ./raf-workspace.")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")] = False,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    session.named_folder, session.json = workspace, json
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. A failure is a message on standard error and a status other than 0."""
+    try:
+        app(_common_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="raf")
+    except RafError as error:
+        tell(str(error) if isinstance(error, Cancelled) else f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        tell("Error: The machine ran out of memory. Close other programs, or use fewer rows.")
+        sys.exit(1)
+    except OSError as error:
+        tell(f"Error: {os.fsdecode(error.filename) + ': ' if error.filename else ''}{error.strerror or error}.")
+        sys.exit(1)
+
+
+def _common_options_first(arguments: Sequence[str]) -> list[str]:
+    """Move --workspace and --json ahead of the command, which is the only place where Typer would take them."""
+    common, rest, remaining = [], [], iter(arguments)
+    for argument in remaining:
+        if argument == "--":
+            rest += [argument, *remaining]
+        elif argument == "--workspace":
+            if (folder := next(remaining, None)) is None:
+                return [argument]  # Typer says what is missing.
+            common += [argument, folder]
+        elif argument == "--json" or argument.startswith("--workspace="):
+            common.append(argument)
+        else:
+            rest.append(argument)
+    return common + rest

@@ -1,0 +1,5 @@
+"""``python -m raf_app.cli`` is ``raf``."""
+
+from raf_app.cli import main
+
+main()

@@ -1,0 +1,187 @@
+"""``raf import``, ``raf export``, ``raf split`` and ``raf example``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from raf_app.cli.history import emit_change
+from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
+from raf_app.cli.session import emit, open_store, progress, session, table, tell
+from raf_core.errors import RafError
+from raf_core.notation import write_frame
+
+if TYPE_CHECKING:
+    from raf_core.formats import Reading
+    from raf_workspace.transfer import ImportReport
+
+commands = typer.Typer()
+example = typer.Typer(help="Find examples, and pin those that every run must get right.", no_args_is_help=True)
+commands.add_typer(example, name="example")
+OnlySplit = Annotated[SplitName | None, typer.Option("--split", help="Only this split.")]
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids from `raf example list`.")]
+_SHOWN = 10
+
+
+@commands.command("import")
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips.")],
+    split: Annotated[SplitName | None, typer.Option(help="Else the row's, the file name's, or train.")] = None,
+    domain: Annotated[str | None, typer.Option(metavar="D", help="Put every row in this domain.")] = None,
+    format: Annotated[str | None, typer.Option(metavar="F", help="Else it is detected.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column, as in text=Query. Repeatable.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Else it is detected.")] = None,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Take the valid rows, and list the rest.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")] = False,
+) -> None:
+    """Import examples, scenarios or descriptions as one undoable step."""
+    from raf_core.formats import read_paths
+    from raf_workspace.transfer import ImportRefused, import_reading
+
+    columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
+    try:
+        with progress() as report:
+            reading = read_paths(
+                paths, format=format, split=split, domain=domain, columns=columns, encoding=encoding, on_progress=report
+            )
+            if dry_run:
+                result = _preview(reading)
+            else:
+                result = import_reading(open_store(create=True), reading, skip_invalid=skip_invalid, on_progress=report)
+    except ImportRefused as refusal:
+        for remark in refusal.rejected:
+            tell(f"Invalid: {remark}")
+        emit({"added": 0, "duplicates": 0, "rejected": [asdict(remark) for remark in refusal.rejected]})
+        raise RafError(refusal.summary) from None
+    for remark in result.rejected:
+        tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
+    emit(result.to_dict(), *_import_lines(result, dry_run))
+    if dry_run and result.rejected and not skip_invalid:
+        raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
+
+
+@commands.command()
+def export(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file; or, for some formats, a folder or zip.")],
+    format: Annotated[str | None, typer.Option(metavar="F", help="Else the suffix tells; .jsonl is native.")] = None,
+    split: OnlySplit = None,
+    domain: OnlyDomain = None,
+    spis: Annotated[int | None, typer.Option(min=1, metavar="N", help="A sample with N of each label.")] = None,
+) -> None:
+    """Write examples. --format domain also writes scenarios and descriptions."""
+    from raf_workspace.rows import counted
+    from raf_workspace.transfer import export
+
+    written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
+    losses = (f"Left out: {loss}" for loss in written.losses)
+    emit(asdict(written), f"Wrote {counted(written.written, 'example')} to {path}.", *losses)
+
+
+@commands.command("split")
+def split_(
+    eval_share: Annotated[float, typer.Option("--eval", metavar="SHARE", help="The share to have in eval.")] = 0.15,
+    test_share: Annotated[float, typer.Option("--test", metavar="SHARE", help="The share to have in test.")] = 0.0,
+    domain: OnlyDomain = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed holds out other rows.")] = 0,
+) -> None:
+    """Hold train rows out for eval and test, keeping equal texts together."""
+    from raf_workspace.splitting import KEPT_IN_TRAIN, hold_out
+
+    change = hold_out(open_store(), eval_share=eval_share, test_share=test_share, domain=domain, seed=seed)
+    emit_change(
+        change, f"Nothing moved: the shares are met, or no scenario has over {KEPT_IN_TRAIN} train rows to give."
+    )
+
+
+@example.command("list")
+def list_examples(
+    search: Annotated[str, typer.Argument(metavar="[TEXT]", help="A piece of the utterance, in any case.")] = "",
+    split: OnlySplit = None,
+    domain: OnlyDomain = None,
+    scenario: Annotated[str | None, typer.Option(metavar="BRACKET", help="Only this scenario.")] = None,
+    label: Annotated[str | None, typer.Option("--label", metavar="LABEL", help="Only frames with this label.")] = None,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Only pinned examples.")] = False,
+    limit: Limit = 50,
+) -> None:
+    """List examples with their ids."""
+    from raf_workspace.examples import ExampleFilter, find_examples
+
+    wanted = ExampleFilter(search, split, domain, scenario, label, pinned=pinned or None)
+    page = find_examples(open_store(), wanted, limit=limit)
+    rows = [
+        (
+            row.id,
+            row.split,
+            row.domain,
+            "yes" * row.pinned,
+            write_frame(row.frame, row.text, all_words=True) if row.frame else row.text,
+        )
+        for row in page.items
+    ]
+    data = [
+        {"id": row.id, "text": row.text, "frame": row.frame and row.frame.to_dict()}
+        | {"split": row.split, "domain": row.domain, "count": row.count, "pinned": row.pinned}
+        for row in page.items
+    ]
+    emit(data, *table([">Id", "Split", "Domain", "Pinned", "Example"], rows), f"{len(rows):,} of {page.total:,}")
+
+
+@example.command()
+def pin(ids: Ids) -> None:
+    """Mark examples as must-pass, for `raf evaluate --pinned`."""
+    from raf_workspace.edits import pin_examples
+
+    emit_change(pin_examples(open_store(), ids), "They were pinned already.")
+
+
+@example.command()
+def unpin(ids: Ids) -> None:
+    """Stop treating examples as must-pass."""
+    from raf_workspace.edits import pin_examples
+
+    emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
+
+
+def _preview(reading: Reading) -> ImportReport:
+    from raf_workspace.store import DATABASE, Store
+    from raf_workspace.transfer import preview_import
+
+    if (session.folder / DATABASE).exists():
+        return preview_import(open_store(), reading)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+        return preview_import(Store.open(empty), reading)
+
+
+def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
+    from raf_workspace.rows import counted
+
+    files = next(iter(report.formats)) if len(report.formats) == 1 else counted(len(report.formats), "file")
+    yield f"Read {files} as {', '.join(sorted(set(report.formats.values())))}."
+    added = counted(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
+    others = {"duplicate": report.duplicates, "invalid row": len(report.rejected)}
+    others |= {"new scenario": report.new_scenarios, "label description": report.described}
+    yield (
+        "; ".join(
+            [f"{'Would add' if dry_run else 'Added'} {added}", *(counted(n, noun) for noun, n in others.items() if n)]
+        )
+        + "."
+    )
+    if labels := report.new_labels:
+        yield f"{counted(len(labels), 'new label')}: {', '.join(labels[:_SHOWN])}{', …' * (len(labels) > _SHOWN)}"
+    if report.other_split:
+        yield f"{report.other_split:,} of the new examples have a text that is already in another split."
+    if report.conflict_count:
+        yield f"{counted(report.conflict_count, 'text')} with more than one frame, such as:"
+        for conflict in report.conflicts[:3]:
+            yield f"  {conflict.text}"
+            yield from (f"    {write_frame(frame, conflict.text)}" for frame in conflict.frames)
+    yield from (f"Note: {note}" for note in report.notes)

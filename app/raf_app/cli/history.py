@@ -1,0 +1,93 @@
+"""``raf history`` and ``raf undo``."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from raf_app.cli.options import Limit
+from raf_app.cli.session import emit, open_store, table
+from raf_core.examples import Example
+from raf_core.notation import write_frame
+
+if TYPE_CHECKING:
+    from raf_workspace.history import Edit
+    from raf_workspace.ledger import Change
+
+commands = typer.Typer()
+
+
+@commands.command()
+def history(
+    change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Show this one's before and after.")] = None,
+    limit: Limit = 20,
+) -> None:
+    """List the changes, newest first, or show what one did."""
+    from raf_workspace.history import change_edits, get_change, list_changes
+
+    store = open_store()
+    if change is not None:
+        found, edits = get_change(store, change), change_edits(store, change, limit=limit)
+        shown = [vars(edit) | {"before": _data(edit.before), "after": _data(edit.after)} for edit in edits.items]
+        lines = [line for edit in edits.items for line in _edit_lines(edit)]
+        emit(_change_data(found) | {"edits": shown}, change_line(found), *lines, f"{len(shown):,} of {edits.total:,}")
+        return
+    page = list_changes(store, limit=limit)
+    rows = [(item.id, f"{item.at:%Y-%m-%d %H:%M}", item.source, item.summary + _remarks(item)) for item in page.items]
+    lines = [*table([">Change", "When", "From", "What"], rows), f"{len(rows):,} of {page.total:,}"]
+    emit([_change_data(item) for item in page.items], *(lines if rows else ["No changes yet."]))
+
+
+@commands.command()
+def undo(
+    change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Else the newest edit that stands.")] = None,
+) -> None:
+    """Take back any change. Undoing an undo redoes it."""
+    from raf_workspace.history import undo, undo_last
+
+    store = open_store()
+    emit_change(undo_last(store) if change is None else undo(store, change), "")
+
+
+def emit_change(change: Change | None, otherwise: str) -> None:
+    """Print the outcome of an edit, which may have changed nothing."""
+    sizes = {name: getattr(change, name, 0) for name in ("added", "changed", "removed", "test_rows")}
+    emit({"change": change and change.id} | sizes, change_line(change) if change else otherwise)
+
+
+def change_line(change: Change) -> str:
+    return f"Change {change.id}: {change.summary}{_remarks(change)}"
+
+
+def _remarks(change: Change) -> str:
+    from raf_workspace.rows import counted
+
+    sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
+    parts = [f"{size:,} {name}" for name, size in sizes.items() if size] if sum(sizes.values()) > 1 else []
+    parts += [counted(change.test_rows, "test row")] if change.test_rows else []
+    parts += [f"undone by {change.undone_by}"] if change.undone_by else []
+    return f" ({', '.join(parts)})" if parts else ""
+
+
+def _change_data(change: Change) -> dict[str, Any]:
+    return asdict(change) | {"at": change.at.isoformat(timespec="seconds")}
+
+
+def _data(state: Example | dict[str, Any] | None) -> dict[str, Any] | None:
+    if not isinstance(state, Example):
+        return state
+    names = ("id", "text", "split", "domain", "count", "meta")
+    return {name: getattr(state, name) for name in names} | {"frame": state.frame and state.frame.to_dict()}
+
+
+def _edit_lines(edit: Edit) -> Iterator[str]:
+    for sign, state in (("-", edit.before), ("+", edit.after)):
+        if isinstance(state, Example):
+            written = write_frame(state.frame, state.text, all_words=True) if state.frame else state.text
+            yield f"{sign} example {state.id} ({state.split}, {state.domain}, ×{state.count}): {written}"
+        elif state is not None:
+            yield f"{sign} {edit.kind} {edit.name}: {json.dumps(state, ensure_ascii=False)}"

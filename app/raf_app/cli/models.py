@@ -1,0 +1,204 @@
+"""``raf train``, ``raf evaluate``, ``raf parse`` and ``raf settings``."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from raf_app.cli.options import OnlyDomain, RunOption, SplitName, pairs
+from raf_app.cli.session import emit, open_store, percent, progress, table
+from raf_core.errors import FrameError, RafError
+from raf_core.examples import check_text
+from raf_core.notation import write_frame
+from raf_core.predictions import Parse
+
+if TYPE_CHECKING:
+    from raf_workspace.evaluation import Evaluation
+    from raf_workspace.outcomes import Outcome
+    from raf_workspace.runs import Run
+    from raf_workspace.store import Store
+
+commands = typer.Typer()
+_SLICES = {
+    "known_scenario": "scenario has train rows",
+    "unknown_scenario": "scenario has none",
+    "supported": "supported intent",
+    "unsupported": "unsupported intent",
+    "not_in_train": "text is not in train",
+}
+
+
+@commands.command()
+def train(
+    recipe: Annotated[str, typer.Option(metavar="NAME", help="quick, finetune or span-pointer.")] = "quick",
+    preset: Annotated[str | None, typer.Option(metavar="P", help="For finetune and span-pointer.")] = None,
+    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="A hub name or a folder.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed and data give the same run.")] = 0,
+    parent: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Start from a run's weights.")] = None,
+    domain: Annotated[list[str] | None, typer.Option(metavar="D", help="Only this domain. Repeatable.")] = None,
+    bank: Annotated[Literal["train", "all"], typer.Option(help="all adds eval and test rows' scenarios.")] = "train",
+    no_activate: Annotated[bool, typer.Option("--no-activate", help="Leave the active run as it is.")] = False,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="A name for the run.")] = "",
+    spis: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train on a sample with N of each label.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Repeatable.")
+    ] = None,
+    processes: Annotated[int, typer.Option(min=1, metavar="N", help="Fine-tune on this many devices.")] = 1,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Only say how long fine-tuning would take.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Take up the latest training, which was stopped.")] = False,
+) -> None:
+    """Train a parser and make it the active run."""
+    from raf_workspace import training
+    from raf_workspace.runs import TrainOptions
+
+    overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
+    domains = domain[0] if domain and len(domain) == 1 else domain or None
+    options = TrainOptions(
+        recipe, preset, encoder, seed, parent, domains, bank, not no_activate, overrides, processes, name, spis
+    )
+    if resume and (estimate or options != TrainOptions()):
+        raise RafError("--resume uses the options of the training that it takes up. Give it no others.")
+    store = open_store()
+    with progress() as report:
+        if estimate:
+            guess = training.estimate(store, options, report)
+        else:
+            run = training.resume_training(store, report) if resume else training.train(store, options, report)
+    if estimate:
+        emit(guess, f"Training would take about {guess['seconds'] / 60:,.1f} minutes on {guess['device']}.")
+    else:
+        _emit_run(store, run)
+
+
+@commands.command()
+def evaluate(
+    split: Annotated[SplitName, typer.Option(help="The rows to score.")] = "eval",
+    domain: OnlyDomain = None,
+    run: RunOption = None,
+    min_em: Annotated[float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Fail below this EM.")] = None,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is parsed wrongly.")] = False,
+) -> None:
+    """Score a run, with its own snapshot of the bank."""
+    from raf_workspace.evaluation import evaluate
+    from raf_workspace.rows import counted
+
+    with progress() as report:
+        result = evaluate(open_store(), run, split=split, domain=domain, on_progress=report)
+    emit(result.to_dict(), *_score_lines(result), *pin_lines(result.broken_pins))
+    failures = []
+    if min_em is not None and not (result.scores.exact_match or 0) >= min_em:
+        failures.append(f"Exact match is {result.scores.exact_match:.4f}, below --min-em {min_em}.")
+    if pinned and result.broken_pins:
+        failures.append(
+            f"Run {result.run} breaks {len(result.broken_pins)} of {counted(result.pinned, 'pinned example')}."
+        )
+    if failures:
+        raise RafError(" ".join(failures))
+
+
+@commands.command()
+def parse(
+    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Utterances, each in quotes.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="One utterance a line; - is standard input.")
+    ] = None,
+    run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run, with its own bank.")] = None,
+    no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
+) -> None:
+    """Parse utterances with the active run's weights and today's bank."""
+    from raf_workspace.parsing import open_parser
+    from raf_workspace.rows import chunks
+
+    if not texts and file is None:
+        raise RafError('There is nothing to parse. Give an utterance, as in raf parse "rain in Oslo", or --file.')
+    utterances = [*(texts or ()), *(_lines(file) if file else ())]
+    parser = open_parser(open_store(), run)
+    for batch in chunks(utterances, 2048):
+        for answer in parser.parse_many(batch, abstain=not no_abstain):
+            emit(answer.to_dict(), _parse_line(answer))
+
+
+@commands.command()
+def settings(
+    threshold: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on; 0 is never.")
+    ] = None,
+    strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
+) -> None:
+    """Show or change when the parser abstains, and whether it keeps to the bank."""
+    from raf_workspace.settings import set_parser_settings
+
+    found = set_parser_settings(open_store(), threshold=threshold, strict=strict)
+    emit(asdict(found), f"threshold  {found.threshold}", f"strict     {'yes' if found.strict else 'no'}")
+
+
+def pin_lines(broken: list[Outcome]) -> Iterator[str]:
+    for outcome in broken:
+        yield f"Broken pin {outcome.example.id}: {outcome.example.text}"
+        yield from outcome_lines(outcome)
+
+
+def outcome_lines(outcome: Outcome) -> Iterator[str]:
+    example = outcome.example
+    yield f"  expected   {write_frame(example.gold, example.text)}"
+    yield f"  predicted  {write_frame(outcome.frame, example.text) if outcome.frame else 'no frame'}"
+
+
+def _emit_run(store: Store, run: Run) -> None:
+    from raf_workspace.outcomes import broken_pins
+    from raf_workspace.rows import counted
+
+    broken = broken_pins(store, run.id)
+    size = f"{counted(run.train_rows, 'example')} and {counted(run.scenarios, 'scenario')}"
+    score = "There are no eval rows to score it on; `raf split` holds some out."
+    if run.scores:
+        score = f"Exact match on {counted(run.scores['n'], 'eval row')}: {percent(run.exact_match)}."
+    data = {"run": run.id, "seconds": run.seconds, "active": run.active, "scores": run.scores}
+    emit(
+        data | {"broken_pins": [outcome.to_dict() for outcome in broken]},
+        f"{run.title} trained on {size} in {run.seconds:,.0f} s{', and is active' * run.active}.",
+        score,
+        *pin_lines(broken),
+    )
+
+
+def _score_lines(result: Evaluation) -> Iterator[str]:
+    scores = result.scores.to_dict()
+    yield f"Run {result.run} on {scores['n']:,} {result.split} rows{f' of {result.domain}' if result.domain else ''}"
+    rates = {
+        "Exact match (EM)": scores["exact_match"],
+        "Scenario match (EM-S)": scores["scenario_match"],
+        "Intent accuracy": scores["intent_accuracy"],
+        "Slot F1": scores["slot_f1"],
+        **{f"Recall at {k}": scores["recall_at"][k] for k in ("1", "5", "20")},
+        "EM with oracle retrieval": scores["oracle_retrieval"],
+        "EM with oracle filling": scores["oracle_filling"],
+    }
+    rows = [(name, percent(rate), "") for name, rate in rates.items() if rate is not None]
+    parts = ((_SLICES.get(name, name), part) for name, part in scores["slices"].items() if part["n"])
+    rows += [(f"EM: {name}", percent(part["exact_match"]), f"of {part['n']:,}") for name, part in parts]
+    yield from table(["", ">", ""], rows)
+
+
+def _lines(file: Path) -> Iterator[str]:
+    from raf_core.formats.decoding import decode, numbered_lines
+
+    text, _ = decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+    for number, line in numbered_lines(text):
+        try:
+            yield check_text(line) if line.strip() else line
+        except FrameError as error:
+            raise FrameError(f"{file}, line {number}: {error}") from None
+
+
+def _parse_line(answer: Parse) -> str:
+    if answer.frame is None:
+        return f"   -  no parse: {answer.text}" if answer.text.strip() else ""
+    return f"{answer.confidence:4.0%}  {write_frame(answer.frame, answer.text, all_words=True)}"

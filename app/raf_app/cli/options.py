@@ -1,0 +1,26 @@
+"""Options and arguments that several commands take."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+import typer
+
+from raf_core.errors import RafError
+
+SplitName = Literal["train", "eval", "test"]
+OnlyDomain = Annotated[str | None, typer.Option("--domain", metavar="D", help="Only this domain.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's id or name; else the active run.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or name.")]
+LabelArgument = Annotated[str, typer.Argument(metavar="LABEL", help="IN:NAME for an intent, SL:NAME for a slot.")]
+Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="Show at most this many.")]
+
+
+def pairs(flag: str, shape: str, given: Iterable[str] | None) -> dict[str, str]:
+    """The values of a repeatable ``KEY=VALUE`` option."""
+    found = {}
+    for item in given or ():
+        key, sign, value = item.partition("=")
+        if not sign or not key.strip():
+            raise RafError(f"{flag} takes {shape}, but was given {item!r}.")
+        found[key.strip()] = value
+    return found

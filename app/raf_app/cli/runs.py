@@ -1,0 +1,148 @@
+"""``raf run`` and ``raf job``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from raf_app.cli.history import change_line
+from raf_app.cli.models import outcome_lines
+from raf_app.cli.options import Limit, OnlyDomain, RunArgument, SplitName
+from raf_app.cli.session import emit, open_store, percent, progress, table
+
+if TYPE_CHECKING:
+    from raf_workspace.comparison import Comparison
+    from raf_workspace.jobs import Job
+
+commands = typer.Typer()
+run = typer.Typer(help="List, compare, activate, name and delete runs.", no_args_is_help=True)
+job = typer.Typer(help="List, cancel and retry long work.", no_args_is_help=True)
+commands.add_typer(run, name="run")
+commands.add_typer(job, name="job")
+JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf job list`.")]
+
+
+@run.command("list")
+def list_runs() -> None:
+    """List the runs, newest first; * marks the active one."""
+    from raf_workspace.runs import list_runs
+
+    found = list_runs(open_store())
+    rows = [
+        (
+            "*" * item.active,
+            item.id,
+            f"{item.created:%Y-%m-%d %H:%M}",
+            item.options.recipe,
+            item.train_rows,
+            percent(item.exact_match),
+            item.name,
+        )
+        for item in found
+    ]
+    lines = table(["", ">Run", "Trained", "Recipe", ">Rows", ">Eval EM", "Name"], rows) if rows else ["No runs yet."]
+    emit([item.to_dict() for item in found], *lines)
+
+
+@run.command()
+def compare(
+    first: RunArgument,
+    second: RunArgument,
+    split: Annotated[SplitName, typer.Option(help="The rows to compare on.")] = "eval",
+    domain: OnlyDomain = None,
+    limit: Limit = 10,
+) -> None:
+    """Compare two runs on the same rows: the difference in EM, and what was fixed and broken."""
+    from raf_workspace.comparison import score_and_compare
+
+    with progress() as report:
+        result = score_and_compare(open_store(), first, second, split=split, domain=domain, on_progress=report)
+    emit(result.to_dict(), *_comparison_lines(result, split, limit))
+
+
+@run.command()
+def activate(id: RunArgument) -> None:
+    """Make a run the one that parses."""
+    from raf_workspace.runs import activate_run
+
+    found = activate_run(open_store(), id)
+    emit({"run": found.id}, f"{found.title} is active.")
+
+
+@run.command()
+def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", help="'' removes it.")]) -> None:
+    """Name a run. Commands take the name in place of its id."""
+    from raf_workspace.runs import rename_run
+
+    found = rename_run(open_store(), id, name)
+    emit({"run": found.id, "name": found.name}, found.title)
+
+
+@run.command()
+def delete(id: RunArgument) -> None:
+    """Delete a run and its weights. This cannot be undone."""
+    from raf_workspace.runs import delete_run, get_run
+
+    store = open_store()
+    found = get_run(store, id)
+    delete_run(store, found.id)
+    emit({"run": found.id}, f"{found.title} was deleted.")
+
+
+@job.command("list")
+def list_jobs(limit: Limit = 20) -> None:
+    """List the jobs, newest first."""
+    from raf_workspace.jobs import list_jobs
+
+    found = list_jobs(open_store(), limit=limit)
+    rows = [(item.id, item.kind, f"{item.created:%Y-%m-%d %H:%M}", item.state, _detail(item)) for item in found]
+    emit(
+        list(map(_job_data, found)),
+        *(table([">Job", "Kind", "Queued", "State", ""], rows) if rows else ["No jobs yet."]),
+    )
+
+
+@job.command()
+def cancel(id: JobArgument) -> None:
+    """Stop a job, whether a page or a command started it."""
+    from raf_workspace.jobs import cancel_job
+
+    found = cancel_job(open_store(), id)
+    emit(_job_data(found), f"Job {found.id} is {'stopping' if found.active else found.state}.")
+
+
+@job.command()
+def retry(id: JobArgument) -> None:
+    """Do a failed or cancelled job again, in this process."""
+    from raf_workspace.running import retry_here
+
+    with progress() as report:
+        found = retry_here(open_store(), id, report)
+    emit(_job_data(found), f"Job {found.id} ({found.kind}) is done.")
+
+
+def _detail(job: Job) -> str:
+    if job.state != "running":
+        return job.error or ""
+    return job.stage + ("" if job.fraction is None else f" {job.fraction:.0%}")
+
+
+def _job_data(job: Job) -> dict[str, Any]:
+    names = ("id", "kind", "state", "stage", "done", "total", "seconds_left", "result", "error")
+    return {name: getattr(job, name) for name in names}
+
+
+def _comparison_lines(result: Comparison, split: str, limit: int) -> Iterator[str]:
+    difference, low, high = (100 * (value or 0) for value in (result.difference, result.low, result.high))
+    yield f"Exact match on {result.n:,} {split} rows: {percent(result.first)} → {percent(result.second)}"
+    verdict = "within chance" if low <= 0 <= high else "better" if low > 0 else "worse"
+    yield f"Difference: {difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}): {verdict}"
+    for title, wrong in (("Fixed", [old for old, _ in result.fixed]), ("Broken", [new for _, new in result.broken])):
+        yield f"\n{title}: {len(wrong):,}"
+        for outcome in wrong[:limit]:
+            yield outcome.example.text
+            yield from outcome_lines(outcome)
+    yield f"\nChanges between the runs: {result.changes.total:,}"
+    yield from map(change_line, result.changes.items[:limit])

@@ -1,0 +1,55 @@
+"""``raf demo``, ``raf ui`` and ``raf status``."""
+
+from typing import Annotated
+
+import typer
+
+from raf_app.cli.session import emit, open_store, percent, session, table
+
+commands = typer.Typer()
+Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="Else the first free port from 8501.")]
+
+
+@commands.command()
+def demo(port: Port = None) -> None:
+    """Open the workbench on the demo workspace, making it if needed."""
+    from raf_app.launcher import choose_port, launch
+    from raf_workspace.demo import demo_folder, open_demo
+
+    port = choose_port(port)
+    launch(open_demo(session.named_folder or demo_folder()).folder, port)
+
+
+@commands.command()
+def ui(port: Port = None) -> None:
+    """Open the workbench."""
+    from raf_app.launcher import choose_port, launch
+
+    port = choose_port(port)
+    launch(open_store(create=True).folder, port)
+
+
+@commands.command()
+def status() -> None:
+    """Show the counts, the active run, and the edits since it was trained."""
+    from raf_workspace.rows import counted
+    from raf_workspace.status import status
+
+    store = open_store()
+    found = status(store)
+    splits = f"{found.train:,} train, {found.eval:,} eval, {found.test:,} test, {found.unlabelled:,} unlabelled"
+    if run := found.active_run:
+        score = "" if run.exact_match is None else f", eval EM {percent(run.exact_match)}"
+        active = f"{run.title} ({run.options.recipe}{score}), {counted(found.edits_since_run, 'edit')} since"
+    else:
+        step = "run activate RUN" if found.runs else "train" if found.train else "import FILE"
+        active = f"none; next: raf {step}"
+    rows = [
+        ("Workspace", store.folder),
+        ("Examples", f"{found.examples:,} ({splits})"),
+        ("Scenarios", f"{found.scenarios:,} ({found.bank:,} in the bank)"),
+        ("Labels", f"{counted(found.intents, 'intent')}, {counted(found.slots, 'slot')}"),
+        ("Domains", ", ".join(f"{name} ({count:,})" for name, count in found.domains.items()) or "none"),
+        ("Active run", active),
+    ]
+    emit(found.to_dict() | {"workspace": str(store.folder)}, *table(["", ""], rows))

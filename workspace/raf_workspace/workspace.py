@@ -1,0 +1,142 @@
+"""The Python API of a workspace. Each method does what the command of its name does, in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from raf_core.predictions import Parse
+from raf_core.progress import OnProgress, ignore_progress
+
+if TYPE_CHECKING:
+    from raf_core.audit import Report
+    from raf_core.formats import Written
+    from raf_workspace.evaluation import Evaluation
+    from raf_workspace.runs import Run
+    from raf_workspace.status import Status
+    from raf_workspace.store import Store
+    from raf_workspace.transfer import ImportReport
+
+# The methods import what they need when called, because importing any module of this package imports this one.
+
+
+class Workspace:
+    """A folder of examples, scenarios, descriptions and runs. Every method raises ``RafError`` when it cannot work.
+
+    ``on_progress`` is called often with the ``stage`` and the steps ``done`` of ``total``. Raising in it cancels.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __repr__(self) -> str:
+        return f"Workspace.open({str(self.folder)!r})"
+
+    @classmethod
+    def open(cls, folder: str | PathLike[str]) -> Workspace:
+        """Open the workspace in a folder, creating it if needed. Pages and commands may use it at the same time."""
+        from raf_workspace.store import Store
+
+        return cls(Store.open(folder))
+
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
+
+    def status(self) -> Status:
+        """Counts of examples and scenarios, the active run, and how many edits it has not seen."""
+        from raf_workspace.status import status
+
+        return status(self._store)
+
+    def import_files(
+        self,
+        *paths: str | PathLike[str],
+        format: str | None = None,
+        split: str | None = None,
+        domain: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | None = None,
+        skip_invalid: bool = False,
+        dry_run: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> ImportReport:
+        """Import files, folders or zips as one undoable step. Invalid rows stop it, unless they are skipped."""
+        from raf_core.formats import read_paths
+        from raf_workspace.transfer import import_reading, preview_import
+
+        reading = read_paths(
+            paths,
+            format=format,
+            split=split,
+            domain=domain,
+            columns=columns,
+            encoding=encoding,
+            on_progress=on_progress,
+        )
+        if dry_run:
+            return preview_import(self._store, reading, on_progress)
+        return import_reading(self._store, reading, skip_invalid=skip_invalid, on_progress=on_progress)
+
+    def export(
+        self,
+        path: str | PathLike[str],
+        *,
+        format: str | None = None,
+        split: str | None = None,
+        domain: str | None = None,
+    ) -> Written:
+        """Write the examples in a format, by default the one that the path's suffix implies."""
+        from raf_workspace.transfer import export
+
+        return export(self._store, path, format=format, split=split, domain=domain)
+
+    def train(
+        self,
+        *,
+        recipe: str = "quick",
+        preset: str | None = None,
+        encoder: str | PathLike[str] | None = None,
+        seed: int = 0,
+        parent: str | None = None,
+        domain: str | Sequence[str] | None = None,
+        bank: str = "train",
+        activate: bool = True,
+        settings: Mapping[str, Any] | None = None,
+        name: str = "",
+        on_progress: OnProgress = ignore_progress,
+    ) -> Run:
+        """Train a run, starting from the weights of the run ``parent`` if that is given."""
+        from raf_workspace.runs import TrainOptions
+        from raf_workspace.training import train
+
+        source = None if encoder is None else str(encoder)
+        options = TrainOptions(recipe, preset, source, seed, parent, domain, bank, activate, settings or {}, name=name)
+        return train(self._store, options, on_progress)
+
+    def evaluate(
+        self,
+        *,
+        split: str = "eval",
+        domain: str | None = None,
+        run: str | None = None,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Evaluation:
+        """Score a run, by default the active one, on the annotated examples of a split."""
+        from raf_workspace.evaluation import evaluate
+
+        return evaluate(self._store, run, split=split, domain=domain, on_progress=on_progress)
+
+    def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
+        """Look for wrong annotations, ambiguous slots and underfit scenarios. The ``findings`` are worst first."""
+        from raf_workspace.audits.running import audit
+
+        return audit(self._store, split=split, on_progress=on_progress)
+
+    def parse(self, text: str, *, run: str | None = None, abstain: bool = True) -> Parse:
+        """Parse with the active run's weights and today's bank, or with a named run as it was trained."""
+        from raf_workspace.parsing import open_parser
+
+        return open_parser(self._store, run).parse(text, abstain=abstain)
