@@ -89,6 +89,7 @@ class Prediction:
     retriever's order of the bank, and None for a model without one. ``oracle`` is the given scenario as the
     model fills it. ``familiarity`` is the share of train utterances that are less like the train set than
     this one is, and None where the model cannot tell. ``vector`` is the utterance in the model's space.
+    ``malformed`` counts the outputs that scored above the best candidate but were not frames.
     """
 
     text: str
@@ -99,6 +100,7 @@ class Prediction:
     oracle: Frame | None = None
     familiarity: float | None = None
     evidence: Evidence | None = field(default=None, repr=False)
+    malformed: int = 0
 
     @property
     def frame(self) -> Frame | None:

@@ -74,6 +74,7 @@ class Scores:
             "oracle_retrieval": self.rate("oracle_retrieval"),
             # With the right spans for free, a frame is exact whenever its scenario is.
             "oracle_filling": self.scenario_match,
+            "malformed": self.rate("malformed"),
             "slices": {name: {"n": self.saw[name], "exact_match": self.rate(name)} for name in SLICES},
         }
 
@@ -98,6 +99,7 @@ def score(
             "exact_match": exact,
             "scenario_match": frame is not None and frame.scenario == gold.scenario,
             "intent_accuracy": frame is not None and frame.label == gold.label,
+            "malformed": prediction.malformed > 0,
             "unsupported" if is_unsupported(gold) else "supported": exact,
         }
         if train_scenarios is not None:

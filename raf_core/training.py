@@ -20,6 +20,8 @@ DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Each module has ``train(request, folder, on_progress) -> Trained``.
 RECIPES = {
     "quick": "raf_core.neural.quick.recipe",
+    "finetune": "raf_core.neural.finetune.recipe",
+    "span-pointer": "raf_core.neural.span_pointer.recipe",
 }
 
 

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from itertools import chain, count, islice
 from typing import Any
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from torch import Tensor
 
-from raf_core.errors import ModelError
-from raf_core.neural.devices import best_device, has_fast_bf16
+from raf_core.errors import Cancelled, ModelError
+from raf_core.neural.checkpoints import Checkpoint
+from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.processes import process_count, summed
 from raf_core.progress import OnProgress, Progress
 from raf_core.scoring import Scores
 
@@ -20,20 +25,25 @@ _LOSS_POINTS = 40
 
 @dataclass(frozen=True)
 class Schedule:
-    """``steps`` of AdamW, with a linear warm-up and decay.
+    """``steps`` of AdamW, each over ``accumulation`` batches, with a linear warm-up and decay.
 
     Eval rows are scored ``checks`` times. Training stops after ``patience`` checks in a row that are clearly
-    below the best one, and ends on the last weights that were not.
+    below the best one, and ends on the last weights that were not. Parameters whose names hold a key of
+    ``other_rates`` learn at that rate. The curves' epochs count on from ``first_epoch``.
     """
 
     steps: int
-    steps_per_epoch: int
+    steps_per_epoch: float
     learning_rate: float
     warmup_steps: int = 0
     weight_decay: float = 0.01
     max_gradient_norm: float = 1.0
     checks: int = 8
     patience: int = 3
+    accumulation: int = 1
+    other_rates: dict[str, float] = field(default_factory=dict)
+    bf16: bool = True
+    first_epoch: float = 0.0
 
 
 def fit(
@@ -44,76 +54,151 @@ def fit(
     on_progress: OnProgress,
     *,
     stage: str = "Training",
+    checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Train in place. ``batches(epoch)`` lists an epoch's batches, and ``model(batch)`` gives a batch's loss."""
-    device = best_device()
-    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False)
-    model.to(device).train()
-    parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(parameters, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True)
-    check_at = {round(schedule.steps * (index + 1) / schedule.checks) for index in range(schedule.checks)}
-    keeper = _Keeper(model)
-    losses: list[float] = []
-    pending: list[Any] = []
-    epoch = 0
-    for step in range(1, schedule.steps + 1):
-        if not pending:
-            pending, epoch = list(batches(epoch))[::-1], epoch + 1
-        for group in optimizer.param_groups:
-            group["lr"] = schedule.learning_rate * _rate(step, schedule)
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bf16(device)):
-            loss = model(pending.pop())
-        accelerator.backward(loss)
-        torch.nn.utils.clip_grad_norm_(parameters, schedule.max_gradient_norm, foreach=True)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(loss.item())
-        if not math.isfinite(losses[-1]):
-            raise ModelError(f"The loss stopped being a number at step {step}. Lower the learning_rate setting.")
+    """Train in place. ``batches(epoch)`` lists an epoch's batches, and ``model(batch)`` gives a batch's loss.
 
-        metrics: dict[str, float] = {}
-        if step in check_at or len(losses) >= schedule.steps / _LOSS_POINTS:
-            metrics = {"epoch": step / schedule.steps_per_epoch, "loss": sum(losses) / len(losses)}
+    With several processes each gets the same batches and takes its own share of them, and of the eval rows.
+    A run that goes on from ``checkpoint`` ends on the same weights as one that never stopped, provided that
+    each batch decides its own random numbers.
+    """
+    device = best_device()
+    unused = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False, kwargs_handlers=[unused])
+    model.to(device).train()
+    state = _State(model, schedule)
+    if checkpoint and state.resume(checkpoint, device):
+        for step, metrics in state.points:
+            on_progress(Progress(stage, step, schedule.steps, metrics))
+    parallel = accelerator.prepare_model(model) if process_count() > 1 else model
+    pending = islice(chain.from_iterable(map(batches, count())), state.step * schedule.accumulation, None)
+    check_at = {round(schedule.steps * (index + 1) / schedule.checks) for index in range(schedule.checks)}
+    losses: list[float] = []
+    while not state.is_finished:
+        loss = torch.zeros((), device=device)
+        for remaining in reversed(range(schedule.accumulation)):
+            with accelerator.no_sync(parallel) if remaining else nullcontext():
+                with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bf16 and has_fast_bf16(device)):
+                    part = parallel(next(pending)) / schedule.accumulation
+                accelerator.backward(part)
+            loss += part.detach()
+        losses.append(summed(loss).item() / process_count())
+        if not math.isfinite(losses[-1]):
+            raise ModelError(
+                f"The loss stopped being a number at step {state.step + 1}. Lower the learning_rate setting."
+            )
+        state.take_step()
+
+        metrics = {}
+        if state.step in check_at or len(losses) >= schedule.steps / _LOSS_POINTS:
+            epoch = schedule.first_epoch + state.step / schedule.steps_per_epoch
+            metrics = {"epoch": epoch, "loss": sum(losses) / len(losses)}
             losses.clear()
-        if check and step in check_at:
-            model.eval()
-            scores = check()
-            model.train()
-            keeper.consider(scores)
-            metrics["eval_exact_match"] = scores.exact_match or 0.0
-            metrics["eval_scenario_match"] = scores.scenario_match or 0.0
-        on_progress(Progress(stage, step, schedule.steps, metrics))
-        if keeper.misses >= schedule.patience:
-            break
-    keeper.restore()
+            if check and state.step in check_at:
+                model.eval()
+                metrics |= state.consider(check(), device)
+                model.train()
+            state.points.append((state.step, metrics))
+        if checkpoint and (checkpoint.is_due or state.is_finished):
+            state.save(checkpoint)
+        try:
+            on_progress(Progress(stage, state.step, schedule.steps, metrics))
+        except Cancelled:
+            if checkpoint:
+                state.save(checkpoint)
+            raise
+    model.load_state_dict(state.kept, strict=False)
     model.eval()
 
 
-def _rate(step: int, schedule: Schedule) -> float:
-    if step <= schedule.warmup_steps:
-        return step / schedule.warmup_steps
-    return (schedule.steps - step + 1) / (schedule.steps - schedule.warmup_steps)
+@contextmanager
+def explain_memory() -> Iterator[None]:
+    """Turn running out of memory, on any device, into an error that names the settings to change."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        signs = ("out of memory", "can't allocate memory", "not enough memory", "_alloc_failed")
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not any(
+            sign in str(error).lower() for sign in signs
+        ):
+            raise
+        raise ModelError(
+            f"Training ran out of memory on the {device_name(best_device())}. Halve the batch_size setting and double "
+            "accumulation, which keeps the rows in a step (as in --set batch_size=8 --set accumulation=2), or choose "
+            "a smaller preset."
+        ) from error
 
 
-class _Keeper:
-    """Keeps the latest weights that scored within a standard error of the best.
+class _State:
+    """All that changes as training goes on, and so all that a checkpoint holds."""
 
-    On a few hundred eval rows the single best check is mostly luck, and later weights are steadier.
-    """
+    def __init__(self, model: torch.nn.Module, schedule: Schedule) -> None:
+        self.model, self.schedule = model, schedule
+        groups: dict[float, list[Tensor]] = {}
+        for name, parameter in model.named_parameters():
+            if parameter.requires_grad:
+                rates = (rate for key, rate in schedule.other_rates.items() if key in name)
+                groups.setdefault(next(rates, schedule.learning_rate), []).append(parameter)
+        self.parameters = [parameter for group in groups.values() for parameter in group]
+        self.optimizer = torch.optim.AdamW(
+            [{"params": group, "peak": rate} for rate, group in groups.items()],
+            weight_decay=schedule.weight_decay,
+            fused=True,
+        )
+        self.step, self.best, self.misses = 0, 0.0, 0
+        self.points: list[tuple[int, dict[str, float]]] = []
+        self.kept: dict[str, Tensor] = {}
 
-    def __init__(self, model: torch.nn.Module) -> None:
-        self.model, self.best, self.misses = model, 0.0, 0
-        self.weights: dict[str, torch.Tensor] | None = None
+    @property
+    def is_finished(self) -> bool:
+        return self.step >= self.schedule.steps or self.misses >= self.schedule.patience
 
-    def consider(self, scores: Scores) -> None:
-        score = scores.exact_match or 0.0
-        self.best = max(self.best, score)
-        if score >= self.best - math.sqrt(max(self.best * (1 - self.best), 0.1) / max(scores.n, 1)):
-            self.weights = {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}
+    def take_step(self) -> None:
+        self.step += 1
+        steps, warmup = self.schedule.steps, self.schedule.warmup_steps
+        share = self.step / warmup if self.step <= warmup else (steps - self.step + 1) / (steps - warmup)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * share
+        foreach = self.parameters[0].device.type != "mps"
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.schedule.max_gradient_norm, foreach=foreach)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+    def consider(self, scores: Scores, device: torch.device) -> dict[str, float]:
+        """Keep the latest weights that scored within a standard error of the best, and return the scores.
+
+        On a few hundred eval rows the single best check is mostly luck, and later weights are steadier.
+        """
+        counts = torch.tensor([scores.hit["exact_match"], scores.hit["scenario_match"], scores.n], device=device)
+        exact, scenarios, rows = summed(counts).tolist()
+        rows = max(rows, 1)
+        self.best = max(self.best, exact / rows)
+        if exact / rows >= self.best - math.sqrt(max(self.best * (1 - self.best), 0.1) / rows):
+            self.kept = {name: value.to("cpu", copy=True) for name, value in self._weights().items()}
             self.misses = 0
         else:
             self.misses += 1
+        return {"eval_exact_match": exact / rows, "eval_scenario_match": scenarios / rows}
 
-    def restore(self) -> None:
-        if self.weights is not None:
-            self.model.load_state_dict(self.weights)
+    def _weights(self) -> dict[str, Tensor]:
+        frozen = {name for name, parameter in self.model.named_parameters() if not parameter.requires_grad}
+        return {name: value for name, value in self.model.state_dict().items() if name not in frozen}
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        facts = {"step": self.step, "best": self.best, "misses": self.misses, "points": self.points}
+        if self.is_finished:
+            checkpoint.write(facts, {"weights": self.kept or self._weights()})
+        else:
+            moments = {str(index): values for index, values in self.optimizer.state_dict()["state"].items()}
+            checkpoint.write(facts, {"weights": self._weights(), "kept": self.kept, **moments})
+
+    def resume(self, checkpoint: Checkpoint, device: torch.device) -> bool:
+        if (saved := checkpoint.read(device)) is None:
+            return False
+        facts, groups = saved
+        self.step, self.best, self.misses, self.points = (facts[key] for key in ("step", "best", "misses", "points"))
+        self.model.load_state_dict(groups.pop("weights"), strict=False)
+        self.kept = groups.pop("kept", {})
+        moments = {int(index): values for index, values in groups.items()}
+        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
+        return True

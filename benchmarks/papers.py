@@ -1,0 +1,191 @@
+"""The papers' experiments, on raf_core alone. DATA is the folder with topv2/ and mtop/.
+
+python benchmarks/papers.py DATA weather --recipe finetune --spis 25 [--set verify=false] [--split valid]
+python benchmarks/papers.py DATA ablations
+python benchmarks/papers.py DATA languages
+python benchmarks/papers.py DATA table2 --processes 8 [--top FOLDER]
+"""
+
+import argparse
+import json
+import random
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+
+from raf_core import RafError
+from raf_core.bank import build_bank
+from raf_core.examples import make_example
+from raf_core.formats import read_paths
+from raf_core.parser import predict
+from raf_core.scoring import score
+from raf_core.training import TrainingRequest, train
+
+# Each ablation's setting, and the change in EM that the paper reports for it (Tables 6 and 7).
+ABLATIONS = {
+    "no hard negatives": ({"negatives": "none"}, -3.34),
+    "no identity masking": ({"identity_masking": False}, -1.16),
+    "no scenario fusion": ({"fusion": False}, -0.77),
+    "no handmade descriptions": ({"handmade": False}, +0.53),
+}
+TABLE_2 = {"roberta-base": {"TOPv2": 87.14, "TOP": 86.00}, "roberta-large": {"TOPv2": 87.52, "TOP": 86.14}}
+TABLE_5 = {"en": 81.1, "es": 56.0, "fr": 54.9, "de": 40.1, "hi": 32.1, "th": 30.0}
+
+
+def read(*paths):
+    if not paths:
+        raise RafError("The data folder lacks the files of this experiment.")
+    return read_paths(paths).contents.examples
+
+
+def sample(examples, rows):
+    return random.Random(0).sample(examples, rows) if rows and rows < len(examples) else examples
+
+
+def descriptions():
+    return read_paths([Path(__file__).with_name("topv2_descriptions.csv")]).contents.descriptions
+
+
+def trained(request):
+    """The engine, and what training it took. The CPU time is this process's own."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        result = train(request, Path(folder))
+    cost = f"{time.process_time() - cpu:.0f} s CPU, {time.perf_counter() - wall:.0f} s wall, on {result.device}"
+    return result.engine, f"{len(request.train):,} rows, {result.settings['epochs']} epochs, {cost}"
+
+
+def scored(engine, examples):
+    return score(examples, predict(engine, examples))
+
+
+def summary(scores):
+    measures = {"EM": "exact_match", "EM-S": "scenario_match", "top scenario": "recall_at_1"}
+    measures |= {"EM given the scenario": "oracle_retrieval", "malformed": "malformed"}
+    rates = [f"{name} {100 * scores.rate(key):.1f}" for name, key in measures.items() if scores.saw[key]]
+    return f"n {scores.n:,}, {', '.join(rates)}"
+
+
+def weather_request(data, spis, **options):
+    splits = data / "topv2" / "low_resource_splits"
+    rows, valid = (read(splits / f"weather_{split}_{spis}spis.tsv") for split in ("train", "valid"))
+    return TrainingRequest(rows, valid, build_bank(rows, descriptions=descriptions()), **options)
+
+
+def weather(args):
+    request = weather_request(args.data, args.spis, recipe=args.recipe, seed=args.seed, **options(args))
+    engine, cost = trained(request)
+    rows = request.eval if args.split == "valid" else read(args.data / "topv2" / f"weather_{args.split}.tsv")
+    print(f"{args.recipe} {request.settings}, weather {args.spis} SPIS: {cost}", flush=True)
+    print(f"  {args.split}: {summary(scored(engine, sample(rows, args.rows)))}")
+    # The rows that crf.py scores by default: it shuffles the file's lines, repeats included, and takes 1,000.
+    if args.split == "test" and args.crf_rows:
+        lines = (args.data / "topv2" / "weather_test.tsv").read_text(encoding="utf-8").split("\n")[1:-1]
+        random.Random(0).shuffle(lines)
+        rows = [make_example(*line.split("\t")[1:3]) for line in lines[:1000]]
+        print(f"  crf.py's rows: {summary(scored(engine, rows))}")
+
+
+def ablations(args):
+    """A short schedule without verification, which the paper lacks and which would hide retrieval's errors."""
+    rows = sample(read(args.data / "topv2" / "weather_eval.tsv"), args.rows)
+    base = {"epochs": args.epochs, "verify": False, **options(args)["settings"]}
+    table = {}
+    for name, (change, _) in {"full model": ({}, 0), **ABLATIONS}.items():
+        table[name] = []
+        for seed in range(args.seeds):
+            request = weather_request(args.data, 25, recipe="finetune", preset="small", seed=seed)
+            engine, cost = trained(
+                TrainingRequest(**{**vars(request), "eval": [], "settings": base | change, "encoder": args.encoder})
+            )
+            scores = scored(engine, rows)
+            table[name].append(100 * scores.exact_match)
+            print(f"{name}, seed {seed}: {summary(scores)}; {cost}", flush=True)
+    print("\n| Model | EM by seed | Mean | Change | Paper's change |\n|---|---|---|---|---|")
+    for name, values in table.items():
+        change = mean(values) - mean(table["full model"])
+        changes = f"{change:+.1f} | {ABLATIONS[name][1]:+.2f}" if name in ABLATIONS else " | "
+        print(f"| {name} | {', '.join(f'{value:.1f}' for value in values)} | {mean(values):.1f} | {changes} |")
+
+
+def readable(pairs):
+    """The examples of those (text, bracket form) pairs whose slots' words are in their text."""
+    examples = []
+    for text, frame in pairs:
+        try:
+            examples.append(make_example(text, frame))
+        except RafError:
+            continue
+    return examples
+
+
+def languages(args):
+    """The six-language rows are MTOP's eval rows, so training sees no eval rows at all."""
+    source = json.loads((args.data / "mtop" / "en_train.json").read_text(encoding="utf-8"))
+    rows = sample(readable((row["original_sentence"], row["mtop_parsing"]) for row in source), args.train_rows)
+    engine, cost = trained(TrainingRequest(rows, [], build_bank(rows), args.recipe, **options(args)))
+    print(f"{args.recipe} on MTOP English: {cost}\n", flush=True)
+    parallel = json.loads((args.data / "mtop" / "six_languages_dev.json").read_text(encoding="utf-8"))
+    print("| Language | EM | EM-S | Unreadable rows, counted wrong | Paper's EM |\n|---|---|---|---|---|")
+    for language, published in TABLE_5.items():
+        rows = readable((row["question"][language], row["mr"]["slot_intent"][language]) for row in parallel)
+        hit = score(rows, predict(engine, [row.text for row in rows])).hit
+        rates = (f"{100 * hit[measure] / len(parallel):.1f}" for measure in ("exact_match", "scenario_match"))
+        print(f"| {language} | {' | '.join(rates)} | {len(parallel) - len(rows)} | {published} |", flush=True)
+
+
+def table2(args):
+    """As in the paper, the bank holds the scenarios of all three splits."""
+    for name, folder in {"TOPv2": args.data / "topv2", "TOP": args.top}.items():
+        if folder is None:
+            print(f"{name}: not run. Give --top, a folder with its train.tsv, eval.tsv and test.tsv.")
+            continue
+        rows, valid, test = (
+            sample(read(*sorted(folder.glob(f"*{split}.tsv"))), args.rows) for split in ("train", "eval", "test")
+        )
+        bank = build_bank(rows, {example.gold.scenario for example in [*valid, *test]}, descriptions())
+        for preset in [args.preset] if args.preset else TABLE_2:
+            chosen = options(args) | {"preset": preset, "checkpoints": args.checkpoints}
+            engine, cost = trained(TrainingRequest(rows, valid, bank, "finetune", **chosen))
+            published = TABLE_2.get(preset, {}).get(name, "none")
+            print(f"{name}, {preset}: {summary(scored(engine, test))}; paper's EM {published}; {cost}", flush=True)
+
+
+def options(args):
+    settings = dict(pair.split("=", 1) for pair in args.set)
+    return {"preset": args.preset, "encoder": args.encoder, "settings": settings, "processes": args.processes}
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    commands = parser.add_subparsers(required=True)
+
+    def command(run, **flags):
+        found = commands.add_parser(run.__name__)
+        found.set_defaults(run=run)
+        found.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+        for name, default in {"preset": None, "encoder": None, "processes": 1, **flags}.items():
+            found.add_argument(
+                f"--{name.replace('_', '-')}", default=default, type=str if default is None else type(default)
+            )
+        return found
+
+    command(weather, recipe="finetune", spis=25, seed=0, split="test", rows=0).add_argument(
+        "--crf-rows", action="store_true"
+    )
+    command(ablations, seeds=2, epochs=6, rows=600)
+    command(
+        languages, recipe="quick", train_rows=0, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    )
+    command(table2, rows=0, checkpoints=Path("table2-checkpoints")).add_argument("--top", type=Path)
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+    except RafError as error:
+        raise SystemExit(str(error)) from None
+
+
+if __name__ == "__main__":
+    main()

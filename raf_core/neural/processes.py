@@ -1,0 +1,63 @@
+"""What the processes of a data-parallel run do together. In a single process these do nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+Item = TypeVar("Item")
+
+
+def process_count() -> int:
+    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+
+
+def process_rank() -> int:
+    return distributed.get_rank() if process_count() > 1 else 0
+
+
+def my_share(items: Sequence[Item]) -> Sequence[Item]:
+    """The items that this process works on, which may be none."""
+    return items[process_rank() :: process_count()]
+
+
+class _Sum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Tensor) -> Tensor:
+        total = tensor.clone(memory_format=torch.contiguous_format)
+        distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return _Sum.forward(context, gradient)
+
+
+def summed(tensor: Tensor) -> Tensor:
+    """The sum over all processes. Gradients flow back to each one's part."""
+    total: Tensor = _Sum.apply(tensor) if process_count() > 1 else tensor
+    return total
+
+
+def gathered(share: Tensor, count: int) -> Tensor:
+    """The first ``count`` items in their order, from each process's rows for ``my_share`` of the items."""
+    if process_count() == 1:
+        return share[:count]
+    places = torch.tensor(my_share(range(count)), dtype=torch.long, device=share.device)
+    return summed(share.new_zeros(count, *share.shape[1:]).index_copy(0, places, share[: len(places)]))
+
+
+def from_first(data: bytes, device: torch.device) -> bytes:
+    """The first process's ``data``, in every process."""
+    if process_count() == 1:
+        return data
+    size = torch.tensor(len(data), device=device)
+    distributed.broadcast(size, 0)
+    if not size:
+        return b""
+    buffer = torch.frombuffer(bytearray(data if process_rank() == 0 else int(size)), dtype=torch.uint8).to(device)
+    distributed.broadcast(buffer, 0)
+    return buffer.cpu().numpy().tobytes()

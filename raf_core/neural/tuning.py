@@ -1,0 +1,241 @@
+"""The course of a run that fine-tunes its encoder, which is the same for both papers."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from random import Random
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from raf_core.bank import Bank
+from raf_core.errors import ModelError
+from raf_core.examples import Example, identity
+from raf_core.frames import Frame, same_frame
+from raf_core.model_folder import Manifest, read_model_folder
+from raf_core.neural.batching import Batch, batches_by_length
+from raf_core.neural.checkpoints import Checkpoint
+from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.encoder import encoder_name
+from raf_core.neural.launch import check_agreement, is_first_here, launch, needs_launch
+from raf_core.neural.loop import Schedule, explain_memory, fit
+from raf_core.neural.processes import my_share, process_count, process_rank
+from raf_core.neural.reader import Reader
+from raf_core.neural.tuned import CONFIDENCE_PRIOR, MakeNetwork, Names, Tuned, read_tuned
+from raf_core.parser import Engine, load_engine, predict
+from raf_core.predictions import Prediction
+from raf_core.presets import Settings, default_preset, find_preset, resolve_settings
+from raf_core.progress import OnProgress, Progress
+from raf_core.quick.calibration import calibrate
+from raf_core.quick.familiarity import NONSENSE, fit_familiarity
+from raf_core.scoring import Scores, score
+from raf_core.training import Trained, TrainingRequest
+from raf_core.words import WordCutter, learn_cuts
+
+CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
+_OLD_CHECKPOINTS_KEPT = 2
+# A run that starts from another takes these from it, since they decide what its weights mean.
+_SHAPE = ("pooling", "decoder_layers", "decoder_heads", "retriever", "fusion", "shared_encoder", "verify", "form")
+
+
+class TunedEngine(Engine, Protocol):
+    def predict_with_signals(
+        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False
+    ) -> list[tuple[Prediction, np.ndarray]]:
+        """Predictions with the signals that their confidence comes from."""
+
+    def write(self, folder: Path, on_progress: OnProgress) -> None: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What differs between the papers. ``rounds`` yields each round's title and objective after the one before."""
+
+    name: str
+    names: Callable[[Sequence[Example], Bank, WordCutter, Any], Names]
+    network: MakeNetwork
+    rounds: Callable[[Any, Sequence[Example], Bank, OnProgress], Iterator[tuple[str, nn.Module]]]
+    engine: Callable[[Any, Bank], TunedEngine]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A request with everything decided. Rows are in an order that depends only on what they are."""
+
+    request: TrainingRequest
+    preset: str
+    encoder: str
+    settings: Settings
+    parent: Manifest | None
+
+    @property
+    def schedule(self) -> Schedule:
+        """Each round's."""
+        settings = self.settings
+        per_epoch = -(-len(self.request.train) // settings.batch_size) / settings.accumulation
+        steps = max(round(settings.epochs * per_epoch), 1)
+        return Schedule(
+            steps,
+            per_epoch,
+            settings.head_learning_rate or settings.learning_rate,
+            min(settings.warmup_steps, steps // 10),
+            settings.weight_decay,
+            checks=settings.checks,
+            accumulation=settings.accumulation,
+            other_rates={"reader.": settings.learning_rate, "projection.": settings.learning_rate},
+            bf16=settings.bf16,
+        )
+
+    @property
+    def check_rows(self) -> list[Example]:
+        return [replace(example, count=1) for example in self.request.eval[: self.settings.check_rows]]
+
+    def digest(self) -> str:
+        """What two runs share if one may go on from the other's checkpoint."""
+        request = self.request
+        rows = [[identity(example) for example in split] for split in (request.train, request.eval)]
+        settings = asdict(replace(self.settings, checkpoint_seconds=0))
+        parent = request.parent and request.parent.name
+        key = [request.recipe, self.encoder, settings, request.seed, parent, rows, request.bank.to_dict()]
+        return hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def make_plan(request: TrainingRequest) -> Plan:
+    parent = read_model_folder(request.parent)[0] if request.parent else None
+    preset = request.preset or (parent and parent.config.get("preset")) or default_preset(best_device().type != "cpu")
+    encoder, inherited = encoder_name(request.encoder or find_preset(request.recipe, preset).encoder), {}
+    if parent:
+        if parent.engine != request.recipe:
+            raise ModelError(
+                f"A {request.recipe} run cannot start from a {parent.recipe} model. "
+                f"Choose a {request.recipe} run to start from, or none."
+            )
+        if request.encoder and encoder != parent.encoder:
+            raise ModelError(f"The run to start from uses the encoder {parent.encoder!r}. Leave out the encoder.")
+        encoder = parent.encoder
+        inherited = {name: value for name, value in parent.config["settings"].items() if name in _SHAPE}
+    settings = resolve_settings(request.recipe, preset, {**inherited, **request.settings})
+    if not request.train and any(getattr(settings, name) != value for name, value in inherited.items()):
+        raise ModelError("With no train examples the model stays as it is. Leave out the settings that change it.")
+    settings = replace(settings, epochs=settings.epochs_for(len(request.train)))
+    request = replace(request, train=sorted(request.train, key=identity), eval=sorted(request.eval, key=identity))
+    return Plan(request, preset, encoder, settings, parent)
+
+
+def train(recipe: Recipe, request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    plan = make_plan(request)
+    engine: Engine
+    if needs_launch(request):
+        launch(replace(plan.request, preset=plan.preset), plan.encoder, folder, on_progress)
+        engine = load_engine(folder)
+    else:
+        with explain_memory():
+            engine = _train_here(recipe, plan, folder, on_progress)
+    device = device_name(best_device()) + (f" × {request.processes}" if request.processes > 1 else "")
+    return Trained(engine, plan.encoder, device, {"preset": plan.preset, **asdict(plan.settings)})
+
+
+def _train_here(recipe: Recipe, plan: Plan, folder: Path, on_progress: OnProgress) -> Engine:
+    request, settings = plan.request, plan.settings
+    if process_count() > 1:
+        check_agreement(plan.digest())
+    on_progress(Progress("Loading the encoder"))
+    tuned = start(recipe, plan)
+    checkpoints = _checkpoint_folder(request.checkpoints, plan.digest()) if request.checkpoints else None
+    rounds = recipe.rounds(tuned, request.train, request.bank, on_progress) if request.train else iter(())
+    for number, (stage, objective) in enumerate(rounds):
+        fit(
+            objective,
+            batches(plan, number),
+            (lambda: check(recipe, tuned, request.bank, my_share(plan.check_rows))) if request.eval else None,
+            replace(plan.schedule, first_epoch=number * settings.epochs),
+            on_progress,
+            stage=stage,
+            checkpoint=Checkpoint(checkpoints / f"round-{number + 1}.safetensors", settings.checkpoint_seconds)
+            if checkpoints
+            else None,
+        )
+    engine = recipe.engine(tuned, request.bank)
+    if is_first_here():
+        on_progress(Progress("Calibrating confidence"))
+        _calibrate(recipe, tuned, plan, on_progress)
+        engine.write(folder, on_progress)
+    if checkpoints and process_rank() == 0:
+        shutil.rmtree(checkpoints, ignore_errors=True)
+    return engine
+
+
+def start(recipe: Recipe, plan: Plan) -> Tuned[Any, Any]:
+    """The model before its first step: a pretrained encoder under new layers, or the parent's weights."""
+    request, settings = plan.request, plan.settings
+    parent = read_tuned(request.parent, plan.parent, recipe.network) if request.parent and plan.parent else None
+    if parent and not request.train:
+        return replace(parent, settings=settings)
+    cutter = learn_cuts(request.train, parent.cutter if parent else None)
+    names = recipe.names(request.train, request.bank, cutter, settings)
+    if parent:
+        # The parent's names keep their rows, so each of its tables is the top of the new one.
+        names = {kind: list(dict.fromkeys([*parent.names[kind], *found])) for kind, found in names.items()}
+    reader = parent.reader if parent else Reader.pretrained(plan.encoder)
+    reader.prepare(dropout=settings.encoder_dropout, train_embeddings=settings.train_embeddings)
+    torch.manual_seed(request.seed % 2**32)
+    network = recipe.network(reader, settings, names).to(best_device()).eval()
+    if parent:
+        weights = network.state_dict()
+        for name, value in parent.network.state_dict().items():
+            if name in weights and value.dim():
+                weights[name][: len(value)] = value
+    return Tuned(recipe.name, plan.preset, plan.encoder, settings, network, cutter, names)
+
+
+def batches(plan: Plan, number: int) -> Callable[[int], list[Batch]]:
+    """The batches of each epoch of a round."""
+    lengths, seed = [len(example.text) for example in plan.request.train], plan.request.seed % 2**32
+    return lambda epoch: batches_by_length(lengths, plan.settings.batch_size, [seed, number, epoch])
+
+
+def check(recipe: Recipe, tuned: Tuned[Any, Any], bank: Bank, rows: Sequence[Example]) -> Scores:
+    with training_precision(tuned.settings):
+        return score(rows, predict(recipe.engine(tuned, bank), [example.text for example in rows]))
+
+
+def training_precision(settings: Settings) -> torch.autocast:
+    device = best_device()
+    return torch.autocast(device.type, torch.bfloat16, enabled=settings.bf16 and has_fast_bf16(device))
+
+
+@torch.no_grad()
+def _calibrate(recipe: Recipe, tuned: Tuned[Any, Any], plan: Plan, on_progress: OnProgress) -> None:
+    def sentences(texts: Sequence[str]) -> np.ndarray:
+        vectors = []
+        for _, utterances, encoded in tuned.read(texts):
+            on_progress(Progress("Calibrating confidence"))
+            vectors.append(tuned.sentences(utterances, encoded))
+        return np.concatenate(vectors)
+
+    texts = [example.text for example in plan.request.train]
+    with training_precision(tuned.settings):
+        if texts:
+            sample = Random(0).sample(texts, min(len(texts), FAMILIAR_ROWS))
+            tuned.familiarity = fit_familiarity(sentences(sorted(sample, key=len)), sentences(NONSENSE))
+        if rows := plan.check_rows[:CALIBRATION_ROWS]:
+            found = recipe.engine(tuned, plan.request.bank).predict_with_signals([example.text for example in rows])
+            right = [same_frame(row.text, row.gold, best.frame) for row, (best, _) in zip(rows, found, strict=True)]
+            tuned.calibration = calibrate(np.stack([pair[1] for pair in found]), np.array(right), CONFIDENCE_PRIOR)
+
+
+def _checkpoint_folder(root: Path, digest: str) -> Path:
+    """This run's own folder. Checkpoints are large, so those of all but the latest unfinished runs are deleted."""
+    folder = root / f"run-{digest}"
+    if process_rank() == 0:
+        others = [path for path in root.glob("run-" + "[0-9a-f]" * len(digest)) if path != folder]
+        for path in sorted(others, key=lambda path: path.stat().st_mtime)[:-_OLD_CHECKPOINTS_KEPT]:
+            shutil.rmtree(path, ignore_errors=True)
+    return folder
