@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from raf_app.cli import authoring, data, history, models, runs, upkeep, workbench
+from raf_app.cli import audit, authoring, data, history, models, runs, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 
@@ -25,6 +25,7 @@ app.add_typer(workbench.commands)
 app.add_typer(data.commands)
 app.add_typer(authoring.commands)
 app.add_typer(models.commands)
+app.add_typer(audit.commands)
 app.add_typer(runs.commands)
 app.add_typer(history.commands)
 app.add_typer(upkeep.commands)
@@ -61,6 +62,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except OSError as error:
         tell(f"Error: {os.fsdecode(error.filename) + ': ' if error.filename else ''}{error.strerror or error}.")
+        sys.exit(1)
+    except Exception as error:
+        if os.environ.get("RAF_DEBUG"):
+            raise
+        tell(f"Error: {type(error).__name__}: {error}\nThis was not expected. Set RAF_DEBUG=1 to see where it arose.")
         sys.exit(1)
 
 

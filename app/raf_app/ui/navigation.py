@@ -30,6 +30,9 @@ PAGES = (
     Page("playground", "Playground", "science", "Model"),
     Page("runs", "Runs", "compare_arrows", "Model"),
     # Model: train, playground, runs
+    Page("map", "Map", "scatter_plot", "Debug"),
+    Page("audit", "Audit", "fact_check", "Debug"),
+    Page("errors", "Errors", "rule", "Debug"),
     # Debug: map, audit, errors
     Page("history", "History", "history", "Workspace"),
     # Workspace: history

@@ -1,0 +1,1 @@
+"""Plotly figures, built from data alone. Nothing here calls Streamlit."""

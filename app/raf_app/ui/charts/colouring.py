@@ -1,0 +1,81 @@
+"""Which colour each point of a map gets, and what the legend calls it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from raf_app.ui.components.frames import label_name, scenario_name
+from raf_workspace.maps.points import Point
+
+COLOURINGS = {
+    "gold": "Gold scenario",
+    "predicted": "Predicted scenario",
+    "outcome": "Right or wrong",
+    "intent": "Gold intent",
+    "split": "Split",
+    "domain": "Domain",
+}
+# Brighter than the labels' palette, which must also work as text, and ordered so that the first few differ most.
+COLOURS = (
+    "#3b82f6", "#f97316", "#16a34a", "#e11d48", "#9333ea", "#eab308", "#06b6d4", "#ec4899", "#92400e", "#84cc16",
+    "#1e3a8a", "#0f766e", "#fda4af", "#a5b4fc", "#7f1d1d", "#5eead4", "#d946ef", "#fdba74", "#4d7c0f", "#475569",
+)  # fmt: skip
+SYMBOLS = ("circle", "square")
+GREY = "#c3c7d4"
+NO_FRAME = "No frame"
+OUTCOMES = {
+    "right": ("Right", "#8fd0b0"),
+    "retrieval": ("Wrong scenario", "#dc2626"),
+    "filling": ("Right scenario, wrong span", "#f59e0b"),
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows that share an entry of the legend. ``key`` is the scenario, label or other value that they share."""
+
+    key: str
+    name: str
+    rows: Sequence[int]
+    colour: str
+    symbol: str = "circle"
+
+
+def colour_keys(points: Sequence[Point], colouring: str) -> list[str]:
+    """Each point's value under one of ``COLOURINGS``."""
+    read = {
+        "gold": lambda point: point.example.gold.scenario,
+        "predicted": lambda point: point.predicted.scenario if point.predicted else NO_FRAME,
+        "outcome": lambda point: point.outcome,
+        "intent": lambda point: point.example.gold.label,
+        "split": lambda point: point.example.split,
+        "domain": lambda point: point.example.domain,
+    }[colouring]
+    return [read(point) for point in points]
+
+
+def make_groups(keys: Sequence[str], colouring: str, picked: Collection[str] = ()) -> list[Group]:
+    """A group for each distinct key, largest first.
+
+    The first twenty get a colour each, the next twenty the same colours in another shape, and the rest are
+    grey unless ``picked``.
+    """
+    rows: Mapping[str, list[int]] = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    if colouring == "outcome":
+        return [Group(key, name, rows[key], colour) for key, (name, colour) in OUTCOMES.items() if key in rows]
+    ranked = sorted(rows, key=lambda key: (-len(rows[key]), key))
+    styles = [(colour, symbol) for symbol in SYMBOLS for colour in COLOURS]
+    style = dict(zip(ranked, styles, strict=False))
+    spare = [each for each in styles if each not in {style.get(key) for key in picked}]
+    style |= zip((key for key in ranked if key in picked and key not in style), spare, strict=False)
+    return [Group(key, _name(key, colouring), rows[key], *style.get(key, (GREY, "circle"))) for key in ranked]
+
+
+def _name(key: str, colouring: str) -> str:
+    if colouring in ("gold", "predicted") and key != NO_FRAME:
+        return scenario_name(key)
+    return label_name(key) if colouring == "intent" else key

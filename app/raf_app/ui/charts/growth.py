@@ -1,0 +1,65 @@
+"""The growth view's panels and its learning curve."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from raf_app.ui.charts.colouring import Group
+from raf_app.ui.charts.maps import HOVER, padded, plain, scenario_text
+from raf_app.ui.theme import GOOD, LINE, PRIMARY
+from raf_workspace.maps.growth import Growth, Step
+
+
+def panel_figure(growth: Growth, step: Step, groups: Sequence[Group]) -> go.Figure:
+    """One model's picture of the utterances that are in ``groups``."""
+    rows = [(row, group) for group in groups for row in group.rows]
+    trace = {
+        "mode": "markers",
+        "x": [step.positions[row][0] for row, _ in rows],
+        "y": [step.positions[row][1] for row, _ in rows],
+        "hovertext": [
+            f"<b>{plain(growth.texts[row], 36)}</b><br>{scenario_text(growth.scenarios[row])}"
+            + ("" if step.right[row] else "<br>✗ Predicted wrong")
+            for row, _ in rows
+        ],
+        "hoverinfo": "text",
+        "marker": {
+            "color": [group.colour for _, group in rows],
+            "symbol": [group.symbol for _, group in rows],
+            "size": 4.5,
+            "opacity": 0.85,
+        },
+    }
+    xs, ys = zip(*step.positions, strict=True)
+    layout = {
+        "height": 270,
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "xaxis": {"visible": False, "range": padded(xs)},
+        "yaxis": {"visible": False, "range": padded(ys)},
+        "hoverlabel": HOVER | {"font": HOVER["font"] | {"size": 11}},
+    }
+    return go.Figure({"data": [trace], "layout": layout})
+
+
+def curve_figure(growth: Growth) -> go.Figure:
+    """Eval scores against train rows, on a logarithmic axis."""
+    sizes = [step.train_rows for step in growth.steps]
+    series = {
+        "Scenario match": ([step.scenario_match for step in growth.steps], GOOD),
+        "Exact match": ([step.exact_match for step in growth.steps], PRIMARY),
+    }
+    lines = [
+        {"x": sizes, "y": scores, "name": name, "mode": "lines+markers", "line": {"color": colour, "width": 2.5}}
+        for name, (scores, colour) in series.items()
+    ]
+    layout = {
+        "height": 300,
+        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
+        "xaxis": {"type": "log", "tickvals": sizes, "tickformat": ",d", "title": "Train examples", "fixedrange": True},
+        "yaxis": {"tickformat": ".0%", "hoverformat": ".1%", "range": [0, 1.03], "gridcolor": LINE, "fixedrange": True},
+        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 0.02, "yanchor": "bottom"},
+        "hovermode": "x unified",
+    }
+    return go.Figure({"data": lines, "layout": layout})

@@ -1,0 +1,163 @@
+"""A map as a figure. Each point carries its example's id, and each marker its scenario, as ``customdata``."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from raf_app.ui.charts.colouring import GREY, NO_FRAME, Group
+from raf_app.ui.components.frames import label_name, scenario_name
+from raf_app.ui.theme import INK, LINE
+from raf_workspace.maps.points import Marker, Point
+
+HEIGHT = 540
+HOVER: dict[str, Any] = {"bgcolor": "white", "bordercolor": LINE, "font": {"color": INK, "size": 13}, "align": "left"}
+_SVG_POINTS = 2_500  # beyond this, WebGL
+_NAMES = 16
+# Plotly reads HTML, "%{…}" templates and "$…$" formulas in text, and Streamlit swaps "#000001" for a theme colour.
+_ENTITIES = {ord(char): f"&#{ord(char)};" for char in "&<>%$#"}
+
+
+def plain(text: str, width: int = 64, lines: int = 5) -> str:
+    """Users' text for a hover label, a title or an annotation, wrapped and with nothing in it interpreted."""
+    text = " ".join(text.split())
+    wrapped = textwrap.wrap(text, width, max_lines=lines, placeholder=" …") if len(text) > width else [text]
+    return "<br>".join(line.translate(_ENTITIES) for line in wrapped)
+
+
+def map_figure(
+    points: Sequence[Point],
+    groups: Sequence[Group],
+    *,
+    faded: Sequence[Point] = (),
+    markers: Sequence[Marker] = (),
+    ringed: Collection[str] = (),
+    selected: Collection[str] = (),
+    names: bool = True,
+) -> go.Figure:
+    """``groups`` index ``points``. ``faded`` points give context and cannot be selected.
+
+    ``ringed`` and ``selected`` hold example ids. ``names`` writes the commonest intents beside their clusters.
+    """
+    count = len(points) + len(faded)
+    kind = "scatter" if count <= _SVG_POINTS else "scattergl"
+    size = 11 if count <= 150 else 7 if count <= _SVG_POINTS else 5 if count <= 8_000 else 3.5
+    scenery = {"type": kind, "hoverinfo": "skip", "selected": {"marker": {"opacity": 1}}}
+    traces = [scenery | _places(faded) | {"marker": {"color": "#e7e9f0", "size": size}}] if faded else []
+
+    # One trace for each style, the greys first and the small groups last, so that the rare stay visible.
+    styles: dict[tuple[str, str], list[Point]] = defaultdict(list)
+    for group in sorted(groups, key=lambda group: group.colour != GREY):
+        styles[group.colour, group.symbol] += (points[row] for row in group.rows)
+    rim = {"line": {"color": "white", "width": 0.6}} if kind == "scatter" else {}
+    for (colour, symbol), members in styles.items():
+        trace = {
+            "type": kind,
+            "customdata": [point.id for point in members],
+            "hovertext": [_hover(point) for point in members],
+            "hoverinfo": "text",
+            "marker": {"color": colour, "symbol": symbol, "size": size, "opacity": 0.9} | rim,
+            "unselected": {"marker": {"opacity": 0.22}},
+        }
+        if selected:
+            trace["selectedpoints"] = [index for index, point in enumerate(members) if point.id in selected]
+        traces.append(trace | _places(members))
+
+    if rings := [point for point in points if point.id in ringed]:
+        ring = {"symbol": "circle-open", "color": INK, "size": size + (14 if len(rings) < 4 else 5)}
+        line = {"width": 2.5 if len(rings) < 4 else 1}
+        traces.append(scenery | _places(rings) | {"marker": ring | {"line": line}, "name": "rings"})
+    if markers:
+        traces.append(_marker_trace(markers, {group.key: group.colour for group in groups}) | {"type": kind})
+    everything = [*points, *faded]
+    layout = {
+        "height": HEIGHT,
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "xaxis": {"visible": False, "range": padded(point.x for point in everything)},
+        "yaxis": {"visible": False, "range": padded(point.y for point in everything)},
+        "annotations": _intent_names(points, everything) if names else [],
+        "showlegend": False,
+        "dragmode": "lasso",
+        "hovermode": "closest",
+        "hoverlabel": HOVER,
+        "modebar": {"bgcolor": "rgba(255,255,255,0.85)", "color": "#8b91a5", "activecolor": INK},
+    }
+    return go.Figure({"data": [trace | {"mode": "markers"} for trace in traces], "layout": layout})
+
+
+def picked(selection: Mapping[str, Any]) -> tuple[list[str], list[str]]:
+    """The example ids and the scenarios in a chart's selection."""
+    keys = [str(point["customdata"]) for point in selection["points"] if point.get("customdata") is not None]
+    return [key for key in keys if not key.startswith("[")], [key for key in keys if key.startswith("[")]
+
+
+def padded(values: Iterable[float]) -> list[float]:
+    """An axis range with a margin."""
+    values = list(values) or [0]
+    margin = (max(values) - min(values)) * 0.07 or 1
+    return [min(values) - margin, max(values) + margin]
+
+
+def _places(places: Sequence[Point] | Sequence[Marker]) -> dict[str, Any]:
+    return {axis: np.array([getattr(place, axis) for place in places], dtype=np.float32) for axis in "xy"}
+
+
+@lru_cache(maxsize=20_000)
+def scenario_text(scenario: str) -> str:
+    return plain(scenario_name(scenario), lines=2)
+
+
+def _hover(point: Point) -> str:
+    example = point.example
+    lines = [f"<b>{plain(example.text)}</b>", f"{example.split} · {scenario_text(example.gold.scenario)}"]
+    if point.outcome == "filling":
+        lines.append("✗ Predicted with a wrong span")
+    elif point.outcome == "retrieval":
+        lines.append(f"✗ Predicted: {scenario_text(point.predicted.scenario) if point.predicted else NO_FRAME}")
+    return "<br>".join(lines)
+
+
+def _marker_trace(markers: Sequence[Marker], colours: Mapping[str, str]) -> dict[str, Any]:
+    return _places(markers) | {
+        "name": "scenarios",
+        "customdata": [marker.scenario for marker in markers],
+        "hovertext": [
+            f"<b>{scenario_text(marker.scenario)}</b><br>Scenario · {marker.examples:,} on this map"
+            for marker in markers
+        ],
+        "hoverinfo": "text",
+        "marker": {
+            "symbol": "diamond",
+            "size": 10,
+            "color": [colours.get(marker.scenario, "white") for marker in markers],
+            "line": {"color": INK, "width": 1.4},
+        },
+        "unselected": {"marker": {"opacity": 0.3}},
+    }
+
+
+def _intent_names(points: Sequence[Point], everything: Sequence[Point]) -> list[dict[str, Any]]:
+    """The commonest intents, each above its densest cluster, leaving out any that would cover another."""
+    places: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for point in points:
+        places[point.example.gold.label].append((point.x, point.y))
+    if len(places) < 2:
+        return []
+    extent = np.maximum(np.ptp([(point.x, point.y) for point in everything], axis=0), 1e-6)
+    names: list[dict[str, Any]] = []
+    for label in sorted(places, key=lambda label: -len(places[label]))[:_NAMES]:
+        own = np.array(places[label][:: len(places[label]) // 300 + 1])
+        near = np.linalg.norm((own[:, None] - own[None]) / extent, axis=2) < 0.06
+        cluster = own[near[near.sum(axis=1).argmax()]]
+        x, y = float(cluster[:, 0].mean()), float(cluster[:, 1].max())
+        if all(abs(x - name["x"]) > 0.15 * extent[0] or abs(y - name["y"]) > 0.05 * extent[1] for name in names):
+            style = {"font": {"size": 10, "color": INK, "weight": 600}, "bgcolor": "rgba(255,255,255,0.72)"}
+            text = plain(label_name(label), 28, 1)
+            names.append({"x": x, "y": y, "text": text, "showarrow": False, "yshift": 14} | style)
+    return names

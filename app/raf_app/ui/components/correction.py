@@ -1,0 +1,59 @@
+"""Correcting an example without leaving the page that shows its fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import streamlit as st
+
+from raf_app.ui.components.choices import known_labels, suggester
+from raf_app.ui.components.editor import Action, edit_example
+from raf_app.ui.components.layout import showing_errors
+from raf_app.ui.components.notices import confirm
+from raf_app.ui.components.text import note
+from raf_workspace.edits import update_examples
+from raf_workspace.examples import StoredExample, get_example
+from raf_workspace.history import Change
+from raf_workspace.store import Store
+
+_OPEN = "correcting"
+
+
+def start_correcting(place: str, id: str) -> None:
+    """Open the editor that ``correction`` draws with the same ``place``."""
+    st.session_state[_OPEN] = (place, id, st.session_state.get("corrections", 0))
+    st.session_state["corrections"] = st.session_state[_OPEN][2] + 1
+
+
+def stop_correcting() -> None:
+    st.session_state.pop(_OPEN, None)
+
+
+def correction(store: Store, place: str, save: Callable[[StoredExample], Change | None] | None = None) -> bool:
+    """Draw the editor if it is open here, and say whether it is. ``save`` stands in for a plain update."""
+    open_at, id, draft = st.session_state.get(_OPEN, (None, "", 0))
+    if open_at != place:
+        return False
+    with st.container(border=True, key="raf-editing"), showing_errors():
+        example = get_example(store, id)
+        if example.split == "test":
+            note("This is a test row. Changing it to suit a model flatters that model's score.")
+        edited = edit_example(
+            f"correct-{id}-{draft}",
+            example.text,
+            example.frame,
+            labels=known_labels(store),
+            version=example.version,
+            suggest=suggester(store),
+            actions=[Action("Cancel", stop_correcting)],
+            focus=True,
+        )
+        if edited:
+            version = example.version if edited.version is None else edited.version
+            corrected = replace(example, text=edited.text, frame=edited.frame, version=version)
+            confirm(save(corrected) if save else update_examples(store, [corrected]))
+            stop_correcting()
+            st.rerun()
+        return True
+    return False

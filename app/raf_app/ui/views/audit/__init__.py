@@ -1,0 +1,120 @@
+"""Audit: a queue of what looks wrong in the data, worst first."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search, address_select, in_address
+from raf_app.ui.components.debugging import debugging_styles
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.views.audit.checks import show_checks
+from raf_app.ui.views.audit.decided import show_decisions
+from raf_app.ui.views.audit.queue import show_queue
+from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
+from raf_core.examples import SPLITS
+from raf_workspace.audits.records import edits_since, last_audit
+from raf_workspace.audits.review import Review, filter_items, open_review
+from raf_workspace.audits.running import check_without_models, queue_audit
+from raf_workspace.audits.table import findings_csv
+from raf_workspace.jobs import Job, latest_job
+from raf_workspace.status import status
+from raf_workspace.store import Store
+
+_AT_ONCE = 20_000  # examples; more than this are checked by the worker
+
+
+def show(store: Store) -> None:
+    actions = header("Audit", "What looks wrong in your data, worst first. Every fix can be undone.")
+    debugging_styles()
+    now = status(store)
+    if not now.examples and not now.scenarios:
+        advice = (
+            "The audit looks for wrong annotations, ambiguous slots and starved scenarios. Add some examples first."
+        )
+        empty_state("Nothing to audit yet", advice, ("Add examples", "data"), icon="fact_check")
+        return
+    job = _check_at_once(store, now.examples)
+    review = open_review(store)
+    behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit))
+    with actions:
+        if review.items:
+            st.download_button(
+                "Export CSV",
+                lambda: findings_csv(open_review(store)).encode("utf-8-sig"),
+                "findings.csv",
+                "text/csv",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+        st.button(
+            "Audit again" if review.audit and review.audit.method else "Run audit",
+            type="primary" if behind else "secondary",
+            icon=":material/fact_check:",
+            disabled=bool(job and job.active and job.params.get("models", True)),
+            on_click=queue_audit,
+            args=(store,),
+        )
+    with st.container():
+        job_panel(store, job, "Auditing")
+        if review.audit:
+            show_checks(store, review, review.audit)
+    if review.audit:
+        _show_findings(store, review)
+
+
+def _check_at_once(store: Store, examples: int) -> Job | None:
+    """Bring the checks that need no model up to date, but not after each of the reviewer's own fixes."""
+    audit, job, revision = last_audit(store), latest_job(store, "audit"), store.revision()
+    if (audit and audit.checked == revision) or st.session_state.get(OWN_REVISION) == (store.folder, revision):
+        return job
+    if examples <= _AT_ONCE:
+        with st.spinner("Checking the examples…"):
+            check_without_models(store)
+    elif job is None or (not job.active and job.revision != revision):
+        job = queue_audit(store, models=False)
+    return job
+
+
+def _show_findings(store: Store, review: Review) -> None:
+    sizes = {"open": len(review.having("open")), "stale": len(review.having("stale")), "decided": len(review.decisions)}
+    titles = {"open": "To review", "stale": "Out of date", "decided": "Decided"}
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        view = st.segmented_control(
+            "Show",
+            list(titles),
+            format_func=lambda name: f"{titles[name]} ({sizes[name]:,})",
+            required=True,
+            label_visibility="collapsed",
+            **in_address("view", "open", titles),
+        )
+        if view != "decided":
+            search = address_search("Search findings and their examples")
+            split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 130)
+            if review.decisions:
+                last = review.decisions[0]
+                st.button("Undo last", shortcut="U", key=f"undo-{last.id}", on_click=take_back, args=(store, last))
+    if view == "decided":
+        show_decisions(store, review.decisions)
+        return
+    items = filter_items(review.having(view), kind=st.query_params.get("kind"), split=split, search=search)
+    if items:
+        show_queue(store, items)
+    else:
+        _show_nothing(review, view, filtered=bool(sizes[view]))
+
+
+def _show_nothing(review: Review, view: str, *, filtered: bool) -> None:
+    if filtered:
+        empty_state("No finding matches", "Clear the search, the split or the kind to see the rest.", icon="search_off")
+    elif view == "stale":
+        empty_state(
+            "Nothing is out of date", "A finding moves here when its examples are edited elsewhere.", icon="update"
+        )
+    elif review.audit and all(check.status == "ran" for check in review.audit.checks):
+        advice = "Every check ran, and you have dealt with all that it found. Train again to use your fixes."
+        advice = advice if review.decisions else "Every check ran, and none found anything."
+        empty_state("Nothing left to review", advice, ("Go to Train", "train"), icon="task_alt")
+    else:
+        advice = "The checks that ran have nothing to show, but the others may. See above for what they need."
+        empty_state("Not every check has run", advice, icon="pending")

@@ -1,0 +1,108 @@
+"""One finding: its reason, its evidence, and what can be done about it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+import streamlit as st
+
+from raf_app.ui.components.correction import correction, start_correcting
+from raf_app.ui.components.differences import pair_html
+from raf_app.ui.components.examples import split_html
+from raf_app.ui.components.frames import frame_html, scenario_html
+from raf_app.ui.components.text import h, note, plural, tag_html
+from raf_app.ui.navigation import go_later, link_html
+from raf_app.ui.views.audit.settling import show_settling
+from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
+from raf_core.audit import KINDS, Finding, Side
+from raf_core.examples import SPLITS, Example
+from raf_workspace.audits.review import Item
+from raf_workspace.store import Store
+
+_SAMPLES, _SIDES, _LINKED = 3, 4, 500
+
+
+def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
+    finding = item.finding
+    st.html(_heading(finding))
+    if item.state == "stale":
+        note("Its examples have been edited since the audit, so this may no longer hold. Audit again to find out.")
+    elif item.changed:
+        note(f"{item.changed:,} of its examples changed after the audit. A fix keeps those edits.")
+    if correction(store, f"audit-{finding.key}", verdicts.correct) or show_settling(store, finding, verdicts):
+        return
+    _actions(item, verdicts)
+    st.html(evidence_html(finding))
+
+
+def _heading(finding: Finding) -> str:
+    line = f'<span class="raf-kind {h(finding.kind)}">{h(KINDS[finding.kind])}</span>'
+    line += f'<span class="raf-muted">score {finding.score:.2f}</span>'
+    if len(finding.examples) == 1:
+        example = finding.examples[0]
+        line += split_html(example.split) + tag_html(example.domain)
+        line += tag_html(f"×{example.count:,}") if example.count > 1 else ""
+    advice = finding.suggestion
+    if finding.suggested_frame:
+        flatters = finding.examples[0].split == "test"
+        advice = "This is a test row: changing it to suit the model flatters that model's score." if flatters else ""
+    words = f"<h2>{h(finding.reason)}</h2><p>{h(advice)}</p>"
+    return f'<div class="raf-finding"><div class="raf-line">{line}</div>{words}</div>'
+
+
+def _actions(item: Item, verdicts: Verdicts) -> None:
+    finding, key = item.finding, item.finding.key
+    # Each key names the finding, so that a key pressed twice cannot decide the next one unseen.
+    with st.container(horizontal=True, gap="xsmall"):
+        if item.state == "open" and finding.suggested_frame:
+            accept = {"on_click": verdicts.accept, "args": (finding.fixes[0],)}
+            st.button("Accept", type="primary", shortcut="A", key=f"accept-{key}", **accept)
+        elif item.state == "open" and finding.fixes:
+            settle = {"on_click": st.session_state.__setitem__, "args": (SETTLING, key)}
+            st.button("Settle…", type="primary", shortcut="A", key=f"settle-{key}", **settle)
+        if len(finding.examples) == 1:
+            example = str(finding.examples[0].id)
+            st.button(
+                "Edit", shortcut="E", key=f"edit-{key}", on_click=start_correcting, args=(f"audit-{key}", example)
+            )
+        elif not finding.fixes and finding.scenario:
+            place = {"scenario": finding.scenario}
+            st.button(
+                "Add examples", type="primary", key=f"add-{key}", on_click=go_later, args=("scenario",), kwargs=place
+            )
+        st.button("Dismiss", shortcut="D", key=f"dismiss-{key}", on_click=verdicts.dismiss)
+        if finding.examples:
+            st.button(
+                "Show on map", shortcut="M", key=f"map-{key}", on_click=go_later, args=("map",), kwargs={"finding": key}
+            )
+
+
+def evidence_html(finding: Finding) -> str:
+    if suggested := finding.suggested_frame:
+        example = finding.examples[0]
+        pair = pair_html(example.text, example.gold, suggested, ("Given", "Suggested"), large=True)
+        return f'<div class="raf-evidence">{pair}</div>'
+    if not finding.examples:
+        return (
+            f'<div class="raf-evidence raf-large">{scenario_html(finding.scenario)}</div>' if finding.scenario else ""
+        )
+    sides = finding.sides or (Side("Examples", finding.examples),)
+    rest = f'<p class="raf-note">And {plural(len(sides) - _SIDES, "smaller group")}.</p>' if len(sides) > _SIDES else ""
+    return "".join(_side(side, _SAMPLES if len(sides) <= 2 else 2) for side in sides[:_SIDES]) + rest
+
+
+def _side(side: Side, samples: int) -> str:
+    counts = Counter(example.split for example in side.examples)
+    tags = "".join(
+        tag_html(f"{counts[split]:,} {split}", "warn" if split == "test" else "") for split in SPLITS if counts[split]
+    )
+    rows = "".join(frame_html(example.text, example.frame) for example in _spread(side.examples, samples))
+    ids = ",".join(str(example.id) for example in side.examples[:_LINKED])
+    which = f"all {len(side.examples):,}" if len(side.examples) <= _LINKED else f"the first {_LINKED}"
+    more = link_html(f"Open {which} in Data", "data", ids=ids) if len(side.examples) > samples else ""
+    return f'<div class="raf-evidence"><h3>{h(side.title)}{tags}</h3>{rows}{more}</div>'
+
+
+def _spread(examples: Sequence[Example], count: int) -> Sequence[Example]:
+    return examples[:: max(1, len(examples) // count)][:count]

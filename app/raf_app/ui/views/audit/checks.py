@@ -1,0 +1,56 @@
+"""How each check fared. One that was skipped or failed never looks like one that found nothing."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import streamlit as st
+
+from raf_app.ui.components.address import set_in_address
+from raf_app.ui.components.clickable import clickable
+from raf_app.ui.components.layout import icon_html, show_error
+from raf_app.ui.components.text import ago, h, md, note, plural
+from raf_core.audit import KINDS, CheckResult
+from raf_workspace.audits.records import Audit, edits_since
+from raf_workspace.audits.review import Review
+from raf_workspace.store import Store
+
+_GAPS = {"skipped": ("pending", "not run"), "partial": ("pending", "partly run"), "failed": ("error", "failed")}
+
+
+def show_checks(store: Store, review: Review, audit: Audit) -> None:
+    waiting, chosen = Counter(item.finding.kind for item in review.having("open")), st.query_params.get("kind")
+    chips = "".join(_chip(check, waiting[check.kind], check.kind == chosen) for check in audit.checks)
+    if click := clickable(f'<div class="raf-checks">{chips}</div>', "audit-checks"):
+        set_in_address("kind", None if click.value == chosen else click.value)
+        set_in_address("finding", None)
+        st.rerun()
+    if not audit.method:
+        note("The checks that need no model have run. Run audit trains a few quick models for the other three.")
+        return
+    gaps = defaultdict(list)
+    for check in audit.checks:
+        if check.status != "ran":
+            gaps[check.status, check.note].append(KINDS[check.kind])
+    for (status, why), names in gaps.items():
+        message = f"{', '.join(names)}: {_GAPS[status][1]}. {why}"
+        if status == "failed":
+            show_error(message)
+        else:
+            st.warning(md(message), icon=":material/warning:")
+    edits = edits_since(store, audit)
+    since = f"; {plural(edits, 'edit')} since" if edits else ""
+    note(f"Audited {ago(audit.created)}{since}. {audit.method}")
+
+
+def _chip(check: CheckResult, waiting: int, chosen: bool) -> str:
+    style, icon, state = "", "", f"<b>{waiting:,}</b>"
+    if check.status != "ran":
+        style, icon = check.status, icon_html(_GAPS[check.status][0])
+        state = (f"{state}, " if waiting else "") + f"<b>{_GAPS[check.status][1]}</b>"
+    elif not waiting:
+        style, icon, state = "clean", icon_html("check"), ""
+    return (
+        f'<button type="button" class="{style}" data-action="kind" data-value="{h(check.kind)}" '
+        f'title="{h(check.note)}" aria-pressed="{str(chosen).lower()}">{icon}{h(KINDS[check.kind])} {state}</button>'
+    )

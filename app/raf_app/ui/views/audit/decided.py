@@ -1,0 +1,45 @@
+"""The decisions that stand, from every audit so far."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
+from raf_app.ui.components.layout import empty_state
+from raf_app.ui.components.text import ago, h, plural, tag_html
+from raf_app.ui.views.audit.verdicts import take_back
+from raf_core.audit import KINDS
+from raf_workspace.audits.decisions import Decision
+from raf_workspace.store import Store
+
+
+def show_decisions(store: Store, decisions: Sequence[Decision]) -> None:
+    if not decisions:
+        empty_state(
+            "No decisions yet", "What you accept, edit or dismiss is listed here, and can be undone.", icon="gavel"
+        )
+        return
+    first = page_start(len(decisions), "decisions")
+    rows = "".join(map(_row, decisions[first : first + PAGE_SIZE]))
+    click = clickable(f'<div class="raf-rows">{rows}</div>', "audit-decisions")
+    pager(len(decisions), "decisions")
+    for decision in decisions:
+        if click and decision.id == click.value:
+            take_back(store, decision)
+            st.rerun()
+
+
+def _row(decision: Decision) -> str:
+    finding = decision.finding
+    subject = decision.summary or (finding.examples[0].text if len(finding.examples) == 1 else "")
+    tags = tag_html(plural(decision.test_rows, "test row"), "warn") if decision.test_rows else ""
+    tags += tag_html(decision.action, "" if decision.action == "dismissed" else "good")
+    kind = f'<span class="raf-kind {h(finding.kind)}">{h(KINDS[finding.kind])}</span>'
+    return (
+        f'<div class="raf-row"><div class="main">{kind} '
+        f'{h(subject)}<div class="detail">{h(finding.reason)}</div></div><div class="side">{tags}'
+        f'<span class="raf-muted">{ago(decision.at)}</span>{button_html("Undo", "undo", decision.id)}</div></div>'
+    )

@@ -1,0 +1,77 @@
+"""What the Audit page's buttons do. Each leaves a notice, and moves the queue on if it succeeds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import streamlit as st
+
+from raf_app.ui.components.address import set_in_address
+from raf_app.ui.components.correction import stop_correcting
+from raf_app.ui.components.notices import confirm, tell
+from raf_core.audit import Finding, Fix
+from raf_core.errors import RafError
+from raf_workspace.audits import decisions
+from raf_workspace.audits.decisions import Decision
+from raf_workspace.examples import StoredExample
+from raf_workspace.history import Change
+from raf_workspace.store import Store
+
+OWN_REVISION = "audit-own-revision"
+"""Where the session keeps the revision that this page's last action led to."""
+SETTLING = "audit-settling"
+"""Where it keeps the key of the finding whose fixes are being previewed."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """``following`` is the key of the finding to open next."""
+
+    store: Store
+    finding: Finding
+    following: str | None
+
+    def accept(self, fix: Fix) -> None:
+        with _acting(self.store, self.following):
+            change = decisions.accept(self.store, self.finding, fix)
+            confirm(change, change and change.summary + (" · changed test rows" if change.test_rows else ""))
+
+    def dismiss(self) -> None:
+        with _acting(self.store, self.following):
+            decisions.dismiss(self.store, self.finding)
+            tell("Dismissed. Later audits will leave it out; press U to bring it back.")
+
+    def correct(self, example: StoredExample) -> Change | None:
+        """Errors are left to the editor, which keeps the draft."""
+        change = decisions.correct(self.store, self.finding, example)
+        _acted(self.store, self.following)
+        return change
+
+
+def take_back(store: Store, decision: Decision) -> None:
+    with _acting(store, decision.key):
+        decisions.take_back(store, decision)
+        tell("Undone. The finding is back in the queue.")
+
+
+def open_finding(key: str | None) -> None:
+    stop_correcting()
+    st.session_state.pop(SETTLING, None)
+    set_in_address("finding", key)
+
+
+@contextmanager
+def _acting(store: Store, then: str | None) -> Iterator[None]:
+    try:
+        yield
+    except RafError as error:
+        tell(str(error))
+    else:
+        _acted(store, then)
+
+
+def _acted(store: Store, then: str | None) -> None:
+    st.session_state[OWN_REVISION] = store.folder, store.revision()
+    open_finding(then)

@@ -1,0 +1,77 @@
+"""The growth view: one set of utterances under models trained on more and more data."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.charts.colouring import make_groups
+from raf_app.ui.charts.growth import curve_figure, panel_figure
+from raf_app.ui.components.address import address_select
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import empty_state, section
+from raf_app.ui.components.legend import legend, picked_groups
+from raf_app.ui.components.text import note, percent, plural
+from raf_workspace.derived import digest
+from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+_CONFIG = {"displayModeBar": False}
+
+
+def show_growth(store: Store) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        domains = {name: name for name in list_domains(store)}
+        domain = address_select("Domain", "domain", domains, "All domains", 150) if len(domains) > 1 else None
+        growth, job = open_growth(store, domain), latest_growth_job(store, domain)
+        edits, busy = growth_edits(store, growth) if growth else 0, bool(job and job.active)
+        if growth is None or edits:
+            st.button(
+                "Measure again" if growth else "Measure growth",
+                type="secondary" if growth else "primary",
+                icon=":material/trending_up:",
+                disabled=busy,
+                on_click=queue_growth,
+                args=(store, domain),
+            )
+        if edits:
+            note(f"This was measured {plural(edits, 'edit')} ago.")
+    job_panel(store, job, "Measuring growth")
+    if growth:
+        _show(growth, f"growth-legend-{digest(domain)}")
+    elif not busy:
+        shares = ", ".join(f"{share:.0%}" for share in SHARES[:-1])
+        advice = (
+            f"Measure growth trains quick models on {shares} and all of your train examples, and shows how their "
+            "maps and scores change. It takes about as long as training twice, and leaves your runs as they are."
+        )
+        empty_state("Would more data help?", advice, icon="trending_up")
+
+
+def _show(growth: Growth, legend_key: str) -> None:
+    groups = make_groups(growth.scenarios, "gold", picked_groups(legend_key))
+    drawn = [group for group in groups if group.key in picked_groups(legend_key)] or groups
+    for index, (column, step) in enumerate(zip(st.columns(len(growth.steps), gap="xsmall"), growth.steps, strict=True)):
+        with column, st.container(border=True, gap=None):
+            size, score = plural(step.train_rows, "example"), percent(step.exact_match)
+            st.html(f'<div class="raf-step"><b>{size}</b><span class="raf-muted">{score} EM</span></div>')
+            st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=270)
+    held_out = min(growth.eval_rows, len(growth.texts))
+    filler = f" and {len(growth.texts) - held_out:,} train rows" if held_out < len(growth.texts) else ""
+    note(f"Each panel shows the same {plural(held_out, 'eval row')}{filler}, coloured by gold scenario.")
+    left, right = st.columns([3, 1.6], gap="medium")
+    with left:
+        section("Learning curve", _verdict(growth))
+        st.plotly_chart(curve_figure(growth), key="growth-curve", config=_CONFIG, height=300)
+    with right:
+        section("Scenarios", "Click some to follow them through the panels.")
+        legend(groups, legend_key, style="across")
+
+
+def _verdict(growth: Growth) -> str:
+    before, last = growth.steps[-2:]
+    gain = 100 * (last.exact_match - before.exact_match)
+    return (
+        f"Going from {before.train_rows:,} to {last.train_rows:,} examples {'gained' if gain >= 0 else 'lost'} "
+        f"{abs(gain):.1f} points of exact match, on {plural(growth.eval_rows, 'eval row')}."
+    )
