@@ -89,7 +89,8 @@ class Prediction:
     retriever's order of the bank, and None for a model without one. ``oracle`` is the given scenario as the
     model fills it. ``familiarity`` is the share of train utterances that are less like the train set than
     this one is, and None where the model cannot tell. ``vector`` is the utterance in the model's space.
-    ``malformed`` counts the outputs that scored above the best candidate but were not frames.
+    ``malformed`` counts the outputs that scored above the best candidate but were not frames. ``sentence`` is a
+    frozen encoder's own vector of the utterance, which training has not shaped.
     """
 
     text: str
@@ -101,6 +102,7 @@ class Prediction:
     familiarity: float | None = None
     evidence: Evidence | None = field(default=None, repr=False)
     malformed: int = 0
+    sentence: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def frame(self) -> Frame | None:

@@ -140,6 +140,7 @@ class QuickEngine:
                     candidates,
                     confidence=float(chance(signals, self.learned.calibration)),
                     vector=vectors[row],
+                    sentence=inputs.sentences[row],
                     ranking=tuple(rankings[row]),
                     oracle=self._frame(oracles[row][0], spans) if gold and oracles[row] else None,
                     familiarity=float(familiarity[row]),
