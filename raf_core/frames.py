@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from raf_core.errors import FrameError
@@ -48,9 +48,11 @@ class Frame:
 
     def walk(self) -> Iterator[Frame]:
         """This node and all below it, parents first."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            waiting += node.children[::-1]
 
     def leaves(self) -> list[Frame]:
         """The leaf slots, in text order."""
@@ -97,17 +99,30 @@ def _node_from(data: Any, depth: int) -> Frame:
 
 
 def _offset(value: Any, key: str, label: str) -> int | None:
-    if value is None or type(value) is int:
+    number = whole_number(value)
+    if number is None and value is not None:
+        raise FrameError(f'The "{key}" of {label} must be a whole number, but is {repr(value)[:40]}.')
+    return number
+
+
+def whole_number(value: Any) -> int | None:
+    """An offset that JSON gives as ``8``, ``8.0`` or ``"8"``; None for anything else."""
+    if type(value) is int:
         return value
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    raise FrameError(f'The "{key}" of {label} must be a whole number, but is {value!r}.')
+    if isinstance(value, str):
+        return int(value) if value.isdecimal() and len(value) < 20 else None
+    return int(value) if isinstance(value, float) and value.is_integer() else None
 
 
 def too_deep() -> FrameError:
     return FrameError(f"The frame nests more than {MAX_FRAME_DEPTH} levels deep. Flatten it.")
 
 
+def too_large() -> FrameError:
+    return FrameError(f"The frame has more than {MAX_FRAME_NODES} intents and slots. Split the utterance.")
+
+
+@lru_cache(maxsize=16_384)
 def escape_label(label: str) -> str:
     return _LABEL_SPECIALS.sub(r"\\\g<0>", label)
 
@@ -139,6 +154,7 @@ def relabel(frame: Frame, names: Mapping[str, str]) -> Frame:
     return replace(frame, label=names.get(frame.label, frame.label), children=children)
 
 
+@lru_cache(maxsize=16_384)
 def check_label(label: str) -> str:
     """Return the label, or raise ``FrameError`` if it cannot name an intent or a slot."""
     if not label.startswith((INTENT, SLOT)):
@@ -161,7 +177,7 @@ def check_tree(frame: Frame) -> None:
     for _ in range(MAX_FRAME_DEPTH):
         size += len(level)
         if size > MAX_FRAME_NODES:
-            raise FrameError(f"The frame has more than {MAX_FRAME_NODES} intents and slots. Split the utterance.")
+            raise too_large()
         for node in level:
             for child in node.children:
                 check_label(child.label)
@@ -211,6 +227,8 @@ def _fit(text: str, node: Frame) -> Frame:
 
 
 def _in_text_order(text: str, siblings: list[Frame]) -> tuple[Frame, ...]:
+    if len(siblings) < 2:
+        return tuple(siblings)
     # A node with no known place stays behind the sibling that it followed.
     places: list[tuple[int, int]] = []
     for node in siblings:

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from raf_core.alignment import align
 from raf_core.errors import FrameError, NotationError
-from raf_core.frames import SLOT, Frame, check_label, check_tree, escape_label, extent, fit_frame, squeeze, too_deep
-from raf_core.limits import MAX_FRAME_DEPTH
+from raf_core.frames import (
+    SLOT,
+    Frame,
+    check_label,
+    check_tree,
+    escape_label,
+    extent,
+    fit_frame,
+    squeeze,
+    too_deep,
+    too_large,
+)
+from raf_core.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
 
-_TOKEN = re.compile(r"\[\s*(?P<label>(?:\\.|[^\s\[\]\\])*)|(?P<close>\])|(?P<words>(?:\\.?|[^\[\]\\])+)", re.DOTALL)
+# An opening bracket with its label, a closing bracket, or a run of words.
+_TOKEN = re.compile(r"\[\s*((?:[^\s\[\]\\]++|\\.)*+)|(\])|((?:[^\[\]\\]++|\\.?)++)", re.DOTALL)
 _ESCAPED = re.compile(r"\\([\[\]\\\s])")
 _TEXT_SPECIALS = re.compile(r"[\[\]\\]")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Node:
     """A node as written: its parts are child nodes and runs of words, in order."""
 
     label: str
     position: int
     parts: list[_Node | str] = field(default_factory=list)
-
-    @property
-    def children(self) -> list[_Node]:
-        return [part for part in self.parts if isinstance(part, _Node)]
+    children: list[_Node] = field(default_factory=list)
 
     @property
     def is_leaf(self) -> bool:
@@ -35,35 +43,37 @@ class _Node:
 
     @property
     def words(self) -> str:
-        return " ".join(part if isinstance(part, str) else part.words for part in self.parts)
-
-    def walk(self) -> Iterator[_Node]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        return " ".join([part if isinstance(part, str) else part.words for part in self.parts])
 
 
 def _read(source: str) -> _Node:
+    """The tree in a bracket string, which is known to pass ``check_tree``."""
     root: _Node | None = None
     stack: list[_Node] = []
+    size = 0
     for token in _TOKEN.finditer(source):
-        if token["words"] is not None:
-            if words := _ESCAPED.sub(r"\1", token["words"]).strip():
+        label, close, written = token.groups()
+        if written is not None:
+            if words := _unescaped(written).strip():
                 if not stack:
                     problem = "Words follow the last ]" if root else "A frame starts with [IN:NAME"
-                    place = token.end() - len(token["words"].lstrip())
+                    place = token.end() - len(written.lstrip())
                     raise NotationError(f"{problem}. Keep all words inside the outer brackets", source, place)
                 stack[-1].parts.append(words)
-        elif token["close"]:
+        elif close:
             if not stack:
                 raise NotationError("This ] closes nothing. Remove it, or write \\] for text", source, token.start())
             stack.pop()
         else:
-            node = _open(source, token, stack[-1] if stack else None, root)
+            node = _Node(_unescaped(label), token.start())
+            _attach(source, node, stack[-1] if stack else None, root)
             root = root or node
             stack.append(node)
+            size += 1
             if len(stack) > MAX_FRAME_DEPTH:
                 raise too_deep()
+            if size > MAX_FRAME_NODES:
+                raise too_large()
     if stack:
         raise NotationError(f"{stack[-1].label} is never closed. Add a ]", source, stack[-1].position)
     if root is None:
@@ -71,39 +81,49 @@ def _read(source: str) -> _Node:
     return root
 
 
-def _open(source: str, token: re.Match[str], parent: _Node | None, root: _Node | None) -> _Node:
-    node = _Node(_ESCAPED.sub(r"\1", token["label"]), token.start())
+def _unescaped(written: str) -> str:
+    return _ESCAPED.sub(r"\1", written) if "\\" in written else written
+
+
+def _attach(source: str, node: _Node, parent: _Node | None, root: _Node | None) -> None:
     try:
         check_label(node.label)
         if parent is None and root is not None:
             raise FrameError("A second frame starts here. Keep one outer intent, and check for an early ].")
-        if parent is None or not parent.label.startswith(SLOT):
-            check_tree(Frame(parent.label, (Frame(node.label),)) if parent else Frame(node.label))
+        _check_place(node.label, parent and parent.label)
     except FrameError as error:
         raise NotationError(str(error).rstrip("."), source, node.position) from None
     if parent:
         parent.parts.append(node)
-    return node
+        parent.children.append(node)
+
+
+@lru_cache(maxsize=16_384)
+def _check_place(label: str, parent: str | None) -> None:
+    if parent is None:
+        check_tree(Frame(label))
+    elif not parent.startswith(SLOT):
+        check_tree(Frame(parent, (Frame(label),)))
 
 
 def _build(node: _Node, spans: dict[_Node, tuple[int, int]]) -> Frame:
     start, end = spans.get(node, (None, None))
-    return Frame(node.label, tuple(_build(child, spans) for child in node.children), start, end)
+    return Frame(node.label, tuple([_build(child, spans) for child in node.children]), start, end)
 
 
 @lru_cache(maxsize=65_536)
 def read_scenario(source: str) -> Frame:
     """The tree of labels in a bracket string, with no spans. Its ``scenario`` is the canonical spelling."""
-    frame = _build(_read(source), {})
-    check_tree(frame)
-    return frame
+    return _build(_read(source), {})
 
 
 def read_frame(source: str, text: str) -> Frame:
     """The frame that a bracket string gives this utterance, with or without the words outside slots."""
     root = _read(source)
-    spans = _spans_by_position(root, text) if squeeze(root.words) == squeeze(text) else _spans_by_search(root, text)
-    return fit_frame(text, _build(root, spans))
+    if squeeze(root.words) == squeeze(text):
+        # Spans that are counted off in order are canonical already.
+        return _build(root, _spans_by_position(root, text))
+    return fit_frame(text, _build(root, _spans_by_search(root, text)))
 
 
 def read_annotated(source: str) -> tuple[str, Frame]:

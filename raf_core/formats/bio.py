@@ -20,19 +20,24 @@ from raf_core.formats.tags import TAG, join_tokens, slots_from_tags, tag_tokens
 from raf_core.frames import Frame
 
 _PARTS = ("seq.in", "seq.out", "label")
-_PART = re.compile(r"(.*)(seq\.in|seq\.out|label)(\.txt)?")
-_FIELD = re.compile(r"# +([\w-]+) *[=:] ?(.*)")
+_PART = re.compile(r"(.*)(seq\.in|seq\.out|label)(\.txt)?", re.IGNORECASE)
+_FIELD = re.compile(r"#[ \xa0]+([\w-]+)[ \xa0]*[=:](.*)")
 _NO_INTENT = "UNKNOWN"
 
 
 def is_bio_part(source: Source) -> bool:
     part = _PART.fullmatch(source.filename)
-    return part is not None and (part[2] != "label" or any(_parts(source)[:2]))
+    return part is not None and (part[2].lower() != "label" or any(_parts(source)[:2]))
 
 
 def _parts(source: Source) -> list[Source | None]:
-    prefix = part[1] if (part := _PART.fullmatch(source.filename)) else ""
-    return [source.neighbour(prefix + name) or source.neighbour(f"{prefix}{name}.txt") for name in _PARTS]
+    prefix, own = part.group(1, 2) if (part := _PART.fullmatch(source.filename)) else ("", "")
+
+    def find(name: str) -> Source | None:
+        spellings = (name, f"{name}.txt", name.upper(), name[:4] + name[4:].upper())
+        return next(filter(None, (source.neighbour(prefix + spelling) for spelling in spellings)), None)
+
+    return [source if name == own.lower() else find(name) for name in _PARTS]
 
 
 def read_bio(out: Collector) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -104,6 +105,8 @@ class Collector:
         example = make_example(text, frame, split=split, domain=self._domain_for(domain), count=count, meta=meta)
         if isinstance(frame, Frame) and example.frame != frame:
             self._note_trimming(text, frame)
+        if example.frame and not text.isascii():
+            self._note_cut_letters(text, example.frame)
         self.contents.examples.append(example)
         self.lines.append(self.where)
 
@@ -151,6 +154,17 @@ class Collector:
                     kind="trimmed",
                 )
 
+    def _note_cut_letters(self, text: str, frame: Frame) -> None:
+        for leaf in frame.leaves():
+            if leaf.start != leaf.end and any(
+                text[at:] and "\u0300" <= text[at] <= "\u036f" for at in (leaf.start or 0, leaf.end or 0)
+            ):
+                self.note(
+                    f"The span {leaf.start}–{leaf.end} of {leaf.label} parts a letter from its accent. "
+                    "Check whether the text was converted after the offsets were counted.",
+                    kind="cut letter",
+                )
+
     def _split_from_name(self) -> str:
         if self._split_of_file is None:
             words = [re.findall(r"[^\W\d_]+", name.lower()) for name in self.names]
@@ -176,6 +190,7 @@ class Import:
         self._on_progress = on_progress
         self._examples: dict[str, Example] = {}
         self._rest = Contents()
+        self._spellings: dict[str, str] = {}
 
     def report(self, source: Source, done: int, total: int, rows: int = 0) -> None:
         """Tell of progress through the files, with ``rows`` rows read from the present one."""
@@ -193,9 +208,11 @@ class Import:
                     found.note("This row repeats another with other metadata; only the first one's is kept.")
                 count = min(first.count + example.count, MAX_COUNT)
                 self._examples[key] = replace(first, count=count, meta=first.meta or example.meta)
+        self._note_look_alikes(found)
         self.rows += len(found.lines)
         self._rest.scenarios.extend(found.contents.scenarios)
-        self._rest.descriptions.update(found.contents.descriptions)
+        for label, description in found.contents.descriptions.items():
+            self._rest.descriptions[label] = description or self._rest.descriptions.get(label, "")
         self._rest.values.update(found.contents.values)
         self._rest.extras.extend(found.contents.extras)
         self.rejected += found.rejected
@@ -204,6 +221,18 @@ class Import:
             self.formats[source.name] = found.format
             if source.encoding_note:
                 self.notes.append(Remark(source.name, None, source.encoding_note))
+
+    def _note_look_alikes(self, found: Collector) -> None:
+        seen: set[str] = set()
+        for where, example in zip(found.lines, found.contents.examples, strict=True):
+            for name in (
+                {example.domain, *(node.label for node in example.frame.walk())} - seen if example.frame else ()
+            ):
+                seen.add(name)
+                first = self._spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+                if first != name:
+                    found.where = where
+                    found.note(f"{name!r} and {first!r} look alike, but are kept apart. Merge them if they are one.")
 
     def reading(self) -> Reading:
         contents = replace(

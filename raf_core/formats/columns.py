@@ -10,6 +10,7 @@ from raf_core.errors import FormatError, FrameError
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Table
 from raf_core.formats.json_documents import json_text
+from raf_core.frames import squeeze
 from raf_core.notation import read_frame
 
 COLUMN_ROLES = {
@@ -160,7 +161,8 @@ def _add_by_content(mapping: dict[str, str], names: Sequence[str], sample: Seque
     if "text" not in mapping and (frame := mapping.get("frame")):
         others = [name for name in names if name not in mapping.values() and not _holds_frames(sample, name)]
         texts = [name for name in others if _fits(sample[:50], name, frame)]
-        if len(texts) == 1:
+        # A table may hold the utterance twice, as it was said and as tokens.
+        if texts and all(len({squeeze(str(cell_at(row, name))) for name in texts}) == 1 for row in sample[:10]):
             mapping["text"] = texts[0]
             guessed.insert(0, "text")
     return guessed

@@ -32,6 +32,7 @@ _OTHER_SCRIPTS = [
 ]
 _SAMPLE_BYTES = 200_000
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_FENCE = re.compile(r"```\w*(?=\n)")
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FOREIGN_WORD = re.compile(r"[A-Za-z]*[^\x00-\x7f][A-Za-z\x80-\U0010ffff]*")
 
@@ -48,10 +49,13 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
         text, note = _guess(data)
     if text.count("\0", 0, 4096) > 2 + len(text[:4096]) // 50:
         raise _not_text()
-    # Old tools end a file with Ctrl-Z, and joining files leaves their byte-order marks at the starts of lines.
+    # Old tools end a file with Ctrl-Z.
     text = text.lstrip("\ufeff").removesuffix("\x1a")
     if "\r" in text and text.count("\n") == text.count("\r\n"):
         text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+    # Data that was copied from a chat or a wiki comes inside a code fence. Its lines keep their numbers.
+    if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
+        text = text.rstrip()[fence.end() : -3]
     return text, note
 
 

@@ -35,8 +35,9 @@ def find_separator(text: str, suffix: str, header_score: Callable[[list[str]], i
         score = max((header_score(cells) for cells in rows[:30] if len(cells) > 1), default=0)
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         even = max(widths.values(), default=0) / max(1, len(rows))
-        # Commas are common in plain sentences, so they count only in a file that is named as a table.
-        if score > 1 or (even > 0.6 and (separator == "\t" or suffix in (".csv", ".tsv", ".psv"))):
+        # Commas are common in plain sentences, but there a space follows them.
+        tight = len(rows) > 2 and all(cells[1][:1].strip() for cells in rows if len(cells) > 1) and even > 0.8
+        if score > 1 or tight or (even > 0.6 and (separator == "\t" or suffix in (".csv", ".tsv", ".psv"))):
             fits[separator] = score, even
     return max(fits, key=fits.__getitem__, default=None)
 

@@ -48,8 +48,12 @@ def _describe(out: Collector, label: str, description: str, values: tuple[str, .
             check_text(text)
         except FrameError as error:
             raise FrameError(str(error).replace("utterance", "description or value")) from None
-    if description and out.contents.descriptions.setdefault(label, description) != description:
+    earlier = out.contents.descriptions.get(label)
+    if earlier and description and earlier != description:
         raise FrameError(f"{label} has another description higher up. Keep one of them.")
+    # An empty description changes none, but declares the label.
+    if description or not values:
+        out.contents.descriptions[label] = earlier or description
     if values:
         out.contents.values[label] = tuple(dict.fromkeys([*out.contents.values.get(label, ()), *values]))
 
@@ -64,9 +68,9 @@ def read_scenario_rows(out: Collector, records: Records, columns: Mapping[str, s
     out.each(records, read)
 
 
-def description_lines(contents: Contents) -> Iterator[str]:
+def description_lines(contents: Contents, more_labels: Iterable[str] = ()) -> Iterator[str]:
     yield csv_line(["label", "description", "values"])
-    for label in sorted({*contents.descriptions, *contents.values, *_labels_in_use(contents)}):
+    for label in sorted({*contents.descriptions, *contents.values, *more_labels}):
         values = " | ".join(_SPECIAL.sub(r"\\\g<0>", value) for value in contents.values.get(label, ()))
         yield csv_line([label, contents.descriptions.get(label, ""), values])
 
@@ -80,7 +84,7 @@ def _labels_in_use(contents: Contents) -> set[str]:
 
 def write_descriptions(contents: Contents, losses: Losses) -> Iterator[str]:
     yield "\ufeff"
-    yield from description_lines(contents)
+    yield from description_lines(contents, _labels_in_use(contents))
     losses.left_out = len(contents.examples)
     if contents.examples:
         losses.say(

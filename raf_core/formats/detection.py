@@ -15,7 +15,7 @@ from raf_core.formats.delimited import find_separator
 from raf_core.formats.dialogflow import is_dialogflow
 from raf_core.formats.domain_folder import EXTRA_KEYS
 from raf_core.formats.grids import header_score
-from raf_core.formats.json_documents import parse_json
+from raf_core.formats.json_documents import json_lines, parse_json
 from raf_core.formats.json_tables import is_table
 from raf_core.formats.luis import azure_format
 from raf_core.formats.rasa import MARKDOWN_HEADING
@@ -125,7 +125,7 @@ def _text_format(source: Source, columns: list[str], alone: bool) -> str:
 
 
 def _json_format(source: Source) -> str:
-    lines = [line for _, line in islice(filled_lines(source.text), 20)]
+    lines = [line for _, line in islice(json_lines(source.text), 20)] or [""]
     # A document on one line may be large, and is better parsed once.
     records = [record for line in lines if (record := _object_on(line))] if lines[1:] else []
     in_lines = (

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.decoding import filled_lines
 from raf_core.formats.descriptions import description_lines, scenario_lines
-from raf_core.formats.json_documents import json_text, member, parse_json
+from raf_core.formats.json_documents import json_lines, json_text, member, parse_json
 from raf_core.formats.losses import Losses
 from raf_core.formats.native import native_line
 
@@ -32,4 +31,4 @@ def read_extras(out: Collector) -> None:
         record = parse_json(line)
         out.keep(member(record, "format", str), member(record, "item", dict), member(record, "domain", str))
 
-    out.each(filled_lines(out.source.text), read)
+    out.each(json_lines(out.source.text), read)

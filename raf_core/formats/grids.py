@@ -52,7 +52,9 @@ def read_grid(out: Collector, rows: Iterable[Row], split: str | None = None, *, 
     whole = [(line, cells) for line, cells in head if isinstance(cells, list)]
     header_line, header = _find_header(whole, out)
     if header is None:
-        body: Iterator[Row] = chain(head, rows)
+        body: Iterator[Row] = (row for row in chain(head, rows) if row[0] >= header_line)
+        if head and head[0][0] < header_line:
+            out.note(f"The lines above the table, which starts on line {header_line}, were passed over.")
         width = Counter(len(cells) for _, cells in whole).most_common(1)[0][0] if whole else 1
         names = [str(number) for number in range(1, width + 1)]
         if layout := top.layout_of([cells for _, cells in whole]):
@@ -89,7 +91,7 @@ def _only(cells: list[str] | FrameError) -> str | FrameError:
 
 
 def _find_header(rows: list[tuple[int, list[str]]], out: Collector) -> tuple[int, list[str] | None]:
-    """The header and its line. Rows above it are a title; a table that starts with data has none."""
+    """The line on which the table starts, below any title, and its header unless it starts with data."""
     scores = [header_score(cells, out.columns.values()) for _, cells in rows[:_TITLE_ROWS]]
     if max(scores, default=0) > 1:
         return next(row for row, score in zip(rows, scores, strict=False) if score > 1)
@@ -97,6 +99,14 @@ def _find_header(rows: list[tuple[int, list[str]]], out: Collector) -> tuple[int
     if not wide:
         named = [row for row, score in zip(rows[:4], scores, strict=False) if score]
         return named[0] if named and (named[0] is rows[0] or _is_sure_heading(named[0][1])) else (0, None)
+    if framed := [line for line, cells in rows[:_TITLE_ROWS] if any(map(is_frame, cells))]:
+        # What stands above the first frame is a header only if it is as wide as the table.
+        above = [row for row in rows if row[0] < framed[0]]
+        width = sum(map(bool, rows[len(above)][1]))
+        headers = [row for row in above if sum(map(bool, row[1])) >= width > 1 and "IN:" not in "".join(row[1])]
+        if headers:
+            return headers[0]
+        return next((line for line, cells in above if "IN:" in "".join(cells)), framed[0]), None
     (line, first), below = rows[wide[0]], [cells for _, cells in rows[wide[0] + 1 :]]
     # A label recurs down its column, and a heading does not.
     recurs = any(
@@ -105,8 +115,7 @@ def _find_header(rows: list[tuple[int, list[str]]], out: Collector) -> tuple[int
         for cells in below
         if cells != first
     )
-    is_data = any(map(is_frame, first)) or (recurs and not header_score(first, out.columns.values()))
-    return (0, None) if is_data else (line, first)
+    return (0, None) if recurs and not header_score(first, out.columns.values()) else (line, first)
 
 
 def _is_sure_heading(cells: list[str]) -> bool:

@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from raf_core.errors import FormatError, FrameError
+from raf_core.formats.decoding import filled_lines
+from raf_core.frames import whole_number
 
 Place = tuple[str | int, ...]
 """The keys and indices that lead to a part of a document."""
@@ -17,17 +19,39 @@ Place = tuple[str | int, ...]
 # pandas writes NaN for an empty cell.
 DECODER = json.JSONDecoder(parse_constant=lambda name: None, strict=False)
 _GAP = re.compile(r"[\s,:]*")
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_SLIPS = (re.compile(rf"{_STRING}|(?://|#).*|/\*(?s:.*?)(?:\*/|\Z)"), re.compile(rf"{_STRING}|,(?=\s*+[\]}}])"))
 _KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text", int: "a whole number"}
+
+
+def _decode(text: str) -> tuple[Any, str]:
+    """The value, and the text that it was read from, in which comments and trailing commas have become spaces."""
+    try:
+        return DECODER.decode(text), text
+    except json.JSONDecodeError as error:
+        if text[error.pos : error.pos + 1] not in ("/", "#", ",", "]", "}"):
+            raise
+    for slip in _SLIPS:
+        text = slip.sub(lambda found: found[0] if found[0][0] == '"' else re.sub(".", " ", found[0]), text)
+    return DECODER.decode(text), text
 
 
 def parse_json(text: str, what: str = "The line") -> Any:
     """A JSON value that belongs to one row, so that a fault refuses only that row."""
     try:
-        return DECODER.decode(text)
+        return _decode(text)[0]
     except json.JSONDecodeError as error:
         raise FrameError(f"{what} is not valid JSON ({_problem(error)}, character {error.pos + 1}).") from None
     except (RecursionError, ValueError):
         raise FrameError(f"{what} nests too deeply or holds too long a number to be read as JSON.") from None
+
+
+def json_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines of JSON Lines, without comments, commas at their ends, and the byte-order marks of joined files."""
+    for number, line in filled_lines(text):
+        line = line.lstrip("\ufeff").strip()
+        if not line.startswith(("#", "//")):
+            yield number, line.removesuffix(",")
 
 
 def json_text(value: Any, *, sort_keys: bool = False) -> str:
@@ -45,6 +69,8 @@ def member(record: Any, key: str, kind: type, default: Any = ...) -> Any:
         if default is ...:
             raise FrameError(f'"{key}" is missing. Add it.')
         return default
+    if kind is int and (number := whole_number(value)) is not None:
+        return number
     if not isinstance(value, kind) or isinstance(value, bool):
         raise FrameError(f'"{key}" must be {_KINDS[kind]}, but is {_shown(value)}.')
     return value
@@ -62,10 +88,9 @@ class JsonDocument:
     """A whole file of JSON. Lines are worked out only for the parts that something is said about."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
         self._children: dict[int, dict[str | int, int]] = {}
         try:
-            self.root = DECODER.decode(text)
+            self.root, self._text = _decode(text)
         except json.JSONDecodeError as error:
             cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
             raise FormatError(

@@ -101,7 +101,7 @@ def _read_lists(out: Collector, root: dict[str, Any]) -> None:
         read = [key for key in lists if split_named(key)] or likely or tables
         if not read or (len(read) > 1 and not by_split):
             raise FormatError(
-                f"It has several lists of rows ({', '.join(read[:10])}). Save the one with the examples as its own file."
+                f"It has several lists of rows ({', '.join(read[:10])}). Save the examples as a file of their own."
                 if read
                 else "It is JSON, but holds no list of examples. Check that it is the right file."
             )

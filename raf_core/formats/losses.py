@@ -76,7 +76,7 @@ class Losses:
                 "scenario",
                 " with no example",
             ),
-            counted(len(contents.descriptions), "description"),
+            counted(sum(map(bool, contents.descriptions.values())), "description"),
             counted(sum(map(len, contents.values.values())), "example value"),
             *(
                 counted(n, "item", f" kept from {format} files, such as synonyms and lookups")

@@ -8,8 +8,7 @@ from typing import Any
 from raf_core.errors import FrameError
 from raf_core.examples import check_text
 from raf_core.formats.collector import Collector
-from raf_core.formats.decoding import filled_lines
-from raf_core.formats.json_documents import member, parse_json
+from raf_core.formats.json_documents import json_lines, member, parse_json
 from raf_core.formats.spans import nest, respaced, slot_label
 from raf_core.frames import Frame
 
@@ -44,4 +43,4 @@ def read_massive(out: Collector) -> None:
             meta={key: value for key, value in record.items() if key not in _READ},
         )
 
-    out.each(filled_lines(out.source.text), read)
+    out.each(json_lines(out.source.text), read)

@@ -7,19 +7,18 @@ from raf_core.errors import FrameError
 from raf_core.examples import Example
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.decoding import filled_lines
-from raf_core.formats.json_documents import json_text, parse_json
+from raf_core.formats.json_documents import json_lines, json_text, parse_json
 from raf_core.formats.losses import Losses
 from raf_core.formats.records import read_records
 
 
 def read_json_lines(out: Collector) -> None:
-    read_records(out, ((number, _record(line)) for number, line in filled_lines(out.source.text)))
+    read_records(out, ((number, _record(line)) for number, line in json_lines(out.source.text)))
 
 
 def _record(line: str) -> Any:
     try:
-        return parse_json(line.lstrip("\ufeff").strip().removesuffix(","))
+        return parse_json(line)
     except FrameError as error:
         return error
 

@@ -149,5 +149,6 @@ def _check_not_empty(reading: Reading, paths: list[Path], failures: list[FormatE
     elif reading.formats:
         detail = " Check that the export is complete and has rows."
     else:
-        detail = "".join(f" {note}" for note in reading.notes[:5]) + " Name a file of examples, or give --format."
+        detail = "".join(f" {note.file}: {note.reason.removeprefix('Passed over: ')}" for note in reading.notes[:5])
+        detail += " Name a file of examples."
     raise FormatError(f"No examples were found in {names or 'an empty list of files'}.{detail}")

@@ -12,13 +12,14 @@ from raf_core.alignment import align
 from raf_core.errors import FrameError
 from raf_core.examples import check_text
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, usual_role
+from raf_core.formats.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, plain_name, usual_role
 from raf_core.formats.json_documents import json_text, parse_json
 from raf_core.formats.markup import has_markup, read_markup
 from raf_core.formats.massive import read_annotation
 from raf_core.formats.spans import intent_label, nest, respaced, slot_label, slots_from_json
 from raf_core.formats.tags import TAG, join_tokens, slots_from_tags
-from raf_core.frames import Frame
+from raf_core.frames import Frame, too_large
+from raf_core.limits import MAX_FRAME_NODES
 
 _PATH_DEPTH = 5
 _WHOLE_NUMBER = re.compile(r"(\d{1,12}|\d{1,3}(?:[,' \xa0\u202f]\d{3}){1,3})(?:[.,]00?)?")
@@ -84,7 +85,8 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
         raise FrameError(f'The row has no "{mapping["text"]}". Give it an utterance.')
     if not isinstance(text, str):
         raise FrameError(f'The "{mapping["text"]}" must be text, but is {json_text(text)[:40]}. Put it in quotes.')
-    check_text(text)
+    if check_text(text) != text.strip():
+        out.note("The utterance begins or ends with a space. It is kept as it is.")
     intent, frame = _name(cells, "intent"), _frame(cells.get("frame"))
     if frame is None:
         if cells.get("slots") not in (None, "", [], {}):
@@ -95,6 +97,9 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
         else:
             slots = []
         frame = nest(text, intent, slots)
+    if frame is None and _is_total(text, cells):
+        out.note(f"The row {text!r} sums up the table, and was passed over.")
+        return
     out.add(
         text,
         frame,
@@ -105,6 +110,12 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
     )
     if intent and (root := out.contents.examples[-1].gold.label) != intent_label(intent):
         out.note(f"The intent {intent!r} is not the frame's, {root}. The frame was taken.", kind="other intent")
+
+
+def _is_total(text: str, cells: dict[str, Any]) -> bool:
+    """Whether an unlabelled row is a spreadsheet's last line. An exported utterance always has a split."""
+    labelled_table = "frame" in cells or "intent" in cells
+    return labelled_table and not cells.get("split") and plain_name(text) in ("total", "totals", "grandtotal", "sum")
 
 
 def _name(cells: dict[str, Any], role: str) -> str | None:
@@ -164,6 +175,8 @@ def _found_by_words(text: str, words_by_slot: dict[str, Any]) -> list[Frame]:
         for words in (value if isinstance(value, list) else [value])
         if words not in (None, "")
     ]
+    if len(pairs) >= MAX_FRAME_NODES:
+        raise too_large()
     spans = align(text, [words for _, words in pairs], in_order=False)
     if spans is None:
         raise FrameError("The slots' words are not all in the utterance. Copy them from it exactly.")
@@ -172,8 +185,11 @@ def _found_by_words(text: str, words_by_slot: dict[str, Any]) -> list[Frame]:
 
 def _count(value: Any) -> Any:
     if isinstance(value, str):
-        number = _WHOLE_NUMBER.fullmatch(value.strip())
-        return int(re.sub(r"\D", "", number[1])) if number else value[:40] if value.strip() else 1
+        if number := _WHOLE_NUMBER.fullmatch(value.strip()):
+            return int(re.sub(r"\D", "", number[1]))
+        if not re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", value.strip()):
+            return value[:40] if value.strip() else 1
+        value = float(value)
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return 1 if value is None else value

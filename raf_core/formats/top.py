@@ -24,7 +24,10 @@ _BREAKS = re.compile(r"[\t\r\n]")
 
 def layout_of(rows: Sequence[list[str]]) -> str | None:
     """``top`` or ``mtop`` if most of these rows are laid out so."""
-    top = sum(len(cells) == 3 and is_frame(cells[2]) and squeeze(cells[0]) == squeeze(cells[1]) for cells in rows)
+    top = sum(
+        len(cells) >= 3 and not any(cells[3:]) and is_frame(cells[2]) and squeeze(cells[0]) == squeeze(cells[1])
+        for cells in rows
+    )
     mtop = sum(len(cells) >= 7 and cells[1].strip().startswith("IN:") and is_frame(cells[6]) for cells in rows)
     return "top" if top * 2 > len(rows) else "mtop" if mtop * 2 > len(rows) else None
 

@@ -43,6 +43,8 @@ def load_yaml(text: str) -> list[Any]:
         advice = (
             "Indent with spaces, not tabs." if re.search(r"(?m)^ *\t", text) else "Check its indentation and quotes."
         )
+        if re.search(r"(?m)^[ -]*\w*:?\xa0", text):
+            advice = "It is laid out with no-break spaces, as text from a web page is. Replace them with spaces."
         raise FormatError(f"It is not valid YAML at line {line}: {error.problem}. {advice}") from None
     except (yaml.YAMLError, UnicodeError):
         found = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]", text)

@@ -1,0 +1,2 @@
+nlu:
+  url: a server of your own
