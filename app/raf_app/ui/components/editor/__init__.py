@@ -62,7 +62,7 @@ def edit_example(
     Unsaved work stays for as long as ``key`` does, so a refused save loses nothing. ``labels`` are offered in
     their order. ``suggest`` fills in an utterance that has no frame; it is called only when one is wanted.
     """
-    widget = "span-editor-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
+    widget = _widget_key(key)
     edited = None
     if (request := _request(widget)) and request["kind"] != "action":
         reply, edited = _answer(request, suggest)
@@ -90,6 +90,16 @@ def edit_example(
         },
     )
     return edited
+
+
+def is_open(key: str) -> bool:
+    """Whether the last run drew this editor, which may therefore hold unsaved work."""
+    return _widget_key(key) in st.session_state
+
+
+def _widget_key(key: str) -> str:
+    # A component's key may not hold a double underscore, and callers build theirs from users' text.
+    return "span-editor-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
 
 
 @cache

@@ -115,18 +115,25 @@ class Draft {
     return this.range ?? (this.node !== this.root && hasWords(this.node) ? [this.node.start, this.node.end] : null);
   }
 
+  // The utterance's words, cut wherever a slot ends inside one: with 7 marked in 7am, am is a word.
+  get words() {
+    const edges = [...new Set(walk(this.root).flatMap((node) => [node.start, node.end]))].sort((a, b) => a - b);
+    return this.utterance.words.flatMap(({ start, end }) => {
+      const cuts = [start, ...edges.filter((edge) => start < edge && edge < end), end];
+      return cuts.slice(1).map((cut, index) => ({ start: cuts[index], end: cut }));
+    });
+  }
+
   stepWord(step) {
-    const { words, length } = this.utterance;
+    const [start, end] = this.span ?? [0, this.utterance.length];
     // From a node that holds others, the first step goes into it.
-    const enters = !this.range && !isLeaf(this.node);
-    const [start, end] = this.span ?? [0, length];
+    const enters = !this.span || (!this.range && !isLeaf(this.node));
     const word =
       step > 0
-        ? words.find((each) => each.end > (enters || !this.span ? start : end))
-        : words.findLast((each) => each.start < (enters || !this.span ? end : start));
+        ? this.words.find((each) => each.start >= (enters ? start : end))
+        : this.words.findLast((each) => each.end <= (enters ? end : start));
     if (!word) return;
-    const isPart = !enters && this.span && word.start < end && start < word.end;
-    this.selectRange(isPart && step > 0 ? end : word.start, isPart && step < 0 ? start : word.end);
+    this.selectRange(word.start, word.end);
     this.settle();
   }
 
@@ -139,7 +146,7 @@ class Draft {
   stretch(step) {
     if (!this.span) return this.stepWord(step);
     const backwards = this.range && (this.range[0] < this.anchor[0] || (step < 0 && this.range[1] <= this.anchor[1]));
-    this.nudge(backwards ? "start" : "end", step, this.utterance.words);
+    this.nudge(backwards ? "start" : "end", step, this.words);
   }
 
   nudge(edge, step, units = this.utterance.characters) {

@@ -45,6 +45,7 @@ class Editor {
     this.draw();
     if (arrived && (data.focus || this.draft.focused)) {
       this.parts[this.draft.utterance.words.length ? "query" : "text"].focus({ preventScroll: true });
+      if (data.focus) this.parts.stage.scrollIntoView({ block: "nearest" });
     }
   }
 
@@ -124,9 +125,9 @@ class Editor {
   unitAt(event) {
     const cell = this.element.getRootNode().elementFromPoint(event.clientX, event.clientY);
     if (!cell?.classList.contains("cell")) return null;
-    const { words, characters } = this.draft.utterance;
+    const units = event.altKey ? this.draft.utterance.characters : this.draft.words;
     const at = +cell.dataset.start;
-    return (event.altKey ? characters : words).find((unit) => unit.start <= at && at < unit.end);
+    return units.find((unit) => unit.start <= at && at < unit.end);
   }
 
   beginDrag(event) {
