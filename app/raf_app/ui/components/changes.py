@@ -1,0 +1,88 @@
+"""Changes from the history, each with its before and after. Everything returned is escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from raf_app.ui.components.clickable import button_html
+from raf_app.ui.components.differences import differs
+from raf_app.ui.components.frames import frame_html, label_html, scenario_html, summary_html
+from raf_app.ui.components.text import ago, h, plural, tag_html
+from raf_app.ui.navigation import link_html
+from raf_core.examples import Example
+from raf_workspace.history import Change, Edit, change_edits
+from raf_workspace.store import Store
+
+SOURCES = {"page": "A page", "command": "A command", "python": "Python"}
+
+
+def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False, details: bool = True) -> str:
+    """A list of changes. With ``undo`` each has a button for ``clickable``, whose value is the change's id."""
+    rows = []
+    for change in changes:
+        size, detail = change.added + change.changed + change.removed, ""
+        if details and size == 1:
+            detail = edit_html(change_edits(store, change.id).items[0])
+        elif details:
+            detail = f"{_sizes(change)} · {link_html('See before and after', 'history', change=change.id)}"
+        tags = tag_html(plural(change.test_rows, "test row"), "warn") if change.test_rows else ""
+        tags += tag_html(f"undone by {change.undone_by}") if change.undone_by else ""
+        when = f"{SOURCES.get(change.source, change.source)} · {ago(change.at)}"
+        action = "Redo" if change.summary.startswith("Undo: ") else "Undo"
+        button = button_html(action, "undo", change.id) if undo and not change.undone_by else ""
+        rows.append(
+            f'<div class="raf-row raf-change{" undone" if change.undone_by else ""}" data-id="{h(change.id)}">'
+            f'<span class="number">{h(change.id)}</span><div class="main">'
+            f'<div class="summary">{summary_html(change.summary)}</div><div class="detail">{detail}</div></div>'
+            f'<div class="side">{tags}<span class="raf-muted" title="{change.at:%Y-%m-%d %H:%M:%S}">{h(when)}</span>'
+            f"{button}</div></div>"
+        )
+    return f'<div class="raf-rows">{"".join(rows)}</div>'
+
+
+def edit_html(edit: Edit) -> str:
+    """What happened to one thing."""
+    if edit.before is None or edit.after is None:
+        sides = {"Added" if edit.before is None else "Removed": _state(edit, edit.after or edit.before, None)}
+    else:
+        sides = {"Before": _state(edit, edit.before, edit.after), "After": _state(edit, edit.after, edit.before)}
+    cells = "".join(f'<span>{name}</span><div class="raf-line">{html}</div>' for name, html in sides.items())
+    return f'<div class="raf-pair">{cells}</div>'
+
+
+def _sizes(change: Change) -> str:
+    sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
+    return ", ".join(f"{count:,} {verb}" for verb, count in sizes.items() if count)
+
+
+def _state(edit: Edit, state: Any, other: Any) -> str:
+    if isinstance(state, Example):
+        return _example(state, other)
+    if edit.kind == "scenario":
+        return scenario_html(state["scenario"]) + tag_html(state["domain"])
+    if edit.kind == "label":
+        words = _typed(state["description"]) if state["description"] else "<i>no handmade description</i>"
+        return label_html(edit.name) + words + "".join(map(tag_html, state["values"]))
+    if edit.kind == "pin":
+        return tag_html("must-pass pin", "primary") + _typed(edit.name)
+    return tag_html(f"{state['format']} data kept for export") + _typed(str(state["item"])[:200])
+
+
+def _example(example: Example, other: Example | None) -> str:
+    comparable = other and other.text == example.text and example.frame and other.frame
+    marked = differs(example.text, example.gold, other.gold) if other and comparable else None
+    facts = [
+        tag_html(mine, "primary" if other else "")
+        for mine, theirs in zip(_facts(example), _facts(other) if other else ("", "", "×1", "annotated"), strict=True)
+        if mine != theirs and mine != "annotated"
+    ]
+    return frame_html(example.text, example.frame, marked=marked) + "".join(facts)
+
+
+def _facts(example: Example) -> tuple[str, ...]:
+    return example.split, example.domain, f"×{example.count:,}", "annotated" if example.frame else "in the inbox"
+
+
+def _typed(text: str) -> str:
+    return f'<bdi class="raf-typed">{h(text)}</bdi>'

@@ -1,0 +1,74 @@
+"""History: every change with its before and after, and a way to take it back."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_select
+from raf_app.ui.components.changes import SOURCES, changes_html, edit_html
+from raf_app.ui.components.clickable import clickable
+from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
+from raf_app.ui.components.layout import empty_state, header, section
+from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.text import note
+from raf_app.ui.navigation import link_button, link_html
+from raf_core.errors import RafError
+from raf_workspace.history import Change, change_edits, get_change, list_changes, undo
+from raf_workspace.rows import number
+from raf_workspace.runs import active_run
+from raf_workspace.store import Store
+
+
+def show(store: Store) -> None:
+    actions = header("History", "Every change to examples, scenarios and labels. Any of them can be undone.")
+    if chosen := st.query_params.get("change"):
+        with actions:
+            link_button("All changes", "history")
+        _one(store, get_change(store, chosen))
+    elif store.revision():
+        _all(store)
+    else:
+        advice = "Whatever you import, add or edit is listed here, from a page or from a command."
+        empty_state("Nothing has changed yet", advice, ("Build a scenario", "scenarios?view=new"), icon="history")
+
+
+def _all(store: Store) -> None:
+    after, run = max(number(st.query_params.get("after")), 0), active_run(store)
+    periods = {str(after): f"After change {after}"} if after else {}
+    periods |= {str(run.revision): "Since the active run"} if run else {}
+    with st.container(horizontal=True, gap="xsmall"):
+        if periods:
+            address_select("Period", "after", periods, "Any time", width=210)
+        source = address_select("Made by", "source", SOURCES, "From anywhere")
+        test_rows = bool(address_select("Rows", "rows", {"test": "Touching test rows"}, "Any rows", width=200))
+    total = list_changes(store, after=after, source=source, test_rows=test_rows, limit=0).total
+    if not total:
+        note("No change matches these filters.")
+        return
+    key = f"history-{after}-{source}-{test_rows}"
+    first = page_start(total, key)
+    page = list_changes(store, after=after, source=source, test_rows=test_rows, offset=first, limit=PAGE_SIZE)
+    _undoable(store, page.items, details=True)
+    pager(total, key)
+
+
+def _one(store: Store, change: Change) -> None:
+    _undoable(store, [change], details=False)
+    total, key = change.added + change.changed + change.removed, f"change-{change.id}"
+    section("Before and after")
+    edits = change_edits(store, change.id, offset=page_start(total, key), limit=PAGE_SIZE).items
+    rows = "".join(f'<div class="raf-row"><div class="main">{edit_html(edit)}</div></div>' for edit in edits)
+    st.html(f'<div class="raf-rows">{rows}</div>')
+    pager(total, key)
+    if change.undone_by:
+        st.html(link_html(f"See change {change.undone_by}, which undid this", "history", change=change.undone_by))
+
+
+def _undoable(store: Store, changes: list[Change], *, details: bool) -> None:
+    if click := clickable(changes_html(store, changes, undo=True, details=details), "changes"):
+        try:
+            confirm(undo(store, click.value))
+        except RafError as error:
+            # As a notice, which is seen however far down the list the button was.
+            tell(str(error))
+        st.rerun()

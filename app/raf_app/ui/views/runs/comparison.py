@@ -1,0 +1,163 @@
+"""Two runs on the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_select, in_address
+from raf_app.ui.components.changes import changes_html
+from raf_app.ui.components.differences import other_html
+from raf_app.ui.components.examples import example_list, page_start, pager
+from raf_app.ui.components.layout import icon_html, section, stats
+from raf_app.ui.components.text import h, note, percent, plural, tag_html
+from raf_app.ui.navigation import go, link_button
+from raf_core.examples import SPLITS, Example
+from raf_workspace.comparison import Comparison, compare_runs
+from raf_workspace.evaluation import queue_evaluation
+from raf_workspace.history import list_changes
+from raf_workspace.jobs import list_jobs
+from raf_workspace.outcomes import Outcome, unscored
+from raf_workspace.runs import Run
+from raf_workspace.status import list_domains
+from raf_workspace.store import Store
+
+_SHOWN = 10
+
+
+def show_comparison(store: Store, runs: Sequence[Run]) -> None:
+    """``runs`` is newest first."""
+    section("Compare", "Both runs are scored on the same rows, against today's frames.")
+    if len(runs) < 2:
+        note("Edit your data and train again. The two runs can then be compared here.")
+        return
+    by_id = {run.id: run for run in runs}
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        first, second = (
+            by_id[_pick(label, name, {id: run.title for id, run in by_id.items()}, default.id, 230)]
+            for label, name, default in (("Before", "first", runs[1]), ("After", "second", runs[0]))
+        )
+        split = _pick("Rows", "split", {name: name for name in SPLITS}, "eval", 120)
+        domains = {name: name for name in list_domains(store)}
+        domain = address_select("Domain", "domain", domains, "All domains") if len(domains) > 1 else None
+    if first.id == second.id:
+        note("Choose two different runs.")
+        return
+    scoring = bool(list_jobs(store, kind="evaluate", active=True))
+    stamp = (str(store.folder), store.revision(), [unscored(store, run.id, split) for run in (first, second)])
+    found = _compare(store, stamp, first.id, second.id, split, domain)
+    with st.container():
+        _missing(store, found, (first, second), split, scoring)
+    if found.n:
+        _verdict(found, first, second)
+    key = f"{first.id}-{second.id}-{split}-{domain}"
+    titles = [
+        f"Fixed ({len(found.fixed):,})",
+        f"Broken ({len(found.broken):,})",
+        f"Edits between ({found.changes.total:,})",
+    ]
+    fixed, broken, edits = st.tabs(titles)
+    with fixed:
+        _examples([old for old, _ in found.fixed], first, f"fixed-{key}", f"{second.title} fixes no example.")
+    with broken:
+        _examples([new for _, new in found.broken], second, f"broken-{key}", f"{second.title} breaks no example.")
+    with edits:
+        _edits(store, first, second, found.changes.total)
+
+
+def _pick(label: str, name: str, options: dict[str, str], default: str, width: int) -> str:
+    tied = in_address(name, default, options)
+    return str(st.selectbox(label, list(options), format_func=options.__getitem__, width=width, **tied))
+
+
+@st.cache_resource(max_entries=4, show_spinner="Comparing…")
+def _compare(_store: Store, stamp: object, first: str, second: str, split: str, domain: str | None) -> Comparison:
+    return compare_runs(_store, first, second, split=split, domain=domain)
+
+
+def _missing(store: Store, found: Comparison, runs: Sequence[Run], split: str, scoring: bool) -> None:
+    if not (found.n or found.unscored):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            note(f"There are no annotated {split} rows to compare the runs on.")
+            link_button("Hold some out on the Data page", "data")
+    elif found.unscored and not scoring:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            note(f"Left out: {plural(found.unscored, f'{split} row')} that one of the runs has not parsed yet.")
+            if st.button("Score both runs", type="secondary" if found.n else "primary"):
+                for run in runs:
+                    if unscored(store, run.id, split):
+                        queue_evaluation(store, run.id, split)
+                st.rerun()
+
+
+def _verdict(found: Comparison, first: Run, second: Run) -> None:
+    assert found.difference is not None and found.low is not None and found.high is not None
+    interval = f"95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f}"
+    stats(
+        [
+            ("Exact match before", percent(found.first), first.title),
+            ("Exact match after", percent(found.second), second.title),
+            ("Difference, in points", f"{100 * found.difference:+.1f}", interval),
+            ("Rows", f"{found.n:,}", f"{len(found.fixed):,} fixed, {len(found.broken):,} broken"),
+        ]
+    )
+    caveat = "The interval covers the choice of rows, not the luck of training."
+    if found.low > 0:
+        icon, title = "trending_up", f"{second.title} is better on these rows."
+    elif found.high < 0:
+        icon, title = "trending_down", f"{second.title} is worse on these rows."
+    else:
+        icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. More rows would narrow it."
+    st.html(f'<div class="raf-banner">{icon_html(icon)}<div><b>{h(title)}</b><p>{caveat}</p></div></div>')
+
+
+def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> None:
+    """Examples, each above what ``run`` wrongly made of it; the pinned ones first."""
+    if not mistakes:
+        note(if_none)
+        return
+    by_id = {outcome.example.id: outcome for outcome in sorted(mistakes, key=lambda found: not found.example.pinned)}
+
+    def mistake(example: Example) -> str:
+        return other_html(f"Run {run.id} said", example.text, example.gold, by_id[str(example.id)].frame)
+
+    click = example_list(
+        [outcome.example for outcome in by_id.values()],
+        key,
+        size=_SHOWN,
+        actions=[("Edit", "edit"), ("Find more like this", "manage_search")],
+        tags=lambda example: tag_html("must pass", "primary") if by_id[str(example.id)].example.pinned else "",
+        detail=mistake,
+    )
+    if click and click.action == "Edit":
+        go("data", ids=click.value, edit=click.value)
+    elif click:
+        go("inbox", like=click.value)
+
+
+def _edits(store: Store, first: Run, second: Run, total: int) -> None:
+    before, after = (
+        {
+            "recipe": run.options.recipe,
+            "encoder": run.encoder,
+            "seed": run.options.seed,
+            "parent run": run.options.parent,
+            "domains": ", ".join(run.options.domains or ["all"]),
+            "bank": run.options.bank,
+            "SPIS": run.options.spis,
+            **run.options.settings,
+        }
+        for run in (first, second)
+    )
+    if differences := [name for name in before | after if before.get(name) != after.get(name)]:
+        told = (f"{name} {before.get(name, 'default')} → {after.get(name, 'default')}" for name in differences)
+        note(f"They were also trained differently: {'; '.join(told)}.")
+    if not total:
+        note("Both runs saw the same data.")
+        return
+    earlier, later = sorted([first.revision, second.revision])
+    key = f"between-{earlier}-{later}"
+    page = list_changes(store, after=earlier, until=later, offset=page_start(total, key, _SHOWN), limit=_SHOWN)
+    st.html(changes_html(store, page.items))
+    pager(total, key, _SHOWN)
