@@ -16,7 +16,6 @@ from raf_core.quick.filling import WordScores
 from raf_core.quick.inventory import Context, Inventory
 
 Role = tuple[Context, str | None]
-_ENTRY_COST = 0.05  # breaks ties in favour of fewer pieces
 
 
 @dataclass
@@ -47,7 +46,10 @@ class Composer:
         history = []
         for word in range(int(lengths.max())):
             tags = scores.tags[rows, word]
-            enter = best.max(1, keepdims=True) + tags[:, first_tags] - _ENTRY_COST
+            enter = best.max(1, keepdims=True) + tags[:, first_tags] + scores.changes[rows, word][:, None]
+            if word:
+                # A gap that follows itself is no change.
+                enter[(best == best.max(1, keepdims=True)) & (first_tags == 0)] = -np.inf
             stay = best + tags[:, later_tags] if word else np.full_like(best, -np.inf)
             best = np.maximum(enter, stay) + scores.contexts[rows, word][:, contexts]
             history.append((best.argmax(1), enter > stay))

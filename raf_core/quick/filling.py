@@ -23,10 +23,14 @@ _IMPOSSIBLE = np.float32(-1e9)
 
 @dataclass(frozen=True, eq=False)
 class WordScores:
-    """Log scores of a batch: ``tags`` is ``[batch, words, tags]``, ``contexts`` ``[batch, words, contexts]``."""
+    """Log scores of a batch: ``tags`` is ``[batch, words, tags]`` and ``contexts`` ``[batch, words, contexts]``.
+
+    ``changes``, ``[batch, words]``, is added where a word takes another state than the word before it.
+    """
 
     tags: np.ndarray
     contexts: np.ndarray
+    changes: np.ndarray
     lengths: np.ndarray
 
 
@@ -93,7 +97,7 @@ def best_paths(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain])
         leaving = (best - skipped)[:, :-1]
         top = np.maximum.accumulate(leaving, axis=1)
         origin = np.maximum.accumulate(np.where(leaving == top, columns[:-1], 0), axis=1)
-        enter = top + skipped[:, :-1] + scores.tags[utterance, word, first_tags]
+        enter = top + skipped[:, :-1] + scores.tags[utterance, word, first_tags] + scores.changes[utterance, word]
         stay = best[:, 1:] + scores.tags[utterance, word, later_tags]
         live = (word < lengths)[:, None]
         came_from.append(np.where(live & (enter > stay), origin, columns[1:]))

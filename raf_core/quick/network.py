@@ -47,8 +47,10 @@ class Network(Protocol):
     def encode(self, texts: Sequence[str]) -> list[Features]:
         """The frozen encoder's features."""
 
-    def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
-        """Word states ``[batch, words, size]`` and utterance vectors ``[batch, size]``."""
+    def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Word states ``[batch, words, size]``, the log odds ``[batch, words]`` that a word's role differs from
+        the one before, and utterance vectors ``[batch, size]``.
+        """
 
     def tables(self, bank: Bank) -> Tables:
         """The tables under this bank's descriptions."""

@@ -13,13 +13,13 @@ import numpy as np
 from raf_core.bank import Bank
 from raf_core.notation import read_scenario
 from raf_core.quick.features import LAYERS
-from raf_core.quick.inventory import Inventory, Part
+from raf_core.quick.inventory import Inventory
 from raf_core.quick.network import Inputs, Network
 from raf_core.words import Span, WordCutter
 
 INTENT_SLOPE, INTENT_HEAD_START = 120.0, 0.1
 WORD_SLOPE, WORD_THRESHOLD = 30.0, 0.55
-VALUE_LOGIT = 8.0
+VALUE_LOGIT = 10.0
 
 
 class Newcomers:
@@ -30,7 +30,6 @@ class Newcomers:
         roots = sorted({tree.label for tree in trees})
         self.roots = [root for root in roots if ("root", root) not in inventory.part_index]
         self.leaves = sorted({leaf.label for tree in trees for leaf in tree.leaves()} - set(inventory.leaves))
-        self.parts: list[Part] = [("root", root) for root in self.roots]
         self._trained_roots = [index for index, part in enumerate(inventory.parts) if part[0] == "root"]
         if self.roots:
             rivals = [root for root in roots if root not in self.roots]
@@ -46,7 +45,7 @@ class Newcomers:
             self._word_vectors.append(_meanings(np.concatenate([found.by_word(cut(text)) for text, found in pieces])))
 
     def add_roots(self, part_logits: np.ndarray, sentences: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-        """The logits with a column for each of ``parts``. ``nearest`` is each utterance's cosine with a train row."""
+        """The logits with a column for each of ``roots``. ``nearest`` is each utterance's cosine with a train row."""
         if not self.roots:
             return part_logits
         fits, count = self._fits(sentences), len(self.roots)
@@ -62,11 +61,19 @@ class Newcomers:
         return fit
 
     def add_tags(
-        self, tags: np.ndarray, inputs: Inputs, texts: Sequence[str], words: Sequence[Sequence[Span]]
-    ) -> np.ndarray:
-        """The tags' log probabilities ``[batch, words, tags]``, with two more columns for each of ``leaves``."""
+        self,
+        tags: np.ndarray,
+        changes: np.ndarray,
+        inputs: Inputs,
+        texts: Sequence[str],
+        words: Sequence[Sequence[Span]],
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The tag logits with two more columns for each of ``leaves``, and the changes to go with them.
+
+        A new slot's odds are against "outside", so it does not take a word that a trained slot claims.
+        """
         if not self.leaves:
-            return tags
+            return tags, changes
         meanings = _meanings(inputs.words)
         likeness = np.stack([(meanings @ vectors.T).max(2) for vectors in self._word_vectors], axis=2)
         odds = np.repeat(WORD_SLOPE * (np.minimum(likeness, 0.75) - WORD_THRESHOLD), 2, axis=2)
@@ -77,7 +84,11 @@ class Newcomers:
                     for first in (at for at in range(len(spelled)) if spelled[at : at + len(value)] == value):
                         odds[row, first, 2 * leaf] = VALUE_LOGIT
                         odds[row, first + 1 : first + len(value), 2 * leaf + 1] = VALUE_LOGIT
-        return np.concatenate([tags, odds], axis=2)
+        tags = np.concatenate([tags, tags[..., :1] + odds], axis=2)
+        # The head knows nothing of where these slots start and end.
+        claimed = odds.max(2) > 0
+        claimed[:, 1:] |= claimed[:, :-1].copy()
+        return tags, np.where(claimed, np.minimum(changes.clip(min=-1), 1), changes)
 
     def _fits(self, sentences: np.ndarray) -> np.ndarray:
         fits: np.ndarray = sentences @ self._root_vectors.T

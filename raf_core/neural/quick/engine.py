@@ -17,11 +17,8 @@ from raf_core.model_folder import Manifest, damaged, write_model_folder
 from raf_core.neural.features import FrozenEncoder
 from raf_core.neural.quick.head import Head
 from raf_core.quick.engine import Learned, QuickEngine
-from raf_core.quick.familiarity import Familiarity
 from raf_core.quick.features import Features
-from raf_core.quick.inventory import Inventory
 from raf_core.quick.network import Inputs, Tables
-from raf_core.words import WordCutter
 
 WEIGHTS = "weights.safetensors"
 
@@ -38,10 +35,11 @@ class TorchNetwork:
         return self.encoder.encode(texts)
 
     @torch.no_grad()
-    def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         arrays = (inputs.words, inputs.shapes, inputs.lengths, inputs.sentences)
-        states, vectors = self.head.reader(*(torch.from_numpy(array).to(self.encoder.device) for array in arrays))
-        return states.cpu().numpy(), vectors.cpu().numpy()
+        outputs = self.head.reader(*(torch.from_numpy(array).to(self.encoder.device) for array in arrays))
+        states, changes, vectors = (output.cpu().numpy() for output in outputs)
+        return states, changes, vectors
 
     @torch.no_grad()
     def tables(self, bank: Bank) -> Tables:
@@ -66,28 +64,21 @@ class Stored:
 
 
 def write(folder: Path, stored: Stored, bank: Bank) -> None:
-    network, learned = stored.network, stored.learned
-    config = {
-        "encoder_fingerprint": network.encoder.fingerprint,
-        "cuts": learned.cut.cuts,
-        "inventory": learned.inventory.to_dict(),
-        "trained_as": network.trained_as,
-        "calibration": learned.calibration.tolist(),
-    }
-    arrays = {f"head.{name}": weight.cpu().numpy() for name, weight in network.head.state_dict().items()}
+    network, (config, arrays) = stored.network, stored.learned.to_stored()
+    config |= {"encoder_fingerprint": network.encoder.fingerprint, "trained_as": network.trained_as}
+    arrays |= {f"head.{name}": weight.cpu().numpy() for name, weight in network.head.state_dict().items()}
     write_model_folder(folder, Manifest("quick", "quick", network.encoder.name, config), bank)
-    (folder / WEIGHTS).write_bytes(save({**arrays, **learned.familiarity.to_arrays(), "rows": stored.rows}))
+    (folder / WEIGHTS).write_bytes(save({**arrays, "rows": stored.rows}))
 
 
 def read(folder: Path, manifest: Manifest, cache: Path | None) -> Stored:
     encoder, config = FrozenEncoder(manifest.encoder, cache), manifest.config
     try:
         arrays = load_file(folder / WEIGHTS)
-        inventory, familiarity = Inventory.from_dict(config["inventory"]), Familiarity.from_arrays(arrays)
-        head = Head(inventory, familiarity.references.shape[1], len(arrays["head.reader.unknown"]))
+        learned = Learned.from_stored(config, arrays)
+        head = Head(learned.inventory, learned.familiarity.references.shape[1], len(arrays["head.reader.unknown"]))
         head.load_state_dict({name[5:]: torch.from_numpy(a) for name, a in arrays.items() if name.startswith("head.")})
-        learned = Learned(WordCutter(config["cuts"]), inventory, familiarity, np.array(config["calibration"]))
-        trained_as = {label: config["trained_as"][label] for label in inventory.labels}
+        trained_as = {label: config["trained_as"][label] for label in learned.inventory.labels}
         fingerprint, rows = config["encoder_fingerprint"], arrays["rows"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(folder, error) from error

@@ -13,15 +13,16 @@ from raf_core.quick.inventory import Inventory
 
 Atom = tuple[str, ...]
 _DESCRIPTION_SCALE = 0.15
+_FEATURE_DROPOUT = 0.2
 
 
-def _dropout(values: Tensor, rate: float) -> Tensor:
-    # On a CPU this is several times faster than torch's own, which draws in double precision.
-    return values * (torch.rand(values.shape, device=values.device) >= rate) * (1 / (1 - rate))
+def _keep(shape: Sequence[int], rate: float, device: torch.device) -> Tensor:
+    """A dropout mask. On a CPU this is several times faster than torch's own."""
+    return (torch.rand(shape, device=device) >= rate) * (1 / (1 - rate))
 
 
 class Reader(nn.Module):
-    """Maps the fields of ``Inputs`` to word states ``[batch, words, size]`` and utterance vectors ``[batch, size]``."""
+    """Maps the fields of ``Inputs`` to what ``Network.read`` returns."""
 
     def __init__(self, width: int, size: int) -> None:
         super().__init__()
@@ -32,29 +33,35 @@ class Reader(nn.Module):
         # Two LSTMs, since one bidirectional LSTM would read the padding, and packing is slow on a CPU.
         self.rightwards, self.leftwards = (nn.LSTM(size, size // 2, batch_first=True) for _ in range(2))
         self.pool = nn.Linear(2 * size + width, size)
+        self.pair, self.change = nn.Linear(2 * size, 64), nn.Linear(64, 1)
         nn.init.normal_(self.shapes.weight, std=0.1)
 
-    def forward(self, words: Tensor, shapes: Tensor, lengths: Tensor, sentences: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, words: Tensor, shapes: Tensor, lengths: Tensor, sentences: Tensor) -> tuple[Tensor, ...]:
         places = torch.arange(words.shape[1], device=words.device)[None]
         spoken = (places < lengths[:, None])[..., None]
-        states = self.project(words).float()
+        # A sentence encoder gives every word a share of the whole sentence, from which a tagger would memorise rows.
+        # The shrinkage leaves a short utterance's words something of their own.
+        words = words - spoken.float().transpose(1, 2) @ words / (lengths[:, None, None] + 1)
         if self.training:
-            states = torch.where(
-                torch.rand(spoken.shape, device=words.device) < self.word_dropout, self.unknown, states
-            )
+            words = words * _keep((len(words), 1, words.shape[2]), _FEATURE_DROPOUT, words.device)
+        states = self.project(words).float() / 2
+        if self.training:
+            states = torch.where(_keep(spoken.shape, self.word_dropout, words.device) > 0, states, self.unknown)
         states = self._drop(states + self.shapes(shapes))
         mirror = (lengths[:, None] - 1 - places).clamp(min=0)[..., None]
-        with torch.autocast(words.device.type, enabled=False):
-            leftwards = self.leftwards(states.gather(1, mirror.expand(-1, -1, states.shape[2])))[0]
-            leftwards = leftwards.gather(1, mirror.expand(-1, -1, leftwards.shape[2]))
-            states = states + torch.cat([self.rightwards(states)[0], leftwards], dim=2)
+        leftwards = self.leftwards(states.gather(1, mirror.expand(-1, -1, states.shape[2])))[0]
+        leftwards = leftwards.gather(1, mirror.expand(-1, -1, leftwards.shape[2]))
+        states = states + torch.cat([self.rightwards(states)[0], leftwards], dim=2)
+
+        pairs = torch.cat([functional.pad(states, (0, 0, 1, 0))[:, :-1], states], dim=2)
+        changes = self.change(self._drop(self.pair(self._drop(pairs)).relu()))[..., 0]
         peaks = states.masked_fill(~spoken, -1e4).max(1).values
         means = (states * spoken).sum(1) / lengths[:, None]
         vectors = self.pool(self._drop(torch.cat([peaks, means, sentences * 5], dim=1)))
-        return self._drop(states), vectors.float()
+        return self._drop(states), changes.float(), vectors.float()
 
     def _drop(self, values: Tensor) -> Tensor:
-        return _dropout(values, self.dropout) if self.training else values
+        return values * _keep(values.shape, self.dropout, values.device) if self.training else values
 
 
 class Table(nn.Module):

@@ -17,10 +17,12 @@ from raf_core.model_folder import read_model_folder
 from raf_core.neural.devices import device_name
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.features import FrozenEncoder
-from raf_core.neural.loop import Schedule, fit
+from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.quick.engine import Stored, TorchNetwork, read, write
 from raf_core.neural.quick.head import Head
-from raf_core.neural.quick.objective import Objective, Rows
+from raf_core.neural.quick.objective import Objective
+from raf_core.neural.quick.plan import plan, scarcity
+from raf_core.neural.quick.rows import Rows
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
 from raf_core.quick.calibration import calibrate
@@ -36,7 +38,8 @@ _CHECK_ROWS, _CALIBRATION_ROWS = 300, 1000
 
 
 def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
-    stored, settings = learn(request, on_progress)
+    with explain_memory():
+        stored, settings = learn(request, on_progress)
     write(folder, stored, request.bank)
     encoder = stored.network.encoder
     engine = QuickEngine(stored.network, stored.learned, request.bank)
@@ -63,9 +66,11 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Se
     inventory, cut = take_inventory(examples), learn_cuts(examples)
     rows = Rows(examples, inventory, cut, encoder, on_progress)
     nonsense = np.stack([features.sentence for features in encoder.encode(NONSENSE)])
-    learned = Learned(cut, inventory, fit_familiarity(rows.sentences, nonsense), CONFIDENCE_PRIOR)
+    learned = Learned(
+        cut, inventory, fit_familiarity(rows.sentences, nonsense), CONFIDENCE_PRIOR, scarcity(len(examples))
+    )
 
-    torch.manual_seed(request.seed)
+    torch.manual_seed(request.seed % 2**63)
     head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
     head.reader.dropout, head.reader.word_dropout = settings.dropout, settings.word_dropout
     if parent:
@@ -77,26 +82,14 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Se
         sample = [replace(example, count=1) for example in held_out[:_CHECK_ROWS]]
         return score(sample, predict(QuickEngine(network, learned, request.bank), [example.text for example in sample]))
 
-    size = settings.batch_size or (16 if len(examples) < 2000 else 32 if len(examples) < 30_000 else 64)
-    per_epoch = -(-len(examples) // size)
-    epochs = settings.epochs or _epochs(len(examples))
-    settings = replace(settings, batch_size=size, epochs=epochs)
-    steps = max(round(epochs * per_epoch), 1)
-    schedule = Schedule(steps, per_epoch, settings.learning_rate, warmup_steps=steps // 20, max_gradient_norm=5)
-
-    def batches(epoch: int) -> list[np.ndarray]:
-        return rows.batches(np.arange(len(examples)), size, np.random.default_rng([request.seed % 2**32, epoch]))
-
+    edited = np.flatnonzero(~np.isin(digests, parent.rows)) if parent else None
+    settings, schedule, batches = plan(rows, edited, settings, request.seed)
     objective = Objective(head, rows, inventory, network.descriptions(request.bank))
     fit(objective, batches, check if held_out else None, schedule, on_progress)
     if held_out:
         on_progress(Progress("Calibrating confidence"))
         learned = replace(learned, calibration=_calibration(QuickEngine(network, learned, request.bank), held_out))
     return Stored(network, learned, digests), settings
-
-
-def _epochs(rows: int) -> float:
-    return round(min(max(190 * rows**-0.33, 5), 60), 1) if rows > 16 else 120
 
 
 def _parent(request: TrainingRequest) -> Stored:
