@@ -39,7 +39,9 @@ def cross_validate(request: TrainingRequest, folds: int, on_progress: OnProgress
         rest = [example for example, place in zip(request.train, fold_of, strict=True) if place != fold]
         held = [row for row, place in enumerate(fold_of) if place == fold]
         cold = TrainingRequest(rest, (), request.bank, encoder=request.encoder, seed=request.seed + fold)
-        stored, _ = learn(replace(cold, settings=request.settings, cache=request.cache), report)
+        # About a third of a run's training: the rest goes mostly into memorising rows, wrong ones included.
+        brief = {"epochs": min(max(70 * len(rest) ** -0.33, 6400 / len(rest)), 50)}
+        stored, _ = learn(replace(cold, settings={**brief, **request.settings}, cache=request.cache), report)
         engine = QuickEngine(stored.network, stored.learned, request.bank)
         predictions = predict(engine, [request.train[row] for row in held], evidence=True, on_progress=report)
         found.update(zip(held, predictions, strict=True))
