@@ -126,7 +126,7 @@ def matching(filter: ExampleFilter) -> Select[Any]:
         same_text = and_(predictions.c.example_id == examples.c.id, predictions.c.text == examples.c.text)
         query = query.join_from(examples, predictions, same_text).where(predictions.c.run_id == number(filter.run))
         if filter.correct is not None:
-            query = query.where(filter.correct == IS_EXACT)
+            query = query.where(IS_EXACT.is_(filter.correct))
         if filter.predicted is not None:
             query = query.where(predictions.c.shape_id == shape_of(filter.predicted))
     elif filter.correct is not None or filter.predicted is not None:

@@ -29,6 +29,7 @@ KINDS = {
     "estimate": "raf_workspace.training:estimate_job",
     "evaluate": "raf_workspace.evaluation:run_job",
     "inbox": "raf_workspace.inbox.job:run_job",
+    "package": "raf_workspace.packaging:run_job",
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",
     "audit": "raf_workspace.audits.running:run_job",
@@ -167,10 +168,9 @@ def _spelled(params: Mapping[str, Any] | None) -> str:
 
 def _job(row: Mapping[Any, Any]) -> Job:
     fields = {name: value for name, value in row.items() if name != "heartbeat"}
-    times = {name: row[name] and moment(row[name]) for name in ("created", "started", "finished")}
-    return Job(
-        **fields | times | {"id": str(row["id"]), "params": json.loads(row["params"]), "curve": tuple(row["curve"])}
-    )
+    fields |= {name: row[name] and moment(row[name]) for name in ("created", "started", "finished")}
+    fields.update(id=str(row["id"]), params=json.loads(row["params"]), curve=tuple(row["curve"]))
+    return Job(**fields)
 
 
 def _tend(store: Store) -> None:

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Integer, Select, cast, func, select
+from sqlalchemy import Integer, cast, func, select
 
 from raf_core.frames import Frame
 from raf_core.notation import read_scenario
@@ -138,7 +138,7 @@ def confused_labels(store: Store, run_id: str, label: str, *, split: str = "eval
     return found.most_common()
 
 
-def _scored(run_id: str, filter: ExampleFilter) -> Select[Any]:
+def _scored(run_id: str, filter: ExampleFilter) -> Any:
     return matching(replace(filter, run=run_id, labelled=True))
 
 

@@ -107,7 +107,9 @@ def _ending(error: BaseException) -> dict[str, Any]:
         return {"state": "cancelled"}
     if isinstance(error, MemoryError):
         return {"state": "failed", "error": "The machine ran out of memory. Close other programs, or use fewer rows."}
-    unexpected = f"An unexpected error stopped it ({type(error).__name__}: {error}). See worker.log in the workspace."
+    unexpected = (
+        f"An unexpected error stopped it ({type(error).__name__}: {error}). A worker keeps details in worker.log."
+    )
     return {"state": "failed", "error": str(error) if isinstance(error, RafError) else unexpected}
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from raf_core.parser import DEFAULT_THRESHOLD
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.store import Store
-from raf_workspace.tables import settings
+from raf_workspace.tables import predictions, settings
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,9 @@ def set_parser_settings(store: Store, *, threshold: float | None = None, strict:
     if threshold is not None and not 0 <= threshold <= 1:
         raise WorkspaceError(f"The threshold {threshold} must be from 0 (never abstain) to 1.")
     with store.write() as db:
+        if strict not in (None, read_setting(db, "strict", False)):
+            # Runs must be compared by one rule, so they are scored again when next needed.
+            db.execute(delete(predictions))
         for key, value in (("threshold", threshold), ("strict", strict)):
             if value is not None:
                 write_setting(db, key, value)

@@ -16,12 +16,14 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine, event, func, select
 from sqlalchemy.exc import DBAPIError
 
+from raf_core.errors import RafError
 from raf_workspace import tables
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 
 DATABASE = "workspace.db"
 BUSY_SECONDS = 300
 """How long a writer waits for its turn. Importing a million rows holds the database for minutes."""
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Store:
@@ -163,11 +165,16 @@ def explained(folder: Path) -> Iterator[None]:
         raise WorkspaceError(message) from error
     except UnicodeEncodeError as error:
         raise WorkspaceError(f"{error.object[:60]!r} is not valid Unicode text. Type it again.") from error
+    except Exception as error:
+        # Libraries that write weights wrap the system's error in their own.
+        if any(os.strerror(code) in str(error) for code in _NO_ROOM) and not isinstance(error, RafError):
+            raise WorkspaceError(_explain(OSError(errno.ENOSPC, ""), folder)) from error
+        raise
 
 
 def _explain(error: BaseException | None, folder: Path) -> str | None:
     name = getattr(error, "sqlite_errorname", "")
-    if name == "SQLITE_FULL" or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if name == "SQLITE_FULL" or getattr(error, "errno", None) in _NO_ROOM:
         return (
             f"The disk that holds {folder} is full, so this step was not saved; all earlier work is safe. "
             "Free some space (`raf cache clear` may help) and try again."

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from raf_core.errors import RafError
 from raf_workspace import locks
-from raf_workspace.maps.drawing import queue_map
 from raf_workspace.running import claim, execute, oldest_queued
 from raf_workspace.runs import get_run
 from raf_workspace.store import Store
@@ -58,6 +57,8 @@ def _run_next(store: Store, lane: str) -> bool:
         # Only ending the process stops a download or a long native call. The sweep then marks the job cancelled.
         done = execute(store, job, lock, on_stuck=lambda: os._exit(1))
         if done.kind == "train":
+            from raf_workspace.maps.drawing import queue_map
+
             # Whoever pressed Train is likely to look at the map next.
             queue_map(store, get_run(store, done.result["run"]))
     except RafError as error:

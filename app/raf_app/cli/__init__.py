@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from raf_app.cli import audit, authoring, data, history, models, runs, upkeep, workbench
+from raf_app.cli import audit, authoring, data, history, models, runs, shipping, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 
@@ -27,6 +27,7 @@ app.add_typer(authoring.commands)
 app.add_typer(models.commands)
 app.add_typer(audit.commands)
 app.add_typer(runs.commands)
+app.add_typer(shipping.commands)
 app.add_typer(history.commands)
 app.add_typer(upkeep.commands)
 

@@ -65,7 +65,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str
     cells += [[f"{cell:,}" if type(cell) is int else " ".join(str(cell).splitlines()) for cell in row] for row in rows]
     widths = [max(len(row[column]) for row in cells) for column in range(len(headings))]
     aligners = [str.rjust if heading.startswith(">") else str.ljust for heading in headings]
-    lines = ("  ".join(align(*pair) for align, *pair in zip(aligners, row, widths, strict=True)) for row in cells)
+    lines = (
+        "  ".join(align(cell, width) for align, cell, width in zip(aligners, row, widths, strict=True)) for row in cells
+    )
     return [line.rstrip() for line in lines if line.strip()]
 
 

@@ -1,0 +1,103 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from raf_workspace import migrations, tables
+from raf_workspace.edits import add_examples, editing
+from raf_workspace.errors import Damaged, NotFound, WorkspaceError
+from raf_workspace.status import status
+from raf_workspace.store import Store
+from tests.workspace.contents import annotated, content
+
+
+def set_version(store, version):
+    with store.write() as db:
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = ?", (version,))
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(store):
+    with store.read() as db:
+        context = MigrationContext.configure(db)
+        assert context.get_current_revision() == tables.SCHEMA_VERSION
+        assert compare_metadata(context, tables.metadata) == []
+        pragmas = [
+            db.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "foreign_keys", "synchronous")
+        ]
+    assert pragmas == ["wal", 1, 2]
+
+
+def test_opening_and_reading_import_nothing_heavy(trained):
+    script = (
+        "import sys; from raf_app.cli import main\n"
+        "from raf_workspace import comparison, evaluation, history, jobs, outcomes, training, transfer\n"
+        "try: main(['status', '--workspace', sys.argv[1]])\n"
+        "finally: print({'torch', 'sklearn', 'pandas', 'alembic', 'streamlit', 'transformers'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script, trained.folder], capture_output=True, text=True, check=True)
+    assert "Run 1" in done.stdout
+    assert done.stdout.endswith("set()\n")
+
+
+def test_any_folder_name_will_do(tmp_path):
+    store = Store.open(tmp_path / "50% of ?a=b #1 données")
+    add_examples(store, [annotated("[IN:A hello ]")])
+    assert status(Store.open(store.folder, create=False)).examples == 1
+
+
+def test_a_missing_workspace_is_not_made_unless_asked(tmp_path):
+    with pytest.raises(NotFound, match="no workspace"):
+        Store.open(tmp_path / "typo", create=False)
+    assert not (tmp_path / "typo").exists()
+    (tmp_path / "file").touch()
+    with pytest.raises(WorkspaceError, match="is a file"):
+        Store.open(tmp_path / "file")
+
+
+def test_a_newer_format_is_refused_and_left_alone(filled):
+    set_version(filled, "9999")
+    before = content(filled)
+    with pytest.raises(WorkspaceError, match=r"format 9999.*Upgrade"):
+        Store.open(filled.folder)
+    assert content(filled) == before
+
+
+def test_a_migration_backs_up_first_and_a_failed_one_changes_nothing(filled, monkeypatch):
+    def failing(db):
+        db.exec_driver_sql("DROP TABLE examples")
+        raise RuntimeError("halfway")
+
+    monkeypatch.setattr(tables, "SCHEMA_VERSION", "9998")
+    monkeypatch.setattr(migrations, "upgrade", failing)
+    before = content(filled)
+    with pytest.raises(RuntimeError, match="halfway"):
+        Store.open(filled.folder)
+    assert content(filled) == before
+    (saved,) = filled.backups.glob("format-*.db")
+    with closing(sqlite3.connect(saved)) as copy:
+        assert copy.execute("SELECT count(*) FROM examples").fetchone() == (90,)
+
+
+def test_a_damaged_or_foreign_database_is_explained(tmp_path):
+    (tmp_path / "workspace.db").write_bytes(b"not a database" * 100)
+    with pytest.raises(Damaged, match="raf restore"):
+        Store.open(tmp_path)
+    (tmp_path / "workspace.db").unlink()
+    with closing(sqlite3.connect(tmp_path / "workspace.db")) as other:
+        other.execute("CREATE TABLE theirs (x)")
+    with pytest.raises(WorkspaceError, match="another program"):
+        Store.open(tmp_path)
+
+
+def test_a_full_disk_is_explained_and_loses_nothing(filled):
+    before = content(filled)
+    with pytest.raises(WorkspaceError, match="is full"), editing(filled, "Too much") as edit:
+        edit.db.exec_driver_sql("PRAGMA max_page_count = 1")
+        edit.add(annotated(f"[IN:A {'word ' * 300} {index} ]") for index in range(100))
+    assert content(filled) == before
+    filled.close()
+    assert add_examples(filled, [annotated("[IN:A there is room again ]")]).added == 1
