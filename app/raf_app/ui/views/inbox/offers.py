@@ -1,0 +1,68 @@
+"""Groups of utterances that fit no scenario, each offered as a new one."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.choices import choose_domain
+from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.frames import frame_html, label_name, scenario_html, typed_label
+from raf_app.ui.components.layout import empty_state, showing_errors
+from raf_app.ui.components.notices import confirm
+from raf_app.ui.components.text import note, plural
+from raf_app.ui.navigation import go, link_button
+from raf_core.frames import INTENT, Frame
+from raf_core.notation import read_scenario
+from raf_workspace.examples import get_examples
+from raf_workspace.inbox.actions import likely_domain
+from raf_workspace.inbox.queue import Inbox, Offer
+from raf_workspace.scenarios import add_scenarios
+from raf_workspace.store import Store
+
+_SHOWN, _SAMPLES = 6, 4
+
+
+def show_offers(store: Store, inbox: Inbox, offered: list[Offer]) -> None:
+    if inbox.run is None:
+        advice = "A parser has to exist before anything can fail to fit it."
+        empty_state("No run yet", advice, ("Go to Train", "train"), icon="account_tree")
+    elif not offered and inbox.unparsed:
+        note("Groups are looked for once the inbox has been parsed.")
+    elif not offered:
+        advice = "When three or more similar utterances fit none of your scenarios, they are offered here as a new one."
+        empty_state("No group calls for a new scenario", advice, icon="account_tree")
+    first = page_start(len(offered), "offers", _SHOWN)
+    for offer in offered[first : first + _SHOWN]:
+        with st.container(border=True, key=f"offer-{offer.key}"), showing_errors():
+            _offer(store, inbox, offer)
+    pager(len(offered), "offers", _SHOWN)
+
+
+def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
+    tree, size = read_scenario(offer.scenario), plural(len(offer.ids), "utterance")
+    left, right = st.columns([5, 4], gap="medium")
+    title = (
+        f"{size} unlike anything the parser knows"
+        if offer.is_new_intent
+        else f"{size} with known labels in a new shape"
+    )
+    samples = "".join(
+        frame_html(inbox.texts[id], None if offer.is_new_intent else inbox.readings[id].frame, intent=False)
+        for id in offer.ids[:_SAMPLES]
+    )
+    left.html(f"<b>{title}</b>{samples}")
+    with right:
+        domain = likely_domain(store, tree, get_examples(store, offer.ids[:_SAMPLES]))
+        if offer.is_new_intent:
+            with st.container(horizontal=True, gap="xsmall"):
+                name = st.text_input("Name of the new intent", label_name(tree.label), key=f"name-{offer.key}")
+                domain = choose_domain(store, f"domain-{offer.key}", domain)
+        else:
+            st.html(scenario_html(tree))
+        with st.container(horizontal=True, gap="xsmall"):
+            add = st.button("Add the scenario", icon=":material/add:", type="primary", key=f"add-{offer.key}")
+            link_button("Look at them", "inbox", group=offer.key)
+    if add:
+        tree = Frame(typed_label(name, INTENT)) if offer.is_new_intent else tree
+        confirm(add_scenarios(store, [tree.scenario], domain))
+        go("inbox", group=offer.key, intent=tree.label if offer.is_new_intent else None)

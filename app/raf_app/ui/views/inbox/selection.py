@@ -1,0 +1,92 @@
+"""Which of the waiting utterances the page shows, in which order, and the frame that each starts with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search, address_select
+from raf_app.ui.components.frames import frame_html, label_html, scenario_html
+from raf_app.ui.components.layout import icon_html
+from raf_app.ui.navigation import link_html
+from raf_core.frames import Frame, check_label, check_tree
+from raf_workspace.examples import get_example
+from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
+from raf_workspace.rows import fold
+from raf_workspace.store import Store
+
+_ORDERS = {"sure": "Surest first", "newest": "Newest first"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """``key`` differs between any two selections. ``intent`` stands in for the run's frames, in a new group."""
+
+    inbox: Inbox
+    ids: list[str]
+    key: str
+    intent: str | None
+
+    def frame(self, id: str) -> Frame | None:
+        if self.intent:
+            return Frame(self.intent)
+        return self.inbox.readings[id].frame if id in self.inbox.readings else None
+
+
+def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
+    """The utterances that the address asks for, under a banner that says so, and the intent to give them."""
+    params = st.query_params
+    if params.get("like"):
+        example = get_example(store, params["like"])
+        _banner("More like", frame_html(example.text, example.frame))
+        return _likest(store, inbox, [example.text]), None
+    if params.get("scenario"):
+        _banner("More like", scenario_html(params["scenario"]))
+        return _likest(store, inbox, scenario_seeds(store, params["scenario"])), None
+    if group := next((group for group in inbox.groups if group.key == params.get("group")), None):
+        intent = check_label(params["intent"]) if params.get("intent") else None
+        if intent:
+            check_tree(Frame(intent))
+        known = "" if group.is_new_intent else scenario_html(group.scenario)
+        _banner("One group", label_html(intent) if intent else known)
+        return list(group.ids), intent
+    return list(inbox.texts), None
+
+
+def choose(inbox: Inbox, ids: list[str], intent: str | None) -> Selection:
+    """Draw the search box and the choice of order."""
+    search = fold(address_search("Search the inbox"))
+    orders = _ORDERS if inbox.readings else {"newest": _ORDERS["newest"]}
+    usual = "Best first" if len(ids) < len(inbox.texts) or _is_ranked() else "Most to teach first"
+    order = address_select(
+        "Order", "order", orders, usual if inbox.readings or _is_ranked() else "Oldest first", width=200
+    )
+    ids = [id for id in ids if search in fold(inbox.texts[id])] if search else list(ids)
+    if order == "sure":
+        ids.sort(key=lambda id: -inbox.readings[id].confidence if id in inbox.readings else 1)
+    elif order == "newest":
+        ids.sort(key=int, reverse=True)
+    asked = [st.query_params.get(name) for name in ("like", "scenario", "group", "intent")]
+    return Selection(inbox, ids, repr([inbox.run and inbox.run.id, search, order, asked]), intent)
+
+
+def _is_ranked() -> bool:
+    return "like" in st.query_params or "scenario" in st.query_params
+
+
+def _likest(store: Store, inbox: Inbox, seeds: list[str]) -> list[str]:
+    # The order is kept while the user works down it, so that each step costs no model call.
+    stamp = (store.folder, seeds, inbox.parsed, bool(inbox.unparsed))
+    kept = st.session_state.get("inbox-likest")
+    if kept is None or kept[0] != stamp or not inbox.texts.keys() <= kept[1].keys():
+        with st.spinner("Looking for similar utterances…"):
+            kept = st.session_state["inbox-likest"] = (stamp, likeness(store, inbox, seeds))
+    return [id for id in kept[1] if id in inbox.texts]
+
+
+def _banner(title: str, subject_html: str) -> None:
+    st.html(
+        f'<div class="raf-banner">{icon_html("filter_alt")}<div class="raf-line"><b>{title}</b>{subject_html}</div>'
+        f"{link_html('Show the whole inbox', 'inbox')}</div>"
+    )

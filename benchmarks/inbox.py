@@ -1,0 +1,88 @@
+"""Exact match after annotating utterances in the inbox's order, against a random order.
+
+    python benchmarks/inbox.py DATA
+
+DATA holds ``topv2/``. Both orders draw on one pool of train utterances and share its first 40, which are random
+because no run exists yet. The inbox is then reordered by a new run after each round, as a user's would be. A row's
+gold frame stands in for the user's annotation. No eval rows are used.
+"""
+
+import argparse
+import random
+import statistics
+import time
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from raf_core.bank import build_bank
+from raf_core.formats import read_paths
+from raf_core.inbox.ordering import teaching_order
+from raf_core.parser import predict
+from raf_core.scoring import score, text_key
+from raf_core.training import TrainingRequest, train
+
+FIRST, SIZES = 40, (100, 200, 280, 400)
+
+
+def sample(path, size, *, distinct):
+    """Rows drawn as often as the file repeats them or, if ``distinct``, no text twice, as in an inbox."""
+    rows = [replace(row, count=1) for row in read_paths([path]).contents.examples for _ in range(row.count)]
+    random.Random(0).shuffle(rows)
+    return list({text_key(row.text): row for row in rows}.values() if distinct else rows)[:size]
+
+
+def curves(pool, scored, seed, settings, scratch):
+    """EM at each size, for each order."""
+
+    def fit(rows):
+        request = TrainingRequest(rows, [], build_bank(rows), seed=seed, settings=settings, cache=scratch / "features")
+        with TemporaryDirectory(dir=scratch) as folder:
+            return train(request, Path(folder)).engine
+
+    def parse(engine, rows):
+        return predict(engine, [row.text for row in rows])
+
+    pool = random.Random(seed).sample(pool, len(pool))
+    found = {"random": [score(scored, parse(fit(pool[:size]), scored)).exact_match for size in SIZES], "inbox": []}
+    taken, waiting = pool[:FIRST], pool[FIRST:]
+    engine = fit(taken)
+    for size in SIZES:
+        waiting = [waiting[index] for index in teaching_order(parse(engine, waiting), parse(engine, taken))]
+        taken, waiting = taken + waiting[: size - len(taken)], waiting[size - len(taken) :]
+        engine = fit(taken)
+        found["inbox"].append(score(scored, parse(engine, scored)).exact_match)
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--domains", nargs="+", default=["weather", "reminder"])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--split", choices=["eval", "test"], default="test", help="the rows to score on")
+    parser.add_argument("--pool", type=int, default=2000, help="utterances in the inbox")
+    parser.add_argument("--scored", type=int, default=1500, help="rows to score on")
+    parser.add_argument("--epochs", type=float, help="for every run, in place of the recipe's own choice")
+    options = parser.parse_args()
+    settings = {"epochs": options.epochs} if options.epochs else {}
+
+    table = ["| Domain | Order | " + " | ".join(map(str, SIZES)) + " |", "|---" * (len(SIZES) + 2) + "|"]
+    with TemporaryDirectory() as scratch:
+        for domain in options.domains:
+            pool = sample(options.data / "topv2" / f"{domain}_train.tsv", options.pool, distinct=True)
+            scored = sample(options.data / "topv2" / f"{domain}_{options.split}.tsv", options.scored, distinct=False)
+            results = []
+            for seed in options.seeds:
+                results.append(curves(pool, scored, seed, settings, Path(scratch)))
+                shown = {order: [round(100 * value, 1) for value in curve] for order, curve in results[-1].items()}
+                print(f"{domain}, seed {seed}: {shown} ({time.process_time():.0f} s of CPU so far)", flush=True)
+            for order in ("random", "inbox"):
+                columns = zip(*(result[order] for result in results), strict=True)
+                cells = [f"{100 * statistics.mean(c):.1f} ({100 * min(c):.1f}–{100 * max(c):.1f})" for c in columns]
+                table.append(f"| {domain} | {order} | {' | '.join(cells)} |")
+    print("\nMean EM over the seeds, with the lowest and highest, by number of annotated examples:\n", *table, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

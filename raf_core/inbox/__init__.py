@@ -1,0 +1,1 @@
+"""Sorting and grouping unlabelled utterances. It takes predictions and vectors, not models."""

@@ -1,0 +1,95 @@
+"""Putting utterances in the inbox and taking them out. Each call is one change that can be undone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+
+from raf_core.errors import FrameError
+from raf_core.examples import DEFAULT_DOMAIN, Example, check_text
+from raf_core.frames import Frame
+from raf_workspace.edits import delete_examples, editing, update_examples
+from raf_workspace.examples import StoredExample
+from raf_workspace.ledger import Change
+from raf_workspace.rows import chunks, counted, fold, quoted
+from raf_workspace.scenarios import find_scenarios
+from raf_workspace.store import Store
+from raf_workspace.tables import UNLABELLED, examples
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How many distinct utterances were added, were ``waiting`` already, or are ``annotated`` examples already."""
+
+    added: int
+    waiting: int
+    annotated: int
+    change: Change | None
+
+
+def count_lines(pasted: str) -> Counter[str]:
+    """How often each utterance occurs in text that has one a line. Raises ``FrameError`` for a line that is none."""
+    counts: Counter[str] = Counter()
+    for number, line in enumerate(pasted.replace("\r\n", "\n").split("\n"), 1):
+        try:
+            counts.update([check_text(line)] if line.strip() else [])
+        except FrameError as error:
+            raise FrameError(f"Line {number}: {error}") from None
+    return counts
+
+
+def add_utterances(store: Store, counts: Mapping[str, int], domain: str = DEFAULT_DOMAIN) -> Delivery:
+    """Add utterances, each with how often it was said, but none that the workspace has in any case or spacing.
+
+    An utterance that is a test row would otherwise come back as a train row.
+    """
+    fresh: dict[str, Example] = {}
+    for text, count in counts.items():
+        first = fresh.get(fold(text), Example(text, domain=domain, count=0))
+        fresh[fold(text)] = replace(first, count=first.count + count)
+    with editing(store, "") as edit:
+        query = select(examples.c.folded, examples.c.shape_id)
+        known = [row for keys in chunks(fresh) for row in edit.db.execute(query.where(examples.c.folded.in_(keys)))]
+        present, annotated = {row.folded for row in known}, {row.folded for row in known if row.shape_id != UNLABELLED}
+        added = edit.add(example for key, example in fresh.items() if key not in present)
+        edit.summary = f"Add {counted(len(added), 'utterance')} to the inbox"
+    return Delivery(len(added), len(present - annotated), len(annotated), edit.change)
+
+
+def accept(store: Store, annotated: Iterable[StoredExample]) -> Change | None:
+    """Save copies of waiting utterances that have been given frames. Raises ``StaleEdit`` if one has changed.
+
+    One that came with no domain joins the domain of its intent, where that has just one.
+    """
+    accepted = list(annotated)
+    homes = {label: _domain_of(store, label) for label in {example.gold.label for example in accepted}}
+    placed = [
+        replace(example, domain=homes[example.gold.label]) if example.domain == DEFAULT_DOMAIN else example
+        for example in accepted
+    ]
+    return update_examples(store, placed, f"Accept {_named(accepted)} from the inbox")
+
+
+def discard(store: Store, unwanted: Sequence[StoredExample]) -> Change | None:
+    """Delete waiting utterances. Raises ``StaleEdit`` if one has changed since it was read."""
+    return delete_examples(store, unwanted, f"Discard {_named(unwanted)} from the inbox")
+
+
+def likely_domain(store: Store, frame: Frame, members: Sequence[Example]) -> str:
+    """Where a scenario for these utterances belongs: with them if they have a domain, else with its intent."""
+    given = Counter(example.domain for example in members if example.domain != DEFAULT_DOMAIN)
+    return given.most_common(1)[0][0] if given else _domain_of(store, frame.label)
+
+
+def _domain_of(store: Store, intent: str) -> str:
+    found = find_scenarios(store, label=intent, limit=None).items
+    root = Frame(intent).scenario.removesuffix("]")
+    domains = {domain for info in found if info.scenario.startswith(root) for domain in info.domains}
+    return domains.pop() if len(domains) == 1 else DEFAULT_DOMAIN
+
+
+def _named(utterances: Sequence[Example]) -> str:
+    return quoted(utterances[0].text) if len(utterances) == 1 else counted(len(utterances), "utterance")

@@ -1,0 +1,122 @@
+"""What is waiting in the inbox now, and in which order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import select
+
+from raf_core.descriptions import automatic_description
+from raf_core.inbox.groups import SMALLEST_GROUP
+from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
+from raf_core.notation import read_scenario
+from raf_core.parser import predict
+from raf_workspace.derived import digest
+from raf_workspace.examples import ExampleFilter, find_examples
+from raf_workspace.inbox.job import Parsed, Reading, read_parsed
+from raf_workspace.jobs import Job, latest_job, submit
+from raf_workspace.labels import list_labels
+from raf_workspace.parsing import todays_engine
+from raf_workspace.runs import Run, active_run
+from raf_workspace.scenarios import find_scenarios
+from raf_workspace.store import Store
+from raf_workspace.tables import UNLABELLED, examples
+
+_SEEDS = 30
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A scenario that the bank may lack, with the waiting utterances that call for it."""
+
+    key: str
+    scenario: str
+    ids: tuple[str, ...]
+    is_new_intent: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Inbox:
+    """``texts`` has every waiting utterance by id: in teaching order, and then those that ``run`` has not parsed."""
+
+    texts: dict[str, str]
+    readings: dict[str, Reading]
+    run: Run | None
+    parsed: Parsed | None
+
+    @property
+    def unparsed(self) -> int:
+        return len(self.texts) - len(self.readings)
+
+    @property
+    def groups(self) -> list[Offer]:
+        """Every group of the last job, down to those with one utterance left."""
+        if self.parsed is None:
+            return []
+        ids = list(self.parsed.readings)
+        return [
+            Offer(digest(group.scenario), group.scenario, left, group.is_new_intent)
+            for group in self.parsed.groups
+            if (left := tuple(ids[row] for row in group.members if ids[row] in self.readings))
+        ]
+
+
+def open_inbox(store: Store) -> Inbox:
+    """The inbox as it stands. This loads no model."""
+    query = select(examples.c.id, examples.c.text).where(examples.c.shape_id == UNLABELLED).order_by(examples.c.id)
+    with store.read() as db:
+        texts = {str(id): text for id, text in db.execute(query)}
+    run, parsed = active_run(store), read_parsed(store)
+    if run is None or parsed is None or parsed.run_id != run.id:
+        return Inbox(texts, {}, run, None)
+    readings = {id: reading for id, reading in parsed.readings.items() if texts.get(id) == reading.text}
+    return Inbox({id: texts[id] for id in readings} | texts, readings, run, parsed)
+
+
+def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False) -> Job | None:
+    """Start parsing if anything is unparsed, or ``again``. Returns the job that the user should know of, if any.
+
+    A job that failed or was cancelled is not started again for the same utterances unless ``again`` says so.
+    """
+    if inbox.run is None or not inbox.texts:
+        return None
+    latest = latest_job(store, "inbox")
+    params = {"run": inbox.run.id, "newest": max(map(int, inbox.texts))}
+    same = latest and latest.params["run"] == params["run"] and latest.params["newest"] >= params["newest"]
+    if latest and (latest.active or (same and latest.state != "done" and not again)):
+        return latest
+    return submit(store, "inbox", params) if inbox.unparsed or again else None
+
+
+def offers(store: Store, inbox: Inbox) -> list[Offer]:
+    """The groups that are still worth a new scenario, largest first."""
+    groups = [group for group in inbox.groups if len(group.ids) >= SMALLEST_GROUP]
+    known = {info.scenario for info in find_scenarios(store, limit=None).items if info.in_bank} if groups else set()
+    return sorted((group for group in groups if group.scenario not in known), key=lambda group: -len(group.ids))
+
+
+def scenario_seeds(store: Store, scenario: str) -> list[str]:
+    """Utterances that stand for a scenario: its train examples or, without any, its labels in words."""
+    if found := find_examples(store, ExampleFilter(split="train", scenario=scenario), limit=_SEEDS).items:
+        return [example.text for example in found]
+    known, words = {info.label: info for info in list_labels(store)}, []
+    for node in read_scenario(scenario).walk():
+        info = known.get(node.label)
+        words += [*info.values[:1], info.description or info.automatic] if info else [automatic_description(node.label)]
+    return [" ".join(words)]
+
+
+def likeness(store: Store, inbox: Inbox, seeds: list[str]) -> dict[str, float]:
+    """How like the seeds each waiting utterance is, likest first. Until all are parsed, only their wording counts."""
+    if not inbox.texts:
+        return {}
+    if inbox.parsed and not inbox.unparsed:
+        space, points = inbox.parsed.space, inbox.parsed.points[[reading.row for reading in inbox.readings.values()]]
+        vectors = topic_vectors(predict(todays_engine(store, inbox.run), seeds))
+    else:
+        texts, vectors = list(inbox.texts.values()), np.zeros((len(seeds), 1))
+        space = Space.fit(texts, np.zeros((len(texts), 1)))
+        points = space.place(texts, np.zeros((len(texts), 1)))
+    scores = likeness_to(space.place(seeds, vectors), points).tolist()
+    return dict(sorted(zip(inbox.texts, scores, strict=True), key=lambda pair: -pair[1]))
