@@ -1,7 +1,7 @@
 """One Chromium and one workbench server for all browser tests.
 
 The server's workspace is a symbolic link, which ``serve`` points at each test's own folder. A test therefore pays
-for a new tab, but not for starting Streamlit or importing torch again.
+for one page load, but not for starting Streamlit or importing torch again.
 """
 
 import contextlib
@@ -19,10 +19,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from raf_app.ui.navigation import href
+from raf_workspace.edits import add_examples
 from raf_workspace.jobs import cancel_job, list_jobs
+from raf_workspace.runs import TrainOptions
 from raf_workspace.store import Store
+from raf_workspace.training import train
 
 PATIENCE = 120_000  # milliseconds; only a failing test waits this long
+VIEWPORT = {"width": 1440, "height": 900}
 _LAUNCH = (
     "import sys, pathlib; from raf_app.launcher import launch; launch(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
 )
@@ -69,7 +73,7 @@ class Server:
             port = probe.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         # CI keeps the launcher from opening a browser on a developer's desktop.
-        environment = os.environ | {"CI": "1", "OMP_NUM_THREADS": "1"}
+        environment = os.environ | {"CI": "1", "OMP_NUM_THREADS": "1", "RAF_WORKER_IDLE": "30"}
         with self.log.open("w") as log:
             command = [sys.executable, "-c", _LAUNCH, str(self.link), str(port)]
             self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
@@ -154,6 +158,35 @@ class App:
         (exact if exact.count() else options.filter(has_text=option)).first.click()
         return self.idle()
 
+    def upload(self, *paths):
+        self.page.locator("input[type=file]").last.set_input_files(paths)
+        return self
+
+    def download(self, label):
+        """Press a download button, and return the file's bytes."""
+        with self.page.expect_download() as pending:
+            self.click(label)
+        return Path(pending.value.path()).read_bytes()
+
+    def rows(self):
+        """The utterances in the page's lists of examples."""
+        return self.main.locator(".raf-row .main > .raf-frame .raf-utterance").all_text_contents()
+
+
+@pytest.fixture(scope="session")
+def _trained_once(tmp_path_factory, small_examples, tiny_encoder):
+    store = Store.open(tmp_path_factory.mktemp("trained"))
+    add_examples(store, small_examples)
+    train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 15}))
+    store.close()
+    return store.folder
+
+
+@pytest.fixture
+def trained_store(_trained_once, tmp_path):
+    """The test's own workspace of ``small_examples``, with one active run."""
+    return Store.open(shutil.copytree(_trained_once, tmp_path / "trained"))
+
 
 @pytest.fixture(scope="session")
 def chromium():
@@ -167,7 +200,7 @@ def chromium():
         # Software WebGL draws the maps where there is no GPU.
         browser = playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
         # One context for all tests keeps Streamlit's scripts in the browser's cache.
-        context = browser.new_context(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
+        context = browser.new_context(viewport=VIEWPORT, reduced_motion="reduce")
         context.set_default_timeout(PATIENCE)
         yield context
         browser.close()
@@ -182,7 +215,7 @@ def server(chromium, tmp_path_factory):
 
 @pytest.fixture
 def serve(chromium, server):
-    """``serve(folder, page="overview", **params)`` opens a new tab on that workspace. Call it twice for two tabs."""
+    """``serve(folder, page="overview", **params)`` opens that workspace. Call it twice for two tabs."""
     apps, folders = [], set()
     logged = len(server.log.read_text())
 
@@ -191,12 +224,17 @@ def serve(chromium, server):
         folder.mkdir(parents=True, exist_ok=True)
         folders.add(folder)
         server.show(folder)
-        apps.append(App(chromium.new_page(), server.url))
+        tab = chromium.pages[0] if chromium.pages and not apps else chromium.new_page()
+        apps.append(App(tab, server.url))
         return apps[-1].open(page, **params)
 
     yield open_tab
-    for app in apps:
+    for app in apps[1:]:
         app.page.close()
+    # The first tab stays for the next test, on the same origin: it has compiled Streamlit, which halves a load.
+    for tab in chromium.pages:
+        tab.goto(f"{server.url}/_stcore/health")
+        tab.set_viewport_size(VIEWPORT)
     for folder in folders:
         store = Store.open(folder)
         for job in list_jobs(store, active=True):

@@ -42,13 +42,13 @@ PAGES = (
 _DESTINATION = "navigation-destination"
 
 
-def go(page: str, **params: object) -> NoReturn:
+def go(page: str, /, **params: object) -> NoReturn:
     """Leave for another page, which reads ``params`` from ``st.query_params``. In a callback use ``go_later``."""
     go_later(page, **params)
     st.rerun()
 
 
-def go_later(page: str, **params: object) -> None:
+def go_later(page: str, /, **params: object) -> None:
     """Open a page at the start of the next run."""
     st.session_state[_DESTINATION] = (page, _given(params))
 
@@ -58,17 +58,17 @@ def take_destination() -> tuple[str, dict[str, str]] | None:
     return destination
 
 
-def href(page: str, **params: object) -> str:
+def href(page: str, /, **params: object) -> str:
     query = urlencode(_given(params))
     return f"{page}?{query}" if query else page
 
 
-def link_html(inner_html: str, page: str, *, style: str = "", **params: object) -> str:
+def link_html(inner_html: str, page: str, /, *, style: str = "", **params: object) -> str:
     """A link for any HTML on the page. It opens without a reload; ``style`` may be ``button`` or ``button primary``."""
     return f'<a class="raf-link {style}" href="{escape(href(page, **params))}">{inner_html}</a>'
 
 
-def link_button(label: str, page: str, *, primary: bool = False, **params: object) -> None:
+def link_button(label: str, page: str, /, *, primary: bool = False, **params: object) -> None:
     """A link that looks like a button. ``label`` is plain text."""
     style = "button primary" if primary else "button"
     st.html(link_html(escape(label), page, style=style, **params), width="content")

@@ -10,10 +10,10 @@ GOOD = "#15803d"
 WARN = "#b45309"
 BAD = "#dc2626"
 
-# Each is dark enough to read as small text on its own tint.
+# Each is dark enough to read as small text on its own tint. None is red, which means wrong.
 PALETTE = (
-    "#2563eb", "#c2410c", "#047857", "#be185d", "#7c3aed", "#0e7490",
-    "#a16207", "#b91c1c", "#4d7c0f", "#a21caf", "#0369a1", "#92400e", "#0f766e",
+    "#5b21b6", "#c2410c", "#047857", "#be185d", "#7c3aed", "#0e7490",
+    "#a16207", "#2563eb", "#4d7c0f", "#a21caf", "#0369a1", "#475569", "#0f766e",
 )  # fmt: skip
 
 STREAMLIT_THEME = {

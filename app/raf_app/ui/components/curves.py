@@ -20,7 +20,7 @@ def show_curves(curve: Curve, key: str) -> None:
         return
     left, right = st.columns(2, gap="medium")
     config = {"displayModeBar": False}
-    left.plotly_chart(_figure(curve, _LOSS, "Training loss", ".2f"), key=f"{key}-loss", config=config, height=240)
+    left.plotly_chart(_figure(curve, _LOSS, "Training loss", ".3~r"), key=f"{key}-loss", config=config, height=240)
     with right:
         if any(name in point for point in curve for name in _SCORES):
             st.plotly_chart(

@@ -12,6 +12,8 @@ from raf_core.errors import FrameError
 from raf_core.frames import Frame, check_label, extent
 from raf_core.notation import read_scenario
 
+_UNBROKEN = 20  # A leaf of up to so many characters stays on one line.
+
 
 def label_name(label: str) -> str:
     """A label without its ``IN:`` or ``SL:``, as plain text."""
@@ -78,6 +80,8 @@ def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Fra
         first = min(max(first, at), end)
         last = min(max(last, first), end)
         classes = "raf-span" + (" intent" if node.is_intent else "") + (" marked" if marked and marked(node) else "")
+        if last - first <= _UNBROKEN and not node.children:
+            classes += " short"
         style = f"--c:{label_color(node.label)};--name:'{_css_text(label_name(node.label))}'"
         inside = _spans(text, node, first, last, marked)
         parts.append(f'{h(text[at:first])}<span class="{classes}" style="{style}">{inside}</span>')

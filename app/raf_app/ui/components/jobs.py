@@ -50,7 +50,9 @@ def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] 
             st.rerun()
         with st.container(border=True, key=f"raf-job-{job.id}"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.html(f'<div class="raf-job"><b>{h(title)}</b><span class="raf-muted">{h(_stage(job))}</span></div>')
+                st.html(
+                    f'<div class="raf-job"><b>{h(title)}</b><span class="raf-muted">{h(_stage(job, title))}</span></div>'
+                )
                 if st.button("Cancel", key=f"cancel-{job.id}", disabled=job.cancelling):
                     cancel_job(store, job.id)
                     st.rerun()
@@ -59,10 +61,10 @@ def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] 
                 detail(job)
 
 
-def _stage(job: Job) -> str:
+def _stage(job: Job, title: str) -> str:
     if job.cancelling:
         return "Stopping…"
-    parts = [job.stage or "Starting…"]
+    parts = [] if job.stage == title else [job.stage or "Starting…"]
     if job.total:
         parts.append(f"{job.done:,} of {job.total:,}")
     if job.seconds_left is not None:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import streamlit as st
 
 from raf_app.ui.components.frames import summary_html
+from raf_app.ui.components.layout import icon_html
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
 from raf_workspace.history import Change, undo
 from raf_workspace.store import Store
 
 _KEY = "notice"
-_STAYS_SECONDS = 20
+_STAYS_SECONDS = 60
 
 
 @dataclass
@@ -55,7 +56,8 @@ def show_notice(store: Store, page: str) -> None:
         _dismiss()
         return
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-notice"):
-        st.html(f'<div class="raf-notice" role="status">{summary_html(notice.message)}</div>')
+        done = icon_html("check_circle") if notice.change_id else ""
+        st.html(f'<div class="raf-notice" role="status">{done}{summary_html(notice.message)}</div>')
         if notice.change_id:
             st.button("Undo", type="tertiary", key="notice-undo", on_click=_undo, args=(store, notice))
         st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)

@@ -40,7 +40,8 @@ def scenario_table(store: Store, scenarios: Sequence[ScenarioInfo], key: str) ->
     for index, info in enumerate(scenarios):
         chips = scenario_link(info.scenario)
         if not info.in_bank:
-            chips += f' <span title="It has no train example and was not authored.">{tag_html("not in the bank", "warn")}</span>'
+            why = "It has no train example and was not authored."
+            chips += f' <span title="{why}">{tag_html("not in the bank", "warn")}</span>'
         elif not info.examples:
             chips += " " + tag_html("no examples", "primary")
         if index and scenarios[index - 1].family == info.family:

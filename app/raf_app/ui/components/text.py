@@ -8,7 +8,8 @@ from html import escape
 
 import streamlit as st
 
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# An underscore inside a word means nothing to Markdown, and screen readers would speak its backslash.
+_PUNCTUATION = re.compile(r"(?!(?<=[^\W_])_[^\W_])[!-/:-@\[-`{-~]")
 # Emoji codes, arrows and bare links are replaced after backslashes have been read, so these must also be split.
 _STILL_SPECIAL = re.compile(r"(?::(?=\S)|@|[-<>~](?=[-<>=])|www(?=\.))", re.IGNORECASE)
 _INVISIBLE_BREAK = ":red[]"

@@ -122,7 +122,8 @@ def _mistakes(store: Store, run: Run) -> None:
         note("None: it gets every scored eval row right.")
         return
     rows = "".join(
-        f'<div class="raf-row"><div class="main raf-pair"><span>Gold</span>{frame_html(row.example.text, row.example.frame)}'
+        f'<div class="raf-row"><div class="main raf-pair">'
+        f"<span>Gold</span>{frame_html(row.example.text, row.example.frame)}"
         f"<span>Parsed</span>{frame_html(row.example.text, row.frame)}</div></div>"
         for row in wrong.items
     )

@@ -62,7 +62,7 @@ def show_examples(store: Store) -> None:
         if not adding:
             empty_state(
                 "No examples yet",
-                "Import what you already have (Rasa, Dialogflow, LUIS, a spreadsheet and more), or write the first one.",
+                "Import what you have (Rasa, Dialogflow, LUIS, a spreadsheet and more), or write the first one.",
                 ("Import files", "data?view=import"),
                 ("Write an example", "data?edit=new"),
                 icon="table_rows",

@@ -80,9 +80,10 @@ def show_editor(store: Store, example: StoredExample, following: str | None) -> 
             actions=[Action("Cancel", _close)],
             focus=True,
         )
+        problems = st.container()
         onward = st.checkbox("After saving, go to the next example", key="edit-onward", persist_state="session")
         if edited:
-            with showing_errors():
+            with problems, showing_errors():
                 checked = make_example(edited.text, edited.frame, split=split, domain=domain)
                 if deleted:
                     confirm(add_examples(store, [replace(checked, count=example.count, meta=example.meta)]))

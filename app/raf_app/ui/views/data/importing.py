@@ -14,7 +14,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from raf_app.ui.components.layout import show_error, showing_errors, table_html
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.progress import progress_bar, was_cancelled
-from raf_app.ui.components.text import h, note, plural
+from raf_app.ui.components.text import h, md, note, plural
 from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.errors import FormatError, RafError
@@ -51,8 +51,7 @@ def show_import(store: Store) -> None:
         st.session_state[_READ] = (request, _read(uploads, options))
     reading: Reading | RafError = st.session_state[_READ][1]
     if isinstance(reading, ColumnsError):
-        st.warning("It is not clear which columns to read. Choose them below.", icon=":material/view_column:")
-        note(reading)
+        st.warning(md(reading), icon=":material/view_column:")
         _map_columns(reading.table, columns, expanded=True)
     elif isinstance(reading, RafError):
         show_error(reading)

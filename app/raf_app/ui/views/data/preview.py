@@ -54,10 +54,8 @@ def show_details(reading: Reading, report: ImportReport) -> None:
         shown = len(report.conflicts)
         more = f" These are the first {shown}." if report.conflict_count > shown else ""
         section("Conflicts", f"Each frame is kept as an example of its own; the audit helps to settle them.{more}")
-        rows = "".join(
-            f'<div class="raf-row"><div class="main">{"".join(frame_html(found.text, f) for f in found.frames)}</div></div>'
-            for found in report.conflicts
-        )
+        readings = ("".join(frame_html(found.text, frame) for frame in found.frames) for found in report.conflicts)
+        rows = "".join(f'<div class="raf-row"><div class="main">{frames}</div></div>' for frames in readings)
         st.html(f'<div class="raf-rows scrolls">{rows}</div>')
     if report.new_labels:
         section("New labels")

@@ -40,7 +40,7 @@ def show_labels(store: Store) -> None:
         return
     key = f"labels-{hash((search, kind, domain))}"
     first = page_start(len(labels), key, _PAGE)
-    with st.container(border=True, gap="xsmall"):
+    with st.container(border=True, gap="xsmall", key="raf-labels"):
         with st.container(horizontal=True):
             st.html('<div class="raf-label-row head"><b>Label</b><b>Examples</b><b>Automatic description</b></div>')
             st.html('<div class="raf-label-row head one"><b>Your description (Enter saves)</b></div>')
@@ -115,6 +115,6 @@ def _csv(store: Store) -> None:
         upload = st.file_uploader("Import descriptions", key=f"descriptions-{number}")
         if upload and st.button("Import them", type="primary"):
             with showing_errors():
-                confirm(import_descriptions(store, upload.getvalue(), upload.name).change)
+                confirm(import_descriptions(store, upload.getvalue(), upload.name))
                 st.session_state["descriptions-imported"] += 1
                 st.rerun()

@@ -114,7 +114,7 @@ def _settings(recipe: str, preset: str | None, like: Run | None, key: str) -> st
         typed = st.text_input(
             "Settings",
             " ".join(f"{name}={value}" for name, value in (like.options.settings if like else {}).items()),
-            placeholder="epochs=20 learning_rate=0.001",
+            placeholder="The defaults. Change some as name=value, such as epochs=20",
             key=f"train-settings-{key}",
         )
         with st.popover("List them"):
