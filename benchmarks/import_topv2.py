@@ -1,14 +1,14 @@
-"""Import all of TOPv2 through ``raf import``, and list the rows that are refused.
+"""Import all of TOPv2 through ``raf import``: what is refused, and how time and memory grow with the rows.
 
     python benchmarks/import_topv2.py DATA [--keep FOLDER]
 
-The 24 main files go into a new workspace, then the 28 low-resource files, and then the main files again, which
-must change nothing. ``--keep`` leaves a copy of the workspace as it is after the first step.
+One row and then every tenth row of the 24 main files go into workspaces of their own. Then the 24 files go whole into
+another, and the 28 low-resource files after them. ``--keep`` leaves a copy of that workspace.
 """
 
 import argparse
 import json
-import resource
+import os
 import shutil
 import subprocess
 import sys
@@ -16,13 +16,27 @@ import tempfile
 from pathlib import Path
 
 
-def raf(workspace, *arguments):
-    """The command's JSON, and the CPU seconds that it took."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, "-m", "raf_app.cli", "--workspace", workspace, "--json", *arguments]
-    result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return result, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def measure(name, workspace, files):
+    """Import some files, print a line of the table, and return (rows, CPU seconds, peak MB)."""
+    command = [sys.executable, "-m", "raf_app.cli", "import", "--workspace", workspace, "--json", "--skip-invalid"]
+    with subprocess.Popen([*command, *files], stdout=subprocess.PIPE) as process:
+        report = json.loads(process.stdout.read())
+        usage = os.wait4(process.pid, 0)[2]
+    counts = report["added"], report["duplicates"], len(report["rejected"])
+    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    cells = " | ".join(f"{count:,}" for count in (len(report["formats"]), sum(counts), *counts))
+    print(f"| {name} | {cells} | {seconds:.1f} | {peak:.0f} |", flush=True)
+    for row in report["rejected"]:
+        print(f"Refused: {row['file']}, line {row['line']}: {row['reason']}")
+    return sum(counts), seconds, peak
+
+
+def thinned(files, folder, step):
+    folder.mkdir()
+    for file in files:
+        header, *rows = file.read_bytes().splitlines(keepends=True)
+        (folder / file.name).write_bytes(b"".join([header, *rows[::step]]))
+    return sorted(folder.iterdir())
 
 
 def main():
@@ -30,25 +44,20 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds topv2/")
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
-    main_files = sorted((options.data / "topv2").glob("*.tsv"))
-    small_files = sorted((options.data / "topv2" / "low_resource_splits").glob("*.tsv"))
-    print("| Files | Rows | Added | Duplicates | Refused | CPU seconds |\n|---|---|---|---|---|---|")
-    refused = {}
-    with tempfile.TemporaryDirectory() as workspace:
-        for name, files in (("main", main_files), ("low-resource", small_files), ("main, again", main_files)):
-            report, seconds = raf(workspace, "import", "--skip-invalid", *files)
-            counts = report["added"], report["duplicates"], len(report["rejected"])
-            cells = " | ".join(f"{count:,}" for count in (sum(counts), *counts))
-            print(f"| {len(report['formats'])} {name} | {cells} | {seconds:.0f} |", flush=True)
-            refused |= {(row["file"], row["line"]): row["reason"] for row in report["rejected"]}
-            if name == "main":
-                size = (Path(workspace) / "workspace.db").stat().st_size
-                if options.keep:
-                    shutil.copytree(workspace, options.keep)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"\nDatabase after the main files: {size / 1e6:.0f} MB. Peak memory: {peak / 1e6:.0f} MB.")
-    for (file, line), reason in refused.items():
-        print(f"Refused: {file}, line {line}: {reason}")
+    files = sorted((options.data / "topv2").glob("*.tsv"))
+    print("| Import | Files | Rows | Added | Duplicates | Refused | CPU seconds | Peak MB |\n" + "|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        start = measure("One row", folder / "a", thinned(files[:1], folder / "one", 10**9))
+        tenth = measure("Every tenth row", folder / "b", thinned(files, folder / "tenth", 10))
+        whole = measure("Main files", folder / "c", files)
+        measure("Then low-resource", folder / "c", sorted((options.data / "topv2/low_resource_splits").glob("*.tsv")))
+        size = (folder / "c" / "workspace.db").stat().st_size
+        if options.keep:
+            shutil.copytree(folder / "c", options.keep)
+    rows, time, memory = ((big - base) / (small - base) for base, small, big in zip(start, tenth, whole, strict=True))
+    print(f"\nBeyond the cost of one row, {rows:.1f} times the rows take {time:.1f} times the CPU time", end=" ")
+    print(f"and {memory:.1f} times the memory. The database has {size / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

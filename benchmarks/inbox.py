@@ -22,7 +22,7 @@ from raf_core.parser import predict
 from raf_core.scoring import score, text_key
 from raf_core.training import TrainingRequest, train
 
-FIRST, SIZES = 40, (100, 200, 280, 400)
+FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 
 
 def sample(path, size, *, distinct):
@@ -32,11 +32,11 @@ def sample(path, size, *, distinct):
     return list({text_key(row.text): row for row in rows}.values() if distinct else rows)[:size]
 
 
-def curves(pool, scored, seed, settings, scratch):
+def curves(pool, scored, seed, scratch):
     """EM at each size, for each order."""
 
     def fit(rows):
-        request = TrainingRequest(rows, [], build_bank(rows), seed=seed, settings=settings, cache=scratch / "features")
+        request = TrainingRequest(rows, [], build_bank(rows), seed=seed, cache=scratch / "features")
         with TemporaryDirectory(dir=scratch) as folder:
             return train(request, Path(folder)).engine
 
@@ -44,15 +44,20 @@ def curves(pool, scored, seed, settings, scratch):
         return predict(engine, [row.text for row in rows])
 
     pool = random.Random(seed).sample(pool, len(pool))
-    found = {"random": [score(scored, parse(fit(pool[:size]), scored)).exact_match for size in SIZES], "inbox": []}
+    found = {"random": {size: score(scored, parse(fit(pool[:size]), scored)).exact_match for size in RANDOM_SIZES}}
+    found["inbox"] = {}
     taken, waiting = pool[:FIRST], pool[FIRST:]
     engine = fit(taken)
     for size in SIZES:
         waiting = [waiting[index] for index in teaching_order(parse(engine, waiting), parse(engine, taken))]
         taken, waiting = taken + waiting[: size - len(taken)], waiting[size - len(taken) :]
         engine = fit(taken)
-        found["inbox"].append(score(scored, parse(engine, scored)).exact_match)
+        found["inbox"][size] = score(scored, parse(engine, scored)).exact_match
     return found
+
+
+def summary(ems):
+    return f"{100 * statistics.mean(ems):.1f} ({100 * min(ems):.1f}–{100 * max(ems):.1f})" if ems else ""
 
 
 def main():
@@ -61,11 +66,9 @@ def main():
     parser.add_argument("--domains", nargs="+", default=["weather", "reminder"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--split", choices=["eval", "test"], default="test", help="the rows to score on")
-    parser.add_argument("--pool", type=int, default=2000, help="utterances in the inbox")
-    parser.add_argument("--scored", type=int, default=1500, help="rows to score on")
-    parser.add_argument("--epochs", type=float, help="for every run, in place of the recipe's own choice")
+    parser.add_argument("--pool", type=int, default=1500, help="utterances in the inbox")
+    parser.add_argument("--scored", type=int, default=1000, help="rows to score on")
     options = parser.parse_args()
-    settings = {"epochs": options.epochs} if options.epochs else {}
 
     table = ["| Domain | Order | " + " | ".join(map(str, SIZES)) + " |", "|---" * (len(SIZES) + 2) + "|"]
     with TemporaryDirectory() as scratch:
@@ -74,12 +77,11 @@ def main():
             scored = sample(options.data / "topv2" / f"{domain}_{options.split}.tsv", options.scored, distinct=False)
             results = []
             for seed in options.seeds:
-                results.append(curves(pool, scored, seed, settings, Path(scratch)))
-                shown = {order: [round(100 * value, 1) for value in curve] for order, curve in results[-1].items()}
+                results.append(curves(pool, scored, seed, Path(scratch)))
+                shown = {order: {n: round(100 * em, 1) for n, em in ems.items()} for order, ems in results[-1].items()}
                 print(f"{domain}, seed {seed}: {shown} ({time.process_time():.0f} s of CPU so far)", flush=True)
             for order in ("random", "inbox"):
-                columns = zip(*(result[order] for result in results), strict=True)
-                cells = [f"{100 * statistics.mean(c):.1f} ({100 * min(c):.1f}–{100 * max(c):.1f})" for c in columns]
+                cells = [summary([result[order][n] for result in results if n in result[order]]) for n in SIZES]
                 table.append(f"| {domain} | {order} | {' | '.join(cells)} |")
     print("\nMean EM over the seeds, with the lowest and highest, by number of annotated examples:\n", *table, sep="\n")
 

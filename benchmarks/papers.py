@@ -1,9 +1,11 @@
 """The papers' experiments, on raf_core alone. DATA is the folder with topv2/ and mtop/.
 
-python benchmarks/papers.py DATA weather --recipe finetune --spis 25 [--set verify=false] [--split valid]
+python benchmarks/papers.py DATA weather --recipe finetune --spis 25 [--set verify=false] [--split valid] [--keep DIR]
 python benchmarks/papers.py DATA ablations
 python benchmarks/papers.py DATA languages
 python benchmarks/papers.py DATA table2 --processes 8 [--top FOLDER]
+
+--keep saves the model, or scores the one already there, so that one training serves both valid and test.
 """
 
 import argparse
@@ -18,7 +20,7 @@ from raf_core import RafError
 from raf_core.bank import build_bank
 from raf_core.examples import make_example
 from raf_core.formats import read_paths
-from raf_core.parser import predict
+from raf_core.parser import load_engine, predict
 from raf_core.scoring import score
 from raf_core.training import TrainingRequest, train
 
@@ -47,11 +49,11 @@ def descriptions():
     return read_paths([Path(__file__).with_name("topv2_descriptions.csv")]).contents.descriptions
 
 
-def trained(request):
+def trained(request, keep=None):
     """The engine, and what training it took. The CPU time is this process's own."""
     wall, cpu = time.perf_counter(), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
-        result = train(request, Path(folder))
+        result = train(request, keep or Path(folder))
     cost = f"{time.process_time() - cpu:.0f} s CPU, {time.perf_counter() - wall:.0f} s wall, on {result.device}"
     return result.engine, f"{len(request.train):,} rows, {result.settings['epochs']} epochs, {cost}"
 
@@ -75,16 +77,13 @@ def weather_request(data, spis, **options):
 
 def weather(args):
     request = weather_request(args.data, args.spis, recipe=args.recipe, seed=args.seed, **options(args))
-    engine, cost = trained(request)
+    is_kept = args.keep and Path(args.keep).exists()
+    engine, cost = (
+        (load_engine(Path(args.keep)), "kept") if is_kept else trained(request, args.keep and Path(args.keep))
+    )
     rows = request.eval if args.split == "valid" else read(args.data / "topv2" / f"weather_{args.split}.tsv")
     print(f"{args.recipe} {request.settings}, weather {args.spis} SPIS: {cost}", flush=True)
     print(f"  {args.split}: {summary(scored(engine, sample(rows, args.rows)))}")
-    # The rows that crf.py scores by default: it shuffles the file's lines, repeats included, and takes 1,000.
-    if args.split == "test" and args.crf_rows:
-        lines = (args.data / "topv2" / "weather_test.tsv").read_text(encoding="utf-8").split("\n")[1:-1]
-        random.Random(0).shuffle(lines)
-        rows = [make_example(*line.split("\t")[1:3]) for line in lines[:1000]]
-        print(f"  crf.py's rows: {summary(scored(engine, rows))}")
 
 
 def ablations(args):
@@ -172,9 +171,7 @@ def main(arguments=None):
             )
         return found
 
-    command(weather, recipe="finetune", spis=25, seed=0, split="test", rows=0).add_argument(
-        "--crf-rows", action="store_true"
-    )
+    command(weather, recipe="finetune", spis=25, seed=0, split="test", rows=0, keep=None)
     command(ablations, seeds=2, epochs=6, rows=600)
     command(
         languages, recipe="quick", train_rows=0, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -2,7 +2,7 @@
 
 import regex
 
-_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+|[\p{L}\p{M}]+")
+_WORD = regex.compile(r"(?:\p{Lu}\p{M}*+)+(?!\p{Ll})|(?:\p{Lu}\p{M}*)?[\p{Ll}\p{M}]+|\p{N}+|[\p{L}\p{M}]+")
 
 
 def automatic_description(label: str) -> str:

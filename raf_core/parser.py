@@ -26,6 +26,7 @@ _CHUNK = 256
 # Each module has ``load(folder, manifest, bank, cache) -> Engine``, and is imported on use so that torch is too.
 _ENGINES = {
     "quick": "raf_core.neural.quick.engine",
+    "quick-onnx": "raf_core.packaged.quick",
     "finetune": "raf_core.neural.finetune.engine",
     "span-pointer": "raf_core.neural.span_pointer.engine",
 }

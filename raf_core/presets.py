@@ -49,7 +49,7 @@ class Settings:
         return self.epochs or min(max(round(self._effort() / math.sqrt(max(rows, 1))), 2), 100)
 
     def _effort(self) -> float:
-        return 200
+        return 130
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class SpanPointerSettings(Settings):
     r3f_length: float = _setting(0.0, "The weight of the R3F term on lengths")
 
     def _effort(self) -> float:
-        return 700
+        return 400
 
 
 @dataclass(frozen=True)

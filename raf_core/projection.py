@@ -106,7 +106,7 @@ def _tsne(vectors: np.ndarray, start: np.ndarray | None, seed: int) -> np.ndarra
     start = _principal_plane(vectors) if start is None else start - start.mean(axis=0)
     # The jitter parts points that start together, which t-SNE could never pull apart.
     start = start / max(float(start.std()), 1e-12) + np.random.default_rng(seed).normal(0, 1e-3, start.shape)
-    perplexity = min(30.0, max(2.0, (len(vectors) - 1) / 4))
+    perplexity = min(15.0, max(2.0, (len(vectors) - 1) / 4))
     model = TSNE(perplexity=perplexity, init=start * 1e-4, max_iter=500, angle=0.7, random_state=seed)
     return np.asarray(model.fit_transform(vectors), dtype=np.float32)
 
@@ -117,21 +117,22 @@ def _principal_plane(vectors: np.ndarray) -> np.ndarray:
     return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1])))
 
 
-def place(vectors: np.ndarray, among: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def place(vectors: np.ndarray, among: np.ndarray, positions: np.ndarray, reach: float = 2.0) -> np.ndarray:
     """``[n, 2]`` positions for new vectors, in a picture that has ``among`` at ``positions``.
 
     A point goes where t-SNE's attraction to its nearest neighbours comes to rest. That is inside one of their
-    clusters, where a plain average would strand it between two.
+    clusters, where a plain average would strand it between two. Neighbours much further apart than ``reach``
+    count as being in different clusters.
     """
     rows, cosines = neighbours(vectors, among, _ANCHORS)
     gaps = cosines[:, :1] - cosines
     weights = np.exp(-2 * gaps / np.maximum(gaps.mean(axis=1, keepdims=True), 1e-9))
     anchors = positions[rows]  # [n, anchors, 2]
-    pulls = 1 / (1 + np.square(anchors[:, :, None] - anchors[:, None]).sum(axis=3))
+    pulls = 1 / (reach**2 + np.square(anchors[:, :, None] - anchors[:, None]).sum(axis=3))
     support = (pulls * weights[:, None]).sum(axis=2)
     placed = anchors[np.arange(len(rows)), support.argmax(axis=1)]
     for _ in range(3):
-        pull = weights / (4 + np.square(anchors - placed[:, None]).sum(axis=2))
+        pull = weights / (reach**2 + np.square(anchors - placed[:, None]).sum(axis=2))
         placed = (pull[:, :, None] * anchors).sum(axis=1) / pull.sum(axis=1, keepdims=True)
     return np.asarray(placed, dtype=np.float32)
 
@@ -146,11 +147,12 @@ def place_scenarios(
     among the utterances that are.
     """
     placed = np.zeros((len(scenario_vectors), 2), dtype=np.float32)
+    reach = max(float(np.ptp(positions, axis=0).max()) / min(len(positions) ** 0.5, 40), 1e-6)
     alone = [index for index, rows in enumerate(members) if not len(rows)]
     if alone:
-        placed[alone] = place(scenario_vectors[alone], vectors, positions)
+        placed[alone] = place(scenario_vectors[alone], vectors, positions, reach)
     for index, rows in enumerate(members):
         if len(rows):
             own = np.asarray(rows)
-            placed[index] = place(scenario_vectors[index : index + 1], vectors[own], positions[own])[0]
+            placed[index] = place(scenario_vectors[index : index + 1], vectors[own], positions[own], reach)[0]
     return placed

@@ -166,6 +166,8 @@ def write_bio(contents: Contents, losses: Losses) -> dict[str, list[str]]:
             )
         repeats = losses.repeats(example)
         for name, line in zip(_PARTS, (words, " ".join(tags), bare_name(example.gold.label)), strict=True):
+            # At the start of a file these would be taken for a byte-order mark or a code fence.
+            line = f" {line}" if line.startswith(("\ufeff", "```")) else line
             files.setdefault(f"{example.split}/{name}" if in_folders else name, []).append(f"{line}\n" * repeats)
     losses.without_domains(examples)
     losses.examples_only(contents)

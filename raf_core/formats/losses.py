@@ -84,7 +84,7 @@ class Losses:
             ),
         ]
         if any(parts):
-            self.say(f"Left out: {'; '.join(filter(None, parts))}. A whole-domain export holds them.")
+            self.say(f"Only a whole-domain export holds the rest: {'; '.join(filter(None, parts))}.")
 
     def sentences(self) -> list[str]:
         return [

@@ -8,7 +8,7 @@ from typing import Any
 
 from raf_core.errors import FrameError
 from raf_core.formats.json_documents import DECODER, json_text
-from raf_core.formats.spans import bare_name, slot_from_mapping, slot_label
+from raf_core.formats.spans import bare_name, entity_in, slot_from_mapping, slot_label
 from raf_core.frames import Frame
 
 _MARK = re.compile(
@@ -72,9 +72,7 @@ def annotation_of(slot: Frame) -> dict[str, Any]:
     name, meta = bare_name(slot.label), dict(slot.meta or {})
     entity = meta.pop("entity", None)
     if not isinstance(entity, str) or not f"{name}:".startswith(f"{entity}:"):
-        entity, _, role = name.partition(":")
-        if not entity.strip() or not role.strip() or entity != entity.strip() or role != role.strip():
-            entity = name
+        entity = entity_in(name)
     annotation: dict[str, Any] = {"entity": entity}
     if role := name[len(entity) + 1 :]:
         annotation["role"] = role

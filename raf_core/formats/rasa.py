@@ -7,7 +7,7 @@ Other parts of a YAML file, such as responses, are kept as ``{"section": KEY, "c
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -161,7 +161,7 @@ def _read_json(out: Collector) -> None:
             values = []
         out.keep("rasa", {kind: name, "examples": values if isinstance(values, list) else [values]})
 
-    readers = {
+    readers: dict[str, Callable[[Any], None]] = {
         **dict.fromkeys(("common_examples", "intent_examples", "entity_examples"), example),
         "entity_synonyms": partial(definition, "synonym", "value", "synonyms"),
         "regex_features": partial(definition, "regex", "name", "pattern"),

@@ -31,8 +31,8 @@ def write_rasa(contents: Contents, losses: Losses) -> Iterator[str]:
     )
     definitions = [item for item in kept if any(kind in item for kind in KINDS)]
     yield 'version: "3.1"\n\nnlu:' + ("\n" if items or definitions else " []\n")
-    for item in (*items.values(), *definitions):
-        yield from _item_lines(item)
+    for written in (*items.values(), *definitions):
+        yield from _item_lines(written)
     for key, content in _sections(kept, losses).items():
         yield from yaml_lines(key, content, "")
     losses.without_splits(contents.examples)
@@ -103,7 +103,7 @@ def _fits_block(text: str) -> bool:
 
 def _sections(kept: list[Mapping[str, Any]], losses: Losses) -> dict[str, Any]:
     """Responses, stories and the like, with those of several files joined."""
-    found = defaultdict(list)
+    found: defaultdict[str, list[Any]] = defaultdict(list)
     for item in kept:
         if isinstance(item.get("section"), str) and item["section"] not in ("nlu", "version"):
             found[item["section"]].append(item.get("content"))

@@ -78,9 +78,11 @@ def _is_whole(key: str) -> bool:
 
 
 def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], split: str | None) -> None:
-    text, tokens = cells["text"], None
+    text: Any = cells["text"]
+    tokens: list[str] | None = None
     if isinstance(text, list) and all(isinstance(token, str) for token in text):
-        text, tokens = join_tokens(" ".join(text)), text
+        tokens = text
+        text = join_tokens(" ".join(tokens))
     if text is None:
         raise FrameError(f'The row has no "{mapping["text"]}". Give it an utterance.')
     if not isinstance(text, str):

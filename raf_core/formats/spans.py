@@ -31,6 +31,13 @@ def bare_name(label: str) -> str:
     return label if label[3:].startswith(label[:3]) else label[3:]
 
 
+def entity_in(name: str) -> str:
+    """A slot's name without its role: ``city`` for ``city:from``."""
+    entity, _, role = name.partition(":")
+    has_role = f"{entity}:" != SLOT and all(part and part == part.strip() for part in (entity, role))
+    return entity if has_role else name
+
+
 def nest(text: str, intent: str | None, slots: Iterable[Frame]) -> Frame | None:
     """The frame of an intent with these slots, or None without either.
 
@@ -163,9 +170,8 @@ def slot_from_mapping(record: Mapping[str, Any], start: int, end: int, words: st
     key = next((key for key in _NAME_KEYS if key in record), "entity")
     name, role, value = member(record, key, str), member(record, "role", str, None), record.get("value")
     meta = {other: it for other, it in record.items() if other not in (key, "role", "value", *_POSITION_KEYS)}
-    if key == "entity" and ":" in name.removeprefix(SLOT):
+    label = slot_label(name, role)
+    if key == "entity" and ":" in name and entity_in(bare_name(label)) not in (name, name.removeprefix(SLOT)):
         # Otherwise an export could not tell the name's own colon from the one before a role.
         meta["entity"] = name
-    return Frame(
-        slot_label(name, role), (), start, end, None if value in (words, words.strip()) else value, meta or None
-    )
+    return Frame(label, (), start, end, None if value in (words, words.strip()) else value, meta or None)

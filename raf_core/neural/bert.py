@@ -44,7 +44,9 @@ class FrozenBert(nn.Module):
         for layer in (f"encoder_layer_{index}" for index in range(self.depth)):
             narrow = states.to(self.precision)
             query, key, value = (
-                self._linear(f"{layer}_attention_self_{name}", narrow).unflatten(2, (self.heads, -1)).transpose(1, 2)
+                self._linear(f"{layer}_attention_self_{name}", narrow)
+                .reshape(*ids.shape, self.heads, -1)
+                .transpose(1, 2)
                 for name in ("query", "key", "value")
             )
             attended = functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), visible)
@@ -63,7 +65,7 @@ class FrozenBert(nn.Module):
 
     def _norm(self, name: str, states: Tensor) -> Tensor:
         weight, bias = self.get_buffer(f"{name}_LayerNorm_weight"), self.get_buffer(f"{name}_LayerNorm_bias")
-        return functional.layer_norm(states, weight.shape, weight, bias, self.epsilon)
+        return functional.layer_norm(states, [int(weight.shape[0])], weight, bias, self.epsilon)
 
 
 def open_bert(folder: Path, precision: torch.dtype) -> FrozenBert | None:

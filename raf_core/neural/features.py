@@ -9,7 +9,6 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor, nn
@@ -20,7 +19,7 @@ from raf_core.neural.bert import open_bert
 from raf_core.neural.devices import best_device, has_fast_bf16
 from raf_core.neural.encoder import cannot_load, encoder_folder, first_line, load_pretrained
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.quick.features import FeatureCache, Features
+from raf_core.quick.features import FeatureCache, Features, split_features, token_inputs
 
 _BATCH_TOKENS = {"cpu": 384, "gpu": 8192}
 _MAX_TOKENS = 512
@@ -37,7 +36,7 @@ class Featuriser(nn.Module):
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         layers = self.body(ids, mask)
         kept = (layers[0], layers[len(layers) // 2], layers[-1])
-        tokens = torch.cat([functional.layer_norm(layer.float(), layer.shape[-1:]) for layer in kept], dim=-1)
+        tokens = torch.cat([functional.layer_norm(layer.float(), [int(layer.shape[-1])]) for layer in kept], dim=-1)
         return tokens, functional.normalize((layers[-1].float() * mask[..., None]).sum(1), dim=-1)
 
 
@@ -161,16 +160,6 @@ class FrozenEncoder:
         yield from ((batch, shape) for shape, batch in waiting.items())
 
     def _run(self, encodings: list[Encoding], shape: tuple[int, int]) -> list[Features]:
-        ids, mask = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-        mask[:, 0] = 1
-        for row, encoding in enumerate(encodings):
-            ids[row, : len(encoding)], mask[row, : len(encoding)] = encoding.ids, 1
+        inputs = (torch.from_numpy(array).to(self.device) for array in token_inputs(encodings, shape))
         with torch.no_grad():
-            outputs = self._model[0](torch.from_numpy(ids).to(self.device), torch.from_numpy(mask).to(self.device))
-        tokens, sentences = (output.half().cpu().numpy() for output in outputs)
-        found = []
-        for row, encoding in enumerate(encodings):
-            offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
-            spoken = np.flatnonzero(offsets[:, 0] < offsets[:, 1])
-            found.append(Features(offsets[spoken], tokens[row, spoken], sentences[row].copy()))
-        return found
+            return split_features(encodings, *(output.half().cpu().numpy() for output in self._model[0](*inputs)))

@@ -82,8 +82,7 @@ class _DecoderLayer(nn.Module):
         normed = self.norms[0](states)
         states = states + self.dropout(self.own(normed, normed, mask))
         states = states + self.dropout(self.cross(self.norms[1](states), memory, memory_mask))
-        states = states + self.dropout(self.feed(self.norms[2](states)))
-        return states
+        return states + self.dropout(self.feed(self.norms[2](states)))
 
 
 class Decoder(nn.Module):
@@ -98,8 +97,7 @@ class Decoder(nn.Module):
         states = states.float()
         for layer in self.layers:
             states = layer(states, mask, memory, memory_mask)
-        states = self.norm(states)
-        return states
+        return self.norm(states)
 
 
 class Pointer(nn.Module):

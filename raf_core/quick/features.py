@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from tokenizers import Encoding
 
 from raf_core.words import Span, pooling_weights
 
@@ -30,6 +31,25 @@ class Features:
         """``[words, 3 * width]``"""
         pooled: np.ndarray = pooling_weights(words, self.offsets) @ self.tokens.astype(np.float32)
         return pooled
+
+
+def token_inputs(encodings: Sequence[Encoding], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """An encoder's ids and mask, padded to this shape."""
+    ids, mask = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    mask[:, 0] = 1
+    for row, encoding in enumerate(encodings):
+        ids[row, : len(encoding)], mask[row, : len(encoding)] = encoding.ids, 1
+    return ids, mask
+
+
+def split_features(encodings: Sequence[Encoding], tokens: np.ndarray, sentences: np.ndarray) -> list[Features]:
+    """Each text's share of an encoder's outputs, without padding or special tokens."""
+    found = []
+    for row, encoding in enumerate(encodings):
+        offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
+        spoken = np.flatnonzero(offsets[:, 0] < offsets[:, 1])
+        found.append(Features(offsets[spoken], tokens[row, spoken], sentences[row].copy()))
+    return found
 
 
 def word_shapes(text: str, words: Sequence[Span]) -> list[int]:

@@ -22,7 +22,7 @@ OUTSIDE_BANK = -4.0
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A filled scenario: ``path`` gives each word's state in ``chain``, and ``path_score`` is its share of ``score``."""
+    """A filled scenario. ``path`` gives each word's state in ``chain``; ``path_score`` is its share of ``score``."""
 
     chain: Chain
     path: np.ndarray

@@ -89,7 +89,7 @@ def test_what_pages_ask_never_scans_the_examples(filled):
     status(filled), list_labels(filled), find_scenarios(filled, order="family"), count_examples(filled)
     assert plans
     assert not [step for step in plans if " examples" in step]
-    for filter in ({"search": "oslo"}, {"label": "SL:CONTACT"}, {"split": "eval"}, {"domain": "weather"}):
+    for filter in ({"scenario": "[IN:CALL ]"}, {"label": "SL:CONTACT"}, {"split": "eval"}, {"domain": "weather"}):
         find_examples(filled, ExampleFilter(**filter))
     assert not [step for step in plans if step.startswith("SCAN examples") and "COVERING INDEX" not in step]
 

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+_FORMAT = 2  # Raise it when any of these files changes its shape, and the old ones are made again.
+
 
 def digest(*content: object) -> str:
     """A file name for JSON-able content."""
@@ -22,7 +24,10 @@ def write_derived(path: Path, record: Any, arrays: Mapping[str, np.ndarray] | No
     """Replace the file in one step, so that a reader never sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    members: dict[str, Any] = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8), **(arrays or {})}
+    members: dict[str, Any] = {
+        "record": np.frombuffer(json.dumps([_FORMAT, record]).encode(), np.uint8),
+        **(arrays or {}),
+    }
     try:
         with draft.open("wb") as file:
             np.savez(file, **members)
@@ -36,6 +41,7 @@ def read_derived(path: Path) -> tuple[Any, dict[str, np.ndarray]] | None:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as members:
             arrays = dict(members)
-        return json.loads(arrays.pop("record").tobytes()), arrays
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        written_as, record = json.loads(arrays.pop("record").tobytes())
+        return (record, arrays) if written_as == _FORMAT else None
+    except (OSError, ValueError, TypeError, KeyError, EOFError, zipfile.BadZipFile):
         return None

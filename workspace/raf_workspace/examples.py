@@ -112,11 +112,11 @@ def matching(filter: ExampleFilter) -> Select[Any]:
     """SQL for the ids of the matching examples, joined to their predictions if the filter names a run."""
     query = select(examples.c.id).where(*_by_shape(filter, examples.c))
     if filter.split is not None:
-        query = query.where(examples.c.split == check_split(filter.split))
+        # A scenario's index is the narrower one, and adding nothing to the split keeps SQLite off the other.
+        split = examples.c.split if filter.scenario is None else examples.c.split.concat("")
+        query = query.where(split == check_split(filter.split))
     if piece := fold(filter.search):
-        # A subquery is answered from the index alone, which is a tenth of the table's size.
-        texts = examples.alias()
-        query = query.where(examples.c.id.in_(select(texts.c.id).where(func.instr(texts.c.folded, piece) > 0)))
+        query = query.where(func.instr(examples.c.folded, piece) > 0)
     if filter.pinned is not None:
         query = query.where(IS_PINNED if filter.pinned else ~IS_PINNED)
     if filter.ids is not None:

@@ -97,7 +97,7 @@ def match_by_scenario(store: Store, run_id: str, *, split: str = "eval", domain:
     query = _scored(run_id, ExampleFilter(split=split, domain=domain))
     query = query.with_only_columns(_name(examples), _WEIGHT, *sums).group_by(examples.c.shape_id)
     with store.read() as db:
-        return {scenario: Rate(*counts) for scenario, *counts in db.execute(query)}
+        return {row[0]: Rate(*row[1:]) for row in db.execute(query)}
 
 
 def match_by_label(store: Store, run_id: str, *, split: str = "eval", domain: str | None = None) -> dict[str, Rate]:

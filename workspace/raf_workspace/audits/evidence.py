@@ -6,6 +6,7 @@ The costly ones are kept, under a digest of everything that decides them.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from raf_core.examples import Example, identity
@@ -28,7 +29,7 @@ FOLDS = 3
 
 def out_of_fold(store: Store, request: TrainingRequest, on_progress: OnProgress) -> dict[str | None, Prediction]:
     """Predictions for the request's train rows, by id."""
-    content = digest(request_digest(request), FOLDS)
+    content = digest(request_digest(replace(request, eval=())), FOLDS)  # The folds never read eval rows.
     found = _kept(_folder(store) / "folds.npz", content, lambda: cross_validate(request, FOLDS, on_progress))
     frames = {each.text: [each.frame and each.frame.to_dict(), float(each.confidence)] for each in found}
     write_derived(_frames_path(store), frames)

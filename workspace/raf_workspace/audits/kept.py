@@ -18,7 +18,7 @@ def write_predictions(path: Path, content: str, predictions: Sequence[Prediction
     """``content`` is a digest of whatever decided them."""
     names: dict[Hashable, int] = {}
     rows = [_row(prediction, names) for prediction in predictions]
-    numbers = np.concatenate([array.ravel() for each in predictions for array in _arrays(each)])
+    numbers = np.concatenate([array.ravel() for each in predictions for array in _arrays(each).values()])
     write_derived(path, {"content": content, "names": list(names), "rows": rows}, {"numbers": numbers})
 
 
@@ -28,9 +28,11 @@ def read_predictions(path: Path, content: str) -> list[Prediction] | None:
     return list(_predictions(found[0], found[1]["numbers"])) if found and found[0]["content"] == content else None
 
 
-def _arrays(prediction: Prediction) -> list[np.ndarray]:
-    evidence = prediction.evidence
-    return [prediction.vector, *([evidence.tag_probabilities, evidence.intent_probabilities] if evidence else [])]
+def _arrays(prediction: Prediction) -> dict[str, np.ndarray]:
+    arrays = {"vector": prediction.vector, "sentence": prediction.sentence}
+    if evidence := prediction.evidence:
+        arrays |= {"tags": evidence.tag_probabilities, "intents": evidence.intent_probabilities}
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
 def _row(prediction: Prediction, names: dict[Hashable, int]) -> dict[str, Any]:
@@ -49,7 +51,8 @@ def _row(prediction: Prediction, names: dict[Hashable, int]) -> dict[str, Any]:
         "ranking": None if prediction.ranking is None else numbered(*prediction.ranking),
         "oracle": prediction.oracle and prediction.oracle.to_dict(),
         "familiarity": None if prediction.familiarity is None else float(prediction.familiarity),
-        "shapes": [array.shape for array in _arrays(prediction)],
+        "shapes": {name: array.shape for name, array in _arrays(prediction).items()},
+        "malformed": prediction.malformed,
     }
     if evidence := prediction.evidence:
         gold_score = None if evidence.gold_score is None else float(evidence.gold_score)
@@ -61,21 +64,23 @@ def _predictions(record: dict[str, Any], numbers: np.ndarray) -> Iterator[Predic
     names: list[Any] = [name if isinstance(name, str) else tuple(name) for name in record["names"]]
     at = 0
     for row in record["rows"]:
-        arrays = []
-        for shape in row["shapes"]:
-            arrays.append(numbers[at : (at := at + prod(shape))].reshape(shape))
+        arrays = {}
+        for name, shape in row["shapes"].items():
+            arrays[name] = numbers[at : (at := at + prod(shape))].reshape(shape)
         evidence = None
         if "evidence" in row:
             words, tags, intents, gold_score = row["evidence"]
             spans = tuple((start, end) for start, end in words)
-            evidence = Evidence(spans, names[tags], arrays[1], names[intents], arrays[2], gold_score)
+            evidence = Evidence(spans, names[tags], arrays["tags"], names[intents], arrays["intents"], gold_score)
         yield Prediction(
             row["text"],
             tuple(Candidate(Frame.from_dict(frame), *rest) for frame, *rest in row["candidates"]),
             row["confidence"],
-            arrays[0],
+            arrays["vector"],
             ranking=None if row["ranking"] is None else tuple(names[number] for number in row["ranking"]),
             oracle=row["oracle"] and Frame.from_dict(row["oracle"]),
             familiarity=row["familiarity"],
             evidence=evidence,
+            malformed=row["malformed"],
+            sentence=arrays.get("sentence"),
         )

@@ -101,7 +101,8 @@ def _predict(
     if rest := [example for example in held_out if example.id not in predictions]:
         predictions |= evidence.by_stand_in(store, request, rest, scratch_folder(store, job.id), on_progress)
         parts.append(f"{counted(len(rest), 'held-out row')} by a quick model trained for the audit")
-    return predictions, f"Judged {' and '.join(parts)}."
+    *others, last = parts
+    return predictions, f"Judged {', '.join(others)}{' and ' if others else ''}{last}."
 
 
 def _marked(report: Report, status: Any, note: str) -> Report:

@@ -74,7 +74,7 @@ def map_figure(
         line = {"width": 2.5 if len(rings) < 4 else 1}
         traces.append(scenery | _places(rings) | {"marker": ring | {"line": line}, "name": "rings"})
     if markers:
-        traces.append(_marker_trace(markers, {group.key: group.colour for group in groups}) | {"type": kind})
+        traces.append(_marker_trace(markers, max(8, size + 2)) | {"type": kind})
     everything = [*points, *faded]
     layout = {
         "height": HEIGHT,
@@ -123,7 +123,7 @@ def _hover(point: Point) -> str:
     return "<br>".join(lines)
 
 
-def _marker_trace(markers: Sequence[Marker], colours: Mapping[str, str]) -> dict[str, Any]:
+def _marker_trace(markers: Sequence[Marker], size: float) -> dict[str, Any]:
     return _places(markers) | {
         "name": "scenarios",
         "customdata": [marker.scenario for marker in markers],
@@ -133,31 +133,33 @@ def _marker_trace(markers: Sequence[Marker], colours: Mapping[str, str]) -> dict
         ],
         "hoverinfo": "text",
         "marker": {
-            "symbol": "diamond",
-            "size": 10,
-            "color": [colours.get(marker.scenario, "white") for marker in markers],
-            "line": {"color": INK, "width": 1.4},
+            "symbol": "diamond-open",
+            "size": size,
+            "color": INK,
+            "line": {"width": 1.5},
         },
         "unselected": {"marker": {"opacity": 0.3}},
     }
 
 
 def _intent_names(points: Sequence[Point], everything: Sequence[Point]) -> list[dict[str, Any]]:
-    """The commonest intents, each above its densest cluster, leaving out any that would cover another."""
+    """The commonest intents, each above or below its densest cluster, leaving out any that would cover another."""
     places: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for point in points:
         places[point.example.gold.label].append((point.x, point.y))
     if len(places) < 2:
         return []
-    extent = np.maximum(np.ptp([(point.x, point.y) for point in everything], axis=0), 1e-6)
-    names: list[dict[str, Any]] = []
+    others = np.array([(point.x, point.y) for point in everything])
+    extent = np.maximum(np.ptp(others, axis=0), 1e-6)
+    box = extent * (0.065, 0.02)  # about half a name's width and height
+    spots: dict[str, np.ndarray] = {}
     for label in sorted(places, key=lambda label: -len(places[label]))[:_NAMES]:
         own = np.array(places[label][:: len(places[label]) // 300 + 1])
         near = np.linalg.norm((own[:, None] - own[None]) / extent, axis=2) < 0.06
-        cluster = own[near[near.sum(axis=1).argmax()]]
-        x, y = float(cluster[:, 0].mean()), float(cluster[:, 1].max())
-        if all(abs(x - name["x"]) > 0.15 * extent[0] or abs(y - name["y"]) > 0.05 * extent[1] for name in names):
-            style = {"font": {"size": 10, "color": INK, "weight": 600}, "bgcolor": "rgba(255,255,255,0.72)"}
-            text = plain(label_name(label), 28, 1)
-            names.append({"x": x, "y": y, "text": text, "showarrow": False, "yshift": 14} | style)
-    return names
+        xs, ys = own[near[near.sum(axis=1).argmax()]].T
+        options = np.array([(xs.mean(), ys.max() + 1.6 * box[1]), (xs.mean(), ys.min() - 1.6 * box[1])])
+        free = [spot for spot in options if all((abs(spot - taken) > 2 * box).any() for taken in spots.values())]
+        if free:
+            spots[label] = min(free, key=lambda spot: (abs(others - spot) < 1.3 * box).all(axis=1).sum())
+    style = {"font": {"size": 10, "color": INK, "weight": 600}, "bgcolor": "rgba(255,255,255,0.72)", "showarrow": False}
+    return [{"x": x, "y": y, "text": plain(label_name(label), 28, 1)} | style for label, (x, y) in spots.items()]

@@ -124,7 +124,7 @@ def _show_causes(run: Run, cases: Sequence[Case]) -> None:
 
 def _show_confusions(store: Store, run: Run, split: str, domain: str | None, cases: Sequence[Case]) -> None:
     pairs = confusions(store, run.id, split=split, domain=domain, limit=_COMMONEST)
-    slips = count_slips(cases)[: _COMMONEST + 2]
+    slips = count_slips(cases)[:_COMMONEST]
     if not pairs and not slips:
         return
     left, right = st.columns([1.6, 1], gap="medium")

@@ -17,6 +17,7 @@ from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import KINDS, Finding, Side
 from raf_core.examples import SPLITS, Example
+from raf_workspace.audits.precedents import precedents
 from raf_workspace.audits.review import Item
 from raf_workspace.store import Store
 
@@ -33,7 +34,10 @@ def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
     if correction(store, f"audit-{finding.key}", verdicts.correct) or show_settling(store, finding, verdicts):
         return
     _actions(item, verdicts)
-    st.html(evidence_html(finding))
+    st.html(_evidence(finding))
+    if finding.suggested_frame and (others := precedents(store, finding.examples[0], finding.suggested_frame)):
+        rows = "".join(frame_html(other.text, other.frame) for other in others)
+        st.html(f'<div class="raf-evidence plain"><h3>How similar examples are annotated</h3>{rows}</div>')
 
 
 def _heading(finding: Finding) -> str:
@@ -78,7 +82,7 @@ def _actions(item: Item, verdicts: Verdicts) -> None:
             )
 
 
-def evidence_html(finding: Finding) -> str:
+def _evidence(finding: Finding) -> str:
     if suggested := finding.suggested_frame:
         example = finding.examples[0]
         pair = pair_html(example.text, example.gold, suggested, ("Given", "Suggested"), large=True)

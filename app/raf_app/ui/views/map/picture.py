@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
-from raf_app.ui.charts.colouring import COLOURINGS, GREY, Group, colour_keys, make_groups
+from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, in_address
 from raf_app.ui.components.choices import known_labels
@@ -126,10 +126,7 @@ def _figure(
     if look.markers:
         by_gold = make_groups(colour_keys([point for point in points if point.id in shown], "gold"), "gold")
         scenarios = [group.key for group in by_gold][:_MARKERS]
-        if look.colouring == "predicted" and not look.names:
-            # In a scenario's space, the scenarios that draw its utterances away are the point of the picture.
-            scenarios = list(dict.fromkeys([*scenarios, *(group.key for group in groups if group.colour != GREY)]))[:12]
-        elif len(shown) == found.total and look.names:
+        if len(shown) == found.total:
             scenarios += [each for each in found.unused if each in found.bank][:_MARKERS]
     return map_figure(
         points,
@@ -158,5 +155,5 @@ def _caption(found: Map, shown: Sequence[Point], look: Look) -> str:
     if not found.bank:
         parts.append("This run has no bank, so there are no scenario vectors to mark.")
     elif look.markers:
-        parts.append("◆ marks a scenario's own vector.")
+        parts.append("◇ marks a scenario's own vector.")
     return " ".join(parts)

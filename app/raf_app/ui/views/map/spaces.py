@@ -8,7 +8,7 @@ from dataclasses import replace
 import streamlit as st
 
 from raf_app.ui.components.address import address_select, in_address, set_in_address
-from raf_app.ui.components.frames import scenario_name
+from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, icon_html
 from raf_app.ui.components.text import h, note, plural
@@ -70,7 +70,8 @@ def _choose_scenario(store: Store, wanted: str | None) -> str | None:
 def _banner(finding: Finding) -> str:
     back = link_html("Back to the finding", "audit", style="button", finding=finding.key)
     ringed = "Its example is ringed." if len(finding.examples) == 1 else "Its examples are listed below the map."
-    text = f"<b>{h(KINDS[finding.kind])}</b><p>{h(finding.reason)} {ringed}</p>"
+    scenario = scenario_html(finding.scenario) if finding.scenario else ""
+    text = f"<span class='raf-line'><b>{h(KINDS[finding.kind])}</b>{scenario}</span><p>{h(finding.reason)} {ringed}</p>"
     return f'<div class="raf-banner">{icon_html("fact_check")}<div>{text}</div>{back}</div>'
 
 

@@ -1,0 +1,68 @@
+"""``raf package`` and ``raf serve``."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from raf_app.addresses import LOOPBACK
+from raf_app.cli.options import RunOption
+from raf_app.cli.session import emit, open_store, progress, tell
+from raf_core.errors import RafError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def package(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+    run: RunOption = None,
+    int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
+) -> None:
+    """Write a self-contained model folder: the active run's weights with today's bank, or a run as it was trained."""
+    from raf_workspace import packaging
+
+    with progress() as report:
+        made = packaging.package(open_store(), folder.expanduser(), run, int8=int8, on_progress=report)
+    check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the run does."
+    data = {"folder": str(made.folder), "run": made.run, "bytes": made.size, "agreement": made.agreement}
+    emit(data, f"Run {made.run} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
+
+
+@commands.command()
+def serve(
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model folder; else the active run.")] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 8000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = LOOPBACK[0],
+    token: Annotated[
+        str | None, typer.Option("--token", envvar="RAF_TOKEN", metavar="SECRET", help="What clients must send.")
+    ] = None,
+) -> None:
+    """Answer POST /parse over HTTP."""
+    if host not in LOOPBACK and not token:
+        raise RafError(f"Serving on {host} lets other machines in, so it needs a token. Set RAF_TOKEN to a secret.")
+    import uvicorn
+
+    from raf_app.server import make_app
+    from raf_core.parser import Parser
+
+    if model:
+        parser = Parser.load(model.expanduser())
+    else:
+        from raf_workspace.parsing import open_parser
+
+        parser = open_parser(open_store())
+    parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise RafError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
+        ) from None
+    # Accepted connections inherit this. Without it each answer waits 40 ms for the client's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    tell(f"Parsing at http://{f'[{host}]' if ':' in host else host}:{port}/parse\nPress Ctrl+C to stop.")
+    # No access log: it would hold the tokens that clients put in the query.
+    config = uvicorn.Config(make_app(parser, token or None), log_level="warning", access_log=False)
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,47 @@
+"""Writing a torch module as an ONNX graph."""
+
+from __future__ import annotations
+
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+def export_graph(
+    module: nn.Module,
+    inputs: Mapping[str, tuple[Tensor, Sequence[str]]],
+    outputs: Mapping[str, Sequence[str]],
+    path: Path,
+    *,
+    int8: bool = False,
+) -> None:
+    """Trace a float32 module on the CPU. Each input has a sample; it and each output name their leading, free axes.
+
+    ``int8`` quantises the weights of matrix products and embeddings, which makes the file a quarter of the size.
+    """
+    axes = {name: names for name, (_, names) in inputs.items()} | dict(outputs)
+    # The tracing exporter is deprecated, but the newer one takes ten times as long and unrolls LSTMs.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(),
+            tuple(sample for sample, _ in inputs.values()),
+            str(path),
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes={name: dict(enumerate(names)) for name, names in axes.items()},
+            opset_version=17,
+            dynamo=False,
+        )
+    if int8:
+        from onnxruntime.quantization import quantize_dynamic
+
+        logging.disable(logging.WARNING)  # It advises, on the root logger, a step that changes nothing here.
+        try:
+            # Seven-bit weights cannot overflow on processors without VNNI, so every machine gives the same parses.
+            quantize_dynamic(path, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+        finally:
+            logging.disable(logging.NOTSET)

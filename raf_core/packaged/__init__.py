@@ -1,0 +1,1 @@
+"""Engines that run a packaged model on ONNX Runtime, offline and without torch."""

@@ -1,0 +1,45 @@
+from dataclasses import replace
+
+import numpy as np
+
+from raf_core.examples import make_example
+from raf_core.notation import read_frame
+from raf_core.predictions import Candidate, Prediction
+from raf_workspace.edits import add_example
+from raf_workspace.evaluation import save_predictions
+from raf_workspace.mistakes import count_causes, count_slips, read_cases, select_cases
+from raf_workspace.runs import get_run
+
+TEXT, GOLD = "rain in New York", "[IN:GET_WEATHER [SL:LOCATION New York ] ]"
+ROWS = [
+    (GOLD, GOLD, 5),
+    (GOLD, "[IN:GET_WEATHER [SL:LOCATION York ] ]", 3),
+    (GOLD, "[IN:GET_WEATHER [SL:DATE_TIME New York ] ]", 2),
+    (GOLD, None, 1),
+    ("[IN:NEVER_SEEN ]", "[IN:GET_WEATHER [SL:LOCATION New York ] ]", 4),
+]
+
+
+def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
+    for index, (gold, predicted, count) in enumerate(ROWS):
+        text = TEXT + "?" * index
+        example = add_example(trained, make_example(text, gold, split="test", count=count))
+        candidates = (Candidate(read_frame(predicted, text), 0, 1),) if predicted else ()
+        save_predictions(trained, "1", [example], [Prediction(text, candidates, index / 10, np.zeros(1))])
+    run = get_run(trained)
+    cases = read_cases(trained, run, "test")
+    assert [case.cause for case in cases] == ["bank", "retrieval", "retrieval", "filling", "right"]
+    assert count_causes(cases) == {"right": 5, "filling": 3, "retrieval": 3, "bank": 4}
+    slips = dict(count_slips(cases))
+    assert slips == {
+        ("intent", "IN:NEVER_SEEN", "IN:GET_WEATHER"): 4,
+        ("missing_slot", "", "SL:LOCATION"): 4,
+        ("boundary", "SL:LOCATION", "SL:LOCATION"): 3,
+        ("wrong_slot", "SL:LOCATION", "SL:DATE_TIME"): 2,
+    }
+    assert all(count_causes(select_cases(cases, slip=slip)).total() == rows for slip, rows in slips.items())
+    assert select_cases(cases, label="SL:LOCATION") == cases[1:]
+    assert select_cases(cases, scenario="[IN:GET_WEATHER [SL:LOCATION ] ]", predicted="none") == [cases[1]]
+
+    without_bank = replace(run, options=replace(run.options, recipe="span-pointer"))
+    assert count_causes(read_cases(trained, without_bank, "test"))["retrieval"] == 7

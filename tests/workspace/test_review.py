@@ -1,0 +1,171 @@
+"""The review queue: decisions, undoing them, and findings that edits overtake."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+from raf_core.examples import make_example
+from raf_core.notation import read_frame
+from raf_workspace.audits import decisions
+from raf_workspace.audits.precedents import precedents
+from raf_workspace.audits.review import filter_items, open_report, open_review
+from raf_workspace.audits.running import check_without_models
+from raf_workspace.audits.table import findings_csv
+from raf_workspace.edits import add_example, add_examples, delete_examples, update_examples
+from raf_workspace.errors import StaleEdit
+from raf_workspace.examples import ExampleFilter, count_examples, get_example
+from raf_workspace.history import undo
+from raf_workspace.scenarios import add_scenarios, find_scenarios
+from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguity, plant_error, save_findings
+
+
+@pytest.fixture
+def found(filled):
+    """A stored audit with an ambiguity and an annotation error, in that order."""
+    findings = plant_ambiguity(filled), error_finding(plant_error(filled), RIGHT)
+    save_findings(filled, *reversed(findings))
+    return findings
+
+
+def states(store):
+    return [item.state for item in open_review(store).items]
+
+
+def of_kind(store, kind):
+    return [finding for finding in open_report(store).findings if finding.kind == kind]
+
+
+def test_a_fix_is_one_change_that_can_be_undone_and_redone_from_anywhere(filled, found):
+    error, id = found[1], found[1].examples[0].id
+    change = decisions.accept(filled, error, error.fixes[0])
+    assert (get_example(filled, id).gold.label, states(filled)) == ("IN:GET_WEATHER", ["open", "fixed"])
+    undone = undo(filled, change.id)
+    assert (get_example(filled, id).gold.label, states(filled)) == ("IN:GET_DIRECTIONS", ["open", "open"])
+    assert open_review(filled).decisions == ()
+    undo(filled, undone.id)
+    assert states(filled) == ["open", "fixed"]
+    decisions.take_back(filled, open_review(filled).decisions[0])
+    assert states(filled) == ["open", "open"]
+
+
+def test_settling_changes_what_the_preview_said_and_counts_test_rows(filled, found):
+    ambiguity = found[0]
+    plan = decisions.preview(filled, ambiguity.fixes[0])
+    assert (len(plan.changed), plan.test_rows, count_examples(filled, ExampleFilter(label="SL:NAME"))) == (2, 1, 3)
+    change = decisions.accept(filled, ambiguity, ambiguity.fixes[0])
+    assert (change.changed, open_review(filled).decisions[0].test_rows) == (2, 1)
+    assert count_examples(filled, ExampleFilter(label="SL:NAME")) == 5
+
+
+def test_a_dismissal_survives_the_next_audit_until_it_is_taken_back(filled, found):
+    decisions.dismiss(filled, found[1])
+    decisions.dismiss(filled, found[1])
+    save_findings(filled, *found)
+    assert (states(filled), len(open_report(filled).findings)) == (["open", "dismissed"], 1)
+    (decision,) = open_review(filled).decisions
+    decisions.take_back(filled, decision)
+    assert states(filled) == ["open", "open"]
+
+
+def test_a_fixed_pattern_that_comes_back_is_open_again(filled, found):
+    decisions.accept(filled, found[0], found[0].fixes[0])
+    save_findings(filled, found[0])
+    assert states(filled) == ["open"]
+
+
+def test_undoing_a_fix_after_the_next_audit_brings_its_finding_back(filled, found):
+    change = decisions.accept(filled, found[1], found[1].fixes[0])
+    save_findings(filled)
+    assert open_review(filled).find(found[1].key).reason == found[1].reason
+    undo(filled, change.id)
+    assert [finding.key for finding in open_report(filled).findings] == [found[1].key]
+
+
+def test_a_proposal_to_reverse_a_fix_is_not_queued_but_another_is(filled, found):
+    decisions.accept(filled, found[1], found[1].fixes[0])
+    fixed = get_example(filled, found[1].examples[0].id)
+    save_findings(filled, error_finding(fixed, WRONG))
+    assert states(filled) == ["dismissed"]
+    save_findings(filled, error_finding(fixed, "[IN:GET_WEATHER ]"))
+    assert states(filled) == ["open"]
+
+
+def test_a_finding_goes_stale_with_its_example_and_cannot_overwrite_the_edit(filled, found):
+    error = found[1]
+    example = get_example(filled, error.examples[0].id)
+    change = update_examples(filled, [replace(example, frame=read_frame("[IN:CALL ]", WRONG_TEXT))])
+    assert states(filled) == ["open", "stale"]
+    with pytest.raises(StaleEdit):
+        decisions.accept(filled, error, error.fixes[0])
+    assert (get_example(filled, example.id).gold.label, open_review(filled).decisions) == ("IN:CALL", ())
+    undo(filled, change.id)
+    assert states(filled) == ["open", "open"]
+
+
+def test_a_pattern_stays_open_until_one_of_its_sides_is_gone(filled, found):
+    first, second = found[0].sides[1].examples
+    delete_examples(filled, [first.id])
+    item = open_review(filled).items[0]
+    assert (item.state, item.changed, len(decisions.preview(filled, found[0].fixes[0]).stale)) == ("open", 1, 1)
+    delete_examples(filled, [second.id])
+    assert states(filled)[0] == "stale"
+
+
+def test_an_edit_of_ones_own_settles_a_finding_and_saving_it_unchanged_dismisses_it(filled, found):
+    example = get_example(filled, found[1].examples[0].id)
+    assert decisions.correct(filled, found[1], example) is None
+    assert states(filled) == ["open", "dismissed"]
+    decisions.correct(filled, found[1], replace(example, frame=read_frame("[IN:CALL ]", WRONG_TEXT)))
+    assert (states(filled), open_review(filled).decisions[0].action) == (["open", "fixed"], "edited")
+
+
+def test_checks_without_a_model_follow_the_data_and_leave_the_others_findings(filled, found):
+    add_example(filled, make_example(WRONG_TEXT, RIGHT, domain="weather"))
+    check_without_models(filled)
+    assert {"slot_ambiguity", "annotation_error"} < {finding.kind for finding in open_report(filled).findings}
+    assert open_report(filled).is_complete
+    (conflict,) = of_kind(filled, "conflicting_frames")
+    decisions.accept(filled, conflict, conflict.fixes[0])
+    check_without_models(filled)
+    assert (of_kind(filled, "conflicting_frames"), count_examples(filled, ExampleFilter(search=WRONG_TEXT))) == ([], 1)
+
+
+def test_before_the_first_audit_the_checks_that_need_a_model_say_that_they_were_skipped(filled):
+    check_without_models(filled)
+    skipped = {check.kind for check in open_report(filled).checks if check.status == "skipped"}
+    assert skipped == {"annotation_error", "slot_ambiguity", "underfit_scenario"}
+
+
+def test_mending_a_typo_renames_the_label_in_authored_scenarios_too(filled):
+    add_examples(filled, [make_example("rain in Bergen", "[IN:GET_WEATHER [SL:LOCATOIN Bergen ] ]")])
+    add_scenarios(filled, ["[IN:CALL [SL:LOCATOIN ] ]"], "errands")
+    check_without_models(filled)
+    (typo,) = of_kind(filled, "label_typo")
+    decisions.accept(filled, typo, typo.fixes[0])
+    assert not find_scenarios(filled, label="SL:LOCATOIN").total
+    assert not of_kind(filled, "label_typo")
+
+
+def test_filters(filled, found):
+    items = open_review(filled).items
+    assert filter_items(items, split="test") == filter_items(items, search="ALARM FOR 5") == [items[0]]
+    assert filter_items(items, kind="annotation_error") == [items[1]]
+    assert [finding.kind for finding in open_report(filled, "test").findings] == ["slot_ambiguity"]
+
+
+def test_precedents_are_other_rows_with_the_same_words(filled, found):
+    others = precedents(filled, found[1].examples[0], found[1].suggested_frame)
+    assert len(others) == 4
+    assert all("will it rain in" in other.text and other.text != WRONG_TEXT for other in others)
+
+
+def test_the_csv_runs_no_formula_and_shows_the_checks_that_did_not_run(store):
+    text = '=HYPERLINK("x"),\nOslo'
+    example = add_example(store, make_example(text, WRONG, domain="@home"))
+    save_findings(store, error_finding(example, RIGHT), statuses={"underfit_scenario": ("failed", "It broke.")})
+    gap, row = csv.DictReader(io.StringIO(findings_csv(open_review(store)), newline=""))
+    assert (gap["kind"], gap["state"], gap["reason"]) == ("underfit_scenario", "failed", "It broke.")
+    assert (row["text"], row["domain"], row["state"], row["rank"]) == (f"'{text}", "'@home", "open", "1")
+    assert read_frame(row["suggested_frame"], text).label == "IN:GET_WEATHER"
