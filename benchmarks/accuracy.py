@@ -7,12 +7,11 @@ workspace, trains with the defaults and evaluates. Set RAF_CACHE to keep encoder
 """
 
 import argparse
-import json
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from common import heading, percent, raf, row, topv2
 
 # Published models were first trained on the six other domains, and RAF's bank held the test scenarios.
 SETTINGS = {
@@ -22,21 +21,13 @@ SETTINGS = {
 }
 
 
-def raf(workspace: Path, *arguments: object) -> dict:
-    command = [sys.executable, "-m", "raf_app.cli", *map(str, arguments), "--workspace", str(workspace), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout)
-
-
-def measure(topv2: Path, domain: str, spis: int, seeds: int, bank: str, workspace: Path) -> list[dict]:
-    files = [topv2 / "low_resource_splits" / f"{domain}_{split}_{spis}spis.tsv" for split in ("train", "valid")]
-    raf(workspace, "import", *files, topv2 / f"{domain}_test.tsv")
+def measure(data, domain, spis, seeds, bank, workspace):
+    files = [topv2(data, domain, split, spis) for split in ("train", "eval")]
+    raf(workspace, "import", *files, topv2(data, domain, "test"))
     scores = []
     for seed in range(seeds):
         raf(workspace, "train", "--seed", seed, "--bank", bank)
-        scores.append(raf(workspace, "evaluate", "--split", "test"))
+        scores.append(raf(workspace, "evaluate", "--split", "test").json)
     return scores
 
 
@@ -47,27 +38,15 @@ def main() -> None:
     parser.add_argument("--bank", choices=("train", "all"), default="train")
     parser.add_argument("--keep", type=Path, help="keep the workspaces in this folder")
     options = parser.parse_args()
-    print(
-        "| Setting | Test rows | EM | Each seed | EM-S | EM, oracle retrieval | EM, texts not in train | Published EM |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+    heading("Setting", "Test rows", "EM", "Each seed", "EM-S", "Oracle retrieval", "Texts not in train", "Published")
     with tempfile.TemporaryDirectory() as scratch:
         for (domain, spis), published in SETTINGS.items():
             workspace = (options.keep or Path(scratch)) / f"{domain}-{spis}"
-            scores = measure(options.data / "topv2", domain, spis, options.seeds, options.bank, workspace)
-            figures = [
-                (
-                    s["exact_match"],
-                    s["scenario_match"],
-                    s["oracle_retrieval"],
-                    s["slices"]["not_in_train"]["exact_match"],
-                )
-                for s in scores
-            ]
-            mean, *others = (f"{100 * statistics.mean(column):.1f}" for column in zip(*figures, strict=True))
-            each = ", ".join(f"{100 * row[0]:.1f}" for row in figures)
-            cells = [f"{domain} {spis} SPIS", f"{scores[0]['n']:,}", mean, each, *others, published]
-            print("|", " | ".join(cells), "|", flush=True)
+            scores = measure(options.data, domain, spis, options.seeds, options.bank, workspace)
+            columns = [[one[key] for one in scores] for key in ("exact_match", "scenario_match", "oracle_retrieval")]
+            columns.append([one["slices"]["not_in_train"]["exact_match"] for one in scores])
+            mean, *others = (percent(statistics.mean(column)) for column in columns)
+            row(f"{domain} {spis} SPIS", scores[0]["n"], mean, ", ".join(map(percent, columns[0])), *others, published)
 
 
 if __name__ == "__main__":

@@ -7,27 +7,21 @@ another, and the 28 low-resource files after them. ``--keep`` leaves a copy of t
 """
 
 import argparse
-import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from common import heading, raf, row
 
 
 def measure(name, workspace, files):
     """Import some files, print a line of the table, and return (rows, CPU seconds, peak MB)."""
-    command = [sys.executable, "-m", "raf_app.cli", "import", "--workspace", workspace, "--json", "--skip-invalid"]
-    with subprocess.Popen([*command, *files], stdout=subprocess.PIPE) as process:
-        report = json.loads(process.stdout.read())
-        usage = os.wait4(process.pid, 0)[2]
+    done = raf(workspace, "import", "--skip-invalid", *files)
+    report, seconds, peak = done.json, done.cpu, done.peak
     counts = report["added"], report["duplicates"], len(report["rejected"])
-    seconds, peak = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    cells = " | ".join(f"{count:,}" for count in (len(report["formats"]), sum(counts), *counts))
-    print(f"| {name} | {cells} | {seconds:.1f} | {peak:.0f} |", flush=True)
-    for row in report["rejected"]:
-        print(f"Refused: {row['file']}, line {row['line']}: {row['reason']}")
+    row(name, len(report["formats"]), sum(counts), *counts, f"{seconds:.1f}", f"{peak:.0f}")
+    for refused in report["rejected"]:
+        print("Refused: {file}, line {line}: {reason}".format_map(refused))
     return sum(counts), seconds, peak
 
 
@@ -45,7 +39,7 @@ def main():
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     files = sorted((options.data / "topv2").glob("*.tsv"))
-    print("| Import | Files | Rows | Added | Duplicates | Refused | CPU seconds | Peak MB |\n" + "|---" * 8 + "|")
+    heading("Import", "Files", "Rows", "Added", "Duplicates", "Refused", "CPU seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         start = measure("One row", folder / "a", thinned(files[:1], folder / "one", 10**9))

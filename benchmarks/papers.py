@@ -10,16 +10,16 @@ python benchmarks/papers.py DATA table2 --processes 8 [--top FOLDER]
 
 import argparse
 import json
-import random
 import tempfile
 import time
 from pathlib import Path
 from statistics import mean
 
+from common import descriptions, read, sample, topv2
+
 from raf_core import RafError
 from raf_core.bank import build_bank
 from raf_core.examples import make_example
-from raf_core.formats import read_paths
 from raf_core.parser import load_engine, predict
 from raf_core.scoring import score
 from raf_core.training import TrainingRequest, train
@@ -33,20 +33,6 @@ ABLATIONS = {
 }
 TABLE_2 = {"roberta-base": {"TOPv2": 87.14, "TOP": 86.00}, "roberta-large": {"TOPv2": 87.52, "TOP": 86.14}}
 TABLE_5 = {"en": 81.1, "es": 56.0, "fr": 54.9, "de": 40.1, "hi": 32.1, "th": 30.0}
-
-
-def read(*paths):
-    if not paths:
-        raise RafError("The data folder lacks the files of this experiment.")
-    return read_paths(paths).contents.examples
-
-
-def sample(examples, rows):
-    return random.Random(0).sample(examples, rows) if rows and rows < len(examples) else examples
-
-
-def descriptions():
-    return read_paths([Path(__file__).with_name("topv2_descriptions.csv")]).contents.descriptions
 
 
 def trained(request, keep=None):
@@ -70,8 +56,7 @@ def summary(scores):
 
 
 def weather_request(data, spis, **options):
-    splits = data / "topv2" / "low_resource_splits"
-    rows, valid = (read(splits / f"weather_{split}_{spis}spis.tsv") for split in ("train", "valid"))
+    rows, valid = (read(topv2(data, "weather", split, spis)) for split in ("train", "eval"))
     return TrainingRequest(rows, valid, build_bank(rows, descriptions=descriptions()), **options)
 
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from raf_core.errors import ModelError
 from raf_core.model_folder import read_model_folder, write_model_folder
-from raf_core.parser import Engine
+from raf_core.parser import DEFAULT_THRESHOLD, Engine
 
 # Each module has ``export(engine, folder, int8) -> Manifest``. Other runs hold their own encoder, and are copied.
 _EXPORTERS = {
     "quick": "raf_core.neural.quick.export",
+    "finetune": "raf_core.neural.finetune.export",
 }
 
 
@@ -21,7 +22,15 @@ def runs_without_torch(recipe: str) -> bool:
     return recipe in _EXPORTERS
 
 
-def write_package(source: Path, engine: Engine, folder: Path, *, threshold: float, strict: bool, int8: bool) -> None:
+def write_package(
+    source: Path,
+    engine: Engine,
+    folder: Path,
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    strict: bool = False,
+    int8: bool = False,
+) -> None:
     """Write ``engine``, which was loaded from the run folder ``source`` and may have another bank, into ``folder``."""
     manifest, _ = read_model_folder(source)
     folder.mkdir(parents=True, exist_ok=True)

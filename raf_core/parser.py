@@ -28,6 +28,7 @@ _ENGINES = {
     "quick": "raf_core.neural.quick.engine",
     "quick-onnx": "raf_core.packaged.quick",
     "finetune": "raf_core.neural.finetune.engine",
+    "finetune-onnx": "raf_core.packaged.finetune",
     "span-pointer": "raf_core.neural.span_pointer.engine",
 }
 
@@ -46,7 +47,7 @@ class Engine(Protocol):
     ) -> list[Prediction]:
         """A prediction for each of a few hundred texts at most.
 
-        ``gold`` is used only for ``oracle`` and ``gold_score``, never for the prediction. ``strict`` keeps to
+        ``gold`` is used only for ``oracle``, never for the prediction. ``strict`` keeps to
         the bank. ``evidence`` asks for ``Prediction.evidence`` from an engine that has it.
         """
 

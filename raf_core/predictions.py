@@ -69,8 +69,7 @@ class Evidence:
     """A tagger's raw beliefs about an utterance, for the audit.
 
     ``tags`` starts with ``O`` and goes on ``B-SL:X``, ``I-SL:X`` for each leaf slot. ``tag_probabilities``
-    is ``[words, tags]`` and ``intent_probabilities`` is ``[intents]``, for the root. ``gold_score`` is the
-    given frame's score, with its own spans, on the scale of ``Candidate.score``.
+    is ``[words, tags]`` and ``intent_probabilities`` is ``[intents]``, for the root.
     """
 
     words: tuple[tuple[int, int], ...]
@@ -78,7 +77,6 @@ class Evidence:
     tag_probabilities: np.ndarray
     intents: tuple[str, ...]
     intent_probabilities: np.ndarray
-    gold_score: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,17 @@ import pytest
 from hypothesis import settings
 
 from raf_core.examples import make_example
+from raf_core.garbage import collect_rarely
 from raf_core.notation import read_annotated
 
 # Tests run side by side, and tiny models gain nothing from threads. Processes that tests start inherit this.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# A developer's own settings must not reach the tests.
+for variable in ("RAF_WORKSPACE", "RAF_CACHE", "RAF_TOKEN", "RAF_PASSWORD", "RAF_DEBUG"):
+    os.environ.pop(variable, None)
 
+collect_rarely()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

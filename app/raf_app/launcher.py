@@ -1,44 +1,77 @@
-"""Start the workbench's web server, for this machine only."""
+"""Start the workbench's web server."""
 
 from __future__ import annotations
 
+import errno
 import os
 import socket
 import sys
 import threading
-import time
 import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from raf_app.access import LOOPBACK, PasswordGate, cannot_listen, check_address, listen, url
 from raf_app.ui.theme import STREAMLIT_THEME
 from raf_core.errors import RafError
 from raf_core.formats.limits import MAX_FILE_BYTES
 
 DEFAULT_PORT = 8501
-HOST = "127.0.0.1"
 _SCRIPT = Path(__file__).parent / "ui" / "entry" / "workbench.py"
 
 
-def launch(folder: Path, port: int | None = None) -> None:
-    """Serve the workspace in ``folder`` until interrupted. With no ``port`` it takes the first free one from 8501."""
-    port = choose_port(port)
+def claim_address(port: int | None, host: str = LOOPBACK[0]) -> socket.socket:
+    """Listen on the given port, or on the first free one from the default."""
+    check_address(host, os.environ.get("RAF_PASSWORD"), "RAF_PASSWORD")
+    for candidate in range(DEFAULT_PORT, DEFAULT_PORT + 50) if port is None else [port]:
+        try:
+            return listen(host, candidate)
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise cannot_listen(host, candidate, error) from None
+    raise RafError(
+        f"Port {port or DEFAULT_PORT} is already in use, perhaps by another workbench. "
+        "Stop that program, or choose another port with --port."
+    )
+
+
+def launch(folder: Path, listener: socket.socket) -> None:
+    """Serve the workspace in ``folder`` until interrupted, behind the password in ``RAF_PASSWORD`` if there is one."""
+    import streamlit as st
+    import uvicorn
+    from starlette.middleware import Middleware
     from streamlit.web import bootstrap
 
+    host, port = listener.getsockname()[:2]
+
+    @asynccontextmanager
+    async def announce(app: st.App) -> AsyncIterator[None]:
+        sys.stdout.write(f"RAF Workbench is at {url(host, port)}\nWorkspace: {folder}\nPress Ctrl+C to stop.\n")
+        sys.stdout.flush()
+        if has_desktop() and host in LOOPBACK:
+            threading.Thread(target=webbrowser.open, args=[url(host, port)], daemon=True).start()
+        yield
+
     os.environ["RAF_WORKSPACE"] = str(folder.absolute())
-    options = server_options(port)
-    bootstrap.load_config_options(options)
-    threading.Thread(target=_announce, args=(folder, port), daemon=True).start()
-    bootstrap.run(str(_SCRIPT), False, [], options)
+    bootstrap.load_config_options(server_options(host, port))
+    gates = [Middleware(PasswordGate, password)] if (password := os.environ.get("RAF_PASSWORD")) else []
+    app = st.App(_SCRIPT, lifespan=announce, middleware=gates)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, ws_max_size=MAX_FILE_BYTES, timeout_graceful_shutdown=3
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
 
 
-def server_options(port: int) -> dict[str, Any]:
+def server_options(host: str, port: int) -> dict[str, Any]:
     """Streamlit's settings. They win over the user's own Streamlit configuration."""
     return {
-        "server.address": HOST,
+        "server.address": host,
         "server.port": port,
-        # Refuses a web page that has pointed its own host name at this machine.
-        "server.allowedHosts": [HOST, "localhost"],
+        # Refuses a web page that has pointed its own host name at this machine. Elsewhere the password does that.
+        "server.allowedHosts": list(LOOPBACK) if host in LOOPBACK else [],
         "server.baseUrlPath": "",
         # Headless also keeps Streamlit from opening a text browser or writing to the user's home folder.
         "server.headless": True,
@@ -58,42 +91,8 @@ def server_options(port: int) -> dict[str, Any]:
     }
 
 
-def choose_port(port: int | None) -> int:
-    """The given port if it is free, or the first free one from the default."""
-    if port is not None and not 1 <= port <= 65535:
-        raise RafError(f"There is no port {port}. Give --port a number from 1 to 65535.")
-    for candidate in range(DEFAULT_PORT, DEFAULT_PORT + 50) if port is None else [port]:
-        with socket.socket() as probe:
-            if os.name != "nt":
-                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            try:
-                probe.bind((HOST, candidate))
-            except PermissionError:
-                raise RafError(f"This user may not open port {candidate}. Choose another with --port.") from None
-            except OSError:
-                continue
-        return candidate
-    raise RafError(
-        f"Port {port or DEFAULT_PORT} is already in use, perhaps by another workbench. "
-        "Stop that program, or choose another port with --port."
-    )
-
-
 def has_desktop() -> bool:
     """Whether a browser that this process opens would appear in front of the user."""
     if os.environ.get("SSH_CONNECTION") or os.environ.get("CI"):
         return False
     return sys.platform in ("darwin", "win32") or any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
-
-
-def _announce(folder: Path, port: int) -> None:
-    while True:
-        with socket.socket() as probe:
-            if probe.connect_ex((HOST, port)) == 0:
-                break
-        time.sleep(0.1)
-    address = f"http://{HOST}:{port}"
-    sys.stdout.write(f"RAF Workbench is at {address}\nWorkspace: {folder}\nPress Ctrl+C to stop.\n")
-    sys.stdout.flush()
-    if has_desktop():
-        webbrowser.open(address)

@@ -14,7 +14,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from raf_app.addresses import LOOPBACK
+from raf_app.access import LOOPBACK
 from raf_core.errors import FrameError
 from raf_core.examples import check_text
 from raf_core.parser import Parser

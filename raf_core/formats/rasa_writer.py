@@ -62,6 +62,8 @@ def _stacks(example: Example, losses: Losses) -> list[list[Frame]]:
             losses.add("Slots without words were left out", example)
             continue
         while len(inner := stack[-1].children) == 1 and not inner[0].is_intent and extent(inner[0]) == span:
+            if inner[0].label == stack[-1].label:  # Rasa would take the two for one entity.
+                break
             stack.append(inner[0])
         if stack[-1].children:
             losses.add("Nested frames were flattened to their outer slots", example)

@@ -7,10 +7,11 @@ import math
 import torch
 from torch import Tensor, nn
 
+from raf_core.tokens import WORD_RANKS
+
 IMPOSSIBLE = -1e4
 """The logit of what cannot be chosen. It is finite, so that masked terms of a loss stay numbers."""
 
-WORD_RANKS = 4
 _WAVES = 32
 
 
@@ -66,7 +67,7 @@ class _Attention(nn.Module):
 
     def forward(self, states: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
         parts = (self.query(states), *self.pair(memory).chunk(2, -1))
-        query, key, value = (part.unflatten(-1, (self.heads, self.size)).transpose(1, 2) for part in parts)
+        query, key, value = (part.reshape(*part.shape[:2], self.heads, self.size).transpose(1, 2) for part in parts)
         mixed: Tensor = self.out(attend(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2))
         return mixed
 

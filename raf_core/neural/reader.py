@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,8 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, AutoConfig, AutoModel
 
 from raf_core.neural.encoder import load_pretrained
-from raf_core.neural.layers import attend
+from raf_core.neural.layers import attend, pool
+from raf_core.tokens import Tokens
 
 _CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
 _LONGEST = 512  # tokens
@@ -31,14 +33,6 @@ def _attention(
 
 
 AttentionInterface.register(_ATTENTION, _attention)
-
-
-@dataclass(frozen=True, eq=False)
-class Tokens:
-    """A text's token ``ids``, and their ``[tokens, 2]`` offsets in it. Special tokens cover nothing."""
-
-    ids: np.ndarray
-    offsets: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +91,14 @@ class Reader(nn.Module):
                 module.p = 0.0
 
     def tokenize(self, text: str) -> Tokens:
-        found = self.tokenizer.encode(text)
-        return Tokens(np.array(found.ids or [self.hidden_id]), np.array(found.offsets or [(0, 0)]))
+        return Tokens.cut(text, self.tokenizer, self.hidden_id)
+
+    def sentences(self, ids: Tensor, states: Tensor, mask: Tensor) -> Tensor:
+        """Unit vectors for judging familiarity. Training draws any text towards some scenario, nonsense included,
+        so half of the vector is the tokens' own embeddings."""
+        halves = (states, self.model.get_input_embeddings()(ids))
+        units = [nn.functional.normalize(pool(half.float(), mask, "mean"), dim=1) for half in halves]
+        return torch.cat(units, 1) / math.sqrt(2)
 
     def forward(self, ids: Tensor, segments: Tensor, positions: Tensor, noise: float = 0.0) -> Tensor:
         """``[rows, tokens, width]`` from three ``[rows, tokens]`` tensors.

@@ -16,8 +16,10 @@ import torch
 from torch import nn
 
 from raf_core.bank import Bank
+from raf_core.confidence import READING_PRIOR, calibrate
 from raf_core.errors import ModelError
 from raf_core.examples import Example, identity
+from raf_core.familiarity import NONSENSE, fit_familiarity
 from raf_core.frames import Frame, same_frame
 from raf_core.model_folder import Manifest, read_model_folder
 from raf_core.neural.batching import Batch, batches_by_length
@@ -28,13 +30,11 @@ from raf_core.neural.launch import check_agreement, is_first_here, launch, needs
 from raf_core.neural.loop import Schedule, explain_memory, fit
 from raf_core.neural.processes import my_share, process_count, process_rank
 from raf_core.neural.reader import Reader
-from raf_core.neural.tuned import CONFIDENCE_PRIOR, MakeNetwork, Names, Tuned, read_tuned
+from raf_core.neural.tuned import MakeNetwork, Names, Tuned, read_tuned
 from raf_core.parser import Engine, load_engine, predict
 from raf_core.predictions import Prediction
 from raf_core.presets import Settings, default_preset, find_preset, resolve_settings
 from raf_core.progress import OnProgress, Progress
-from raf_core.quick.calibration import calibrate
-from raf_core.quick.familiarity import NONSENSE, fit_familiarity
 from raf_core.scoring import Scores, score
 from raf_core.training import Trained, TrainingRequest
 from raf_core.words import WordCutter, learn_cuts
@@ -228,7 +228,7 @@ def _calibrate(recipe: Recipe, tuned: Tuned[Any, Any], plan: Plan, on_progress: 
         if rows := plan.check_rows[:CALIBRATION_ROWS]:
             found = recipe.engine(tuned, plan.request.bank).predict_with_signals([example.text for example in rows])
             right = [same_frame(row.text, row.gold, best.frame) for row, (best, _) in zip(rows, found, strict=True)]
-            tuned.calibration = calibrate(np.stack([pair[1] for pair in found]), np.array(right), CONFIDENCE_PRIOR)
+            tuned.calibration = calibrate(np.stack([pair[1] for pair in found]), np.array(right), READING_PRIOR)
 
 
 def _checkpoint_folder(root: Path, digest: str) -> Path:

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from raf_core.bank import Bank
-from raf_core.errors import ModelError
-from raf_core.model_folder import Manifest, damaged
-from raf_core.packaged.runtime import Graph, open_tokenizer
+from raf_core.model_folder import Manifest
+from raf_core.packaged.runtime import ENCODER, Graph, batch_tokens, open_arrays, open_tokenizer
 from raf_core.quick.engine import Learned, QuickEngine
 from raf_core.quick.features import Features, split_features, token_inputs
-from raf_core.quick.network import Inputs, Tables
+from raf_core.quick.network import Inputs, Tables, description_texts
 
-ENCODER, READER, ARRAYS = "encoder.onnx", "reader.onnx", "arrays.safetensors"
-_BATCH_TOKENS = 512
+READER, TABLES = "reader.onnx", "tables.onnx"
 
 
 class OnnxNetwork:
-    def __init__(self, folder: Path, bank: Bank, tables: Tables, int8: bool) -> None:
-        self._encoder, self._reader = Graph(folder, ENCODER), Graph(folder, READER)
-        self._tokenizer, self._bank, self._tables = open_tokenizer(folder), bank, tables
-        # int8 scales a whole batch at once, so a text's parse would depend on the texts beside it.
-        self._batch_tokens = 0 if int8 else _BATCH_TOKENS
+    """``descriptions`` has a row for each text of ``described_as``, so that only a reworded one needs encoding."""
+
+    def __init__(self, folder: Path, described_as: Mapping[str, str], descriptions: np.ndarray, int8: bool) -> None:
+        self._encoder, self._reader, self._tables = (Graph(folder, name) for name in (ENCODER, READER, TABLES))
+        self._tokenizer, self._described_as, self._descriptions = open_tokenizer(folder), described_as, descriptions
+        self._batch_tokens = batch_tokens(int8)
 
     def encode(self, texts: Sequence[str]) -> list[Features]:
         encodings = [self._tokenizer.encode(text) for text in texts]
@@ -47,16 +43,16 @@ class OnnxNetwork:
         return states, changes, vectors
 
     def tables(self, bank: Bank) -> Tables:
-        if bank.descriptions != self._bank.descriptions:
-            raise ModelError("A packaged model keeps the descriptions it was packaged with. Package the run again.")
-        return self._tables
+        texts, vectors = description_texts(self._described_as, bank), self._descriptions.copy()
+        reworded = [row for row, old in enumerate(self._described_as.values()) if texts[row] != old]
+        for row, found in zip(reworded, self.encode([texts[row] for row in reworded]), strict=True):
+            vectors[row] = found.sentence
+        return Tables(*self._tables(vectors))
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> QuickEngine:
-    try:
-        arrays = load_file(folder / ARRAYS)
-        learned, int8 = Learned.from_stored(manifest.config, arrays), manifest.config["int8"]
-        tables = Tables(*(arrays[f"tables.{field.name}"] for field in fields(Tables)))
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise damaged(folder, error) from error
-    return QuickEngine(OnnxNetwork(folder, bank, tables, int8), learned, bank)
+    config = manifest.config
+    with open_arrays(folder) as arrays:
+        learned = Learned.from_stored(config, arrays)
+        network = OnnxNetwork(folder, config["described_as"], arrays["descriptions"], config["int8"])
+    return QuickEngine(network, learned, bank)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from raf_core.model_folder import damaged
 
-TOKENIZER = "tokenizer.json"
+TOKENIZER, ENCODER, ARRAYS = "tokenizer.json", "encoder.onnx", "arrays.safetensors"
 
 
 class Graph:
@@ -42,3 +45,17 @@ def open_tokenizer(folder: Path) -> Tokenizer:
         return Tokenizer.from_file(str(folder / TOKENIZER))
     except Exception as error:  # The tokenizers library raises plain exceptions.
         raise damaged(folder, error) from error
+
+
+@contextmanager
+def open_arrays(folder: Path) -> Iterator[dict[str, np.ndarray]]:
+    """The folder's arrays. Within the block, anything missing or misshapen is reported as damage."""
+    try:
+        yield load_file(folder / ARRAYS)
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, error) from error
+
+
+def batch_tokens(int8: bool) -> int:
+    """How many tokens to encode at once. int8 scales a whole batch, so a parse would depend on the texts beside it."""
+    return 0 if int8 else 512

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from raf_core.bank import Bank
+from raf_core.confidence import chance, log_softmax, shares
 from raf_core.errors import ModelError
+from raf_core.familiarity import Familiarity
 from raf_core.frames import Frame
 from raf_core.predictions import Candidate, Evidence, Prediction
-from raf_core.quick.calibration import chance
-from raf_core.quick.familiarity import Familiarity
 from raf_core.quick.filling import WordScores, spell
 from raf_core.quick.inventory import Inventory, tag_names
 from raf_core.quick.network import Inputs, Network, make_inputs
@@ -127,7 +127,7 @@ class QuickEngine:
         self, tags: np.ndarray, contexts: np.ndarray, changes: np.ndarray, lengths: np.ndarray
     ) -> WordScores:
         """Log probabilities from logits."""
-        tags, contexts, changes = _log_softmax(tags), CONTEXT_WEIGHT * _log_softmax(contexts), changes.copy()
+        tags, contexts, changes = log_softmax(tags), CONTEXT_WEIGHT * log_softmax(contexts), changes.copy()
         tags[..., 0] -= self.learned.outside_cost
         # Every path pays for "no change" at each word, and gets the log odds back where it does change.
         changes[:, 0] = 0
@@ -139,15 +139,14 @@ class QuickEngine:
         return frame.label in self._search.roots and all(leaf.label in self._search.leaves for leaf in frame.leaves())
 
     def _evidence(self, words: list[Span], tags: np.ndarray, parts: np.ndarray) -> Evidence:
-        roots = np.exp(_log_softmax(parts[list(self._search.roots.values())]))
-        return Evidence(tuple(words), self._tags, np.exp(_log_softmax(tags[: len(words)])), self._intents, roots)
+        roots = np.exp(log_softmax(parts[list(self._search.roots.values())]))
+        return Evidence(tuple(words), self._tags, np.exp(log_softmax(tags[: len(words)])), self._intents, roots)
 
 
 def _candidates(readings: list[Reading], words: list[Span]) -> tuple[Candidate, ...]:
-    shares = np.exp(_log_softmax(np.array([reading.score for reading in readings]))).tolist()
     return tuple(
         Candidate(spell(reading.chain, reading.path, words), reading.score, share, reading.is_new)
-        for reading, share in zip(readings[:_CANDIDATES], shares, strict=False)
+        for reading, share in zip(readings[:_CANDIDATES], shares([reading.score for reading in readings]), strict=False)
     )
 
 
@@ -172,9 +171,3 @@ def _batches(words: list[list[Span]]) -> Iterator[list[int]]:
 def _logits(states: np.ndarray, table: np.ndarray) -> np.ndarray:
     logits: np.ndarray = states.reshape(-1, states.shape[-1]) @ table[:, :-1].T + table[:, -1]
     return logits.reshape(*states.shape[:-1], -1)
-
-
-def _log_softmax(logits: np.ndarray) -> np.ndarray:
-    shifted = logits - logits.max(-1, keepdims=True)
-    normalised: np.ndarray = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
-    return normalised

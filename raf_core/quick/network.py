@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -54,3 +54,9 @@ class Network(Protocol):
 
     def tables(self, bank: Bank) -> Tables:
         """The tables under this bank's descriptions."""
+
+
+def description_texts(trained_as: Mapping[str, str], bank: Bank) -> list[str]:
+    """The description of each trained label: the bank's, or the one from training if the bank has dropped it."""
+    in_bank = set(bank.labels)
+    return [bank.describe(label) if label in in_bank else text for label, text in trained_as.items()]

@@ -27,9 +27,10 @@ from raf_workspace.training import train
 
 PATIENCE = 120_000  # milliseconds; only a failing test waits this long
 VIEWPORT = {"width": 1440, "height": 900}
-_LAUNCH = (
-    "import sys, pathlib; from raf_app.launcher import launch; launch(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
-)
+# Unlike ``raf ui``, this leaves the workspace's link unresolved.
+_LAUNCH = """import sys, pathlib
+from raf_app.launcher import claim_address, launch
+launch(pathlib.Path(sys.argv[1]), claim_address(int(sys.argv[2])))"""
 _IDLE = """() => new Promise((resolve) => {
     let calm = 0;
     const timer = setInterval(() => {

@@ -1,4 +1,4 @@
-"""Real files give the rows that their formats imply. ``benchmarks/import_scaling.py`` does all of TOPv2 as well."""
+"""Real files give the rows that their formats imply. ``benchmarks/import_formats.py`` does all of TOPv2 as well."""
 
 import json
 

@@ -91,7 +91,9 @@ def fork(work, *arguments):
 
 if __name__ == "__main__":
     folder, encoder = Path(sys.argv[1]), sys.argv[2]
-    given = [make_example(*row) for row in json.loads((folder / "rows.json").read_text())], encoder, folder
+    saved = json.loads((folder / "rows.json").read_text())
+    rows = [make_example(text, frame, split=split, domain=domain) for text, frame, split, domain in saved]
+    given = rows, encoder, folder
     Reader.pretrained(encoder)  # Finishes transformers' lazy imports.
     children = [fork(first_gradients, *given, *place) for place in ((0, 1), (0, 2), (1, 2))] + [fork(killed, *given)]
-    print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children]))
+    json.dump([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) for child in children], sys.stdout)

@@ -15,6 +15,7 @@ from raf_core.forms import to_form
 from raf_core.frames import fit_frame
 from raf_core.hardware import estimate_training
 from raf_core.neural.reader import Reader
+from raf_core.packaging import write_package
 from raf_core.parser import load_engine, predict
 from raf_core.scoring import score
 from raf_core.training import TrainingRequest, train
@@ -165,3 +166,21 @@ def test_the_estimate_counts_every_step(rows, tiny_encoder, recipe, rounds):
     assert estimate.steps == rounds * 3000
     assert estimate.preset == "small"
     assert estimate.seconds > 0
+
+
+@pytest.mark.parametrize(("tokenizer", "int8"), [("wordpiece", True), ("bpe", False)])
+def test_a_packaged_finetune_model_parses_as_its_run_does(fitted, rows, tmp_path, tokenizer, int8):
+    folder, engine = fitted("finetune", tokenizer)
+    write_package(folder, engine, tmp_path, int8=int8)
+    assert not (tmp_path / "weights.safetensors").exists()
+    texts = [row.text for row in rows] + ["x", "明天大阪下雨吗", "🌧 rain in <s> Oslo " * 30] * (not int8)
+    for packaged, own in zip(predict(load_engine(tmp_path), texts), predict(engine, texts), strict=True):
+        assert packaged.frame == own.frame
+        assert packaged.confidence == pytest.approx(own.confidence, abs=0.05 if int8 else 1e-3)
+
+
+def test_a_span_pointer_package_is_the_run_itself(fitted, rows, tmp_path):
+    write_package(*fitted("span-pointer"), tmp_path)
+    assert Parser.load(tmp_path).parse(rows[0].text).scenario == rows[0].gold.scenario
+    with pytest.raises(ModelError, match="cannot be packaged as int8"):
+        write_package(*fitted("span-pointer"), tmp_path, int8=True)

@@ -25,7 +25,9 @@ from tests.neural.tuning_data import make_request
 @pytest.fixture(scope="module")
 def forked(rows, tiny_encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("forked")
-    (folder / "rows.json").write_text(json.dumps([[row.text, row.gold.to_dict()] for row in rows]))
+    (folder / "rows.json").write_text(
+        json.dumps([[row.text, row.gold.to_dict(), row.split, row.domain] for row in rows])
+    )
     done = subprocess.run(
         [sys.executable, "-m", "tests.neural.forked_runs", folder, tiny_encoder],
         cwd=Path(__file__).parents[2],

@@ -30,6 +30,8 @@ KINDS = {
     "evaluate": "raf_workspace.evaluation:run_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.packaging:run_job",
+    "playground": "raf_workspace.playground:run_job",
+    "abstaining": "raf_workspace.abstaining:run_job",
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",
     "audit": "raf_workspace.audits.running:run_job",

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from raf_core.errors import RafError
+from raf_core.garbage import collect_rarely
 from raf_workspace import locks
 from raf_workspace.running import claim, execute, oldest_queued
 from raf_workspace.runs import get_run
@@ -58,9 +59,12 @@ def _run_next(store: Store, lane: str) -> bool:
         done = execute(store, job, lock, on_stuck=lambda: os._exit(1))
         if done.kind == "train":
             from raf_workspace.maps.drawing import queue_map
+            from raf_workspace.playground import queue_copy
 
-            # Whoever pressed Train is likely to look at the map next.
-            queue_map(store, get_run(store, done.result["run"]))
+            # Whoever pressed Train is likely to look at the map next, or to try an utterance.
+            run = get_run(store, done.result["run"])
+            queue_map(store, run)
+            queue_copy(store, run)
     except RafError as error:
         _log.warning("Job %s (%s) stopped: %s", job.id, job.kind, error)
     except Exception:
@@ -69,6 +73,7 @@ def _run_next(store: Store, lane: str) -> bool:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         work(Path(sys.argv[1]), sys.argv[2], float(os.environ.get("RAF_WORKER_IDLE", IDLE_SECONDS)))

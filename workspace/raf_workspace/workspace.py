@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from raf_core.audit import Report
     from raf_core.formats import Written
     from raf_workspace.evaluation import Evaluation
+    from raf_workspace.packaging import Package
     from raf_workspace.runs import Run
     from raf_workspace.status import Status
     from raf_workspace.store import Store
@@ -140,3 +141,16 @@ class Workspace:
         from raf_workspace.parsing import open_parser
 
         return open_parser(self._store, run).parse(text, abstain=abstain)
+
+    def package(
+        self,
+        folder: str | PathLike[str],
+        *,
+        run: str | None = None,
+        int8: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Package:
+        """Write a self-contained model folder, which ``Parser.load`` opens."""
+        from raf_workspace.packaging import package
+
+        return package(self._store, Path(folder), run, int8=int8, on_progress=on_progress)

@@ -12,6 +12,7 @@ import typer
 from raf_app.cli import audit, authoring, data, history, models, runs, shipping, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
+from raf_core.garbage import collect_rarely
 
 app = typer.Typer(
     help="Develop and debug a Retrieve-and-Fill semantic parser. --workspace and --json may also follow the command.",
@@ -53,6 +54,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A failure is a message on standard error and a status other than 0."""
+    collect_rarely()
     try:
         app(_common_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="raf")
     except RafError as error:

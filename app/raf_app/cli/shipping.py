@@ -1,15 +1,14 @@
 """``raf package`` and ``raf serve``."""
 
-import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from raf_app.addresses import LOOPBACK
+from raf_app.access import LOOPBACK, cannot_listen, check_address, listen, url
 from raf_app.cli.options import RunOption
 from raf_app.cli.session import emit, open_store, progress, tell
-from raf_core.errors import RafError
 
 commands = typer.Typer()
 
@@ -40,8 +39,7 @@ def serve(
     ] = None,
 ) -> None:
     """Answer POST /parse over HTTP."""
-    if host not in LOOPBACK and not token:
-        raise RafError(f"Serving on {host} lets other machines in, so it needs a token. Set RAF_TOKEN to a secret.")
+    check_address(host, token, "RAF_TOKEN")
     import uvicorn
 
     from raf_app.server import make_app
@@ -55,14 +53,11 @@ def serve(
         parser = open_parser(open_store())
     parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = listen(host, port)
     except OSError as error:
-        raise RafError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host."
-        ) from None
-    # Accepted connections inherit this. Without it each answer waits 40 ms for the client's acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    tell(f"Parsing at http://{f'[{host}]' if ':' in host else host}:{port}/parse\nPress Ctrl+C to stop.")
+        raise cannot_listen(host, port, error) from None
+    tell(f"Parsing at {url(host, port)}/parse\nPress Ctrl+C to stop.")
     # No access log: it would hold the tokens that clients put in the query.
     config = uvicorn.Config(make_app(parser, token or None), log_level="warning", access_log=False)
-    uvicorn.Server(config).run([listener])
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -4,29 +4,31 @@ from typing import Annotated
 
 import typer
 
+from raf_app.access import LOOPBACK
 from raf_app.cli.session import emit, open_store, percent, session, table
 
 commands = typer.Typer()
 Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="Else the first free port from 8501.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a password in RAF_PASSWORD.")]
 
 
 @commands.command()
-def demo(port: Port = None) -> None:
+def demo(port: Port = None, host: Host = LOOPBACK[0]) -> None:
     """Open the workbench on the demo workspace, making it if needed."""
-    from raf_app.launcher import choose_port, launch
+    from raf_app.launcher import claim_address, launch
     from raf_workspace.demo import demo_folder, open_demo
 
-    port = choose_port(port)
-    launch(open_demo(session.named_folder or demo_folder()).folder, port)
+    with claim_address(port, host) as listener:
+        launch(open_demo(session.named_folder or demo_folder()).folder, listener)
 
 
 @commands.command()
-def ui(port: Port = None) -> None:
+def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
     """Open the workbench."""
-    from raf_app.launcher import choose_port, launch
+    from raf_app.launcher import claim_address, launch
 
-    port = choose_port(port)
-    launch(open_store(create=True).folder, port)
+    with claim_address(port, host) as listener:
+        launch(open_store(create=True).folder, listener)
 
 
 @commands.command()

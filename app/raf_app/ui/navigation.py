@@ -25,17 +25,15 @@ PAGES = (
     Page("data", "Data", "table_rows", "Author"),
     Page("scenarios", "Scenarios", "account_tree", "Author"),
     Page("inbox", "Inbox", "inbox", "Author"),
-    # Author: data, scenarios, inbox
     Page("train", "Train", "model_training", "Model"),
     Page("playground", "Playground", "science", "Model"),
     Page("runs", "Runs", "compare_arrows", "Model"),
-    # Model: train, playground, runs
     Page("map", "Map", "scatter_plot", "Debug"),
     Page("audit", "Audit", "fact_check", "Debug"),
     Page("errors", "Errors", "rule", "Debug"),
-    # Debug: map, audit, errors
+    Page("abstaining", "Abstaining", "do_not_disturb_on", "Release"),
+    Page("ship", "Ship", "deployed_code", "Release"),
     Page("history", "History", "history", "Workspace"),
-    # Workspace: history
     Page("scenario", "Scenario", "account_tree", None),
     Page("label", "Label", "sell", None),
 )

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from raf_core.bank import Bank
 from raf_core.examples import Example
-from raf_core.neural.batching import Batch, Utterance, hide_tokens, padded, word_inputs
+from raf_core.neural.batching import Batch, hide_tokens, padded, word_inputs
 from raf_core.neural.finetune.negatives import retrieval_loss
 from raf_core.neural.finetune.network import Network
 from raf_core.neural.finetune.scenarios import label_states, scenario_states, tree_inputs
@@ -23,6 +23,7 @@ from raf_core.neural.reader import Encoded
 from raf_core.neural.tuned import Tuned
 from raf_core.presets import FinetuneSettings
 from raf_core.representations import Representation, represent
+from raf_core.tokens import Utterance
 from raf_core.words import word_range
 
 

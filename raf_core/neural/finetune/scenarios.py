@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,36 +12,21 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from raf_core.frames import Frame
-from raf_core.neural.batching import length_mask, padded, portions
+from raf_core.finetune.decoding import tree_arrays
+from raf_core.neural.batching import padded
 from raf_core.neural.finetune.network import Network
-from raf_core.neural.reader import Encoded, Tokens
+from raf_core.neural.reader import Encoded
 from raf_core.notation import read_scenario
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.representations import Representation
+from raf_core.tokens import Tokens, portions
 from raf_core.words import pooling_weights
-
-
-@lru_cache(maxsize=65_536)
-def node_depths(scenario: str) -> np.ndarray:
-    """The depth of each node, parents first."""
-
-    def depths(node: Frame, depth: int) -> list[int]:
-        return [depth, *(below for child in node.children for below in depths(child, depth + 1))]
-
-    return np.array(depths(read_scenario(scenario), 0))
-
-
-@lru_cache(maxsize=65_536)
-def leaf_nodes(scenario: str) -> np.ndarray:
-    """Which nodes are leaves, by their places among all nodes."""
-    return np.flatnonzero([node.is_leaf for node in read_scenario(scenario).walk()])
 
 
 def tree_inputs(scenarios: Sequence[str], device: torch.device) -> tuple[Tensor, Tensor]:
     """The ``depths`` and ``node_mask`` that ``Network.fill`` takes."""
-    depths = [node_depths(scenario) for scenario in scenarios]
-    return padded(depths, device), length_mask([len(row) for row in depths], device)
+    depths, mask = (torch.from_numpy(array).to(device) for array in tree_arrays(scenarios))
+    return depths, mask
 
 
 def label_states(network: Network, scenarios: Sequence[str], rows: dict[str, int]) -> Tensor:

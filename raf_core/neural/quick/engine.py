@@ -18,7 +18,7 @@ from raf_core.neural.features import FrozenEncoder
 from raf_core.neural.quick.head import Head
 from raf_core.quick.engine import Learned, QuickEngine
 from raf_core.quick.features import Features
-from raf_core.quick.network import Inputs, Tables
+from raf_core.quick.network import Inputs, Tables, description_texts
 
 WEIGHTS = "weights.safetensors"
 
@@ -43,12 +43,11 @@ class TorchNetwork:
 
     @torch.no_grad()
     def tables(self, bank: Bank) -> Tables:
-        return Tables(*(table.cpu().numpy() for table in self.head.tables(self.descriptions(bank))))
+        return Tables(*(table.cpu().numpy() for table in self.head(self.descriptions(bank))))
 
     def descriptions(self, bank: Bank) -> torch.Tensor:
         """``[labels, width]``"""
-        in_bank = set(bank.labels)
-        texts = [bank.describe(label) if label in in_bank else text for label, text in self.trained_as.items()]
+        texts = description_texts(self.trained_as, bank)
         found = dict(self.encoder.stream(texts))
         vectors = np.stack([found[index].sentence for index in range(len(texts))])
         return torch.from_numpy(vectors).float().to(self.encoder.device)

@@ -106,7 +106,8 @@ class Head(nn.Module):
             Table(r, inventory.labels, width, size) for r in (tags, contexts, parts)
         )
 
-    def tables(self, descriptions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, descriptions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The tables of tags, contexts and parts."""
         if self.training:
             # Labels learn to stand without their descriptions too, so that rewording one does not break it.
             descriptions = descriptions * (torch.rand(len(descriptions), 1, device=descriptions.device) > 0.25)

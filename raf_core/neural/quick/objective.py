@@ -52,7 +52,7 @@ class Objective(nn.Module):
         words = functional.embedding(torch.from_numpy(places), rows.words).to(device, torch.float32)
         sentences = given(rows.sentences[[sample.row for sample in batch]])
         states, changes, vectors = self.head.reader(words, given(rows.shapes[places]), given(lengths), sentences)
-        tag_table, context_table, part_table = self.head.tables(self.descriptions)
+        tag_table, context_table, part_table = self.head(self.descriptions)
         parts = _logits(vectors, part_table)
         scores = functional.embedding_bag(self.members, parts.T.contiguous(), self.starts, mode="sum").T
         choices = ((_logits(states, tag_table), tags), (_logits(states, context_table), contexts), (scores, scenarios))

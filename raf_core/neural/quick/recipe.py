@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from raf_core.confidence import calibrate
 from raf_core.errors import ModelError
 from raf_core.examples import Example, identity
+from raf_core.familiarity import NONSENSE, fit_familiarity
 from raf_core.frames import same_frame
 from raf_core.model_folder import read_model_folder
 from raf_core.neural.devices import device_name
@@ -25,9 +27,7 @@ from raf_core.neural.quick.plan import plan, scarcity
 from raf_core.neural.quick.rows import Rows
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
-from raf_core.quick.calibration import calibrate
 from raf_core.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
-from raf_core.quick.familiarity import NONSENSE, fit_familiarity
 from raf_core.quick.inventory import take_inventory
 from raf_core.quick.settings import Settings, make_settings
 from raf_core.scoring import Scores, score

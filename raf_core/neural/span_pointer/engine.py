@@ -9,16 +9,18 @@ import numpy as np
 import torch
 
 from raf_core.bank import Bank
+from raf_core.confidence import chance, reading_signals, shares
 from raf_core.errors import FrameError
 from raf_core.forms import from_form
 from raf_core.frames import Frame
 from raf_core.model_folder import Manifest
-from raf_core.neural.batching import Utterance, length_mask, word_inputs
+from raf_core.neural.batching import length_mask, word_inputs
 from raf_core.neural.span_pointer.network import Network
-from raf_core.neural.tuned import Tuned, confidence_signals, read_tuned, shares
+from raf_core.neural.tuned import Tuned, read_tuned
 from raf_core.predictions import Candidate, Prediction
 from raf_core.presets import SpanPointerSettings
 from raf_core.progress import OnProgress
+from raf_core.tokens import Utterance
 
 Output = tuple[float, list[int]]
 """The log score of one length's output, and its choice at each place: a token, or a word counted on from them."""
@@ -68,12 +70,14 @@ class SpanPointerEngine:
                     beams, sizes, scores.tolist(), best.indices.tolist(), strict=True
                 ):
                     beam.append((score, choices[:size]))
-            rows = zip(utterances, beams, vectors.cpu().numpy(), tuned.familiarities(utterances, encoded), strict=True)
+            sentences = tuned.sentences(utterances, encoded)
+            familiarities = tuned.familiarity.of(sentences).tolist() if tuned.familiarity else [None] * len(utterances)
+            rows = zip(utterances, beams, vectors.cpu().numpy(), familiarities, strict=True)
             for utterance, beam, vector, familiarity in rows:
                 candidates, malformed = self.read_beam(utterance, beam, strict=strict)
                 share, score = (candidates[0].probability, candidates[0].score) if candidates else (0, -np.inf)
-                signals = confidence_signals(share, score)
-                confidence = tuned.confidence(signals) if candidates else 0.0
+                signals = reading_signals(share, score)
+                confidence = float(chance(signals, tuned.calibration)) if candidates else 0.0
                 prediction = Prediction(
                     utterance.text, candidates, confidence, vector, familiarity=familiarity, malformed=malformed
                 )

@@ -55,8 +55,7 @@ def _row(prediction: Prediction, names: dict[Hashable, int]) -> dict[str, Any]:
         "malformed": prediction.malformed,
     }
     if evidence := prediction.evidence:
-        gold_score = None if evidence.gold_score is None else float(evidence.gold_score)
-        row["evidence"] = [evidence.words, *numbered(evidence.tags, evidence.intents), gold_score]
+        row["evidence"] = [evidence.words, *numbered(evidence.tags, evidence.intents)]
     return row
 
 
@@ -69,9 +68,9 @@ def _predictions(record: dict[str, Any], numbers: np.ndarray) -> Iterator[Predic
             arrays[name] = numbers[at : (at := at + prod(shape))].reshape(shape)
         evidence = None
         if "evidence" in row:
-            words, tags, intents, gold_score = row["evidence"]
+            words, tags, intents = row["evidence"]
             spans = tuple((start, end) for start, end in words)
-            evidence = Evidence(spans, names[tags], arrays["tags"], names[intents], arrays["intents"], gold_score)
+            evidence = Evidence(spans, names[tags], arrays["tags"], names[intents], arrays["intents"])
         yield Prediction(
             row["text"],
             tuple(Candidate(Frame.from_dict(frame), *rest) for frame, *rest in row["candidates"]),

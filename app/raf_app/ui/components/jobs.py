@@ -50,9 +50,8 @@ def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] 
             st.rerun()
         with st.container(border=True, key=f"raf-job-{job.id}"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.html(
-                    f'<div class="raf-job"><b>{h(title)}</b><span class="raf-muted">{h(_stage(job, title))}</span></div>'
-                )
+                stage = f'<span class="raf-muted">{h(_stage(job, title))}</span>'
+                st.html(f'<div class="raf-job"><b>{h(title)}</b>{stage}</div>')
                 if st.button("Cancel", key=f"cancel-{job.id}", disabled=job.cancelling):
                     cancel_job(store, job.id)
                     st.rerun()

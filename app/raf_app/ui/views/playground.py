@@ -20,7 +20,7 @@ from raf_workspace.edits import add_example
 from raf_workspace.examples import ExampleFilter, count_examples, find_examples
 from raf_workspace.history import get_change
 from raf_workspace.jobs import latest_job
-from raf_workspace.parsing import open_parser
+from raf_workspace.playground import fastest_parser
 from raf_workspace.runs import Run, active_run
 from raf_workspace.scenarios import add_scenarios, find_scenarios
 from raf_workspace.store import Store
@@ -57,7 +57,7 @@ def show(store: Store) -> None:
         _starters(store, tried)
         return
     with st.spinner("Parsing… The first utterance also loads the model."):
-        parse = open_parser(store).parse(text)
+        parse = fastest_parser(store).parse(text)
     _trial(tried, parse)
     _answer(store, run, parse)
     if st.session_state.get(_SAVING) == text:

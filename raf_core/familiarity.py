@@ -33,6 +33,9 @@ class Familiarity:
         shares: np.ndarray = np.interp(similarity, self.knots, _SHARES)
         return shares
 
+    def of(self, sentences: np.ndarray) -> np.ndarray:
+        return self.share(self.similarity(sentences))
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"familiarity.references": self.references.astype(np.float16), "familiarity.knots": self.knots}
 

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
+
+READING_PRIOR = np.array([0.0, 0.5, 0.3])
+"""Weights of the three ``reading_signals``, for a model that had no eval rows to fit them on."""
 
 _PULL = 4.0
 
@@ -21,3 +27,20 @@ def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.n
     for _ in range(300):
         weights = weights - step @ (signals.T @ (chance(signals, weights) - right) + _PULL * (weights - prior))
     return weights
+
+
+def reading_signals(share: float, log_probability: float) -> np.ndarray:
+    """A fine-tuned model's signals: from its best reading's share among the readings, and its log-probability."""
+    share = min(max(share, 1e-3), 1 - 1e-3)
+    return np.array([1, math.log(share / (1 - share)), max(log_probability, -10)])
+
+
+def shares(scores: Sequence[float]) -> list[float]:
+    """Each log score's share of them all."""
+    return list(np.exp(log_softmax(np.array(scores))).tolist()) if scores else []
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    shifted = logits - logits.max(-1, keepdims=True)
+    normalised: np.ndarray = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return normalised

@@ -1,0 +1,111 @@
+"""Abstaining: see what each threshold costs and catches, and choose one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
+from raf_app.ui.components.notices import tell
+from raf_app.ui.components.text import h, note, percent, plural
+from raf_app.ui.navigation import link_html
+from raf_app.ui.theme import GOOD, INK, LINE, WARN
+from raf_workspace.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
+from raf_workspace.runs import active_run
+from raf_workspace.settings import parser_settings, set_parser_settings
+from raf_workspace.store import Store
+
+_THRESHOLDS = (0, 0.005, 0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.125, 0.15, 0.2, 0.25)
+_LISTED = 8
+
+
+def show(store: Store) -> None:
+    header("Abstaining", "When the parser gives no frame, because a request is unlike anything it was trained on.")
+    run = active_run(store)
+    if run is None:
+        advice = "Train a parser, then choose here how readily it declines."
+        empty_state("No parser yet", advice, ("Go to Train", "train"), icon="do_not_disturb_on")
+        return
+    saved, job = parser_settings(store).threshold, trade_off_job(store, run)
+    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+        choices = sorted({*_THRESHOLDS, saved})
+        hint = "About the share of good requests that the parser declines. At 0 it never abstains."
+        threshold = st.select_slider("Threshold", choices, saved, format_func=percent, help=hint)
+        if st.button("Use this threshold", type="primary", disabled=threshold == saved):
+            set_parser_settings(store, threshold=threshold)
+            tell(f"The Playground, commands and new packages now use a threshold of {percent(threshold)}.")
+            st.rerun()
+    with st.container():
+        job_panel(store, job, f"Trying {run.title} on good and off-topic requests")
+    if job.state == "done":
+        _trade_off(TradeOff.of(job), choices, threshold)
+    _off_topic(store)
+
+
+def _trade_off(found: TradeOff, choices: Sequence[float], threshold: float) -> None:
+    now = found.at(threshold)
+    stats(
+        [
+            ("Good requests declined", percent(now.good_declined), f"of {plural(len(found.good), 'eval row')}"),
+            ("Others declined", percent(now.others_declined), f"of {plural(len(found.others), 'off-topic request')}"),
+            ("EM when it answers", percent(now.exact_match), f"{percent(found.at(0).exact_match)} if it always does"),
+        ]
+    )
+    if not found.good:
+        st.info("There are no eval rows, so the cost of a threshold is unknown. Hold some out on the Train page.")
+    st.plotly_chart(_figure(found, choices, threshold), config={"displayModeBar": False}, height=260)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        section("Good requests that it declines", "Train examples like these would bring them in.")
+        _listing([probe for probe in found.good if probe.familiarity < threshold])
+    with right:
+        section("Others that it answers", "Raise the threshold, or teach it an intent for unsupported requests.")
+        _listing([probe for probe in found.others if probe.familiarity >= threshold])
+
+
+def _listing(probes: Sequence[Probe]) -> None:
+    rows = [
+        [link_html(f"<bdi>{h(probe.text)}</bdi>", "playground", text=probe.text), percent(probe.familiarity)]
+        for probe in sorted(probes, key=lambda probe: -probe.familiarity)[:_LISTED]
+    ]
+    if rows:
+        st.html(table_html(["Utterance", ">Familiarity"], rows))
+    if not rows or len(probes) > _LISTED:
+        note(f"And {len(probes) - _LISTED:,} more." if rows else "None at this threshold.")
+
+
+def _figure(found: TradeOff, choices: Sequence[float], threshold: float) -> dict[str, Any]:
+    outcomes = [found.at(choice) for choice in choices]
+    series = {
+        ("Others declined", GOOD): [outcome.others_declined for outcome in outcomes],
+        ("Good requests declined", WARN): [outcome.good_declined for outcome in outcomes],
+    }
+    lines = [
+        {"x": list(choices), "y": shares, "name": name, "mode": "lines+markers", "line": {"color": color, "width": 2.5}}
+        for (name, color), shares in series.items()
+    ]
+    marker = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
+    layout = {
+        "margin": {"l": 0, "r": 0, "t": 30, "b": 0},
+        "xaxis": {"title": {"text": "Threshold", "standoff": 4}, "tickformat": ".1~%", "fixedrange": True},
+        "yaxis": {"tickformat": ".0%", "range": [-0.03, 1.03], "fixedrange": True, "gridcolor": LINE},
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        "shapes": [marker | {"line": {"color": INK, "dash": "dot", "width": 1.5}}],
+        "hovermode": "x unified",
+    }
+    return {"data": lines, "layout": layout}
+
+
+def _off_topic(store: Store) -> None:
+    with st.expander("The requests that should be declined"), st.form("off-topic", border=False):
+        note("One a line. They are only measured, never trained on. Domains that the run leaves out are tried too.")
+        typed = st.text_area(
+            "Off-topic requests", "\n".join(off_topic(store)), height=240, label_visibility="collapsed"
+        )
+        if st.form_submit_button("Save and measure"):
+            with showing_errors():
+                set_off_topic(store, typed.splitlines())
+                st.rerun()

@@ -1,0 +1,85 @@
+"""What the benchmarks share: reading data, running commands and printing tables."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from raf_core import RafError
+from raf_core.formats import read_paths
+
+SOURCE_DOMAINS = ("alarm", "event", "messaging", "music", "navigation", "timer")
+DOMAINS = (*SOURCE_DOMAINS, "reminder", "weather")
+
+
+def topv2(data, domain, split, spis=None):
+    """The path of a TOPv2 file. A low-resource one calls its eval split ``valid``."""
+    if spis is None:
+        return data / "topv2" / f"{domain}_{split}.tsv"
+    return data / "topv2" / "low_resource_splits" / f"{domain}_{split.replace('eval', 'valid')}_{spis}spis.tsv"
+
+
+def read(*paths):
+    if not paths:
+        raise RafError("The data folder lacks the files of this experiment.")
+    return list(read_paths(paths).contents.examples)
+
+
+def sample(examples, rows):
+    """That many of the examples, always the same ones; all for 0."""
+    return random.Random(0).sample(examples, rows) if rows and rows < len(examples) else examples
+
+
+def descriptions():
+    """Model-written descriptions of TOPv2's labels."""
+    return read_paths([Path(__file__).with_name("topv2_descriptions.csv")]).contents.descriptions
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A process's standard output, its wall and CPU seconds, and its peak memory in MB."""
+
+    out: str
+    wall: float
+    cpu: float
+    peak: float
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run(*command, **options):
+    started = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, **options) as process:
+        out = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"This failed: {' '.join(map(str, command))}")
+    return Finished(out, time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes(usage))
+
+
+def raf(workspace, *arguments, **options):
+    return run(sys.executable, "-m", "raf_app.cli", *arguments, "--workspace", workspace, "--json", **options)
+
+
+def megabytes(usage):
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def heading(*columns):
+    print()
+    row(*columns)
+    print("|---" * len(columns) + "|", flush=True)
+
+
+def row(*cells):
+    print("|", " | ".join(f"{cell:,}" if type(cell) is int else str(cell) for cell in cells), "|", flush=True)
+
+
+def percent(rate):
+    return f"{100 * rate:.1f}"

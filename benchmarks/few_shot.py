@@ -1,0 +1,182 @@
+"""`quick` with few examples or none, on whole TOPv2 test files. It needs only raf_core.
+
+    python benchmarks/few_shot.py DATA transfer zero all elsewhere abstaining --keep DIR
+
+transfer    six source domains first, then a low-resource split, with every split's scenarios in the bank
+zero        the source run, given weather's scenarios and descriptions but no example or example value
+all         all eight domains, with every split's scenarios in the bank
+elsewhere   formats/bio split in two, beside tools/crf.py (pip install sklearn-crfsuite)
+abstaining  weather 100 SPIS without its unsupported rows, against the other domains
+
+--keep holds the source run and the encoder's features for next time. Tune with --split eval.
+"""
+
+import argparse
+import os
+import random
+import resource
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from common import DOMAINS, SOURCE_DOMAINS, descriptions, heading, megabytes, percent, read, row, run, sample, topv2
+
+from raf_core.bank import Bank, build_bank
+from raf_core.formats import Contents, write_path
+from raf_core.frames import same_frame
+from raf_core.parser import DEFAULT_THRESHOLD, load_engine, predict
+from raf_core.scoring import is_unsupported, score
+from raf_core.training import TrainingRequest, train
+
+TRANSFERS = {
+    ("weather", 25): "RAF 78.74",
+    ("reminder", 25): "Span Pointer 60.55, BART 63.31",
+    ("weather", 1000): "RAF 88.17, Span Pointer 88.47",
+}
+
+
+def fit(options, rows, held_out, bank=None, *, folder=None, **more):
+    request = TrainingRequest(rows, held_out, bank or build_bank(rows), cache=options.cache, **more)
+    with tempfile.TemporaryDirectory() as scratch:
+        return train(request, folder or Path(scratch)).engine
+
+
+def exact_match(engine, rows):
+    return score(rows, predict(engine, [example.text for example in rows])).exact_match
+
+
+def scenarios(rows):
+    return {example.gold.scenario for example in rows}
+
+
+def of_domains(options, domains, split):
+    return read(*(topv2(options.data, domain, split) for domain in domains))
+
+
+def source(options):
+    folder = options.keep / "source"
+    if not folder.exists():
+        rows, held_out = (of_domains(options, SOURCE_DOMAINS, split) for split in ("train", "eval"))
+        fit(options, rows, held_out, build_bank(rows, descriptions=descriptions()), folder=folder)
+        print(f"The source run has {len(rows):,} distinct rows; {time.process_time():.0f} s of CPU so far.")
+    return folder
+
+
+def transfer(options):
+    parent = source(options)
+    heading("Target", "Starts from", "EM", "Each seed", "Published")
+    for (domain, spis), published in TRANSFERS.items():
+        if options.spis not in (None, spis):
+            continue
+        rows, held_out = (read(topv2(options.data, domain, split, spis)) for split in ("train", "eval"))
+        scored = of_domains(options, [domain], options.split)
+        bank = build_bank(rows, scenarios([*held_out, *scored]), descriptions())
+        for name, start in {"the source run": parent, **({"nothing": None} if options.cold else {})}.items():
+            engines = (fit(options, rows, held_out, bank, seed=seed, parent=start) for seed in range(options.seeds))
+            found = [exact_match(engine, sample(scored, options.rows)) for engine in engines]
+            row(f"{domain} {spis} SPIS", name, percent(mean(found)), ", ".join(map(percent, found)), published)
+
+
+def zero(options):
+    engine = load_engine(source(options), options.cache)
+    heading("Domain", "Descriptions", "EM", "EM-S", "Intent accuracy")
+    for domain in ("weather", "reminder"):
+        scored = of_domains(options, [domain], options.split)
+        known = tuple(sorted(scenarios(of_domains(options, [domain], "train"))))
+        for name, described in {"handmade": descriptions(), "automatic": {}}.items():
+            rows = sample(scored, options.rows)
+            scores = score(rows, predict(engine.with_bank(Bank(known, described)), [example.text for example in rows]))
+            row(
+                domain,
+                name,
+                *(percent(scores.rate(key)) for key in ("exact_match", "scenario_match", "intent_accuracy")),
+            )
+
+
+def everything(options):
+    rows, held_out, scored = (of_domains(options, DOMAINS, split) for split in ("train", "eval", options.split))
+    bank, started = build_bank(rows, scenarios([*held_out, *scored]), descriptions()), time.process_time()
+    engine = fit(options, rows, held_out, bank)
+    minutes, peak = (time.process_time() - started) / 60, megabytes(resource.getrusage(resource.RUSAGE_SELF))
+    print(f"\nAll domains trained in {minutes:.0f} min of CPU, with a peak of {peak / 1000:.1f} GB.", flush=True)
+    scored = sample(scored, options.rows)
+    found = predict(engine, [example.text for example in scored])
+    heading("Domain", "Rows", "EM", "EM-S")
+    for domain in (*DOMAINS, "all"):
+        pairs = [pair for pair in zip(scored, found, strict=True) if domain in (pair[0].domain, "all")]
+        scores = score(*zip(*pairs, strict=True))
+        row(domain, scores.n, percent(scores.exact_match), percent(scores.rate("scenario_match")))
+
+
+def elsewhere(options):
+    """Each seed makes its own split. The CRF reads TOPv2's format, so both halves are written in it."""
+    rows = [replace(one, count=1) for one in read(options.data / "formats" / "bio") for _ in range(one.count)]
+    heading("Seed", "Train rows", "Test rows", "quick", "CRF")
+    results = []
+    for seed in range(options.seeds):
+        random.Random(seed).shuffle(rows)
+        halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = [Path(scratch, f"{name}.tsv") for name in ("first", "second")]
+            for path, half in zip(paths, halves, strict=True):
+                write_path(path, Contents(half), format="topv2")
+            crf = run(sys.executable, options.data.resolve().parent / "tools" / "crf.py", *paths).out
+        ours = exact_match(fit(options, halves[0], [], seed=seed), halves[1])
+        results.append((ours, float(crf.rpartition("em=")[2]) / 100))
+        row(seed, *map(len, halves), *map(percent, results[-1]))
+    row("mean", "", "", *(percent(mean(column)) for column in zip(*results, strict=True)))
+
+
+def calibration_error(rows, predictions, bins=10):
+    confidence, counts = np.array([each.confidence for each in predictions]), np.array([one.count for one in rows])
+    right = np.array([same_frame(one.text, one.gold, each.frame) for one, each in zip(rows, predictions, strict=True)])
+    gaps = np.bincount((confidence * bins).astype(int).clip(max=bins - 1), (confidence - right) * counts)
+    return np.abs(gaps).sum() / counts.sum()
+
+
+def abstaining(options):
+    def supported(rows):
+        return [example for example in rows if not is_unsupported(example.gold)]
+
+    def declined(rows, predictions):
+        below = [each.familiarity < DEFAULT_THRESHOLD for each in predictions]
+        return np.average(below, weights=[example.count for example in rows])
+
+    rows, held_out = (supported(read(topv2(options.data, "weather", split, 100))) for split in ("train", "eval"))
+    own = sample(supported(of_domains(options, ["weather"], options.split)), options.rows)
+    others = sample(of_domains(options, DOMAINS[:-1], options.split), options.rows)
+    heading("Seed", "Other domains declined", "Supported weather declined", "Expected calibration error")
+    caught = None
+    for seed in range(options.seeds):
+        engine = fit(options, rows, held_out, seed=seed)
+        found = predict(engine, [example.text for example in own])
+        # Familiarity comes from the frozen encoder alone, so it is the same for every seed.
+        caught = caught or declined(others, predict(engine, [example.text for example in others]))
+        row(seed, percent(caught), percent(declined(own, found)), f"{calibration_error(own, found):.3f}")
+
+
+def main():
+    measures = {each.__name__: each for each in (source, transfer, zero, elsewhere, abstaining)} | {"all": everything}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--split", choices=("eval", "test"), default="test")
+    parser.add_argument("--rows", type=int, default=0, help="score a sample of this size")
+    parser.add_argument("--spis", type=int, help="transfer: only splits of this size")
+    parser.add_argument("--cold", action="store_true", help="transfer: also train without the source run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.keep = options.keep or Path(scratch)
+        options.cache = Path(os.environ.get("RAF_CACHE") or options.keep / "features")
+        for name in options.measures:
+            measures[name](options)
+
+
+if __name__ == "__main__":
+    main()

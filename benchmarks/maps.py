@@ -1,0 +1,47 @@
+"""The time and trustworthiness of a large map, beside scikit-learn's t-SNE with its defaults.
+
+    python benchmarks/maps.py WORKSPACE [--points 20000]
+
+The vectors are the active run's, for a sample of the workspace's utterances.
+"""
+
+import argparse
+import time
+
+import numpy as np
+from common import heading, row, sample
+from sklearn.manifold import TSNE, trustworthiness
+
+from raf_core.progress import ignore_progress
+from raf_core.projection import project
+from raf_workspace.examples import list_examples
+from raf_workspace.maps.readings import read_texts
+from raf_workspace.runs import get_run
+from raf_workspace.store import Store
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("workspace")
+    parser.add_argument("--points", type=int, default=20_000)
+    options = parser.parse_args()
+    store = Store.open(options.workspace, create=False)
+    texts = sample(sorted({example.text for example in list_examples(store)}), options.points)
+    readings = read_texts(store, get_run(store), texts, ignore_progress)
+    vectors = np.stack([readings[text].vector for text in texts])
+    judged = sample(range(len(texts)), 2000)
+    heading("Layout", "Points", "CPU seconds", "Trustworthiness (10 neighbours, 2,000 points)")
+    for name, lay_out in {"ours": project, "scikit-learn": TSNE(random_state=0).fit_transform}.items():
+        started = time.process_time()
+        positions = lay_out(vectors)
+        seconds = time.process_time() - started
+        row(
+            name,
+            len(texts),
+            f"{seconds:.1f}",
+            f"{trustworthiness(vectors[judged], positions[judged], n_neighbors=10):.3f}",
+        )
+
+
+if __name__ == "__main__":
+    main()

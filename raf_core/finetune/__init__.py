@@ -1,0 +1,1 @@
+"""Decoding for the ``finetune`` recipe, in numpy, whichever runtime runs its network."""

@@ -1,0 +1,87 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from raf_core import Parser, RafError
+from raf_workspace import Workspace, playground
+from raf_workspace.labels import set_label
+from raf_workspace.parsing import open_parser
+from raf_workspace.running import run_here
+from raf_workspace.scenarios import add_scenarios
+
+ODD = ["x", "\u200b", "明天大阪下雨吗", "🌧 rain in [SEP] Oslo", "ring mum and dad " * 60]
+NEW = "[IN:BUY [SL:FRUIT ] ]"
+
+
+def assert_same(first, second):
+    assert [each.frame for each in first] == [each.frame for each in second]
+    assert [each.confidence for each in first] == pytest.approx([each.confidence for each in second], abs=0.02)
+
+
+def test_a_package_parses_as_its_run_does(packaged, trained, small_examples):
+    texts = [row.text for row in small_examples] + ODD
+    parser = Parser.load(packaged)
+    assert_same(parser.parse_many(texts), open_parser(trained).parse_many(texts))
+    assert_same([parser.parse(text) for text in texts[::9]], parser.parse_many(texts[::9]))
+
+
+def test_it_needs_no_torch_and_names_no_path_of_this_machine(packaged, tiny_encoder):
+    code = (
+        "import sys; from raf_core import Parser; print(Parser.load(sys.argv[1]).parse('ring mum and dad').frame.label,"
+        "{'torch', 'transformers', 'sqlalchemy', 'streamlit', 'huggingface_hub'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", code, packaged], capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "IN:CALL set()"
+    assert not any(str(tiny_encoder).encode() in file.read_bytes() for file in packaged.iterdir())
+
+
+def test_the_card_gives_data_scores_and_limits(packaged):
+    card = (packaged / "README.md").read_text()
+    for fact in ("trained on 72 examples", "| weather | 36 | 9 |", "| Exact match |", "18 of 18", "## Limits"):
+        assert fact in card
+
+
+def test_the_command_takes_todays_bank_unless_a_run_is_named(raf, trained, tmp_path):
+    add_scenarios(trained, [NEW], "errands")
+    raf("--workspace", trained.folder, "settings", "--threshold", "0.1")
+    made = raf("--workspace", trained.folder, "package", "today", "--int8", "--json").json
+    Workspace.open(trained.folder).package("then", run="1")
+    assert NEW in Parser.load("today").scenarios
+    assert NEW not in Parser.load("then").scenarios
+    assert made["agreement"] > 0.9
+    assert (tmp_path / "today/encoder.onnx").stat().st_size < (tmp_path / "then/encoder.onnx").stat().st_size * 0.7
+    assert json.loads((tmp_path / "today/parser.json").read_text())["config"]["threshold"] == 0.1
+    assert "already exists" in raf("--workspace", trained.folder, "package", "today", code=1).err
+
+
+def test_a_damaged_export_in_the_cache_is_made_again(trained, tmp_path):
+    workspace = Workspace.open(trained.folder)
+    workspace.package(tmp_path / "first")
+    (kept,) = trained.cache.glob("onnx-*/encoder.onnx")
+    kept.write_bytes(b"rubbish")
+    assert workspace.package(tmp_path / "second").agreement == 1
+
+
+@pytest.mark.parametrize("name", ["encoder.onnx", "tables.onnx", "arrays.safetensors", "tokenizer.json"])
+def test_a_damaged_package_is_a_clear_error(packaged, tmp_path, name):
+    folder = shutil.copytree(packaged, tmp_path / "copy")
+    (folder / name).write_bytes((folder / name).read_bytes()[:60])
+    with pytest.raises(RafError, match="is damaged"):
+        Parser.load(folder)
+
+
+def test_the_playground_moves_to_onnx_and_still_follows_edits(trained, small_examples, monkeypatch):
+    queued, texts = [], [row.text for row in small_examples[::5]] + ["buy 3 kiwis"]
+    monkeypatch.setattr(playground, "submit", lambda store, *job: queued.append(job))
+    playground.fastest_parser(trained)
+    run_here(trained, *queued.pop())
+    add_scenarios(trained, [NEW], "errands")
+    set_label(trained, "IN:BUY", description="buy kiwis")
+    set_label(trained, "IN:CALL", description="ring")
+    fast = playground.fastest_parser(trained)
+    assert type(fast._engine.network).__name__ == "OnnxNetwork"
+    assert_same(fast.parse_many(texts), open_parser(trained).parse_many(texts))
+    assert not queued

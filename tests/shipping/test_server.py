@@ -1,0 +1,146 @@
+"""``raf serve`` and the workbench's password, as real processes on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from raf_app.server import MAX_BATCH, MAX_BODY_BYTES
+from raf_core import Parser
+from raf_core.frames import Frame
+from raf_core.predictions import Parse
+from raf_core.rasa_response import rasa_response
+
+TEXT = "will it rain in Oslo"
+
+
+@contextmanager
+def running(*arguments, **variables):
+    """A client of a ``raf`` server. Ctrl+C must end it cleanly."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "raf_app.cli", *map(str, arguments), "--port", str(port)]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"CI": "1"} | variables, **output) as process:
+        try:
+            assert f"http://127.0.0.1:{port}" in process.stdout.readline()
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client:
+                yield client
+            process.send_signal(signal.SIGINT)
+            assert "Traceback" not in process.stdout.read()
+            assert process.wait() == 0
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def client(packaged):
+    with running("serve", "--model", packaged) as found:
+        yield found
+
+
+def test_it_answers_as_the_parser_does(client, packaged):
+    expected = Parser.load(packaged).parse(TEXT).to_dict()
+    with ThreadPoolExecutor(8) as clients:
+        answers = list(clients.map(lambda _: client.post("/parse", json={"text": TEXT}).json(), range(24)))
+    assert answers == [expected] * 24
+    batch = client.post("/parse", json={"texts": ["ring mum and dad", TEXT], "abstain": False}).json()
+    assert [answer["frame"]["label"] for answer in batch] == ["IN:CALL", "IN:GET_WEATHER"]
+    assert client.get("/health").json() == {"status": "ok", "scenarios": 6}
+    assert set(client.get("/openapi.json").json()["paths"]) == {"/parse", "/model/parse", "/health"}
+
+
+def test_it_answers_in_rasas_shape(client):
+    answer = client.post("/model/parse", json={"text": TEXT, "message_id": "1"}).json()
+    assert answer["intent"] == answer["intent_ranking"][0]
+    assert answer["intent"]["name"] == "GET_WEATHER"
+    assert [[e[key] for key in ("entity", "start", "end", "value")] for e in answer["entities"]] == [
+        ["LOCATION", 16, 20, "Oslo"]
+    ]
+
+
+def test_rasas_shape_has_roles_and_a_fallback():
+    (entity,) = rasa_response(Parse("to Rome", Frame("IN:fly", (Frame("SL:city:to", (), 3, 7),)), 0.9))["entities"]
+    assert (entity["entity"], entity["role"]) == ("city", "to")
+    assert rasa_response(Parse("xkq", None, 0.0))["intent"]["name"] == "nlu_fallback"
+
+
+@pytest.mark.parametrize("path", ["/parse", "/model/parse"])
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        (b"", 422, "Send JSON"),
+        (b'{"text": ', 422, "Send JSON"),
+        (b"\xff\xfe{", 400, "body"),
+        (b"[" * 100_000, 400, "body"),
+        (b'["rain"]', 422, "Send JSON"),
+        (b"{}", 422, "text"),
+        (b'{"text": 5}', 422, "text"),
+        (b'{"text": "  "}', 422, "empty"),
+        (rb'{"text": "a\ud800"}', 422, "utterance"),
+        (b'{"text": "%s"}' % (b"a " * 50_000), 422, "characters"),
+        (b" " * (MAX_BODY_BYTES + 1), 413, "fewer texts"),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_a_bad_request_is_refused_with_a_reason(client, path, body, status, reason):
+    answer = client.post(path, content=body, headers={"Content-Type": "application/json"})
+    assert answer.status_code == status
+    assert reason in answer.json()["detail"]
+
+
+def test_a_bad_batch_is_refused_with_a_reason(client):
+    for texts, reason in (([], "at least 1"), (["a"] * (MAX_BATCH + 1), "at most"), ([TEXT, ""], "Text 2")):
+        answer = client.post("/parse", json={"texts": texts})
+        assert answer.status_code == 422
+        assert reason in answer.json()["detail"]
+
+
+def test_without_a_token_it_answers_only_to_loopback_names(client):
+    assert client.get("/health", headers={"Host": "rebound.example"}).status_code == 403
+
+
+def test_a_token_guards_all_but_health(packaged):
+    with running("serve", "--model", packaged, RAF_TOKEN="sesame") as guarded:
+
+        def status(**options):
+            return guarded.post("/parse", json={"text": TEXT}, **options).status_code
+
+        assert [status(), status(params={"token": "wrong"})] == [401, 401]
+        assert [status(headers={"Authorization": "Bearer sesame"}), status(params={"token": "sesame"})] == [200, 200]
+        assert guarded.get("/health").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("command", "secret"), [("serve", "RAF_TOKEN"), ("ui", "RAF_PASSWORD"), ("demo", "RAF_PASSWORD")]
+)
+def test_another_address_needs_a_secret(raf, command, secret):
+    assert f"Set {secret}" in raf(command, "--host", "127.0.0.2", code=1).err
+
+
+def test_a_busy_port_is_a_clear_error(raf, packaged):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        for command in (["ui"], ["serve", "--model", packaged]):
+            assert "already in use" in raf(*command, "--port", busy.getsockname()[1], code=1).err
+
+
+def test_a_password_guards_the_workbenchs_pages_and_socket(store):
+    with running("ui", "--workspace", store.folder, RAF_PASSWORD="sésame") as browser:
+        stream = f"ws://127.0.0.1:{browser.base_url.port}/_stcore/stream"
+        assert browser.get("/").status_code == 401
+        assert browser.get("/", auth=("me", "wrong")).status_code == 401
+        with pytest.raises(InvalidStatus, match="403"):
+            connect(stream, proxy=None)
+        assert browser.get("/", auth=("me", "sésame")).status_code == 200
+        assert browser.get("/data").status_code == 200
+        cookies = {"Cookie": "; ".join(f"{name}={value}" for name, value in browser.cookies.items())}
+        with connect(stream, additional_headers=cookies, proxy=None) as opened:
+            assert opened.ping().wait(30)
