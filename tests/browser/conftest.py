@@ -25,7 +25,7 @@ from raf_workspace.runs import TrainOptions
 from raf_workspace.store import Store
 from raf_workspace.training import train
 
-PATIENCE = 120_000  # milliseconds; only a failing test waits this long
+PATIENCE = 90_000  # milliseconds; only a failing test waits this long
 VIEWPORT = {"width": 1440, "height": 900}
 # Unlike ``raf ui``, this leaves the workspace's link unresolved.
 _LAUNCH = """import sys, pathlib
@@ -114,6 +114,14 @@ class App:
         links = self.page.get_by_test_id("stSidebarNavLink")
         links.filter(has=self.page.get_by_text(title, exact=True)).click()
         expect(self.page).to_have_title(re.compile(f"^{title}"))
+        return self.idle()
+
+    def follow(self, name, **params):
+        """Follow a link to any page, as one inside the workbench would be."""
+        link = (
+            "href => { const a = document.createElement('a'); a.className = 'raf-link'; a.setAttribute('href', href);"
+        )
+        self.page.evaluate(link + "document.body.append(a); a.click(); a.remove(); }", href(name, **params))
         return self.idle()
 
     def idle(self):

@@ -41,7 +41,7 @@ def test_a_nested_domain_from_nothing(serve, tmp_path, tiny_encoder):
     app.go("Data").click("Write an example")
     for text in ("drive to Oslo", "drive to Rome", "drive to the house of mum", "drive to the house of dad", "eval"):
         if text == "eval":
-            app.choose("Split", "eval")
+            app.choose("Split", "eval", app.page.locator(".st-key-raf-editing"))
             text = "hey drive to the house of grandma"
         editor.write(text)
         annotate(text)

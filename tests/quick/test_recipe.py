@@ -93,16 +93,16 @@ def test_a_touch_up_is_short_and_learns_the_edit(model, request_of, small_exampl
 
 
 def test_folds_keep_equal_texts_together_and_never_see_their_own_rows(request_of, small_examples):
-    lone = make_example("hey ring nobody", "[IN:LONE ]")
+    wrong = make_example("hey hey will it rain in Oslo", "[IN:CALL ]")
     twins = [*small_examples, replace(small_examples[0], text=small_examples[0].text.upper())]
     folds = deal(twins, 3, seed=0)
     assert folds[0] == folds[-1]
     assert np.bincount(folds).min() >= 29
-    request = request_of([*small_examples, lone], settings=FAST | {"epochs": 8})
+    request = request_of([*small_examples, wrong], settings=FAST | {"epochs": 8})
     found = cross_validate(request)
     assert [each.text for each in found] == [row.text for row in request.train]
-    assert "IN:LONE" in found[-1].evidence.intents
-    assert found[-1].frame.label != "IN:LONE"
+    assert found[-1].frame.label == "IN:GET_WEATHER"
+    assert found[-1].evidence.intent_probabilities[found[-1].evidence.intents.index("IN:CALL")] < 0.1
 
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "parser.json", "bank.json"])

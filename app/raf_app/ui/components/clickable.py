@@ -53,6 +53,12 @@ def follow_links() -> None:
     _component("links")(key="raf-links", on_follow_change=follow)
 
 
+def clicked_point() -> str | None:
+    """The ``customdata`` of a point on the map, in the one run that follows a click on it."""
+    point: str | None = _component("points")(key="raf-points", on_point_change=lambda: None).point
+    return point
+
+
 def _component(name: str) -> Any:
     # Registering on use, not on import, also serves a process that starts a second Streamlit runtime.
     return st.components.v2.component(f"raf_{name}", js=_script(name), isolate_styles=False)

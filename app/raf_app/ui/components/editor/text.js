@@ -60,5 +60,8 @@ function difference(before, after, caret) {
   let start = 0;
   const longestHead = Math.min(before.length, after.length) - tail;
   while (start < longestHead && before.points[start] === after.points[start]) start++;
+  // Pasting over a text leaves the caret at its end, however little has changed.
+  const room = Math.min(before.length, after.length) - start;
+  while (tail < room && before.points.at(-1 - tail) === after.points.at(-1 - tail)) tail++;
   return { start, end: before.length - tail, inserted: after.points.slice(start, after.length - tail) };
 }

@@ -11,6 +11,7 @@ from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_gro
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, in_address
 from raf_app.ui.components.choices import known_labels
+from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.legend import legend, picked_groups
 from raf_app.ui.components.text import note, percent, plural
 from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
@@ -96,6 +97,8 @@ def show_picture(store: Store, found: Map, look: Look, *, place: str, version: o
         )
     with right:
         legend(groups, legend_key, title=f"{COLOURINGS.get(look.colouring, 'Side')} · click to pick out")
+        if point := clicked_point():
+            selection.take(*picked({"points": [{"customdata": point}]}), shown)
     note(_caption(found, shown, look))
 
     if selection.ids or selection.focus:

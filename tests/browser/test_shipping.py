@@ -1,0 +1,61 @@
+"""The Abstaining and Ship pages; and users' text on every page."""
+
+import io
+import zipfile
+
+from playwright.sync_api import expect
+
+from raf_app.ui.navigation import PAGES
+from raf_core import Parser
+from raf_core.examples import make_example
+from raf_core.frames import Frame
+from raf_workspace.abstaining import set_off_topic
+from raf_workspace.edits import add_examples
+from raf_workspace.examples import list_examples
+from raf_workspace.inbox.actions import add_utterances
+from raf_workspace.labels import set_label
+from raf_workspace.maps.drawing import draw_map
+from raf_workspace.running import run_here
+from raf_workspace.runs import TrainOptions
+from raf_workspace.settings import parser_settings, set_parser_settings
+from raf_workspace.store import Store
+from raf_workspace.training import train
+from tests.faults import error_finding, save_findings
+
+MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"
+
+
+def test_choose_a_threshold_then_download_a_package(serve, trained_store, tmp_path):
+    app = serve(trained_store.folder, "abstaining").see("of 18 eval rows").idle()
+    app.page.get_by_role("slider").focus()
+    app.page.keyboard.press("End")
+    app.idle().click("Use this threshold").see("now use a threshold of 25.0%")
+    assert parser_settings(trained_store).threshold == 0.25
+
+    app.go("Ship").see("a threshold of 25.0%").click("Package").see("parses 100.0% of a sample")
+    zipfile.ZipFile(io.BytesIO(app.download("Download"))).extractall(tmp_path)
+    assert Parser.load(tmp_path / "model").parse("drive to Rome", abstain=False).frame.label == "IN:GET_DIRECTIONS"
+
+
+def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):
+    store, intent, slot = Store.open(tmp_path), f"IN:{MARKUP}", f"SL:{MARKUP}"
+    frame = Frame(intent, (Frame(slot, (), 0, len(MARKUP)),))
+    rows = [make_example(f"{MARKUP} {n}", frame, split="train" if n else "eval", domain=MARKUP) for n in range(8)]
+    add_examples(store, [*rows, make_example(f"{MARKUP} 9", Frame(intent), split="eval", domain=MARKUP)])
+    add_utterances(store, {f"{MARKUP} waiting": 1})
+    set_label(store, slot, description=MARKUP)
+    run = train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 5}, name=MARKUP))
+    draw_map(store, run)
+    save_findings(store, error_finding(list_examples(store)[0], "[IN:OTHER ]"))
+    set_off_topic(store, [MARKUP])
+    set_parser_settings(store, threshold=0)
+    run_here(store, "abstaining", {"run": run.id, "off_topic": [MARKUP], "strict": False})
+
+    app = serve(store.folder)
+    places = {"scenario": {"scenario": frame.scenario}, "label": {"label": slot}, "playground": {"text": MARKUP}}
+    for page in PAGES:
+        app.follow(page.name, **places.get(page.name, {}))
+        expect(app.page).to_have_title(f"{page.title} · RAF Workbench")
+        app.idle().see(MARKUP, app.main)
+        assert not app.page.locator("u, .katex, img[src=y]").count(), page.name
+        assert not app.page.locator("strong:text-is('b'), span:text-is('r')[style*=color]").count(), page.name
