@@ -62,7 +62,7 @@ def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """The arrays stacked, with zeros after the end of every axis."""
     whole = np.zeros((len(arrays), *np.max([array.shape for array in arrays], 0)), dtype=arrays[0].dtype)
     for index, array in enumerate(arrays):
-        whole[(index, *map(slice, array.shape))] = array
+        whole[index][tuple(slice(size) for size in array.shape)] = array
     return whole
 
 

@@ -42,7 +42,7 @@ def find(
     if not len(damaged):
         return  # One intent and no slots: there is no other frame that a row could have.
     chances, detector = fit_detector(given, damaged, sources)
-    suspects = np.flatnonzero(chances >= THRESHOLD)
+    suspects = np.flatnonzero(chances >= THRESHOLD).tolist()
     for done, index in enumerate(suspects):
         on_progress(Progress("Choosing suggestions", done, len(suspects)))
         row, judge = rows[index], Judge(rows[index], usage)

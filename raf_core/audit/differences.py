@@ -43,7 +43,7 @@ class Difference:
     @property
     def marks(self) -> tuple[Mark | None, Mark | None]:
         """What changes, whatever else the two frames hold."""
-        return self.given and mark(self.given), self.suggested and mark(self.suggested)
+        return mark(self.given) if self.given else None, mark(self.suggested) if self.suggested else None
 
 
 def mark(node: Frame) -> Mark:

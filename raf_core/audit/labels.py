@@ -26,7 +26,8 @@ def rows_by_label(examples: Iterable[Example]) -> dict[str, list[Example]]:
 
 def find_typos(examples: Sequence[Example], scenarios: Iterable[str]) -> Iterator[Finding]:
     authored = {node.label for scenario in scenarios for node in read_scenario(scenario).walk()}
-    rows = {label: [] for label in sorted(authored)} | rows_by_label(examples)
+    rows: dict[str, list[Example]] = {label: [] for label in sorted(authored)}
+    rows |= rows_by_label(examples)
     for rare, common in _typos(rows).items():
         edits = tuple(Edit(row, relabel(row.gold, {rare: common})) for row in rows[rare])
         uses = [counted(sum(by_split(rows[label]).values())) for label in (rare, common)]

@@ -95,7 +95,7 @@ class _Audit:
 
     def find_errors(self) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
-        disputed = defaultdict(set)
+        disputed: defaultdict[Example, set[object]] = defaultdict(set)
         for finding in self.found["slot_ambiguity"]:
             for edit in (edit for fix in finding.fixes for edit in fix.edits if edit.frame):
                 changes = compare_frames(edit.example.text, edit.example.gold, edit.frame or edit.example.gold)

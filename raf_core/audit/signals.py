@@ -147,16 +147,16 @@ class Judge:
                     near[differences[0].kind] += candidate.probability
                 if (weight := candidate.probability * 0.1 ** len(differences)) > nearest[0]:
                     nearest = weight, candidate.frame, differences
-        _, rival, differences = nearest
+        _, rival, changes = nearest
         ranking = prediction.ranking or [candidate.scenario for candidate in prediction.candidates]
-        leaves = [difference for difference in differences if difference.kind not in ("intent", "structure")]
+        leaves = [difference for difference in changes if difference.kind not in ("intent", "structure")]
         return [
             log(own + FLOOR),
             log(1.001 - min(sum(near.values()), 1)),
             *near.values(),
             prediction.confidence,
             log1p(ranking.index(frame.scenario) if frame.scenario in ranking else RANKING_DEPTH),
-            log1p(len(differences)),
+            log1p(len(changes)),
             log1p(self.others(("scenario", rival.scenario))),
             log1p(max((self.uses(leaf.given) for leaf in leaves if leaf.given), default=0)),
             log1p(max((self.uses(leaf.suggested) for leaf in leaves if leaf.suggested), default=0)),

@@ -75,7 +75,7 @@ class _Dispute:
 
 
 def find(rows: Sequence[Row]) -> Iterator[Finding]:
-    slots = defaultdict(set)
+    slots: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         slots[row.example.gold.label].update(leaf.label for leaf in row.example.gold.leaves())
     disputes = []

@@ -25,6 +25,7 @@ from raf_core.bank import Bank
 from raf_core.errors import ModelError, RafError
 from raf_core.examples import Example
 from raf_core.frames import Frame
+from raf_core.garbage import collect_rarely
 from raf_core.neural.devices import best_device
 from raf_core.neural.encoder import encoder_folder
 from raf_core.neural.processes import from_first, process_count, summed
@@ -138,7 +139,8 @@ def _request_from_dict(data: dict[str, Any]) -> TrainingRequest:
     for split in ("train", "eval"):
         data[split] = [Example(text, Frame.from_dict(frame), *rest) for text, frame, *rest in data[split]]
     data |= {name: data[name] and Path(data[name]) for name in _PATHS}
-    return TrainingRequest(**data | {"bank": Bank.from_dict(data["bank"])})
+    data["bank"] = Bank.from_dict(data["bank"])
+    return TrainingRequest(**data)
 
 
 def _work(exchange: Path, folder: Path) -> int:
@@ -173,4 +175,5 @@ def _work(exchange: Path, folder: Path) -> int:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     sys.exit(_work(*map(Path, sys.argv[1:3])))

@@ -75,7 +75,7 @@ class Table(nn.Module):
     ) -> None:
         super().__init__()
         self.atoms = sorted({atom for atoms, _ in rows for atom in atoms})
-        index: dict[Atom | str, int] = {key: place for place, key in enumerate([*self.atoms, *labels])}
+        index = {key: place for place, key in enumerate([*self.atoms, *labels])}
         members = [[index[key] for key in (*atoms, *described)] for atoms, described in rows]
         self.register_buffer("members", torch.tensor([place for row in members for place in row]), persistent=False)
         self.register_buffer("starts", torch.tensor([0, *map(len, members[:-1])]).cumsum(0), persistent=False)

@@ -70,8 +70,8 @@ class Rows:
         self._spare_values: defaultdict[str, list[_Piece]] = defaultdict(list)
         for slot in (slot for slots in self._slots for slot in slots if slot.first < slot.last):
             self._spare_slots[slot.node.label].append(slot)
-            for leaf in slot.leaves:
-                self._spare_values[leaf.node.label].append(leaf)
+            for value in slot.leaves:
+                self._spare_values[value.node.label].append(value)
 
         width = len(encoder.encode([examples[0].text])[0].sentence)
         self.words = torch.empty((len(shapes), LAYERS * width), dtype=torch.float16)

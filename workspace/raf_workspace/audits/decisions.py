@@ -83,7 +83,7 @@ def accept(store: Store, finding: Finding, fix: Fix) -> Change | None:
         # The label also lives in authored scenarios and descriptions, which are no part of the fix's edits.
         change = rename_label(store, *fix.rename, merge=True)
         with store.write() as db:
-            _record(db, finding, "accepted", change and int(change.id))
+            _record(db, finding, "accepted", int(change.id) if change else None)
         return change
     with editing(store, "") as edit:
         plan = plan_fix(fix, {str(row.id): row for row in read_examples(edit.db, [number(id) for id in _ids(fix)])})

@@ -38,7 +38,7 @@ def out_of_fold(store: Store, request: TrainingRequest, on_progress: OnProgress)
 
 def out_of_fold_frames(store: Store) -> dict[str, tuple[Frame | None, float]]:
     """The last audit's frame and confidence for each train text; empty before the first."""
-    frames = (read_derived(_frames_path(store)) or [{}])[0]
+    frames, _ = read_derived(_frames_path(store)) or ({}, {})
     return {text: (frame and Frame.from_dict(frame), confidence) for text, (frame, confidence) in frames.items()}
 
 

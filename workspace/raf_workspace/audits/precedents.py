@@ -31,7 +31,8 @@ def precedents(store: Store, example: Example, suggested: Frame, count: int = 4)
         node for each in compare_frames(example.text, example.gold, suggested) for node in (each.given, each.suggested)
     )
     disputed = {node.text_in(example.text).casefold() for node in nodes if node and node.is_leaf} - {""}
-    own, found = pieces(example.text), {}
+    own = pieces(example.text)
+    found: dict[str, StoredExample] = {}
     for piece in [*sorted(disputed), *sorted(own, key=lambda piece: (-len(piece), piece))][:_SEARCHES]:
         wanted = ExampleFilter(search=piece, domain=example.domain, labelled=True)
         found |= {row.id: row for row in find_examples(store, wanted, limit=_PER_SEARCH).items if row.id != example.id}

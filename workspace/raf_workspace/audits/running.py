@@ -76,7 +76,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     report = run_audit(examples, found, scenarios=scenarios, on_progress=on_progress)
     if trouble:
         report = _marked(report, *trouble)
-    save_audit(store, report, revision, method, run and run.id, time.monotonic() - began)
+    save_audit(store, report, revision, method, run.id if run else None, time.monotonic() - began)
     return {"findings": len(report.findings), "complete": report.is_complete}
 
 

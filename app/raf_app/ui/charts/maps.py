@@ -57,7 +57,7 @@ def map_figure(
         styles[group.colour, group.symbol] += (points[row] for row in group.rows)
     rim = {"line": {"color": "white", "width": 0.6}} if kind == "scatter" else {}
     for (colour, symbol), members in styles.items():
-        trace = {
+        trace: dict[str, Any] = {
             "type": kind,
             "customdata": [point.id for point in members],
             "hovertext": [_hover(point) for point in members],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import streamlit as st
@@ -43,6 +44,18 @@ def confirm(
 def tell(message: str) -> None:
     """As ``confirm``, for something that has no undo. ``message`` is plain text."""
     st.session_state[_KEY] = _Notice(message, None)
+
+
+def doing(work: Callable[..., object], *arguments: object) -> Callable[[], None]:
+    """A button's callback. If the work is refused, as on a full disk, a notice says why."""
+
+    def callback() -> None:
+        try:
+            work(*arguments)
+        except RafError as error:
+            tell(str(error))
+
+    return callback
 
 
 def show_notice(store: Store, page: str) -> None:

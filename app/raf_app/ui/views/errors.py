@@ -17,6 +17,7 @@ from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, percent, plural, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.examples import Example
@@ -95,7 +96,7 @@ def _offer_scoring(store: Store, run: Run, split: str) -> int:
             with st.container(border=True, horizontal=True, vertical_alignment="center"):
                 care = " Tune on eval, and look at test only to report a result." if split == "test" else ""
                 note(f"{run.title} has not been scored on {plural(waiting, f'{split} example')}.{care}")
-                st.button("Score them", type="primary", on_click=queue_evaluation, args=(store, run.id, split))
+                st.button("Score them", type="primary", on_click=doing(queue_evaluation, store, run.id, split))
     return waiting
 
 
@@ -191,7 +192,8 @@ def _show_examples(store: Store, run: Run, cases: Sequence[Case]) -> None:
     asked = {name: st.query_params.get(name) for name in ("cause", "scenario", "label", "predicted")}
     slip = _read_slip(st.query_params.get("slip"))
     chosen = select_cases(cases, **asked, slip=slip)
-    title = [f"<b>{h(_causes(run)[asked['cause']][0])}</b>"] if asked["cause"] in _causes(run) else []
+    cause = _causes(run).get(asked["cause"] or "")
+    title = [f"<b>{h(cause[0])}</b>"] if cause else []
     title += [scenario_html(asked["scenario"])] if asked["scenario"] else []
     title += [label_html(asked["label"])] if asked["label"] else []
     title += [_slip_html(slip)] if slip else []
@@ -211,11 +213,11 @@ def _show_examples(store: Store, run: Run, cases: Sequence[Case]) -> None:
     outcomes = {case.outcome.example.id: case.outcome for case in chosen}
 
     def detail(example: Example) -> str:
-        outcome = outcomes[example.id]
+        outcome = outcomes[str(example.id)]
         return "" if outcome.exact else other_html("Predicted", example.text, example.gold, outcome.frame)
 
     def tags(example: Example) -> str:
-        outcome = outcomes[example.id]
+        outcome = outcomes[str(example.id)]
         return tag_html(f"{outcome.confidence:.0%} sure", "good" if outcome.exact else "bad")
 
     examples, key = [outcome.example for outcome in outcomes.values()], f"errors-list-{digest(dict(st.query_params))}"

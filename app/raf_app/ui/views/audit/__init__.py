@@ -8,6 +8,7 @@ from raf_app.ui.components.address import address_search, address_select, in_add
 from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.components.notices import doing
 from raf_app.ui.views.audit.checks import show_checks
 from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
@@ -52,8 +53,7 @@ def show(store: Store) -> None:
             type="primary" if behind else "secondary",
             icon=":material/fact_check:",
             disabled=bool(job and job.active and job.params.get("models", True)),
-            on_click=queue_audit,
-            args=(store,),
+            on_click=doing(queue_audit, store),
         )
     with st.container():
         job_panel(store, job, "Auditing")

@@ -11,6 +11,7 @@ from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import split_html
 from raf_app.ui.components.frames import frame_html, scenario_html
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, plural, tag_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
@@ -60,11 +61,11 @@ def _actions(item: Item, verdicts: Verdicts) -> None:
     # Each key names the finding, so that a key pressed twice cannot decide the next one unseen.
     with st.container(horizontal=True, gap="xsmall"):
         if item.state == "open" and finding.suggested_frame:
-            accept = {"on_click": verdicts.accept, "args": (finding.fixes[0],)}
-            st.button("Accept", type="primary", shortcut="A", key=f"accept-{key}", **accept)
+            accept = doing(verdicts.accept, finding.fixes[0])
+            st.button("Accept", type="primary", shortcut="A", key=f"accept-{key}", on_click=accept)
         elif item.state == "open" and finding.fixes:
-            settle = {"on_click": st.session_state.__setitem__, "args": (SETTLING, key)}
-            st.button("Settle…", type="primary", shortcut="A", key=f"settle-{key}", **settle)
+            settle = doing(st.session_state.__setitem__, SETTLING, key)
+            st.button("Settle…", type="primary", shortcut="A", key=f"settle-{key}", on_click=settle)
         if len(finding.examples) == 1:
             example = str(finding.examples[0].id)
             st.button(

@@ -65,7 +65,7 @@ def _show_rows(store: Store, plan: Plan, key: str) -> None:
     now = {row.id: row.frame for row in get_examples(store, (str(example.id) for example in page))}
     rows = []
     for at, example in enumerate(page, first):
-        before = now.get(example.id)
+        before = now.get(str(example.id))
         changed = before and at < len(plan.changed)
         body = (
             pair_html(example.text, before, example.frame, ("Now", "After"))

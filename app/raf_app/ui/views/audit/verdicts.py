@@ -36,7 +36,7 @@ class Verdicts:
     def accept(self, fix: Fix) -> None:
         with _acting(self.store, self.following):
             change = decisions.accept(self.store, self.finding, fix)
-            confirm(change, change and change.summary + (" · changed test rows" if change.test_rows else ""))
+            confirm(change, f"{change.summary} · changed test rows" if change and change.test_rows else None)
 
     def dismiss(self) -> None:
         with _acting(self.store, self.following):

@@ -89,8 +89,8 @@ def show_editor(store: Store, example: StoredExample, following: str | None) -> 
                     confirm(add_examples(store, [replace(checked, count=example.count, meta=example.meta)]))
                 else:
                     version = example.version if edited.version is None else edited.version
-                    changes = {"text": checked.text, "frame": checked.frame, "split": split, "domain": domain}
-                    confirm(update_examples(store, [replace(example, version=version, **changes)]))
+                    saved = replace(example, version=version, text=checked.text, frame=checked.frame)
+                    confirm(update_examples(store, [replace(saved, split=split, domain=domain)]))
                 set_in_address("edit", following if onward else None)
                 st.rerun()
 

@@ -10,6 +10,7 @@ from raf_app.ui.components.address import address_select
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, section
 from raf_app.ui.components.legend import legend, picked_groups
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, percent, plural
 from raf_workspace.derived import digest
 from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
@@ -31,8 +32,7 @@ def show_growth(store: Store) -> None:
                 type="secondary" if growth else "primary",
                 icon=":material/trending_up:",
                 disabled=busy,
-                on_click=queue_growth,
-                args=(store, domain),
+                on_click=doing(queue_growth, store, domain),
             )
         if edits:
             note(f"This was measured {plural(edits, 'edit')} ago.")

@@ -11,6 +11,7 @@ from raf_app.ui.components.address import address_select, in_address, set_in_add
 from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, icon_html
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, plural
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
@@ -95,7 +96,7 @@ def _show(store: Store, run: Run, scope: Scope, look: Look, ringed: Sequence[str
     if found.missing and (job is None or job.state == "done"):
         with st.container(horizontal=True, vertical_alignment="center"):
             note(f"This map lacks {plural(found.missing, 'example')} that came or changed after it was drawn.")
-            st.button("Update the map", icon=":material/refresh:", on_click=queue_map, args=(store, run, scope))
+            st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
     show_picture(store, found, look, place=version[0], version=version, ringed=ringed)
 
 
