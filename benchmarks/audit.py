@@ -28,13 +28,15 @@ import numpy as np
 from raf_core.audit import plan_fix, run_audit
 from raf_core.audit.rows import tag_words
 from raf_core.bank import build_bank
-from raf_core.examples import Example, make_example
+from raf_core.examples import Example, identity, make_example
 from raf_core.formats import read_paths
 from raf_core.frames import relabel, same_frame
 from raf_core.notation import read_frame
 from raf_core.parser import predict
 from raf_core.scoring import score
 from raf_core.training import TrainingRequest, cross_validate, train
+from raf_workspace.audits.kept import read_predictions, write_predictions
+from raf_workspace.derived import digest
 
 ACCEPTED = 150
 HABIT_RATE = 0.25
@@ -71,7 +73,12 @@ def request(examples, folder, seed=0):
 
 @cache
 def out_of_fold(examples, folder):
-    return cross_validate(request(examples, folder))
+    """Predictions are kept in the cache folder, so that a change to the checks can be measured without training."""
+    content = digest(list(map(identity, examples)))
+    path = folder / "folds" / f"{content}.npz"
+    if (found := read_predictions(path, content)) is None:
+        write_predictions(path, content, found := cross_validate(request(examples, folder)))
+    return found
 
 
 @cache
@@ -250,7 +257,7 @@ def main():
     parser.add_argument("--source", choices=["train", "eval"], default="train", help="the file to sample")
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
     parser.add_argument("--planter", type=Path, help="default: DATA/../tools/plant_errors.py")
-    parser.add_argument("--cache", type=Path, help="a folder in which to keep encoder features")
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep encoder features and predictions")
     options = parser.parse_args()
     options.planter = options.planter or options.data.resolve().parent / "tools" / "plant_errors.py"
     with tempfile.TemporaryDirectory() as folder:

@@ -24,7 +24,7 @@ from raf_core.notation import write_frame
 from raf_core.progress import OnProgress, Progress
 
 KIND = "annotation_error"
-THRESHOLD = 0.1
+THRESHOLD = 0.07
 """Rows less likely than this to be wrong are not listed."""
 
 _DAMAGED = 8_000
@@ -34,9 +34,9 @@ _STAGE = "Looking for wrong annotations"
 
 
 def find(
-    rows: Sequence[Row], explained: Callable[[Row, Sequence[Difference]], bool], on_progress: OnProgress
+    rows: Sequence[Row], explained: Callable[[Row, Sequence[Difference], float], bool], on_progress: OnProgress
 ) -> Iterator[Finding]:
-    """``explained`` says that another finding already covers these differences of this row."""
+    """``explained`` says that another finding already covers these differences of a row with this chance."""
     usage = Usage(rows)
     given, damaged, sources = measure(rows, usage, on_progress)
     if not len(damaged):
@@ -52,7 +52,7 @@ def find(
         doubts = detector(np.array([judge.signals(frame) for frame, _ in repairs]))
         frame = repairs[int(np.argmax([weight for _, weight in repairs] * (1 - doubts)))][0]
         differences = compare_frames(row.example.text, row.example.gold, frame)
-        if not explained(row, differences):
+        if not explained(row, differences, chances[index]):
             yield _finding(row, float(chances[index]), frame, differences, judge)
 
 

@@ -28,6 +28,7 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 _logger = logging.getLogger(__name__)
 _FEWEST_ROWS = 20
 _LIKELY = 0.5
+_SETTLED_BY_CONTEXT = 0.3
 
 
 def run_audit(
@@ -101,9 +102,10 @@ class _Audit:
                 changes = compare_frames(edit.example.text, edit.example.gold, edit.frame or edit.example.gold)
                 disputed[edit.example].update(change.marks for change in changes)
 
-        def explained(row: Row, differences: Sequence[Difference]) -> bool:
-            changes = {difference.marks for difference in differences}
-            return row.example.gold.label in starved or changes <= disputed.get(row.example, set())
+        def explained(row: Row, differences: Sequence[Difference], chance: float) -> bool:
+            # Words that are disputed at large can still be plainly wrong where one row's context settles them.
+            is_disputed = {difference.marks for difference in differences} <= disputed.get(row.example, set())
+            return row.example.gold.label in starved or (is_disputed and chance < _SETTLED_BY_CONTEXT)
 
         return annotation_error.find(self.rows, explained, self._on_progress)
 

@@ -1,57 +1,63 @@
-"""A run's loss and eval scores, epoch by epoch."""
+"""A run's loss and eval scores, epoch by epoch.
+
+They are plain SVG: Streamlit mounts a changed Plotly figure afresh, which would flicker at every poll.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-import streamlit as st
-
-from raf_app.ui.components.text import note
-from raf_app.ui.theme import GOOD, LINE, PRIMARY, WARN
+from raf_app.ui.components.clickable import clickable
+from raf_app.ui.theme import GOOD, PRIMARY, WARN
 
 Curve = Sequence[Mapping[str, float]]
 _LOSS = {"loss": ("Loss", WARN)}
-_SCORES = {"eval_exact_match": ("Exact match", PRIMARY), "eval_scenario_match": ("Scenario match", GOOD)}
+_SCORES = {"eval_scenario_match": ("Scenario match", GOOD), "eval_exact_match": ("Exact match", PRIMARY)}
+_LEFT, _RIGHT, _TOP, _BOTTOM = 42, 528, 10, 170
 
 
 def show_curves(curve: Curve, key: str) -> None:
-    if not curve:
-        return
-    left, right = st.columns(2, gap="medium")
-    config = {"displayModeBar": False}
-    left.plotly_chart(_figure(curve, _LOSS, "Training loss", ".3~r"), key=f"{key}-loss", config=config, height=240)
-    with right:
+    if curve:
+        scores = '<p class="raf-note">Eval scores appear here once eval rows have been scored.</p>'
         if any(name in point for point in curve for name in _SCORES):
-            st.plotly_chart(
-                _figure(curve, _SCORES, "On eval rows", ".0%"), key=f"{key}-eval", config=config, height=240
-            )
-        else:
-            note("Eval scores appear here once eval rows have been scored.")
+            scores = _chart(curve, _SCORES, "On eval rows", is_share=True)
+        clickable(f'<div class="raf-curves">{_chart(curve, _LOSS, "Training loss")}{scores}</div>', f"{key}-curves")
 
 
-def _figure(curve: Curve, series: Mapping[str, tuple[str, str]], title: str, ticks: str) -> dict[str, Any]:
-    epochs = [point.get("epoch", index) for index, point in enumerate(curve, 1)]
-    if epochs != sorted(epochs):  # A recipe that trains in several passes counts each one's epochs afresh.
-        epochs = list(range(1, len(curve) + 1))
-    lines = [
-        {
-            "x": epochs,
-            "y": [point.get(measure) for point in curve],
-            "name": name,
-            "mode": "lines+markers",
-            "connectgaps": True,
-            "line": {"color": color, "width": 2.5},
-            "marker": {"size": 4},
-        }
-        for measure, (name, color) in series.items()
+def _chart(curve: Curve, series: Mapping[str, tuple[str, str]], title: str, *, is_share: bool = False) -> str:
+    last = max(point["epoch"] for point in curve) or 1
+    heights = _ticks(1 if is_share else max(point["loss"] for point in curve) or 1)
+
+    def x(epoch: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * epoch / last, 1)
+
+    def y(value: float) -> float:
+        return round(_BOTTOM - (_BOTTOM - _TOP) * value / heights[-1], 1)
+
+    shapes = [
+        f'<path class="grid" d="M{_LEFT} {y(value)}H{_RIGHT}"/>'
+        f'<text x="{_LEFT - 8}" y="{y(value) + 4}" text-anchor="end">{value:{".0%" if is_share else "g"}}</text>'
+        for value in heights
     ]
-    layout = {
-        "title": {"text": title, "font": {"size": 15}},
-        "margin": {"l": 0, "r": 0, "t": 36, "b": 0},
-        "xaxis": {"title": {"text": "Epoch", "standoff": 4}, "fixedrange": True},
-        "yaxis": {"tickformat": ticks, "fixedrange": True, "gridcolor": LINE, "rangemode": "tozero"},
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.02, "yanchor": "bottom"},
-        "hovermode": "x unified",
-    }
-    return {"data": lines, "layout": layout}
+    shapes += [f'<text x="{x(epoch)}" y="{_BOTTOM + 17}">{epoch:g}</text>' for epoch in _ticks(last) if epoch <= last]
+    shapes.append(f'<text x="{x(last / 2)}" y="{_BOTTOM + 34}">Epoch</text>')
+    legend, form = "", ".1%" if is_share else ".2f"
+    for measure, (name, color) in series.items():
+        points = [(point["epoch"], point[measure]) for point in curve if measure in point]
+        line = " ".join(f"{x(epoch)},{y(value)}" for epoch, value in points)
+        shapes.append(f'<polyline stroke="{color}" points="{line}"/>')
+        shapes += [
+            f'<circle cx="{x(e)}" cy="{y(v)}" r="2.5" fill="{color}"><title>Epoch {e:.1f}: {v:{form}}</title></circle>'
+            for e, v in points
+        ]
+        legend += f'<span style="color:{color}">{name} {points[-1][1]:{form}}</span>'
+    picture = f'<svg viewBox="0 0 540 210" text-anchor="middle" role="img" aria-label="{title}">{"".join(shapes)}</svg>'
+    return f"<figure><figcaption><b>{title}</b>{legend}</figcaption>{picture}</figure>"
+
+
+def _ticks(top: float) -> list[float]:
+    """Round numbers from 0, at most five steps, of which the last reaches ``top``."""
+    unit = 10.0 ** math.floor(math.log10(top / 5))
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size * 5 >= top * 0.999)
+    return [index * step for index in range(math.ceil(top / step - 1e-6) + 1)]
