@@ -5,9 +5,10 @@ BIN := .venv/bin
 
 setup: .venv/installed
 
+# Compiling every module of torch and transformers up front would triple the wait.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 demo: setup

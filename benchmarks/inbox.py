@@ -8,6 +8,7 @@ gold frame stands in for the user's annotation. No eval rows are used.
 """
 
 import argparse
+import os
 import random
 import statistics
 import time
@@ -36,7 +37,9 @@ def curves(pool, scored, seed, scratch):
     """EM at each size, for each order."""
 
     def fit(rows):
-        request = TrainingRequest(rows, [], build_bank(rows), seed=seed, cache=scratch / "features")
+        request = TrainingRequest(
+            rows, [], build_bank(rows), seed=seed, cache=Path(os.environ.get("RAF_CACHE") or scratch)
+        )
         with TemporaryDirectory(dir=scratch) as folder:
             return train(request, Path(folder)).engine
 

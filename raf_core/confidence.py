@@ -11,12 +11,18 @@ READING_PRIOR = np.array([0.0, 0.5, 0.3])
 """Weights of the three ``reading_signals``, for a model that had no eval rows to fit them on."""
 
 _PULL = 4.0
+_STRANGE = 0.012
 
 
 def chance(signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """``[n]`` probabilities from ``[n, k]`` signals, one of which is the constant 1."""
     probabilities: np.ndarray = 0.5 + 0.5 * np.tanh(signals @ weights / 2)
     return probabilities
+
+
+def tempered(confidence: float, familiarity: float | None) -> float:
+    """Eval rows are all good requests, so no fit to them can learn that a very strange one is likely none."""
+    return confidence if familiarity is None else confidence * -math.expm1(-familiarity / _STRANGE)
 
 
 def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from raf_core.confidence import chance, log_softmax, reading_signals, shares
+from raf_core.confidence import chance, log_softmax, reading_signals, shares, tempered
 from raf_core.familiarity import Familiarity
 from raf_core.finetune.pointing import Filler, Reading
 from raf_core.frames import Frame
@@ -63,7 +63,9 @@ class Decoder:
         # Each pass fills one scenario of every utterance, which keeps memory to the size of the batch.
         passes = [fill(scenarios) for scenarios in zip(*shortlists, strict=True)]
         oracles = fill(given) if given else None
-        familiarities = self.familiarity.of(outputs.sentences).tolist() if self.familiarity else None
+        familiarities = (
+            self.familiarity.of(outputs.sentences).tolist() if self.familiarity else [None] * len(utterances)
+        )
         found = []
         for row, (utterance, shortlist) in enumerate(zip(utterances, shortlists, strict=True)):
             filled, scores = [readings[row] for readings in passes], list(shortlist.values())
@@ -72,11 +74,11 @@ class Decoder:
             prediction = Prediction(
                 utterance.text,
                 candidates,
-                float(chance(signals, self.calibration)) if filled else 0.0,
+                tempered(float(chance(signals, self.calibration)), familiarities[row]) if filled else 0.0,
                 outputs.vectors[row],
                 tuple(rankings[row]),
                 oracles[row].frame if oracles else None,
-                familiarities[row] if familiarities else None,
+                familiarities[row],
             )
             found.append((prediction, signals))
         return found

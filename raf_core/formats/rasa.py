@@ -34,7 +34,7 @@ _KEPT = "Synonyms, regexes and lookups are not used in training. They are kept f
 
 def read_rasa(out: Collector) -> None:
     text = out.source.text
-    if text.lstrip().startswith("{") and out.source.suffix not in (".yml", ".yaml"):
+    if out.source.suffix == ".json" or (text.lstrip().startswith("{") and out.source.suffix not in (".yml", ".yaml")):
         _read_json(out)
     elif out.source.suffix == ".md" or (out.source.suffix not in (".yml", ".yaml") and MARKDOWN_HEADING.search(text)):
         _read_markdown(out)

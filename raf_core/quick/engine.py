@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from raf_core.bank import Bank
-from raf_core.confidence import chance, log_softmax, shares
+from raf_core.confidence import chance, log_softmax, shares, tempered
 from raf_core.errors import ModelError
 from raf_core.familiarity import Familiarity
 from raf_core.frames import Frame
@@ -113,7 +113,7 @@ class QuickEngine:
             prediction = Prediction(
                 text,
                 _candidates(found, spans),
-                confidence=float(chance(signals, self.learned.calibration)),
+                confidence=tempered(float(chance(signals, self.learned.calibration)), familiarity[row]),
                 vector=vectors[row],
                 sentence=inputs.sentences[row],
                 ranking=tuple(rankings[row]),

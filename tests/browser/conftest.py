@@ -206,8 +206,8 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     with sync_playwright() as playwright:
         expect.set_options(timeout=PATIENCE)
-        # Software WebGL draws the maps where there is no GPU.
-        browser = playwright.chromium.launch(executable_path=path, args=["--enable-unsafe-swiftshader"])
+        # The tests' maps are too small for WebGL, and an emulated GPU is slow.
+        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         # One context for all tests keeps Streamlit's scripts in the browser's cache.
         context = browser.new_context(viewport=VIEWPORT, reduced_motion="reduce")
         context.set_default_timeout(PATIENCE)

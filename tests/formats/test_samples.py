@@ -105,6 +105,8 @@ def test_json_may_have_comments_and_trailing_commas(read):
     reading = read("a.json", '// mine\n[\n{"text": "a // b, ]", "intent": "x",},\n/* none */ {"text": ""},\n]')
     assert rows_of(reading) == [("a // b, ]", "x", [])]
     assert reading.rejected[0].line == 4
+    rasa = read("b.json", '// mine\n{"rasa_nlu_data": {"common_examples": [{"text": "a", "intent": "x"}]}}')
+    assert rows_of(rasa) == [("a", "x", [])]
 
 
 def test_a_folder_and_its_zip_are_read_alike_and_say_what_they_pass_over(save, tmp_path):

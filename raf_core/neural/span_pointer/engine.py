@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from raf_core.bank import Bank
-from raf_core.confidence import chance, reading_signals, shares
+from raf_core.confidence import chance, reading_signals, shares, tempered
 from raf_core.errors import FrameError
 from raf_core.forms import from_form
 from raf_core.frames import Frame
@@ -77,7 +77,7 @@ class SpanPointerEngine:
                 candidates, malformed = self.read_beam(utterance, beam, strict=strict)
                 share, score = (candidates[0].probability, candidates[0].score) if candidates else (0, -np.inf)
                 signals = reading_signals(share, score)
-                confidence = float(chance(signals, tuned.calibration)) if candidates else 0.0
+                confidence = tempered(float(chance(signals, tuned.calibration)), familiarity) if candidates else 0.0
                 prediction = Prediction(
                     utterance.text, candidates, confidence, vector, familiarity=familiarity, malformed=malformed
                 )
