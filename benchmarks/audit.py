@@ -15,8 +15,6 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
-import tracemalloc
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache
@@ -24,12 +22,13 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
+from common import raf, topv2
 
 from raf_core.audit import plan_fix, run_audit
 from raf_core.audit.rows import tag_words
 from raf_core.bank import build_bank
 from raf_core.examples import Example, identity, make_example
-from raf_core.formats import read_paths
+from raf_core.formats import Contents, read_paths, write_path
 from raf_core.frames import relabel, same_frame
 from raf_core.notation import read_frame
 from raf_core.parser import predict
@@ -58,7 +57,7 @@ def read(path, split):
 def plant(options, domain, seed, rate):
     with tempfile.TemporaryDirectory() as folder:
         noisy, truth = Path(folder, "noisy.tsv"), Path(folder, "truth.tsv")
-        source = options.data / "topv2" / f"{domain}_{options.source}.tsv"
+        source = topv2(options.data, domain, options.source)
         command = [sys.executable, options.planter, source, noisy, truth, f"--rate={rate}", f"--seed={seed}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         lines = truth.read_text(encoding="utf-8").splitlines()
@@ -211,7 +210,7 @@ def repair(options, domain, seed):
     rows = {example.id: example for example in noisy}
     for finding in errors_in(audit(noisy, options.cache))[:ACCEPTED]:
         rows |= {example.id: example for example in plan_fix(finding.fixes[0], rows).changed}
-    test = read(options.data / "topv2" / f"{domain}_test.tsv", "test")
+    test = read(topv2(options.data, domain, "test"), "test")
 
     def exact_match(examples):
         with tempfile.TemporaryDirectory() as folder:
@@ -222,25 +221,15 @@ def repair(options, domain, seed):
 
 
 def growth(options):
-    """CPU seconds and peak memory, per thousand rows, of the predictions and of the checks."""
-    rows = list(read(options.data / "topv2" / "alarm_train.tsv", "train"))
-    rows += read(options.data / "topv2" / "music_train.tsv", "train")
+    """Whole `raf audit` processes on alarm and music rows. Encoding is included unless RAF_CACHE holds the rows."""
+    rows = [row for domain in ("alarm", "music") for row in read(topv2(options.data, domain, "train"), "train")]
     random.Random(0).shuffle(rows)
-    warm = tuple(rows[:50])
-    run_audit(warm, cross_validate(request(warm, options.cache)))
     for size in options.sizes:
-        examples, started = tuple(rows[:size]), time.process_time()
-        predictions = cross_validate(request(examples, options.cache))
-        predicted = time.process_time()
-        run_audit(examples, predictions)
-        checked = time.process_time()
-        tracemalloc.start()
-        run_audit(examples, predictions)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        figures = {"s predicting": predicted - started, "s checking": checked - predicted, "MB checking": peak / 1e6}
-        show(f"{size:,} rows", figures)
-        show("  per 1,000", {name: value * 1000 / size for name, value in figures.items()})
+        with tempfile.TemporaryDirectory() as folder:
+            write_path(Path(folder, "rows.jsonl"), Contents(rows[:size]))
+            raf(Path(folder, "workspace"), "import", Path(folder, "rows.jsonl"))
+            done = raf(Path(folder, "workspace"), "audit")
+        show(f"{size:,} rows", {"CPU seconds": done.cpu, "peak MB": done.peak})
 
 
 def show(title, figures):

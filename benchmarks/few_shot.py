@@ -1,9 +1,10 @@
 """`quick` with few examples or none, on whole TOPv2 test files. It needs only raf_core.
 
-    python benchmarks/few_shot.py DATA transfer zero all elsewhere abstaining --keep DIR
+    python benchmarks/few_shot.py DATA transfer zero added all elsewhere abstaining --keep DIR
 
 transfer    six source domains first, then a low-resource split, with every split's scenarios in the bank
 zero        the source run, given weather's scenarios and descriptions but no example or example value
+added       weather's scenarios added to the source run's bank: what they reach, and what they steal
 all         all eight domains, with every split's scenarios in the bank
 elsewhere   formats/bio split in two, beside tools/crf.py (pip install sklearn-crfsuite)
 abstaining  weather 100 SPIS without its unsupported rows, against the other domains
@@ -28,6 +29,7 @@ from common import DOMAINS, SOURCE_DOMAINS, descriptions, heading, megabytes, pe
 from raf_core.bank import Bank, build_bank
 from raf_core.formats import Contents, write_path
 from raf_core.frames import same_frame
+from raf_core.notation import read_scenario
 from raf_core.parser import DEFAULT_THRESHOLD, load_engine, predict
 from raf_core.scoring import is_unsupported, score
 from raf_core.training import TrainingRequest, train
@@ -97,6 +99,20 @@ def zero(options):
             )
 
 
+def added(options):
+    """Weather's scenarios join the source run's own bank, with descriptions and no examples."""
+    engine = load_engine(source(options), options.cache)
+    new = scenarios(of_domains(options, ["weather"], "train"))
+    roots = {read_scenario(scenario).label for scenario in new}
+    grown = engine.with_bank(replace(engine.bank, scenarios=tuple(sorted({*engine.bank.scenarios, *new}))))
+    heading("Utterances", "Rows", "Given a weather intent", "EM before", "EM after")
+    for name, domains in {"weather": ["weather"], "source domains": SOURCE_DOMAINS}.items():
+        rows = sample(of_domains(options, domains, options.split), options.rows or 2000)
+        found = predict(grown, [example.text for example in rows])
+        taken = mean(each.frame.label in roots for each in found)
+        row(name, len(rows), *map(percent, (taken, exact_match(engine, rows), score(rows, found).exact_match)))
+
+
 def everything(options):
     rows, held_out, scored = (of_domains(options, DOMAINS, split) for split in ("train", "eval", options.split))
     bank, started = build_bank(rows, scenarios([*held_out, *scored]), descriptions()), time.process_time()
@@ -160,7 +176,9 @@ def abstaining(options):
 
 
 def main():
-    measures = {each.__name__: each for each in (source, transfer, zero, elsewhere, abstaining)} | {"all": everything}
+    measures = {each.__name__: each for each in (source, transfer, zero, added, elsewhere, abstaining)} | {
+        "all": everything
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)

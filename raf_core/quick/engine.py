@@ -102,10 +102,10 @@ class QuickEngine:
         scores = self._word_scores(tags, _logits(states, self.tables.contexts), changes, inputs.lengths)
         nearest = self.learned.familiarity.similarity(inputs.sentences)
         familiarity = self.learned.familiarity.share(np.maximum(nearest, newcomers.root_fit(inputs.sentences))).tolist()
-        parts = newcomers.add_roots(_logits(vectors, self.tables.parts), inputs.sentences, nearest)
+        odds = newcomers.root_odds(inputs.sentences, nearest)
+        parts = newcomers.add_roots(_logits(vectors, self.tables.parts), odds)
 
-        rankings = search.retrieve(parts)
-        readings = search.widen(scores, parts, search.verify(scores, parts, rankings), strict)
+        rankings, readings = search.run(scores, parts, odds, strict)
         oracles = search.verify(scores, parts, [[frame.scenario] if self._can_fill(frame) else [] for frame in gold])
         for row, (text, spans, found) in enumerate(zip(texts, words, readings, strict=True)):
             signals = _signals(found, familiarity[row])

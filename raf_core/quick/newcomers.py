@@ -17,7 +17,8 @@ from raf_core.quick.inventory import Inventory
 from raf_core.quick.network import Inputs, Network
 from raf_core.words import Span, WordCutter
 
-INTENT_SLOPE, INTENT_HEAD_START = 120.0, 0.1
+NEAREST_WEIGHT, RIVAL_WEIGHT = 0.4, 0.6
+INTENT_SLOPE, INTENT_HEAD_START = 25.0, 0.15
 WORD_SLOPE, WORD_THRESHOLD = 30.0, 0.55
 VALUE_LOGIT = 10.0
 
@@ -44,14 +45,18 @@ class Newcomers:
             pieces = zip(texts, network.encode(texts), strict=True)
             self._word_vectors.append(_meanings(np.concatenate([found.by_word(cut(text)) for text, found in pieces])))
 
-    def add_roots(self, part_logits: np.ndarray, sentences: np.ndarray, nearest: np.ndarray) -> np.ndarray:
-        """The logits with a column for each of ``roots``. ``nearest`` is each utterance's cosine with a train row."""
+    def root_odds(self, sentences: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """``[texts, roots]`` log odds against the trained intents. ``nearest`` is the cosine with a train row."""
         if not self.roots:
-            return part_logits
+            return np.zeros((len(sentences), 0))
         fits, count = self._fits(sentences), len(self.roots)
-        to_beat = np.column_stack([nearest - INTENT_HEAD_START, fits[:, count:]]).max(1, keepdims=True)
-        level = part_logits[:, self._trained_roots].max(1, keepdims=True)
-        return np.hstack([part_logits, level + INTENT_SLOPE * (fits[:, :count] - to_beat)])
+        to_beat = NEAREST_WEIGHT * nearest + RIVAL_WEIGHT * fits[:, count:].max(1, initial=0)
+        odds: np.ndarray = INTENT_SLOPE * (fits[:, :count] - to_beat[:, None])
+        return odds
+
+    def add_roots(self, part_logits: np.ndarray, odds: np.ndarray) -> np.ndarray:
+        """The logits with a column for each of ``roots``."""
+        return np.hstack([part_logits, part_logits[:, self._trained_roots].max(1, keepdims=True) + odds])
 
     def root_fit(self, sentences: np.ndarray) -> np.ndarray:
         """Each utterance's nearness to a new intent, on the scale of its nearness to a train row."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +18,7 @@ from raf_core.quick.inventory import Inventory, scenario_parts
 RETRIEVAL_WEIGHT = 0.8
 UNSEEN_PART = -4.0
 OUTSIDE_BANK = -4.0
+_CONTENDING = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Search:
     def __init__(self, bank: Bank, inventory: Inventory, new_roots: Sequence[str], new_leaves: Sequence[str]) -> None:
         self._scenarios, self._in_bank, self._inventory = bank.scenarios, set(bank.scenarios), inventory
         self._new_labels = {*new_roots, *new_leaves}
+        heads = np.array([scenario_parts(scenario)[0][1] for scenario in bank.scenarios])
+        self._new_roots = {root: np.flatnonzero(heads == root) for root in new_roots}
         self.leaves = {leaf: index for index, leaf in enumerate((*inventory.leaves, *new_leaves))}
         parts = (*inventory.parts, *(("root", root) for root in new_roots))
         self._columns = {part: index for index, part in enumerate(parts)}
@@ -51,13 +54,42 @@ class Search:
         """``[n, scenarios]`` from ``[n, parts]``."""
         return np.add.reduceat(values[:, self._bank_columns], self._bank_starts, axis=1)
 
-    def retrieve(self, parts: np.ndarray) -> list[list[str]]:
-        """The best scenarios of the bank for each utterance, from its part logits."""
-        scores = self.sum_parts(parts) + self._bank_constants
-        depth = min(RANKING_DEPTH, scores.shape[1])
+    def run(
+        self, scores: WordScores, parts: np.ndarray, odds: np.ndarray, strict: bool
+    ) -> tuple[list[list[str]], list[list[Reading]]]:
+        """Each utterance's best scenarios by retrieval, and its readings. ``odds`` are those of the new roots."""
+        retrieval = self.sum_parts(parts) + self._bank_constants
+        rankings = self._best(retrieval, np.arange(len(self._scenarios)))
+        tried = [list(ranking) for ranking in rankings]
+        # The head scores a new root's scenarios low for being new, so each contender's are tried whatever it says.
+        for column, members in enumerate(self._new_roots.values()):
+            rows = np.flatnonzero(odds[:, column] >= np.maximum(odds.max(1), 0) - _CONTENDING)
+            for row, listed in zip(rows, self._best(retrieval[rows], members), strict=True):
+                tried[row] = list(dict.fromkeys([*tried[row], *listed]))
+        readings = self.verify(scores, parts, tried)
+        composed = self.verify(scores, parts, self._compose(scores, self._level(readings, odds), strict))
+        return rankings, self._level([old + new for old, new in zip(readings, composed, strict=True)], odds)
+
+    def _best(self, retrieval: np.ndarray, among: np.ndarray) -> list[list[str]]:
+        scores, depth = retrieval[:, among], min(RANKING_DEPTH, len(among))
         top = np.sort(np.argpartition(-scores, depth - 1, axis=1)[:, :depth], axis=1)
         order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
-        return [[self._scenarios[index] for index in row] for row in np.take_along_axis(top, order, 1).tolist()]
+        return [[self._scenarios[index] for index in row] for row in among[np.take_along_axis(top, order, 1)].tolist()]
+
+    def _level(self, readings: list[list[Reading]], odds: np.ndarray) -> list[list[Reading]]:
+        """Rank the readings, with the best under each new root set at its odds against the best trained one.
+
+        The head may choose among such a root's scenarios, but knows nothing of the root itself.
+        """
+        levelled = []
+        for found, row in zip(map(_ranked, readings), odds.tolist(), strict=True):
+            if row:
+                best = {reading.chain.tree.label: reading.score for reading in reversed(found)}
+                level = max((score for root, score in best.items() if root not in self._new_roots), default=0.0)
+                shifts = {r: level + odd - best[r] for r, odd in zip(self._new_roots, row, strict=True) if r in best}
+                found = _ranked([replace(one, score=one.score + shifts.get(one.chain.tree.label, 0)) for one in found])
+            levelled.append(found)
+        return levelled
 
     def verify(self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]]) -> list[list[Reading]]:
         """Fill each utterance's scenarios, and rank them by retrieval and filling together."""
@@ -75,10 +107,8 @@ class Search:
             readings[row].append(Reading(chain, path, total + OUTSIDE_BANK * is_new, filled, is_new))
         return [_ranked(found) for found in readings]
 
-    def widen(
-        self, scores: WordScores, parts: np.ndarray, readings: list[list[Reading]], strict: bool
-    ) -> list[list[Reading]]:
-        """Add what the words spell under the two likeliest roots. ``strict`` adds it only where the bank has it."""
+    def _compose(self, scores: WordScores, readings: list[list[Reading]], strict: bool) -> list[list[str]]:
+        """What the words spell under the two likeliest roots. ``strict`` gives it only where the bank has it."""
         ideal = (scores.tags.max(2) + scores.contexts.max(2) + scores.changes.clip(min=0)).cumsum(1)
         by_root: defaultdict[str, list[int]] = defaultdict(list)
         for row, found in enumerate(readings):
@@ -91,7 +121,7 @@ class Search:
                 is_allowed = scenario in self._in_bank or not strict
                 if scenario and is_allowed and all(scenario != old.chain.tree.scenario for old in readings[row]):
                     composed[row].append(scenario)
-        return [_ranked(old + new) for old, new in zip(readings, self.verify(scores, parts, composed), strict=True)]
+        return composed
 
     def _parts(self, scenario: str) -> tuple[np.ndarray, float]:
         """The scenario's columns of the part logits, and the fixed score of its parts that no train row has.
