@@ -27,6 +27,7 @@ _FEWEST_ROWS = 4
 _SMALLEST_SHARE = 0.1
 _FEWEST_TWINS = 2
 _LEAST_CONFUSION = 0.25
+_DECISIVE_SHARE, _BY_CHANCE = 0.95, 0.01
 
 
 class _Pattern(NamedTuple):
@@ -85,7 +86,7 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
             # An intent that never takes one of the slots has no say in the matter.
             labels = set(filter(None, pair))
             sides = {a: [use for use in readings[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
-            if dispute := _weigh(pattern, sides):
+            if dispute := _weigh(pattern, _contested(sides)):
                 disputes.append(dispute)
     told: set[tuple[Row, int]] = set()
     for dispute in sorted(disputes, key=lambda dispute: -dispute.weight):
@@ -139,6 +140,25 @@ def _joined(row: Row, word: int) -> bool:
         return False
     pair = row.example.text[start - 1 : start + 1]
     return pair.isalnum() and pair.isascii()
+
+
+def _contested(readings: _Readings) -> _Readings:
+    """Without the uses whose reading a neighbouring word decides, as "to" does in "I want to wake up".
+
+    They are no part of the dispute, and settling it must not touch them.
+    """
+    settings = {
+        label: Counter(word for use in uses for word in enumerate(use.neighbours)) for label, uses in readings.items()
+    }
+    everywhere, total = sum(settings.values(), Counter()), sum(map(len, readings.values()))
+
+    def is_decided(use: _Use, label: str | None) -> bool:
+        counts = ((settings[label][word], everywhere[word]) for word in enumerate(use.neighbours))
+        share = len(readings[label]) / total
+        # Taking uses from the commoner reading could leave a few slips looking like a rival convention.
+        return share < 0.5 and any(own >= _DECISIVE_SHARE * seen and share**own < _BY_CHANCE for own, seen in counts)
+
+    return {label: [use for use in uses if not is_decided(use, label)] for label, uses in readings.items()}
 
 
 def _weigh(pattern: _Pattern, readings: _Readings) -> _Dispute | None:

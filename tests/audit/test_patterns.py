@@ -114,3 +114,12 @@ def test_a_scenario_with_plenty_of_scattered_rows_is_told_to_split(easy, row, be
     (finding,) = run_audit(easy[0] + examples, easy[1] + predictions).findings
     assert (finding.kind, finding.scenario) == ("underfit_scenario", "[IN:OTHER ]")
     assert "scattered" in finding.suggestion
+
+
+def test_uses_that_a_neighbouring_word_decides_are_left_alone(disputed, row, believe):
+    examples, predictions = disputed(*next(iter(PATTERNS.values())), many=20)
+    verbs = [row(f"[IN:SET tell {name} to wake up soon ]") for name in NAMES[:7]]
+    predictions += [believe(verb, verb.gold) for verb in verbs]
+    finding = run_audit([*examples, *verbs], predictions).findings[0]
+    assert finding.reason.endswith("in 20 rows but unmarked in 8 rows.")
+    assert set(verbs).isdisjoint(edit.example for fix in finding.fixes for edit in fix.edits)
