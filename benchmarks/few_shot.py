@@ -72,7 +72,7 @@ def transfer(options):
     parent = source(options)
     heading("Target", "Starts from", "EM", "Each seed", "Published")
     for (domain, spis), published in TRANSFERS.items():
-        if options.spis not in (None, spis):
+        if domain not in options.targets or options.spis not in (None, spis):
             continue
         rows, held_out = (read(topv2(options.data, domain, split, spis)) for split in ("train", "eval"))
         scored = of_domains(options, [domain], options.split)
@@ -86,7 +86,7 @@ def transfer(options):
 def zero(options):
     engine = load_engine(source(options), options.cache)
     heading("Domain", "Descriptions", "EM", "EM-S", "Intent accuracy")
-    for domain in ("weather", "reminder"):
+    for domain in options.targets:
         scored = of_domains(options, [domain], options.split)
         known = tuple(sorted(scenarios(of_domains(options, [domain], "train"))))
         for name, described in {"handmade": descriptions(), "automatic": {}}.items():
@@ -186,6 +186,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--split", choices=("eval", "test"), default="test")
     parser.add_argument("--rows", type=int, default=0, help="score a sample of this size")
+    parser.add_argument("--targets", nargs="+", default=["weather", "reminder"], help="for transfer and zero")
     parser.add_argument("--spis", type=int, help="transfer: only splits of this size")
     parser.add_argument("--cold", action="store_true", help="transfer: also train without the source run")
     options = parser.parse_args()

@@ -53,6 +53,6 @@ def fit_familiarity(sentences: np.ndarray, nonsense: np.ndarray) -> Familiarity:
     nearest = np.where(similarities > 0.995, floor, similarities).max(1)
     knots = np.quantile(nearest, _SHARES)
     # A handful of rows would accept anything, and rows made from templates would accept nothing new.
-    knots[1] = np.clip(knots[1], floor + 0.15 * (1 - floor), floor + 0.4 * (1 - floor))
+    knots[1] = np.clip(knots[1], floor + 0.15 * (1 - floor), floor + 0.37 * (1 - floor))
     knots[0], knots[-1] = floor - 0.1, 1
     return Familiarity(references, np.maximum.accumulate(knots) + 1e-6 * np.arange(len(knots)))

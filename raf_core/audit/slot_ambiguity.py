@@ -143,7 +143,7 @@ def _joined(row: Row, word: int) -> bool:
 
 
 def _contested(readings: _Readings) -> _Readings:
-    """Without the uses whose reading a neighbouring word decides, as "to" does in "I want to wake up".
+    """Without the uses whose reading a neighbouring word decides, as "call" would in "call work".
 
     They are no part of the dispute, and settling it must not touch them.
     """

@@ -7,10 +7,12 @@ space, and must lie nearer to an utterance than what the parser was trained on d
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from raf_core.bank import Bank
+from raf_core.descriptions import split_examples
 from raf_core.notation import read_scenario
 from raf_core.quick.features import LAYERS
 from raf_core.quick.inventory import Inventory
@@ -19,8 +21,39 @@ from raf_core.words import Span, WordCutter
 
 NEAREST_WEIGHT, RIVAL_WEIGHT = 0.4, 0.6
 INTENT_SLOPE, INTENT_HEAD_START = 25.0, 0.15
-WORD_SLOPE, WORD_THRESHOLD = 30.0, 0.55
+BREADTH_WEIGHT = 1.5
+WORD_SLOPE, WORD_THRESHOLD, TOPIC_WEIGHT = 40.0, 0.27, 0.5
 VALUE_LOGIT = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class _NewSlot:
+    """``examples`` holds vectors of words that fill the slot, and ``topics`` of words that are only about it.
+
+    "Temperature" is like "celsius", but is no unit; so are the words that describe the slot's intents.
+    """
+
+    values: set[tuple[str, ...]]
+    examples: np.ndarray
+    topics: np.ndarray
+    topic_words: set[str]
+
+    @classmethod
+    def make(cls, label: str, hosts: Sequence[str], bank: Bank, network: Network, cut: WordCutter) -> _NewSlot:
+        def vectors(texts: Sequence[str]) -> np.ndarray:
+            pieces = zip(texts, network.encode(texts), strict=True)
+            return _meanings(np.concatenate([found.by_word(cut(text) or [(0, 0)]) for text, found in pieces]))
+
+        meaning, named = split_examples(bank.describe(label))
+        values = [value for value in (*bank.values.get(label, ()), *named) if value.strip()]
+        topics = [split_examples(bank.describe(host))[0] for host in hosts] + [meaning] * bool(values)
+        spelled = {_spelling(value, cut(value)) for value in values}
+        about = {word for text in (*topics, meaning) for word in _spelling(text, cut(text))}
+        return cls(spelled, vectors(values or [meaning]), vectors(topics), about)
+
+    def likeness(self, meanings: np.ndarray) -> np.ndarray:
+        found: np.ndarray = (meanings @ self.examples.T).max(2) - TOPIC_WEIGHT * (meanings @ self.topics.T).max(2)
+        return found
 
 
 class Newcomers:
@@ -36,14 +69,13 @@ class Newcomers:
             rivals = [root for root in roots if root not in self.roots]
             described = network.encode([bank.describe(root) for root in self.roots + rivals])
             self._root_vectors = np.stack([found.sentence for found in described]).astype(np.float32)
-        self._values: list[set[tuple[str, ...]]] = []
-        self._word_vectors: list[np.ndarray] = []
+        # Of two new intents that fit alike, the one with more scenarios is the likelier.
+        sizes = np.array([sum(tree.label == root for tree in trees) for root in self.roots])
+        self._root_priors = BREADTH_WEIGHT * np.log(sizes / sizes.max(initial=1))
+        self._slots = []
         for leaf in self.leaves:
-            values = [value for value in bank.values.get(leaf, ()) if value.strip()]
-            self._values.append({_spelling(value, cut(value)) for value in values})
-            texts = [bank.describe(leaf), *values]
-            pieces = zip(texts, network.encode(texts), strict=True)
-            self._word_vectors.append(_meanings(np.concatenate([found.by_word(cut(text)) for text, found in pieces])))
+            hosts = sorted({tree.label for tree in trees if any(node.label == leaf for node in tree.leaves())})
+            self._slots.append(_NewSlot.make(leaf, hosts, bank, network, cut))
 
     def root_odds(self, sentences: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         """``[texts, roots]`` log odds against the trained intents. ``nearest`` is the cosine with a train row."""
@@ -51,7 +83,7 @@ class Newcomers:
             return np.zeros((len(sentences), 0))
         fits, count = self._fits(sentences), len(self.roots)
         to_beat = NEAREST_WEIGHT * nearest + RIVAL_WEIGHT * fits[:, count:].max(1, initial=0)
-        odds: np.ndarray = INTENT_SLOPE * (fits[:, :count] - to_beat[:, None])
+        odds: np.ndarray = INTENT_SLOPE * (fits[:, :count] - to_beat[:, None]) + self._root_priors
         return odds
 
     def add_roots(self, part_logits: np.ndarray, odds: np.ndarray) -> np.ndarray:
@@ -80,12 +112,13 @@ class Newcomers:
         if not self.leaves:
             return tags, changes
         meanings = _meanings(inputs.words)
-        likeness = np.stack([(meanings @ vectors.T).max(2) for vectors in self._word_vectors], axis=2)
-        odds = np.repeat(WORD_SLOPE * (np.minimum(likeness, 0.75) - WORD_THRESHOLD), 2, axis=2)
+        likeness = np.stack([slot.likeness(meanings) for slot in self._slots], axis=2)
+        odds = np.repeat(WORD_SLOPE * (np.minimum(likeness - WORD_THRESHOLD, 0.15)), 2, axis=2)
         for row, (text, spans) in enumerate(zip(texts, words, strict=True)):
             spelled = _spelling(text, spans)
-            for leaf, values in enumerate(self._values):
-                for value in values:
+            for leaf, slot in enumerate(self._slots):
+                odds[row, [at for at, word in enumerate(spelled) if word in slot.topic_words], 2 * leaf] = -VALUE_LOGIT
+                for value in slot.values:
                     for first in (at for at in range(len(spelled)) if spelled[at : at + len(value)] == value):
                         odds[row, first, 2 * leaf] = VALUE_LOGIT
                         odds[row, first + 1 : first + len(value), 2 * leaf + 1] = VALUE_LOGIT
@@ -105,7 +138,7 @@ def _spelling(text: str, words: Sequence[Span]) -> tuple[str, ...]:
 
 
 def _meanings(features: np.ndarray) -> np.ndarray:
-    """Unit vectors of the last layer's share of word features."""
-    last = features[..., -(features.shape[-1] // LAYERS) :]
-    unit: np.ndarray = last / np.maximum(np.linalg.norm(last, axis=-1, keepdims=True), 1e-6)
+    """Unit vectors of the middle layer's share of word features. The last layer's say more of the whole sentence."""
+    middle = np.split(features, LAYERS, axis=-1)[1]
+    unit: np.ndarray = middle / np.maximum(np.linalg.norm(middle, axis=-1, keepdims=True), 1e-6)
     return unit

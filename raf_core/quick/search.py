@@ -18,7 +18,7 @@ from raf_core.quick.inventory import Inventory, scenario_parts
 RETRIEVAL_WEIGHT = 0.8
 UNSEEN_PART = -4.0
 OUTSIDE_BANK = -4.0
-_CONTENDING = 3.0
+_CONTENDING = 5.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 
 from raf_core.bank import Bank, build_bank, example_values
-from raf_core.descriptions import automatic_description
+from raf_core.descriptions import automatic_description, split_examples
 from raf_core.examples import make_example
 from raf_core.notation import read_annotated
 from tests.core.strategies import names
@@ -61,3 +61,16 @@ def test_values_are_the_handmade_ones_then_the_commonest():
 def test_a_bank_survives_json():
     bank = build_bank([rain("Oslo")], descriptions={"SL:CITY": "a town"})
     assert Bank.from_dict(json.loads(json.dumps(bank.to_dict()))) == bank
+
+
+@pytest.mark.parametrize(
+    ("description", "meaning", "examples"),
+    [
+        ("a unit, such as miles or square feet", "a unit", ["miles", "square feet"]),
+        ('a colour (e.g. "red", "teal", etc.)', "a colour", ["red", "teal"]),
+        ("size: small/large", "size", ["small", "large"]),
+        ("songs I like to hear", "songs I like to hear", []),
+    ],
+)
+def test_a_description_may_name_examples(description, meaning, examples):
+    assert split_examples(description) == (meaning, examples)

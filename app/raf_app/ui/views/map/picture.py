@@ -154,7 +154,7 @@ def _caption(found: Map, shown: Sequence[Point], look: Look) -> str:
     if any(point.out_of_fold for point in shown):
         parts.append("Train rows have the last audit's out-of-fold predictions.")
     elif any(point.example.split == "train" for point in shown):
-        parts.append("The run has seen the train rows, so it gets nearly all of those right.")
+        parts.append("The run has seen the train rows, which flatters it.")
     if not found.bank:
         parts.append("This run has no bank, so there are no scenario vectors to mark.")
     elif look.markers:
