@@ -64,10 +64,12 @@ def test_odd_utterances_get_valid_frames(fitted, recipe):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_abstains_on_gibberish_only(fitted, rows, recipe):
-    parser = Parser.load(fitted(recipe)[0])
     # A random encoder knows nothing of letters, but it does know which tokens it has never met.
-    assert parser.parse("%$& ;;; ^^").frame is None
-    assert parser.parse(rows[0].text).frame is not None
+    engine, gibberish = fitted(recipe)[1], "%$& ;;; ^^"
+    strange, *known = predict(engine, [gibberish, *(row.text for row in rows)])
+    assert strange.familiarity < 0.25 < min(each.familiarity for each in known)
+    assert Parser(engine, threshold=0.25).parse(gibberish).frame is None
+    assert Parser(engine).parse(rows[0].text).frame is not None
 
 
 def test_an_edit_to_the_bank_encodes_only_the_scenarios_it_changes(fitted, monkeypatch):

@@ -1,0 +1,103 @@
+"""Write ``NAME.zip`` beside this file: everything that this release stores, with what it makes of it.
+
+    python -m tests.releases.make NAME
+
+The utterances are model-written, and the encoder is random.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from huggingface_hub import constants
+
+from raf_core import Parser
+from raf_core.examples import make_example
+from raf_core.notation import read_annotated
+from raf_workspace import Workspace
+from raf_workspace.audits.decisions import dismiss
+from raf_workspace.backups import backup
+from raf_workspace.edits import add_examples, pin_examples, update_examples
+from raf_workspace.examples import list_examples
+from raf_workspace.labels import set_label
+from raf_workspace.scenarios import add_scenarios
+from raf_workspace.settings import set_parser_settings
+from raf_workspace.store import Store
+from tests.encoders import write_tiny_encoder
+from tests.neural.tuning_data import FAST
+
+RASA = """nlu:
+- intent: fly
+  examples: |
+    - fly to [Rome]{"entity": "city", "role": "to", "value": "ROM"}
+- lookup: city
+  examples: |
+    - Rome
+"""
+SOURCES = [
+    f"[IN:{intent} {opening} {words} ]"
+    for opening in ("", "please", "hey", "now")
+    for intent, words in (
+        ("WEATHER", "rain in [SL:CITY Oslo ]"),
+        ("WEATHER", "🌧 over [SL:CITY 大阪 ]"),
+        ("GO", "drive to [SL:PLACE [IN:HOME the house of [SL:OWNER mum ] ] ]"),
+        ("STOP", "never mind"),
+    )
+]
+SETTINGS = {
+    "span-pointer": FAST | {"epochs": 150},
+    "finetune": FAST | {"epochs": 60},
+    "quick": {"epochs": 100, "size": 16, "learning_rate": 0.02},
+}
+
+
+def fill(folder):
+    rows = [make_example(*read_annotated(source), domain="errands") for source in SOURCES]
+    texts = [row.text for row in rows[:4]]
+    # The encoder lies in a hub cache of its own, so that runs know it by a name and not by a path.
+    constants.HF_HUB_CACHE, model = str(folder / "hub"), folder / "hub" / "models--fixture--tiny"
+    for part in ("refs", "snapshots/0"):
+        (model / part).mkdir(parents=True)
+    (model / "refs" / "main").write_text("0")
+    write_tiny_encoder(model / "snapshots" / "0", [row.text for row in rows], width=16)
+
+    store, workspace = Store.open(folder / "workspace"), Workspace.open(folder / "workspace")
+    (folder / "nlu.yml").write_text(RASA)
+    workspace.import_files(folder / "nlu.yml")
+    add_examples(store, [*rows, replace(rows[0], split="eval", count=2), make_example("not annotated yet")])
+    add_scenarios(store, ["[IN:WEATHER ]"], "errands")
+    set_label(store, "SL:CITY", description="a town", values=["Lima"])
+    set_parser_settings(store, threshold=0.05)
+    pin_examples(store, ["2"])
+    parses = {}
+    for recipe, settings in SETTINGS.items():
+        run = workspace.train(recipe=recipe, encoder="fixture/tiny", settings=settings, name=recipe)
+        package = workspace.package(folder / "packages" / recipe)
+        for model in (run.folder, package.folder):
+            found = Parser.load(model).parse_many(texts, abstain=False)
+            parses[model.relative_to(folder).as_posix()] = {parse.text: parse.frame.to_dict() for parse in found}
+    shutil.rmtree(folder / "packages" / "span-pointer")  # It is a copy of its run.
+    del parses["packages/span-pointer"]
+    findings = workspace.audit().findings
+    dismiss(store, findings[0])
+    update_examples(store, [replace(list_examples(store)[2], count=5)])
+    workspace.export(folder / "domain")
+    backup(store, folder / "backup.zip", runs=False)
+    expected = {"parses": parses, "dismissed": findings[0].key, "revision": store.revision()}
+    (folder / "expected.json").write_text(json.dumps(expected, indent=1))
+    store.close()
+    workspace._store.close()
+    for spare in ("cache", "locks", "tmp", "checkpoints"):
+        shutil.rmtree(folder / "workspace" / spare, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    target = Path(__file__).with_name(f"{sys.argv[1]}.zip")
+    if target.exists():
+        sys.exit(f"{target.name} exists, and a released format's files never change.")
+    with tempfile.TemporaryDirectory() as scratch:
+        fill(Path(scratch).resolve())
+        shutil.make_archive(str(target.with_suffix("")), "zip", scratch)

@@ -1,0 +1,63 @@
+"""What each release stored still opens, whole. ``make.py`` wrote the zips."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from raf_core import Parser
+from raf_core.formats import read_paths
+from raf_workspace import Workspace
+from raf_workspace.audits.review import open_review
+from raf_workspace.backups import restore
+from raf_workspace.examples import ExampleFilter, example_ids, get_example
+from raf_workspace.history import undo_last
+from raf_workspace.runs import list_runs
+from raf_workspace.settings import parser_settings
+from raf_workspace.store import Store
+
+
+@pytest.fixture(params=["0.1.0"])
+def release(request, tmp_path, monkeypatch):
+    zipfile.ZipFile(Path(__file__).with_name(f"{request.param}.zip")).extractall(tmp_path)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    return tmp_path, json.loads((tmp_path / "expected.json").read_text())
+
+
+def holds_the_exported_domain(workspace, folder):
+    workspace.export(folder / "again")
+    now, then = (read_paths([folder / name]).contents for name in ("again", "domain"))
+    return now == then and len(then.examples) == 19 and bool(then.extras and then.values and then.scenarios)
+
+
+def test_runs_and_packages_parse_as_they_did(release):
+    folder, expected = release
+    assert len(expected["parses"]) >= 5
+    for model, frames in expected["parses"].items():
+        found = Parser.load(folder / model).parse_many(frames, abstain=False)
+        assert {parse.text: parse.frame.to_dict() for parse in found} == frames, model
+
+
+def test_the_workspace_is_whole_and_can_be_worked_on(release):
+    folder, expected = release
+    workspace, store = Workspace.open(folder / "workspace"), Store.open(folder / "workspace")
+    assert holds_the_exported_domain(workspace, folder)
+    assert [run.name for run in list_runs(store)] == ["quick", "finetune", "span-pointer"]
+    assert [decision.key for decision in open_review(store).decisions] == [expected["dismissed"]]
+    assert (example_ids(store, ExampleFilter(pinned=True)), parser_settings(store).threshold) == (["2"], 0.05)
+    assert (store.revision(), get_example(store, "3").count) == (expected["revision"], 5)
+    undo_last(store)
+    assert get_example(store, "3").count == 1
+    assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
+
+
+@pytest.mark.parametrize("way", ["export", "backup"])
+def test_an_export_and_a_backup_come_back(release, way):
+    folder, _ = release
+    if way == "export":
+        Workspace.open(folder / "new").import_files(folder / "domain")
+    else:
+        restore(folder / "new", folder / "backup.zip")
+    assert holds_the_exported_domain(Workspace.open(folder / "new"), folder)

@@ -1,0 +1,39 @@
+from dataclasses import replace
+
+import pytest
+
+from raf_workspace.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.parsing import open_parser
+from raf_workspace.running import run_here
+from raf_workspace.settings import set_parser_settings
+from raf_workspace.training import train
+
+
+def test_a_threshold_trades_good_requests_for_others():
+    good = (Probe("a", 0.01, False), Probe("b", 0.3, True), Probe("c", 0.5, True), Probe("d", 0.9, False))
+    found = TradeOff(good, (Probe("x", 0.0, None), Probe("y", 0.4, None)))
+    assert [found.at(threshold) for threshold in (0, 0.02, 1)] == [
+        Outcome(0, 0, 0.5),
+        Outcome(0.25, 0.5, 2 / 3),
+        Outcome(1, 1, None),
+    ]
+    assert TradeOff((), ()).at(0.02) == Outcome(None, None, None)
+
+
+def test_other_domains_count_as_off_topic_and_the_parser_does_as_shown(filled, quick_options):
+    run = train(filled, replace(quick_options, domain="weather"))
+    found = TradeOff.of(run_here(filled, "abstaining", {"run": run.id, "off_topic": ["xkq"], "strict": False}))
+    assert (len(found.good), len(found.others)) == (9, 46)
+    outcome = found.at(0.05)
+    assert outcome.others_declined > outcome.good_declined + 0.5
+    set_parser_settings(filled, threshold=0.05)
+    parses = open_parser(filled).parse_many([probe.text for probe in found.others])
+    assert [parse.frame is None for parse in parses] == [probe.familiarity < 0.05 for probe in found.others]
+
+
+def test_the_off_topic_list_is_kept_and_checked(store):
+    set_off_topic(store, [" why ", "", "why", "how"])
+    with pytest.raises(WorkspaceError, match="Line 2"):
+        set_off_topic(store, ["fine", "x" * 5000])
+    assert off_topic(store) == ["why", "how"]
