@@ -37,7 +37,6 @@ from raf_core.training import TrainingRequest, cross_validate, train
 from raf_workspace.audits.kept import read_predictions, write_predictions
 from raf_workspace.derived import digest
 
-ACCEPTED = 150
 HABIT_RATE = 0.25
 
 
@@ -140,7 +139,7 @@ def compare(sample, options):
 
 
 def planted(options, domain, seed):
-    return compare(plant(options, domain, seed, 0.05), options)
+    return compare(plant(options, domain, seed, options.rate), options)
 
 
 def clean(options, domain, seed):
@@ -206,9 +205,10 @@ def systematic(options, domain, seed):
 
 
 def repair(options, domain, seed):
-    noisy = plant(options, domain, seed, 0.05).examples
+    """As many suggestions are accepted, unread, as errors were planted."""
+    noisy = plant(options, domain, seed, options.rate).examples
     rows = {example.id: example for example in noisy}
-    for finding in errors_in(audit(noisy, options.cache))[:ACCEPTED]:
+    for finding in errors_in(audit(noisy, options.cache))[: round(options.rate * len(noisy))]:
         rows |= {example.id: example for example in plan_fix(finding.fixes[0], rows).changed}
     test = read(topv2(options.data, domain, "test"), "test")
 
@@ -243,6 +243,7 @@ def main():
     parser.add_argument("measures", nargs="+", choices=[*measures, "growth"])
     parser.add_argument("--domains", nargs="+", default=["music", "timer", "reminder"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--rate", type=float, default=0.05, help="the share of rows to damage")
     parser.add_argument("--source", choices=["train", "eval"], default="train", help="the file to sample")
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
     parser.add_argument("--planter", type=Path, help="default: DATA/../tools/plant_errors.py")

@@ -42,12 +42,6 @@ _IDLE = """() => new Promise((resolve) => {
 })"""
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "chromium" in item.fixturenames:
-            item.add_marker(pytest.mark.browser)
-
-
 def end(processes):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):

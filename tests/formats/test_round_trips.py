@@ -67,8 +67,11 @@ def there_and_back(tmp_path_factory):
 
 
 def comparable(rows, format):
-    # TOPv2 spells every word, so inner nodes come back with spans, which are no part of an example's identity.
-    return {identity(row): (row.count, row.meta, row.frame if format != "topv2" else None) for row in rows}
+    def details(frame):
+        # In these two, inner nodes come back with spans, which are no part of an example's identity.
+        return [(node.value, node.meta) for node in frame.walk()] if format in ("topv2", "rasa") else frame
+
+    return {identity(row): (row.count, row.meta, details(row.frame)) for row in rows}
 
 
 @pytest.mark.parametrize("format", HELD)

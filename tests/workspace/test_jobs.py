@@ -4,6 +4,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import psutil
 import pytest
@@ -14,7 +15,7 @@ from raf_workspace import jobs, locks
 from raf_workspace.edits import add_examples
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.jobs import cancel_job, get_job, latest_job, list_jobs, retry_job, submit
-from raf_workspace.running import retry_here, run_here
+from raf_workspace.running import oldest_queued, retry_here, run_here
 from raf_workspace.runs import active_run, list_runs
 from raf_workspace.training import queue_training, resume_training, train
 from tests.workspace.contents import annotated
@@ -62,7 +63,8 @@ def test_a_workers_life(filled, quick_options, monkeypatch, request):
     assert (done.state, done.result, done.error) == ("done", {"run": "1"}, None)
     assert (active_run(filled).train_rows, done.curve) == (72, active_run(filled).curve)
     assert os.getsid(done.pid) != os.getsid(0)
-    cancel_job(filled, until(lambda: latest_job(filled, "map")).id)
+    for kind in ("map", "playground"):
+        cancel_job(filled, until(partial(latest_job, filled, kind)).id)
 
     endless = replace(quick_options, settings={"epochs": 100_000, "size": 16})
     running = when(filled, queue_training(filled, endless), lambda job: job.seconds_left and job.stage == "Training")
@@ -88,6 +90,14 @@ def test_a_worker_reports_a_failure_and_leaves_when_idle(store, monkeypatch):
     failed = when(store, submit(store, "evaluate", {"run": "9", "split": "eval"}), lambda job: False)
     assert (failed.state, failed.error.startswith("There is no run '9'")) == ("failed", True)
     until(lambda: is_gone(failed.pid))
+
+
+def test_a_queued_map_does_not_hold_up_other_work(store, counting):
+    busy_worker = locks.take(store, "worker-main")
+    submit(store, "map", {"run": "1"})
+    wanted = submit(store, "count", {"steps": 1})
+    assert str(oldest_queued(store, "main")) == wanted.id
+    busy_worker.release()
 
 
 def test_a_queued_job_is_cancelled_at_once(store, counting):

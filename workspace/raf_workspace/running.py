@@ -10,7 +10,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, select, update
 
 from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -90,7 +90,11 @@ def execute(
 
 
 def _oldest(lane: str) -> Any:
-    return select(func.min(jobs.c.id)).where(jobs.c.state == "queued", jobs.c.lane == lane)
+    # These are queued on a guess after each training, and must not hold up what a person is waiting for.
+    is_a_guess = jobs.c.kind.in_(("map", "playground"))
+    return (
+        select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(is_a_guess, jobs.c.id).limit(1)
+    )
 
 
 def _start(store: Store, db: Connection, id: int) -> tuple[Job, BaseFileLock]:
