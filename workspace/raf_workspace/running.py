@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -16,7 +17,7 @@ from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace import locks
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs import KINDS, MAIN, Job, clean_up, insert_job, plan_retry, read_job
+from raf_workspace.jobs import KINDS, MAIN, Job, clean_up, insert_job, plan_retry, read_job, scratch_folder
 from raf_workspace.store import Store, current_revision, explained
 from raf_workspace.tables import jobs
 
@@ -76,8 +77,7 @@ def execute(
     heart.start()
     try:
         try:
-            with explained(store.folder):
-                result = resolve_name(KINDS[job.kind])(store, job, heart.report)
+            result = _work(store, job, heart.report)
         except BaseException as error:
             # If even this cannot be written, the sweep will find the job without its process.
             with suppress(WorkspaceError):
@@ -87,6 +87,15 @@ def execute(
     finally:
         lock.release()
         clean_up(store, job.id)
+
+
+def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
+    try:
+        with explained(store.folder):
+            return resolve_name(KINDS[job.kind])(store, job, on_progress)
+    finally:
+        # Before the job is marked as ended, since only a running job is swept up after a kill.
+        shutil.rmtree(scratch_folder(store, job.id), ignore_errors=True)
 
 
 def _oldest(lane: str) -> Any:
