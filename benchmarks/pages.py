@@ -11,22 +11,28 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 
 from common import heading, row
 from streamlit.testing.v1 import AppTest
 
 from raf_workspace.demo import seed_demo
 
-SCRIPT = "from raf_app.ui.shell import _show; _show({!r})"
+# It times itself, since the test harness costs more than a page does.
+SCRIPT = """
+import time, streamlit
+from raf_app.ui.shell import _show
+started = time.perf_counter()
+_show({!r})
+streamlit.session_state["seconds"] = time.perf_counter() - started
+"""
 
 
 def draw(page, folder):
     os.environ["RAF_WORKSPACE"] = str(folder)
-    app, started = AppTest.from_string(SCRIPT.format(page), default_timeout=120), time.perf_counter()
+    app = AppTest.from_string(SCRIPT.format(page), default_timeout=120)
     if app.run().exception or app.error:
         sys.exit(f"{page} failed: {app.exception or app.error[0].value}")
-    return time.perf_counter() - started
+    return app.session_state["seconds"]
 
 
 def main():
