@@ -25,7 +25,7 @@ RECIPES = ("finetune", "span-pointer")
 TOKENIZERS = ("wordpiece", "bpe", "sentencepiece")
 
 
-@pytest.mark.parametrize("tokenizer", TOKENIZERS)
+@pytest.mark.parametrize("tokenizer", [*TOKENIZERS[:2], pytest.param(TOKENIZERS[2], marks=pytest.mark.slow)])
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_fits_a_small_nested_set_exactly(fitted, rows, recipe, tokenizer):
     folder, trained = fitted(recipe, tokenizer)

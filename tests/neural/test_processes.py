@@ -93,6 +93,7 @@ def test_a_cancelled_run_resumes_with_its_whole_curve(uninterrupted, rows, tiny_
 
 
 @pytest.mark.parametrize("change", ["a row", "a damaged file"])
+@pytest.mark.slow
 def test_a_checkpoint_that_does_not_fit_is_not_used(rows, tiny_encoder, tmp_path, steps_taken, change):
     request = resumable(rows, tiny_encoder, tmp_path / "checkpoints")
     cancel_at_step_two(request, tmp_path)
@@ -105,6 +106,7 @@ def test_a_checkpoint_that_does_not_fit_is_not_used(rows, tiny_encoder, tmp_path
     assert len(steps_taken) == 2 + 12
 
 
+@pytest.mark.slow
 def test_processes_train_one_model(rows, tiny_encoder, tmp_path):
     points = []
     request = make_request(rows, tiny_encoder, held_out=rows, options={"processes": 2}, epochs=10)

@@ -76,9 +76,15 @@ def find_scenarios(
         "examples": [_EXAMPLES.desc()],
         "fewest": [func.sum(_counts.train), _EXAMPLES],
         "name": [shapes.c.scenario],
-        "family": [func.sum(_EXAMPLES).over(partition_by=shapes.c.family).desc(), shapes.c.family, _EXAMPLES.desc()],
     }
     ranked = query.join(shapes, shapes.c.id == _counts.shape_id) if order in ("name", "family") else query
+    if order == "family":
+        # Ranking the families first, and only as many as can reach this page, is several times faster than a window.
+        sizes = ranked.with_only_columns(shapes.c.family, _EXAMPLES.label("size")).group_by(None)
+        sizes = sizes.group_by(shapes.c.family).order_by(_EXAMPLES.desc(), shapes.c.family)
+        leading = sizes.limit(None if limit is None else offset + limit).subquery()
+        ranked = ranked.join(leading, leading.c.family == shapes.c.family)
+        keys[order] = [leading.c.size.desc(), shapes.c.family, _EXAMPLES.desc()]
     with store.read() as db:
         total = db.scalar(select(func.count()).select_from(query.subquery())) or 0
         # Only the page's own scenarios are read in full.

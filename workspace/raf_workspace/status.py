@@ -80,7 +80,7 @@ def status(store: Store) -> Status:
 def list_domains(store: Store) -> list[str]:
     """The domains that have an example or a scenario, sorted."""
     with store.read() as db:
-        return list(_domains(db))
+        return sorted(db.scalars(select(_counts.domain).distinct()))
 
 
 def check_known_domain(store: Store, domain: str | None) -> None:
