@@ -16,6 +16,7 @@ from torch import Tensor
 from raf_core.errors import Cancelled, ModelError
 from raf_core.neural.checkpoints import Checkpoint
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.optimizer import AdamW
 from raf_core.neural.processes import process_count, summed
 from raf_core.progress import OnProgress, Progress
 from raf_core.scoring import Scores
@@ -139,12 +140,7 @@ class _State:
             if parameter.requires_grad:
                 rates = (rate for key, rate in schedule.other_rates.items() if key in name)
                 groups.setdefault(next(rates, schedule.learning_rate), []).append(parameter)
-        self.parameters = [parameter for group in groups.values() for parameter in group]
-        self.optimizer = torch.optim.AdamW(
-            [{"params": group, "peak": rate} for rate, group in groups.items()],
-            weight_decay=schedule.weight_decay,
-            fused=True,
-        )
+        self.optimizer = AdamW(groups, schedule.weight_decay)
         self.step, self.best, self.misses = 0, 0.0, 0
         self.points: list[tuple[int, dict[str, float]]] = []
         self.kept: dict[str, Tensor] = {}
@@ -157,12 +153,10 @@ class _State:
         self.step += 1
         steps, warmup = self.schedule.steps, self.schedule.warmup_steps
         share = self.step / warmup if self.step <= warmup else (steps - self.step + 1) / (steps - warmup)
-        for group in self.optimizer.param_groups:
-            group["lr"] = group["peak"] * share
-        foreach = self.parameters[0].device.type != "mps"
-        torch.nn.utils.clip_grad_norm_(self.parameters, self.schedule.max_gradient_norm, foreach=foreach)
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        parameters = self.optimizer.parameters
+        foreach = parameters[0].device.type != "mps"
+        torch.nn.utils.clip_grad_norm_(parameters, self.schedule.max_gradient_norm, foreach=foreach)
+        self.optimizer.step(share)
 
     def consider(self, scores: Scores, device: torch.device) -> dict[str, float]:
         """Keep the latest weights that scored within a standard error of the best, and return the scores.
@@ -189,7 +183,7 @@ class _State:
         if self.is_finished:
             checkpoint.write(facts, {"weights": self.kept or self._weights()})
         else:
-            moments = {str(index): values for index, values in self.optimizer.state_dict()["state"].items()}
+            moments = {str(index): values for index, values in self.optimizer.moments.items()}
             checkpoint.write(facts, {"weights": self._weights(), "kept": self.kept, **moments})
 
     def resume(self, checkpoint: Checkpoint, device: torch.device) -> bool:
@@ -199,6 +193,5 @@ class _State:
         self.step, self.best, self.misses, self.points = (facts[key] for key in ("step", "best", "misses", "points"))
         self.model.load_state_dict(groups.pop("weights"), strict=False)
         self.kept = groups.pop("kept", {})
-        moments = {int(index): values for index, values in groups.items()}
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
+        self.optimizer.restore({int(index): values for index, values in groups.items()})
         return True

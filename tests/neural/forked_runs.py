@@ -11,16 +11,17 @@ import sys
 import traceback
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from safetensors.torch import save_file
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from raf_core.examples import make_example
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch
 from raf_core.neural.finetune.recipe import RECIPE as FINETUNE
 from raf_core.neural.loop import fit
+from raf_core.neural.optimizer import AdamW
 from raf_core.neural.reader import Reader
 from raf_core.neural.span_pointer.recipe import RECIPE as SPAN_POINTER
 from raf_core.progress import ignore_progress
@@ -64,7 +65,7 @@ def _gradients(rows, encoder, recipe, settings, size):
     batches = [Batch(tuple(range(first, first + size)), first) for first in (0, size)]
     # Clipping would hide a wrong scale.
     schedule = replace(plan.schedule, steps=1, warmup_steps=0, max_gradient_norm=math.inf)
-    with register_optimizer_step_pre_hook(record):
+    with patch.object(AdamW, "step", record):
         fit(objective, lambda epoch: batches, None, schedule, ignore_progress)
     return gradients
 
