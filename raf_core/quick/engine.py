@@ -22,6 +22,8 @@ from raf_core.quick.search import Reading, Search
 from raf_core.words import Span, WordCutter
 
 CONTEXT_WEIGHT = 0.3
+SHIFT_WEIGHT = 3.0
+"""A reading's score overstates its log odds about this many times, so a change of prior is scaled to match."""
 CONFIDENCE_PRIOR = np.array([-0.5, 0.4, 0.3, 0.5])
 _CANDIDATES = 5
 _BATCH_WORDS = 2048
@@ -32,6 +34,7 @@ class Learned:
     """What training finds out, beside the network's weights.
 
     ``outside_cost`` is taken from each word left outside the slots: a tagger with few rows is too shy of new words.
+    ``shifts`` are those of ``mix.intent_shifts``.
     """
 
     cut: WordCutter
@@ -39,6 +42,7 @@ class Learned:
     familiarity: Familiarity
     calibration: np.ndarray
     outside_cost: float
+    shifts: Mapping[str, float]
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """JSON data and named arrays."""
@@ -47,14 +51,15 @@ class Learned:
             "inventory": self.inventory.to_dict(),
             "calibration": self.calibration.tolist(),
             "outside_cost": self.outside_cost,
+            "shifts": dict(self.shifts),
         }
         return config, self.familiarity.to_arrays()
 
     @classmethod
     def from_stored(cls, config: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Learned:
         inventory, familiarity = Inventory.from_dict(config["inventory"]), Familiarity.from_arrays(arrays)
-        calibration = np.array(config["calibration"])
-        return cls(WordCutter(config["cuts"]), inventory, familiarity, calibration, config["outside_cost"])
+        calibration, shifts = np.array(config["calibration"]), dict(config.get("shifts", {}))
+        return cls(WordCutter(config["cuts"]), inventory, familiarity, calibration, config["outside_cost"], shifts)
 
 
 class QuickEngine:
@@ -66,6 +71,8 @@ class QuickEngine:
         self._newcomers = Newcomers(bank, learned.inventory, network, learned.cut)
         self._search = Search(bank, learned.inventory, self._newcomers.roots, self._newcomers.leaves)
         self._tags, self._intents = tag_names(list(self._search.leaves)), tuple(self._search.roots)
+        shifts = [learned.shifts.get(part[1], 0) if part[0] == "root" else 0 for part in learned.inventory.parts]
+        self._shifts = SHIFT_WEIGHT * np.array(shifts, np.float32)
 
     def with_bank(self, bank: Bank) -> QuickEngine:
         return self if bank == self.bank else QuickEngine(self.network, self.learned, bank)
@@ -103,7 +110,7 @@ class QuickEngine:
         nearest = self.learned.familiarity.similarity(inputs.sentences)
         familiarity = self.learned.familiarity.share(np.maximum(nearest, newcomers.root_fit(inputs.sentences))).tolist()
         odds = newcomers.root_odds(inputs.sentences, nearest)
-        parts = newcomers.add_roots(_logits(vectors, self.tables.parts), odds)
+        parts = newcomers.add_roots(_logits(vectors, self.tables.parts) + self._shifts, odds)
 
         rankings, readings = search.run(scores, parts, odds, strict)
         oracles = search.verify(scores, parts, [[frame.scenario] if self._can_fill(frame) else [] for frame in gold])

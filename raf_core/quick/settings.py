@@ -11,14 +11,14 @@ from raf_core.errors import ModelError
 
 @dataclass(frozen=True)
 class Settings:
-    """``epochs`` and ``batch_size`` of 0 are chosen from the number of rows."""
+    """``epochs`` and ``batch_size`` of 0, and dropouts of None, are chosen from the number of rows."""
 
     epochs: float = 0.0
     batch_size: int = 0
     learning_rate: float = 3e-3
     size: int = 192
-    dropout: float = 0.3
-    word_dropout: float = 0.1
+    dropout: float | None = None
+    word_dropout: float | None = None
 
 
 def make_settings(overrides: Mapping[str, Any]) -> Settings:
@@ -28,7 +28,7 @@ def make_settings(overrides: Mapping[str, Any]) -> Settings:
         if name not in names:
             raise ModelError(f"The quick recipe has no setting {name!r}. Choose from {', '.join(names)}.")
         try:
-            number = type(getattr(settings, name))(value)
+            number = int(value) if isinstance(getattr(settings, name), int) else float(value)
         except (TypeError, ValueError, OverflowError):
             number = -1
         low, high = (0, 0.99) if "dropout" in name else (8, 4096) if name == "size" else (0, 100_000)

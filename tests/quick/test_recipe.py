@@ -14,7 +14,9 @@ from raf_core.bank import Bank
 from raf_core.examples import make_example
 from raf_core.frames import fit_frame, relabel
 from raf_core.neural.quick.folds import deal
+from raf_core.neural.quick.plan import dropouts
 from raf_core.parser import load_engine, predict
+from raf_core.quick.settings import make_settings
 from raf_core.scoring import score
 from raf_core.training import cross_validate, train
 from tests.core.strategies import pieces
@@ -119,3 +121,9 @@ def test_a_newer_format_is_refused(model, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
     with pytest.raises(RafError, match=r"format 99.*Upgrade"):
         Parser.load(path.parent)
+
+
+def test_dropout_falls_with_more_rows_unless_it_is_set():
+    assert dropouts(make_settings({}), 200) == (0.3, 0.1)
+    assert dropouts(make_settings({}), 4000) == (0.15, 0.05)
+    assert dropouts(make_settings({"dropout": "0.4", "word_dropout": 0}), 4000) == (0.4, 0)

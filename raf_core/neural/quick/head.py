@@ -13,7 +13,6 @@ from raf_core.quick.inventory import Inventory
 
 Atom = tuple[str, ...]
 _DESCRIPTION_SCALE = 0.15
-_FEATURE_DROPOUT = 0.2
 
 
 def _keep(shape: Sequence[int], rate: float, device: torch.device) -> Tensor:
@@ -43,7 +42,7 @@ class Reader(nn.Module):
         # The shrinkage leaves a short utterance's words something of their own.
         words = words - spoken.float().transpose(1, 2) @ words / (lengths[:, None, None] + 1)
         if self.training:
-            words = words * _keep((len(words), 1, words.shape[2]), _FEATURE_DROPOUT, words.device)
+            words = words * _keep((len(words), 1, words.shape[2]), self.dropout * 2 / 3, words.device)
         states = self.project(words).float() / 2
         if self.training:
             states = torch.where(_keep(spoken.shape, self.word_dropout, words.device) > 0, states, self.unknown)

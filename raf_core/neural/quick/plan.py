@@ -13,6 +13,7 @@ from raf_core.neural.loop import Schedule
 from raf_core.neural.quick.rows import Rows, Sample
 from raf_core.quick.settings import Settings
 
+FULL_DROPOUT = {"dropout": 0.3, "word_dropout": 0.1}
 _TOUCH_UP_SHARE = 0.1
 _REPEATS_OF_AN_EDIT = 50
 
@@ -20,6 +21,15 @@ _REPEATS_OF_AN_EDIT = 50
 def scarcity(rows: int) -> float:
     """1 up to a thousand rows, then falling: how much of the help for small data to apply."""
     return min(math.sqrt(1000 / rows), 1)
+
+
+def dropouts(settings: Settings, rows: int) -> tuple[float, float]:
+    """``dropout`` and ``word_dropout``. A large set gets few passes, and would stay underfitted at full rates."""
+    share = max(scarcity(rows), 0.25)
+    return (
+        round(FULL_DROPOUT["dropout"] * share, 3) if settings.dropout is None else settings.dropout,
+        round(FULL_DROPOUT["word_dropout"] * share, 3) if settings.word_dropout is None else settings.word_dropout,
+    )
 
 
 def plan(

@@ -23,12 +23,13 @@ from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.quick.engine import Stored, TorchNetwork, read, write
 from raf_core.neural.quick.head import Head
 from raf_core.neural.quick.objective import Objective
-from raf_core.neural.quick.plan import plan, scarcity
+from raf_core.neural.quick.plan import dropouts, plan, scarcity
 from raf_core.neural.quick.rows import Rows
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
 from raf_core.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
 from raf_core.quick.inventory import take_inventory
+from raf_core.quick.mix import intent_shifts
 from raf_core.quick.settings import Settings, make_settings
 from raf_core.scoring import Scores, score
 from raf_core.training import DEFAULT_ENCODER, Trained, TrainingRequest
@@ -66,13 +67,13 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Se
     inventory, cut = take_inventory(examples), learn_cuts(examples)
     rows = Rows(examples, inventory, cut, encoder, on_progress)
     nonsense = np.stack([features.sentence for features in encoder.encode(NONSENSE)])
-    learned = Learned(
-        cut, inventory, fit_familiarity(rows.sentences, nonsense), CONFIDENCE_PRIOR, scarcity(len(examples))
-    )
+    familiarity, shifts = fit_familiarity(rows.sentences, nonsense), intent_shifts(examples, request.eval)
+    learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts)
 
     torch.manual_seed(request.seed % 2**63)
     head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
-    head.reader.dropout, head.reader.word_dropout = settings.dropout, settings.word_dropout
+    head.reader.dropout, head.reader.word_dropout = dropouts(settings, len(examples))
+    settings = replace(settings, dropout=head.reader.dropout, word_dropout=head.reader.word_dropout)
     if parent:
         head.inherit(parent.network.head)
     network = TorchNetwork(encoder, head, {label: request.bank.describe(label) for label in inventory.labels})
