@@ -9,7 +9,7 @@ all         all eight domains, with every split's scenarios in the bank
 elsewhere   formats/bio split in two, beside tools/crf.py (pip install sklearn-crfsuite)
 abstaining  weather 100 SPIS without its unsupported rows, against the other domains
 
---keep holds the source run and the encoder's features for next time. Tune with --split eval.
+--keep holds the two long runs and the encoder's features for next time. Tune with --split eval.
 """
 
 import argparse
@@ -116,9 +116,11 @@ def added(options):
 def everything(options):
     rows, held_out, scored = (of_domains(options, DOMAINS, split) for split in ("train", "eval", options.split))
     bank, started = build_bank(rows, scenarios([*held_out, *scored]), descriptions()), time.process_time()
-    engine = fit(options, rows, held_out, bank)
-    minutes, peak = (time.process_time() - started) / 60, megabytes(resource.getrusage(resource.RUSAGE_SELF))
-    print(f"\nAll domains trained in {minutes:.0f} min of CPU, with a peak of {peak / 1000:.1f} GB.", flush=True)
+    if not (folder := options.keep / "all").exists():
+        fit(options, rows, held_out, bank, folder=folder)
+        minutes, peak = (time.process_time() - started) / 60, megabytes(resource.getrusage(resource.RUSAGE_SELF))
+        print(f"\nAll domains trained in {minutes:.0f} min of CPU, with a peak of {peak / 1000:.1f} GB.", flush=True)
+    engine = load_engine(folder, options.cache).with_bank(bank)
     scored = sample(scored, options.rows)
     found = predict(engine, [example.text for example in scored])
     heading("Domain", "Rows", "EM", "EM-S")

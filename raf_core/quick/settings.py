@@ -8,15 +8,24 @@ from typing import Any
 
 from raf_core.errors import ModelError
 
+MEANINGS = {
+    "epochs": "Passes over the train rows",
+    "batch_size": "Rows in a step",
+    "learning_rate": "The peak rate",
+    "size": "The head's width; a run that starts from another keeps that one's",
+    "dropout": "The share of the head's units hidden in training",
+    "word_dropout": "The share of words hidden in training",
+}
+
 
 @dataclass(frozen=True)
 class Settings:
-    """``epochs`` and ``batch_size`` of 0, and dropouts of None, are chosen from the number of rows."""
+    """What is left at 0 or None here is chosen from the number of rows."""
 
     epochs: float = 0.0
     batch_size: int = 0
-    learning_rate: float = 3e-3
-    size: int = 192
+    learning_rate: float = 0.0
+    size: int = 0
     dropout: float | None = None
     word_dropout: float | None = None
 

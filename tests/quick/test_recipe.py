@@ -14,7 +14,7 @@ from raf_core.bank import Bank
 from raf_core.examples import make_example
 from raf_core.frames import fit_frame, relabel
 from raf_core.neural.quick.folds import deal
-from raf_core.neural.quick.plan import dropouts
+from raf_core.neural.quick.plan import sized
 from raf_core.parser import load_engine, predict
 from raf_core.quick.settings import make_settings
 from raf_core.scoring import score
@@ -123,7 +123,9 @@ def test_a_newer_format_is_refused(model, tmp_path):
         Parser.load(path.parent)
 
 
-def test_dropout_falls_with_more_rows_unless_it_is_set():
-    assert dropouts(make_settings({}), 200) == (0.3, 0.1)
-    assert dropouts(make_settings({}), 4000) == (0.15, 0.05)
-    assert dropouts(make_settings({"dropout": "0.4", "word_dropout": 0}), 4000) == (0.4, 0)
+def test_more_rows_get_a_wider_head_and_less_dropout_unless_these_are_set():
+    small, large = (sized(make_settings({}), rows) for rows in (200, 100_000))
+    assert (small.size, small.dropout, small.learning_rate) == (192, 0.3, 0.003)
+    assert (large.size, large.dropout, large.learning_rate) == (384, 0.075, 0.0021)
+    chosen = make_settings({"dropout": "0.4", "word_dropout": 0, "size": 64, "learning_rate": 0.01})
+    assert sized(chosen, 100_000) == chosen

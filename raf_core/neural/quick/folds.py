@@ -11,7 +11,7 @@ from raf_core.errors import ModelError
 from raf_core.examples import Example
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.features import FrozenEncoder
-from raf_core.neural.quick.plan import FULL_DROPOUT
+from raf_core.neural.quick.plan import SMALL_HEAD
 from raf_core.neural.quick.recipe import learn
 from raf_core.parser import predict
 from raf_core.predictions import Prediction
@@ -41,7 +41,7 @@ def cross_validate(request: TrainingRequest, folds: int, on_progress: OnProgress
         held = [row for row, place in enumerate(fold_of) if place == fold]
         cold = TrainingRequest(rest, (), request.bank, encoder=request.encoder, seed=request.seed + fold)
         # About a third of a run's training: the rest goes mostly into memorising rows, wrong ones included.
-        brief = {"epochs": min(max(70 * len(rest) ** -0.33, 6400 / len(rest)), 50), **FULL_DROPOUT}
+        brief = {"epochs": min(max(70 * len(rest) ** -0.33, 6400 / len(rest)), 50), **SMALL_HEAD}
         stored, _ = learn(replace(cold, settings={**brief, **request.settings}, cache=request.cache), report)
         engine = QuickEngine(stored.network, stored.learned, request.bank)
         predictions = predict(engine, [request.train[row] for row in held], evidence=True, on_progress=report)

@@ -13,7 +13,7 @@ from raf_core.neural.loop import Schedule
 from raf_core.neural.quick.rows import Rows, Sample
 from raf_core.quick.settings import Settings
 
-FULL_DROPOUT = {"dropout": 0.3, "word_dropout": 0.1}
+SMALL_HEAD = {"size": 192, "dropout": 0.3, "word_dropout": 0.1}
 _TOUCH_UP_SHARE = 0.1
 _REPEATS_OF_AN_EDIT = 50
 
@@ -23,12 +23,21 @@ def scarcity(rows: int) -> float:
     return min(math.sqrt(1000 / rows), 1)
 
 
-def dropouts(settings: Settings, rows: int) -> tuple[float, float]:
-    """``dropout`` and ``word_dropout``. A large set gets few passes, and would stay underfitted at full rates."""
-    share = max(scarcity(rows), 0.25)
-    return (
-        round(FULL_DROPOUT["dropout"] * share, 3) if settings.dropout is None else settings.dropout,
-        round(FULL_DROPOUT["word_dropout"] * share, 3) if settings.word_dropout is None else settings.word_dropout,
+def sized(settings: Settings, rows: int) -> Settings:
+    """The settings with a width, a learning rate and dropouts.
+
+    The head that suits a small set stays underfitted on a large one, which so gets a wider head and less dropout.
+    """
+    small, share = SMALL_HEAD, max(scarcity(rows), 0.25)
+    size = settings.size or int(small["size"] * min(max(math.sqrt(rows / 20_000), 1), 2)) // 32 * 32
+    return replace(
+        settings,
+        size=size,
+        learning_rate=settings.learning_rate or round(3e-3 * min(math.sqrt(small["size"] / size), 1), 4),
+        dropout=round(small["dropout"] * share, 3) if settings.dropout is None else settings.dropout,
+        word_dropout=round(small["word_dropout"] * share, 3)
+        if settings.word_dropout is None
+        else settings.word_dropout,
     )
 
 
@@ -43,7 +52,7 @@ def plan(
     count = len(rows.lengths)
     size = settings.batch_size or (16 if count < 150 else 32 if count < 30_000 else 64)
     per_epoch = -(-count // size)
-    epochs = max(190 * count**-0.33, 5, 120 / per_epoch)
+    epochs = max(190 * count**-0.33, 7, 120 / per_epoch)
     rate, checks, extras = settings.learning_rate, 8, 0
     if edited is not None and len(edited) <= _TOUCH_UP_SHARE * count:
         epochs = max(epochs * (0.06 + 3 * len(edited) / count), 80 / per_epoch)

@@ -23,7 +23,7 @@ from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.quick.engine import Stored, TorchNetwork, read, write
 from raf_core.neural.quick.head import Head
 from raf_core.neural.quick.objective import Objective
-from raf_core.neural.quick.plan import dropouts, plan, scarcity
+from raf_core.neural.quick.plan import plan, scarcity, sized
 from raf_core.neural.quick.rows import Rows
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
@@ -70,10 +70,10 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Se
     familiarity, shifts = fit_familiarity(rows.sentences, nonsense), intent_shifts(examples, request.eval)
     learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts)
 
+    settings = sized(settings, len(examples))
     torch.manual_seed(request.seed % 2**63)
     head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
-    head.reader.dropout, head.reader.word_dropout = dropouts(settings, len(examples))
-    settings = replace(settings, dropout=head.reader.dropout, word_dropout=head.reader.word_dropout)
+    head.reader.dropout, head.reader.word_dropout = settings.dropout or 0, settings.word_dropout or 0
     if parent:
         head.inherit(parent.network.head)
     network = TorchNetwork(encoder, head, {label: request.bank.describe(label) for label in inventory.labels})

@@ -12,7 +12,7 @@ from raf_app.ui.components.text import h
 from raf_core.errors import RafError
 from raf_core.hardware import Hardware
 from raf_core.presets import PRESETS, default_preset, resolve_settings, setting_help
-from raf_core.quick.settings import Settings, make_settings
+from raf_core.quick.settings import MEANINGS, make_settings
 from raf_core.training import DEFAULT_ENCODER, RECIPES
 from raf_workspace.runs import Run, TrainOptions
 from raf_workspace.status import Status
@@ -118,10 +118,8 @@ def _settings(recipe: str, preset: str | None, like: Run | None, key: str) -> st
             key=f"train-settings-{key}",
         )
         with st.popover("List them"):
-            defaults = asdict(PRESETS[recipe][preset].settings if preset else Settings())
-            meaning = (
-                setting_help(recipe) if preset else dict.fromkeys(("epochs", "batch_size"), "0 chooses by the data.")
-            )
+            defaults = asdict(PRESETS[recipe][preset].settings) if preset else dict.fromkeys(MEANINGS, "By the data")
+            meaning = setting_help(recipe) if preset else MEANINGS
             rows = [[f"<code>{h(name)}</code>", h(value), h(meaning.get(name, ""))] for name, value in defaults.items()]
             st.html(table_html(["Setting", "Default", "Meaning"], rows))
     return typed
