@@ -78,6 +78,7 @@ def test_the_growth_view_and_the_errors_page(serve, trained_store):
     app.go("Map").click("Growth").choose("Domain", "weather").see("This was measured 1 edit ago").see("Learning curve")
     expect(app.main.locator(".raf-step b")).to_have_text(["2 examples", "5 examples", "14 examples", "36 examples"])
     expect(app.main.locator(".js-plotly-plot")).to_have_count(5)
+    app.see("With so few, one row is worth")
 
     app.go("Errors").see("Run 1 has not been scored on 1 eval example")
     run_here(store, "evaluate", {"run": "1", "split": "eval"})

@@ -28,7 +28,7 @@ from raf_workspace.outcomes import (
     match_by_scenario,
     unscored,
 )
-from raf_workspace.parsing import open_parser, todays_bank
+from raf_workspace.parsing import open_parser, serving_parser, todays_bank
 from raf_workspace.runs import TrainOptions, activate_run, active_run, delete_run, get_run, list_runs, rename_run
 from raf_workspace.scenarios import add_scenarios
 from raf_workspace.settings import set_parser_settings
@@ -92,6 +92,19 @@ def test_plain_parsing_uses_todays_bank_and_a_named_run_its_own(trained):
     assert today - own == {"[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"}
     assert own - today == {"[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"}
     assert status(trained).edits_since_run == 3
+
+
+def test_serving_uses_todays_bank_and_keeps_no_utterance(trained):
+    def is_kept(text):
+        return any(text.encode() in file.read_bytes() for file in trained.cache.glob("features-*"))
+
+    add_scenarios(trained, ["[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"])
+    served, plain, texts = serving_parser(trained), open_parser(trained), ["ring my secret agent", "hey"]
+    assert served.scenarios == plain.scenarios
+    served.parse_many(texts)
+    assert not is_kept(texts[0])
+    plain.parse_many(texts)
+    assert is_kept(texts[0])
 
 
 def test_the_threshold_decides_abstaining(trained):

@@ -27,15 +27,17 @@ def open_parser(store: Store, run_id: str | None = None) -> Parser:
     return Parser(engine, threshold=settings.threshold, strict=settings.strict)
 
 
+def serving_parser(store: Store) -> Parser:
+    """The active run with today's bank and no cache, so that clients' utterances are not kept and fill no disk."""
+    run, settings = get_run(store), parser_settings(store)
+    engine = _updated(load_engine(_folder(run)), store, run, store.revision())
+    return Parser(engine, threshold=settings.threshold, strict=settings.strict)
+
+
 def run_engine(store: Store, run: Run) -> Engine:
     """A run's engine with its own bank. The last few stay in memory."""
-    if not run.folder.is_dir():
-        raise WorkspaceError(
-            f"The files of {run.title} are missing from {run.folder}. Restore a backup, activate another run, "
-            "or train again."
-        )
     with _loading:
-        return _load(run.folder, store.cache)
+        return _load(_folder(run), store.cache)
 
 
 def todays_engine(store: Store, run: Run | None = None) -> Engine:
@@ -69,6 +71,15 @@ def todays_bank(store: Store, run: Run) -> Bank:
     return Bank(tuple(scenarios), descriptions, {label: texts for label, texts in values.items() if texts})
 
 
+def _folder(run: Run) -> Path:
+    if not run.folder.is_dir():
+        raise WorkspaceError(
+            f"The files of {run.title} are missing from {run.folder}. Restore a backup, activate another run, "
+            "or train again."
+        )
+    return run.folder
+
+
 @lru_cache(maxsize=3)
 def _load(folder: Path, cache: Path) -> Engine:
     return load_engine(folder, cache)
@@ -78,7 +89,10 @@ def _load(folder: Path, cache: Path) -> Engine:
 def _with_todays_bank(store: Store, run_id: str, revision: int) -> Engine:
     """``revision`` is here only so that an edit misses the cache."""
     run = get_run(store, run_id)
-    engine = run_engine(store, run)
+    return _updated(run_engine(store, run), store, run, revision)
+
+
+def _updated(engine: Engine, store: Store, run: Run, revision: int) -> Engine:
     if revision == run.revision and run.options.spis is None:
         return engine
     bank = todays_bank(store, run)

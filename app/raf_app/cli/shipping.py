@@ -48,9 +48,9 @@ def serve(
     if model:
         parser = Parser.load(model.expanduser())
     else:
-        from raf_workspace.parsing import open_parser
+        from raf_workspace.parsing import serving_parser
 
-        parser = open_parser(open_store())
+        parser = serving_parser(open_store())
     parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.
     try:
         listener = listen(host, port)

@@ -71,7 +71,8 @@ def _show(growth: Growth, legend_key: str) -> None:
 def _verdict(growth: Growth) -> str:
     before, last = growth.steps[-2:]
     gain = 100 * (last.exact_match - before.exact_match)
+    caution = f" With so few, one row is worth {100 / growth.eval_rows:.1f}." if 0 < growth.eval_rows < 100 else ""
     return (
         f"Going from {before.train_rows:,} to {last.train_rows:,} examples {'gained' if gain >= 0 else 'lost'} "
-        f"{abs(gain):.1f} points of exact match, on {plural(growth.eval_rows, 'eval row')}."
+        f"{abs(gain):.1f} points of exact match, on {plural(growth.eval_rows, 'eval row')}.{caution}"
     )
