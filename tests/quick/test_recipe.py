@@ -127,5 +127,6 @@ def test_more_rows_get_a_wider_head_and_less_dropout_unless_these_are_set():
     small, large = (sized(make_settings({}), rows) for rows in (200, 100_000))
     assert (small.size, small.dropout, small.learning_rate) == (192, 0.3, 0.003)
     assert (large.size, large.dropout, large.learning_rate) == (384, 0.075, 0.0021)
+    assert sized(make_settings({}), 200, inherits=True).dropout == 0.15
     chosen = make_settings({"dropout": "0.4", "word_dropout": 0, "size": 64, "learning_rate": 0.01})
     assert sized(chosen, 100_000) == chosen

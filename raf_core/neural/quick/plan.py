@@ -23,12 +23,13 @@ def scarcity(rows: int) -> float:
     return min(math.sqrt(1000 / rows), 1)
 
 
-def sized(settings: Settings, rows: int) -> Settings:
+def sized(settings: Settings, rows: int, *, inherits: bool = False) -> Settings:
     """The settings with a width, a learning rate and dropouts.
 
     The head that suits a small set stays underfitted on a large one, which so gets a wider head and less dropout.
+    One that inherits another run's weights needs less dropout too.
     """
-    small, share = SMALL_HEAD, max(scarcity(rows), 0.25)
+    small, share = SMALL_HEAD, min(max(scarcity(rows), 0.25), 0.5 if inherits else 1)
     size = settings.size or int(small["size"] * min(max(math.sqrt(rows / 20_000), 1), 2)) // 32 * 32
     return replace(
         settings,

@@ -70,7 +70,7 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Se
     familiarity, shifts = fit_familiarity(rows.sentences, nonsense), intent_shifts(examples, request.eval)
     learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts)
 
-    settings = sized(settings, len(examples))
+    settings = sized(settings, len(examples), inherits=parent is not None)
     torch.manual_seed(request.seed % 2**63)
     head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
     head.reader.dropout, head.reader.word_dropout = settings.dropout or 0, settings.word_dropout or 0
