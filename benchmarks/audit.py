@@ -217,7 +217,12 @@ def repair(options, domain, seed):
             engine = train(request(examples, options.cache, seed), Path(folder, "model")).engine
             return score(test, predict(engine, [example.text for example in test])).exact_match
 
-    return {"test EM before": exact_match(noisy), "after": exact_match(tuple(rows.values()))}
+    sets = {
+        "test EM before": noisy,
+        "after": tuple(rows.values()),
+        "undamaged": plant(options, domain, seed, 0).examples,
+    }
+    return {name: exact_match(examples) for name, examples in sets.items()}
 
 
 def growth(options):
