@@ -167,7 +167,8 @@ def main():
         parser.error("peers needs --diet")
     with tempfile.TemporaryDirectory() as scratch:
         options.keep = options.keep or Path(scratch)
-        for name in options.measures:
+        # peers goes first: a child's peak memory counts its parent's, and retrain loads torch here.
+        for name in sorted(options.measures, key=list(measures).index):
             measures[name](options)
 
 

@@ -15,7 +15,7 @@ from raf_core.quick.settings import Settings
 
 SMALL_HEAD = {"size": 192, "dropout": 0.3, "word_dropout": 0.1}
 _TOUCH_UP_SHARE = 0.1
-_REPEATS_OF_AN_EDIT = 50
+_REPEATS_OF_AN_EDIT = 25
 
 
 def scarcity(rows: int) -> float:
