@@ -37,7 +37,7 @@ def make_settings(overrides: Mapping[str, Any]) -> Settings:
         if name not in names:
             raise ModelError(f"The quick recipe has no setting {name!r}. Choose from {', '.join(names)}.")
         try:
-            number = int(value) if isinstance(getattr(settings, name), int) else float(value)
+            number: Any = int(value) if isinstance(getattr(settings, name), int) else float(value)
         except (TypeError, ValueError, OverflowError):
             number = -1
         low, high = (0, 0.99) if "dropout" in name else (8, 4096) if name == "size" else (0, 100_000)
