@@ -56,7 +56,7 @@ def plan(
     epochs = max(190 * count**-0.33, 7, 120 / per_epoch)
     rate, checks, extras = settings.learning_rate, 8, 0
     if edited is not None and len(edited) <= _TOUCH_UP_SHARE * count:
-        epochs = max(epochs * (0.06 + 3 * len(edited) / count), 80 / per_epoch)
+        epochs = max(epochs * (0.15 + 3 * len(edited) / count), 80 / per_epoch)
         # Stopping early could go back to weights that had not learned the edits yet.
         rate, checks = rate / 3, 1
         extras = min(math.ceil(len(edited) * _REPEATS_OF_AN_EDIT / (epochs * per_epoch)), len(edited), size // 2)
