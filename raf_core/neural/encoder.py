@@ -67,7 +67,8 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        model = AutoModel.from_pretrained(folder, dtype="float32", trust_remote_code=False)
+        # On CUDA, kernels would be fetched from the Hub and run: downloaded code, and a failure with no network.
+        model = AutoModel.from_pretrained(folder, dtype="float32", trust_remote_code=False, use_kernels=False)
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:
         raise cannot_load(name, first_line(error)) from error
