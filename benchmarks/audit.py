@@ -24,15 +24,15 @@ from statistics import mean
 import numpy as np
 from common import raf, topv2
 
+from raf_core.analysis.scoring import score
 from raf_core.audit import plan_fix, run_audit
 from raf_core.audit.rows import tag_words
-from raf_core.bank import build_bank
-from raf_core.examples import Example, identity, make_example
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import Example, identity, make_example
+from raf_core.data.frames import relabel, same_frame
+from raf_core.data.notation import read_frame
 from raf_core.formats import Contents, read_paths, write_path
-from raf_core.frames import relabel, same_frame
-from raf_core.notation import read_frame
 from raf_core.parser import predict
-from raf_core.scoring import score
 from raf_core.training import TrainingRequest, cross_validate, train
 from raf_workspace.audits.kept import read_predictions, write_predictions
 from raf_workspace.derived import digest

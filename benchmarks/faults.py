@@ -23,9 +23,9 @@ os.environ["OMP_NUM_THREADS"] = "1"  # A thread pool does not survive a fork.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Nor does a GPU context.
 
 from raf_core import Parser
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated
 from raf_core.formats import Contents, Reading
-from raf_core.notation import read_annotated
 from raf_workspace.edits import add_example, add_examples, update_examples
 from raf_workspace.errors import StaleEdit
 from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples

@@ -26,12 +26,12 @@ from statistics import mean
 import numpy as np
 from common import DOMAINS, SOURCE_DOMAINS, descriptions, heading, megabytes, percent, read, row, run, sample, topv2
 
-from raf_core.bank import Bank, build_bank
+from raf_core.analysis.scoring import is_unsupported, score
+from raf_core.data.bank import Bank, build_bank
+from raf_core.data.frames import same_frame
+from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
-from raf_core.frames import same_frame
-from raf_core.notation import read_scenario
 from raf_core.parser import DEFAULT_THRESHOLD, load_engine, predict
-from raf_core.scoring import is_unsupported, score
 from raf_core.training import TrainingRequest, train
 
 TRANSFERS = {

@@ -16,11 +16,11 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from raf_core.bank import build_bank
+from raf_core.analysis.scoring import score, text_key
+from raf_core.data.bank import build_bank
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
 from raf_core.parser import predict
-from raf_core.scoring import score, text_key
 from raf_core.training import TrainingRequest, train
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)

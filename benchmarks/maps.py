@@ -12,8 +12,8 @@ import numpy as np
 from common import heading, row, sample
 from sklearn.manifold import TSNE, trustworthiness
 
+from raf_core.analysis.projection import project
 from raf_core.progress import ignore_progress
-from raf_core.projection import project
 from raf_workspace.examples import list_examples
 from raf_workspace.maps.readings import read_texts
 from raf_workspace.runs import get_run

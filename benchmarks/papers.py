@@ -18,10 +18,10 @@ from statistics import mean
 from common import descriptions, read, sample, topv2
 
 from raf_core import RafError
-from raf_core.bank import build_bank
-from raf_core.examples import make_example
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import make_example
 from raf_core.parser import load_engine, predict
-from raf_core.scoring import score
 from raf_core.training import TrainingRequest, train
 
 # Each ablation's setting, and the change in EM that the paper reports for it (Tables 6 and 7).

@@ -28,7 +28,7 @@ import psutil
 from common import heading, percent, raf, read, row, run, sample, topv2
 
 from raf_core import Parser
-from raf_core.frames import same_frame
+from raf_core.data.frames import same_frame
 from raf_workspace.edits import update_examples
 from raf_workspace.examples import ExampleFilter, list_examples
 from raf_workspace.runs import get_run

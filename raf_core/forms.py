@@ -15,11 +15,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from raf_core.data.frames import SLOT, Frame, escape_label, fit_frame, too_deep
+from raf_core.data.limits import MAX_FRAME_DEPTH
+from raf_core.data.notation import read_frame
+from raf_core.data.words import Span, word_range
 from raf_core.errors import FrameError
-from raf_core.frames import SLOT, Frame, escape_label, fit_frame, too_deep
-from raf_core.limits import MAX_FRAME_DEPTH
-from raf_core.notation import read_frame
-from raf_core.words import Span, word_range
 
 FORMS = ("canonical", "index", "span")
 OPEN, CLOSE = "[", "]"

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
 from raf_core.errors import ModelError
 
 FORMAT_VERSION = 1

@@ -8,10 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example, check_text
+from raf_core.data.frames import Frame
 from raf_core.errors import ModelError
-from raf_core.examples import Example, check_text
-from raf_core.frames import Frame
 from raf_core.model_folder import read_model_folder
 from raf_core.predictions import Parse, Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress

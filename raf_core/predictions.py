@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from raf_core.frames import Frame
+from raf_core.data.frames import Frame
 
 if TYPE_CHECKING:
     import numpy as np

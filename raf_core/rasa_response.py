@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from raf_core.frames import Frame
+from raf_core.data.frames import Frame
 from raf_core.predictions import Parse
 
 FALLBACK = "nlu_fallback"

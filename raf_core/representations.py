@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
-from raf_core.bank import Bank
-from raf_core.descriptions import automatic_description
-from raf_core.frames import Frame, escape_label
-from raf_core.notation import read_scenario
+from raf_core.data.bank import Bank
+from raf_core.data.descriptions import automatic_description
+from raf_core.data.frames import Frame, escape_label
+from raf_core.data.notation import read_scenario
 
 CANONICAL = "canonical"
 REPRESENTATIONS = (

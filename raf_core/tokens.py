@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from tokenizers import Tokenizer
 
-from raf_core.words import Span, WordCutter, pooling_weights
+from raf_core.data.words import Span, WordCutter, pooling_weights
 
 WORD_RANKS = 4
 """How many words that share a token are told apart."""

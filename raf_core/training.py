@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
 from raf_core.errors import ModelError
-from raf_core.examples import Example
 from raf_core.parser import Engine
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, ignore_progress

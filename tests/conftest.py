@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated
 from raf_core.garbage import collect_rarely
-from raf_core.notation import read_annotated
 from tests.encoders import write_tiny_encoder
 
 # Tests run side by side, and tiny models gain nothing from threads. Processes that tests start inherit this.

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from raf_core.audit import KINDS, CheckResult, Edit, Finding, Fix, Report, Side
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated, read_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated, read_frame
 from raf_workspace.audits.records import save_audit
 from raf_workspace.edits import add_examples
 from raf_workspace.examples import get_examples, list_examples

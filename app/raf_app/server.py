@@ -15,8 +15,8 @@ from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from raf_app.access import LOOPBACK
+from raf_core.data.examples import check_text
 from raf_core.errors import FrameError
-from raf_core.examples import check_text
 from raf_core.parser import Parser
 from raf_core.predictions import Parse
 from raf_core.rasa_response import rasa_response

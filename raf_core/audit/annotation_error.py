@@ -19,8 +19,8 @@ from raf_core.audit.noise import Noise
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Judge, Usage
 from raf_core.audit.wording import counted, listed
-from raf_core.frames import Frame, same_frame
-from raf_core.notation import write_frame
+from raf_core.data.frames import Frame, same_frame
+from raf_core.data.notation import write_frame
 from raf_core.progress import OnProgress, Progress
 
 KIND = "annotation_error"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from raf_core.analysis.scoring import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.wording import counted, listed, quote
-from raf_core.examples import Example
-from raf_core.frames import Frame, fit_frame
-from raf_core.notation import write_frame
-from raf_core.scoring import text_key
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, fit_frame
+from raf_core.data.notation import write_frame
 
 KIND = "conflicting_frames"
 # One side is usually wrong, but a short text can honestly mean two things.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from raf_core.audit.wording import quote
+from raf_core.data.frames import Frame, extent, fit_frame, same_frame
 from raf_core.errors import FrameError
-from raf_core.frames import Frame, extent, fit_frame, same_frame
 
 Kind = Literal["intent", "missing_slot", "extra_slot", "wrong_slot", "boundary", "structure"]
 Mark = tuple[str, int, int]

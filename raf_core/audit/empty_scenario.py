@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from raf_core.audit.findings import Finding, finding_key, severity
-from raf_core.examples import Example
-from raf_core.notation import read_scenario
+from raf_core.data.examples import Example
+from raf_core.data.notation import read_scenario
 
 KIND = "empty_scenario"
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from raf_core.examples import Example
-from raf_core.frames import Frame
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 
 KINDS = {
     "annotation_error": "Wrong annotation",

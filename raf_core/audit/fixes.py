@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from raf_core.audit.differences import apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Fix
-from raf_core.examples import Example
-from raf_core.frames import Frame, relabel, same_frame
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, relabel, same_frame
 
 
 @dataclass(frozen=True)

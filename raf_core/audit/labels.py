@@ -7,9 +7,9 @@ from os.path import commonprefix
 
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.wording import by_split, counted
-from raf_core.examples import Example
-from raf_core.frames import relabel
-from raf_core.notation import read_scenario
+from raf_core.data.examples import Example
+from raf_core.data.frames import relabel
+from raf_core.data.notation import read_scenario
 
 _SHORTEST_NAME = 4
 # A slip of the keys is much rarer than the name that was meant; two common names are two names.

@@ -7,8 +7,8 @@ from random import Random
 
 from raf_core.audit.differences import Difference, Kind, apply_differences
 from raf_core.audit.rows import OUTSIDE, Row
-from raf_core.frames import Frame, same_frame
-from raf_core.words import word_range
+from raf_core.data.frames import Frame, same_frame
+from raf_core.data.words import word_range
 
 # People overlook slots more often than they invent them.
 _KINDS: dict[Kind, int] = {"intent": 2, "missing_slot": 2, "wrong_slot": 2, "boundary": 2, "extra_slot": 1}

@@ -20,8 +20,8 @@ from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_core.audit.rows import Row, make_row
 from raf_core.audit.wording import counted
+from raf_core.data.examples import Example
 from raf_core.errors import Cancelled
-from raf_core.examples import Example
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 

@@ -17,8 +17,8 @@ from raf_core.audit.differences import Difference, apply_differences
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.rows import FLOOR, OUTSIDE, Row
 from raf_core.audit.wording import by_split, counted, quote
-from raf_core.frames import Frame
-from raf_core.words import word_range
+from raf_core.data.frames import Frame
+from raf_core.data.words import word_range
 
 KIND = "slot_ambiguity"
 _LONGEST_PHRASE = 5

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from raf_core.analysis.scoring import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.wording import by_split, counted
-from raf_core.examples import Example
-from raf_core.scoring import text_key
+from raf_core.data.examples import Example
 
 KIND = "split_leak"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from raf_core.audit.findings import Finding, Side, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.wording import by_split, counted, listed
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 
 KIND = "underfit_scenario"
 _FEW_TRAIN_ROWS = 5

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from raf_core.examples import SPLITS, Example
+from raf_core.data.examples import SPLITS, Example
 
 _LONGEST_QUOTE = 60
 

@@ -9,10 +9,10 @@ from functools import lru_cache
 import numpy as np
 
 from raf_core.confidence import chance, log_softmax, reading_signals, shares, tempered
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
 from raf_core.familiarity import Familiarity
 from raf_core.finetune.pointing import Filler, Reading
-from raf_core.frames import Frame
-from raf_core.notation import read_scenario
 from raf_core.predictions import RANKING_DEPTH, Candidate, Prediction
 from raf_core.tokens import Utterance, stacked, within
 

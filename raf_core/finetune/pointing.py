@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.frames import Frame
-from raf_core.notation import read_scenario
-from raf_core.words import Span
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import Span
 
 RETRIEVAL_WEIGHT = 0.5
 """In verification, the weight of the retriever's log-probability beside the tagger's."""

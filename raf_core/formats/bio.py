@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 
+from raf_core.data.examples import DEFAULT_DOMAIN, Example
+from raf_core.data.frames import Frame
 from raf_core.errors import FormatError, FrameError
-from raf_core.examples import DEFAULT_DOMAIN, Example
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import Contents
 from raf_core.formats.decoding import filled_lines, numbered_lines
@@ -17,7 +18,6 @@ from raf_core.formats.losses import Losses
 from raf_core.formats.sources import Source
 from raf_core.formats.spans import bare_name, nest, outer_slots
 from raf_core.formats.tags import TAG, join_tokens, slots_from_tags, tag_tokens
-from raf_core.frames import Frame
 
 _PARTS = ("seq.in", "seq.out", "label")
 _PART = re.compile(r"(.*)(seq\.in|seq\.out|label)(\.txt)?", re.IGNORECASE)

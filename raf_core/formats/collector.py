@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, identity, make_example
+from raf_core.data.frames import Frame
+from raf_core.data.limits import MAX_COUNT
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FormatError, FrameError
-from raf_core.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, identity, make_example
 from raf_core.formats import limits
 from raf_core.formats.contents import Contents, Reading, Remark, Table
 from raf_core.formats.json_documents import Place, json_text
 from raf_core.formats.sources import Source
-from raf_core.frames import Frame
-from raf_core.limits import MAX_COUNT
-from raf_core.notation import read_scenario
 from raf_core.progress import OnProgress, Progress
 
 Row = TypeVar("Row")

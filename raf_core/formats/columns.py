@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from raf_core.data.frames import squeeze
+from raf_core.data.notation import read_frame
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Table
 from raf_core.formats.json_documents import json_text
-from raf_core.frames import squeeze
-from raf_core.notation import read_frame
 
 COLUMN_ROLES = {
     "text": "The utterance",

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from raf_core.data.examples import Example
 from raf_core.errors import FormatError
-from raf_core.examples import Example
 
 
 @dataclass(frozen=True)

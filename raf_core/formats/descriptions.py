@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
+from raf_core.data.examples import check_text
+from raf_core.data.frames import check_label
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.examples import check_text
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.delimited import csv_line
 from raf_core.formats.json_documents import member
 from raf_core.formats.losses import Losses, counted
-from raf_core.frames import check_label
-from raf_core.notation import read_scenario
 
 Records = Iterable[tuple[int, dict[str, str] | FrameError]]
 _VALUE = re.compile(r"(?:\\[|\\\n]|[^|\n])+")

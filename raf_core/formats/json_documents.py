@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from raf_core.data.frames import whole_number
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.decoding import filled_lines
-from raf_core.frames import whole_number
 
 Place = tuple[str | int, ...]
 """The keys and indices that lead to a part of a document."""

@@ -1,4 +1,4 @@
-"""Limits on files, set well above real use. Those on one example are in ``raf_core.limits``."""
+"""Limits on files, set well above real use. Those on one example are in ``raf_core.data.limits``."""
 
 MAX_FILE_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 2**30  # all the archives of one import together

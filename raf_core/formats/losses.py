@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from raf_core.examples import DEFAULT_DOMAIN, Example
+from raf_core.data.examples import DEFAULT_DOMAIN, Example
+from raf_core.data.frames import Frame
 from raf_core.formats import limits
 from raf_core.formats.contents import Contents
-from raf_core.frames import Frame
 
 _QUOTED = 3
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from raf_core.data.frames import Frame, too_deep
+from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.json_documents import member
 from raf_core.formats.spans import from_utf16, nest, slot_label
-from raf_core.frames import Frame, too_deep
-from raf_core.limits import MAX_FRAME_DEPTH
 
 
 def azure_format(root: Any) -> str | None:

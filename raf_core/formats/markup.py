@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
 from raf_core.formats.json_documents import DECODER, json_text
 from raf_core.formats.spans import bare_name, entity_in, slot_from_mapping, slot_label
-from raf_core.frames import Frame
 
 _MARK = re.compile(
     r"""\[(?P<words>(?:[^\[\]]|\[[^\[\]]*\])+)\]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from raf_core.data.examples import check_text
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.examples import check_text
 from raf_core.formats.collector import Collector
 from raf_core.formats.json_documents import json_lines, member, parse_json
 from raf_core.formats.spans import nest, respaced, slot_label
-from raf_core.frames import Frame
 
 _MARK = re.compile(r"\[([^\[\]:]+?)\s+:\s*((?:[^\[\]]|\[[^\[\]]*\])*)\]")
 _READ = ("utt", "annot_utt", "intent", "partition", "scenario")

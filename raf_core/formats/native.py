@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from raf_core.data.examples import Example
 from raf_core.errors import FrameError
-from raf_core.examples import Example
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.json_documents import json_lines, json_text, parse_json

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, extent
 from raf_core.errors import FrameError
-from raf_core.examples import Example
 from raf_core.formats.contents import Contents
 from raf_core.formats.json_documents import json_text
 from raf_core.formats.losses import Losses
@@ -15,7 +16,6 @@ from raf_core.formats.markup import annotation_of, read_markup, write_markup
 from raf_core.formats.rasa import BARE_METADATA, INTENT_METADATA, KINDS, OFFSETS
 from raf_core.formats.spans import bare_name
 from raf_core.formats.yaml_documents import UNPRINTABLE, yaml_lines, yaml_value
-from raf_core.frames import Frame, extent
 
 
 def write_rasa(contents: Contents, losses: Losses) -> Iterator[str]:

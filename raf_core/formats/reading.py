@@ -7,8 +7,8 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+from raf_core.data.examples import SPLITS, check_domain
 from raf_core.errors import FormatError, FrameError
-from raf_core.examples import SPLITS, check_domain
 from raf_core.formats import (
     bio,
     dialogflow,

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
-from raf_core.alignment import align
+from raf_core.data.alignment import align
+from raf_core.data.examples import check_text
+from raf_core.data.frames import Frame, too_large
+from raf_core.data.limits import MAX_FRAME_NODES
 from raf_core.errors import FrameError
-from raf_core.examples import check_text
 from raf_core.formats.collector import Collector, Where
 from raf_core.formats.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, plain_name, usual_role
 from raf_core.formats.json_documents import json_text, parse_json
@@ -18,8 +20,6 @@ from raf_core.formats.markup import has_markup, read_markup
 from raf_core.formats.massive import read_annotation
 from raf_core.formats.spans import intent_label, nest, respaced, slot_label, slots_from_json
 from raf_core.formats.tags import TAG, join_tokens, slots_from_tags
-from raf_core.frames import Frame, too_large
-from raf_core.limits import MAX_FRAME_NODES
 
 _PATH_DEPTH = 5
 _WHOLE_NUMBER = re.compile(r"(\d{1,12}|\d{1,3}(?:[,' \xa0\u202f]\d{3}){1,3})(?:[.,]00?)?")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from raf_core.data.examples import check_length
+from raf_core.data.frames import INTENT, SLOT, Frame, extent, squeeze, too_deep
+from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FrameError
-from raf_core.examples import check_length
 from raf_core.formats.json_documents import member
-from raf_core.frames import INTENT, SLOT, Frame, extent, squeeze, too_deep
-from raf_core.limits import MAX_FRAME_DEPTH
 
 _NAME_KEYS = ("entity", "label", "slot", "slot_name", "category", "type", "name")
 _POSITION_KEYS = ("start", "end", "text")

@@ -11,8 +11,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from raf_core.data.examples import Example
+from raf_core.data.notation import read_frame, write_frame
 from raf_core.errors import FormatError, FrameError, RafError
-from raf_core.examples import Example
 from raf_core.formats import limits
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Contents
@@ -21,7 +22,6 @@ from raf_core.formats.grids import read_grid
 from raf_core.formats.json_documents import json_text
 from raf_core.formats.losses import Losses
 from raf_core.formats.sources import open_archive
-from raf_core.notation import read_frame, write_frame
 
 _HEADER = ("text", "frame", "split", "domain", "count", "meta")
 _WIDTHS = (60, 90, 8, 14, 8, 30)

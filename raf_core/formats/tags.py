@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from raf_core.data.frames import Frame, squeeze
 from raf_core.errors import FrameError
 from raf_core.formats.spans import slot_label
-from raf_core.frames import Frame, squeeze
 
 TAG = re.compile(r"O|([BIESLU])[-_](.+)")
 # Thai, Lao, Burmese, Khmer, kana, Han and their punctuation: scripts that put no space between words.

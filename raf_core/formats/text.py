@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from raf_core.data.notation import read_annotated
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector, Where
 from raf_core.formats.columns import is_frame
 from raf_core.formats.decoding import filled_lines
-from raf_core.notation import read_annotated
 
 
 def read_text(out: Collector) -> None:

@@ -8,14 +8,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from raf_core.data.frames import Frame, extent, same_frame, squeeze
+from raf_core.data.notation import read_frame, write_frame
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.columns import is_frame
 from raf_core.formats.contents import Contents
 from raf_core.formats.delimited import Row, split_rows
 from raf_core.formats.losses import Losses
-from raf_core.frames import Frame, extent, same_frame, squeeze
-from raf_core.notation import read_frame, write_frame
 
 _WIDTHS = {"top": 3, "mtop": 8}
 _MTOP_SLOT = re.compile(r"(\d{1,9}):(\d{1,9}):(SL:[^,]+)")

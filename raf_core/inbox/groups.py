@@ -9,7 +9,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from raf_core.frames import INTENT, Frame
+from raf_core.data.frames import INTENT, Frame
 from raf_core.inbox.likeness import words_of
 from raf_core.predictions import Prediction
 

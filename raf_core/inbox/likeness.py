@@ -13,9 +13,9 @@ from zlib import crc32
 
 import numpy as np
 
+from raf_core.analysis.projection import neighbours, unit
+from raf_core.data.words import WordCutter
 from raf_core.predictions import Prediction
-from raf_core.projection import neighbours, unit
-from raf_core.words import WordCutter
 
 _WIDTH = 384
 _BUCKETS = 2**16

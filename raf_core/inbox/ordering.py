@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from raf_core.analysis.projection import neighbours
 from raf_core.inbox.likeness import Space
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.projection import neighbours
 
 _NEIGHBOURS = 30
 _CHOSEN = 500  # More than anyone annotates between two runs.

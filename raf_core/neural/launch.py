@@ -21,10 +21,10 @@ from typing import Any
 import torch
 
 from raf_core import training
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 from raf_core.errors import ModelError, RafError
-from raf_core.examples import Example
-from raf_core.frames import Frame
 from raf_core.garbage import collect_rarely
 from raf_core.neural.devices import best_device
 from raf_core.neural.encoder import encoder_folder

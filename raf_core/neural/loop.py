@@ -13,13 +13,13 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor
 
+from raf_core.analysis.scoring import Scores
 from raf_core.errors import Cancelled, ModelError
 from raf_core.neural.checkpoints import Checkpoint
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
 from raf_core.neural.optimizer import AdamW
 from raf_core.neural.processes import process_count, summed
 from raf_core.progress import OnProgress, Progress
-from raf_core.scoring import Scores
 
 _LOSS_POINTS = 40
 

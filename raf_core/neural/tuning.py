@@ -15,12 +15,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from raf_core.bank import Bank
+from raf_core.analysis.scoring import Scores, score
 from raf_core.confidence import READING_PRIOR, calibrate
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example, identity
+from raf_core.data.frames import Frame, same_frame
+from raf_core.data.words import WordCutter, learn_cuts
 from raf_core.errors import ModelError
-from raf_core.examples import Example, identity
 from raf_core.familiarity import NONSENSE, fit_familiarity
-from raf_core.frames import Frame, same_frame
 from raf_core.model_folder import Manifest, read_model_folder
 from raf_core.neural.batching import Batch, batches_by_length
 from raf_core.neural.checkpoints import Checkpoint
@@ -35,9 +37,7 @@ from raf_core.parser import Engine, load_engine, predict
 from raf_core.predictions import Prediction
 from raf_core.presets import Settings, default_preset, find_preset, resolve_settings
 from raf_core.progress import OnProgress, Progress
-from raf_core.scoring import Scores, score
 from raf_core.training import Trained, TrainingRequest
-from raf_core.words import WordCutter, learn_cuts
 
 CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
 _OLD_CHECKPOINTS_KEPT = 2

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.frames import Frame
+from raf_core.data.words import WordCutter
 from raf_core.errors import ModelError
 from raf_core.familiarity import Familiarity
 from raf_core.finetune.decoding import Decoder, Outputs, tree_arrays
-from raf_core.frames import Frame
 from raf_core.model_folder import Manifest
 from raf_core.packaged.runtime import ENCODER, Graph, batch_tokens, open_arrays, open_tokenizer
 from raf_core.predictions import Prediction
 from raf_core.tokens import Tokens, Utterance, portions, stacked, within, word_arrays
-from raf_core.words import WordCutter
 
 FILLER = "filler.onnx"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
 from raf_core.model_folder import Manifest
 from raf_core.packaged.runtime import ENCODER, Graph, batch_tokens, open_arrays, open_tokenizer
 from raf_core.quick.engine import Learned, QuickEngine

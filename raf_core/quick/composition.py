@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from raf_core.bank import Bank
-from raf_core.frames import INTENT, Frame
-from raf_core.limits import MAX_FRAME_NODES
-from raf_core.notation import read_scenario
+from raf_core.data.bank import Bank
+from raf_core.data.frames import INTENT, Frame
+from raf_core.data.limits import MAX_FRAME_NODES
+from raf_core.data.notation import read_scenario
 from raf_core.quick.filling import WordScores
 from raf_core.quick.inventory import Context, Inventory
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.bank import Bank
 from raf_core.confidence import chance, log_softmax, shares, tempered
+from raf_core.data.bank import Bank
+from raf_core.data.frames import Frame
+from raf_core.data.words import Span, WordCutter
 from raf_core.errors import ModelError
 from raf_core.familiarity import Familiarity
-from raf_core.frames import Frame
 from raf_core.predictions import Candidate, Evidence, Prediction
 from raf_core.quick.filling import WordScores, spell
 from raf_core.quick.inventory import Inventory, tag_names
 from raf_core.quick.network import Inputs, Network, make_inputs
 from raf_core.quick.newcomers import Newcomers
 from raf_core.quick.search import Reading, Search
-from raf_core.words import Span, WordCutter
 
 CONTEXT_WEIGHT = 0.3
 SHIFT_WEIGHT = 3.0

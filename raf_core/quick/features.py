@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Encoding
 
-from raf_core.words import Span, pooling_weights
+from raf_core.data.words import Span, pooling_weights
 
 LAYERS = 3
 """Features join the encoder's embeddings, middle layer and last layer."""

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.frames import Frame
-from raf_core.notation import read_scenario
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import Span
 from raf_core.quick.inventory import Context, Inventory, holds_words
-from raf_core.words import Span
 
 _NEVER_EMPTY = 1e-13
 _IMPOSSIBLE = np.float32(-1e9)

@@ -14,10 +14,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
-from raf_core.examples import Example
-from raf_core.frames import Frame, extent
-from raf_core.notation import read_scenario
-from raf_core.words import Span, word_range
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, extent
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import Span, word_range
 
 Context = tuple[str, ...]
 Part = tuple[str, ...]

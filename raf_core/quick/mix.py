@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 
 _STANDARD_ERRORS = 2.5
 _MOST = math.log(10)

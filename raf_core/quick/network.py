@@ -8,9 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.words import Span
 from raf_core.quick.features import Features, word_shapes
-from raf_core.words import Span
 
 
 @dataclass(frozen=True, eq=False)

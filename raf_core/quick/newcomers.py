@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.bank import Bank
-from raf_core.descriptions import split_examples
-from raf_core.notation import read_scenario
+from raf_core.data.bank import Bank
+from raf_core.data.descriptions import split_examples
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import Span, WordCutter
 from raf_core.quick.features import LAYERS
 from raf_core.quick.inventory import Inventory
 from raf_core.quick.network import Inputs, Network
-from raf_core.words import Span, WordCutter
 
 NEAREST_WEIGHT, RIVAL_WEIGHT = 0.4, 0.6
 INTENT_SLOPE, INTENT_HEAD_START = 25.0, 0.15

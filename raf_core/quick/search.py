@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
 from raf_core.predictions import RANKING_DEPTH
 from raf_core.quick.composition import Composer
 from raf_core.quick.filling import Chain, WordScores, best_paths, make_chain

@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated, read_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated, read_frame
 from raf_core.predictions import Candidate, Prediction
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from raf_core.audit import Edit, Fix, compare_frames, plan_fix
 from raf_core.audit.differences import apply_differences
-from raf_core.frames import Frame, same_frame
-from raf_core.notation import read_frame, write_frame
+from raf_core.data.frames import Frame, same_frame
+from raf_core.data.notation import read_frame, write_frame
 
 TEXT = "rain in New York today"
 GIVEN = read_frame("[IN:WEATHER [SL:CITY New York ] ]", TEXT)

@@ -1,8 +1,8 @@
 import pytest
 
 from raf_core.audit import plan_fix, run_audit
-from raf_core.examples import make_example
-from raf_core.notation import read_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_frame
 
 
 def found(kind, examples, **options):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from raf_core.audit import plan_fix, run_audit
-from raf_core.notation import read_annotated
+from raf_core.data.notation import read_annotated
 
 NAMES = "ann bob cy di ed flo gus hal ida jo kim lee max ned oz pam quin roy sue tom uma vi wes yan".split()  # noqa: SIM905
 

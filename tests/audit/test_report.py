@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from raf_core.audit import KINDS, Finding, run_audit, slot_ambiguity
+from raf_core.data.frames import Frame
 from raf_core.errors import Cancelled
-from raf_core.frames import Frame
 
 NEED_A_MODEL = {"annotation_error", "slot_ambiguity", "underfit_scenario"}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_workspace.audits.review import open_report, open_review
 from raf_workspace.edits import add_example, delete_examples
 from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from raf_core.examples import make_example
-from raf_core.frames import Frame
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
 from raf_workspace.comparison import compare_runs
 from raf_workspace.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from raf_core.notation import read_frame
+from raf_core.data.notation import read_frame
 from raf_workspace.edits import add_examples, update_examples
 from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
 from raf_workspace.store import Store

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_workspace.derived import write_derived
 from raf_workspace.edits import add_example
 from raf_workspace.examples import ExampleFilter, count_examples, example_ids, get_examples

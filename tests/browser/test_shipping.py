@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from raf_app.ui.navigation import PAGES
 from raf_core import Parser
-from raf_core.examples import make_example
-from raf_core.frames import Frame
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
 from raf_workspace.abstaining import set_off_topic
 from raf_workspace.edits import add_examples
 from raf_workspace.examples import list_examples

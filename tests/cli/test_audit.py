@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from raf_app.cli import main
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_workspace.audits import running
 from raf_workspace.edits import add_examples
 from raf_workspace.runs import list_runs

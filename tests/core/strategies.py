@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from raf_core.examples import SPLITS, make_example
-from raf_core.frames import Frame
+from raf_core.data.examples import SPLITS, make_example
+from raf_core.data.frames import Frame
 
 # What means something to one format or another, so that it comes up far more often than by chance.
 AWKWARD = [

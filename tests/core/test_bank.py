@@ -3,10 +3,10 @@ import json
 import pytest
 from hypothesis import given
 
-from raf_core.bank import Bank, build_bank, example_values
-from raf_core.descriptions import automatic_description, split_examples
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated
+from raf_core.data.bank import Bank, build_bank, example_values
+from raf_core.data.descriptions import automatic_description, split_examples
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated
 from tests.core.strategies import names
 
 

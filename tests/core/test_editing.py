@@ -1,8 +1,8 @@
 import pytest
 
-from raf_core.editing import carry_over
-from raf_core.frames import Frame
-from raf_core.notation import read_frame
+from raf_core.data.editing import carry_over
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_frame
 
 TEXT = "swap five for six"
 OLD = Frame(

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from raf_core.data.examples import identity, make_example
+from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.errors import FrameError
-from raf_core.examples import identity, make_example
-from raf_core.limits import MAX_UTTERANCE_LENGTH
 
 TEXT, BRACKET = "rain in Oslo", "[IN:GET_WEATHER [SL:LOCATION Oslo ] ]"
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from raf_core.data.expansion import Pattern, expand
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.expansion import Pattern, expand
-from raf_core.notation import read_scenario
 
 
 def optional(label, *children):

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from raf_core.data.examples import make_example
+from raf_core.data.frames import fit_frame, same_frame
+from raf_core.data.words import WordCutter
 from raf_core.errors import FrameError
-from raf_core.examples import make_example
 from raf_core.forms import FORMS, from_form, to_form
-from raf_core.frames import fit_frame, same_frame
-from raf_core.words import WordCutter
 
 cut = WordCutter()
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from hypothesis import given
 
+from raf_core.data.frames import Frame, extent, fit_frame, relabel, same_frame
+from raf_core.data.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
 from raf_core.errors import FrameError
-from raf_core.frames import Frame, extent, fit_frame, relabel, same_frame
-from raf_core.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
 from tests.core.strategies import framed
 
 TEXT = "rain in Oslo today"

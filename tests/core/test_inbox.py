@@ -1,9 +1,9 @@
 import numpy as np
 
+from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import find_groups
 from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
 from raf_core.inbox.ordering import teaching_order
-from raf_core.notation import read_scenario
 from raf_core.predictions import Candidate, Prediction
 
 

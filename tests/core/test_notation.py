@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raf_core.alignment import align
+from raf_core.data.alignment import align
+from raf_core.data.frames import fit_frame, same_frame, squeeze
+from raf_core.data.notation import read_annotated, read_frame, read_scenario, write_frame
 from raf_core.errors import FrameError, NotationError
-from raf_core.frames import fit_frame, same_frame, squeeze
-from raf_core.notation import read_annotated, read_frame, read_scenario, write_frame
 from tests.core.strategies import framed, pieces
 
 

@@ -8,12 +8,12 @@ from random import Random
 
 import pytest
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.examples import make_example
+from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.examples import make_example
 from raf_core.presets import PRESETS, resolve_settings
 from raf_core.representations import all_representations, represent
-from raf_core.sampling import sample_spis
 
 SCENARIO = "[IN:ADD_TIME_TIMER [SL:MEASUREMENT_UNIT ] ]"
 BANK = Bank(

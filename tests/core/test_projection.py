@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.manifold import trustworthiness
 
+from raf_core.analysis.projection import neighbours, place, place_scenarios, project, unit
 from raf_core.errors import Cancelled, ModelError
-from raf_core.projection import neighbours, place, place_scenarios, project, unit
 
 
 def blobs(sizes, width=24, spread=0.12, seed=0):
@@ -18,7 +18,7 @@ def nearest_label(points, positions, labels):
 
 
 def test_neighbours_agree_with_a_full_sort_across_blocks(monkeypatch):
-    monkeypatch.setattr("raf_core.projection._BLOCK", 500)
+    monkeypatch.setattr("raf_core.analysis.projection._BLOCK", 500)
     vectors, _, _ = blobs([40, 40, 40])
     rows, cosines = neighbours(vectors[:30] * 7, vectors, 5)
     full = unit(vectors[:30]) @ unit(vectors).T

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from raf_core.examples import make_example
-from raf_core.notation import read_frame
+from raf_core.analysis.scoring import score, text_key
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_frame
 from raf_core.predictions import Candidate, Prediction
-from raf_core.scoring import score, text_key
 
 RAIN, BARE = "[IN:RAIN [SL:CITY ] ]", "[IN:RAIN ]"
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from raf_core.data.examples import make_example
+from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.errors import FormatError
-from raf_core.examples import make_example
 from raf_core.formats import READ_FORMATS, limits, read_paths
-from raf_core.limits import MAX_UTTERANCE_LENGTH
 from tests.formats.files import SAMPLES, SPELLINGS, rows_of, workbook, zipped
 
 TABLE = "text,intent\nhi,greet\n"

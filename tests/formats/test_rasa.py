@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import yaml
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_core.formats import Contents, read_paths, write_path
 from raf_workspace import Workspace
 from tests.formats.files import SAMPLES, notes_of, rows_of

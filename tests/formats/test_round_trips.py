@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from raf_core.data.examples import DEFAULT_DOMAIN, identity, make_example
+from raf_core.data.frames import Frame, squeeze
+from raf_core.data.notation import read_annotated
 from raf_core.errors import FormatError
-from raf_core.examples import DEFAULT_DOMAIN, identity, make_example
 from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES, Contents, read_paths, write_path
-from raf_core.frames import Frame, squeeze
-from raf_core.notation import read_annotated
 from tests.core.strategies import examples, framed, json_data, metadata, names, pieces, words
 
 

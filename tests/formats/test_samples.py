@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from raf_core.data.examples import identity
 from raf_core.errors import Cancelled, FormatError
-from raf_core.examples import identity
 from raf_core.formats import read_paths
 from tests.formats.files import SAMPLES, notes_of, rows_of, zipped
 

@@ -16,7 +16,7 @@ from unittest.mock import patch
 import torch
 from safetensors.torch import save_file
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch
 from raf_core.neural.finetune.recipe import RECIPE as FINETUNE

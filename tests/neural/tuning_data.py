@@ -1,8 +1,8 @@
 """Requests that fine-tune a tiny encoder in seconds."""
 
-from raf_core.bank import build_bank
-from raf_core.examples import make_example
-from raf_core.notation import read_frame
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_frame
 from raf_core.training import TrainingRequest
 
 FAST = {

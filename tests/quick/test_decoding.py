@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raf_core.bank import build_bank
-from raf_core.examples import make_example
-from raf_core.frames import fit_frame, same_frame
-from raf_core.notation import read_annotated
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import make_example
+from raf_core.data.frames import fit_frame, same_frame
+from raf_core.data.notation import read_annotated
+from raf_core.data.words import WordCutter, learn_cuts
 from raf_core.quick.composition import Composer
 from raf_core.quick.filling import WordScores, best_paths, make_chain, spell
 from raf_core.quick.inventory import take_inventory, word_roles
-from raf_core.words import WordCutter, learn_cuts
 
 
 def annotated(source):

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_core.parser import load_engine, predict
 from raf_core.quick.mix import intent_shifts
 from raf_core.training import train

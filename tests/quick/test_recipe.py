@@ -10,14 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raf_core import Parser, RafError
-from raf_core.bank import Bank
-from raf_core.examples import make_example
-from raf_core.frames import fit_frame, relabel
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import Bank
+from raf_core.data.examples import make_example
+from raf_core.data.frames import fit_frame, relabel
 from raf_core.neural.quick.folds import deal
 from raf_core.neural.quick.plan import sized
 from raf_core.parser import load_engine, predict
 from raf_core.quick.settings import make_settings
-from raf_core.scoring import score
 from raf_core.training import cross_validate, train
 from tests.core.strategies import pieces
 from tests.quick.conftest import FAST

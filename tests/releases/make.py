@@ -15,8 +15,8 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from raf_core import Parser
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated
 from raf_workspace import Workspace
 from raf_workspace.audits.decisions import dismiss
 from raf_workspace.backups import backup

@@ -4,9 +4,9 @@ from collections import Counter
 
 from sqlalchemy import select
 
-from raf_core.bank import example_values
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated, read_scenario
+from raf_core.data.bank import example_values
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated, read_scenario
 from raf_workspace import tables
 from raf_workspace.labels import common_values, list_labels
 from raf_workspace.scenarios import find_scenarios

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.examples import make_example
+from raf_core.data.examples import make_example
 from raf_core.parser import predict
 from raf_workspace.audits import evidence, kept
 from raf_workspace.audits.records import last_audit

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import event
 
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.examples import Example
-from raf_core.frames import Frame
 from raf_workspace.edits import add_example, add_examples, delete_examples, editing, pin_examples, update_examples
 from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.examples import (

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 from raf_core.formats import Contents, Reading
 from raf_workspace.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.examples import make_example
-from raf_core.frames import Frame
 from raf_core.progress import ignore_progress
 from raf_workspace.edits import add_examples, update_examples
 from raf_workspace.errors import StaleEdit

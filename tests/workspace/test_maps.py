@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
-from raf_core.examples import make_example
-from raf_core.notation import read_annotated, write_frame
 from raf_core.parser import predict
 from raf_workspace.edits import add_example, delete_examples, update_examples
 from raf_workspace.errors import WorkspaceError

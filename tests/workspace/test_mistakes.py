@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from raf_core.examples import make_example
-from raf_core.notation import read_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_frame
 from raf_core.predictions import Candidate, Prediction
 from raf_workspace.edits import add_example
 from raf_workspace.evaluation import save_predictions

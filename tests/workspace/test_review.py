@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.examples import make_example
-from raf_core.notation import read_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_frame
 from raf_workspace.audits import decisions
 from raf_workspace.audits.precedents import precedents
 from raf_workspace.audits.review import filter_items, open_report, open_review

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from raf_core import Parser
+from raf_core.data.frames import relabel
 from raf_core.errors import ModelError, RafError
-from raf_core.frames import relabel
 from raf_core.predictions import Candidate, Prediction
 from raf_workspace import Workspace
 from raf_workspace.comparison import compare_runs, paired_interval, score_and_compare

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
+from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import Example, identity
 from raf_core.errors import Cancelled
-from raf_core.examples import Example, identity
-from raf_core.scoring import text_key
 from raf_workspace import Workspace
 from raf_workspace.demo import seed_demo
 from raf_workspace.edits import add_examples, delete_examples

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from raf_core.data.examples import check_text
+from raf_core.data.frames import same_frame
 from raf_core.errors import FrameError
-from raf_core.examples import check_text
-from raf_core.frames import same_frame
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.errors import WorkspaceError

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from raf_core.bank import Bank
-from raf_core.examples import Example
-from raf_core.limits import MAX_UTTERANCE_LENGTH
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.model_folder import FORMAT_VERSION, Manifest
 from raf_core.packaging import runs_without_torch
 from raf_workspace.runs import Run

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, bindparam, delete
 from sqlalchemy.dialects.sqlite import insert
 
-from raf_core.notation import read_scenario
+from raf_core.data.notation import read_scenario
 from raf_workspace import tables
 from raf_workspace.rows import Row, chunks
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, select
 
+from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_domain, check_text, make_example
+from raf_core.data.frames import Frame, check_label
+from raf_core.data.limits import MAX_COUNT
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.examples import DEFAULT_DOMAIN, Example, check_domain, check_text, make_example
-from raf_core.frames import Frame, check_label
-from raf_core.limits import MAX_COUNT
-from raf_core.notation import read_scenario
 from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace import tables
 from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, func, literal, select
 
-from raf_core.examples import SPLITS
+from raf_core.data.examples import SPLITS
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.ledger import rows_at
 from raf_workspace.rows import Page, StoredExample, chunks, fold, number, stored_example

@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select, update
 
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.ledger import Change, Ledger
 from raf_workspace.rows import Page, Row, chunks, number, quoted, stored_example

@@ -9,10 +9,10 @@ from difflib import get_close_matches
 
 from sqlalchemy import Connection, func, select
 
-from raf_core.bank import VALUES_PER_SLOT
-from raf_core.descriptions import automatic_description
-from raf_core.frames import INTENT, check_label, relabel
-from raf_core.notation import read_scenario
+from raf_core.data.bank import VALUES_PER_SLOT
+from raf_core.data.descriptions import automatic_description
+from raf_core.data.frames import INTENT, check_label, relabel
+from raf_core.data.notation import read_scenario
 from raf_workspace.edits import Editor, editing
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.examples import ExampleFilter, read_matching

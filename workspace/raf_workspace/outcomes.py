@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import Integer, cast, func, select
 
-from raf_core.frames import Frame
-from raf_core.notation import read_scenario
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
 from raf_workspace.examples import ALL, IS_EXACT, IS_PINNED, ExampleFilter, count_examples, matching
 from raf_workspace.rows import Page, StoredExample, load_frame, stored_example
 from raf_workspace.store import Store

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
 from raf_core.errors import ModelError
-from raf_core.examples import Example
-from raf_core.frames import same_frame
 from raf_core.model_folder import read_model_folder
 from raf_core.packaging import write_package
 from raf_core.parser import Engine, load_engine, predict

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
 from raf_core.parser import Engine, Parser, load_engine
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.labels import read_labels, read_values

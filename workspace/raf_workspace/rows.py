@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from raf_core.data.examples import Example, identity
+from raf_core.data.frames import Frame, squeeze
 from raf_core.errors import FrameError
-from raf_core.examples import Example, identity
-from raf_core.frames import Frame, squeeze
 
 T = TypeVar("T")
 Row = dict[str, Any]

@@ -9,8 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
-from raf_core.examples import DEFAULT_DOMAIN
-from raf_core.notation import read_scenario
+from raf_core.data.examples import DEFAULT_DOMAIN
+from raf_core.data.notation import read_scenario
 from raf_workspace import tables
 from raf_workspace.edits import editing
 from raf_workspace.errors import Conflict, NotFound

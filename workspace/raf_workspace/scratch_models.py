@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from raf_core.examples import Example, identity
+from raf_core.data.examples import Example, identity
 from raf_core.parser import predict
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress

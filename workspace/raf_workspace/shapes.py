@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, ScalarSelect, insert, select
 
-from raf_core.frames import Frame, escape_label
-from raf_core.notation import read_scenario
+from raf_core.data.frames import Frame, escape_label
+from raf_core.data.notation import read_scenario
 from raf_workspace.rows import chunks, fold
 from raf_workspace.tables import shape_labels, shapes
 

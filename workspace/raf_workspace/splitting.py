@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from raf_core.scoring import text_key
+from raf_core.analysis.scoring import text_key
 from raf_workspace.edits import editing
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.examples import ExampleFilter, read_matching

@@ -14,13 +14,13 @@ from typing import Any
 from sqlalchemy import insert
 
 from raf_core import training
-from raf_core.bank import build_bank
+from raf_core.data.bank import build_bank
+from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
 from raf_core.parser import predict
 from raf_core.presets import PRESETS, SMALL_PRESET, resolve_settings
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.quick.settings import make_settings
-from raf_core.sampling import sample_spis
 from raf_core.training import RECIPES, TrainingRequest
 from raf_workspace import tables
 from raf_workspace.errors import NotFound, WorkspaceError

@@ -13,12 +13,12 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from raf_core import formats
-from raf_core.examples import Example
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
+from raf_core.data.sampling import sample_spis
 from raf_core.formats.contents import Contents, Reading, Remark, Written
-from raf_core.frames import Frame
-from raf_core.notation import read_scenario
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.sampling import sample_spis
 from raf_workspace import tables
 from raf_workspace.edits import Editor, editing
 from raf_workspace.errors import WorkspaceError

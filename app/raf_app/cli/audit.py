@@ -9,8 +9,8 @@ import typer
 
 from raf_app.cli.options import SplitName
 from raf_app.cli.session import emit, open_store, progress, session, tell
+from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
-from raf_core.notation import write_frame
 
 if TYPE_CHECKING:
     from raf_core.audit import Finding

@@ -9,9 +9,9 @@ import typer
 from raf_app.cli.history import change_line, emit_change
 from raf_app.cli.options import LabelArgument, OnlyDomain
 from raf_app.cli.session import emit, open_store, session, table, tell
-from raf_core.examples import DEFAULT_DOMAIN
-from raf_core.frames import check_label
-from raf_core.notation import read_scenario
+from raf_core.data.examples import DEFAULT_DOMAIN
+from raf_core.data.frames import check_label
+from raf_core.data.notation import read_scenario
 
 if TYPE_CHECKING:
     from raf_workspace.store import Store

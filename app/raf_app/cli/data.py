@@ -13,8 +13,8 @@ import typer
 from raf_app.cli.history import emit_change
 from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
+from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
-from raf_core.notation import write_frame
 
 if TYPE_CHECKING:
     from raf_core.formats import Reading

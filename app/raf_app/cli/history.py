@@ -11,8 +11,8 @@ import typer
 
 from raf_app.cli.options import Limit
 from raf_app.cli.session import emit, open_store, table
-from raf_core.examples import Example
-from raf_core.notation import write_frame
+from raf_core.data.examples import Example
+from raf_core.data.notation import write_frame
 
 if TYPE_CHECKING:
     from raf_workspace.history import Edit

@@ -12,9 +12,9 @@ import typer
 
 from raf_app.cli.options import OnlyDomain, RunOption, SplitName, pairs
 from raf_app.cli.session import emit, open_store, percent, progress, table
+from raf_core.data.examples import check_text
+from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
-from raf_core.examples import check_text
-from raf_core.notation import write_frame
 from raf_core.predictions import Parse
 
 if TYPE_CHECKING:

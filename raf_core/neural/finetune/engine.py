@@ -11,9 +11,9 @@ from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
+from raf_core.data.frames import Frame
 from raf_core.finetune.decoding import Decoder, Outputs, tree_arrays
-from raf_core.frames import Frame
 from raf_core.model_folder import Manifest, damaged
 from raf_core.neural.batching import word_inputs
 from raf_core.neural.finetune.network import Network

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from raf_core.notation import read_scenario
+from raf_core.data.notation import read_scenario
 
 
 def retrieval_loss(scores: Tensor, gold: Tensor, occurrences: Tensor, *, identity_masking: bool) -> Tensor:

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from raf_core.bank import Bank
-from raf_core.examples import Example
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.words import word_range
 from raf_core.neural.batching import Batch, hide_tokens, padded, word_inputs
 from raf_core.neural.finetune.negatives import retrieval_loss
 from raf_core.neural.finetune.network import Network
@@ -24,7 +25,6 @@ from raf_core.neural.tuned import Tuned
 from raf_core.presets import FinetuneSettings
 from raf_core.representations import Representation, represent
 from raf_core.tokens import Utterance
-from raf_core.words import word_range
 
 
 class Objective(nn.Module):

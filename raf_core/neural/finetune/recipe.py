@@ -8,8 +8,9 @@ from functools import partial
 import torch
 from torch import nn
 
-from raf_core.bank import Bank
-from raf_core.examples import Example
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.words import WordCutter
 from raf_core.neural import estimate as estimating
 from raf_core.neural import tuning
 from raf_core.neural.finetune.engine import FinetuneEngine
@@ -21,7 +22,6 @@ from raf_core.neural.processes import gathered, my_share
 from raf_core.neural.tuned import Names, Tuned
 from raf_core.presets import FinetuneSettings
 from raf_core.progress import OnProgress, Progress
-from raf_core.words import WordCutter
 
 _MINING = "Mining hard negatives"
 

@@ -12,15 +12,15 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import pooling_weights
 from raf_core.finetune.decoding import tree_arrays
 from raf_core.neural.batching import padded
 from raf_core.neural.finetune.network import Network
 from raf_core.neural.reader import Encoded
-from raf_core.notation import read_scenario
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.representations import Representation
 from raf_core.tokens import Tokens, portions
-from raf_core.words import pooling_weights
 
 
 def tree_inputs(scenarios: Sequence[str], device: torch.device) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from raf_core.bank import Bank
+from raf_core.data.bank import Bank
 from raf_core.errors import ModelError
 from raf_core.model_folder import Manifest, damaged, write_model_folder
 from raf_core.neural.features import FrozenEncoder

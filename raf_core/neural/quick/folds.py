@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import Example
 from raf_core.errors import ModelError
-from raf_core.examples import Example
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.features import FrozenEncoder
 from raf_core.neural.quick.plan import SMALL_HEAD
@@ -17,7 +18,6 @@ from raf_core.parser import predict
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress
 from raf_core.quick.engine import QuickEngine
-from raf_core.scoring import text_key
 from raf_core.training import DEFAULT_ENCODER, TrainingRequest
 
 

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from raf_core.analysis.scoring import Scores, score
 from raf_core.confidence import calibrate
+from raf_core.data.examples import Example, identity
+from raf_core.data.frames import same_frame
+from raf_core.data.words import learn_cuts
 from raf_core.errors import ModelError
-from raf_core.examples import Example, identity
 from raf_core.familiarity import NONSENSE, fit_familiarity
-from raf_core.frames import same_frame
 from raf_core.model_folder import read_model_folder
 from raf_core.neural.devices import device_name
 from raf_core.neural.encoder import encoder_name
@@ -31,9 +33,7 @@ from raf_core.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
 from raf_core.quick.inventory import take_inventory
 from raf_core.quick.mix import intent_shifts
 from raf_core.quick.settings import Settings, make_settings
-from raf_core.scoring import Scores, score
 from raf_core.training import DEFAULT_ENCODER, Trained, TrainingRequest
-from raf_core.words import learn_cuts
 
 _CHECK_ROWS, _CALIBRATION_ROWS = 300, 1000
 

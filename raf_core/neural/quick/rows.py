@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from raf_core.examples import Example
-from raf_core.frames import Frame, extent
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, extent
+from raf_core.data.words import Span, WordCutter, word_range
 from raf_core.neural.features import FrozenEncoder
 from raf_core.progress import OnProgress
 from raf_core.quick.features import LAYERS, word_shapes
 from raf_core.quick.inventory import Inventory, word_roles
-from raf_core.words import Span, WordCutter, word_range
 
 _DROP_SLOT, _SWAP_SLOT, _SWAP_VALUE = 0.15, 0.3, 0.3
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from raf_core.bank import Bank
 from raf_core.confidence import chance, reading_signals, shares, tempered
+from raf_core.data.bank import Bank
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
 from raf_core.forms import from_form
-from raf_core.frames import Frame
 from raf_core.model_folder import Manifest
 from raf_core.neural.batching import length_mask, word_inputs
 from raf_core.neural.span_pointer.network import Network

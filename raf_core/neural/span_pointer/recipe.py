@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from raf_core.bank import Bank
-from raf_core.examples import Example
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.words import WordCutter
 from raf_core.forms import to_form
 from raf_core.neural import estimate as estimating
 from raf_core.neural import tuning
@@ -22,7 +23,6 @@ from raf_core.neural.span_pointer.network import Network
 from raf_core.neural.tuned import Names, Tuned
 from raf_core.presets import SpanPointerSettings
 from raf_core.progress import OnProgress
-from raf_core.words import WordCutter
 
 
 class Objective(nn.Module):

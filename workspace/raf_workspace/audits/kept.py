@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.frames import Frame
+from raf_core.data.frames import Frame
 from raf_core.predictions import Candidate, Evidence, Prediction
 from raf_workspace.derived import read_derived, write_derived
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from itertools import pairwise
 
 from raf_core.audit import compare_frames
-from raf_core.examples import Example
-from raf_core.frames import Frame
-from raf_core.words import WordCutter
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
+from raf_core.data.words import WordCutter
 from raf_workspace.examples import ExampleFilter, StoredExample, find_examples
 from raf_workspace.store import Store
 

@@ -9,8 +9,8 @@ from itertools import chain
 from sqlalchemy import select
 
 from raf_core.audit import Finding, Report, plan_fix
-from raf_core.examples import Example
-from raf_core.frames import same_frame
+from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
 from raf_workspace.audits.decisions import Decision, list_decisions
 from raf_workspace.audits.records import Audit, last_audit, stored_findings
 from raf_workspace.examples import get_examples

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from raf_core.audit import Report, run_audit
+from raf_core.data.examples import Example
 from raf_core.errors import ModelError
-from raf_core.examples import Example
 from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.audits import evidence

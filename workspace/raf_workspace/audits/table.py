@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from raf_core.audit import Finding
+from raf_core.data.notation import write_frame
 from raf_core.formats.delimited import csv_line
-from raf_core.notation import write_frame
 from raf_workspace.audits.review import Review
 
 COLUMNS = (

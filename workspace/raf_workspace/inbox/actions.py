@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
+from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
+from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.examples import DEFAULT_DOMAIN, Example, check_text
-from raf_core.frames import Frame
 from raf_workspace.edits import delete_examples, editing, update_examples
 from raf_workspace.examples import StoredExample
 from raf_workspace.ledger import Change

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.frames import Frame
+from raf_core.data.frames import Frame
 from raf_core.inbox.groups import Group, find_groups, is_unfamiliar
 from raf_core.inbox.likeness import Space, topic_vectors
 from raf_core.inbox.ordering import teaching_order

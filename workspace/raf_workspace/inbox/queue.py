@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import select
 
-from raf_core.descriptions import automatic_description
+from raf_core.data.descriptions import automatic_description
+from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import SMALLEST_GROUP
 from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
-from raf_core.notation import read_scenario
 from raf_core.parser import predict
 from raf_workspace.derived import digest
 from raf_workspace.examples import ExampleFilter, find_examples

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.frames import Frame
+from raf_core.analysis.projection import project
+from raf_core.data.frames import Frame
 from raf_core.progress import OnProgress, ignore_progress
-from raf_core.projection import project
 from raf_workspace.derived import digest, read_derived, write_derived
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.examples import ExampleFilter, StoredExample, example_ids, get_examples

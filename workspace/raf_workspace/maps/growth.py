@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.bank import example_values
-from raf_core.examples import Example
-from raf_core.frames import same_frame
+from raf_core.analysis.projection import project
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import example_values
+from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
 from raf_core.progress import OnProgress
-from raf_core.projection import project
-from raf_core.scoring import score
 from raf_workspace.derived import digest, read_derived, write_derived
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.history import count_edits

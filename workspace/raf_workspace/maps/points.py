@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from raf_core.frames import Frame, same_frame
-from raf_core.projection import neighbours, place_scenarios
+from raf_core.analysis.projection import neighbours, place_scenarios
+from raf_core.data.frames import Frame, same_frame
 from raf_workspace.examples import StoredExample
 
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.frames import Frame
+from raf_core.analysis.projection import unit
+from raf_core.data.frames import Frame
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
-from raf_core.projection import unit
 from raf_workspace.derived import digest, read_derived, write_derived
 from raf_workspace.parsing import run_engine
 from raf_workspace.runs import Run, list_runs

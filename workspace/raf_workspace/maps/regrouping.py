@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from raf_core.editing import carry_over
+from raf_core.data.editing import carry_over
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame, check_label, extent, fit_frame, relabel
 from raf_core.errors import FrameError
-from raf_core.examples import make_example
-from raf_core.frames import Frame, check_label, extent, fit_frame, relabel
 from raf_workspace.examples import StoredExample
 from raf_workspace.maps.points import Point
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from raf_core.examples import DEFAULT_DOMAIN
-from raf_core.frames import Frame
+from raf_core.data.examples import DEFAULT_DOMAIN
+from raf_core.data.frames import Frame
 from raf_workspace.labels import list_labels
 from raf_workspace.parsing import open_parser
 from raf_workspace.runs import active_run

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.text import h
 from raf_core.audit.differences import compare_frames
-from raf_core.frames import Frame, extent
+from raf_core.data.frames import Frame, extent
 
 
 def pair_html(

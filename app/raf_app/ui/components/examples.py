@@ -9,7 +9,7 @@ import streamlit as st
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.text import h, tag_html
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 
 PAGE_SIZE = 20
 

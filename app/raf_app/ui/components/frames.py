@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from raf_app.ui.components.text import h
 from raf_app.ui.theme import label_color
+from raf_core.data.frames import Frame, check_label, extent
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.frames import Frame, check_label, extent
-from raf_core.notation import read_scenario
 
 _UNBROKEN = 20  # A leaf of up to so many characters stays on one line.
 

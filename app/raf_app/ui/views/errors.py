@@ -20,7 +20,7 @@ from raf_app.ui.components.layout import empty_state, header, meter_html, sectio
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, percent, plural, tag_html
 from raf_app.ui.navigation import link_html
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 from raf_workspace.derived import digest
 from raf_workspace.evaluation import queue_evaluation
 from raf_workspace.jobs import list_jobs

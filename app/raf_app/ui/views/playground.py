@@ -13,8 +13,8 @@ from raf_app.ui.components.layout import empty_state, header, meter_html, sectio
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import h, note, tag_html
 from raf_app.ui.navigation import link_html
-from raf_core.examples import make_example
-from raf_core.notation import read_scenario, write_frame
+from raf_core.data.examples import make_example
+from raf_core.data.notation import read_scenario, write_frame
 from raf_core.predictions import Parse
 from raf_workspace.edits import add_example
 from raf_workspace.examples import ExampleFilter, count_examples, find_examples

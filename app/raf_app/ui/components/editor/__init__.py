@@ -16,11 +16,11 @@ from typing import Any
 import streamlit as st
 
 from raf_app.ui.theme import label_color
-from raf_core.editing import carry_over
+from raf_core.data.editing import carry_over
+from raf_core.data.examples import check_text
+from raf_core.data.frames import Frame, fit_frame
+from raf_core.data.notation import read_frame
 from raf_core.errors import NotationError, RafError
-from raf_core.examples import check_text
-from raf_core.frames import Frame, fit_frame
-from raf_core.notation import read_frame
 
 # Streamlit serves a component as one module, so these share a scope and are joined in this order.
 _SCRIPTS = ("text.js", "tree.js", "picker.js", "draft.js", "view.js", "editor.js")

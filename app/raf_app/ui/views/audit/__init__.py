@@ -13,7 +13,7 @@ from raf_app.ui.views.audit.checks import show_checks
 from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
 from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
-from raf_core.examples import SPLITS
+from raf_core.data.examples import SPLITS
 from raf_workspace.audits.records import edits_since, last_audit
 from raf_workspace.audits.review import Review, filter_items, open_review
 from raf_workspace.audits.running import check_without_models, queue_audit

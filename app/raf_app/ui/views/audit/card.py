@@ -17,7 +17,7 @@ from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import KINDS, Finding, Side
-from raf_core.examples import SPLITS, Example
+from raf_core.data.examples import SPLITS, Example
 from raf_workspace.audits.precedents import precedents
 from raf_workspace.audits.review import Item
 from raf_workspace.store import Store

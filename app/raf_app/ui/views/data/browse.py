@@ -16,8 +16,8 @@ from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import h, plural, tag_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
+from raf_core.data.examples import SPLITS, Example
 from raf_core.errors import RafError
-from raf_core.examples import SPLITS, Example
 from raf_workspace.edits import delete_examples, pin_examples, update_examples
 from raf_workspace.examples import ExampleFilter, StoredExample, count_examples, find_examples, get_examples
 from raf_workspace.labels import list_labels

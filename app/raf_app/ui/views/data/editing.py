@@ -13,7 +13,7 @@ from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import h
 from raf_app.ui.navigation import link_html
-from raf_core.examples import SPLITS, make_example
+from raf_core.data.examples import SPLITS, make_example
 from raf_workspace.edits import add_example, add_examples, update_examples
 from raf_workspace.examples import StoredExample, get_examples
 from raf_workspace.history import get_change

@@ -9,7 +9,7 @@ import streamlit as st
 
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.text import h, md, plural
-from raf_core.examples import SPLITS
+from raf_core.data.examples import SPLITS
 from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES
 from raf_workspace.status import status
 from raf_workspace.store import Store

@@ -17,8 +17,8 @@ from raf_app.ui.components.progress import progress_bar, was_cancelled
 from raf_app.ui.components.text import h, md, note, plural
 from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
+from raf_core.data.examples import SPLITS
 from raf_core.errors import FormatError, RafError
-from raf_core.examples import SPLITS
 from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, Reading, Table, read_paths
 from raf_workspace.status import list_domains
 from raf_workspace.store import Store

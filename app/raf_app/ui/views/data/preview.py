@@ -11,7 +11,7 @@ from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import h, note, plural, tag_html
-from raf_core.examples import SPLITS
+from raf_core.data.examples import SPLITS
 from raf_core.formats import READ_FORMATS, Reading, Remark
 from raf_workspace.transfer import ImportReport
 

@@ -13,7 +13,7 @@ from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import md, note, plural
 from raf_app.ui.navigation import go
-from raf_core.examples import DEFAULT_DOMAIN
+from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.formats import ColumnsError, Reading, read_paths
 from raf_workspace.inbox.actions import Delivery, add_utterances, count_lines
 from raf_workspace.status import list_domains

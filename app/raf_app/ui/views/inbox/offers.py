@@ -11,8 +11,8 @@ from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note, plural
 from raf_app.ui.navigation import go, link_button
-from raf_core.frames import INTENT, Frame
-from raf_core.notation import read_scenario
+from raf_core.data.frames import INTENT, Frame
+from raf_core.data.notation import read_scenario
 from raf_workspace.examples import get_examples
 from raf_workspace.inbox.actions import likely_domain
 from raf_workspace.inbox.queue import Inbox, Offer

@@ -10,7 +10,7 @@ from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.navigation import link_html
-from raf_core.frames import Frame, check_label, check_tree
+from raf_core.data.frames import Frame, check_label, check_tree
 from raf_workspace.examples import get_example
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.rows import fold

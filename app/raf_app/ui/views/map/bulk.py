@@ -12,7 +12,7 @@ from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note, plural
-from raf_core.examples import SPLITS
+from raf_core.data.examples import SPLITS
 from raf_workspace.edits import delete_examples, update_examples
 from raf_workspace.examples import StoredExample
 from raf_workspace.history import Change

@@ -16,7 +16,7 @@ from raf_app.ui.components.text import h, note, plural
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
 from raf_core.audit import KINDS, Finding
-from raf_core.notation import read_scenario
+from raf_core.data.notation import read_scenario
 from raf_workspace.audits.evidence import out_of_fold_frames, out_of_fold_stamp
 from raf_workspace.audits.review import open_review
 from raf_workspace.maps.drawing import Scope, draw_if_quick, latest_map_job, layout_stamp, open_map, queue_map

@@ -13,7 +13,7 @@ from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.layout import icon_html, section, stats
 from raf_app.ui.components.text import h, note, percent, plural, tag_html
 from raf_app.ui.navigation import go, link_button
-from raf_core.examples import SPLITS, Example
+from raf_core.data.examples import SPLITS, Example
 from raf_workspace.comparison import Comparison, compare_runs
 from raf_workspace.evaluation import queue_evaluation
 from raf_workspace.history import list_changes

@@ -13,10 +13,10 @@ from raf_app.ui.components.layout import section, showing_errors
 from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import note, plural, tag_html
 from raf_app.ui.navigation import go
+from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
+from raf_core.data.frames import INTENT, SLOT, Frame
+from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.expansion import MAX_EXPANSION, Pattern, expand
-from raf_core.frames import INTENT, SLOT, Frame
-from raf_core.notation import read_scenario
 from raf_workspace.scenarios import add_scenarios, find_scenarios
 from raf_workspace.store import Store
 

@@ -11,8 +11,8 @@ from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import h, md
 from raf_app.ui.navigation import link_html
+from raf_core.data.frames import INTENT, SLOT
 from raf_core.errors import RafError
-from raf_core.frames import INTENT, SLOT
 from raf_workspace.descriptions import export_descriptions, import_descriptions
 from raf_workspace.errors import StaleEdit
 from raf_workspace.labels import LabelInfo, list_labels, set_label

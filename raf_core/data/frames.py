@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from raf_core.data.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES, MAX_LABEL_LENGTH
 from raf_core.errors import FrameError
-from raf_core.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES, MAX_LABEL_LENGTH
 
 INTENT, SLOT = "IN:", "SL:"
 _LABEL_SPECIALS = re.compile(r"[\[\]\\\s]")

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import regex
 
-from raf_core.examples import Example
+from raf_core.data.examples import Example
 
 Span = tuple[int, int]
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from math import factorial
 
-from raf_core.frames import Frame, check_tree
+from raf_core.data.frames import Frame, check_tree
 
 MAX_EXPANSION = 500
 """The most scenarios that one pattern may give. More would bury the ones that have examples."""

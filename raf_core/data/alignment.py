@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from raf_core.frames import squeeze
+from raf_core.data.frames import squeeze
 
 Span = tuple[int, int]
 _INSIDE_WORD = regex.compile(r"(?<=[\p{L}\p{N}\p{M}])(?=[\p{L}\p{N}\p{M}])")

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from raf_core.descriptions import automatic_description
-from raf_core.examples import Example
-from raf_core.notation import read_scenario
+from raf_core.data.descriptions import automatic_description
+from raf_core.data.examples import Example
+from raf_core.data.notation import read_scenario
 
 VALUES_PER_SLOT = 20
 

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from raf_core.data.frames import Frame, fit_frame
+from raf_core.data.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
+from raf_core.data.notation import read_frame
 from raf_core.errors import FrameError
-from raf_core.frames import Frame, fit_frame
-from raf_core.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
-from raf_core.notation import read_frame
 
 SPLITS = ("train", "eval", "test")
 DEFAULT_DOMAIN = "default"

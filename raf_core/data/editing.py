@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
-from raf_core.frames import Frame, extent
+from raf_core.data.frames import Frame, extent
 
 # How a rewritten node is recognised, surest first: unchanged, renamed, moved.
 _LIKENESSES: tuple[Callable[[Frame], Hashable], ...] = (

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
+from raf_core.data.examples import Example, identity
 from raf_core.errors import RafError
-from raf_core.examples import Example, identity
 
 
 def sample_spis(examples: Sequence[Example], spis: int, seed: int = 0) -> list[Example]:

@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from raf_core.examples import Example
-from raf_core.frames import Frame, same_frame, squeeze
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, same_frame, squeeze
 from raf_core.predictions import Prediction
 
 RECALL_AT = (1, 3, 5, 10, 20)

@@ -6,9 +6,8 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from raf_core.alignment import align
-from raf_core.errors import FrameError, NotationError
-from raf_core.frames import (
+from raf_core.data.alignment import align
+from raf_core.data.frames import (
     SLOT,
     Frame,
     check_label,
@@ -20,7 +19,8 @@ from raf_core.frames import (
     too_deep,
     too_large,
 )
-from raf_core.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
+from raf_core.data.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
+from raf_core.errors import FrameError, NotationError
 
 # An opening bracket with its label, a closing bracket, or a run of words.
 _TOKEN = re.compile(r"\[\s*((?:[^\s\[\]\\]++|\\.)*+)|(\])|((?:[^\[\]\\]++|\\.?)++)", re.DOTALL)

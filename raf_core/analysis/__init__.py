@@ -1,0 +1,1 @@
+"""Looking at predictions: scores, and pictures of a model's space."""
