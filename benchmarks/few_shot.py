@@ -32,7 +32,7 @@ from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
 from raf_core.parser import DEFAULT_THRESHOLD, load_engine, predict
-from raf_core.training import TrainingRequest, train
+from raf_core.training.request import TrainingRequest, train
 
 TRANSFERS = {
     ("weather", 25): "RAF 78.74",

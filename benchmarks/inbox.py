@@ -21,7 +21,7 @@ from raf_core.data.bank import build_bank
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
 from raf_core.parser import predict
-from raf_core.training import TrainingRequest, train
+from raf_core.training.request import TrainingRequest, train
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 

@@ -22,7 +22,7 @@ from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
 from raf_core.data.examples import make_example
 from raf_core.parser import load_engine, predict
-from raf_core.training import TrainingRequest, train
+from raf_core.training.request import TrainingRequest, train
 
 # Each ablation's setting, and the change in EM that the paper reports for it (Tables 6 and 7).
 ABLATIONS = {

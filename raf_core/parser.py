@@ -12,8 +12,8 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import ModelError
-from raf_core.model_folder import read_model_folder
-from raf_core.predictions import Parse, Prediction
+from raf_core.inference.model_folder import read_model_folder
+from raf_core.inference.predictions import Parse, Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ DEFAULT_THRESHOLD = 0.02
 _CHUNK = 256
 # Each module has ``load(folder, manifest, bank, cache) -> Engine``, and is imported on use so that torch is too.
 _ENGINES = {
-    "quick": "raf_core.neural.quick.engine",
-    "quick-onnx": "raf_core.packaged.quick",
-    "finetune": "raf_core.neural.finetune.engine",
-    "finetune-onnx": "raf_core.packaged.finetune",
-    "span-pointer": "raf_core.neural.span_pointer.engine",
+    "quick": "raf_core.recipes.quick.torch_network",
+    "quick-onnx": "raf_core.recipes.quick.packaged",
+    "finetune": "raf_core.recipes.finetune.engine",
+    "finetune-onnx": "raf_core.recipes.finetune.packaged",
+    "span-pointer": "raf_core.recipes.span_pointer.engine",
 }
 
 

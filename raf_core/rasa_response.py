@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from raf_core.data.frames import Frame
-from raf_core.predictions import Parse
+from raf_core.inference.predictions import Parse
 
 FALLBACK = "nlu_fallback"
 

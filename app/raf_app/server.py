@@ -17,8 +17,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from raf_app.access import LOOPBACK
 from raf_core.data.examples import check_text
 from raf_core.errors import FrameError
+from raf_core.inference.predictions import Parse
 from raf_core.parser import Parser
-from raf_core.predictions import Parse
 from raf_core.rasa_response import rasa_response
 
 MAX_BODY_BYTES = 1_000_000

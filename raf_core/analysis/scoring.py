@@ -9,7 +9,7 @@ from typing import Any
 
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame, squeeze
-from raf_core.predictions import Prediction
+from raf_core.inference.predictions import Prediction
 
 RECALL_AT = (1, 3, 5, 10, 20)
 SLICES = ("known_scenario", "unknown_scenario", "supported", "unsupported", "not_in_train")

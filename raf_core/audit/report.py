@@ -22,7 +22,7 @@ from raf_core.audit.rows import Row, make_row
 from raf_core.audit.wording import counted
 from raf_core.data.examples import Example
 from raf_core.errors import Cancelled
-from raf_core.predictions import Prediction
+from raf_core.inference.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 _logger = logging.getLogger(__name__)

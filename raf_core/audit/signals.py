@@ -15,7 +15,7 @@ from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.rows import FLOOR, Row, tag_words
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.words import word_range
-from raf_core.predictions import RANKING_DEPTH
+from raf_core.inference.predictions import RANKING_DEPTH
 
 _KINDS = ("intent", "missing_slot", "extra_slot", "wrong_slot", "boundary", "structure")
 _CANDIDATES = 4

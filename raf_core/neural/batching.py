@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from raf_core.tokens import Tokens, Utterance, stacked, within, word_arrays
+from raf_core.inference.tokens import Tokens, Utterance, stacked, within, word_arrays
 
 
 @dataclass(frozen=True)

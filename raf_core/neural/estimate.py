@@ -7,12 +7,12 @@ from dataclasses import replace
 from random import Random
 
 from raf_core.errors import ModelError
-from raf_core.hardware import Estimate
 from raf_core.neural.devices import best_device, device_name
 from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.tuning import CALIBRATION_ROWS, FAMILIAR_ROWS, Recipe, batches, check, make_plan, start
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.training import TrainingRequest
+from raf_core.training.hardware import Estimate
+from raf_core.training.request import TrainingRequest
 
 _UNTIMED_STEPS, _TIMED_STEPS, _TIMED_ROWS = 3, 5, 64
 _STAGE = "Timing a few steps"

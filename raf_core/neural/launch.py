@@ -20,7 +20,6 @@ from typing import Any
 
 import torch
 
-from raf_core import training
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
@@ -30,7 +29,8 @@ from raf_core.neural.devices import best_device
 from raf_core.neural.encoder import encoder_folder
 from raf_core.neural.processes import from_first, process_count, summed
 from raf_core.progress import OnProgress, Progress
-from raf_core.training import TrainingRequest
+from raf_core.training import request as training
+from raf_core.training.request import TrainingRequest
 
 _REQUEST, _PROGRESS = "request.json", "progress.jsonl"
 _PATHS = ("parent", "cache", "checkpoints")

@@ -7,7 +7,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from raf_core.tokens import WORD_RANKS
+from raf_core.inference.tokens import WORD_RANKS
 
 IMPOSSIBLE = -1e4
 """The logit of what cannot be chosen. It is finite, so that masked terms of a loss stay numbers."""

@@ -15,9 +15,9 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AttentionInterface, AutoConfig, AutoModel
 
+from raf_core.inference.tokens import Tokens
 from raf_core.neural.encoder import load_pretrained
 from raf_core.neural.layers import attend, pool
-from raf_core.tokens import Tokens
 
 _CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
 _LONGEST = 512  # tokens

@@ -12,16 +12,16 @@ from safetensors import numpy as safe_numpy
 from safetensors.torch import load_model, save_model
 from torch import nn
 
-from raf_core.confidence import READING_PRIOR
 from raf_core.data.bank import Bank
 from raf_core.data.words import WordCutter
-from raf_core.familiarity import Familiarity
-from raf_core.model_folder import Manifest, damaged, write_model_folder
+from raf_core.inference.confidence import READING_PRIOR
+from raf_core.inference.familiarity import Familiarity
+from raf_core.inference.model_folder import Manifest, damaged, write_model_folder
+from raf_core.inference.tokens import Utterance, portions
 from raf_core.neural.batching import padded
 from raf_core.neural.devices import best_device
 from raf_core.neural.reader import Encoded, Reader
-from raf_core.presets import Settings, resolve_settings
-from raf_core.tokens import Utterance, portions
+from raf_core.training.settings import Settings, resolve_settings
 
 NetworkType = TypeVar("NetworkType", bound=nn.Module)
 SettingsType = TypeVar("SettingsType", bound=Settings)

@@ -16,14 +16,15 @@ import torch
 from torch import nn
 
 from raf_core.analysis.scoring import Scores, score
-from raf_core.confidence import READING_PRIOR, calibrate
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.words import WordCutter, learn_cuts
 from raf_core.errors import ModelError
-from raf_core.familiarity import NONSENSE, fit_familiarity
-from raf_core.model_folder import Manifest, read_model_folder
+from raf_core.inference.confidence import READING_PRIOR, calibrate
+from raf_core.inference.familiarity import NONSENSE, fit_familiarity
+from raf_core.inference.model_folder import Manifest, read_model_folder
+from raf_core.inference.predictions import Prediction
 from raf_core.neural.batching import Batch, batches_by_length
 from raf_core.neural.checkpoints import Checkpoint
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
@@ -34,10 +35,9 @@ from raf_core.neural.processes import my_share, process_count, process_rank
 from raf_core.neural.reader import Reader
 from raf_core.neural.tuned import MakeNetwork, Names, Tuned, read_tuned
 from raf_core.parser import Engine, load_engine, predict
-from raf_core.predictions import Prediction
-from raf_core.presets import Settings, default_preset, find_preset, resolve_settings
 from raf_core.progress import OnProgress, Progress
-from raf_core.training import Trained, TrainingRequest
+from raf_core.training.request import Trained, TrainingRequest
+from raf_core.training.settings import Settings, default_preset, find_preset, resolve_settings
 
 CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
 _OLD_CHECKPOINTS_KEPT = 2

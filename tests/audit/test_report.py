@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.audit import KINDS, Finding, run_audit, slot_ambiguity
+from raf_core.audit import KINDS, Finding, run_audit
+from raf_core.audit.checks import slot_ambiguity
 from raf_core.data.frames import Frame
 from raf_core.errors import Cancelled
 

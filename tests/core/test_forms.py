@@ -6,7 +6,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, same_frame
 from raf_core.data.words import WordCutter
 from raf_core.errors import FrameError
-from raf_core.forms import FORMS, from_form, to_form
+from raf_core.recipes.span_pointer.forms import FORMS, from_form, to_form
 
 cut = WordCutter()
 

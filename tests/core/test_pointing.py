@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raf_core.data.notation import read_scenario
-from raf_core.finetune.pointing import Filler, best_spans
+from raf_core.recipes.finetune.pointing import Filler, best_spans
 
 WORDS = [(0, 4), (5, 7), (8, 12)]  # rain in Oslo
 BARE, CITY, BOTH = "[IN:A ]", "[IN:A [SL:CITY ] ]", "[IN:A [SL:DAY ] [SL:CITY ] ]"

@@ -12,8 +12,8 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.presets import PRESETS, resolve_settings
-from raf_core.representations import all_representations, represent
+from raf_core.recipes.finetune.representations import all_representations, represent
+from raf_core.training.settings import PRESETS, resolve_settings
 
 SCENARIO = "[IN:ADD_TIME_TIMER [SL:MEASUREMENT_UNIT ] ]"
 BANK = Bank(
@@ -114,5 +114,5 @@ def test_a_spis_sample_covers_every_label_with_few_rows(small_examples):
 
 
 def test_finding_the_hardware_leaves_torch_unloaded():
-    code = "import sys, raf_core.hardware as h; assert h.find_hardware().count >= 1 and 'torch' not in sys.modules"
+    code = "import sys, raf_core.training.hardware as h; assert h.find_hardware().count >= 1 and 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

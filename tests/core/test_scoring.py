@@ -6,7 +6,7 @@ import pytest
 from raf_core.analysis.scoring import score, text_key
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
-from raf_core.predictions import Candidate, Prediction
+from raf_core.inference.predictions import Candidate, Prediction
 
 RAIN, BARE = "[IN:RAIN [SL:CITY ] ]", "[IN:RAIN ]"
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from raf_core.training import train
+from raf_core.training.request import train
 from tests.neural.tuning_data import make_request, small_set
 
 EPOCHS = {"finetune": 20, "span-pointer": 70}

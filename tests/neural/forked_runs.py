@@ -19,13 +19,13 @@ from safetensors.torch import save_file
 from raf_core.data.examples import make_example
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch
-from raf_core.neural.finetune.recipe import RECIPE as FINETUNE
 from raf_core.neural.loop import fit
 from raf_core.neural.optimizer import AdamW
 from raf_core.neural.reader import Reader
-from raf_core.neural.span_pointer.recipe import RECIPE as SPAN_POINTER
 from raf_core.progress import ignore_progress
-from raf_core.training import train
+from raf_core.recipes.finetune.training import RECIPE as FINETUNE
+from raf_core.recipes.span_pointer.training import RECIPE as SPAN_POINTER
+from raf_core.training.request import train
 from tests.neural.tuning_data import make_request
 
 # A recipe, its settings, and the rows in a batch: an odd number, or too few to go round.

@@ -7,16 +7,16 @@ import torch
 
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch, batches_by_length
-from raf_core.neural.finetune import objective as objectives
-from raf_core.neural.finetune.negatives import edit_distance_negatives, retrieval_loss
-from raf_core.neural.finetune.recipe import RECIPE
 from raf_core.neural.losses import smoothed_nll, symmetric_kl
 from raf_core.neural.reader import Reader
-from raf_core.neural.span_pointer.recipe import RECIPE as SPAN_POINTER
 from raf_core.parser import load_engine, predict
 from raf_core.progress import ignore_progress
-from raf_core.representations import REPRESENTATIONS
-from raf_core.training import train
+from raf_core.recipes.finetune import objective as objectives
+from raf_core.recipes.finetune.negatives import edit_distance_negatives, retrieval_loss
+from raf_core.recipes.finetune.representations import REPRESENTATIONS
+from raf_core.recipes.finetune.training import RECIPE
+from raf_core.recipes.span_pointer.training import RECIPE as SPAN_POINTER
+from raf_core.training.request import train
 from tests.neural.tuning_data import make_request
 
 

@@ -13,12 +13,12 @@ from raf_core.data.bank import Bank, build_bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame
 from raf_core.errors import ModelError
-from raf_core.forms import to_form
-from raf_core.hardware import estimate_training
 from raf_core.neural.reader import Reader
-from raf_core.packaging import write_package
 from raf_core.parser import load_engine, predict
-from raf_core.training import TrainingRequest, train
+from raf_core.recipes.packaging import write_package
+from raf_core.recipes.span_pointer.forms import to_form
+from raf_core.training.hardware import estimate_training
+from raf_core.training.request import TrainingRequest, train
 from tests.neural.tuning_data import make_request
 
 RECIPES = ("finetune", "span-pointer")

@@ -15,9 +15,9 @@ from safetensors.torch import load_file
 
 from raf_core.analysis.scoring import score
 from raf_core.errors import Cancelled, ModelError
-from raf_core.neural.finetune.objective import Objective
 from raf_core.parser import predict
-from raf_core.training import train
+from raf_core.recipes.finetune.objective import Objective
+from raf_core.training.request import train
 from tests.neural.forked_runs import CASES, KILLED_AT, resumable
 from tests.neural.tuning_data import make_request
 

@@ -3,7 +3,7 @@
 from raf_core.data.bank import build_bank
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
-from raf_core.training import TrainingRequest
+from raf_core.training.request import TrainingRequest
 
 FAST = {
     "learning_rate": 5e-3,

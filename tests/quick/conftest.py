@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from raf_core.data.bank import build_bank
-from raf_core.training import TrainingRequest, train
+from raf_core.training.request import TrainingRequest, train
 
 FAST = {"epochs": 20, "size": 48, "learning_rate": 0.01}
 

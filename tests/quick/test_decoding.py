@@ -12,9 +12,9 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, same_frame
 from raf_core.data.notation import read_annotated
 from raf_core.data.words import WordCutter, learn_cuts
-from raf_core.quick.composition import Composer
-from raf_core.quick.filling import WordScores, best_paths, make_chain, spell
-from raf_core.quick.inventory import take_inventory, word_roles
+from raf_core.inference.decoding.composition import Composer
+from raf_core.inference.decoding.filling import WordScores, best_paths, make_chain, spell
+from raf_core.inference.decoding.inventory import take_inventory, word_roles
 
 
 def annotated(source):

@@ -8,7 +8,7 @@ import torch
 
 from raf_core.errors import ModelError
 from raf_core.neural.bert import open_bert
-from raf_core.neural.features import FrozenEncoder
+from raf_core.neural.frozen import FrozenEncoder
 from tests.neural.conftest import encoders, rows
 
 __all__ = ["encoders", "rows"]

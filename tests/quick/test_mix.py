@@ -6,8 +6,8 @@ import pytest
 
 from raf_core.data.examples import make_example
 from raf_core.parser import load_engine, predict
-from raf_core.quick.mix import intent_shifts
-from raf_core.training import train
+from raf_core.recipes.quick.mix import intent_shifts
+from raf_core.training.request import train
 
 
 def rows(split="train", **counts):

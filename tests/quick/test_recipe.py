@@ -14,11 +14,11 @@ from raf_core.analysis.scoring import score
 from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, relabel
-from raf_core.neural.quick.folds import deal
-from raf_core.neural.quick.plan import sized
 from raf_core.parser import load_engine, predict
-from raf_core.quick.settings import make_settings
-from raf_core.training import cross_validate, train
+from raf_core.recipes.quick.folds import deal
+from raf_core.recipes.quick.plan import sized
+from raf_core.recipes.quick.settings import make_settings
+from raf_core.training.request import cross_validate, train
 from tests.core.strategies import pieces
 from tests.quick.conftest import FAST
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
-from raf_core.model_folder import FORMAT_VERSION, Manifest
-from raf_core.packaging import runs_without_torch
+from raf_core.inference.model_folder import FORMAT_VERSION, Manifest
+from raf_core.recipes.packaging import runs_without_torch
 from raf_workspace.runs import Run
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|$~&]")

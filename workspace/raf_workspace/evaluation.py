@@ -11,8 +11,8 @@ from sqlalchemy import Connection, insert, select
 from raf_core.analysis.scoring import Scores, score, text_key
 from raf_core.data.examples import Example
 from raf_core.data.sampling import sample_spis
+from raf_core.inference.predictions import Prediction
 from raf_core.parser import Engine, predict
-from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace import tables
 from raf_workspace.errors import NotFound

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from raf_core.audit import compare_frames
-from raf_core.model_folder import read_model_folder
+from raf_core.inference.model_folder import read_model_folder
 from raf_workspace.examples import ExampleFilter
 from raf_workspace.outcomes import Outcome, find_outcomes
 from raf_workspace.runs import Run

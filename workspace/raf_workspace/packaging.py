@@ -12,10 +12,10 @@ from typing import Any
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_core.errors import ModelError
-from raf_core.model_folder import read_model_folder
-from raf_core.packaging import write_package
+from raf_core.inference.model_folder import read_model_folder
 from raf_core.parser import Engine, load_engine, predict
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.recipes.packaging import write_package
 from raf_workspace.caches import folder_size
 from raf_workspace.cards import Check, model_card
 from raf_workspace.errors import WorkspaceError

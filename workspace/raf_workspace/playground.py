@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from raf_core.errors import RafError
-from raf_core.packaging import write_package
 from raf_core.parser import Engine, Parser, load_engine
 from raf_core.progress import OnProgress, Progress
+from raf_core.recipes.packaging import write_package
 from raf_workspace.jobs import Job, list_jobs, scratch_folder, submit
 from raf_workspace.parsing import open_parser, run_engine, todays_bank
 from raf_workspace.runs import Run, get_run

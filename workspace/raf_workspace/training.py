@@ -13,15 +13,15 @@ from typing import Any
 
 from sqlalchemy import insert
 
-from raf_core import training
 from raf_core.data.bank import build_bank
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
 from raf_core.parser import predict
-from raf_core.presets import PRESETS, SMALL_PRESET, resolve_settings
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.quick.settings import make_settings
-from raf_core.training import RECIPES, TrainingRequest
+from raf_core.recipes.quick.settings import make_settings
+from raf_core.training import request as training
+from raf_core.training.request import RECIPES, TrainingRequest
+from raf_core.training.settings import PRESETS, SMALL_PRESET, resolve_settings
 from raf_workspace import tables
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.evaluation import score_against, write_predictions
@@ -160,7 +160,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
 
 
 def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    from raf_core.hardware import estimate_training
+    from raf_core.training.hardware import estimate_training
 
     return asdict(estimate_training(training_request(store, TrainOptions(**job.params), job.revision), on_progress))
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raf_core.predictions import Parse
+from raf_core.inference.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:

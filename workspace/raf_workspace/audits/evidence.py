@@ -12,10 +12,10 @@ from pathlib import Path
 from raf_core.analysis.scoring import text_key
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
+from raf_core.inference.predictions import Prediction
 from raf_core.parser import predict
-from raf_core.predictions import Prediction
 from raf_core.progress import OnProgress, Progress
-from raf_core.training import TrainingRequest, cross_validate
+from raf_core.training.request import TrainingRequest, cross_validate
 from raf_workspace.audits.kept import read_predictions, write_predictions
 from raf_workspace.derived import digest, read_derived, write_derived
 from raf_workspace.parsing import run_engine

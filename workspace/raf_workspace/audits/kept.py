@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from raf_core.data.frames import Frame
-from raf_core.predictions import Candidate, Evidence, Prediction
+from raf_core.inference.predictions import Candidate, Evidence, Prediction
 from raf_workspace.derived import read_derived, write_derived
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from raf_core.audit import Report, run_audit
 from raf_core.data.examples import Example
 from raf_core.errors import ModelError
-from raf_core.predictions import Prediction
+from raf_core.inference.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.audits import evidence
 from raf_workspace.audits.records import MODEL_KINDS, last_audit, save_audit, save_model_free

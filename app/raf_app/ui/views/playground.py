@@ -15,7 +15,7 @@ from raf_app.ui.components.text import h, note, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_scenario, write_frame
-from raf_core.predictions import Parse
+from raf_core.inference.predictions import Parse
 from raf_workspace.edits import add_example
 from raf_workspace.examples import ExampleFilter, count_examples, find_examples
 from raf_workspace.history import get_change

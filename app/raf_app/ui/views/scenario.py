@@ -13,7 +13,7 @@ from raf_app.ui.components.text import h, note, percent, plural, tag_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.bank import Bank
 from raf_core.data.notation import read_scenario
-from raf_core.representations import DEFAULT_REPRESENTATION, all_representations
+from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
 from raf_workspace.errors import NotFound
 from raf_workspace.examples import ExampleFilter, find_examples
 from raf_workspace.labels import LabelInfo, common_values, list_labels

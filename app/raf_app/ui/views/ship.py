@@ -8,7 +8,7 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors
 from raf_app.ui.components.text import ago, h, percent, plural
 from raf_app.ui.navigation import link_html
-from raf_core.packaging import runs_without_torch
+from raf_core.recipes.packaging import runs_without_torch
 from raf_workspace.jobs import Job, latest_job
 from raf_workspace.outcomes import broken_pins
 from raf_workspace.packaging import package_path, queue_package

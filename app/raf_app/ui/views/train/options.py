@@ -10,10 +10,10 @@ import streamlit as st
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import h
 from raf_core.errors import RafError
-from raf_core.hardware import Hardware
-from raf_core.presets import PRESETS, default_preset, resolve_settings, setting_help
-from raf_core.quick.settings import MEANINGS, make_settings
-from raf_core.training import DEFAULT_ENCODER, RECIPES
+from raf_core.recipes.quick.settings import MEANINGS, make_settings
+from raf_core.training.hardware import Hardware
+from raf_core.training.request import DEFAULT_ENCODER, RECIPES
+from raf_core.training.settings import PRESETS, default_preset, resolve_settings, setting_help
 from raf_workspace.runs import Run, TrainOptions
 from raf_workspace.status import Status
 

@@ -13,8 +13,8 @@ from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import duration, h, plural
 from raf_app.ui.views.train.options import ABOUT, choose_options, with_settings
 from raf_core.errors import RafError
-from raf_core.hardware import find_hardware
-from raf_core.presets import PRESETS
+from raf_core.training.hardware import find_hardware
+from raf_core.training.settings import PRESETS
 from raf_workspace.jobs import Job, latest_job
 from raf_workspace.runs import Run, TrainOptions
 from raf_workspace.splitting import hold_out

@@ -1,1 +1,0 @@
-"""Decoding for the ``finetune`` recipe, in numpy, whichever runtime runs its network."""

@@ -1,0 +1,1 @@
+"""What every trained model shares at parse time. None of it imports torch."""

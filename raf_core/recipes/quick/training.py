@@ -1,0 +1,119 @@
+"""Training by the ``quick`` recipe."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from raf_core.analysis.scoring import Scores, score
+from raf_core.data.examples import Example, identity
+from raf_core.data.frames import same_frame
+from raf_core.data.words import learn_cuts
+from raf_core.errors import ModelError
+from raf_core.inference.confidence import calibrate
+from raf_core.inference.decoding.inventory import take_inventory
+from raf_core.inference.familiarity import NONSENSE, fit_familiarity
+from raf_core.inference.model_folder import read_model_folder
+from raf_core.neural.devices import device_name
+from raf_core.neural.encoder import encoder_name
+from raf_core.neural.frozen import FrozenEncoder
+from raf_core.neural.loop import explain_memory, fit
+from raf_core.parser import predict
+from raf_core.progress import OnProgress, Progress
+from raf_core.recipes.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
+from raf_core.recipes.quick.head import Head
+from raf_core.recipes.quick.mix import intent_shifts
+from raf_core.recipes.quick.objective import Objective
+from raf_core.recipes.quick.plan import plan, scarcity, sized
+from raf_core.recipes.quick.rows import Rows
+from raf_core.recipes.quick.settings import Settings, make_settings
+from raf_core.recipes.quick.torch_network import Stored, TorchNetwork, read, write
+from raf_core.training.request import DEFAULT_ENCODER, Trained, TrainingRequest
+
+_CHECK_ROWS, _CALIBRATION_ROWS = 300, 1000
+
+
+def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    with explain_memory():
+        stored, settings = learn(request, on_progress)
+    write(folder, stored, request.bank)
+    encoder = stored.network.encoder
+    engine = QuickEngine(stored.network, stored.learned, request.bank)
+    return Trained(engine, encoder.name, device_name(encoder.device), asdict(settings))
+
+
+def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Settings]:
+    """Train a model in memory."""
+    if request.preset not in (None, "default"):
+        raise ModelError(f"The quick recipe has no preset {request.preset!r}. Leave the preset out.")
+    if request.processes != 1:
+        raise ModelError("The quick recipe trains in one process. Leave out --processes, or choose another recipe.")
+    settings = make_settings(request.settings)
+    on_progress(Progress("Loading the encoder"))
+    parent = _parent(request) if request.parent else None
+    if parent:
+        settings = replace(settings, size=len(parent.network.head.reader.unknown))
+        if not request.train:
+            return parent, settings
+    name = encoder_name(request.encoder or DEFAULT_ENCODER)
+    encoder = parent.network.encoder if parent else FrozenEncoder(name, request.cache)
+
+    examples, digests = _in_digest_order(request.train)
+    inventory, cut = take_inventory(examples), learn_cuts(examples)
+    rows = Rows(examples, inventory, cut, encoder, on_progress)
+    nonsense = np.stack([features.sentence for features in encoder.encode(NONSENSE)])
+    familiarity, shifts = fit_familiarity(rows.sentences, nonsense), intent_shifts(examples, request.eval)
+    learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts)
+
+    settings = sized(settings, len(examples), inherits=parent is not None)
+    torch.manual_seed(request.seed % 2**63)
+    head = Head(inventory, rows.sentences.shape[1], settings.size).to(encoder.device)
+    head.reader.dropout, head.reader.word_dropout = settings.dropout or 0, settings.word_dropout or 0
+    if parent:
+        head.inherit(parent.network.head)
+    network = TorchNetwork(encoder, head, {label: request.bank.describe(label) for label in inventory.labels})
+    held_out = _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]
+
+    def check() -> Scores:
+        sample = [replace(example, count=1) for example in held_out[:_CHECK_ROWS]]
+        return score(sample, predict(QuickEngine(network, learned, request.bank), [example.text for example in sample]))
+
+    edited = np.flatnonzero(~np.isin(digests, parent.rows)) if parent else None
+    settings, schedule, batches = plan(rows, edited, settings, request.seed)
+    objective = Objective(head, rows, inventory, network.descriptions(request.bank))
+    fit(objective, batches, check if held_out else None, schedule, on_progress)
+    if held_out:
+        on_progress(Progress("Calibrating confidence"))
+        learned = replace(learned, calibration=_calibration(QuickEngine(network, learned, request.bank), held_out))
+    return Stored(network, learned, digests), settings
+
+
+def _parent(request: TrainingRequest) -> Stored:
+    assert request.parent is not None
+    manifest, _ = read_model_folder(request.parent)
+    if manifest.engine != "quick":
+        raise ModelError(f"A quick run cannot start from a {manifest.recipe} run. Choose a quick run, or none.")
+    if request.encoder and encoder_name(request.encoder) != manifest.encoder:
+        raise ModelError(
+            f"The run to start from uses the encoder {manifest.encoder!r}. Leave out the encoder, or the run."
+        )
+    return read(request.parent, manifest, request.cache)
+
+
+def _in_digest_order(examples: Sequence[Example]) -> tuple[list[Example], np.ndarray]:
+    """The examples in an order that is as good as random and depends only on what they are, and their digests."""
+    keys = (hashlib.blake2b(identity(example).encode(), digest_size=8).digest() for example in examples)
+    digests = np.frombuffer(b"".join(keys), "<i8")
+    order = np.argsort(digests, kind="stable")
+    return [examples[index] for index in order], digests[order]
+
+
+def _calibration(engine: QuickEngine, examples: list[Example]) -> np.ndarray:
+    found = engine.predict_with_signals([example.text for example in examples])
+    right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, found, strict=True)]
+    return calibrate(np.stack([signals for _, signals in found]), np.array(right), CONFIDENCE_PRIOR)
