@@ -34,8 +34,8 @@ from raf_core.data.notation import read_frame
 from raf_core.formats import Contents, read_paths, write_path
 from raf_core.parser import predict
 from raf_core.training.request import TrainingRequest, cross_validate, train
-from raf_workspace.audits.kept import read_predictions, write_predictions
-from raf_workspace.derived import digest
+from raf_workspace.audit.kept import read_predictions, write_predictions
+from raf_workspace.storage.derived import digest
 
 HABIT_RATE = 0.25
 

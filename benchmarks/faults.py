@@ -26,14 +26,14 @@ from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
 from raf_core.formats import Contents, Reading
-from raf_workspace.edits import add_example, add_examples, update_examples
+from raf_workspace.data.edits import add_example, add_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import StaleEdit
-from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
-from raf_workspace.jobs import list_jobs
-from raf_workspace.runs import TrainOptions, get_run, list_runs
-from raf_workspace.store import Store
-from raf_workspace.training import train
-from raf_workspace.transfer import import_reading
+from raf_workspace.jobs.queue import list_jobs
+from raf_workspace.runs.records import TrainOptions, get_run, list_runs
+from raf_workspace.runs.training import train
+from raf_workspace.storage.store import Store
 
 IMPORT_ROWS = 400
 FORK = multiprocessing.get_context("fork")

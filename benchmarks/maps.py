@@ -14,10 +14,10 @@ from sklearn.manifold import TSNE, trustworthiness
 
 from raf_core.analysis.projection import project
 from raf_core.progress import ignore_progress
-from raf_workspace.examples import list_examples
+from raf_workspace.data.examples import list_examples
 from raf_workspace.maps.readings import read_texts
-from raf_workspace.runs import get_run
-from raf_workspace.store import Store
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.store import Store
 
 
 def main():

@@ -29,10 +29,10 @@ from common import heading, percent, raf, read, row, run, sample, topv2
 
 from raf_core import Parser
 from raf_core.data.frames import same_frame
-from raf_workspace.edits import update_examples
-from raf_workspace.examples import ExampleFilter, list_examples
-from raf_workspace.runs import get_run
-from raf_workspace.store import Store
+from raf_workspace.data.edits import update_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.store import Store
 
 os.environ.pop("RAF_CACHE", None)
 LATENCY = """

@@ -5,9 +5,9 @@ from dataclasses import replace
 from raf_core.audit import KINDS, CheckResult, Edit, Finding, Fix, Report, Side
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, read_frame
-from raf_workspace.audits.records import save_audit
-from raf_workspace.edits import add_examples
-from raf_workspace.examples import get_examples, list_examples
+from raf_workspace.audit.records import save_audit
+from raf_workspace.data.edits import add_examples
+from raf_workspace.data.examples import get_examples, list_examples
 
 WRONG_TEXT = "hey hey will it rain in Oslo"
 WRONG, RIGHT = (f"[IN:{intent} [SL:LOCATION Oslo ] ]" for intent in ("GET_DIRECTIONS", "GET_WEATHER"))

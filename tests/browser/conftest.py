@@ -19,11 +19,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from raf_app.ui.navigation import href
-from raf_workspace.edits import add_examples
-from raf_workspace.jobs import cancel_job, list_jobs
-from raf_workspace.runs import TrainOptions
-from raf_workspace.store import Store
-from raf_workspace.training import train
+from raf_workspace.data.edits import add_examples
+from raf_workspace.jobs.queue import cancel_job, list_jobs
+from raf_workspace.runs.records import TrainOptions
+from raf_workspace.runs.training import train
+from raf_workspace.storage.store import Store
 
 PATIENCE = 90_000  # milliseconds; only a failing test waits this long
 VIEWPORT = {"width": 1440, "height": 900}

@@ -6,10 +6,10 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
-from raf_workspace.audits.review import open_report, open_review
-from raf_workspace.edits import add_example, delete_examples
-from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
-from raf_workspace.runs import list_runs
+from raf_workspace.audit.review import open_report, open_review
+from raf_workspace.data.edits import add_example, delete_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.runs.records import list_runs
 from tests.browser.editor import Editor
 from tests.browser.lasso import CHART, listed, places
 from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguity, plant_error, save_findings

@@ -7,14 +7,14 @@ from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_workspace.comparison import compare_runs
-from raf_workspace.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
-from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.evaluation.comparison import compare_runs
 from raf_workspace.inbox.actions import add_utterances
-from raf_workspace.labels import set_label
-from raf_workspace.runs import TrainOptions, active_run, list_runs
-from raf_workspace.store import Store
-from raf_workspace.training import train
+from raf_workspace.runs.records import TrainOptions, active_run, list_runs
+from raf_workspace.runs.training import train
+from raf_workspace.storage.store import Store
 from tests.browser.editor import Editor
 
 NESTED = "[IN:GO [SL:PLACE [IN:HOME [SL:OWNER ] ] ] ]"

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.notation import read_frame
-from raf_workspace.edits import add_examples, update_examples
-from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.storage.store import Store
 from tests.browser.editor import Editor
 
 

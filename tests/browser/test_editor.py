@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
-from raf_workspace.edits import add_example
-from raf_workspace.examples import get_example, list_examples
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_example
+from raf_workspace.data.examples import get_example, list_examples
+from raf_workspace.storage.store import Store
 from tests.browser.editor import Editor
 
 

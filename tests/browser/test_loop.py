@@ -3,10 +3,10 @@
 from playwright.sync_api import expect
 
 from raf_core.formats import Contents, write_path
-from raf_workspace.examples import list_examples
-from raf_workspace.parsing import run_engine
-from raf_workspace.runs import get_run
-from raf_workspace.store import Store
+from raf_workspace.data.examples import list_examples
+from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.store import Store
 from tests.browser.editor import Editor
 from tests.browser.lasso import lasso, listed
 

@@ -4,13 +4,13 @@ import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
-from raf_workspace.derived import write_derived
-from raf_workspace.edits import add_example
-from raf_workspace.examples import ExampleFilter, count_examples, example_ids, get_examples
+from raf_workspace.data.edits import add_example
+from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, get_examples
+from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
 from raf_workspace.maps.readings import run_folder
-from raf_workspace.running import run_here
-from raf_workspace.runs import get_run
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.derived import write_derived
 from tests.browser.lasso import lasso, listed, places
 
 CALL = "[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"

@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from raf_workspace.edits import add_examples
-from raf_workspace.labels import get_label, list_labels, set_label
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_examples
+from raf_workspace.data.labels import get_label, list_labels, set_label
+from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.storage.store import Store
 
 
 def scenarios(store):

@@ -10,17 +10,17 @@ from raf_app.ui.navigation import PAGES
 from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_workspace.abstaining import set_off_topic
-from raf_workspace.edits import add_examples
-from raf_workspace.examples import list_examples
+from raf_workspace.data.edits import add_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.evaluation.abstaining import set_off_topic
 from raf_workspace.inbox.actions import add_utterances
-from raf_workspace.labels import set_label
+from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
-from raf_workspace.running import run_here
-from raf_workspace.runs import TrainOptions
-from raf_workspace.settings import parser_settings, set_parser_settings
-from raf_workspace.store import Store
-from raf_workspace.training import train
+from raf_workspace.runs.records import TrainOptions
+from raf_workspace.runs.training import train
+from raf_workspace.storage.settings import parser_settings, set_parser_settings
+from raf_workspace.storage.store import Store
 from tests.faults import error_finding, save_findings
 
 MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from raf_app.ui.navigation import PAGES
-from raf_workspace.edits import add_examples
-from raf_workspace.jobs import latest_job
-from raf_workspace.runs import list_runs
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_examples
+from raf_workspace.jobs.queue import latest_job
+from raf_workspace.runs.records import list_runs
+from raf_workspace.storage.store import Store
 
 
 def test_every_page_of_an_empty_workspace_says_what_to_do(serve, server, tmp_path):

@@ -7,10 +7,10 @@ import pytest
 
 from raf_app.cli import main
 from raf_core.data.examples import make_example
-from raf_workspace.audits import running
-from raf_workspace.edits import add_examples
-from raf_workspace.runs import list_runs
-from raf_workspace.store import Store
+from raf_workspace.audit import running
+from raf_workspace.data.edits import add_examples
+from raf_workspace.runs.records import list_runs
+from raf_workspace.storage.store import Store
 from tests.faults import RIGHT, WRONG_TEXT, plant_error
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from raf_workspace.edits import add_example, add_examples, pin_examples
+from raf_workspace.data.edits import add_example, add_examples, pin_examples
 from tests.workspace.contents import annotated
 
 

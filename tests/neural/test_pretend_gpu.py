@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from raf_workspace.edits import add_examples
-from raf_workspace.runs import list_runs
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_examples
+from raf_workspace.runs.records import list_runs
+from raf_workspace.storage.store import Store
 
 PRETEND = Path(__file__).resolve().parents[3] / "shared" / "tools" / "pretend_cuda" / "run.py"
 RECIPES = ("quick", "finetune", "span-pointer")

@@ -18,14 +18,14 @@ from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
 from raf_workspace import Workspace
-from raf_workspace.audits.decisions import dismiss
-from raf_workspace.backups import backup
-from raf_workspace.edits import add_examples, pin_examples, update_examples
-from raf_workspace.examples import list_examples
-from raf_workspace.labels import set_label
-from raf_workspace.scenarios import add_scenarios
-from raf_workspace.settings import set_parser_settings
-from raf_workspace.store import Store
+from raf_workspace.audit.decisions import dismiss
+from raf_workspace.data.edits import add_examples, pin_examples, update_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.storage.settings import set_parser_settings
+from raf_workspace.storage.store import Store
+from raf_workspace.upkeep.backups import backup
 from tests.encoders import write_tiny_encoder
 from tests.neural.tuning_data import FAST
 

@@ -9,13 +9,13 @@ import pytest
 from raf_core import Parser
 from raf_core.formats import read_paths
 from raf_workspace import Workspace
-from raf_workspace.audits.review import open_review
-from raf_workspace.backups import restore
-from raf_workspace.examples import ExampleFilter, example_ids, get_example
-from raf_workspace.history import undo_last
-from raf_workspace.runs import list_runs
-from raf_workspace.settings import parser_settings
-from raf_workspace.store import Store
+from raf_workspace.audit.review import open_review
+from raf_workspace.data.examples import ExampleFilter, example_ids, get_example
+from raf_workspace.runs.records import list_runs
+from raf_workspace.storage.history import undo_last
+from raf_workspace.storage.settings import parser_settings
+from raf_workspace.storage.store import Store
+from raf_workspace.upkeep.backups import restore
 
 
 @pytest.fixture(params=["0.1.0"])

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from raf_workspace.packaging import package
-from raf_workspace.store import Store
+from raf_workspace.release.packaging import package
+from raf_workspace.storage.store import Store
 from tests.cli.conftest import empty_folder, quick_options, raf, store, trained, trained_folder
 
 __all__ = ["empty_folder", "quick_options", "raf", "store", "trained", "trained_folder"]

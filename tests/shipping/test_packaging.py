@@ -6,11 +6,12 @@ import sys
 import pytest
 
 from raf_core import Parser, RafError
-from raf_workspace import Workspace, playground
-from raf_workspace.labels import set_label
-from raf_workspace.parsing import open_parser
-from raf_workspace.running import run_here
-from raf_workspace.scenarios import add_scenarios
+from raf_workspace import Workspace
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.jobs.running import run_here
+from raf_workspace.runs import playground
+from raf_workspace.runs.parsing import open_parser
 
 ODD = ["x", "\u200b", "明天大阪下雨吗", "🌧 rain in [SEP] Oslo", "ring mum and dad " * 60]
 NEW = "[IN:BUY [SL:FRUIT ] ]"

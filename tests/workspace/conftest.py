@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from raf_workspace.edits import add_examples
-from raf_workspace.runs import TrainOptions
-from raf_workspace.store import Store
-from raf_workspace.training import train
+from raf_workspace.data.edits import add_examples
+from raf_workspace.runs.records import TrainOptions
+from raf_workspace.runs.training import train
+from raf_workspace.storage.store import Store
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,10 @@ from sqlalchemy import select
 from raf_core.data.bank import example_values
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, read_scenario
-from raf_workspace import tables
-from raf_workspace.labels import common_values, list_labels
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.transfer import read_contents
+from raf_workspace.data.labels import common_values, list_labels
+from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.data.transfer import read_contents
+from raf_workspace.storage import tables
 
 
 def annotated(bracket, **options):

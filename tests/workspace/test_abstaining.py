@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from raf_workspace.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.parsing import open_parser
-from raf_workspace.running import run_here
-from raf_workspace.settings import set_parser_settings
-from raf_workspace.training import train
+from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic
+from raf_workspace.jobs.running import run_here
+from raf_workspace.runs.parsing import open_parser
+from raf_workspace.runs.training import train
+from raf_workspace.storage.settings import set_parser_settings
 
 
 def test_a_threshold_trades_good_requests_for_others():

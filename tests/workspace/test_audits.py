@@ -6,14 +6,14 @@ import pytest
 
 from raf_core.data.examples import make_example
 from raf_core.parser import predict
-from raf_workspace.audits import evidence, kept
-from raf_workspace.audits.records import last_audit
-from raf_workspace.audits.running import audit
-from raf_workspace.edits import add_examples, update_examples
+from raf_workspace.audit import evidence, kept
+from raf_workspace.audit.records import last_audit
+from raf_workspace.audit.running import audit
+from raf_workspace.data.edits import add_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.examples import ExampleFilter, list_examples
-from raf_workspace.parsing import run_engine
-from raf_workspace.runs import get_run
+from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.records import get_run
 from tests.faults import WRONG_TEXT, plant_error
 
 

@@ -4,16 +4,16 @@ import zipfile
 
 import pytest
 
-from raf_workspace import locks
-from raf_workspace.backups import backup, restore
-from raf_workspace.caches import clear_caches, list_caches
-from raf_workspace.edits import add_example, delete_examples, editing
+from raf_workspace.data.edits import add_example, delete_examples, editing
 from raf_workspace.errors import Conflict, WorkspaceError
-from raf_workspace.evaluation import evaluate, queue_evaluation
-from raf_workspace.history import list_changes, undo
-from raf_workspace.jobs import cancel_job
-from raf_workspace.runs import delete_run, get_run
-from raf_workspace.store import Store
+from raf_workspace.evaluation.scoring import evaluate, queue_evaluation
+from raf_workspace.jobs.queue import cancel_job
+from raf_workspace.runs.records import delete_run, get_run
+from raf_workspace.storage import locks
+from raf_workspace.storage.history import list_changes, undo
+from raf_workspace.storage.store import Store
+from raf_workspace.upkeep.backups import backup, restore
+from raf_workspace.upkeep.caches import clear_caches, list_caches
 from tests.workspace.contents import annotated, content
 
 

@@ -6,9 +6,8 @@ from sqlalchemy import event
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_workspace.edits import add_example, add_examples, delete_examples, editing, pin_examples, update_examples
-from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
-from raf_workspace.examples import (
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, editing, pin_examples, update_examples
+from raf_workspace.data.examples import (
     ExampleFilter,
     count_examples,
     examples_at,
@@ -17,8 +16,9 @@ from raf_workspace.examples import (
     get_examples,
     list_examples,
 )
-from raf_workspace.labels import list_labels
-from raf_workspace.scenarios import find_scenarios
+from raf_workspace.data.labels import list_labels
+from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.status import status
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from raf_workspace.backups import backup
-from raf_workspace.edits import add_examples
+from raf_workspace.data.edits import add_examples
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs import latest_job
-from raf_workspace.parsing import open_parser
-from raf_workspace.runs import list_runs
-from raf_workspace.training import train
+from raf_workspace.jobs.queue import latest_job
+from raf_workspace.runs.parsing import open_parser
+from raf_workspace.runs.records import list_runs
+from raf_workspace.runs.training import train
+from raf_workspace.upkeep.backups import backup
 from tests.workspace.contents import annotated, content
 
 

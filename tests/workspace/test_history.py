@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 
 from raf_core.data.examples import Example
 from raf_core.formats import Contents, Reading
-from raf_workspace.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.examples import examples_at, get_example, list_examples
+from raf_workspace.data.labels import remove_label, rename_label, set_label
+from raf_workspace.data.scenarios import add_scenarios, remove_scenario
+from raf_workspace.data.splitting import hold_out
+from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
-from raf_workspace.examples import examples_at, get_example, list_examples
-from raf_workspace.history import change_edits, count_edits, get_change, list_changes, undo, undo_last
-from raf_workspace.labels import remove_label, rename_label, set_label
-from raf_workspace.scenarios import add_scenarios, remove_scenario
-from raf_workspace.splitting import hold_out
-from raf_workspace.store import Store
-from raf_workspace.transfer import import_reading
+from raf_workspace.storage.history import change_edits, count_edits, get_change, list_changes, undo, undo_last
+from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 
 

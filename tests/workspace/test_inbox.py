@@ -7,18 +7,18 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
 from raf_core.progress import ignore_progress
-from raf_workspace.edits import add_examples, update_examples
+from raf_workspace.data.edits import add_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, get_example, list_examples
+from raf_workspace.data.labels import set_label
 from raf_workspace.errors import StaleEdit
-from raf_workspace.examples import ExampleFilter, get_example, list_examples
-from raf_workspace.history import undo
 from raf_workspace.inbox.actions import accept, add_utterances, count_lines, discard
 from raf_workspace.inbox.queue import keep_parsed, likeness, open_inbox, scenario_seeds
-from raf_workspace.jobs import cancel_job, insert_job
-from raf_workspace.labels import set_label
-from raf_workspace.running import run_here
-from raf_workspace.runs import TrainOptions
-from raf_workspace.store import Store
-from raf_workspace.training import train
+from raf_workspace.jobs.queue import cancel_job, insert_job
+from raf_workspace.jobs.running import run_here
+from raf_workspace.runs.records import TrainOptions
+from raf_workspace.runs.training import train
+from raf_workspace.storage.history import undo
+from raf_workspace.storage.store import Store
 
 
 @pytest.fixture

@@ -11,13 +11,14 @@ import pytest
 
 from raf_core.errors import Cancelled
 from raf_core.progress import Progress
-from raf_workspace import jobs, locks
-from raf_workspace.edits import add_examples
+from raf_workspace.data.edits import add_examples
 from raf_workspace.errors import Conflict, NotFound
-from raf_workspace.jobs import cancel_job, get_job, latest_job, list_jobs, retry_job, submit
-from raf_workspace.running import oldest_queued, retry_here, run_here
-from raf_workspace.runs import active_run, list_runs
-from raf_workspace.training import queue_training, resume_training, train
+from raf_workspace.jobs import queue as jobs
+from raf_workspace.jobs.queue import cancel_job, get_job, latest_job, list_jobs, retry_job, submit
+from raf_workspace.jobs.running import oldest_queued, retry_here, run_here
+from raf_workspace.runs.records import active_run, list_runs
+from raf_workspace.runs.training import queue_training, resume_training, train
+from raf_workspace.storage import locks
 from tests.workspace.contents import annotated
 
 

@@ -3,14 +3,14 @@
 import pytest
 
 from raf_core.errors import NotationError
-from raf_workspace.descriptions import export_descriptions, import_descriptions
-from raf_workspace.edits import add_examples, delete_examples
+from raf_workspace.data.descriptions import export_descriptions, import_descriptions
+from raf_workspace.data.edits import add_examples, delete_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import get_label, list_labels, remove_label, rename_label, set_label
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios, get_scenario, remove_scenario
 from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
-from raf_workspace.examples import list_examples
-from raf_workspace.history import undo
-from raf_workspace.labels import get_label, list_labels, remove_label, rename_label, set_label
-from raf_workspace.scenarios import add_scenarios, find_scenarios, get_scenario, remove_scenario
 from raf_workspace.status import status
+from raf_workspace.storage.history import undo
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 
 

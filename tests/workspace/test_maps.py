@@ -8,17 +8,17 @@ from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
 from raf_core.parser import predict
-from raf_workspace.edits import add_example, delete_examples, update_examples
+from raf_workspace.data.edits import add_example, delete_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.examples import ExampleFilter, list_examples
+from raf_workspace.jobs.running import run_here
 from raf_workspace.maps import drawing, growth, readings
 from raf_workspace.maps.drawing import Scope, draw_if_quick, draw_map, open_map
 from raf_workspace.maps.points import filter_points
 from raf_workspace.maps.regrouping import as_predicted, moved, relabelled
-from raf_workspace.parsing import run_engine
-from raf_workspace.running import run_here
-from raf_workspace.runs import get_run, list_runs
-from raf_workspace.scenarios import add_scenarios
+from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.records import get_run, list_runs
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"
 

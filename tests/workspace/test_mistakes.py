@@ -5,10 +5,10 @@ import numpy as np
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_core.inference.predictions import Candidate, Prediction
-from raf_workspace.edits import add_example
-from raf_workspace.evaluation import save_predictions
-from raf_workspace.mistakes import count_causes, count_slips, read_cases, select_cases
-from raf_workspace.runs import get_run
+from raf_workspace.data.edits import add_example
+from raf_workspace.evaluation.mistakes import count_causes, count_slips, read_cases, select_cases
+from raf_workspace.evaluation.scoring import save_predictions
+from raf_workspace.runs.records import get_run
 
 TEXT, GOLD = "rain in New York", "[IN:GET_WEATHER [SL:LOCATION New York ] ]"
 ROWS = [

@@ -8,16 +8,16 @@ import pytest
 
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
-from raf_workspace.audits import decisions
-from raf_workspace.audits.precedents import precedents
-from raf_workspace.audits.review import filter_items, open_report, open_review
-from raf_workspace.audits.running import check_without_models
-from raf_workspace.audits.table import findings_csv
-from raf_workspace.edits import add_example, add_examples, delete_examples, update_examples
+from raf_workspace.audit import decisions
+from raf_workspace.audit.precedents import precedents
+from raf_workspace.audit.review import filter_items, open_report, open_review
+from raf_workspace.audit.running import check_without_models
+from raf_workspace.audit.table import findings_csv
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.errors import StaleEdit
-from raf_workspace.examples import ExampleFilter, count_examples, get_example
-from raf_workspace.history import undo
-from raf_workspace.scenarios import add_scenarios, find_scenarios
+from raf_workspace.storage.history import undo
 from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguity, plant_error, save_findings
 
 

@@ -11,14 +11,13 @@ from raf_core.data.frames import relabel
 from raf_core.errors import ModelError, RafError
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_workspace import Workspace
-from raf_workspace.comparison import compare_runs, paired_interval, score_and_compare
-from raf_workspace.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
-from raf_workspace.evaluation import evaluate, save_predictions
-from raf_workspace.examples import ExampleFilter, count_examples, get_example, list_examples
-from raf_workspace.jobs import latest_job
-from raf_workspace.labels import set_label
-from raf_workspace.outcomes import (
+from raf_workspace.evaluation.comparison import compare_runs, paired_interval, score_and_compare
+from raf_workspace.evaluation.outcomes import (
     Confusion,
     Rate,
     broken_pins,
@@ -28,13 +27,22 @@ from raf_workspace.outcomes import (
     match_by_scenario,
     unscored,
 )
-from raf_workspace.parsing import open_parser, serving_parser, todays_bank
-from raf_workspace.runs import TrainOptions, activate_run, active_run, delete_run, get_run, list_runs, rename_run
-from raf_workspace.scenarios import add_scenarios
-from raf_workspace.settings import set_parser_settings
+from raf_workspace.evaluation.scoring import evaluate, save_predictions
+from raf_workspace.jobs.queue import latest_job
+from raf_workspace.runs.parsing import open_parser, serving_parser, todays_bank
+from raf_workspace.runs.records import (
+    TrainOptions,
+    activate_run,
+    active_run,
+    delete_run,
+    get_run,
+    list_runs,
+    rename_run,
+)
+from raf_workspace.runs.training import train, training_request
 from raf_workspace.status import status
-from raf_workspace.store import Store
-from raf_workspace.training import train, training_request
+from raf_workspace.storage.settings import set_parser_settings
+from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"

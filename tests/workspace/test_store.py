@@ -7,11 +7,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from raf_workspace import migrations, tables
-from raf_workspace.edits import add_examples, editing
+from raf_workspace.data.edits import add_examples, editing
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 from raf_workspace.status import status
-from raf_workspace.store import Store
+from raf_workspace.storage import migrations, tables
+from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, content
 
 

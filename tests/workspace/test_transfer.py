@@ -10,16 +10,16 @@ from raf_core.analysis.scoring import text_key
 from raf_core.data.examples import Example, identity
 from raf_core.errors import Cancelled
 from raf_workspace import Workspace
+from raf_workspace.data.edits import add_examples, delete_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios
+from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
+from raf_workspace.data.transfer import ImportRefused, export, read_contents
 from raf_workspace.demo import seed_demo
-from raf_workspace.edits import add_examples, delete_examples
 from raf_workspace.errors import NotFound, WorkspaceError
-from raf_workspace.examples import list_examples
-from raf_workspace.labels import set_label
-from raf_workspace.scenarios import add_scenarios, find_scenarios
-from raf_workspace.splitting import KEPT_IN_TRAIN, hold_out
 from raf_workspace.status import status
-from raf_workspace.store import Store
-from raf_workspace.transfer import ImportRefused, export, read_contents
+from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 
 STOPS = "text,intent\nstop it,pause\nstop it,pause\nstop it,cancel\n"

@@ -10,13 +10,13 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from raf_core import formats
+from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.history import list_changes
-from raf_workspace.jobs import latest_job, retry_job
-from raf_workspace.runs import list_runs
-from raf_workspace.store import Store
-from raf_workspace.training import queue_training
-from raf_workspace.transfer import import_reading
+from raf_workspace.jobs.queue import latest_job, retry_job
+from raf_workspace.runs.records import list_runs
+from raf_workspace.runs.training import queue_training
+from raf_workspace.storage.history import list_changes
+from raf_workspace.storage.store import Store
 
 DEMO_DATA = Path(__file__).parent / "demo_data"
 _NAME = "the demo data"

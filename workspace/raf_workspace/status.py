@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import Connection, distinct, func, select
 
+from raf_workspace.data.labels import read_labels
 from raf_workspace.errors import NotFound
-from raf_workspace.history import count_edits
-from raf_workspace.labels import read_labels
-from raf_workspace.runs import Run, read_run
-from raf_workspace.settings import read_setting
-from raf_workspace.store import Store, current_revision
-from raf_workspace.tables import UNLABELLED, runs, scenario_counts
+from raf_workspace.runs.records import Run, read_run
+from raf_workspace.storage.history import count_edits
+from raf_workspace.storage.settings import read_setting
+from raf_workspace.storage.store import Store, current_revision
+from raf_workspace.storage.tables import UNLABELLED, runs, scenario_counts
 
 _counts = scenario_counts.c
 _EXAMPLES = func.sum(_counts.train + _counts.eval + _counts.test)

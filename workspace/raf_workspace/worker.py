@@ -11,10 +11,10 @@ from pathlib import Path
 
 from raf_core.errors import RafError
 from raf_core.garbage import collect_rarely
-from raf_workspace import locks
-from raf_workspace.running import claim, execute, oldest_queued
-from raf_workspace.runs import get_run
-from raf_workspace.store import Store
+from raf_workspace.jobs.running import claim, execute, oldest_queued
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage import locks
+from raf_workspace.storage.store import Store
 
 IDLE_SECONDS = 900
 _POLL_SECONDS = 0.2
@@ -59,7 +59,7 @@ def _run_next(store: Store, lane: str) -> bool:
         done = execute(store, job, lock, on_stuck=lambda: os._exit(1))
         if done.kind == "train":
             from raf_workspace.maps.drawing import queue_map
-            from raf_workspace.playground import queue_copy
+            from raf_workspace.runs.playground import queue_copy
 
             # Whoever pressed Train is likely to look at the map next, or to try an utterance.
             run = get_run(store, done.result["run"])

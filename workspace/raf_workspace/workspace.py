@@ -13,12 +13,12 @@ from raf_core.progress import OnProgress, ignore_progress
 if TYPE_CHECKING:
     from raf_core.audit import Report
     from raf_core.formats import Written
-    from raf_workspace.evaluation import Evaluation
-    from raf_workspace.packaging import Package
-    from raf_workspace.runs import Run
+    from raf_workspace.data.transfer import ImportReport
+    from raf_workspace.evaluation.scoring import Evaluation
+    from raf_workspace.release.packaging import Package
+    from raf_workspace.runs.records import Run
     from raf_workspace.status import Status
-    from raf_workspace.store import Store
-    from raf_workspace.transfer import ImportReport
+    from raf_workspace.storage.store import Store
 
 # The methods import what they need when called, because importing any module of this package imports this one.
 
@@ -38,7 +38,7 @@ class Workspace:
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Workspace:
         """Open the workspace in a folder, creating it if needed. Pages and commands may use it at the same time."""
-        from raf_workspace.store import Store
+        from raf_workspace.storage.store import Store
 
         return cls(Store.open(folder))
 
@@ -66,7 +66,7 @@ class Workspace:
     ) -> ImportReport:
         """Import files, folders or zips as one undoable step. Invalid rows stop it, unless they are skipped."""
         from raf_core.formats import read_paths
-        from raf_workspace.transfer import import_reading, preview_import
+        from raf_workspace.data.transfer import import_reading, preview_import
 
         reading = read_paths(
             paths,
@@ -90,7 +90,7 @@ class Workspace:
         domain: str | None = None,
     ) -> Written:
         """Write the examples in a format, by default the one that the path's suffix implies."""
-        from raf_workspace.transfer import export
+        from raf_workspace.data.transfer import export
 
         return export(self._store, path, format=format, split=split, domain=domain)
 
@@ -110,8 +110,8 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Run:
         """Train a run, starting from the weights of the run ``parent`` if that is given."""
-        from raf_workspace.runs import TrainOptions
-        from raf_workspace.training import train
+        from raf_workspace.runs.records import TrainOptions
+        from raf_workspace.runs.training import train
 
         source = None if encoder is None else str(encoder)
         options = TrainOptions(recipe, preset, source, seed, parent, domain, bank, activate, settings or {}, name=name)
@@ -126,19 +126,19 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
         """Score a run, by default the active one, on the annotated examples of a split."""
-        from raf_workspace.evaluation import evaluate
+        from raf_workspace.evaluation.scoring import evaluate
 
         return evaluate(self._store, run, split=split, domain=domain, on_progress=on_progress)
 
     def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
         """Look for wrong annotations, ambiguous slots and underfit scenarios. The ``findings`` are worst first."""
-        from raf_workspace.audits.running import audit
+        from raf_workspace.audit.running import audit
 
         return audit(self._store, split=split, on_progress=on_progress)
 
     def parse(self, text: str, *, run: str | None = None, abstain: bool = True) -> Parse:
         """Parse with the active run's weights and today's bank, or with a named run as it was trained."""
-        from raf_workspace.parsing import open_parser
+        from raf_workspace.runs.parsing import open_parser
 
         return open_parser(self._store, run).parse(text, abstain=abstain)
 
@@ -151,6 +151,6 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Package:
         """Write a self-contained model folder, which ``Parser.load`` opens."""
-        from raf_workspace.packaging import package
+        from raf_workspace.release.packaging import package
 
         return package(self._store, Path(folder), run, int8=int8, on_progress=on_progress)

@@ -30,8 +30,8 @@ def audit(
     ] = None,
 ) -> None:
     """Look for wrong annotations, ambiguous slots and underfit scenarios, and list them worst first."""
-    from raf_workspace.audits import running
-    from raf_workspace.audits.records import last_audit
+    from raf_workspace.audit import running
+    from raf_workspace.audit.records import last_audit
 
     store = open_store()
     with progress() as on_progress:

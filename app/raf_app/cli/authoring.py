@@ -14,7 +14,7 @@ from raf_core.data.frames import check_label
 from raf_core.data.notation import read_scenario
 
 if TYPE_CHECKING:
-    from raf_workspace.store import Store
+    from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 scenario = typer.Typer(help="Add, remove and list scenarios.", no_args_is_help=True)
@@ -29,7 +29,7 @@ def add_scenario(
     bracket: Bracket, domain: Annotated[str, typer.Option(metavar="D", help="Its domain.")] = DEFAULT_DOMAIN
 ) -> None:
     """Put a scenario in the bank, with or without examples."""
-    from raf_workspace.scenarios import add_scenarios
+    from raf_workspace.data.scenarios import add_scenarios
 
     read_scenario(bracket)  # A mistake should not leave a new workspace behind.
     store = open_store(create=True)
@@ -40,7 +40,7 @@ def add_scenario(
 @scenario.command("remove")
 def remove_scenario(bracket: Bracket) -> None:
     """Remove a scenario that no example uses."""
-    from raf_workspace.scenarios import remove_scenario
+    from raf_workspace.data.scenarios import remove_scenario
 
     store = open_store()
     change = remove_scenario(store, bracket)
@@ -64,7 +64,7 @@ def describe(
     ] = None,
 ) -> None:
     """Set a label's handmade description."""
-    from raf_workspace.labels import get_label, list_labels, nearest_label, set_label
+    from raf_workspace.data.labels import get_label, list_labels, nearest_label, set_label
 
     check_label(label)
     store = open_store(create=True)
@@ -81,7 +81,7 @@ def describe(
 @label.command("list")
 def list_labels(domain: OnlyDomain = None) -> None:
     """List the labels with their descriptions; automatic ones are in parentheses."""
-    from raf_workspace.labels import list_labels
+    from raf_workspace.data.labels import list_labels
     from raf_workspace.status import check_known_domain
 
     store = open_store()
@@ -100,7 +100,7 @@ def rename(
     merge: Annotated[bool, typer.Option("--merge", help="If NEW exists, make the two one label.")] = False,
 ) -> None:
     """Rename a label in every frame and scenario, as one undoable step."""
-    from raf_workspace.labels import rename_label
+    from raf_workspace.data.labels import rename_label
 
     emit_change(rename_label(open_store(), old, new, merge), "It has that name already.")
 
@@ -108,13 +108,13 @@ def rename(
 @label.command("remove")
 def remove_label(label: LabelArgument) -> None:
     """Remove a label that nothing uses."""
-    from raf_workspace.labels import remove_label
+    from raf_workspace.data.labels import remove_label
 
     emit_change(remove_label(open_store(), label), "Nothing changed.")
 
 
 def _scenarios(store: Store, domain: str | None = None) -> list[dict[str, Any]]:
-    from raf_workspace.scenarios import find_scenarios
+    from raf_workspace.data.scenarios import find_scenarios
     from raf_workspace.status import check_known_domain
 
     check_known_domain(store, domain)

@@ -18,7 +18,7 @@ from raf_core.errors import RafError
 
 if TYPE_CHECKING:
     from raf_core.formats import Reading
-    from raf_workspace.transfer import ImportReport
+    from raf_workspace.data.transfer import ImportReport
 
 commands = typer.Typer()
 example = typer.Typer(help="Find examples, and pin those that every run must get right.", no_args_is_help=True)
@@ -45,7 +45,7 @@ def import_(
 ) -> None:
     """Import examples, scenarios or descriptions as one undoable step."""
     from raf_core.formats import read_paths
-    from raf_workspace.transfer import ImportRefused, import_reading
+    from raf_workspace.data.transfer import ImportRefused, import_reading
 
     columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
     try:
@@ -78,8 +78,8 @@ def export(
     spis: Annotated[int | None, typer.Option(min=1, metavar="N", help="A sample with N of each label.")] = None,
 ) -> None:
     """Write examples. --format domain also writes scenarios and descriptions."""
-    from raf_workspace.rows import counted
-    from raf_workspace.transfer import export
+    from raf_workspace.data.transfer import export
+    from raf_workspace.storage.rows import counted
 
     written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
     losses = (f"Left out: {loss}" for loss in written.losses)
@@ -94,7 +94,7 @@ def split_(
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed holds out other rows.")] = 0,
 ) -> None:
     """Hold train rows out for eval and test, keeping equal texts together."""
-    from raf_workspace.splitting import KEPT_IN_TRAIN, hold_out
+    from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
 
     change = hold_out(open_store(), eval_share=eval_share, test_share=test_share, domain=domain, seed=seed)
     emit_change(
@@ -113,7 +113,7 @@ def list_examples(
     limit: Limit = 50,
 ) -> None:
     """List examples with their ids."""
-    from raf_workspace.examples import ExampleFilter, find_examples
+    from raf_workspace.data.examples import ExampleFilter, find_examples
 
     wanted = ExampleFilter(search, split, domain, scenario, label, pinned=pinned or None)
     page = find_examples(open_store(), wanted, limit=limit)
@@ -138,7 +138,7 @@ def list_examples(
 @example.command()
 def pin(ids: Ids) -> None:
     """Mark examples as must-pass, for `raf evaluate --pinned`."""
-    from raf_workspace.edits import pin_examples
+    from raf_workspace.data.edits import pin_examples
 
     emit_change(pin_examples(open_store(), ids), "They were pinned already.")
 
@@ -146,14 +146,14 @@ def pin(ids: Ids) -> None:
 @example.command()
 def unpin(ids: Ids) -> None:
     """Stop treating examples as must-pass."""
-    from raf_workspace.edits import pin_examples
+    from raf_workspace.data.edits import pin_examples
 
     emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
 
 
 def _preview(reading: Reading) -> ImportReport:
-    from raf_workspace.store import DATABASE, Store
-    from raf_workspace.transfer import preview_import
+    from raf_workspace.data.transfer import preview_import
+    from raf_workspace.storage.store import DATABASE, Store
 
     if (session.folder / DATABASE).exists():
         return preview_import(open_store(), reading)
@@ -162,7 +162,7 @@ def _preview(reading: Reading) -> ImportReport:
 
 
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
-    from raf_workspace.rows import counted
+    from raf_workspace.storage.rows import counted
 
     files = next(iter(report.formats)) if len(report.formats) == 1 else counted(len(report.formats), "file")
     yield f"Read {files} as {', '.join(sorted(set(report.formats.values())))}."

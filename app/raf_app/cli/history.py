@@ -15,8 +15,8 @@ from raf_core.data.examples import Example
 from raf_core.data.notation import write_frame
 
 if TYPE_CHECKING:
-    from raf_workspace.history import Edit
-    from raf_workspace.ledger import Change
+    from raf_workspace.storage.history import Edit
+    from raf_workspace.storage.ledger import Change
 
 commands = typer.Typer()
 
@@ -27,7 +27,7 @@ def history(
     limit: Limit = 20,
 ) -> None:
     """List the changes, newest first, or show what one did."""
-    from raf_workspace.history import change_edits, get_change, list_changes
+    from raf_workspace.storage.history import change_edits, get_change, list_changes
 
     store = open_store()
     if change is not None:
@@ -47,7 +47,7 @@ def undo(
     change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Else the newest edit that stands.")] = None,
 ) -> None:
     """Take back any change. Undoing an undo redoes it."""
-    from raf_workspace.history import undo, undo_last
+    from raf_workspace.storage.history import undo, undo_last
 
     store = open_store()
     emit_change(undo_last(store) if change is None else undo(store, change), "")
@@ -64,7 +64,7 @@ def change_line(change: Change) -> str:
 
 
 def _remarks(change: Change) -> str:
-    from raf_workspace.rows import counted
+    from raf_workspace.storage.rows import counted
 
     sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
     parts = [f"{size:,} {name}" for name, size in sizes.items() if size] if sum(sizes.values()) > 1 else []

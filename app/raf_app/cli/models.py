@@ -18,10 +18,10 @@ from raf_core.errors import FrameError, RafError
 from raf_core.inference.predictions import Parse
 
 if TYPE_CHECKING:
-    from raf_workspace.evaluation import Evaluation
-    from raf_workspace.outcomes import Outcome
-    from raf_workspace.runs import Run
-    from raf_workspace.store import Store
+    from raf_workspace.evaluation.outcomes import Outcome
+    from raf_workspace.evaluation.scoring import Evaluation
+    from raf_workspace.runs.records import Run
+    from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 _SLICES = {
@@ -55,8 +55,8 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Take up the latest training, which was stopped.")] = False,
 ) -> None:
     """Train a parser and make it the active run."""
-    from raf_workspace import training
-    from raf_workspace.runs import TrainOptions
+    from raf_workspace.runs import training
+    from raf_workspace.runs.records import TrainOptions
 
     overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
     domains = domain[0] if domain and len(domain) == 1 else domain or None
@@ -86,8 +86,8 @@ def evaluate(
     pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is parsed wrongly.")] = False,
 ) -> None:
     """Score a run, with its own snapshot of the bank."""
-    from raf_workspace.evaluation import evaluate
-    from raf_workspace.rows import counted
+    from raf_workspace.evaluation.scoring import evaluate
+    from raf_workspace.storage.rows import counted
 
     with progress() as report:
         result = evaluate(open_store(), run, split=split, domain=domain, on_progress=report)
@@ -113,8 +113,8 @@ def parse(
     no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
 ) -> None:
     """Parse utterances with the active run's weights and today's bank."""
-    from raf_workspace.parsing import open_parser
-    from raf_workspace.rows import chunks
+    from raf_workspace.runs.parsing import open_parser
+    from raf_workspace.storage.rows import chunks
 
     if not texts and file is None:
         raise RafError('There is nothing to parse. Give an utterance, as in raf parse "rain in Oslo", or --file.')
@@ -133,7 +133,7 @@ def settings(
     strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
 ) -> None:
     """Show or change when the parser abstains, and whether it keeps to the bank."""
-    from raf_workspace.settings import set_parser_settings
+    from raf_workspace.storage.settings import set_parser_settings
 
     found = set_parser_settings(open_store(), threshold=threshold, strict=strict)
     emit(asdict(found), f"threshold  {found.threshold}", f"strict     {'yes' if found.strict else 'no'}")
@@ -152,8 +152,8 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _emit_run(store: Store, run: Run) -> None:
-    from raf_workspace.outcomes import broken_pins
-    from raf_workspace.rows import counted
+    from raf_workspace.evaluation.outcomes import broken_pins
+    from raf_workspace.storage.rows import counted
 
     broken = broken_pins(store, run.id)
     size = f"{counted(run.train_rows, 'example')} and {counted(run.scenarios, 'scenario')}"

@@ -13,8 +13,8 @@ from raf_app.cli.options import Limit, OnlyDomain, RunArgument, SplitName
 from raf_app.cli.session import emit, open_store, percent, progress, table
 
 if TYPE_CHECKING:
-    from raf_workspace.comparison import Comparison
-    from raf_workspace.jobs import Job
+    from raf_workspace.evaluation.comparison import Comparison
+    from raf_workspace.jobs.queue import Job
 
 commands = typer.Typer()
 run = typer.Typer(help="List, compare, activate, name and delete runs.", no_args_is_help=True)
@@ -27,7 +27,7 @@ JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf
 @run.command("list")
 def list_runs() -> None:
     """List the runs, newest first; * marks the active one."""
-    from raf_workspace.runs import list_runs
+    from raf_workspace.runs.records import list_runs
 
     found = list_runs(open_store())
     rows = [
@@ -55,7 +55,7 @@ def compare(
     limit: Limit = 10,
 ) -> None:
     """Compare two runs on the same rows: the difference in EM, and what was fixed and broken."""
-    from raf_workspace.comparison import score_and_compare
+    from raf_workspace.evaluation.comparison import score_and_compare
 
     with progress() as report:
         result = score_and_compare(open_store(), first, second, split=split, domain=domain, on_progress=report)
@@ -65,7 +65,7 @@ def compare(
 @run.command()
 def activate(id: RunArgument) -> None:
     """Make a run the one that parses."""
-    from raf_workspace.runs import activate_run
+    from raf_workspace.runs.records import activate_run
 
     found = activate_run(open_store(), id)
     emit({"run": found.id}, f"{found.title} is active.")
@@ -74,7 +74,7 @@ def activate(id: RunArgument) -> None:
 @run.command()
 def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", help="'' removes it.")]) -> None:
     """Name a run. Commands take the name in place of its id."""
-    from raf_workspace.runs import rename_run
+    from raf_workspace.runs.records import rename_run
 
     found = rename_run(open_store(), id, name)
     emit({"run": found.id, "name": found.name}, found.title)
@@ -83,7 +83,7 @@ def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", 
 @run.command()
 def delete(id: RunArgument) -> None:
     """Delete a run and its weights. This cannot be undone."""
-    from raf_workspace.runs import delete_run, get_run
+    from raf_workspace.runs.records import delete_run, get_run
 
     store = open_store()
     found = get_run(store, id)
@@ -94,7 +94,7 @@ def delete(id: RunArgument) -> None:
 @job.command("list")
 def list_jobs(limit: Limit = 20) -> None:
     """List the jobs, newest first."""
-    from raf_workspace.jobs import list_jobs
+    from raf_workspace.jobs.queue import list_jobs
 
     found = list_jobs(open_store(), limit=limit)
     rows = [(item.id, item.kind, f"{item.created:%Y-%m-%d %H:%M}", item.state, _detail(item)) for item in found]
@@ -107,7 +107,7 @@ def list_jobs(limit: Limit = 20) -> None:
 @job.command()
 def cancel(id: JobArgument) -> None:
     """Stop a job, whether a page or a command started it."""
-    from raf_workspace.jobs import cancel_job
+    from raf_workspace.jobs.queue import cancel_job
 
     found = cancel_job(open_store(), id)
     emit(_job_data(found), f"Job {found.id} is {'stopping' if found.active else found.state}.")
@@ -116,7 +116,7 @@ def cancel(id: JobArgument) -> None:
 @job.command()
 def retry(id: JobArgument) -> None:
     """Do a failed or cancelled job again, in this process."""
-    from raf_workspace.running import retry_here
+    from raf_workspace.jobs.running import retry_here
 
     with progress() as report:
         found = retry_here(open_store(), id, report)

@@ -17,7 +17,7 @@ import typer
 from raf_core.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
-    from raf_workspace.store import Store
+    from raf_workspace.storage.store import Store
 
 # Users' text must not be able to steer the terminal.
 _UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -40,7 +40,7 @@ session = Session()
 
 
 def open_store(*, create: bool = False) -> Store:
-    from raf_workspace.store import Store
+    from raf_workspace.storage.store import Store
 
     return Store.open(session.folder, create=create, source="command")
 

@@ -20,7 +20,7 @@ def package(
     int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
 ) -> None:
     """Write a self-contained model folder: the active run's weights with today's bank, or a run as it was trained."""
-    from raf_workspace import packaging
+    from raf_workspace.release import packaging
 
     with progress() as report:
         made = packaging.package(open_store(), folder.expanduser(), run, int8=int8, on_progress=report)
@@ -48,7 +48,7 @@ def serve(
     if model:
         parser = Parser.load(model.expanduser())
     else:
-        from raf_workspace.parsing import serving_parser
+        from raf_workspace.runs.parsing import serving_parser
 
         parser = serving_parser(open_store())
     parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.

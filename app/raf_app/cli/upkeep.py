@@ -20,7 +20,7 @@ def backup(
     no_runs: Annotated[bool, typer.Option("--no-runs", help="Leave out the runs' weights.")] = False,
 ) -> None:
     """Write the workspace to one zip. It is safe while others are working."""
-    from raf_workspace.backups import backup
+    from raf_workspace.upkeep.backups import backup
 
     written = backup(open_store(), path, runs=not no_runs)
     size = written.stat().st_size
@@ -30,9 +30,9 @@ def backup(
 @commands.command()
 def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A file that `raf backup` wrote.")]) -> None:
     """Make the workspace what a backup holds, keeping a copy of what it replaces."""
-    from raf_workspace.backups import restore
-    from raf_workspace.rows import counted
     from raf_workspace.status import status
+    from raf_workspace.storage.rows import counted
+    from raf_workspace.upkeep.backups import restore
 
     restored = restore(session.folder, path)
     found, previous = status(restored.store), restored.previous
@@ -46,7 +46,7 @@ def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A file th
 @cache.command()
 def size() -> None:
     """Show how much room each cache takes."""
-    from raf_workspace.caches import list_caches
+    from raf_workspace.upkeep.caches import list_caches
 
     found = list_caches(open_store())
     data = [
@@ -59,7 +59,7 @@ def size() -> None:
 @cache.command()
 def clear() -> None:
     """Delete the workspace's caches. A shared RAF_CACHE folder is left alone."""
-    from raf_workspace.caches import clear_caches
+    from raf_workspace.upkeep.caches import clear_caches
 
     freed = clear_caches(open_store())
     emit({"bytes": freed}, f"Freed {_size(freed)}.")

@@ -34,8 +34,8 @@ def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
 @commands.command()
 def status() -> None:
     """Show the counts, the active run, and the edits since it was trained."""
-    from raf_workspace.rows import counted
     from raf_workspace.status import status
+    from raf_workspace.storage.rows import counted
 
     store = open_store()
     found = status(store)

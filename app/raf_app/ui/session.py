@@ -5,7 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 
 def current_store() -> Store:

@@ -15,8 +15,8 @@ from raf_app.ui.components.notices import show_notice
 from raf_app.ui.components.text import h, percent
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_app.ui.session import current_store
-from raf_workspace.runs import active_run
-from raf_workspace.store import Store
+from raf_workspace.runs.records import active_run
+from raf_workspace.storage.store import Store
 
 _HERE = Path(__file__).parent
 

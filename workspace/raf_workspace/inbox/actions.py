@@ -11,13 +11,13 @@ from sqlalchemy import select
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_workspace.edits import delete_examples, editing, update_examples
-from raf_workspace.examples import StoredExample
-from raf_workspace.ledger import Change
-from raf_workspace.rows import chunks, counted, fold, quoted
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.store import Store
-from raf_workspace.tables import UNLABELLED, examples
+from raf_workspace.data.edits import delete_examples, editing, update_examples
+from raf_workspace.data.examples import StoredExample
+from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.rows import chunks, counted, fold, quoted
+from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import UNLABELLED, examples
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,13 @@ from raf_core.inbox.likeness import Space, topic_vectors
 from raf_core.inbox.ordering import teaching_order
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
-from raf_workspace.derived import read_derived, write_derived
-from raf_workspace.examples import ExampleFilter, example_ids, get_examples, list_examples
-from raf_workspace.jobs import Job
-from raf_workspace.parsing import todays_engine
-from raf_workspace.rows import dump_frame, load_frame
-from raf_workspace.runs import get_run
-from raf_workspace.store import Store
+from raf_workspace.data.examples import ExampleFilter, example_ids, get_examples, list_examples
+from raf_workspace.jobs.queue import Job
+from raf_workspace.runs.parsing import todays_engine
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.derived import read_derived, write_derived
+from raf_workspace.storage.rows import dump_frame, load_frame
+from raf_workspace.storage.store import Store
 
 _KNOWN_ROWS = 2000
 

@@ -12,16 +12,16 @@ from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import SMALLEST_GROUP
 from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
 from raf_core.parser import predict
-from raf_workspace.derived import digest
-from raf_workspace.examples import ExampleFilter, find_examples
+from raf_workspace.data.examples import ExampleFilter, find_examples
+from raf_workspace.data.labels import list_labels
+from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.inbox.job import Parsed, Reading, read_parsed
-from raf_workspace.jobs import Job, latest_job, submit
-from raf_workspace.labels import list_labels
-from raf_workspace.parsing import todays_engine
-from raf_workspace.runs import Run, active_run
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.store import Store
-from raf_workspace.tables import UNLABELLED, examples
+from raf_workspace.jobs.queue import Job, latest_job, submit
+from raf_workspace.runs.parsing import todays_engine
+from raf_workspace.runs.records import Run, active_run
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import UNLABELLED, examples
 
 _SEEDS = 30
 

@@ -17,15 +17,15 @@ import numpy as np
 from raf_core.analysis.projection import project
 from raf_core.data.frames import Frame
 from raf_core.progress import OnProgress, ignore_progress
-from raf_workspace.derived import digest, read_derived, write_derived
+from raf_workspace.data.examples import ExampleFilter, StoredExample, example_ids, get_examples
+from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.examples import ExampleFilter, StoredExample, example_ids, get_examples
-from raf_workspace.jobs import Job, list_jobs, submit
+from raf_workspace.jobs.queue import Job, list_jobs, submit
 from raf_workspace.maps.points import Map, Point
 from raf_workspace.maps.readings import forget_deleted_runs, known_readings, read_texts, run_folder, scenario_vectors
-from raf_workspace.runs import Run, get_run
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.store import Store
+from raf_workspace.runs.records import Run, get_run
+from raf_workspace.storage.derived import digest, read_derived, write_derived
+from raf_workspace.storage.store import Store
 
 MAX_POINTS = 20_000
 """A scope with more examples than this is sampled."""

@@ -17,13 +17,13 @@ from raf_core.data.bank import example_values
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_core.progress import OnProgress
-from raf_workspace.derived import digest, read_derived, write_derived
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.history import count_edits
-from raf_workspace.jobs import Job, list_jobs, scratch_folder, submit
-from raf_workspace.scratch_models import quick_options, request_digest, train_and_predict, within
-from raf_workspace.store import Store
-from raf_workspace.training import training_request
+from raf_workspace.jobs.queue import Job, list_jobs, scratch_folder, submit
+from raf_workspace.runs.scratch_models import quick_options, request_digest, train_and_predict, within
+from raf_workspace.runs.training import training_request
+from raf_workspace.storage.derived import digest, read_derived, write_derived
+from raf_workspace.storage.history import count_edits
+from raf_workspace.storage.store import Store
 
 SHARES = (0.05, 0.15, 0.4, 1.0)
 """The parts of the train rows that the models see. Each holds the one before."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.analysis.projection import neighbours, place_scenarios
 from raf_core.data.frames import Frame, same_frame
-from raf_workspace.examples import StoredExample
+from raf_workspace.data.examples import StoredExample
 
 
 @dataclass(frozen=True, eq=False)

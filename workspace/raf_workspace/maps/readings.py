@@ -15,10 +15,10 @@ from raf_core.analysis.projection import unit
 from raf_core.data.frames import Frame
 from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
-from raf_workspace.derived import digest, read_derived, write_derived
-from raf_workspace.parsing import run_engine
-from raf_workspace.runs import Run, list_runs
-from raf_workspace.store import Store
+from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.records import Run, list_runs
+from raf_workspace.storage.derived import digest, read_derived, write_derived
+from raf_workspace.storage.store import Store
 
 _SHARD = 5_000  # utterances in a file; a cancelled job keeps the files that it finished
 

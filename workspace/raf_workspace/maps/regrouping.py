@@ -9,7 +9,7 @@ from raf_core.data.editing import carry_over
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame, check_label, extent, fit_frame, relabel
 from raf_core.errors import FrameError
-from raf_workspace.examples import StoredExample
+from raf_workspace.data.examples import StoredExample
 from raf_workspace.maps.points import Point
 
 

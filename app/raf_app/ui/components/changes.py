@@ -11,8 +11,8 @@ from raf_app.ui.components.frames import frame_html, label_html, scenario_html, 
 from raf_app.ui.components.text import ago, h, plural, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
-from raf_workspace.history import Change, Edit, change_edits
-from raf_workspace.store import Store
+from raf_workspace.storage.history import Change, Edit, change_edits
+from raf_workspace.storage.store import Store
 
 SOURCES = {"page": "A page", "command": "A command", "python": "Python"}
 

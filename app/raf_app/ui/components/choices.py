@@ -8,11 +8,11 @@ import streamlit as st
 
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
-from raf_workspace.labels import list_labels
-from raf_workspace.parsing import open_parser
-from raf_workspace.runs import active_run
+from raf_workspace.data.labels import list_labels
+from raf_workspace.runs.parsing import open_parser
+from raf_workspace.runs.records import active_run
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 
 def known_labels(store: Store) -> list[str]:

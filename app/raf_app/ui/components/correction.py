@@ -12,10 +12,10 @@ from raf_app.ui.components.editor import Action, edit_example
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
-from raf_workspace.edits import update_examples
-from raf_workspace.examples import StoredExample, get_example
-from raf_workspace.history import Change
-from raf_workspace.store import Store
+from raf_workspace.data.edits import update_examples
+from raf_workspace.data.examples import StoredExample, get_example
+from raf_workspace.storage.history import Change
+from raf_workspace.storage.store import Store
 
 _OPEN = "correcting"
 

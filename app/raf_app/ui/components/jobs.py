@@ -8,8 +8,8 @@ import streamlit as st
 
 from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.text import duration, h
-from raf_workspace.jobs import Job, cancel_job, get_job, retry_job
-from raf_workspace.store import Store
+from raf_workspace.jobs.queue import Job, cancel_job, get_job, retry_job
+from raf_workspace.storage.store import Store
 
 
 def job_panel(

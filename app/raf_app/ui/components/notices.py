@@ -12,8 +12,8 @@ from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
-from raf_workspace.history import Change, undo
-from raf_workspace.store import Store
+from raf_workspace.storage.history import Change, undo
+from raf_workspace.storage.store import Store
 
 _KEY = "notice"
 _STAYS_SECONDS = 60

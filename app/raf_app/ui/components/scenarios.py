@@ -13,10 +13,10 @@ from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.navigation import go, link_html
 from raf_core.errors import RafError
-from raf_workspace.outcomes import Rate, match_by_scenario
-from raf_workspace.runs import active_run
-from raf_workspace.scenarios import ScenarioInfo, remove_scenario
-from raf_workspace.store import Store
+from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
+from raf_workspace.evaluation.outcomes import Rate, match_by_scenario
+from raf_workspace.runs.records import active_run
+from raf_workspace.storage.store import Store
 
 
 def scenario_rates(store: Store) -> Mapping[str, Rate]:

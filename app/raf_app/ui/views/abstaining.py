@@ -13,10 +13,10 @@ from raf_app.ui.components.notices import tell
 from raf_app.ui.components.text import h, note, percent, plural
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, LINE, WARN
-from raf_workspace.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
-from raf_workspace.runs import active_run
-from raf_workspace.settings import parser_settings, set_parser_settings
-from raf_workspace.store import Store
+from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
+from raf_workspace.runs.records import active_run
+from raf_workspace.storage.settings import parser_settings, set_parser_settings
+from raf_workspace.storage.store import Store
 
 _THRESHOLDS = (0, 0.005, 0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.125, 0.15, 0.2, 0.25)
 _LISTED = 8

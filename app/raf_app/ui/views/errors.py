@@ -21,14 +21,14 @@ from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, percent, plural, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
-from raf_workspace.derived import digest
-from raf_workspace.evaluation import queue_evaluation
-from raf_workspace.jobs import list_jobs
-from raf_workspace.mistakes import Case, Slip, count_causes, count_slips, has_bank, read_cases, select_cases
-from raf_workspace.outcomes import Rate, confusions, match_by_label, match_by_scenario, unscored
-from raf_workspace.runs import Run, active_run, list_runs
+from raf_workspace.evaluation.mistakes import Case, Slip, count_causes, count_slips, has_bank, read_cases, select_cases
+from raf_workspace.evaluation.outcomes import Rate, confusions, match_by_label, match_by_scenario, unscored
+from raf_workspace.evaluation.scoring import queue_evaluation
+from raf_workspace.jobs.queue import list_jobs
+from raf_workspace.runs.records import Run, active_run, list_runs
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.store import Store
 
 _CAUSES = {
     "right": ("Exact match", "right in every label and span", OUTCOMES["right"][1]),

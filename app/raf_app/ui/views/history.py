@@ -13,10 +13,10 @@ from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import note
 from raf_app.ui.navigation import link_button, link_html
 from raf_core.errors import RafError
-from raf_workspace.history import Change, change_edits, get_change, list_changes, undo
-from raf_workspace.rows import number
-from raf_workspace.runs import active_run
-from raf_workspace.store import Store
+from raf_workspace.runs.records import active_run
+from raf_workspace.storage.history import Change, change_edits, get_change, list_changes, undo
+from raf_workspace.storage.rows import number
+from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:

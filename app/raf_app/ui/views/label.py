@@ -12,13 +12,21 @@ from raf_app.ui.components.scenarios import scenario_table
 from raf_app.ui.components.text import h, md, note, percent, plural
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.errors import RafError
+from raf_workspace.data.examples import ExampleFilter, find_examples
+from raf_workspace.data.labels import (
+    LabelInfo,
+    common_values,
+    get_label,
+    list_labels,
+    remove_label,
+    rename_label,
+    set_label,
+)
+from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import StaleEdit
-from raf_workspace.examples import ExampleFilter, find_examples
-from raf_workspace.labels import LabelInfo, common_values, get_label, list_labels, remove_label, rename_label, set_label
-from raf_workspace.outcomes import confused_labels, match_by_label
-from raf_workspace.runs import Run, active_run
-from raf_workspace.scenarios import find_scenarios
-from raf_workspace.store import Store
+from raf_workspace.evaluation.outcomes import confused_labels, match_by_label
+from raf_workspace.runs.records import Run, active_run
+from raf_workspace.storage.store import Store
 
 _SHOWN = 8
 _STALE = "label-stale"

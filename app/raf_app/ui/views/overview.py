@@ -10,13 +10,13 @@ from raf_app.ui.components.layout import empty_state, header, icon_html, meter_h
 from raf_app.ui.components.scenarios import scenario_link, scenario_rates
 from raf_app.ui.components.text import ago, h, note, percent, plural
 from raf_app.ui.navigation import link_html
-from raf_workspace.examples import ExampleFilter
-from raf_workspace.history import list_changes
-from raf_workspace.jobs import latest_job
-from raf_workspace.outcomes import broken_pins, find_outcomes
-from raf_workspace.runs import Run
+from raf_workspace.data.examples import ExampleFilter
+from raf_workspace.evaluation.outcomes import broken_pins, find_outcomes
+from raf_workspace.jobs.queue import latest_job
+from raf_workspace.runs.records import Run
 from raf_workspace.status import Status, status
-from raf_workspace.store import Store
+from raf_workspace.storage.history import list_changes
+from raf_workspace.storage.store import Store
 
 _SHOWN = 5
 _ENOUGH_TO_HOLD_OUT = 30

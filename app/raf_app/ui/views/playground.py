@@ -16,14 +16,14 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_scenario, write_frame
 from raf_core.inference.predictions import Parse
-from raf_workspace.edits import add_example
-from raf_workspace.examples import ExampleFilter, count_examples, find_examples
-from raf_workspace.history import get_change
-from raf_workspace.jobs import latest_job
-from raf_workspace.playground import fastest_parser
-from raf_workspace.runs import Run, active_run
-from raf_workspace.scenarios import add_scenarios, find_scenarios
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_example
+from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios
+from raf_workspace.jobs.queue import latest_job
+from raf_workspace.runs.playground import fastest_parser
+from raf_workspace.runs.records import Run, active_run
+from raf_workspace.storage.history import get_change
+from raf_workspace.storage.store import Store
 
 _SAVING = "playground-saving"
 _RUNNERS_UP = 5

@@ -14,11 +14,11 @@ from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.bank import Bank
 from raf_core.data.notation import read_scenario
 from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
+from raf_workspace.data.examples import ExampleFilter, find_examples
+from raf_workspace.data.labels import LabelInfo, common_values, list_labels
+from raf_workspace.data.scenarios import ScenarioInfo, add_scenarios, find_scenarios, get_scenario, remove_scenario
 from raf_workspace.errors import NotFound
-from raf_workspace.examples import ExampleFilter, find_examples
-from raf_workspace.labels import LabelInfo, common_values, list_labels
-from raf_workspace.scenarios import ScenarioInfo, add_scenarios, find_scenarios, get_scenario, remove_scenario
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _SHOWN = 10
 

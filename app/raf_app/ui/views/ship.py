@@ -9,13 +9,13 @@ from raf_app.ui.components.layout import empty_state, header, section, showing_e
 from raf_app.ui.components.text import ago, h, percent, plural
 from raf_app.ui.navigation import link_html
 from raf_core.recipes.packaging import runs_without_torch
-from raf_workspace.jobs import Job, latest_job
-from raf_workspace.outcomes import broken_pins
-from raf_workspace.packaging import package_path, queue_package
-from raf_workspace.runs import Run
-from raf_workspace.settings import parser_settings, set_parser_settings
+from raf_workspace.evaluation.outcomes import broken_pins
+from raf_workspace.jobs.queue import Job, latest_job
+from raf_workspace.release.packaging import package_path, queue_package
+from raf_workspace.runs.records import Run
 from raf_workspace.status import status
-from raf_workspace.store import Store
+from raf_workspace.storage.settings import parser_settings, set_parser_settings
+from raf_workspace.storage.store import Store
 
 _USES = {
     "Python": ("python", 'from raf_core import Parser\n\nParser.load("model").parse("an utterance").frame'),

@@ -14,13 +14,13 @@ from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
 from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
 from raf_core.data.examples import SPLITS
-from raf_workspace.audits.records import edits_since, last_audit
-from raf_workspace.audits.review import Review, filter_items, open_review
-from raf_workspace.audits.running import check_without_models, queue_audit
-from raf_workspace.audits.table import findings_csv
-from raf_workspace.jobs import Job, latest_job
+from raf_workspace.audit.records import edits_since, last_audit
+from raf_workspace.audit.review import Review, filter_items, open_review
+from raf_workspace.audit.running import check_without_models, queue_audit
+from raf_workspace.audit.table import findings_csv
+from raf_workspace.jobs.queue import Job, latest_job
 from raf_workspace.status import status
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _AT_ONCE = 20_000  # examples; more than this are checked by the worker
 

@@ -18,9 +18,9 @@ from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import KINDS, Finding, Side
 from raf_core.data.examples import SPLITS, Example
-from raf_workspace.audits.precedents import precedents
-from raf_workspace.audits.review import Item
-from raf_workspace.store import Store
+from raf_workspace.audit.precedents import precedents
+from raf_workspace.audit.review import Item
+from raf_workspace.storage.store import Store
 
 _SAMPLES, _SIDES, _LINKED = 3, 4, 500
 

@@ -11,9 +11,9 @@ from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.layout import icon_html, show_error
 from raf_app.ui.components.text import ago, h, md, note, plural
 from raf_core.audit import KINDS, CheckResult
-from raf_workspace.audits.records import Audit, edits_since
-from raf_workspace.audits.review import Review
-from raf_workspace.store import Store
+from raf_workspace.audit.records import Audit, edits_since
+from raf_workspace.audit.review import Review
+from raf_workspace.storage.store import Store
 
 _GAPS = {"skipped": ("pending", "not run"), "partial": ("pending", "partly run"), "failed": ("error", "failed")}
 

@@ -12,8 +12,8 @@ from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.text import ago, h, plural, tag_html
 from raf_app.ui.views.audit.verdicts import take_back
 from raf_core.audit import KINDS
-from raf_workspace.audits.decisions import Decision
-from raf_workspace.store import Store
+from raf_workspace.audit.decisions import Decision
+from raf_workspace.storage.store import Store
 
 
 def show_decisions(store: Store, decisions: Sequence[Decision]) -> None:

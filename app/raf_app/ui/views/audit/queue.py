@@ -12,8 +12,8 @@ from raf_app.ui.components.text import h, plural, tag_html
 from raf_app.ui.views.audit.card import show_card
 from raf_app.ui.views.audit.verdicts import Verdicts, open_finding
 from raf_core.audit import KINDS, Finding
-from raf_workspace.audits.review import Item, in_split
-from raf_workspace.store import Store
+from raf_workspace.audit.review import Item, in_split
+from raf_workspace.storage.store import Store
 
 _SHOWN = 9
 

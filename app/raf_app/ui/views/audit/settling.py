@@ -10,9 +10,9 @@ from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.text import md, note, plural
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import Finding, Plan
-from raf_workspace.audits.decisions import preview
-from raf_workspace.examples import get_examples
-from raf_workspace.store import Store
+from raf_workspace.audit.decisions import preview
+from raf_workspace.data.examples import get_examples
+from raf_workspace.storage.store import Store
 
 _ROWS = 20
 

@@ -13,11 +13,11 @@ from raf_app.ui.components.correction import stop_correcting
 from raf_app.ui.components.notices import confirm, tell
 from raf_core.audit import Finding, Fix
 from raf_core.errors import RafError
-from raf_workspace.audits import decisions
-from raf_workspace.audits.decisions import Decision
-from raf_workspace.examples import StoredExample
-from raf_workspace.history import Change
-from raf_workspace.store import Store
+from raf_workspace.audit import decisions
+from raf_workspace.audit.decisions import Decision
+from raf_workspace.data.examples import StoredExample
+from raf_workspace.storage.history import Change
+from raf_workspace.storage.store import Store
 
 OWN_REVISION = "audit-own-revision"
 """Where the session keeps the revision that this page's last action led to."""

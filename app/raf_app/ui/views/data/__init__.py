@@ -7,7 +7,7 @@ from raf_app.ui.components.layout import header
 from raf_app.ui.views.data.browse import show_actions, show_examples
 from raf_app.ui.views.data.exporting import show_export
 from raf_app.ui.views.data.importing import show_import
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:

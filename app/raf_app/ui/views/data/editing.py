@@ -14,10 +14,10 @@ from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import h
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import SPLITS, make_example
-from raf_workspace.edits import add_example, add_examples, update_examples
-from raf_workspace.examples import StoredExample, get_examples
-from raf_workspace.history import get_change
-from raf_workspace.store import Store
+from raf_workspace.data.edits import add_example, add_examples, update_examples
+from raf_workspace.data.examples import StoredExample, get_examples
+from raf_workspace.storage.history import get_change
+from raf_workspace.storage.store import Store
 
 _OPENED = "example-opened"
 

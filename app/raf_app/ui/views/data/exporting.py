@@ -11,9 +11,9 @@ from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.text import h, md, plural
 from raf_core.data.examples import SPLITS
 from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES
+from raf_workspace.data.transfer import export
 from raf_workspace.status import status
-from raf_workspace.store import Store
-from raf_workspace.transfer import export
+from raf_workspace.storage.store import Store
 
 
 def show_export(store: Store) -> None:

@@ -20,9 +20,9 @@ from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.data.examples import SPLITS
 from raf_core.errors import FormatError, RafError
 from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, Reading, Table, read_paths
+from raf_workspace.data.transfer import ImportReport, import_reading, preview_import
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
-from raf_workspace.transfer import ImportReport, import_reading, preview_import
+from raf_workspace.storage.store import Store
 
 _READ, _PREVIEW, _ROUND = "import-read", "import-preview", "import-round"
 _ENCODINGS = ("utf-8", "utf-16", "windows-1252", "windows-1251", "shift_jis", "gb18030")

@@ -13,7 +13,7 @@ from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import h, note, plural, tag_html
 from raf_core.data.examples import SPLITS
 from raf_core.formats import READ_FORMATS, Reading, Remark
-from raf_workspace.transfer import ImportReport
+from raf_workspace.data.transfer import ImportReport
 
 _SHOWN = 10
 _LABELS_SHOWN = 300

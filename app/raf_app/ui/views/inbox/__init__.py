@@ -13,7 +13,7 @@ from raf_app.ui.views.inbox.offers import show_offers
 from raf_app.ui.views.inbox.review import show_review
 from raf_workspace.inbox.queue import keep_parsed, offers, open_inbox
 from raf_workspace.status import status
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _ROUND = 25
 

@@ -17,7 +17,7 @@ from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.formats import ColumnsError, Reading, read_paths
 from raf_workspace.inbox.actions import Delivery, add_utterances, count_lines
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 
 def show_adding(store: Store) -> None:

@@ -13,11 +13,11 @@ from raf_app.ui.components.text import note, plural
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.frames import INTENT, Frame
 from raf_core.data.notation import read_scenario
-from raf_workspace.examples import get_examples
+from raf_workspace.data.examples import get_examples
+from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.inbox.actions import likely_domain
 from raf_workspace.inbox.queue import Inbox, Offer
-from raf_workspace.scenarios import add_scenarios
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _SHOWN, _SAMPLES = 6, 4
 

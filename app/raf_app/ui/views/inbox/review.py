@@ -16,12 +16,12 @@ from raf_app.ui.components.text import note, plural, tag_html
 from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
 from raf_core.errors import RafError
-from raf_workspace.edits import add_examples
-from raf_workspace.examples import StoredExample, get_examples
+from raf_workspace.data.edits import add_examples
+from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.inbox.actions import accept, discard
 from raf_workspace.inbox.queue import Inbox
-from raf_workspace.ledger import Change
-from raf_workspace.store import Store
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.store import Store
 
 _OPEN, _SKIPPED = "inbox-open", "inbox-skipped"
 _ROW_ACTIONS = [

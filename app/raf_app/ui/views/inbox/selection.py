@@ -11,10 +11,10 @@ from raf_app.ui.components.frames import frame_html, label_html, scenario_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
-from raf_workspace.examples import get_example
+from raf_workspace.data.examples import get_example
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
-from raf_workspace.rows import fold
-from raf_workspace.store import Store
+from raf_workspace.storage.rows import fold
+from raf_workspace.storage.store import Store
 
 _ORDERS = {"sure": "Surest first", "newest": "Newest first"}
 

@@ -9,8 +9,8 @@ from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.layout import empty_state, header
 from raf_app.ui.views.map.growth import show_growth
 from raf_app.ui.views.map.spaces import show_everything, show_scenario
-from raf_workspace.runs import active_run, list_runs
-from raf_workspace.store import Store
+from raf_workspace.runs.records import active_run, list_runs
+from raf_workspace.storage.store import Store
 
 _VIEWS = {"all": "All utterances", "scenario": "Scenario space", "growth": "Growth"}
 

@@ -17,10 +17,10 @@ from raf_app.ui.components.text import note, percent, plural
 from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
-from raf_workspace.audits.evidence import out_of_fold_stamp
-from raf_workspace.derived import digest
+from raf_workspace.audit.evidence import out_of_fold_stamp
 from raf_workspace.maps.points import Map, Point, filter_points
-from raf_workspace.store import Store
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.store import Store
 
 _CONFIG = {"displayModeBar": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "autoScale2d"]}
 _MARKERS = 60

@@ -14,9 +14,9 @@ from raf_app.ui.components.layout import section
 from raf_app.ui.components.text import plural, tag_html
 from raf_app.ui.views.map.bulk import bulk_actions
 from raf_core.data.examples import Example
-from raf_workspace.derived import digest
 from raf_workspace.maps.points import Map, Point
-from raf_workspace.store import Store
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.store import Store
 
 _ACTIONS = [("Edit", "edit"), ("Nearest neighbours", "hub")]
 

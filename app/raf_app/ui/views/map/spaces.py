@@ -17,14 +17,14 @@ from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
 from raf_core.audit import KINDS, Finding
 from raf_core.data.notation import read_scenario
-from raf_workspace.audits.evidence import out_of_fold_frames, out_of_fold_stamp
-from raf_workspace.audits.review import open_review
+from raf_workspace.audit.evidence import out_of_fold_frames, out_of_fold_stamp
+from raf_workspace.audit.review import open_review
+from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.maps.drawing import Scope, draw_if_quick, latest_map_job, layout_stamp, open_map, queue_map
 from raf_workspace.maps.points import Map
-from raf_workspace.runs import Run
-from raf_workspace.scenarios import find_scenarios
+from raf_workspace.runs.records import Run
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _OFFERED = 1_500  # scenarios in the select box
 

@@ -12,12 +12,12 @@ from raf_app.ui.components.notices import tell
 from raf_app.ui.components.text import ago, h, md, plural, tag_html
 from raf_app.ui.navigation import link_button, link_html
 from raf_app.ui.views.runs.comparison import show_comparison
-from raf_workspace.evaluation import queue_evaluation
-from raf_workspace.examples import ExampleFilter, count_examples
-from raf_workspace.jobs import list_jobs
-from raf_workspace.outcomes import broken_pins
-from raf_workspace.runs import Run, activate_run, delete_run, get_run, list_runs, rename_run
-from raf_workspace.store import Store
+from raf_workspace.data.examples import ExampleFilter, count_examples
+from raf_workspace.evaluation.outcomes import broken_pins
+from raf_workspace.evaluation.scoring import queue_evaluation
+from raf_workspace.jobs.queue import list_jobs
+from raf_workspace.runs.records import Run, activate_run, delete_run, get_run, list_runs, rename_run
+from raf_workspace.storage.store import Store
 
 _SHOWN = 6
 

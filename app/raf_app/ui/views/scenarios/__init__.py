@@ -7,7 +7,7 @@ from raf_app.ui.components.layout import header
 from raf_app.ui.views.scenarios.builder import show_builder
 from raf_app.ui.views.scenarios.labels import show_labels
 from raf_app.ui.views.scenarios.listing import show_scenarios
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:

@@ -17,8 +17,8 @@ from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
 from raf_core.data.frames import INTENT, SLOT, Frame
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_workspace.scenarios import add_scenarios, find_scenarios
-from raf_workspace.store import Store
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios
+from raf_workspace.storage.store import Store
 
 _DRAFT = "builder-draft"
 

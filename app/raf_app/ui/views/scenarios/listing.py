@@ -8,9 +8,9 @@ from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.scenarios import scenario_table
 from raf_app.ui.components.text import plural
 from raf_app.ui.navigation import link_button
-from raf_workspace.scenarios import find_scenarios
+from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.status import list_domains
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _ORDERS = {"fewest": "Fewest train examples", "name": "By name"}
 

@@ -13,11 +13,11 @@ from raf_app.ui.components.layout import empty_state, header, meter_html, sectio
 from raf_app.ui.components.text import ago, duration, h, md, percent, plural, tag_html
 from raf_app.ui.navigation import link_button, link_html
 from raf_app.ui.views.train.start import show_start
-from raf_workspace.jobs import SLOW, latest_job
-from raf_workspace.outcomes import broken_pins
-from raf_workspace.runs import Run, list_runs
+from raf_workspace.evaluation.outcomes import broken_pins
+from raf_workspace.jobs.queue import SLOW, latest_job
+from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.status import status
-from raf_workspace.store import Store
+from raf_workspace.storage.store import Store
 
 _SHOWN = 10
 

@@ -14,7 +14,7 @@ from raf_core.recipes.quick.settings import MEANINGS, make_settings
 from raf_core.training.hardware import Hardware
 from raf_core.training.request import DEFAULT_ENCODER, RECIPES
 from raf_core.training.settings import PRESETS, default_preset, resolve_settings, setting_help
-from raf_workspace.runs import Run, TrainOptions
+from raf_workspace.runs.records import Run, TrainOptions
 from raf_workspace.status import Status
 
 ABOUT = {

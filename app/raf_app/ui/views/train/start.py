@@ -15,12 +15,12 @@ from raf_app.ui.views.train.options import ABOUT, choose_options, with_settings
 from raf_core.errors import RafError
 from raf_core.training.hardware import find_hardware
 from raf_core.training.settings import PRESETS
-from raf_workspace.jobs import Job, latest_job
-from raf_workspace.runs import Run, TrainOptions
-from raf_workspace.splitting import hold_out
+from raf_workspace.data.splitting import hold_out
+from raf_workspace.jobs.queue import Job, latest_job
+from raf_workspace.runs.records import Run, TrainOptions
+from raf_workspace.runs.training import queue_estimate, queue_training
 from raf_workspace.status import Status
-from raf_workspace.store import Store
-from raf_workspace.training import queue_estimate, queue_training
+from raf_workspace.storage.store import Store
 
 _ESTIMATED = "train-estimated"
 

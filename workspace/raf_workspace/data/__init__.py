@@ -1,0 +1,1 @@
+"""Reading and editing examples, labels and scenarios; import and export."""

@@ -1,0 +1,100 @@
+"""Two runs on the same rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from raf_core.progress import OnProgress, ignore_progress
+from raf_workspace.data.examples import ExampleFilter, count_examples
+from raf_workspace.evaluation.outcomes import Outcome, find_outcomes
+from raf_workspace.evaluation.scoring import evaluate
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.history import list_changes
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.rows import Page
+from raf_workspace.storage.store import Store
+
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Exact match of the ``first`` and ``second`` run on the ``n`` rows that both were scored on, if any.
+
+    ``low`` and ``high`` bound their ``difference`` with 95% confidence. ``fixed`` holds both outcomes of each example
+    that only the second gets right, and ``broken`` of each that only the first does. ``unscored`` counts the split's
+    examples that are left out, and ``changes`` are the newest edits between the two snapshots.
+    """
+
+    n: int
+    first: float | None
+    second: float | None
+    difference: float | None
+    low: float | None
+    high: float | None
+    fixed: list[tuple[Outcome, Outcome]]
+    broken: list[tuple[Outcome, Outcome]]
+    unscored: int
+    changes: Page[Change]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form that ``raf run compare`` prints."""
+        figures = {name: getattr(self, name) for name in ("n", "first", "second", "difference", "low", "high")}
+        fixed, broken = [old.to_dict() for old, _ in self.fixed], [new.to_dict() for _, new in self.broken]
+        return figures | {"fixed": fixed, "broken": broken, "changes": self.changes.total}
+
+
+def compare_runs(
+    store: Store, first_id: str, second_id: str, *, split: str = "eval", domain: str | None = None
+) -> Comparison:
+    """Compare stored predictions against today's frames. Evaluate both runs first to leave no row ``unscored``."""
+    runs = get_run(store, first_id), get_run(store, second_id)
+    wanted = ExampleFilter(split=split, domain=domain, labelled=True)
+    before, after = (
+        {outcome.example.id: outcome for outcome in find_outcomes(store, run.id, wanted, limit=None).items}
+        for run in runs
+    )
+    pairs = [(outcome, after[id]) for id, outcome in before.items() if id in after]
+    earlier, later = sorted(run.revision for run in runs)
+    changes, unscored = list_changes(store, after=earlier, until=later), count_examples(store, wanted) - len(pairs)
+    if not pairs:
+        return Comparison(0, None, None, None, None, None, [], [], unscored, changes)
+    n = sum(old.example.count for old, _ in pairs)
+    first, second = (sum(pair[side].example.count * pair[side].exact for pair in pairs) / n for side in (0, 1))
+    low, high = paired_interval([(new.exact - old.exact, old.example.count) for old, new in pairs])
+    fixed = [(old, new) for old, new in pairs if new.exact and not old.exact]
+    broken = [(old, new) for old, new in pairs if old.exact and not new.exact]
+    return Comparison(n, first, second, second - first, low, high, fixed, broken, unscored, changes)
+
+
+def score_and_compare(
+    store: Store,
+    first_id: str,
+    second_id: str,
+    *,
+    split: str = "eval",
+    domain: str | None = None,
+    on_progress: OnProgress = ignore_progress,
+) -> Comparison:
+    """``compare_runs`` on all the split's rows, after scoring in this process a run that lacks some."""
+    for run in (get_run(store, first_id), get_run(store, second_id)):
+        wanted = ExampleFilter(split=split, domain=domain, labelled=True)
+        if not 0 < count_examples(store, wanted) == count_examples(store, replace(wanted, run=run.id)):
+            evaluate(store, run.id, split=split, domain=domain, on_progress=on_progress)
+    return compare_runs(store, first_id, second_id, split=split, domain=domain)
+
+
+def paired_interval(differences: Sequence[tuple[int, int]]) -> tuple[float, float]:
+    """A 95% interval for the weighted mean of (difference, weight) pairs, each difference being -1, 0 or 1.
+
+    It is Bonett and Price's: Wald's, after adding one fixed and one broken row, which keeps it honest when the runs
+    differ on few rows or none. The repeats of an example are one observation, since they are right or wrong together.
+    """
+    padded = [*differences, (1, 1), (-1, 1)]
+    total = sum(weight for _, weight in padded)
+    mean = sum(difference * weight for difference, weight in padded) / total
+    error = math.sqrt(sum((weight * (difference - mean)) ** 2 for difference, weight in padded)) / total
+    return max(mean - _Z_95 * error, -1.0), min(mean + _Z_95 * error, 1.0)

@@ -1,0 +1,1 @@
+"""Long work that outlives a page: the queue, and running a job."""

@@ -1,0 +1,1 @@
+"""Packages that work without the workspace, and their cards."""

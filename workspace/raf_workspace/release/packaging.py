@@ -1,0 +1,112 @@
+"""Packaging a run as a model folder that works without the workspace."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
+from raf_core.errors import ModelError
+from raf_core.inference.model_folder import read_model_folder
+from raf_core.parser import Engine, load_engine, predict
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.recipes.packaging import write_package
+from raf_workspace.data.examples import examples_at
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.jobs.queue import Job, scratch_folder, submit
+from raf_workspace.release.cards import Check, model_card
+from raf_workspace.runs.parsing import run_engine, todays_engine
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.settings import parser_settings
+from raf_workspace.storage.store import Store, explained
+from raf_workspace.upkeep.caches import folder_size
+
+_CHECK_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Package:
+    """A model folder of ``size`` bytes. ``agreement`` is the share of a sample that it parses as the run does."""
+
+    folder: Path
+    run: str
+    size: int
+    agreement: float | None
+
+
+def package(
+    store: Store,
+    folder: Path,
+    run_id: str | None = None,
+    *,
+    int8: bool = False,
+    on_progress: OnProgress = ignore_progress,
+) -> Package:
+    """Package a run as it was trained; for None, the active run's weights with today's bank.
+
+    The folder appears whole or not at all, and never replaces one that holds anything.
+    """
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise WorkspaceError(f"{folder} already exists. Name a new folder, or remove that one first.")
+    run, settings = get_run(store, run_id), parser_settings(store)
+    on_progress(Progress("Loading the run", 0, 3))
+    engine = todays_engine(store, run) if run_id is None else run_engine(store, run)
+    rows = examples_at(store, run.revision, splits=("train", "eval"), domain=run.options.domains)
+    labelled = [row for row in rows if row.frame]
+    target = folder.resolve()
+    with explained(target.parent):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".raf-package-", dir=target.parent) as scratch:
+            draft = Path(scratch) / "model"
+            on_progress(Progress("Exporting", 1, 3))
+            write_package(run.folder, engine, draft, threshold=settings.threshold, strict=settings.strict, int8=int8)
+            on_progress(Progress("Checking the package", 2, 3))
+            check = _check(engine, load_engine(draft), labelled, settings.strict)
+            card = model_card(run, read_model_folder(draft), labelled, check)
+            (draft / "README.md").write_text(card, encoding="utf-8")
+            if target.is_dir():
+                target.rmdir()
+            draft.rename(target)
+    return Package(folder, run.id, folder_size(target), check.same / check.rows if check.rows else None)
+
+
+def queue_package(store: Store, run_id: str | None = None, *, int8: bool = False) -> Job:
+    """Have the worker make a zip to download. The job's result has its ``file``, which ``package_path`` finds."""
+    return submit(store, "package", {"run": run_id, "int8": int8})
+
+
+def package_path(store: Store, job: Job) -> Path | None:
+    """A finished job's zip. Only the newest is kept, and clearing the caches removes it."""
+    path = store.derived / "packages" / job.result["file"] if job.state == "done" else None
+    return path if path and path.is_file() else None
+
+
+def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
+    scratch, int8 = scratch_folder(store, job.id), job.params["int8"]
+    made = package(store, scratch / "model", job.params["run"], int8=int8, on_progress=on_progress)
+    on_progress(Progress("Zipping"))
+    archive = Path(shutil.make_archive(str(scratch / "model"), "zip", scratch, "model"))
+    kept, name = store.derived / "packages", f"raf-run-{made.run}{'-int8' * int8}-{job.id}.zip"
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.mkdir(parents=True, exist_ok=True)
+    archive.rename(kept / name)
+    return {"file": name, "run": made.run, "size": made.size, "agreement": made.agreement}
+
+
+def _check(engine: Engine, packaged: Engine, rows: Sequence[Example], strict: bool) -> Check:
+    """Parse a spread of eval rows, else of train rows, both ways."""
+    rows = [row for row in rows if row.split == "eval"] or rows
+    texts = [row.text for row in rows[:: len(rows) // _CHECK_ROWS + 1]]
+    pairs = zip(predict(engine, texts, strict=strict), predict(packaged, texts, strict=strict), strict=True)
+    same = sum(a.frame == b.frame or same_frame(a.text, a.frame, b.frame) for a, b in pairs)
+    if same < len(texts) / 2:
+        raise ModelError(
+            f"The packaged model parses only {same} of {len(texts)} utterances as the run does, so it was not written. "
+            "Package it without int8, or train with another encoder."
+        )
+    return Check(len(texts), same)

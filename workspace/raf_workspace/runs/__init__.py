@@ -1,0 +1,1 @@
+"""Trained parsers: making them, keeping them, and parsing with them."""

@@ -1,0 +1,196 @@
+"""The list of changes, what each did, and undoing any of them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Connection, func, select, update
+
+from raf_core.data.examples import Example
+from raf_workspace.errors import Conflict, NotFound
+from raf_workspace.storage.ledger import Change, Ledger
+from raf_workspace.storage.rows import Page, Row, chunks, number, quoted, stored_example
+from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import CONTENT, changes, examples, past
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a change did to one thing. ``before`` is None if it was added, and ``after`` if it was removed.
+
+    They are ``Example``s for the kind ``example``, and dicts for the others: a ``scenario`` has ``scenario`` and
+    ``domain``; a ``label`` has ``description`` and ``values``; a ``pin`` has ``pinned``; an ``extra`` has
+    ``domain``, ``format`` and ``item``.
+    """
+
+    kind: str
+    name: str
+    before: Example | dict[str, Any] | None
+    after: Example | dict[str, Any] | None
+
+
+def list_changes(
+    store: Store,
+    *,
+    after: int = 0,
+    until: int | None = None,
+    source: str | None = None,
+    test_rows: bool = False,
+    offset: int = 0,
+    limit: int = 50,
+) -> Page[Change]:
+    """The changes from revision ``after`` to ``until``, newest first; with ``test_rows``, only those to test rows."""
+    query = select(changes).where(changes.c.id > after)
+    query = query if until is None else query.where(changes.c.id <= until)
+    query = query if source is None else query.where(changes.c.source == source)
+    query = query.where(changes.c.test_rows > 0) if test_rows else query
+    with store.read() as db:
+        rows = db.execute(query.order_by(changes.c.id.desc()).offset(offset).limit(limit)).mappings().all()
+        total = db.scalar(select(func.count()).select_from(query.subquery())) or 0
+    return Page([Change.from_row(row) for row in rows], total)
+
+
+def get_change(store: Store, id: str) -> Change:
+    with store.read() as db:
+        return _get(db, id)
+
+
+def change_edits(store: Store, id: str, *, offset: int = 0, limit: int = 50) -> Page[Edit]:
+    """A page of what a change did, each thing with its before and after."""
+    with store.read() as db:
+        change = _get(db, id)
+        page = islice(_pairs(db, int(change.id)), offset, offset + limit)
+        edits = [
+            Edit(kind, _name(db, kind, old or new), _shown(kind, old), _shown(kind, new)) for kind, old, new in page
+        ]
+    return Page(edits, change.added + change.changed + change.removed)
+
+
+def count_edits(db: Connection, after: int) -> int:
+    """How many changes since a revision would matter to a run. A change and its undo cancel out."""
+    standing: set[int] = set()
+    origins: dict[int, int] = {}
+    for row in db.execute(select(changes).where(changes.c.id > after, changes.c.affects_runs).order_by(changes.c.id)):
+        origins[row.id] = row.id if row.undoes is None else origins.get(row.undoes, row.undoes)
+        standing ^= {origins[row.id]}
+    return len(standing)
+
+
+def undo(store: Store, id: str) -> Change:
+    """Take back any change, by a new one. Raises ``Conflict`` if later changes have built on it."""
+    with store.write() as db:
+        return _undo(db, _get(db, id), store.source)
+
+
+def undo_last(store: Store) -> Change:
+    """Take back the newest edit that still stands, so that repeated calls walk back through the history."""
+    with store.write() as db:
+        id = db.scalar(select(func.max(changes.c.id)).where(changes.c.undoes.is_(None), changes.c.undone_by.is_(None)))
+        if id is None:
+            raise NotFound("There is nothing to undo.")
+        return _undo(db, _get(db, str(id)), store.source)
+
+
+def _undo(db: Connection, change: Change, source: str) -> Change:
+    if change.undone_by:
+        raise Conflict(f"Change {change.id} was already undone, by change {change.undone_by}.")
+    ledger, pairs = Ledger(db), list(_pairs(db, int(change.id)))
+    if not pairs:
+        raise Conflict(f"Change {change.id} restored a backup. To go back, restore the copy that it left in backups/.")
+    for kind in CONTENT:
+        ledger.load(kind, (_id(before, after) for found, before, after in pairs if found == kind))
+    for kind, before, after in pairs:
+        id = _id(before, after)
+        if ledger.get(kind, id) != after:
+            retired = select(func.max(past.c.until)).where(past.c.kind == kind, past.c.key == str(id))
+            later = ledger.version(kind, id) or db.scalar(retired)
+            raise _built_on(
+                db, change, later, f"has since changed the {kind} {quoted(_name(db, kind, before or after))}"
+            )
+        ledger.put(kind, id, before)
+    touched = {_id(before, after) for kind, before, after in pairs if kind == "example"}
+    for chunk in chunks(before["identity"] for kind, before, _ in pairs if kind == "example" and before):
+        for twin in db.execute(select(examples).where(examples.c.identity.in_(chunk))).all():
+            if twin.id not in touched:
+                raise _built_on(db, change, twin.revision, f"has since made an example just like {quoted(twin.text)}")
+    verb, _, rest = change.summary.partition(": ")
+    summary = f"{'Redo' if verb == 'Undo' else 'Undo'}: {rest}" if change.undoes else f"Undo: {change.summary}"
+    done = ledger.commit(summary, source, undoes=int(change.id))
+    assert done is not None
+    # Undoing an undo makes the first change stand again, and so on down the chain.
+    link: int | None = int(change.id)
+    undone = True
+    while link is not None:
+        db.execute(update(changes).where(changes.c.id == link).values(undone_by=int(done.id) if undone else None))
+        link, undone = db.scalar(select(changes.c.undoes).where(changes.c.id == link)), not undone
+    return done
+
+
+def _get(db: Connection, id: str) -> Change:
+    row = db.execute(select(changes).where(changes.c.id == number(id))).mappings().first()
+    if row is None:
+        raise NotFound(f"There is no change {id}. `raf history` lists them.")
+    return Change.from_row(row)
+
+
+def _pairs(db: Connection, revision: int) -> Iterator[tuple[str, Row | None, Row | None]]:
+    """(kind, before, after) for each row that a change wrote or removed, read only as far as it is needed."""
+    entries = select(past.c.key, past.c.content)
+    for kind in reversed(CONTENT):
+        # Adding nothing to a column keeps SQLite off its index, and so on the narrower one.
+        retired = entries.where(past.c.kind.concat("") == kind, past.c.until == revision)
+        by_key = entries.where(past.c.kind == kind, past.c.until + 0 == revision)
+        written: set[str] = set()
+        for chunk in chunks(_written(db, kind, revision), 200):
+            keys = [str(row["id"]) for row in chunk]
+            befores = {row.key: row.content for row in db.execute(by_key.where(past.c.key.in_(keys)))}
+            written.update(keys)
+            yield from ((kind, befores.get(key), row) for key, row in zip(keys, chunk, strict=True))
+        with db.execute(retired.order_by(past.c.id)) as rows:
+            yield from ((kind, row.content, None) for row in rows if row.key not in written)
+
+
+def _written(db: Connection, kind: str, revision: int) -> Iterator[Row]:
+    table = CONTENT[kind]
+    columns = [column for column in table.c if column.name != "revision"]
+    with db.execute(select(*columns).where(table.c.revision == revision).order_by(table.c.id)) as rows:
+        yield from map(dict, rows.mappings())
+    replaced = select(past.c.content).where(past.c.kind.concat("") == kind, past.c.since == revision)
+    with db.execute(replaced.order_by(past.c.id)) as rows:
+        yield from rows.scalars()
+
+
+def _id(before: Row | None, after: Row | None) -> Any:
+    return (before or after or {})["id"]
+
+
+def _built_on(db: Connection, change: Change, later: int | None, deed: str) -> Conflict:
+    return Conflict(
+        f"Change {change.id} cannot be undone, because change {later} ({_get(db, str(later)).summary}) {deed}. "
+        f"Undo change {later} first."
+    )
+
+
+def _name(db: Connection, kind: str, row: Row | None) -> str:
+    assert row is not None
+    if kind == "pin":
+        return db.scalar(select(examples.c.text).where(examples.c.id == row["id"])) or f"example {row['id']}"
+    return str(row[{"example": "text", "scenario": "scenario", "label": "id", "extra": "format"}[kind]])
+
+
+def _shown(kind: str, row: Row | None) -> Example | dict[str, Any] | None:
+    if row is None:
+        return None
+    if kind == "example":
+        return stored_example(row)
+    if kind == "scenario":
+        return {"scenario": row["scenario"], "domain": row["domain"]}
+    if kind == "label":
+        return {"description": row["description"], "values": json.loads(row["example_values"])}
+    if kind == "extra":
+        return {"domain": row["domain"], "format": row["format"], "item": json.loads(row["item"])}
+    return {"pinned": True}
