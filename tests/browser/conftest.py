@@ -29,7 +29,7 @@ PATIENCE = 90_000  # milliseconds; only a failing test waits this long
 VIEWPORT = {"width": 1440, "height": 900}
 # Unlike ``raf ui``, this leaves the workspace's link unresolved.
 _LAUNCH = """import sys, pathlib
-from raf_app.launcher import claim_address, launch
+from raf_app.ui.launcher import claim_address, launch
 launch(pathlib.Path(sys.argv[1]), claim_address(int(sys.argv[2])))"""
 _IDLE = """() => new Promise((resolve) => {
     let calm = 0;

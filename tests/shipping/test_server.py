@@ -13,11 +13,11 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from raf_app.server import MAX_BATCH, MAX_BODY_BYTES
+from raf_app.server.rasa import rasa_response
+from raf_app.server.service import MAX_BATCH, MAX_BODY_BYTES
 from raf_core import Parser
 from raf_core.data.frames import Frame
 from raf_core.inference.predictions import Parse
-from raf_core.rasa_response import rasa_response
 
 TEXT = "will it rain in Oslo"
 

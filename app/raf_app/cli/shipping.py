@@ -42,7 +42,7 @@ def serve(
     check_address(host, token, "RAF_TOKEN")
     import uvicorn
 
-    from raf_app.server import make_app
+    from raf_app.server.service import make_app
     from raf_core.parser import Parser
 
     if model:

@@ -15,7 +15,7 @@ Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback nee
 @commands.command()
 def demo(port: Port = None, host: Host = LOOPBACK[0]) -> None:
     """Open the workbench on the demo workspace, making it if needed."""
-    from raf_app.launcher import claim_address, launch
+    from raf_app.ui.launcher import claim_address, launch
     from raf_workspace.demo import demo_folder, open_demo
 
     with claim_address(port, host) as listener:
@@ -25,7 +25,7 @@ def demo(port: Port = None, host: Host = LOOPBACK[0]) -> None:
 @commands.command()
 def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
     """Open the workbench."""
-    from raf_app.launcher import claim_address, launch
+    from raf_app.ui.launcher import claim_address, launch
 
     with claim_address(port, host) as listener:
         launch(open_store(create=True).folder, listener)

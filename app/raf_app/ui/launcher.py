@@ -19,7 +19,7 @@ from raf_core.errors import RafError
 from raf_core.formats.limits import MAX_FILE_BYTES
 
 DEFAULT_PORT = 8501
-_SCRIPT = Path(__file__).parent / "ui" / "entry" / "workbench.py"
+_SCRIPT = Path(__file__).parent / "entry" / "workbench.py"
 
 
 def claim_address(port: int | None, host: str = LOOPBACK[0]) -> socket.socket:

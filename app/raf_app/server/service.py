@@ -15,11 +15,11 @@ from pydantic import BaseModel, Field
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from raf_app.access import LOOPBACK
+from raf_app.server.rasa import rasa_response
 from raf_core.data.examples import check_text
 from raf_core.errors import FrameError
 from raf_core.inference.predictions import Parse
 from raf_core.parser import Parser
-from raf_core.rasa_response import rasa_response
 
 MAX_BODY_BYTES = 1_000_000
 MAX_BATCH = 256
