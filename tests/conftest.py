@@ -23,6 +23,8 @@ collect_rarely()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.fixtures.workspaces", "tests.fixtures.commands"]
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 TEMPLATES = {
     "weather": [

@@ -26,8 +26,8 @@ from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.upkeep.backups import backup
+from tests.core.recipes.tuning_data import FAST
 from tests.encoders import write_tiny_encoder
-from tests.neural.tuning_data import FAST
 
 RASA = """nlu:
 - intent: fly

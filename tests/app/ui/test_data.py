@@ -1,0 +1,117 @@
+"""The Data page: bringing files in, correcting rows, and taking them out again."""
+
+import zipfile
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from raf_core.data.notation import read_frame
+from raf_workspace.data.edits import add_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.storage.store import Store
+from tests.app.ui.editor import Editor
+
+
+def figures(app):
+    return {
+        tile.locator("span").inner_text(): tile.locator("b").inner_text()
+        for tile in app.main.locator(".raf-stat").all()
+    }
+
+
+def test_import_previews_maps_columns_and_exports(serve, tmp_path):
+    with zipfile.ZipFile(tmp_path / "rows.zip", "w") as archive:
+        archive.writestr(
+            "rows.csv",
+            "text,frame\n"
+            "stop it,[IN:PAUSE ]\nstop it,[IN:PAUSE ]\nstop it,[IN:CANCEL ]\n"
+            "rain in Oslo,[IN:GET_WEATHER [SL:LOCATION Oslo ]\n"
+            "go to my home,[IN:GO [SL:PLACE [IN:HOME [SL:OWNER my ] ] ] ]\n",
+        )
+    app = serve(tmp_path / "workspace", "data", view="import")
+    store = Store.open(tmp_path / "workspace")
+
+    app.upload(tmp_path / "rows.zip").see("Rejected rows").idle()
+    assert figures(app) == {
+        "New examples": "3",
+        "New labels": "6",
+        "Duplicates": "1",
+        "Conflicts": "1",
+        "Rejected": "1",
+    }
+    rejected = app.main.locator("tr", has_text="never closed").locator("td")
+    assert rejected.all_inner_texts()[:2] == ["rows.zip/rows.csv", "5"]
+    expect(app.page.get_by_role("button", name="Import 3 examples")).to_be_disabled()
+    app.page.get_by_text("Leave out the 1 rejected row").click()
+    app.click("Import 3 examples").see("Import rows.zip", app.notice)
+    assert sorted(app.rows()) == ["go to my home", "stop it", "stop it"]
+
+    (tmp_path / "odd.csv").write_text(
+        "alpha;beta;gamma\nhello there;good morning all;a b\nbye for now;see you later;c d\n"
+    )
+    app.click("Import").upload(tmp_path / "odd.csv").see("It is not clear which column")
+    app.choose("Text column", "beta").choose("Intent column", "gamma").click("Import 2 examples").see("5 examples")
+    assert [(row.text, row.gold.label) for row in list_examples(store)[3:]] == [
+        ("good morning all", "IN:a b"),
+        ("see you later", "IN:c d"),
+    ]
+
+    app.click("Export").choose("Format", "Rasa").click("Prepare the file").see("What this format cannot hold")
+    assert "Nested frames" in app.page.get_by_test_id("stAlert").inner_text()
+    assert b"good morning all" in app.download("Download")
+
+
+@pytest.mark.slow
+def test_rows_are_found_and_changed(serve, tmp_path, small_examples):
+    store = Store.open(tmp_path)
+    add_examples(store, [replace(example, split="train") for example in small_examples])
+    app = serve(tmp_path, "data")
+    newest_first = [example.text for example in reversed(small_examples)]
+    assert app.rows() == newest_first[:20]
+    app.page.get_by_role("button", name="Next").click()
+    assert app.see("21–40 of 90").idle().rows() == newest_first[20:40]
+
+    app.fill("Search", "OSLO").choose("Filter by domain", "weather")
+    wanted = [row.text for row in reversed(small_examples) if "Oslo" in row.text and row.domain == "weather"]
+    assert app.rows() == wanted
+    app.page.reload()
+    assert app.see(f"{len(wanted)} examples").idle().rows() == wanted
+
+    app.click("Pin or unpin", app.main.locator(".raf-row").first).see("pinned")
+    assert [row.text for row in list_examples(store, ExampleFilter(pinned=True))] == wanted[:1]
+    app.page.get_by_label("Select all on this page").check()
+    app.click("Delete", app.main.locator(".raf-bulk")).see("No example matches")
+    assert count_examples(store) == 90 - len(wanted)
+    assert app.click("Undo").see("Undone").rows() == wanted
+
+    app.click("Hold out rows").click("Hold out").see("Undo", app.notice)
+    assert 10 <= count_examples(store, ExampleFilter(split="eval")) <= 15
+
+
+def test_malformed_and_stale_edits_are_refused_and_kept(serve, tmp_path):
+    app = serve(tmp_path, "data")
+    store, editor = Store.open(tmp_path), Editor(app.page)
+    app.see("No examples yet").click("Write an example")
+    editor.write("rain in Oslo today").brackets.fill("[IN:GET_WEATHER [SL:LOCATION Oslo ]")
+    editor.click("Add")
+    app.see("IN:GET_WEATHER is never closed")
+    assert not count_examples(store)
+    editor.brackets.fill("[IN:GET_WEATHER [SL:LOCATION Oslo ] ]")
+    editor.click("Add")
+    app.see("rain in Oslo today", app.notice).idle()
+    editor.click("Close")
+    expect(editor.root).to_have_count(0)
+
+    app.idle().click("Edit")
+    editor.mark("today", "DATE")
+    theirs = replace(get_example(store, "1"), frame=read_frame("[IN:GET_RAIN ]", "rain in Oslo today"))
+    update_examples(store, [theirs])
+    editor.click("Save")
+    app.see("nothing was saved").idle()
+    editor.shows("[IN:GET_WEATHER rain in [SL:LOCATION Oslo ] [SL:DATE today ] ]")
+    assert get_example(store, "1").frame == theirs.frame
+
+    editor.click("Keep mine").click("Save")
+    expect(editor.root).to_have_count(0)
+    assert get_example(store, "1").gold.scenario == "[IN:GET_WEATHER [SL:LOCATION ] [SL:DATE ] ]"

@@ -1,0 +1,91 @@
+"""The Map page, worked with a real mouse."""
+
+import pytest
+from playwright.sync_api import expect
+
+from raf_core.data.examples import make_example
+from raf_workspace.data.edits import add_example
+from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, get_examples
+from raf_workspace.jobs.running import run_here
+from raf_workspace.maps.drawing import draw_map
+from raf_workspace.maps.readings import run_folder
+from raf_workspace.runs.records import get_run
+from raf_workspace.storage.derived import write_derived
+from tests.app.ui.lasso import lasso, listed, places
+
+CALL = "[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"
+ODD = '<b>x</b> <a href="y">z</a> &amp; $a$ %{x} #000001'
+
+
+def test_lasso_a_cluster_then_relabel_move_and_delete_it(serve, trained_store):
+    store = trained_store
+    draw_map(store, get_run(store))
+    app = serve(store.folder, "map")
+    assert len(places(app, markers=True)) == 6
+    calls = set(example_ids(store, ExampleFilter(scenario=CALL)))
+    assert lasso(app, calls) == listed(app) == calls
+
+    dialog = app.page.get_by_role("dialog")
+    app.click("Relabel…").choose("Becomes", "PHONE", within=dialog).click("Relabel 15 examples", within=dialog)
+    app.see("Relabel IN:CALL as IN:PHONE in 15 examples").see("15 predicted wrong")
+    assert set(example_ids(store, ExampleFilter(label="IN:PHONE"))) == listed(app) == calls
+    app.click("Undo", within=app.notice).see("Undone")
+    assert count_examples(store, ExampleFilter(label="IN:PHONE")) == 0
+
+    spared = app.main.locator(".raf-row").first.get_attribute("data-id")
+    app.main.get_by_role("button", name="Leave out").first.click()
+    app.see("14 examples selected").idle()
+    app.click("Move…").choose("To split", "test", within=dialog).click("Move 14 examples", within=dialog)
+    app.see("Move 14 examples to test").idle()
+    assert set(example_ids(store, ExampleFilter(split="test"))) == calls - {spared}
+    app.click("Delete…").see("This changes 14 test rows").click("Delete 14 examples", within=dialog).see("76 examples")
+    assert [example.id for example in get_examples(store, calls)] == [spared]
+
+
+def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, trained_store):
+    store, run = trained_store, get_run(trained_store)
+    odd = add_example(store, make_example(ODD, {"label": "IN:<i>odd</i>"}))
+    draw_map(store, run)
+    # A span-pointer run has no scenario vectors.
+    write_derived(run_folder(store, run) / "scenarios.npz", [], {"vectors": []})
+    add_example(store, make_example("later", "[IN:CALL ]"))
+    app = serve(store.folder, "map").see("This run has no bank").see("This map lacks 1 example")
+    assert not places(app, markers=True)
+
+    legend = app.main.locator(".raf-legend")
+    legend.get_by_role("button", name="CALL").click()
+    app.see("15 examples picked out")
+    assert set(places(app)) == listed(app) == set(example_ids(store, ExampleFilter(scenario=CALL)))
+    legend.get_by_role("button", name="CALL").click()
+    app.see("Showing 91 examples").fill("Search", "&AMP;").see("1 example picked out")
+    expect(legend.get_by_role("button")).to_have_text(["<i>odd</i>1"])
+
+    (place,) = places(app).values()
+    app.page.mouse.move(*place)
+    expect(app.page.locator(".hovertext")).to_contain_text(ODD)
+    app.page.mouse.click(*place)
+    app.see("Nearest neighbours")
+    assert listed(app) == {odd.id}
+    expect(app.page.locator(".st-key-raf-neighbours .raf-row")).to_have_count(10)
+
+
+@pytest.mark.slow
+def test_the_growth_view_and_the_errors_page(serve, trained_store):
+    store = trained_store
+    app = serve(store.folder, "map", view="growth", domain="weather").see("Would more data help?")
+    run_here(store, "growth", {"domain": "weather"})
+    add_example(store, make_example("will it rain in Oslo", "[IN:SUNSET ]", split="eval"))
+    app.go("Map").click("Growth").choose("Domain", "weather").see("This was measured 1 edit ago").see("Learning curve")
+    expect(app.main.locator(".raf-step b")).to_have_text(["2 examples", "5 examples", "14 examples", "36 examples"])
+    expect(app.main.locator(".js-plotly-plot")).to_have_count(5)
+    app.see("With so few, one row is worth")
+
+    app.go("Errors").see("Run 1 has not been scored on 1 eval example")
+    run_here(store, "evaluate", {"run": "1", "split": "eval"})
+    app.click("test").see("No test examples").click("eval").see("1 row: no train row has the scenario")
+    rows = app.main.locator(".raf-row")
+    app.main.get_by_role("link", name="SUNSET taken for GET_WEATHER").click()
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text("Predicted")
+    app.click("← All figures").click("Slot").main.get_by_role("link", name="CONTACT", exact=True).last.click()
+    expect(rows).to_have_count(count_examples(store, ExampleFilter(split="eval", label="SL:CONTACT")))
