@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from raf_core.audit.wording import quote
 from raf_core.data.frames import Frame, extent, fit_frame, same_frame
 from raf_core.errors import FrameError
+from raf_core.wording import quoted
 
 Kind = Literal["intent", "missing_slot", "extra_slot", "wrong_slot", "boundary", "structure"]
 Mark = tuple[str, int, int]
@@ -30,7 +30,7 @@ class Difference:
     def description(self) -> str:
         """A clause that says what the given frame gets wrong, if the suggested one is right."""
         old, new = (node.label if node else "" for node in (self.given, self.suggested))
-        before, after = (quote(node.text_in(self.text)) if node else "" for node in (self.given, self.suggested))
+        before, after = (quoted(node.text_in(self.text)) if node else "" for node in (self.given, self.suggested))
         return {
             "intent": f"the intent looks like {new}, not {old}",
             "missing_slot": f"{after} is unmarked but looks like {new}",

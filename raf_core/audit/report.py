@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from raf_core.audit import (
+from raf_core.audit.checks import (
     annotation_error,
     conflicting_frames,
     empty_scenario,
@@ -19,11 +19,11 @@ from raf_core.audit import (
 from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_core.audit.rows import Row, make_row
-from raf_core.audit.wording import counted
 from raf_core.data.examples import Example
 from raf_core.errors import Cancelled
 from raf_core.inference.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import plural
 
 _logger = logging.getLogger(__name__)
 _FEWEST_ROWS = 20
@@ -90,7 +90,7 @@ class _Audit:
         elif len(self._predicted) < _FEWEST_ROWS:
             note = "It needs a model's predictions. Run a full audit."
         else:
-            self.run(kind, check, f"It left out {counted(unseen)} that had no prediction." if unseen else "")
+            self.run(kind, check, f"It left out {plural(unseen, 'row')} that had no prediction." if unseen else "")
             return
         self.results[kind] = CheckResult(kind, "skipped", note=note)
 

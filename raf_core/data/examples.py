@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -139,3 +139,11 @@ def identity(example: Example) -> str:
 def _essence(node: Frame) -> list[Any]:
     span = [node.start, node.end] if node.is_leaf and node.start != node.end else None
     return [node.label, span, node.value, node.meta or None, [_essence(child) for child in node.children]]
+
+
+def count_by_split(examples: Iterable[Example]) -> dict[str, int]:
+    """How many rows each split has, repeats included."""
+    counts = dict.fromkeys(SPLITS, 0)
+    for example in examples:
+        counts[example.split] += example.count
+    return counts

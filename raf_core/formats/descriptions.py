@@ -13,7 +13,8 @@ from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.delimited import csv_line
 from raf_core.formats.json_documents import member
-from raf_core.formats.losses import Losses, counted
+from raf_core.formats.losses import Losses
+from raf_core.wording import plural
 
 Records = Iterable[tuple[int, dict[str, str] | FrameError]]
 _VALUE = re.compile(r"(?:\\[|\\\n]|[^|\n])+")
@@ -88,7 +89,7 @@ def write_descriptions(contents: Contents, losses: Losses) -> Iterator[str]:
     losses.left_out = len(contents.examples)
     if contents.examples:
         losses.say(
-            f"This file holds only descriptions and example values, not the {counted(losses.left_out, 'example')}."
+            f"This file holds only descriptions and example values, not the {plural(losses.left_out, 'example')}."
         )
 
 

@@ -9,6 +9,7 @@ from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import Frame
 from raf_core.formats import limits
 from raf_core.formats.contents import Contents
+from raf_core.wording import plural
 
 _QUOTED = 3
 
@@ -70,29 +71,18 @@ class Losses:
         """Record what a file of examples cannot hold beside them."""
         used = {example.frame.scenario for example in contents.examples if example.frame} if contents.scenarios else ()
         extras = Counter(format for _, format, _ in contents.extras if format != kept_extras)
-        parts = [
-            counted(
-                len({bracket for bracket, _ in contents.scenarios if bracket not in used}),
-                "scenario",
-                " with no example",
-            ),
-            counted(sum(map(bool, contents.descriptions.values())), "description"),
-            counted(sum(map(len, contents.values.values())), "example value"),
-            *(
-                counted(n, "item", f" kept from {format} files, such as synonyms and lookups")
-                for format, n in extras.items()
-            ),
+        unused = {bracket for bracket, _ in contents.scenarios if bracket not in used}
+        kinds = [
+            (len(unused), "scenario", " with no example"),
+            (sum(map(bool, contents.descriptions.values())), "description", ""),
+            (sum(map(len, contents.values.values())), "example value", ""),
+            *((n, "item", f" kept from {format} files, such as synonyms and lookups") for format, n in extras.items()),
         ]
-        if any(parts):
-            self.say(f"Only a whole-domain export holds the rest: {'; '.join(filter(None, parts))}.")
+        if parts := [plural(count, noun) + rest for count, noun, rest in kinds if count]:
+            self.say(f"Only a whole-domain export holds the rest: {'; '.join(parts)}.")
 
     def sentences(self) -> list[str]:
         return [
-            f"{what} ({counted(count, 'example')}: {', '.join(map(repr, self._texts[what]))}{'…' * (count > _QUOTED)})."
+            f"{what} ({plural(count, 'example')}: {', '.join(map(repr, self._texts[what]))}{'…' * (count > _QUOTED)})."
             for what, count in self._counts.items()
         ] + self._general
-
-
-def counted(count: int, noun: str, rest: str = "") -> str:
-    """``3 scenarios``; empty for none."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}{rest}" if count else ""

@@ -78,12 +78,12 @@ def export(
     spis: Annotated[int | None, typer.Option(min=1, metavar="N", help="A sample with N of each label.")] = None,
 ) -> None:
     """Write examples. --format domain also writes scenarios and descriptions."""
+    from raf_core.wording import plural
     from raf_workspace.data.transfer import export
-    from raf_workspace.storage.rows import counted
 
     written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
     losses = (f"Left out: {loss}" for loss in written.losses)
-    emit(asdict(written), f"Wrote {counted(written.written, 'example')} to {path}.", *losses)
+    emit(asdict(written), f"Wrote {plural(written.written, 'example')} to {path}.", *losses)
 
 
 @commands.command("split")
@@ -162,25 +162,25 @@ def _preview(reading: Reading) -> ImportReport:
 
 
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
-    from raf_workspace.storage.rows import counted
+    from raf_core.wording import plural
 
-    files = next(iter(report.formats)) if len(report.formats) == 1 else counted(len(report.formats), "file")
+    files = next(iter(report.formats)) if len(report.formats) == 1 else plural(len(report.formats), "file")
     yield f"Read {files} as {', '.join(sorted(set(report.formats.values())))}."
-    added = counted(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
+    added = plural(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
     others = {"duplicate": report.duplicates, "invalid row": len(report.rejected)}
     others |= {"new scenario": report.new_scenarios, "label description": report.described}
     yield (
         "; ".join(
-            [f"{'Would add' if dry_run else 'Added'} {added}", *(counted(n, noun) for noun, n in others.items() if n)]
+            [f"{'Would add' if dry_run else 'Added'} {added}", *(plural(n, noun) for noun, n in others.items() if n)]
         )
         + "."
     )
     if labels := report.new_labels:
-        yield f"{counted(len(labels), 'new label')}: {', '.join(labels[:_SHOWN])}{', …' * (len(labels) > _SHOWN)}"
+        yield f"{plural(len(labels), 'new label')}: {', '.join(labels[:_SHOWN])}{', …' * (len(labels) > _SHOWN)}"
     if report.other_split:
         yield f"{report.other_split:,} of the new examples have a text that is already in another split."
     if report.conflict_count:
-        yield f"{counted(report.conflict_count, 'text')} with more than one frame, such as:"
+        yield f"{plural(report.conflict_count, 'text')} with more than one frame, such as:"
         for conflict in report.conflicts[:3]:
             yield f"  {conflict.text}"
             yield from (f"    {write_frame(frame, conflict.text)}" for frame in conflict.frames)

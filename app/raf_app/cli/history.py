@@ -64,11 +64,11 @@ def change_line(change: Change) -> str:
 
 
 def _remarks(change: Change) -> str:
-    from raf_workspace.storage.rows import counted
+    from raf_core.wording import plural
 
     sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
     parts = [f"{size:,} {name}" for name, size in sizes.items() if size] if sum(sizes.values()) > 1 else []
-    parts += [counted(change.test_rows, "test row")] if change.test_rows else []
+    parts += [plural(change.test_rows, "test row")] if change.test_rows else []
     parts += [f"undone by {change.undone_by}"] if change.undone_by else []
     return f" ({', '.join(parts)})" if parts else ""
 

@@ -86,8 +86,8 @@ def evaluate(
     pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is parsed wrongly.")] = False,
 ) -> None:
     """Score a run, with its own snapshot of the bank."""
+    from raf_core.wording import plural
     from raf_workspace.evaluation.scoring import evaluate
-    from raf_workspace.storage.rows import counted
 
     with progress() as report:
         result = evaluate(open_store(), run, split=split, domain=domain, on_progress=report)
@@ -97,7 +97,7 @@ def evaluate(
         failures.append(f"Exact match is {result.scores.exact_match:.4f}, below --min-em {min_em}.")
     if pinned and result.broken_pins:
         failures.append(
-            f"Run {result.run} breaks {len(result.broken_pins)} of {counted(result.pinned, 'pinned example')}."
+            f"Run {result.run} breaks {len(result.broken_pins)} of {plural(result.pinned, 'pinned example')}."
         )
     if failures:
         raise RafError(" ".join(failures))
@@ -152,14 +152,14 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _emit_run(store: Store, run: Run) -> None:
+    from raf_core.wording import plural
     from raf_workspace.evaluation.outcomes import broken_pins
-    from raf_workspace.storage.rows import counted
 
     broken = broken_pins(store, run.id)
-    size = f"{counted(run.train_rows, 'example')} and {counted(run.scenarios, 'scenario')}"
+    size = f"{plural(run.train_rows, 'example')} and {plural(run.scenarios, 'scenario')}"
     score = "There are no eval rows to score it on; `raf split` holds some out."
     if run.scores:
-        score = f"Exact match on {counted(run.scores['n'], 'eval row')}: {percent(run.exact_match)}."
+        score = f"Exact match on {plural(run.scores['n'], 'eval row')}: {percent(run.exact_match)}."
     data = {"run": run.id, "seconds": run.seconds, "active": run.active, "scores": run.scores}
     emit(
         data | {"broken_pins": [outcome.to_dict() for outcome in broken]},

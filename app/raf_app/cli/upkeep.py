@@ -30,15 +30,15 @@ def backup(
 @commands.command()
 def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A file that `raf backup` wrote.")]) -> None:
     """Make the workspace what a backup holds, keeping a copy of what it replaces."""
+    from raf_core.wording import plural
     from raf_workspace.status import status
-    from raf_workspace.storage.rows import counted
     from raf_workspace.upkeep.backups import restore
 
     restored = restore(session.folder, path)
     found, previous = status(restored.store), restored.previous
     emit(
         {"examples": found.examples, "runs": found.runs, "previous": previous and str(previous)},
-        f"Restored {counted(found.examples, 'example')} and {counted(found.runs, 'run')} to {restored.store.folder}.",
+        f"Restored {plural(found.examples, 'example')} and {plural(found.runs, 'run')} to {restored.store.folder}.",
         *([f"The database that was there is kept as {previous}."] if previous else []),
     )
 

@@ -34,15 +34,15 @@ def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
 @commands.command()
 def status() -> None:
     """Show the counts, the active run, and the edits since it was trained."""
+    from raf_core.wording import plural
     from raf_workspace.status import status
-    from raf_workspace.storage.rows import counted
 
     store = open_store()
     found = status(store)
     splits = f"{found.train:,} train, {found.eval:,} eval, {found.test:,} test, {found.unlabelled:,} unlabelled"
     if run := found.active_run:
         score = "" if run.exact_match is None else f", eval EM {percent(run.exact_match)}"
-        active = f"{run.title} ({run.options.recipe}{score}), {counted(found.edits_since_run, 'edit')} since"
+        active = f"{run.title} ({run.options.recipe}{score}), {plural(found.edits_since_run, 'edit')} since"
     else:
         step = "run activate RUN" if found.runs else "train" if found.train else "import FILE"
         active = f"none; next: raf {step}"
@@ -50,7 +50,7 @@ def status() -> None:
         ("Workspace", store.folder),
         ("Examples", f"{found.examples:,} ({splits})"),
         ("Scenarios", f"{found.scenarios:,} ({found.bank:,} in the bank)"),
-        ("Labels", f"{counted(found.intents, 'intent')}, {counted(found.slots, 'slot')}"),
+        ("Labels", f"{plural(found.intents, 'intent')}, {plural(found.slots, 'slot')}"),
         ("Domains", ", ".join(f"{name} ({count:,})" for name, count in found.domains.items()) or "none"),
         ("Active run", active),
     ]

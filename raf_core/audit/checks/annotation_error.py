@@ -18,10 +18,10 @@ from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.noise import Noise
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Judge, Usage
-from raf_core.audit.wording import counted, listed
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import write_frame
 from raf_core.progress import OnProgress, Progress
+from raf_core.wording import listed, plural
 
 KIND = "annotation_error"
 THRESHOLD = 0.07
@@ -102,7 +102,7 @@ def _finding(row: Row, chance: float, frame: Frame, differences: Sequence[Differ
     example, first = row.example, differences[0]
     reason = listed([difference.description for difference in differences[:3]])
     if len(differences) == 1 and first.suggested and first.suggested.is_leaf and (uses := judge.uses(first.suggested)):
-        reason += f", as in {counted(uses, 'other row')}"
+        reason += f", as in {plural(uses, 'other row')}"
     given = write_frame(example.gold, example.text)
     return Finding(
         KIND,

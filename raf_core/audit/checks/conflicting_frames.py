@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from raf_core.analysis.scoring import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
-from raf_core.audit.wording import counted, listed, quote
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, fit_frame
 from raf_core.data.notation import write_frame
+from raf_core.wording import listed, plural, quoted
 
 KIND = "conflicting_frames"
 # One side is usually wrong, but a short text can honestly mean two things.
@@ -41,9 +41,9 @@ def _finding(key: str, groups: list[list[Example]]) -> Finding:
         fixes.append(Fix(f"Use {side.title} for all", edits))
     rows = tuple(row for group in groups for row in group)
     weights = [_weight(group) for group in groups]
-    shares = listed([counted(weight) for weight in weights])
+    shares = listed([plural(weight, "row") for weight in weights])
     advice = "Choose one frame for all." if weights[0] == weights[1] else f"{fixes[0].title}, or choose another."
-    reason = f"{quote(rows[0].text)} has {len(groups)} different frames, in {shares}."
+    reason = f"{quoted(rows[0].text)} has {len(groups)} different frames, in {shares}."
     score = severity(_BELIEF * min(len(fixes[0].edits), len(groups[0])))
     return Finding(KIND, key, score, reason, advice, rows, tuple(fixes), sides, rows[0].gold.scenario)
 

@@ -6,10 +6,10 @@ from itertools import combinations
 from os.path import commonprefix
 
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
-from raf_core.audit.wording import by_split, counted
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, count_by_split
 from raf_core.data.frames import relabel
 from raf_core.data.notation import read_scenario
+from raf_core.wording import plural
 
 _SHORTEST_NAME = 4
 # A slip of the keys is much rarer than the name that was meant; two common names are two names.
@@ -30,7 +30,7 @@ def find_typos(examples: Sequence[Example], scenarios: Iterable[str]) -> Iterato
     rows |= rows_by_label(examples)
     for rare, common in _typos(rows).items():
         edits = tuple(Edit(row, relabel(row.gold, {rare: common})) for row in rows[rare])
-        uses = [counted(sum(by_split(rows[label]).values())) for label in (rare, common)]
+        uses = [plural(sum(count_by_split(rows[label]).values()), "row") for label in (rare, common)]
         yield Finding(
             "label_typo",
             finding_key("label_typo", *sorted((rare, common))),

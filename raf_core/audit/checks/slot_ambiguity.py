@@ -16,9 +16,10 @@ from typing import NamedTuple
 from raf_core.audit.differences import Difference, apply_differences
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.rows import FLOOR, OUTSIDE, Row
-from raf_core.audit.wording import by_split, counted, quote
+from raf_core.data.examples import count_by_split
 from raf_core.data.frames import Frame
 from raf_core.data.words import word_range
+from raf_core.wording import plural, quoted
 
 KIND = "slot_ambiguity"
 _LONGEST_PHRASE = 5
@@ -204,10 +205,10 @@ def _edits(pattern: _Pattern, uses: Sequence[_Use], label: str | None) -> tuple[
 def _finding(dispute: _Dispute) -> Finding:
     pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.readings.items()
     spellings = Counter(" ".join(use.row.example.text[slice(*use.span)].lower().split()) for use in (*many, *few))
-    name = quote(spellings.most_common(1)[0][0])
+    name = quoted(spellings.most_common(1)[0][0])
     if "0" in pattern.phrase and len(spellings) > 1:
         odd = Counter(use.row.example.text[slice(*use.span)].lower() for use in few)
-        other = next((quote(text) for text, _ in odd.most_common() if quote(text) != name), None)
+        other = next((quoted(text) for text, _ in odd.most_common() if quoted(text) != name), None)
         name = f"wording like {name}{f' or {other}' if other else ''}"
 
     def state(label: str | None) -> str:
@@ -221,9 +222,9 @@ def _finding(dispute: _Dispute) -> Finding:
         sides.append(Side(state(label)[0].upper() + state(label)[1:], examples))
         action = f"Mark {name} as {label}" if label and not pattern.edge else f"Keep {name} {state(label)}"
         fixes.append(Fix(f"{action} everywhere", _edits(pattern, others, label)))
-    first, second = (sum(by_split(side.examples).values()) for side in sides)
+    first, second = (sum(count_by_split(side.examples).values()) for side in sides)
     where = f"at the {pattern.edge} of a slot, " if pattern.edge else ""
-    reason = f"{where}{name} is {state(usual)} in {counted(first)} but {state(rare)} in {counted(second)}."
+    reason = f"{where}{name} is {state(usual)} in {plural(first, 'row')} but {state(rare)} in {plural(second, 'row')}."
     everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
     return Finding(
         KIND,

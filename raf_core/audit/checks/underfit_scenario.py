@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from raf_core.audit.findings import Finding, Side, finding_key, severity
 from raf_core.audit.rows import Row
-from raf_core.audit.wording import by_split, counted, listed
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, count_by_split
+from raf_core.wording import listed, plural
 
 KIND = "underfit_scenario"
 _FEW_TRAIN_ROWS = 5
@@ -53,13 +53,13 @@ def _finding(name: str, examples: Sequence[Example], judged: int, missed: Sequen
     ranked = sorted(destinations.items(), key=lambda pair: -len(pair[1]))
     sides = [Side(f"Predicted as {scenario}", tuple(rows)) for scenario, rows in ranked[:_DESTINATIONS]]
     if rest := tuple(example for _, rows in ranked[_DESTINATIONS:] for example in rows):
-        sides.append(Side(f"Predicted as {counted(len(ranked) - _DESTINATIONS, 'other scenario')}", rest))
-    sizes = by_split(examples)
+        sides.append(Side(f"Predicted as {plural(len(ranked) - _DESTINATIONS, 'other scenario')}", rest))
+    sizes = count_by_split(examples)
     train = sizes.pop("train")
-    held_out = listed([counted(size, f"{split} row") for split, size in sizes.items() if size])
-    in_train = f"{'only ' if train < _ENOUGH_TRAIN_ROWS else ''}{counted(train, 'train row')}"
+    held_out = listed([plural(size, f"{split} row") for split, size in sizes.items() if size])
+    in_train = f"{'only ' if train < _ENOUGH_TRAIN_ROWS else ''}{plural(train, 'train row')}"
     stock = f"{held_out} and none in train" if not train else f"{held_out} and {in_train}" if held_out else in_train
-    elsewhere = f" and the rest to {counted(len(ranked) - 1, 'other scenario')}" if len(ranked) > 1 else ""
+    elsewhere = f" and the rest to {plural(len(ranked) - 1, 'other scenario')}" if len(ranked) > 1 else ""
     reason = (
         f"{name} has {stock}, and the parser misses {len(missed) / judged:.0%} of its examples, "
         f"sending {len(ranked[0][1]):,} to {ranked[0][0]}{elsewhere}."

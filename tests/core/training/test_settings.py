@@ -114,5 +114,5 @@ def test_a_spis_sample_covers_every_label_with_few_rows(small_examples):
 
 
 def test_finding_the_hardware_leaves_torch_unloaded():
-    code = "import sys, raf_core.training.hardware as h; assert h.find_hardware().count >= 1 and 'torch' not in sys.modules"
+    code = "import sys, raf_core.training.hardware as h; assert h.find_hardware().count and 'torch' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

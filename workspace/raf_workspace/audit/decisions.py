@@ -12,12 +12,13 @@ from json import loads
 from sqlalchemy import Connection, Text, cast, delete, insert, select
 
 from raf_core.audit import Finding, Fix, Plan, plan_fix
+from raf_core.wording import plural, quoted
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import StoredExample, get_examples, read_examples
 from raf_workspace.data.labels import rename_label
 from raf_workspace.errors import NotFound, StaleEdit
 from raf_workspace.storage.history import Change, undo
-from raf_workspace.storage.rows import counted, moment, number, quoted
+from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import changes, decisions
 
@@ -130,7 +131,7 @@ def _ids(fix: Fix) -> Sequence[str]:
 def _summary(finding: Finding, fix: Fix, plan: Plan) -> str:
     if len(finding.examples) == 1:
         return f"Accept the suggestion for {quoted(finding.examples[0].text)}"
-    return f"{fix.title} ({counted(len(plan.changed) + len(plan.deleted), 'example')})"
+    return f"{fix.title} ({plural(len(plan.changed) + len(plan.deleted), 'example')})"
 
 
 def _record(db: Connection, finding: Finding, action: str, change_id: int | None) -> None:

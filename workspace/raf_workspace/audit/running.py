@@ -12,6 +12,7 @@ from raf_core.data.examples import Example
 from raf_core.errors import ModelError
 from raf_core.inference.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import plural
 from raf_workspace.audit import evidence
 from raf_workspace.audit.records import MODEL_KINDS, last_audit, save_audit, save_model_free
 from raf_workspace.audit.review import open_report
@@ -23,7 +24,6 @@ from raf_workspace.runs.records import active_run
 from raf_workspace.runs.scratch_models import quick_options
 from raf_workspace.runs.training import training_request
 from raf_workspace.storage.ledger import rows_at
-from raf_workspace.storage.rows import counted
 from raf_workspace.storage.store import Store
 
 FEWEST_TRAIN_ROWS = 20
@@ -93,14 +93,14 @@ def _predict(
     request = training_request(store, quick_options(store, job.params.get("encoder")), revision)
     run = active_run(store)
     predictions = evidence.out_of_fold(store, request, on_progress)
-    parts = [f"{counted(len(predictions), 'train row')} out of fold"]
+    parts = [f"{plural(len(predictions), 'train row')} out of fold"]
     held_out = [example for example in examples if example.split != "train"]
     if run and held_out and (found := evidence.by_run(store, run, request, held_out, on_progress)):
         predictions |= found
-        parts.append(f"{counted(len(found), 'held-out row')} by {run.title}")
+        parts.append(f"{plural(len(found), 'held-out row')} by {run.title}")
     if rest := [example for example in held_out if example.id not in predictions]:
         predictions |= evidence.by_stand_in(store, request, rest, scratch_folder(store, job.id), on_progress)
-        parts.append(f"{counted(len(rest), 'held-out row')} by a quick model trained for the audit")
+        parts.append(f"{plural(len(rest), 'held-out row')} by a quick model trained for the audit")
     *others, last = parts
     return predictions, f"Judged {', '.join(others)}{' and ' if others else ''}{last}."
 

@@ -14,20 +14,11 @@ from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 from raf_core.progress import OnProgress, ignore_progress
+from raf_core.wording import plural, quoted
 from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import Change, Ledger, next_id
-from raf_workspace.storage.rows import (
-    Row,
-    StoredExample,
-    chunks,
-    counted,
-    example_row,
-    number,
-    quoted,
-    stored_example,
-    to_json,
-)
+from raf_workspace.storage.rows import Row, StoredExample, chunks, example_row, number, stored_example, to_json
 from raf_workspace.storage.shapes import shape_ids
 from raf_workspace.storage.store import Store
 
@@ -185,7 +176,7 @@ def add_examples(store: Store, examples: Iterable[Example], summary: str | None 
     """Add the examples that are not there yet."""
     with editing(store, "") as edit:
         added = edit.add(examples)
-        edit.summary = summary or f"Add {counted(len(added), 'example')}"
+        edit.summary = summary or f"Add {plural(len(added), 'example')}"
     return edit.change
 
 
@@ -225,7 +216,7 @@ def _listed(examples: Example | Iterable[Example]) -> Iterable[Example]:
 
 def _named(examples: Sequence[Example | str]) -> str:
     if len(examples) != 1:
-        return counted(len(examples), "example")
+        return plural(len(examples), "example")
     return f"example {examples[0]}" if isinstance(examples[0], str) else quoted(examples[0].text)
 
 

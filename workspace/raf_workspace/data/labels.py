@@ -13,11 +13,12 @@ from raf_core.data.bank import VALUES_PER_SLOT
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.frames import INTENT, check_label, relabel
 from raf_core.data.notation import read_scenario
+from raf_core.wording import plural
 from raf_workspace.data.edits import Editor, editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import counted, fold
+from raf_workspace.storage.rows import fold
 from raf_workspace.storage.shapes import shapes_with
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import label_counts, labels, scenarios, value_counts
@@ -94,7 +95,7 @@ def remove_label(store: Store, label: str) -> Change | None:
     with editing(store, f"Remove the label {label}") as edit:
         info = _get(read_labels(edit.db), label)
         if info.examples or info.authored:
-            uses = counted(info.examples, "example") if info.examples else counted(info.authored, "scenario")
+            uses = plural(info.examples, "example") if info.examples else plural(info.authored, "scenario")
             raise Conflict(f"{label} is used by {uses}. Change those first, or merge it into another label.")
         edit.ledger.put("label", label, None)
     return edit.change

@@ -11,11 +11,12 @@ from sqlalchemy import Connection, Select, func, select
 
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.notation import read_scenario
+from raf_core.wording import plural
 from raf_workspace.data.edits import editing
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import Page, counted, fold
+from raf_workspace.storage.rows import Page, fold
 from raf_workspace.storage.shapes import shape_of, shapes_with
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import UNLABELLED, shapes
@@ -103,7 +104,7 @@ def add_scenarios(store: Store, brackets: Iterable[str], domain: str = DEFAULT_D
     """Author scenarios, so that they are in the bank with or without examples."""
     with editing(store, "") as edit:
         new = [read_scenario(bracket).scenario for bracket in brackets if edit.add_scenario(bracket, domain)]
-        edit.summary = f"Add the scenario {new[0]}" if len(new) == 1 else f"Add {counted(len(new), 'scenario')}"
+        edit.summary = f"Add the scenario {new[0]}" if len(new) == 1 else f"Add {plural(len(new), 'scenario')}"
     return edit.change
 
 
@@ -112,7 +113,7 @@ def remove_scenario(store: Store, bracket: str) -> Change | None:
     scenario = read_scenario(bracket).scenario
     with editing(store, f"Remove the scenario {scenario}") as edit:
         if used := _get(edit.db, scenario).examples:
-            raise Conflict(f"{scenario} is used by {counted(used, 'example')}. Change or delete those first.")
+            raise Conflict(f"{scenario} is used by {plural(used, 'example')}. Change or delete those first.")
         authored = tables.scenarios.c
         for id in edit.db.scalars(select(authored.id).where(authored.shape_id == shape_of(scenario))).all():
             edit.ledger.put("scenario", id, None)

@@ -10,12 +10,13 @@ from dataclasses import replace
 from sqlalchemy import select
 
 from raf_core.analysis.scoring import text_key
+from raf_core.wording import plural
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.status import check_known_domain
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import StoredExample, counted
+from raf_workspace.storage.rows import StoredExample
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import examples
 
@@ -42,7 +43,7 @@ def hold_out(
         edit.update(moved)
         parts = Counter(row.split for row in moved)
         edit.summary = "Hold out " + " and ".join(
-            f"{counted(parts[split], 'example')} for {split}" for split in sorted(parts)
+            f"{plural(parts[split], 'example')} for {split}" for split in sorted(parts)
         )
     return edit.change
 

@@ -19,6 +19,7 @@ from raf_core.data.notation import read_scenario
 from raf_core.data.sampling import sample_spis
 from raf_core.formats.contents import Contents, Reading, Remark, Written
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import plural
 from raf_workspace.data.edits import Editor, editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.data.labels import LabelInfo, read_labels
@@ -26,7 +27,7 @@ from raf_workspace.errors import WorkspaceError
 from raf_workspace.status import check_known_domain
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import Row, chunks, counted, example_row, load_frame, to_json
+from raf_workspace.storage.rows import Row, chunks, example_row, load_frame, to_json
 from raf_workspace.storage.store import Store, explained
 
 CONFLICTS_SHOWN = 50
@@ -78,7 +79,7 @@ class ImportRefused(WorkspaceError):
 
     def __init__(self, rejected: list[Remark], *, skipping: bool = False) -> None:
         advice = "Correct them." if skipping else "Correct them, or skip the invalid rows (--skip-invalid)."
-        problem = "every row is invalid" if skipping else f"of {counted(len(rejected), 'invalid row')}"
+        problem = "every row is invalid" if skipping else f"of {plural(len(rejected), 'invalid row')}"
         self.summary, self.rejected = f"Nothing was imported, because {problem}. {advice}", rejected
         super().__init__(f"{self.summary} The first is {rejected[0]}")
 
@@ -99,7 +100,7 @@ def import_reading(
         raise ImportRefused(reading.rejected, skipping=contents == Contents())
     rows = _rows(reading, on_progress)
     files = list(reading.formats)
-    with editing(store, f"Import {files[0] if len(files) == 1 else counted(len(files), 'file')}", on_progress) as edit:
+    with editing(store, f"Import {files[0] if len(files) == 1 else plural(len(files), 'file')}", on_progress) as edit:
         report = _report(edit.db, reading, rows, on_progress)
         edit.add_rows(rows)
         for scenario, domain in contents.scenarios:

@@ -11,11 +11,12 @@ from sqlalchemy import select
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
+from raf_core.wording import plural, quoted
 from raf_workspace.data.edits import delete_examples, editing, update_examples
 from raf_workspace.data.examples import StoredExample
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import chunks, counted, fold, quoted
+from raf_workspace.storage.rows import chunks, fold
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import UNLABELLED, examples
 
@@ -55,7 +56,7 @@ def add_utterances(store: Store, counts: Mapping[str, int], domain: str = DEFAUL
         known = [row for keys in chunks(fresh) for row in edit.db.execute(query.where(examples.c.folded.in_(keys)))]
         present, annotated = {row.folded for row in known}, {row.folded for row in known if row.shape_id != UNLABELLED}
         added = edit.add(example for key, example in fresh.items() if key not in present)
-        edit.summary = f"Add {counted(len(added), 'utterance')} to the inbox"
+        edit.summary = f"Add {plural(len(added), 'utterance')} to the inbox"
     return Delivery(len(added), len(present - annotated), len(annotated), edit.change)
 
 
@@ -92,4 +93,4 @@ def _domain_of(store: Store, intent: str) -> str:
 
 
 def _named(utterances: Sequence[Example]) -> str:
-    return quoted(utterances[0].text) if len(utterances) == 1 else counted(len(utterances), "utterance")
+    return quoted(utterances[0].text) if len(utterances) == 1 else plural(len(utterances), "utterance")

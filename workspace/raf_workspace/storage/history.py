@@ -11,9 +11,10 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 
 from raf_core.data.examples import Example
+from raf_core.wording import quoted
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage.ledger import Change, Ledger
-from raf_workspace.storage.rows import Page, Row, chunks, number, quoted, stored_example
+from raf_workspace.storage.rows import Page, Row, chunks, number, stored_example
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import CONTENT, changes, examples, past
 

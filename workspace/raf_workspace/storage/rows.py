@@ -110,13 +110,3 @@ def chunks(items: Iterable[T], size: int = 900) -> Iterator[list[T]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk
-
-
-def counted(count: int, noun: str) -> str:
-    """``1 example``, ``1,200 examples``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(text: str, length: int = 60) -> str:
-    """The start of a text, in quotation marks, for a message."""
-    return f"“{text if len(text) <= length else text[: length - 1] + '…'}”"

@@ -8,9 +8,10 @@ from typing import Any
 from raf_app.ui.components.clickable import button_html
 from raf_app.ui.components.differences import differs
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html, summary_html
-from raf_app.ui.components.text import ago, h, plural, tag_html
+from raf_app.ui.components.text import ago, h, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
+from raf_core.wording import plural
 from raf_workspace.storage.history import Change, Edit, change_edits
 from raf_workspace.storage.store import Store
 

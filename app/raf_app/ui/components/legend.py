@@ -8,7 +8,8 @@ import streamlit as st
 
 from raf_app.ui.charts.colouring import Group
 from raf_app.ui.components.clickable import clickable
-from raf_app.ui.components.text import h, plural
+from raf_app.ui.components.text import h
+from raf_core.wording import plural
 
 _LISTED = 300
 

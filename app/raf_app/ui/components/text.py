@@ -39,11 +39,6 @@ def note(text: object) -> None:
     st.html(f'<p class="raf-note">{h(text)}</p>')
 
 
-def plural(count: int, noun: str, many: str | None = None) -> str:
-    """``1 example``, ``1,200 examples``."""
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
-
-
 def percent(rate: float | None) -> str:
     return "–" if rate is None else f"{rate:.1%}"
 

@@ -10,9 +10,10 @@ import streamlit as st
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import tell
-from raf_app.ui.components.text import h, note, percent, plural
+from raf_app.ui.components.text import h, note, percent
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, LINE, WARN
+from raf_core.wording import plural
 from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
 from raf_workspace.runs.records import active_run
 from raf_workspace.storage.settings import parser_settings, set_parser_settings

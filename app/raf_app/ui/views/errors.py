@@ -18,9 +18,10 @@ from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note, percent, plural, tag_html
+from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
+from raf_core.wording import plural
 from raf_workspace.evaluation.mistakes import Case, Slip, count_causes, count_slips, has_bank, read_cases, select_cases
 from raf_workspace.evaluation.outcomes import Rate, confusions, match_by_label, match_by_scenario, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation

@@ -9,9 +9,10 @@ from raf_app.ui.components.frames import label_html, label_name, typed_label
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.scenarios import scenario_table
-from raf_app.ui.components.text import h, md, note, percent, plural
+from raf_app.ui.components.text import h, md, note, percent
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.errors import RafError
+from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import (
     LabelInfo,

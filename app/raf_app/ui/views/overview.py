@@ -8,8 +8,9 @@ from raf_app.ui.components.frames import frame_html, summary_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, icon_html, meter_html, section, stats, table_html
 from raf_app.ui.components.scenarios import scenario_link, scenario_rates
-from raf_app.ui.components.text import ago, h, note, percent, plural
+from raf_app.ui.components.text import ago, h, note, percent
 from raf_app.ui.navigation import link_html
+from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter
 from raf_workspace.evaluation.outcomes import broken_pins, find_outcomes
 from raf_workspace.jobs.queue import latest_job

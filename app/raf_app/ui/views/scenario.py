@@ -9,11 +9,12 @@ from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import empty_state, header, section, stats, table_html
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.scenarios import scenario_rates, scenario_table
-from raf_app.ui.components.text import h, note, percent, plural, tag_html
+from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.bank import Bank
 from raf_core.data.notation import read_scenario
 from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
+from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import LabelInfo, common_values, list_labels
 from raf_workspace.data.scenarios import ScenarioInfo, add_scenarios, find_scenarios, get_scenario, remove_scenario

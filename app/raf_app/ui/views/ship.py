@@ -6,9 +6,10 @@ import streamlit as st
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors
-from raf_app.ui.components.text import ago, h, percent, plural
+from raf_app.ui.components.text import ago, h, percent
 from raf_app.ui.navigation import link_html
 from raf_core.recipes.packaging import runs_without_torch
+from raf_core.wording import plural
 from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.jobs.queue import Job, latest_job
 from raf_workspace.release.packaging import package_path, queue_package

@@ -12,12 +12,13 @@ from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import split_html
 from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note, plural, tag_html
+from raf_app.ui.components.text import h, note, tag_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import KINDS, Finding, Side
 from raf_core.data.examples import SPLITS, Example
+from raf_core.wording import plural
 from raf_workspace.audit.precedents import precedents
 from raf_workspace.audit.review import Item
 from raf_workspace.storage.store import Store

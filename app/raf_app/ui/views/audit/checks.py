@@ -9,8 +9,9 @@ import streamlit as st
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.layout import icon_html, show_error
-from raf_app.ui.components.text import ago, h, md, note, plural
+from raf_app.ui.components.text import ago, h, md, note
 from raf_core.audit import KINDS, CheckResult
+from raf_core.wording import plural
 from raf_workspace.audit.records import Audit, edits_since
 from raf_workspace.audit.review import Review
 from raf_workspace.storage.store import Store

@@ -9,9 +9,10 @@ import streamlit as st
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state
-from raf_app.ui.components.text import ago, h, plural, tag_html
+from raf_app.ui.components.text import ago, h, tag_html
 from raf_app.ui.views.audit.verdicts import take_back
 from raf_core.audit import KINDS
+from raf_core.wording import plural
 from raf_workspace.audit.decisions import Decision
 from raf_workspace.storage.store import Store
 

@@ -8,10 +8,11 @@ import streamlit as st
 
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.frames import scenario_name
-from raf_app.ui.components.text import h, plural, tag_html
+from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.views.audit.card import show_card
 from raf_app.ui.views.audit.verdicts import Verdicts, open_finding
 from raf_core.audit import KINDS, Finding
+from raf_core.wording import plural
 from raf_workspace.audit.review import Item, in_split
 from raf_workspace.storage.store import Store
 

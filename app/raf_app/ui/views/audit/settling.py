@@ -7,9 +7,10 @@ import streamlit as st
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import page_start, pager, split_html
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.components.text import md, note, plural
+from raf_app.ui.components.text import md, note
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import Finding, Plan
+from raf_core.wording import plural
 from raf_workspace.audit.decisions import preview
 from raf_workspace.data.examples import get_examples
 from raf_workspace.storage.store import Store

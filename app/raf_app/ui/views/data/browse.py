@@ -13,11 +13,12 @@ from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, 
 from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import h, plural, tag_html
+from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
 from raf_core.data.examples import SPLITS, Example
 from raf_core.errors import RafError
+from raf_core.wording import plural
 from raf_workspace.data.edits import delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, find_examples, get_examples
 from raf_workspace.data.labels import list_labels

@@ -8,9 +8,10 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from raf_app.ui.components.layout import empty_state, showing_errors
-from raf_app.ui.components.text import h, md, plural
+from raf_app.ui.components.text import h, md
 from raf_core.data.examples import SPLITS
 from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES
+from raf_core.wording import plural
 from raf_workspace.data.transfer import export
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store

@@ -14,12 +14,13 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from raf_app.ui.components.layout import show_error, showing_errors, table_html
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.progress import progress_bar, was_cancelled
-from raf_app.ui.components.text import h, md, note, plural
+from raf_app.ui.components.text import h, md, note
 from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.data.examples import SPLITS
 from raf_core.errors import FormatError, RafError
 from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, Reading, Table, read_paths
+from raf_core.wording import plural
 from raf_workspace.data.transfer import ImportReport, import_reading, preview_import
 from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store

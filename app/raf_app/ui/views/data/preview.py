@@ -10,9 +10,10 @@ import streamlit as st
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
-from raf_app.ui.components.text import h, note, plural, tag_html
+from raf_app.ui.components.text import h, note, tag_html
 from raf_core.data.examples import SPLITS
 from raf_core.formats import READ_FORMATS, Reading, Remark
+from raf_core.wording import plural
 from raf_workspace.data.transfer import ImportReport
 
 _SHOWN = 10
@@ -41,9 +42,10 @@ def show_totals(reading: Reading, report: ImportReport) -> None:
         ]
     )
     if report.other_split:
-        shared = plural(report.other_split, "new example has a text", "new examples have texts")
+        shared = plural(report.other_split, "new example")
         st.warning(
-            f"{shared} that the workspace holds in another split, which flatters scores.", icon=":material/warning:"
+            f"The workspace holds the text of {shared} in another split, which flatters scores.",
+            icon=":material/warning:",
         )
 
 

@@ -9,10 +9,11 @@ from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.frames import frame_html, label_name, scenario_html, typed_label
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
-from raf_app.ui.components.text import note, plural
+from raf_app.ui.components.text import note
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.frames import INTENT, Frame
 from raf_core.data.notation import read_scenario
+from raf_core.wording import plural
 from raf_workspace.data.examples import get_examples
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.inbox.actions import likely_domain

@@ -12,10 +12,11 @@ from raf_app.ui.components.editor import Action, edit_example, is_open
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.layout import meter_html, showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import note, plural, tag_html
+from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
 from raf_core.errors import RafError
+from raf_core.wording import plural
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.inbox.actions import accept, discard

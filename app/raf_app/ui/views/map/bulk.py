@@ -11,8 +11,9 @@ from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
-from raf_app.ui.components.text import note, plural
+from raf_app.ui.components.text import note
 from raf_core.data.examples import SPLITS
+from raf_core.wording import plural
 from raf_workspace.data.edits import delete_examples, update_examples
 from raf_workspace.data.examples import StoredExample
 from raf_workspace.maps.points import Point

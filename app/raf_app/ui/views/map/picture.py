@@ -13,10 +13,11 @@ from raf_app.ui.components.address import address_search, address_select, in_add
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.legend import legend, picked_groups
-from raf_app.ui.components.text import note, percent, plural
+from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
+from raf_core.wording import plural
 from raf_workspace.audit.evidence import out_of_fold_stamp
 from raf_workspace.maps.points import Map, Point, filter_points
 from raf_workspace.storage.derived import digest

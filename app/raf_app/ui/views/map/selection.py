@@ -11,9 +11,10 @@ from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list
 from raf_app.ui.components.layout import section
-from raf_app.ui.components.text import plural, tag_html
+from raf_app.ui.components.text import tag_html
 from raf_app.ui.views.map.bulk import bulk_actions
 from raf_core.data.examples import Example
+from raf_core.wording import plural
 from raf_workspace.maps.points import Map, Point
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store

@@ -12,11 +12,12 @@ from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, icon_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note, plural
+from raf_app.ui.components.text import h, note
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
 from raf_core.audit import KINDS, Finding
 from raf_core.data.notation import read_scenario
+from raf_core.wording import plural
 from raf_workspace.audit.evidence import out_of_fold_frames, out_of_fold_stamp
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.scenarios import find_scenarios

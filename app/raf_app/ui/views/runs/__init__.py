@@ -9,9 +9,10 @@ from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, showing_errors, table_html
 from raf_app.ui.components.notices import tell
-from raf_app.ui.components.text import ago, h, md, plural, tag_html
+from raf_app.ui.components.text import ago, h, md, tag_html
 from raf_app.ui.navigation import link_button, link_html
 from raf_app.ui.views.runs.comparison import show_comparison
+from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.evaluation.scoring import queue_evaluation

@@ -11,9 +11,10 @@ from raf_app.ui.components.changes import changes_html
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.layout import icon_html, section, stats
-from raf_app.ui.components.text import h, note, percent, plural, tag_html
+from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
+from raf_core.wording import plural
 from raf_workspace.evaluation.comparison import Comparison, compare_runs
 from raf_workspace.evaluation.outcomes import Outcome, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation

@@ -11,12 +11,13 @@ from raf_app.ui.components.choices import choose_domain, known_labels
 from raf_app.ui.components.frames import label_html, label_name, scenario_html, typed_label
 from raf_app.ui.components.layout import section, showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import note, plural, tag_html
+from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.navigation import go
 from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
 from raf_core.data.frames import INTENT, SLOT, Frame
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
+from raf_core.wording import plural
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.storage.store import Store
 

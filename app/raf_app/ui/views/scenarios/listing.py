@@ -6,8 +6,8 @@ from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.scenarios import scenario_table
-from raf_app.ui.components.text import plural
 from raf_app.ui.navigation import link_button
+from raf_core.wording import plural
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store

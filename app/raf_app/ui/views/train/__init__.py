@@ -10,9 +10,10 @@ from raf_app.ui.components.curves import show_curves
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
-from raf_app.ui.components.text import ago, duration, h, md, percent, plural, tag_html
+from raf_app.ui.components.text import ago, duration, h, md, percent, tag_html
 from raf_app.ui.navigation import link_button, link_html
 from raf_app.ui.views.train.start import show_start
+from raf_core.wording import plural
 from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.jobs.queue import SLOW, latest_job
 from raf_workspace.runs.records import Run, list_runs

@@ -10,11 +10,12 @@ import streamlit as st
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import duration, h, plural
+from raf_app.ui.components.text import duration, h
 from raf_app.ui.views.train.options import ABOUT, choose_options, with_settings
 from raf_core.errors import RafError
 from raf_core.training.hardware import find_hardware
 from raf_core.training.settings import PRESETS
+from raf_core.wording import plural
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.jobs.queue import Job, latest_job
 from raf_workspace.runs.records import Run, TrainOptions
