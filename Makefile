@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all lint
+.PHONY: setup demo test lint
 
 setup: .venv/installed
 
@@ -15,10 +15,7 @@ demo: setup
 	$(BIN)/raf demo
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup -m "not slow"
-
-test-all: setup
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -32,8 +32,10 @@ from raf_core.data.examples import Example, identity, make_example
 from raf_core.data.frames import relabel, same_frame
 from raf_core.data.notation import read_frame
 from raf_core.formats import Contents, read_paths, write_path
-from raf_core.parser import predict
-from raf_core.training.request import TrainingRequest, cross_validate, train
+from raf_core.inference.engine import predict
+from raf_core.recipes.quick.folds import cross_validate
+from raf_core.recipes.registry import train
+from raf_core.training.request import TrainingRequest
 from raf_workspace.audit.kept import read_predictions, write_predictions
 from raf_workspace.storage.derived import digest
 

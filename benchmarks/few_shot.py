@@ -31,8 +31,9 @@ from raf_core.data.bank import Bank, build_bank
 from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
-from raf_core.parser import DEFAULT_THRESHOLD, load_engine, predict
-from raf_core.training.request import TrainingRequest, train
+from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
+from raf_core.recipes.registry import load_engine, train
+from raf_core.training.request import TrainingRequest
 
 TRANSFERS = {
     ("weather", 25): "RAF 78.74",

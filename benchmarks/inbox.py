@@ -20,8 +20,9 @@ from raf_core.analysis.scoring import score, text_key
 from raf_core.data.bank import build_bank
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
-from raf_core.parser import predict
-from raf_core.training.request import TrainingRequest, train
+from raf_core.inference.engine import predict
+from raf_core.recipes.registry import train
+from raf_core.training.request import TrainingRequest
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 

@@ -2,57 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from importlib import import_module
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
-from raf_core.data.bank import Bank
-from raf_core.data.examples import Example, check_text
-from raf_core.data.frames import Frame
-from raf_core.errors import ModelError
+from raf_core.data.examples import check_text
+from raf_core.inference.engine import DEFAULT_THRESHOLD, Engine, predict
 from raf_core.inference.model_folder import read_model_folder
 from raf_core.inference.predictions import Parse, Prediction
-from raf_core.progress import OnProgress, Progress, ignore_progress
-
-if TYPE_CHECKING:
-    import numpy as np
-
-DEFAULT_THRESHOLD = 0.02
-"""A parser abstains on an utterance whose familiarity is below this: about the share of good requests it declines."""
-
-_CHUNK = 256
-# Each module has ``load(folder, manifest, bank, cache) -> Engine``, and is imported on use so that torch is too.
-_ENGINES = {
-    "quick": "raf_core.recipes.quick.torch_network",
-    "quick-onnx": "raf_core.recipes.quick.packaged",
-    "finetune": "raf_core.recipes.finetune.engine",
-    "finetune-onnx": "raf_core.recipes.finetune.packaged",
-    "span-pointer": "raf_core.recipes.span_pointer.engine",
-}
-
-
-class Engine(Protocol):
-    """A trained model behind a ``Parser``."""
-
-    @property
-    def bank(self) -> Bank: ...
-
-    def with_bank(self, bank: Bank) -> Engine:
-        """The same weights over other scenarios and descriptions. This engine is left as it was."""
-
-    def predict(
-        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
-    ) -> list[Prediction]:
-        """A prediction for each of a few hundred texts at most.
-
-        ``gold`` is used only for ``oracle``, never for the prediction. ``strict`` keeps to
-        the bank. ``evidence`` asks for ``Prediction.evidence`` from an engine that has it.
-        """
-
-    def scenario_vectors(self) -> np.ndarray | None:
-        """``[scenarios, width]`` in the bank's order and the utterances' space; None without a bank."""
+from raf_core.recipes.registry import load_engine
 
 
 class Parser:
@@ -89,35 +47,3 @@ class Parser:
         declined = abstain and prediction.familiarity is not None and prediction.familiarity < self._threshold
         frame = None if declined else prediction.frame
         return Parse(prediction.text, frame, prediction.confidence, prediction.candidates)
-
-
-def load_engine(folder: Path, cache: Path | None = None) -> Engine:
-    """The engine of a model folder. ``cache`` is a folder where it may keep encoder features."""
-    manifest, bank = read_model_folder(folder)
-    if manifest.engine not in _ENGINES:
-        raise ModelError(f"The model in {folder} needs the engine {manifest.engine!r}. Upgrade RAF Workbench.")
-    engine: Engine = import_module(_ENGINES[manifest.engine]).load(folder, manifest, bank, cache)
-    return engine
-
-
-def predict(
-    engine: Engine,
-    rows: Sequence[str] | Sequence[Example],
-    *,
-    strict: bool = False,
-    evidence: bool = False,
-    on_progress: OnProgress = ignore_progress,
-) -> list[Prediction]:
-    """Predictions for any number of utterances, or of labelled examples, in their order."""
-    texts = [row if isinstance(row, str) else row.text for row in rows]
-    gold = [row.gold for row in rows if isinstance(row, Example)]
-    # Utterances of like length share a batch, which saves padding.
-    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    found: dict[int, Prediction] = {}
-    for first in range(0, len(order), _CHUNK):
-        on_progress(Progress("Parsing", first, len(order)))
-        chunk = order[first : first + _CHUNK]
-        frames = [gold[index] for index in chunk] if gold else None
-        batch = engine.predict([texts[index] for index in chunk], frames, strict=strict, evidence=evidence)
-        found.update(zip(chunk, batch, strict=True))
-    return [found[index] for index in range(len(texts))]

@@ -47,11 +47,9 @@ FILLERS = {
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes the browser's tests and another the rest, so that costly fixtures are made once."""
     for item in items:
         if "chromium" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
-        item.add_marker(pytest.mark.xdist_group("browser" if "chromium" in item.fixturenames else "rest"))
 
 
 @pytest.fixture(scope="session")

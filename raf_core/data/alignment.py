@@ -22,12 +22,12 @@ def align(text: str, pieces: Sequence[str], *, in_order: bool) -> list[Span] | N
     inside = {match.start() for match in _INSIDE_WORD.finditer(text)}
     options = []
     for piece in filter(None, map(squeeze, pieces)):
-        found, at = [], solid.find(piece)
+        occurrences, at = [], solid.find(piece)
         while at >= 0:
             start, end = offsets[at], offsets[at + len(piece) - 1] + 1
-            found.append(((start in inside) + (end in inside), (start, end)))
+            occurrences.append(((start in inside) + (end in inside), (start, end)))
             at = solid.find(piece, at + 1)
-        options.append(found)
+        options.append(occurrences)
     placed = _in_order(options) if in_order else _in_any_order(options)
     if placed is None:
         return None
@@ -65,8 +65,8 @@ def _in_any_order(options: list[list[tuple[int, Span]]]) -> list[Span] | None:
             if steps > _SEARCH_STEPS:
                 return None
             free = all(end <= other_start or other_end <= start for other_start, other_end in placed)
-            if free and (found := search([*placed, (start, end)])) is not None:
-                return found
+            if free and (placing := search([*placed, (start, end)])) is not None:
+                return placing
         return None
 
     return search([])

@@ -50,8 +50,8 @@ def example_values(examples: Iterable[Example], limit: int = VALUES_PER_SLOT) ->
             if value := leaf.text_in(example.text):
                 counts[leaf.label][value] += 1
     return {
-        label: tuple(sorted(found, key=lambda value: (-found[value], value))[:limit])
-        for label, found in sorted(counts.items())
+        label: tuple(sorted(uses, key=lambda value: (-uses[value], value))[:limit])
+        for label, uses in sorted(counts.items())
     }
 
 

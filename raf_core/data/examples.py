@@ -59,9 +59,9 @@ def check_text(text: str) -> str:
     """Return the utterance untouched, or raise ``FrameError`` if it cannot be one."""
     if not text.strip():
         raise FrameError("The utterance is empty. Give it some words.")
-    if found := _UNSTORABLE.search(check_length(text)):
+    if match := _UNSTORABLE.search(check_length(text)):
         raise FrameError(
-            f"Character {found.start() + 1} of the utterance (U+{ord(found[0]):04X}) is not text. "
+            f"Character {match.start() + 1} of the utterance (U+{ord(match[0]):04X}) is not text. "
             "Remove it, or save the source as UTF-8."
         )
     return text

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-READING_PRIOR = np.array([0.0, 0.5, 0.3])
-"""Weights of the three ``reading_signals``, for a model that had no eval rows to fit them on."""
+CANDIDATE_PRIOR = np.array([0.0, 0.5, 0.3])
+"""Weights of the three ``candidate_signals``, for a model that had no eval rows to fit them on."""
 
 _PULL = 4.0
 _STRANGE = 0.012
 
 
-def chance(signals: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """``[n]`` probabilities from ``[n, k]`` signals, one of which is the constant 1."""
-    probabilities: np.ndarray = 0.5 + 0.5 * np.tanh(signals @ weights / 2)
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    probabilities: np.ndarray = 0.5 + 0.5 * np.tanh(logits / 2)
     return probabilities
 
 
@@ -31,18 +30,17 @@ def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.n
     # A fixed bound on the curvature makes every step an improvement, which Newton's method does not promise.
     step = np.linalg.inv(signals.T @ signals / 4 + _PULL * np.eye(len(prior)))
     for _ in range(300):
-        weights = weights - step @ (signals.T @ (chance(signals, weights) - right) + _PULL * (weights - prior))
+        weights = weights - step @ (signals.T @ (sigmoid(signals @ weights) - right) + _PULL * (weights - prior))
     return weights
 
 
-def reading_signals(share: float, log_probability: float) -> np.ndarray:
-    """A fine-tuned model's signals: from its best reading's share among the readings, and its log-probability."""
+def candidate_signals(share: float, log_probability: float) -> np.ndarray:
+    """A fine-tuned model's signals: from its best candidate's softmax share, and its log-probability."""
     share = min(max(share, 1e-3), 1 - 1e-3)
     return np.array([1, math.log(share / (1 - share)), max(log_probability, -10)])
 
 
-def shares(scores: Sequence[float]) -> list[float]:
-    """Each log score's share of them all."""
+def softmax(scores: Sequence[float]) -> list[float]:
     return list(np.exp(log_softmax(np.array(scores))).tolist()) if scores else []
 
 

@@ -1,4 +1,4 @@
-"""How like the train rows an utterance is, which decides when a parser declines."""
+"""Familiarity: an utterance's nearest-neighbour similarity to the train rows. It decides when a parser declines."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.parser import DEFAULT_THRESHOLD
+from raf_core.inference.engine import DEFAULT_THRESHOLD
 
 NONSENSE = ("qwfp arst", "zzzz", "hjkl asdf ghj", "lorem ipsum dolor", "mnbv cxz 0x", "blip blop brrr", "?!", "kjh uyt")
 """Texts that mean nothing. How near they come shows where this encoder's similarities stop meaning anything."""

@@ -44,12 +44,12 @@ def token_inputs(encodings: Sequence[Encoding], shape: tuple[int, int]) -> tuple
 
 def split_features(encodings: Sequence[Encoding], tokens: np.ndarray, sentences: np.ndarray) -> list[Features]:
     """Each text's share of an encoder's outputs, without padding or special tokens."""
-    found = []
+    features = []
     for row, encoding in enumerate(encodings):
         offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
         spoken = np.flatnonzero(offsets[:, 0] < offsets[:, 1])
-        found.append(Features(offsets[spoken], tokens[row, spoken], sentences[row].copy()))
-    return found
+        features.append(Features(offsets[spoken], tokens[row, spoken], sentences[row].copy()))
+    return features
 
 
 def word_shapes(text: str, words: Sequence[Span]) -> list[int]:
@@ -73,7 +73,7 @@ class FeatureCache:
 
     def get(self, texts: Sequence[str]) -> dict[str, Features]:
         """The features of those texts that are stored."""
-        found: dict[str, Features] = {}
+        stored: dict[str, Features] = {}
 
         def read(database: sqlite3.Connection) -> None:
             for text in texts:
@@ -81,10 +81,10 @@ class FeatureCache:
                 if row := database.execute(query, (text,)).fetchone():
                     offsets, sentence = np.frombuffer(row[0], "<i4").reshape(-1, 2), np.frombuffer(row[2], "<f2")
                     tokens = np.frombuffer(row[1], "<f2").reshape(len(offsets), LAYERS * len(sentence))
-                    found[text] = Features(offsets, tokens, sentence)
+                    stored[text] = Features(offsets, tokens, sentence)
 
         self._attempt(read)
-        return found
+        return stored
 
     def put(self, features: Mapping[str, Features]) -> None:
         rows = [

@@ -16,10 +16,10 @@ RANKING_DEPTH = 20
 
 @dataclass(frozen=True)
 class Candidate:
-    """One reading of an utterance.
+    """One possible frame of an utterance.
 
-    ``score`` is the unnormalised log score that readings are ranked by, ``probability`` its share among
-    the readings that were tried, and ``is_new`` says that its scenario is not in the bank.
+    ``score`` is the unnormalised log score that candidates are ranked by, ``probability`` its share among
+    the candidates that were tried, and ``is_new`` says that its scenario is not in the bank.
     """
 
     frame: Frame
@@ -36,7 +36,7 @@ class Candidate:
 class Parse:
     """A parser's answer. ``frame`` is None if it abstains; ``confidence`` estimates the chance of an exact match.
 
-    ``candidates`` holds the best readings, best first, even when it abstains.
+    ``candidates`` holds the best candidates, best first, even when it abstains.
     """
 
     text: str

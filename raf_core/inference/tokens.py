@@ -26,8 +26,8 @@ class Tokens:
     @classmethod
     def cut(cls, text: str, tokenizer: Tokenizer, fallback_id: int) -> Tokens:
         """A text that the tokenizer finds nothing in gets the one token ``fallback_id``."""
-        found = tokenizer.encode(text)
-        return cls(np.array(found.ids or [fallback_id]), np.array(found.offsets or [(0, 0)]))
+        encoding = tokenizer.encode(text)
+        return cls(np.array(encoding.ids or [fallback_id]), np.array(encoding.offsets or [(0, 0)]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,1 @@
-"""Models. This is the only package that imports torch, transformers and accelerate."""
+"""What the torch recipes share: encoders, layers, the training loop, checkpoints and export."""

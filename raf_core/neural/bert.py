@@ -40,7 +40,7 @@ class FrozenBert(nn.Module):
         states = states + self.get_buffer("embeddings_position_embeddings_weight")[positions]
         states = self._norm("embeddings", states + self.get_buffer("embeddings_token_type_embeddings_weight")[0])
         visible = mask.bool()[:, None, None, :]
-        found = [states]
+        layers = [states]
         for layer in (f"encoder_layer_{index}" for index in range(self.depth)):
             narrow = states.to(self.precision)
             query, key, value = (
@@ -53,8 +53,8 @@ class FrozenBert(nn.Module):
             states = self._add(f"{layer}_attention_output", attended.transpose(1, 2).flatten(2), states)
             inner = functional.gelu(self._linear(f"{layer}_intermediate_dense", states))
             states = self._add(f"{layer}_output", inner, states)
-            found.append(states)
-        return found
+            layers.append(states)
+        return layers
 
     def _linear(self, name: str, states: Tensor) -> Tensor:
         weight, bias = self.get_buffer(f"{name}_weight"), self.get_buffer(f"{name}_bias")

@@ -9,21 +9,20 @@ from random import Random
 from raf_core.errors import ModelError
 from raf_core.neural.devices import best_device, device_name
 from raf_core.neural.loop import explain_memory, fit
-from raf_core.neural.tuning import CALIBRATION_ROWS, FAMILIAR_ROWS, Recipe, batches, check, make_plan, start
+from raf_core.neural.tuning import CALIBRATION_ROWS, FAMILIAR_ROWS, Paper, batches, check, make_plan, start
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.training.hardware import Estimate
-from raf_core.training.request import TrainingRequest
+from raf_core.training.request import Estimate, TrainingRequest
 
 _UNTIMED_STEPS, _TIMED_STEPS, _TIMED_ROWS = 3, 5, 64
 _STAGE = "Timing a few steps"
 
 
-def estimate(recipe: Recipe, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
+def estimate(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
     """Steps, parsing and indexing are timed on a sample, in one process; several GPUs are taken to share evenly."""
     if not request.train:
         raise ModelError("There are no annotated train examples to time. Import or add some.")
     on_progress(Progress("Loading the encoder"))
-    began, plan, device = time.perf_counter(), make_plan(request), best_device()
+    began, plan, device = time.perf_counter(), make_plan(paper.recipe, request), best_device()
     settings, schedule, train = plan.settings, plan.schedule, plan.request.train
     sharing = max(request.processes, 1) if device.type == "cuda" else 1
     size, steps = -(-settings.batch_size // sharing), _UNTIMED_STEPS + _TIMED_STEPS
@@ -37,16 +36,16 @@ def estimate(recipe: Recipe, request: TrainingRequest, on_progress: OnProgress) 
         on_progress(Progress(_STAGE, progress.done, progress.total))
 
     with explain_memory():
-        tuned = start(recipe, plan)
+        tuned = start(paper, plan)
         seconds, rounds = time.perf_counter() - began, 0
-        for _, objective in recipe.rounds(tuned, rows, bank, ignore_progress):
+        for _, objective in paper.rounds(tuned, rows, bank, ignore_progress):
             fit(objective, batches(sample, rounds), None, replace(schedule, steps=steps, accumulation=1), stamp)
             each = (stamps[-1] - stamps[-1 - _TIMED_STEPS]) / _TIMED_STEPS
             seconds, rounds = seconds + each * settings.accumulation * schedule.steps, rounds + 1
         began = time.perf_counter()
-        check(recipe, tuned, bank, rows[:1])
+        check(paper, tuned, bank, rows[:1])
         indexing = time.perf_counter() - began
-        check(recipe, tuned, bank, rows[:_TIMED_ROWS])
+        check(paper, tuned, bank, rows[:_TIMED_ROWS])
         per_row = max(time.perf_counter() - began - 2 * indexing, 0) / len(rows[:_TIMED_ROWS])
     checks, checked = rounds * settings.checks * bool(request.eval), len(plan.check_rows)
     shared = checks * checked + (rounds - 1) * len(train)

@@ -139,8 +139,8 @@ class FrozenEncoder:
                 return list(stored.values())
             encoding = self._model[1].encode(texts[0])
             return self._run([encoding], (1, max(len(encoding), 1)))
-        found = dict(self.stream(texts))
-        return [found[index] for index in range(len(texts))]
+        features = dict(self.stream(texts))
+        return [features[index] for index in range(len(texts))]
 
     @property
     def _model(self) -> tuple[Featuriser, Tokenizer]:

@@ -10,14 +10,13 @@ from itertools import chain, count, islice
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 
 from raf_core.analysis.scoring import Scores
 from raf_core.errors import Cancelled, ModelError
 from raf_core.neural.checkpoints import Checkpoint
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
-from raf_core.neural.optimizer import AdamW
 from raf_core.neural.processes import process_count, summed
 from raf_core.progress import OnProgress, Progress
 
@@ -64,24 +63,24 @@ def fit(
     each batch decides its own random numbers.
     """
     device = best_device()
-    unused = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
-    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False, kwargs_handlers=[unused])
     model.to(device).train()
     state = _State(model, schedule)
     if checkpoint and state.resume(checkpoint, device):
         for step, metrics in state.points:
             on_progress(Progress(stage, step, schedule.steps, metrics))
-    parallel = accelerator.prepare_model(model) if process_count() > 1 else model
+    parallel = model
+    if process_count() > 1:
+        parallel = DistributedDataParallel(model, find_unused_parameters=True, broadcast_buffers=False)
     pending = islice(chain.from_iterable(map(batches, count())), state.step * schedule.accumulation, None)
     check_at = {round(schedule.steps * (index + 1) / schedule.checks) for index in range(schedule.checks)}
     losses: list[float] = []
     while not state.is_finished:
         loss = torch.zeros((), device=device)
         for remaining in reversed(range(schedule.accumulation)):
-            with accelerator.no_sync(parallel) if remaining else nullcontext():
+            with parallel.no_sync() if remaining and parallel is not model else nullcontext():
                 with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bf16 and has_fast_bf16(device)):
                     part = parallel(next(pending)) / schedule.accumulation
-                accelerator.backward(part)
+                part.backward()
             loss += part.detach()
         losses.append(summed(loss).item() / process_count())
         if not math.isfinite(losses[-1]):
@@ -140,7 +139,12 @@ class _State:
             if parameter.requires_grad:
                 rates = (rate for key, rate in schedule.other_rates.items() if key in name)
                 groups.setdefault(next(rates, schedule.learning_rate), []).append(parameter)
-        self.optimizer = AdamW(groups, schedule.weight_decay)
+        self.parameters = [parameter for group in groups.values() for parameter in group]
+        self.optimizer = torch.optim.AdamW(
+            [{"params": group, "peak": rate} for rate, group in groups.items()],
+            weight_decay=schedule.weight_decay,
+            fused=True,
+        )
         self.step, self.best, self.misses = 0, 0.0, 0
         self.points: list[tuple[int, dict[str, float]]] = []
         self.kept: dict[str, Tensor] = {}
@@ -153,10 +157,12 @@ class _State:
         self.step += 1
         steps, warmup = self.schedule.steps, self.schedule.warmup_steps
         share = self.step / warmup if self.step <= warmup else (steps - self.step + 1) / (steps - warmup)
-        parameters = self.optimizer.parameters
-        foreach = parameters[0].device.type != "mps"
-        torch.nn.utils.clip_grad_norm_(parameters, self.schedule.max_gradient_norm, foreach=foreach)
-        self.optimizer.step(share)
+        foreach = self.parameters[0].device.type != "mps"
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.schedule.max_gradient_norm, foreach=foreach)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * share
+        self.optimizer.step()
+        self.optimizer.zero_grad()
 
     def consider(self, scores: Scores, device: torch.device) -> dict[str, float]:
         """Keep the latest weights that scored within a standard error of the best, and return the scores.
@@ -183,7 +189,7 @@ class _State:
         if self.is_finished:
             checkpoint.write(facts, {"weights": self.kept or self._weights()})
         else:
-            moments = {str(index): values for index, values in self.optimizer.moments.items()}
+            moments = {str(index): values for index, values in self.optimizer.state_dict()["state"].items()}
             checkpoint.write(facts, {"weights": self._weights(), "kept": self.kept, **moments})
 
     def resume(self, checkpoint: Checkpoint, device: torch.device) -> bool:
@@ -193,5 +199,6 @@ class _State:
         self.step, self.best, self.misses, self.points = (facts[key] for key in ("step", "best", "misses", "points"))
         self.model.load_state_dict(groups.pop("weights"), strict=False)
         self.kept = groups.pop("kept", {})
-        self.optimizer.restore({int(index): values for index, values in groups.items()})
+        moments = {int(index): values for index, values in groups.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         return True

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed
+
+from raf_core.errors import ModelError
+from raf_core.neural.devices import best_device
 
 Item = TypeVar("Item")
 
@@ -61,3 +65,14 @@ def from_first(data: bytes, device: torch.device) -> bytes:
     buffer = torch.frombuffer(bytearray(data if process_rank() == 0 else int(size)), dtype=torch.uint8).to(device)
     distributed.broadcast(buffer, 0)
     return buffer.cpu().numpy().tobytes()
+
+
+def is_first_here() -> bool:
+    """Whether this is its machine's first process, which writes the model folder there."""
+    return process_count() == 1 or os.environ.get("LOCAL_RANK", "0") == "0"
+
+
+def check_agreement(digest: str) -> None:
+    device = best_device()
+    if summed(torch.tensor(int(from_first(digest.encode(), device) != digest.encode()), device=device)):
+        raise ModelError("The machines differ in their data, settings or seed. Give each the same data and command.")

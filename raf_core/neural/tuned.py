@@ -14,17 +14,18 @@ from torch import nn
 
 from raf_core.data.bank import Bank
 from raf_core.data.words import WordCutter
-from raf_core.inference.confidence import READING_PRIOR
+from raf_core.inference.confidence import CANDIDATE_PRIOR
 from raf_core.inference.familiarity import Familiarity
 from raf_core.inference.model_folder import Manifest, damaged, write_model_folder
 from raf_core.inference.tokens import Utterance, portions
 from raf_core.neural.batching import padded
 from raf_core.neural.devices import best_device
 from raf_core.neural.reader import Encoded, Reader
-from raf_core.training.settings import Settings, resolve_settings
+from raf_core.training.recipe import Recipe
+from raf_core.training.tuning_settings import TuningSettings
 
 NetworkType = TypeVar("NetworkType", bound=nn.Module)
-SettingsType = TypeVar("SettingsType", bound=Settings)
+SettingsType = TypeVar("SettingsType", bound=TuningSettings)
 Names = Mapping[str, Sequence[str]]
 MakeNetwork = Callable[[Reader, Any, Names], nn.Module]
 
@@ -43,7 +44,7 @@ class Tuned(Generic[NetworkType, SettingsType]):
     cutter: WordCutter
     names: Names
     familiarity: Familiarity | None = None
-    calibration: np.ndarray = field(default_factory=READING_PRIOR.copy)
+    calibration: np.ndarray = field(default_factory=CANDIDATE_PRIOR.copy)
 
     @property
     def reader(self) -> Reader:
@@ -83,10 +84,10 @@ class Tuned(Generic[NetworkType, SettingsType]):
         safe_numpy.save_file(self.statistics(), folder / _STATISTICS)
 
 
-def read_tuned(folder: Path, manifest: Manifest, make_network: MakeNetwork) -> Tuned[Any, Any]:
+def read_tuned(recipe: Recipe, folder: Path, manifest: Manifest, make_network: MakeNetwork) -> Tuned[Any, Any]:
     device, config = best_device(), manifest.config
     try:
-        settings = resolve_settings(manifest.recipe, config["preset"], config["settings"])
+        settings = recipe.settings(config["preset"], config["settings"])
         network = make_network(Reader.blank(folder), settings, config["names"])
         load_model(network, folder / _WEIGHTS)
         statistics = safe_numpy.load_file(folder / _STATISTICS)

@@ -21,23 +21,24 @@ from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.words import WordCutter, learn_cuts
 from raf_core.errors import ModelError
-from raf_core.inference.confidence import READING_PRIOR, calibrate
+from raf_core.inference.confidence import CANDIDATE_PRIOR, calibrate
+from raf_core.inference.engine import Engine, predict
 from raf_core.inference.familiarity import NONSENSE, fit_familiarity
 from raf_core.inference.model_folder import Manifest, read_model_folder
 from raf_core.inference.predictions import Prediction
 from raf_core.neural.batching import Batch, batches_by_length
 from raf_core.neural.checkpoints import Checkpoint
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
-from raf_core.neural.encoder import encoder_name
-from raf_core.neural.launch import check_agreement, is_first_here, launch, needs_launch
+from raf_core.neural.encoder import encoder_folder, encoder_name
+from raf_core.neural.launch import launch, needs_launch
 from raf_core.neural.loop import Schedule, explain_memory, fit
-from raf_core.neural.processes import my_share, process_count, process_rank
+from raf_core.neural.processes import check_agreement, is_first_here, my_share, process_count, process_rank
 from raf_core.neural.reader import Reader
 from raf_core.neural.tuned import MakeNetwork, Names, Tuned, read_tuned
-from raf_core.parser import Engine, load_engine, predict
 from raf_core.progress import OnProgress, Progress
+from raf_core.training.recipe import Recipe
 from raf_core.training.request import Trained, TrainingRequest
-from raf_core.training.settings import Settings, default_preset, find_preset, resolve_settings
+from raf_core.training.tuning_settings import TuningSettings
 
 CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
 _OLD_CHECKPOINTS_KEPT = 2
@@ -55,10 +56,10 @@ class TunedEngine(Engine, Protocol):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Paper:
     """What differs between the papers. ``rounds`` yields each round's title and objective after the one before."""
 
-    name: str
+    recipe: Recipe
     names: Callable[[Sequence[Example], Bank, WordCutter, Any], Names]
     network: MakeNetwork
     rounds: Callable[[Any, Sequence[Example], Bank, OnProgress], Iterator[tuple[str, nn.Module]]]
@@ -72,7 +73,7 @@ class Plan:
     request: TrainingRequest
     preset: str
     encoder: str
-    settings: Settings
+    settings: TuningSettings
     parent: Manifest | None
 
     @property
@@ -107,10 +108,11 @@ class Plan:
         return hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=8).hexdigest()
 
 
-def make_plan(request: TrainingRequest) -> Plan:
+def make_plan(recipe: Recipe, request: TrainingRequest) -> Plan:
     parent = read_model_folder(request.parent)[0] if request.parent else None
-    preset = request.preset or (parent and parent.config.get("preset")) or default_preset(best_device().type != "cpu")
-    encoder, inherited = encoder_name(request.encoder or find_preset(request.recipe, preset).encoder), {}
+    usual = recipe.default_preset(best_device().type != "cpu")
+    preset = request.preset or (parent and parent.config.get("preset")) or usual
+    encoder, inherited = encoder_name(request.encoder or recipe.preset(preset).encoder), {}
     if parent:
         if parent.engine != request.recipe:
             raise ModelError(
@@ -121,7 +123,7 @@ def make_plan(request: TrainingRequest) -> Plan:
             raise ModelError(f"The run to start from uses the encoder {parent.encoder!r}. Leave out the encoder.")
         encoder = parent.encoder
         inherited = {name: value for name, value in parent.config["settings"].items() if name in _SHAPE}
-    settings = resolve_settings(request.recipe, preset, {**inherited, **request.settings})
+    settings = recipe.settings(preset, {**inherited, **request.settings})
     if not request.train and any(getattr(settings, name) != value for name, value in inherited.items()):
         raise ModelError("With no train examples the model stays as it is. Leave out the settings that change it.")
     settings = replace(settings, epochs=settings.epochs_for(len(request.train)))
@@ -129,32 +131,34 @@ def make_plan(request: TrainingRequest) -> Plan:
     return Plan(request, preset, encoder, settings, parent)
 
 
-def train(recipe: Recipe, request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
-    plan = make_plan(request)
+def train(paper: Paper, request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    plan = make_plan(paper.recipe, request)
     engine: Engine
     if needs_launch(request):
-        launch(replace(plan.request, preset=plan.preset), plan.encoder, folder, on_progress)
-        engine = load_engine(folder)
+        if not request.parent:
+            encoder_folder(plan.encoder)  # One download, not one in each process.
+        launch(paper.recipe.trainer, replace(plan.request, preset=plan.preset), folder, on_progress)
+        engine = paper.recipe.load(folder, *read_model_folder(folder))
     else:
         with explain_memory():
-            engine = _train_here(recipe, plan, folder, on_progress)
+            engine = _train_here(paper, plan, folder, on_progress)
     device = device_name(best_device()) + (f" × {request.processes}" if request.processes > 1 else "")
     return Trained(engine, plan.encoder, device, {"preset": plan.preset, **asdict(plan.settings)})
 
 
-def _train_here(recipe: Recipe, plan: Plan, folder: Path, on_progress: OnProgress) -> Engine:
+def _train_here(paper: Paper, plan: Plan, folder: Path, on_progress: OnProgress) -> Engine:
     request, settings = plan.request, plan.settings
     if process_count() > 1:
         check_agreement(plan.digest())
     on_progress(Progress("Loading the encoder"))
-    tuned = start(recipe, plan)
+    tuned = start(paper, plan)
     checkpoints = _checkpoint_folder(request.checkpoints, plan.digest()) if request.checkpoints else None
-    rounds = recipe.rounds(tuned, request.train, request.bank, on_progress) if request.train else iter(())
+    rounds = paper.rounds(tuned, request.train, request.bank, on_progress) if request.train else iter(())
     for number, (stage, objective) in enumerate(rounds):
         fit(
             objective,
             batches(plan, number),
-            (lambda: check(recipe, tuned, request.bank, my_share(plan.check_rows))) if request.eval else None,
+            (lambda: check(paper, tuned, request.bank, my_share(plan.check_rows))) if request.eval else None,
             replace(plan.schedule, first_epoch=number * settings.epochs),
             on_progress,
             stage=stage,
@@ -162,37 +166,39 @@ def _train_here(recipe: Recipe, plan: Plan, folder: Path, on_progress: OnProgres
             if checkpoints
             else None,
         )
-    engine = recipe.engine(tuned, request.bank)
+    engine = paper.engine(tuned, request.bank)
     if is_first_here():
         on_progress(Progress("Calibrating confidence"))
-        _calibrate(recipe, tuned, plan, on_progress)
+        _calibrate(paper, tuned, plan, on_progress)
         engine.write(folder, on_progress)
     if checkpoints and process_rank() == 0:
         shutil.rmtree(checkpoints, ignore_errors=True)
     return engine
 
 
-def start(recipe: Recipe, plan: Plan) -> Tuned[Any, Any]:
+def start(paper: Paper, plan: Plan) -> Tuned[Any, Any]:
     """The model before its first step: a pretrained encoder under new layers, or the parent's weights."""
     request, settings = plan.request, plan.settings
-    parent = read_tuned(request.parent, plan.parent, recipe.network) if request.parent and plan.parent else None
+    parent = (
+        read_tuned(paper.recipe, request.parent, plan.parent, paper.network) if request.parent and plan.parent else None
+    )
     if parent and not request.train:
         return replace(parent, settings=settings)
     cutter = learn_cuts(request.train, parent.cutter if parent else None)
-    names = recipe.names(request.train, request.bank, cutter, settings)
+    names = paper.names(request.train, request.bank, cutter, settings)
     if parent:
         # The parent's names keep their rows, so each of its tables is the top of the new one.
-        names = {kind: list(dict.fromkeys([*parent.names[kind], *found])) for kind, found in names.items()}
+        names = {kind: list(dict.fromkeys([*parent.names[kind], *own])) for kind, own in names.items()}
     reader = parent.reader if parent else Reader.pretrained(plan.encoder)
     reader.prepare(dropout=settings.encoder_dropout, train_embeddings=settings.train_embeddings)
     torch.manual_seed(request.seed % 2**32)
-    network = recipe.network(reader, settings, names).to(best_device()).eval()
+    network = paper.network(reader, settings, names).to(best_device()).eval()
     if parent:
         weights = network.state_dict()
         for name, value in parent.network.state_dict().items():
             if name in weights and value.dim():
                 weights[name][: len(value)] = value
-    return Tuned(recipe.name, plan.preset, plan.encoder, settings, network, cutter, names)
+    return Tuned(paper.recipe.name, plan.preset, plan.encoder, settings, network, cutter, names)
 
 
 def batches(plan: Plan, number: int) -> Callable[[int], list[Batch]]:
@@ -201,18 +207,18 @@ def batches(plan: Plan, number: int) -> Callable[[int], list[Batch]]:
     return lambda epoch: batches_by_length(lengths, plan.settings.batch_size, [seed, number, epoch])
 
 
-def check(recipe: Recipe, tuned: Tuned[Any, Any], bank: Bank, rows: Sequence[Example]) -> Scores:
+def check(paper: Paper, tuned: Tuned[Any, Any], bank: Bank, rows: Sequence[Example]) -> Scores:
     with training_precision(tuned.settings):
-        return score(rows, predict(recipe.engine(tuned, bank), [example.text for example in rows]))
+        return score(rows, predict(paper.engine(tuned, bank), [example.text for example in rows]))
 
 
-def training_precision(settings: Settings) -> torch.autocast:
+def training_precision(settings: TuningSettings) -> torch.autocast:
     device = best_device()
     return torch.autocast(device.type, torch.bfloat16, enabled=settings.bf16 and has_fast_bf16(device))
 
 
 @torch.no_grad()
-def _calibrate(recipe: Recipe, tuned: Tuned[Any, Any], plan: Plan, on_progress: OnProgress) -> None:
+def _calibrate(paper: Paper, tuned: Tuned[Any, Any], plan: Plan, on_progress: OnProgress) -> None:
     def sentences(texts: Sequence[str]) -> np.ndarray:
         vectors = []
         for _, utterances, encoded in tuned.read(texts):
@@ -226,9 +232,9 @@ def _calibrate(recipe: Recipe, tuned: Tuned[Any, Any], plan: Plan, on_progress: 
             sample = Random(0).sample(texts, min(len(texts), FAMILIAR_ROWS))
             tuned.familiarity = fit_familiarity(sentences(sorted(sample, key=len)), sentences(NONSENSE))
         if rows := plan.check_rows[:CALIBRATION_ROWS]:
-            found = recipe.engine(tuned, plan.request.bank).predict_with_signals([example.text for example in rows])
-            right = [same_frame(row.text, row.gold, best.frame) for row, (best, _) in zip(rows, found, strict=True)]
-            tuned.calibration = calibrate(np.stack([pair[1] for pair in found]), np.array(right), READING_PRIOR)
+            judged = paper.engine(tuned, plan.request.bank).predict_with_signals([example.text for example in rows])
+            right = [same_frame(row.text, row.gold, best.frame) for row, (best, _) in zip(rows, judged, strict=True)]
+            tuned.calibration = calibrate(np.stack([pair[1] for pair in judged]), np.array(right), CANDIDATE_PRIOR)
 
 
 def _checkpoint_folder(root: Path, digest: str) -> Path:

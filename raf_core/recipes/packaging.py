@@ -4,22 +4,13 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from raf_core.errors import ModelError
+from raf_core.inference.engine import DEFAULT_THRESHOLD, Engine
 from raf_core.inference.model_folder import read_model_folder, write_model_folder
-from raf_core.parser import DEFAULT_THRESHOLD, Engine
-
-# Each module has ``export(engine, folder, int8) -> Manifest``. Other runs hold their own encoder, and are copied.
-_EXPORTERS = {
-    "quick": "raf_core.recipes.quick.export",
-    "finetune": "raf_core.recipes.finetune.export",
-}
-
-
-def runs_without_torch(recipe: str) -> bool:
-    return recipe in _EXPORTERS
+from raf_core.recipes.registry import find_recipe
 
 
 def write_package(
@@ -34,8 +25,8 @@ def write_package(
     """Write ``engine``, which was loaded from the run folder ``source`` and may have another bank, into ``folder``."""
     manifest, _ = read_model_folder(source)
     folder.mkdir(parents=True, exist_ok=True)
-    if runs_without_torch(manifest.recipe):
-        manifest = import_module(_EXPORTERS[manifest.recipe]).export(engine, folder, int8)
+    if exporter := find_recipe(manifest.recipe).exporter:
+        manifest = resolve_name(exporter)(engine, folder, int8)
     elif int8:
         raise ModelError(f"A {manifest.recipe} run cannot be packaged as int8. Leave that option out.")
     else:

@@ -1,4 +1,4 @@
-"""What a training run would use, and how long it would take. Importing this does not import torch."""
+"""The device that training would use. Importing this does not import torch."""
 
 from __future__ import annotations
 
@@ -8,12 +8,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module, metadata
-
-from raf_core.errors import ModelError
-from raf_core.progress import OnProgress, ignore_progress
-from raf_core.training.request import RECIPES, TrainingRequest
-from raf_core.training.settings import PRESETS
+from importlib import metadata
 
 _PROBE = """
 import json, torch
@@ -36,17 +31,6 @@ class Hardware:
         return self.kind != "cpu"
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A run's time, from a few of its own steps."""
-
-    device: str
-    seconds: float
-    steps: int
-    preset: str
-    encoder: str
-
-
 @cache
 def find_hardware() -> Hardware:
     """The device that training would choose. Another process asks torch, so that this one stays light."""
@@ -58,11 +42,3 @@ def find_hardware() -> Hardware:
     except (OSError, ValueError, IndexError, subprocess.SubprocessError):
         # Training itself will say what is wrong.
         return Hardware()
-
-
-def estimate_training(request: TrainingRequest, on_progress: OnProgress = ignore_progress) -> Estimate:
-    """Time a few steps of the run on its own device. This imports torch and loads the encoder."""
-    if request.recipe not in PRESETS:
-        raise ModelError(f"There is no estimate for {request.recipe!r}, only for {' and '.join(PRESETS)}.")
-    estimate: Estimate = import_module(RECIPES[request.recipe]).estimate(request, on_progress)
-    return estimate

@@ -1,28 +1,19 @@
-"""Training a parser by any recipe. Importing this does not import torch; calling ``train`` does."""
+"""What a recipe is asked to train, and what it gives back."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from importlib import import_module
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
-from raf_core.errors import ModelError
-from raf_core.inference.predictions import Prediction
-from raf_core.parser import Engine
-from raf_core.progress import OnProgress, ignore_progress
+from raf_core.data.frames import Frame
+from raf_core.inference.engine import Engine
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-
-# Each module has ``train(request, folder, on_progress) -> Trained``.
-RECIPES = {
-    "quick": "raf_core.recipes.quick.training",
-    "finetune": "raf_core.recipes.finetune.training",
-    "span-pointer": "raf_core.recipes.span_pointer.training",
-}
+_PATHS = ("parent", "cache", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -47,6 +38,21 @@ class TrainingRequest:
     checkpoints: Path | None = None
     processes: int = 1
 
+    def to_dict(self) -> dict[str, Any]:
+        """A JSON form, for another process."""
+        data = {item.name: getattr(self, item.name) for item in fields(self)}
+        for split in ("train", "eval"):
+            data[split] = [[row.text, row.gold.to_dict(), row.split, row.domain, row.count] for row in data[split]]
+        data |= {name: data[name] and str(data[name]) for name in _PATHS}
+        return data | {"bank": self.bank.to_dict(), "settings": dict(self.settings)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> TrainingRequest:
+        read: dict[str, Any] = {name: data[name] and Path(data[name]) for name in _PATHS}
+        for split in ("train", "eval"):
+            read[split] = [Example(text, Frame.from_dict(frame), *rest) for text, frame, *rest in data[split]]
+        return cls(**{**data, **read, "bank": Bank.from_dict(data["bank"])})
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -58,24 +64,12 @@ class Trained:
     settings: Mapping[str, Any]
 
 
-def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = ignore_progress) -> Trained:
-    """Train a parser and write its model folder."""
-    if request.recipe not in RECIPES:
-        raise ModelError(f"There is no recipe {request.recipe!r}. Choose from {', '.join(RECIPES)}.")
-    if not request.train and not (request.parent and request.bank.scenarios):
-        raise ModelError("There are no annotated train examples. Import or add some, then train again.")
-    trained: Trained = import_module(RECIPES[request.recipe]).train(request, folder, on_progress)
-    return trained
+@dataclass(frozen=True)
+class Estimate:
+    """A run's time, from a few of its own steps."""
 
-
-def cross_validate(
-    request: TrainingRequest, folds: int = 3, on_progress: OnProgress = ignore_progress
-) -> list[Prediction]:
-    """A prediction with evidence for each train row, from a ``quick`` model trained on the other folds.
-
-    Folds start cold whatever the request's parent, since a parent has memorised these rows' errors. Each
-    fold's vectors lie in a space of their own.
-    """
-    from raf_core.recipes.quick.folds import cross_validate
-
-    return cross_validate(request, folds, on_progress)
+    device: str
+    seconds: float
+    steps: int
+    preset: str
+    encoder: str

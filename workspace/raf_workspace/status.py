@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import Connection, distinct, func, select
 
 from raf_workspace.data.labels import read_labels
-from raf_workspace.errors import NotFound
 from raf_workspace.runs.records import Run, read_run
 from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.settings import read_setting
@@ -75,19 +74,6 @@ def status(store: Store) -> Status:
             edits_since_run=count_edits(db, run.revision) if run else 0,
             revision=current_revision(db),
         )
-
-
-def list_domains(store: Store) -> list[str]:
-    """The domains that have an example or a scenario, sorted."""
-    with store.read() as db:
-        return sorted(db.scalars(select(_counts.domain).distinct()))
-
-
-def check_known_domain(store: Store, domain: str | None) -> None:
-    """Raise ``NotFound`` for a domain that has no example or scenario, since it is probably mistyped."""
-    if domain is not None and domain not in (known := list_domains(store)):
-        advice = f"The workspace has {', '.join(known)}." if known else "The workspace is empty."
-        raise NotFound(f"There is no domain {domain!r}. {advice}")
 
 
 def _domains(db: Connection) -> dict[str, int]:

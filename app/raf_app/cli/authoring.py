@@ -81,8 +81,8 @@ def describe(
 @label.command("list")
 def list_labels(domain: OnlyDomain = None) -> None:
     """List the labels with their descriptions; automatic ones are in parentheses."""
+    from raf_workspace.data.domains import check_known_domain
     from raf_workspace.data.labels import list_labels
-    from raf_workspace.status import check_known_domain
 
     store = open_store()
     check_known_domain(store, domain)
@@ -114,8 +114,8 @@ def remove_label(label: LabelArgument) -> None:
 
 
 def _scenarios(store: Store, domain: str | None = None) -> list[dict[str, Any]]:
+    from raf_workspace.data.domains import check_known_domain
     from raf_workspace.data.scenarios import find_scenarios
-    from raf_workspace.status import check_known_domain
 
     check_known_domain(store, domain)
     names = ("scenario", "examples", "train", "eval", "test", "domains", "authored", "in_bank")

@@ -48,9 +48,9 @@ def serve(
     if model:
         parser = Parser.load(model.expanduser())
     else:
-        from raf_workspace.runs.parsing import serving_parser
+        from raf_workspace.runs.parsing import open_parser
 
-        parser = serving_parser(open_store())
+        parser = open_parser(open_store(), cached=False)
     parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.
     try:
         listener = listen(host, port)

@@ -1,4 +1,4 @@
-"""Filling: the best way to lay a scenario over an utterance's words.
+"""Filling: the Viterbi path that lays a scenario over an utterance's words.
 
 A scenario is a chain of states, one for each leaf and one for each gap where its intents may have words of
 their own. Every word takes a state, in order. Any state may be skipped at a cost, so a path always exists.
@@ -74,7 +74,7 @@ def make_chain(scenario: str, inventory: Inventory, leaf_index: Mapping[str, int
     return Chain(tree, np.array(tags), np.array(contexts), np.array(costs, np.float32), tuple(ranges))
 
 
-def best_paths(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
+def viterbi(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
     """Fill ``chains[n]`` over utterance ``rows[n]``: each best score ``[n]``, and each word's state ``[n, words]``."""
     count, size = len(chains), max(len(chain.contexts) for chain in chains)
     first_tags, contexts = np.zeros((2, count, size), np.intp)

@@ -1,4 +1,4 @@
-"""Retrieve, fill, verify and compose: from a batch's scores to ranked readings."""
+"""Retrieve, fill, verify and compose: from a batch's scores to ranked hypotheses."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.data.bank import Bank
 from raf_core.inference.decoding.composition import Composer
-from raf_core.inference.decoding.filling import Chain, WordScores, best_paths, make_chain
+from raf_core.inference.decoding.filling import Chain, WordScores, make_chain, viterbi
 from raf_core.inference.decoding.inventory import Inventory, scenario_parts
 from raf_core.inference.predictions import RANKING_DEPTH
 
@@ -22,7 +22,7 @@ _CONTENDING = 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Hypothesis:
     """A filled scenario. ``path`` gives each word's state in ``chain``; ``path_score`` is its share of ``score``."""
 
     chain: Chain
@@ -56,8 +56,8 @@ class Search:
 
     def run(
         self, scores: WordScores, parts: np.ndarray, odds: np.ndarray, strict: bool
-    ) -> tuple[list[list[str]], list[list[Reading]]]:
-        """Each utterance's best scenarios by retrieval, and its readings. ``odds`` are those of the new roots."""
+    ) -> tuple[list[list[str]], list[list[Hypothesis]]]:
+        """Each utterance's best scenarios by retrieval, and its hypotheses. ``odds`` are those of the new roots."""
         retrieval = self.sum_parts(parts) + self._bank_constants
         rankings = self._best(retrieval, np.arange(len(self._scenarios)))
         tried = [list(ranking) for ranking in rankings]
@@ -66,9 +66,9 @@ class Search:
             rows = np.flatnonzero(odds[:, column] >= np.maximum(odds.max(1), 0) - _CONTENDING)
             for row, listed in zip(rows, self._best(retrieval[rows], members), strict=True):
                 tried[row] = list(dict.fromkeys([*tried[row], *listed]))
-        readings = self.verify(scores, parts, tried)
-        composed = self.verify(scores, parts, self._compose(scores, self._level(readings, odds), strict))
-        return rankings, self._level([old + new for old, new in zip(readings, composed, strict=True)], odds)
+        hypotheses = self.verify(scores, parts, tried)
+        composed = self.verify(scores, parts, self._compose(scores, self._level(hypotheses, odds), strict))
+        return rankings, self._level([old + new for old, new in zip(hypotheses, composed, strict=True)], odds)
 
     def _best(self, retrieval: np.ndarray, among: np.ndarray) -> list[list[str]]:
         scores, depth = retrieval[:, among], min(RANKING_DEPTH, len(among))
@@ -76,50 +76,52 @@ class Search:
         order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
         return [[self._scenarios[index] for index in row] for row in among[np.take_along_axis(top, order, 1)].tolist()]
 
-    def _level(self, readings: list[list[Reading]], odds: np.ndarray) -> list[list[Reading]]:
-        """Rank the readings, with the best under each new root set at its odds against the best trained one.
+    def _level(self, hypotheses: list[list[Hypothesis]], odds: np.ndarray) -> list[list[Hypothesis]]:
+        """Rank the hypotheses, with the best under each new root set at its odds against the best trained one.
 
         The head may choose among such a root's scenarios, but knows nothing of the root itself.
         """
         levelled = []
-        for found, row in zip(map(_ranked, readings), odds.tolist(), strict=True):
+        for ranked, row in zip(map(_ranked, hypotheses), odds.tolist(), strict=True):
             if row:
-                best = {reading.chain.tree.label: reading.score for reading in reversed(found)}
+                best = {hypothesis.chain.tree.label: hypothesis.score for hypothesis in reversed(ranked)}
                 level = max((score for root, score in best.items() if root not in self._new_roots), default=0.0)
                 shifts = {r: level + odd - best[r] for r, odd in zip(self._new_roots, row, strict=True) if r in best}
-                found = _ranked([replace(one, score=one.score + shifts.get(one.chain.tree.label, 0)) for one in found])
-            levelled.append(found)
+                ranked = _ranked(
+                    [replace(one, score=one.score + shifts.get(one.chain.tree.label, 0)) for one in ranked]
+                )
+            levelled.append(ranked)
         return levelled
 
-    def verify(self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]]) -> list[list[Reading]]:
+    def verify(self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]]) -> list[list[Hypothesis]]:
         """Fill each utterance's scenarios, and rank them by retrieval and filling together."""
-        readings: list[list[Reading]] = [[] for _ in scenarios]
+        hypotheses: list[list[Hypothesis]] = [[] for _ in scenarios]
         rows = [row for row, listed in enumerate(scenarios) for _ in listed]
         if not rows:
-            return readings
+            return hypotheses
         chains, columns, constants = zip(*(self._prepared(s) for listed in scenarios for s in listed), strict=True)
-        sizes = [len(found) for found in columns]
+        sizes = [len(own) for own in columns]
         retrieval = np.add.reduceat(parts[np.repeat(rows, sizes), np.concatenate(columns)], np.cumsum([0, *sizes[:-1]]))
-        filling, paths = best_paths(scores, rows, chains)
+        filling, paths = viterbi(scores, rows, chains)
         totals = RETRIEVAL_WEIGHT * (retrieval + constants) + filling
         for row, chain, path, total, filled in zip(rows, chains, paths, totals.tolist(), filling.tolist(), strict=True):
             is_new = chain.tree.scenario not in self._in_bank
-            readings[row].append(Reading(chain, path, total + OUTSIDE_BANK * is_new, filled, is_new))
-        return [_ranked(found) for found in readings]
+            hypotheses[row].append(Hypothesis(chain, path, total + OUTSIDE_BANK * is_new, filled, is_new))
+        return list(map(_ranked, hypotheses))
 
-    def _compose(self, scores: WordScores, readings: list[list[Reading]], strict: bool) -> list[list[str]]:
+    def _compose(self, scores: WordScores, hypotheses: list[list[Hypothesis]], strict: bool) -> list[list[str]]:
         """What the words spell under the two likeliest roots. ``strict`` gives it only where the bank has it."""
         ideal = (scores.tags.max(2) + scores.contexts.max(2) + scores.changes.clip(min=0)).cumsum(1)
         by_root: defaultdict[str, list[int]] = defaultdict(list)
-        for row, found in enumerate(readings):
-            if found[0].path_score < ideal[row, scores.lengths[row] - 1] - 0.1:
-                for root in list(dict.fromkeys(reading.chain.tree.label for reading in found))[:2]:
+        for row, ranked in enumerate(hypotheses):
+            if ranked[0].path_score < ideal[row, scores.lengths[row] - 1] - 0.1:
+                for root in list(dict.fromkeys(hypothesis.chain.tree.label for hypothesis in ranked))[:2]:
                     by_root[root].append(row)
-        composed: list[list[str]] = [[] for _ in readings]
+        composed: list[list[str]] = [[] for _ in hypotheses]
         for root, rows in sorted(by_root.items()):
             for row, scenario in zip(rows, self._composer.compose(scores, rows, root), strict=True):
                 is_allowed = scenario in self._in_bank or not strict
-                if scenario and is_allowed and all(scenario != old.chain.tree.scenario for old in readings[row]):
+                if scenario and is_allowed and all(scenario != old.chain.tree.scenario for old in hypotheses[row]):
                     composed[row].append(scenario)
         return composed
 
@@ -136,5 +138,5 @@ class Search:
         return make_chain(scenario, self._inventory, self.leaves), *self._parts(scenario)
 
 
-def _ranked(readings: list[Reading]) -> list[Reading]:
-    return sorted(readings, key=lambda reading: -reading.score)
+def _ranked(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+    return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)

@@ -10,13 +10,13 @@ import numpy as np
 
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
-from raf_core.inference.confidence import chance, log_softmax, reading_signals, shares, tempered
+from raf_core.inference.confidence import candidate_signals, log_softmax, sigmoid, softmax, tempered
 from raf_core.inference.familiarity import Familiarity
 from raf_core.inference.predictions import RANKING_DEPTH, Candidate, Prediction
 from raf_core.inference.tokens import Utterance, stacked, within
-from raf_core.recipes.finetune.pointing import Filler, Reading
+from raf_core.recipes.finetune.pointing import FilledScenario, Filler
 
-_READINGS = 5
+_CANDIDATES = 5
 _UNTRAINED = -1e4
 
 
@@ -54,9 +54,9 @@ class Decoder:
         fillers = [
             Filler(u.words, row, slots, self.names["empty_slots"]) for u, row in zip(utterances, tags, strict=True)
         ]
-        shortlists = [filler.shortlist(ranking, _READINGS) for filler, ranking in zip(fillers, rankings, strict=True)]
+        shortlists = [filler.shortlist(ranking, _CANDIDATES) for filler, ranking in zip(fillers, rankings, strict=True)]
 
-        def fill(scenarios: Sequence[str]) -> list[Reading]:
+        def fill(scenarios: Sequence[str]) -> list[FilledScenario]:
             rows = zip(scenarios, fillers, log_softmax(outputs.point(scenarios)), strict=True)
             return [filler.fill(read_scenario(name), pointers[_leaf_nodes(name)]) for name, filler, pointers in rows]
 
@@ -66,22 +66,22 @@ class Decoder:
         familiarities = (
             self.familiarity.of(outputs.sentences).tolist() if self.familiarity else [None] * len(utterances)
         )
-        found = []
+        predicted = []
         for row, (utterance, shortlist) in enumerate(zip(utterances, shortlists, strict=True)):
-            filled, scores = [readings[row] for readings in passes], list(shortlist.values())
-            candidates = tuple(map(Candidate, (reading.frame for reading in filled), scores, shares(scores)))
-            signals = reading_signals(*((candidates[0].probability, filled[0].log_probability) if filled else (0, 0)))
+            filled, scores = [batch[row] for batch in passes], list(shortlist.values())
+            candidates = tuple(map(Candidate, (each.frame for each in filled), scores, softmax(scores)))
+            signals = candidate_signals(*((candidates[0].probability, filled[0].log_probability) if filled else (0, 0)))
             prediction = Prediction(
                 utterance.text,
                 candidates,
-                tempered(float(chance(signals, self.calibration)), familiarities[row]) if filled else 0.0,
+                tempered(float(sigmoid(signals @ self.calibration)), familiarities[row]) if filled else 0.0,
                 outputs.vectors[row],
                 tuple(rankings[row]),
                 oracles[row].frame if oracles else None,
                 familiarities[row],
             )
-            found.append((prediction, signals))
-        return found
+            predicted.append((prediction, signals))
+        return predicted
 
     def _rank(self, vectors: np.ndarray) -> list[dict[str, float]]:
         if not self.scenarios:

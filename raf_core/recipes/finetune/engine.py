@@ -22,9 +22,10 @@ from raf_core.neural.tuned import Tuned, read_tuned
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.recipes.finetune.decoding import Decoder, Outputs, tree_arrays
 from raf_core.recipes.finetune.network import Network
+from raf_core.recipes.finetune.recipe import FINETUNE
 from raf_core.recipes.finetune.representations import Representation, represent
 from raf_core.recipes.finetune.scenarios import Index, label_states, tree_inputs
-from raf_core.training.settings import FinetuneSettings
+from raf_core.recipes.finetune.settings import FinetuneSettings
 
 _INDEX = "index.safetensors"
 
@@ -76,15 +77,15 @@ class FinetuneEngine:
     def predict_with_signals(
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False
     ) -> list[tuple[Prediction, np.ndarray]]:
-        tuned, found = self.tuned, []
+        tuned, predicted = self.tuned, []
         decoder = Decoder(
             self._bank.scenarios, self.scenario_vectors(), tuned.names, tuned.familiarity, tuned.calibration
         )
         for part, utterances, encoded in tuned.read(texts):
-            found += decoder.decode(
+            predicted += decoder.decode(
                 self._outputs(utterances, encoded), [f.scenario for f in gold[part]] if gold else ()
             )
-        return found
+        return predicted
 
     @torch.no_grad()
     def node_states(self, scenarios: Sequence[str]) -> list[Tensor]:
@@ -114,7 +115,7 @@ class FinetuneEngine:
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> FinetuneEngine:
-    tuned = read_tuned(folder, manifest, Network)
+    tuned = read_tuned(FINETUNE, folder, manifest, Network)
     index = Index(tuned.network)
     try:
         index.load(folder / _INDEX)

@@ -60,11 +60,11 @@ def export(engine: FinetuneEngine, folder: Path, int8: bool) -> Manifest:
     }
     export_graph(_Filler(network), inputs, {"pointers": nodes}, folder / FILLER)
 
-    states = [found.cpu().numpy() for found in engine.node_states(engine.bank.scenarios)]
+    states = [nodes.cpu().numpy() for nodes in engine.node_states(engine.bank.scenarios)]
     arrays = {
         "vectors": engine.scenario_vectors(),
         "nodes": np.concatenate(states),
-        "node_counts": np.array([len(found) for found in states]),
+        "node_counts": np.array([len(nodes) for nodes in states]),
     }
     (folder / ARRAYS).write_bytes(save(arrays | tuned.statistics()))
     config = {

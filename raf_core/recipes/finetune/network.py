@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from raf_core.neural.layers import Decoder, Places, Pointer, Words, pool
 from raf_core.neural.reader import Reader
-from raf_core.training.settings import FinetuneSettings
+from raf_core.recipes.finetune.settings import FinetuneSettings
 
 
 class Network(nn.Module):

@@ -24,7 +24,7 @@ from raf_core.recipes.finetune.negatives import retrieval_loss
 from raf_core.recipes.finetune.network import Network
 from raf_core.recipes.finetune.representations import Representation, represent
 from raf_core.recipes.finetune.scenarios import label_states, scenario_states, tree_inputs
-from raf_core.training.settings import FinetuneSettings
+from raf_core.recipes.finetune.settings import FinetuneSettings
 
 
 class Objective(nn.Module):

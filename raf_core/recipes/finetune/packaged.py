@@ -51,7 +51,7 @@ class PackagedEngine:
     ) -> list[Prediction]:
         utterances = [Utterance.cut(t, Tokens.cut(t, self._tokenizer, self._hidden_id), self._cutter) for t in texts]
         parts = portions(list(map(len, utterances)), self._budget)
-        return [found for part in parts for found, _ in self._decoder.decode(self._read(utterances[part]))]
+        return [prediction for part in parts for prediction, _ in self._decoder.decode(self._read(utterances[part]))]
 
     def _read(self, utterances: Sequence[Utterance]) -> Outputs:
         ids = [utterance.tokens.ids for utterance in utterances]

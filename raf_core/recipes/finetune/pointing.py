@@ -19,7 +19,7 @@ _NEW_SLOT = -2.0  # The score, for each word, of a slot that the tagger was not 
 
 
 @dataclass(frozen=True)
-class Reading:
+class FilledScenario:
     """A filled scenario, and the pointer's log-probability of its spans."""
 
     frame: Frame
@@ -61,14 +61,14 @@ class Filler:
             }
         return dict(sorted(ranking.items(), key=lambda item: -item[1])[:count])
 
-    def fill(self, scenario: Frame, pointers: np.ndarray) -> Reading:
+    def fill(self, scenario: Frame, pointers: np.ndarray) -> FilledScenario:
         """``pointers`` is ``[leaves, 2, 1 + words]`` log-probabilities of first and last words, 0 being none."""
         starts, ends, empties = self._gains(scenario)
         first, last = (pointers[:, side, 1 : 1 + len(self._words)] for side in (0, 1))
         nothing = pointers[:, :, 0].sum(1)
         _, spans = best_spans(starts + first, ends + last, empties + nothing)
         chosen = (first[i, a] + last[i, b - 1] if a < b else nothing[i] for i, (a, b) in enumerate(spans))
-        return Reading(fill_scenario(scenario, self._words, spans), float(sum(chosen)))
+        return FilledScenario(fill_scenario(scenario, self._words, spans), float(sum(chosen)))
 
     def _gains(self, scenario: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         labels = [leaf.label for leaf in scenario.leaves()]

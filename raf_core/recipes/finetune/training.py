@@ -21,7 +21,8 @@ from raf_core.recipes.finetune.engine import FinetuneEngine
 from raf_core.recipes.finetune.negatives import edit_distance_negatives, mine_negatives
 from raf_core.recipes.finetune.network import Network
 from raf_core.recipes.finetune.objective import Objective
-from raf_core.training.settings import FinetuneSettings
+from raf_core.recipes.finetune.recipe import FINETUNE
+from raf_core.recipes.finetune.settings import FinetuneSettings
 
 _MINING = "Mining hard negatives"
 
@@ -66,14 +67,14 @@ def _mine(
     with tuning.training_precision(tuned.settings):
         index = FinetuneEngine(tuned, bank).bank_vectors(on_progress)
         own = torch.tensor(my_share(gold), dtype=torch.long, device=index.device)
-        found = own.new_zeros(len(texts), count)
+        negatives = own.new_zeros(len(texts), count)
         for part, _, encoded in tuned.read(texts):
             on_progress(Progress(_MINING, part.start, len(texts)))
             vectors = network.projection(pool(encoded.states, encoded.mask, network.pooling))
-            found[part] = mine_negatives(dot(vectors, index), own[part], count)
-    return gathered(found, len(train)).tolist()
+            negatives[part] = mine_negatives(dot(vectors, index), own[part], count)
+    return gathered(negatives, len(train)).tolist()
 
 
-RECIPE = tuning.Recipe("finetune", _names, Network, _rounds, FinetuneEngine)
-train = partial(tuning.train, RECIPE)
-estimate = partial(estimating.estimate, RECIPE)
+PAPER = tuning.Paper(FINETUNE, _names, Network, _rounds, FinetuneEngine)
+train = partial(tuning.train, PAPER)
+estimate = partial(estimating.estimate, PAPER)

@@ -12,18 +12,18 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span, WordCutter
 from raf_core.errors import ModelError
-from raf_core.inference.confidence import chance, log_softmax, shares, tempered
+from raf_core.inference.confidence import log_softmax, sigmoid, softmax, tempered
 from raf_core.inference.decoding.filling import WordScores, spell
 from raf_core.inference.decoding.inventory import Inventory, tag_names
-from raf_core.inference.decoding.search import Reading, Search
+from raf_core.inference.decoding.search import Hypothesis, Search
 from raf_core.inference.familiarity import Familiarity
 from raf_core.inference.predictions import Candidate, Evidence, Prediction
 from raf_core.recipes.quick.network import Inputs, Network, make_inputs
-from raf_core.recipes.quick.zero_shot import Newcomers
+from raf_core.recipes.quick.zero_shot import ZeroShotLabels
 
 CONTEXT_WEIGHT = 0.3
 SHIFT_WEIGHT = 3.0
-"""A reading's score overstates its log odds about this many times, so a change of prior is scaled to match."""
+"""A hypothesis's score overstates its log odds about this many times, so a change of prior is scaled to match."""
 CONFIDENCE_PRIOR = np.array([-0.5, 0.4, 0.3, 0.5])
 _CANDIDATES = 5
 _BATCH_WORDS = 2048
@@ -68,8 +68,8 @@ class QuickEngine:
             raise ModelError("The bank is empty. Add a scenario or an annotated train example.")
         self.network, self.learned, self.bank = network, learned, bank
         self.tables = network.tables(bank)
-        self._newcomers = Newcomers(bank, learned.inventory, network, learned.cut)
-        self._search = Search(bank, learned.inventory, self._newcomers.roots, self._newcomers.leaves)
+        self._zero_shot = ZeroShotLabels(bank, learned.inventory, network, learned.cut)
+        self._search = Search(bank, learned.inventory, self._zero_shot.roots, self._zero_shot.leaves)
         self._tags, self._intents = tag_names(list(self._search.leaves)), tuple(self._search.roots)
         shifts = [learned.shifts.get(part[1], 0) if part[0] == "root" else 0 for part in learned.inventory.parts]
         self._shifts = SHIFT_WEIGHT * np.array(shifts, np.float32)
@@ -78,13 +78,15 @@ class QuickEngine:
         return self if bank == self.bank else QuickEngine(self.network, self.learned, bank)
 
     def scenario_vectors(self) -> np.ndarray:
-        parts = np.pad(self.tables.parts[:, :-1], ((0, len(self._newcomers.roots)), (0, 0)))
+        parts = np.pad(self.tables.parts[:, :-1], ((0, len(self._zero_shot.roots)), (0, 0)))
         return np.ascontiguousarray(self._search.sum_parts(parts.T).T)
 
     def predict(
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
     ) -> list[Prediction]:
-        return [found for found, _ in self.predict_with_signals(texts, gold, strict=strict, evidence=evidence)]
+        return [
+            prediction for prediction, _ in self.predict_with_signals(texts, gold, strict=strict, evidence=evidence)
+        ]
 
     def predict_with_signals(
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
@@ -92,35 +94,35 @@ class QuickEngine:
         """Each prediction, with the signals that its confidence was computed from."""
         words = [self.learned.cut(text) or [(0, len(text))] for text in texts]
         features = self.network.encode(texts)
-        found: dict[int, tuple[Prediction, np.ndarray]] = {}
+        predicted: dict[int, tuple[Prediction, np.ndarray]] = {}
         for rows in _batches(words):
             said, spans = [texts[row] for row in rows], [words[row] for row in rows]
             inputs = make_inputs(said, spans, [features[row] for row in rows])
             frames = [gold[row] for row in rows] if gold else []
-            found.update(zip(rows, self._predict(said, spans, inputs, frames, strict, evidence), strict=True))
-        return [found[row] for row in range(len(texts))]
+            predicted.update(zip(rows, self._predict(said, spans, inputs, frames, strict, evidence), strict=True))
+        return [predicted[row] for row in range(len(texts))]
 
     def _predict(
         self, texts: list[str], words: list[list[Span]], inputs: Inputs, gold: list[Frame], strict: bool, evidence: bool
     ) -> Iterator[tuple[Prediction, np.ndarray]]:
-        search, newcomers = self._search, self._newcomers
+        search, zero_shot = self._search, self._zero_shot
         states, changes, vectors = self.network.read(inputs)
-        tags, changes = newcomers.add_tags(_logits(states, self.tables.tags), changes, inputs, texts, words)
+        tags, changes = zero_shot.add_tags(_logits(states, self.tables.tags), changes, inputs, texts, words)
         scores = self._word_scores(tags, _logits(states, self.tables.contexts), changes, inputs.lengths)
         nearest = self.learned.familiarity.similarity(inputs.sentences)
-        familiarity = self.learned.familiarity.share(np.maximum(nearest, newcomers.root_fit(inputs.sentences))).tolist()
-        odds = newcomers.root_odds(inputs.sentences, nearest)
-        parts = newcomers.add_roots(_logits(vectors, self.tables.parts) + self._shifts, odds)
+        familiarity = self.learned.familiarity.share(np.maximum(nearest, zero_shot.root_fit(inputs.sentences))).tolist()
+        odds = zero_shot.root_odds(inputs.sentences, nearest)
+        parts = zero_shot.add_roots(_logits(vectors, self.tables.parts) + self._shifts, odds)
 
-        rankings, readings = search.run(scores, parts, odds, strict)
+        rankings, hypotheses = search.run(scores, parts, odds, strict)
         oracles = search.verify(scores, parts, [[frame.scenario] if self._can_fill(frame) else [] for frame in gold])
-        for row, (text, spans, found) in enumerate(zip(texts, words, readings, strict=True)):
-            signals = _signals(found, familiarity[row])
+        for row, (text, spans, ranked) in enumerate(zip(texts, words, hypotheses, strict=True)):
+            signals = _signals(ranked, familiarity[row])
             oracle = oracles[row][0] if gold and oracles[row] else None
             prediction = Prediction(
                 text,
-                _candidates(found, spans),
-                confidence=tempered(float(chance(signals, self.learned.calibration)), familiarity[row]),
+                _candidates(ranked, spans),
+                confidence=tempered(float(sigmoid(signals @ self.learned.calibration)), familiarity[row]),
                 vector=vectors[row],
                 sentence=inputs.sentences[row],
                 ranking=tuple(rankings[row]),
@@ -150,18 +152,20 @@ class QuickEngine:
         return Evidence(tuple(words), self._tags, np.exp(log_softmax(tags[: len(words)])), self._intents, roots)
 
 
-def _candidates(readings: list[Reading], words: list[Span]) -> tuple[Candidate, ...]:
+def _candidates(hypotheses: list[Hypothesis], words: list[Span]) -> tuple[Candidate, ...]:
     return tuple(
-        Candidate(spell(reading.chain, reading.path, words), reading.score, share, reading.is_new)
-        for reading, share in zip(readings[:_CANDIDATES], shares([reading.score for reading in readings]), strict=False)
+        Candidate(spell(hypothesis.chain, hypothesis.path, words), hypothesis.score, share, hypothesis.is_new)
+        for hypothesis, share in zip(
+            hypotheses[:_CANDIDATES], softmax([hypothesis.score for hypothesis in hypotheses]), strict=False
+        )
     )
 
 
-def _signals(readings: list[Reading], familiarity: float) -> np.ndarray:
-    """A constant, the best reading's lead over the rest, how well it fits the words, and how familiar they are."""
-    rest = np.logaddexp.reduce([reading.score for reading in readings[1:]]) if readings[1:] else -np.inf
-    lead = min(readings[0].score - rest, 12)
-    return np.array([1, lead, -np.log1p(-min(readings[0].path_score, 0)), np.log(familiarity + 0.003) / 3])
+def _signals(hypotheses: list[Hypothesis], familiarity: float) -> np.ndarray:
+    """A constant, the best hypothesis's lead over the rest, how well it fits the words, and how familiar they are."""
+    rest = np.logaddexp.reduce([hypothesis.score for hypothesis in hypotheses[1:]]) if hypotheses[1:] else -np.inf
+    lead = min(hypotheses[0].score - rest, 12)
+    return np.array([1, lead, -np.log1p(-min(hypotheses[0].path_score, 0)), np.log(familiarity + 0.003) / 3])
 
 
 def _batches(words: list[list[Span]]) -> Iterator[list[int]]:

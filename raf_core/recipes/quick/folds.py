@@ -10,18 +10,25 @@ from dataclasses import replace
 from raf_core.analysis.scoring import text_key
 from raf_core.data.examples import Example
 from raf_core.errors import ModelError
+from raf_core.inference.engine import predict
 from raf_core.inference.predictions import Prediction
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.frozen import FrozenEncoder
-from raf_core.parser import predict
-from raf_core.progress import OnProgress, Progress
+from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes.quick.engine import QuickEngine
 from raf_core.recipes.quick.plan import SMALL_HEAD
 from raf_core.recipes.quick.training import learn
 from raf_core.training.request import DEFAULT_ENCODER, TrainingRequest
 
 
-def cross_validate(request: TrainingRequest, folds: int, on_progress: OnProgress) -> list[Prediction]:
+def cross_validate(
+    request: TrainingRequest, folds: int = 3, on_progress: OnProgress = ignore_progress
+) -> list[Prediction]:
+    """A prediction with evidence for each train row, from a ``quick`` model trained on the other folds.
+
+    Folds start cold whatever the request's parent, since a parent has memorised these rows' errors. Each
+    fold's vectors lie in a space of their own.
+    """
     fold_of = deal(request.train, folds, request.seed)
     used = sorted(set(fold_of))
     if len(used) < 2:
@@ -30,7 +37,7 @@ def cross_validate(request: TrainingRequest, folds: int, on_progress: OnProgress
         encoder = FrozenEncoder(encoder_name(request.encoder or DEFAULT_ENCODER), request.cache)
         for _ in encoder.stream([example.text for example in request.train], on_progress):
             pass
-    found: dict[int, Prediction] = {}
+    out_of_fold: dict[int, Prediction] = {}
     for fold in used:
 
         def report(progress: Progress, fold: int = fold) -> None:
@@ -45,8 +52,8 @@ def cross_validate(request: TrainingRequest, folds: int, on_progress: OnProgress
         stored, _ = learn(replace(cold, settings={**brief, **request.settings}, cache=request.cache), report)
         engine = QuickEngine(stored.network, stored.learned, request.bank)
         predictions = predict(engine, [request.train[row] for row in held], evidence=True, on_progress=report)
-        found.update(zip(held, predictions, strict=True))
-    return [found[row] for row in range(len(request.train))]
+        out_of_fold.update(zip(held, predictions, strict=True))
+    return [out_of_fold[row] for row in range(len(request.train))]
 
 
 def deal(examples: Sequence[Example], folds: int, seed: int) -> list[int]:

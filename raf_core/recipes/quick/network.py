@@ -29,9 +29,9 @@ def make_inputs(texts: Sequence[str], words: Sequence[Sequence[Span]], features:
     lengths = np.array([len(spans) for spans in words])
     vectors = np.zeros((len(texts), lengths.max(), features[0].tokens.shape[1]), np.float32)
     shapes = np.zeros(vectors.shape[:2], np.int64)
-    for row, (text, spans, found) in enumerate(zip(texts, words, features, strict=True)):
-        vectors[row, : len(spans)], shapes[row, : len(spans)] = found.by_word(spans), word_shapes(text, spans)
-    return Inputs(vectors, shapes, lengths, np.stack([found.sentence for found in features]).astype(np.float32))
+    for row, (text, spans, encoded) in enumerate(zip(texts, words, features, strict=True)):
+        vectors[row, : len(spans)], shapes[row, : len(spans)] = encoded.by_word(spans), word_shapes(text, spans)
+    return Inputs(vectors, shapes, lengths, np.stack([encoded.sentence for encoded in features]).astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,7 +29,7 @@ class Objective(nn.Module):
         self.head, self.rows, self.descriptions, self.columns = head, rows, descriptions, inventory.part_index
         self.numbers = {scenario: n for n, scenario in enumerate(sorted({frame.scenario for frame in rows.frames}))}
         parts = [self._columns(scenario) for scenario in self.numbers]
-        self.members = torch.tensor([part for found in parts for part in found], device=descriptions.device)
+        self.members = torch.tensor([part for columns in parts for part in columns], device=descriptions.device)
         self.starts = torch.tensor([0, *map(len, parts[:-1])], device=descriptions.device).cumsum(0)
 
     def forward(self, batch: Sequence[Sample]) -> Tensor:

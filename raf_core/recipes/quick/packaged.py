@@ -28,15 +28,15 @@ class OnnxNetwork:
     def encode(self, texts: Sequence[str]) -> list[Features]:
         encodings = [self._tokenizer.encode(text) for text in texts]
         waiting = sorted(range(len(texts)), key=lambda row: -len(encodings[row]))
-        found: dict[int, Features] = {}
+        features: dict[int, Features] = {}
         while waiting:
             length = max(len(encodings[waiting[0]]), 1)
             size = max(self._batch_tokens // length, 1)
             rows, waiting = waiting[:size], waiting[size:]
             batch = [encodings[row] for row in rows]
             tokens, sentences = self._encoder(*token_inputs(batch, (len(rows), length)))
-            found.update(zip(rows, split_features(batch, tokens, sentences), strict=True))
-        return [found[row] for row in range(len(texts))]
+            features.update(zip(rows, split_features(batch, tokens, sentences), strict=True))
+        return [features[row] for row in range(len(texts))]
 
     def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         states, changes, vectors = self._reader(inputs.words, inputs.shapes, inputs.lengths, inputs.sentences)
@@ -45,8 +45,8 @@ class OnnxNetwork:
     def tables(self, bank: Bank) -> Tables:
         texts, vectors = description_texts(self._described_as, bank), self._descriptions.copy()
         reworded = [row for row, old in enumerate(self._described_as.values()) if texts[row] != old]
-        for row, found in zip(reworded, self.encode([texts[row] for row in reworded]), strict=True):
-            vectors[row] = found.sentence
+        for row, features in zip(reworded, self.encode([texts[row] for row in reworded]), strict=True):
+            vectors[row] = features.sentence
         return Tables(*self._tables(vectors))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.neural.loop import Schedule
 from raf_core.recipes.quick.rows import Rows, Sample
-from raf_core.recipes.quick.settings import Settings
+from raf_core.recipes.quick.settings import QuickSettings
 
 SMALL_HEAD = {"size": 192, "dropout": 0.3, "word_dropout": 0.1}
 _TOUCH_UP_SHARE = 0.1
@@ -23,14 +23,14 @@ def scarcity(rows: int) -> float:
     return min(math.sqrt(1000 / rows), 1)
 
 
-def sized(settings: Settings, rows: int, *, inherits: bool = False) -> Settings:
+def sized(settings: QuickSettings, rows: int, *, inherits: bool = False) -> QuickSettings:
     """The settings with a width, a learning rate and dropouts.
 
     The head that suits a small set stays underfitted on a large one, which so gets a wider head and less dropout.
     One that inherits another run's weights needs less dropout too.
     """
     small, share = SMALL_HEAD, min(max(scarcity(rows), 0.25), 0.5 if inherits else 1)
-    size = settings.size or int(small["size"] * min(max(math.sqrt(rows / 20_000), 1), 2)) // 32 * 32
+    size = settings.size // 2 * 2 or int(small["size"] * min(max(math.sqrt(rows / 20_000), 1), 2)) // 32 * 32
     return replace(
         settings,
         size=size,
@@ -43,8 +43,8 @@ def sized(settings: Settings, rows: int, *, inherits: bool = False) -> Settings:
 
 
 def plan(
-    rows: Rows, edited: np.ndarray | None, settings: Settings, seed: int
-) -> tuple[Settings, Schedule, Callable[[int], list[list[Sample]]]]:
+    rows: Rows, edited: np.ndarray | None, settings: QuickSettings, seed: int
+) -> tuple[QuickSettings, Schedule, Callable[[int], list[list[Sample]]]]:
     """The settings in full, their schedule, and each epoch's batches.
 
     ``edited`` lists the rows that the parent run never saw, and is None without a parent. Where they are few,
@@ -67,12 +67,12 @@ def plan(
     def batches(epoch: int) -> list[list[Sample]]:
         dice = random.Random(f"{seed} {epoch}")
         chance, share = np.random.default_rng(dice.getrandbits(64)), 0.7 * scarcity(count)
-        found = []
+        sampled = []
         for batch in rows.batches(size, chance):
             samples = [rows.spliced(row, dice) if dice.random() < share else rows.plain(row) for row in batch.tolist()]
             if edited is not None and extras:
                 samples += map(rows.plain, chance.choice(edited, extras, replace=False).tolist())
-            found.append(samples)
-        return found
+            sampled.append(samples)
+        return sampled
 
     return settings, schedule, batches

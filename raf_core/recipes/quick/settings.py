@@ -1,47 +1,22 @@
 """The settings of the ``quick`` recipe."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass
 
 from raf_core.errors import ModelError
-
-MEANINGS = {
-    "epochs": "Passes over the train rows",
-    "batch_size": "Rows in a step",
-    "learning_rate": "The peak rate",
-    "size": "The head's width; a run that starts from another keeps that one's",
-    "dropout": "The share of the head's units hidden in training",
-    "word_dropout": "The share of words hidden in training",
-}
+from raf_core.training.settings import Settings, setting
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What is left at 0 or None here is chosen from the number of rows."""
+class QuickSettings(Settings):
+    """What is left at 0 or None is chosen from the number of rows."""
 
-    epochs: float = 0.0
-    batch_size: int = 0
-    learning_rate: float = 0.0
-    size: int = 0
-    dropout: float | None = None
-    word_dropout: float | None = None
+    epochs: float = setting(0.0, "Passes over the train rows; 0 chooses by their number", high=100_000)
+    batch_size: int = setting(0, "Rows in a step; 0 chooses by their number", high=100_000)
+    learning_rate: float = setting(0.0, "The peak rate; 0 chooses by the head's width", high=100_000)
+    size: int = setting(0, "The head's width; 0 chooses by the rows, or keeps the parent's", high=4096)
+    dropout: float | None = setting(None, "The share of the head's units hidden in training", high=0.99)
+    word_dropout: float | None = setting(None, "The share of words hidden in training", high=0.99)
 
-
-def make_settings(overrides: Mapping[str, Any]) -> Settings:
-    """The defaults with these values, which may be numbers or their text."""
-    settings, names = Settings(), [field.name for field in fields(Settings)]
-    for name, value in overrides.items():
-        if name not in names:
-            raise ModelError(f"The quick recipe has no setting {name!r}. Choose from {', '.join(names)}.")
-        try:
-            number: Any = int(value) if isinstance(getattr(settings, name), int) else float(value)
-        except (TypeError, ValueError, OverflowError):
-            number = -1
-        low, high = (0, 0.99) if "dropout" in name else (8, 4096) if name == "size" else (0, 100_000)
-        if not low <= number <= high:
-            raise ModelError(f"The setting {name} cannot be {value!r}. Give a number from {low} to {high:,}.")
-        settings = replace(settings, **{name: number})
-    return replace(settings, size=settings.size // 2 * 2)
+    def __post_init__(self) -> None:
+        if 0 < self.size < 8:
+            raise ModelError(f"The setting size cannot be {self.size}. Give a number from 8 to 4,096.")

@@ -48,8 +48,8 @@ class TorchNetwork:
     def descriptions(self, bank: Bank) -> torch.Tensor:
         """``[labels, width]``"""
         texts = description_texts(self.trained_as, bank)
-        found = dict(self.encoder.stream(texts))
-        vectors = np.stack([found[index].sentence for index in range(len(texts))])
+        features = dict(self.encoder.stream(texts))
+        vectors = np.stack([features[index].sentence for index in range(len(texts))])
         return torch.from_numpy(vectors).float().to(self.encoder.device)
 
 

@@ -17,21 +17,22 @@ from raf_core.data.words import learn_cuts
 from raf_core.errors import ModelError
 from raf_core.inference.confidence import calibrate
 from raf_core.inference.decoding.inventory import take_inventory
+from raf_core.inference.engine import predict
 from raf_core.inference.familiarity import NONSENSE, fit_familiarity
 from raf_core.inference.model_folder import read_model_folder
 from raf_core.neural.devices import device_name
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.frozen import FrozenEncoder
 from raf_core.neural.loop import explain_memory, fit
-from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
 from raf_core.recipes.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
 from raf_core.recipes.quick.head import Head
 from raf_core.recipes.quick.mix import intent_shifts
 from raf_core.recipes.quick.objective import Objective
 from raf_core.recipes.quick.plan import plan, scarcity, sized
+from raf_core.recipes.quick.recipe import QUICK
 from raf_core.recipes.quick.rows import Rows
-from raf_core.recipes.quick.settings import Settings, make_settings
+from raf_core.recipes.quick.settings import QuickSettings
 from raf_core.recipes.quick.torch_network import Stored, TorchNetwork, read, write
 from raf_core.training.request import DEFAULT_ENCODER, Trained, TrainingRequest
 
@@ -47,13 +48,9 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Tr
     return Trained(engine, encoder.name, device_name(encoder.device), asdict(settings))
 
 
-def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Settings]:
+def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, QuickSettings]:
     """Train a model in memory."""
-    if request.preset not in (None, "default"):
-        raise ModelError(f"The quick recipe has no preset {request.preset!r}. Leave the preset out.")
-    if request.processes != 1:
-        raise ModelError("The quick recipe trains in one process. Leave out --processes, or choose another recipe.")
-    settings = make_settings(request.settings)
+    settings: QuickSettings = QUICK.settings(request.preset, request.settings)
     on_progress(Progress("Loading the encoder"))
     parent = _parent(request) if request.parent else None
     if parent:
@@ -114,6 +111,6 @@ def _in_digest_order(examples: Sequence[Example]) -> tuple[list[Example], np.nda
 
 
 def _calibration(engine: QuickEngine, examples: list[Example]) -> np.ndarray:
-    found = engine.predict_with_signals([example.text for example in examples])
-    right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, found, strict=True)]
-    return calibrate(np.stack([signals for _, signals in found]), np.array(right), CONFIDENCE_PRIOR)
+    judged = engine.predict_with_signals([example.text for example in examples])
+    right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, judged, strict=True)]
+    return calibrate(np.stack([signals for _, signals in judged]), np.array(right), CONFIDENCE_PRIOR)

@@ -42,7 +42,7 @@ class _NewSlot:
     def make(cls, label: str, hosts: Sequence[str], bank: Bank, network: Network, cut: WordCutter) -> _NewSlot:
         def vectors(texts: Sequence[str]) -> np.ndarray:
             pieces = zip(texts, network.encode(texts), strict=True)
-            return _meanings(np.concatenate([found.by_word(cut(text) or [(0, 0)]) for text, found in pieces]))
+            return _meanings(np.concatenate([features.by_word(cut(text) or [(0, 0)]) for text, features in pieces]))
 
         meaning, named = split_examples(bank.describe(label))
         values = [value for value in (*bank.values.get(label, ()), *named) if value.strip()]
@@ -52,11 +52,11 @@ class _NewSlot:
         return cls(spelled, vectors(values or [meaning]), vectors(topics), about)
 
     def likeness(self, meanings: np.ndarray) -> np.ndarray:
-        found: np.ndarray = (meanings @ self.examples.T).max(2) - TOPIC_WEIGHT * (meanings @ self.topics.T).max(2)
-        return found
+        margins: np.ndarray = (meanings @ self.examples.T).max(2) - TOPIC_WEIGHT * (meanings @ self.topics.T).max(2)
+        return margins
 
 
-class Newcomers:
+class ZeroShotLabels:
     """``leaves`` and ``roots`` are the bank's leaf slots and root intents that training never saw as such."""
 
     def __init__(self, bank: Bank, inventory: Inventory, network: Network, cut: WordCutter) -> None:
@@ -68,7 +68,7 @@ class Newcomers:
         if self.roots:
             rivals = [root for root in roots if root not in self.roots]
             described = network.encode([bank.describe(root) for root in self.roots + rivals])
-            self._root_vectors = np.stack([found.sentence for found in described]).astype(np.float32)
+            self._root_vectors = np.stack([features.sentence for features in described]).astype(np.float32)
         # Of two new intents that fit alike, the one with more scenarios is the likelier.
         sizes = np.array([sum(tree.label == root for tree in trees) for root in self.roots])
         self._root_priors = BREADTH_WEIGHT * np.log(sizes / sizes.max(initial=1))

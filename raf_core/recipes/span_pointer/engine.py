@@ -11,7 +11,7 @@ import torch
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.inference.confidence import chance, reading_signals, shares, tempered
+from raf_core.inference.confidence import candidate_signals, sigmoid, softmax, tempered
 from raf_core.inference.model_folder import Manifest
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_core.inference.tokens import Utterance
@@ -20,7 +20,8 @@ from raf_core.neural.tuned import Tuned, read_tuned
 from raf_core.progress import OnProgress
 from raf_core.recipes.span_pointer.forms import from_form
 from raf_core.recipes.span_pointer.network import Network
-from raf_core.training.settings import SpanPointerSettings
+from raf_core.recipes.span_pointer.recipe import SPAN_POINTER
+from raf_core.recipes.span_pointer.settings import SpanPointerSettings
 
 Output = tuple[float, list[int]]
 """The log score of one length's output, and its choice at each place: a token, or a word counted on from them."""
@@ -54,7 +55,7 @@ class SpanPointerEngine:
     def predict_with_signals(
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False
     ) -> list[tuple[Prediction, np.ndarray]]:
-        tuned, network, found = self._tuned, self._tuned.network, []
+        tuned, network, predicted = self._tuned, self._tuned.network, []
         lengths = [int(length) for length in tuned.names["lengths"]]
         for _, utterances, encoded in tuned.read(texts):
             weights, ranks, mask = word_inputs(utterances, encoded.mask.device)
@@ -76,13 +77,13 @@ class SpanPointerEngine:
             for utterance, beam, vector, familiarity in rows:
                 candidates, malformed = self.read_beam(utterance, beam, strict=strict)
                 share, score = (candidates[0].probability, candidates[0].score) if candidates else (0, -np.inf)
-                signals = reading_signals(share, score)
-                confidence = tempered(float(chance(signals, tuned.calibration)), familiarity) if candidates else 0.0
+                signals = candidate_signals(share, score)
+                confidence = tempered(float(sigmoid(signals @ tuned.calibration)), familiarity) if candidates else 0.0
                 prediction = Prediction(
                     utterance.text, candidates, confidence, vector, familiarity=familiarity, malformed=malformed
                 )
-                found.append((prediction, signals))
-        return found
+                predicted.append((prediction, signals))
+        return predicted
 
     def read_beam(
         self, utterance: Utterance, beam: Sequence[Output], *, strict: bool = False
@@ -104,8 +105,8 @@ class SpanPointerEngine:
                 frames.append(frame)
                 scores.append(score)
         is_new = (frame.scenario not in self._known for frame in frames)
-        return tuple(map(Candidate, frames, scores, shares(scores), is_new)), malformed
+        return tuple(map(Candidate, frames, scores, softmax(scores), is_new)), malformed
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> SpanPointerEngine:
-    return SpanPointerEngine(read_tuned(folder, manifest, Network), bank)
+    return SpanPointerEngine(read_tuned(SPAN_POINTER, folder, manifest, Network), bank)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from raf_core.neural.layers import Decoder, Places, Pointer, Words, pool
 from raf_core.neural.reader import Reader
-from raf_core.training.settings import SpanPointerSettings
+from raf_core.recipes.span_pointer.settings import SpanPointerSettings
 
 
 class Network(nn.Module):

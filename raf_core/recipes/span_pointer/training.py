@@ -22,7 +22,8 @@ from raf_core.progress import OnProgress
 from raf_core.recipes.span_pointer.engine import SpanPointerEngine
 from raf_core.recipes.span_pointer.forms import to_form
 from raf_core.recipes.span_pointer.network import Network
-from raf_core.training.settings import SpanPointerSettings
+from raf_core.recipes.span_pointer.recipe import SPAN_POINTER
+from raf_core.recipes.span_pointer.settings import SpanPointerSettings
 
 
 class Objective(nn.Module):
@@ -84,6 +85,6 @@ def _rounds(
     yield "Training", Objective(tuned, train)
 
 
-RECIPE = tuning.Recipe("span-pointer", _names, Network, _rounds, SpanPointerEngine)
-train = partial(tuning.train, RECIPE)
-estimate = partial(estimating.estimate, RECIPE)
+PAPER = tuning.Paper(SPAN_POINTER, _names, Network, _rounds, SpanPointerEngine)
+train = partial(tuning.train, PAPER)
+estimate = partial(estimating.estimate, PAPER)

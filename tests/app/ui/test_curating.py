@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
@@ -111,7 +110,6 @@ def test_the_inbox_without_a_run(serve, tmp_path):
     assert count_examples(store, WAITING) == 4
 
 
-@pytest.mark.slow
 def test_a_group_becomes_a_scenario(serve, trained_store):
     store, strangers = trained_store, [f"zzzz qwfp {number}" for number in range(4)]
     add_utterances(store, dict.fromkeys([*strangers, "is it cold today please", "drive to Lima now"], 1))
@@ -154,7 +152,6 @@ def test_history_shows_before_and_after_and_undoes(serve, tmp_path):
     app.open("history").click("See before and after", change(4)).see("1–20 of 25").see("row 19")
 
 
-@pytest.mark.slow
 def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tiny_encoder):
     store = trained_store
     calls = list_examples(store, ExampleFilter(label="IN:CALL"))

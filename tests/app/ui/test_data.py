@@ -3,7 +3,6 @@
 import zipfile
 from dataclasses import replace
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.notation import read_frame
@@ -62,7 +61,6 @@ def test_import_previews_maps_columns_and_exports(serve, tmp_path):
     assert b"good morning all" in app.download("Download")
 
 
-@pytest.mark.slow
 def test_rows_are_found_and_changed(serve, tmp_path, small_examples):
     store = Store.open(tmp_path)
     add_examples(store, [replace(example, split="train") for example in small_examples])

@@ -1,6 +1,5 @@
 """The Map page, worked with a real mouse."""
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
@@ -69,7 +68,6 @@ def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, train
     expect(app.page.locator(".st-key-raf-neighbours .raf-row")).to_have_count(10)
 
 
-@pytest.mark.slow
 def test_the_growth_view_and_the_errors_page(serve, trained_store):
     store = trained_store
     app = serve(store.folder, "map", view="growth", domain="weather").see("Would more data help?")

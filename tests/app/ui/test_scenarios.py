@@ -1,6 +1,5 @@
 """Building scenarios, and describing, renaming and merging their labels."""
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_workspace.data.edits import add_examples
@@ -35,7 +34,6 @@ def test_the_builder_nests_and_expands(serve, tmp_path):
     assert scenarios(store) == orders
 
 
-@pytest.mark.slow
 def test_labels_are_described_and_merged(serve, tmp_path, small_examples):
     store = Store.open(tmp_path / "workspace")
     add_examples(store, small_examples)

@@ -3,7 +3,6 @@
 import io
 import zipfile
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_app.ui.navigation import PAGES
@@ -26,7 +25,6 @@ from tests.faults import error_finding, save_findings
 MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"
 
 
-@pytest.mark.slow
 def test_choose_a_threshold_then_download_a_package(serve, trained_store, tmp_path):
     app = serve(trained_store.folder, "abstaining").see("of 18 eval rows").idle()
     app.page.get_by_role("slider").focus()

@@ -1,6 +1,5 @@
 """Training and parsing when things are missing or go wrong."""
 
-import pytest
 from playwright.sync_api import expect
 
 from raf_app.ui.navigation import PAGES
@@ -22,7 +21,6 @@ def test_every_page_of_an_empty_workspace_says_what_to_do(serve, server, tmp_pat
     assert all(url.startswith((server.url, "data:", "blob:")) for url in requested)
 
 
-@pytest.mark.slow
 def test_a_bad_encoder_then_a_cancel_then_a_single_scenario(serve, tmp_path, small_examples, tiny_encoder):
     store = Store.open(tmp_path / "workspace")
     add_examples(store, [row for row in small_examples if "will it rain" in row.text and row.split == "train"])

@@ -13,7 +13,7 @@ from raf_core.data.frames import fit_frame, same_frame
 from raf_core.data.notation import read_annotated
 from raf_core.data.words import WordCutter, learn_cuts
 from raf_core.inference.decoding.composition import Composer
-from raf_core.inference.decoding.filling import WordScores, best_paths, make_chain, spell
+from raf_core.inference.decoding.filling import WordScores, make_chain, spell, viterbi
 from raf_core.inference.decoding.inventory import take_inventory, word_roles
 
 
@@ -67,7 +67,7 @@ def path_score(scores, row, chain, path):
 def test_filling_finds_the_best_of_all_paths_and_it_is_a_frame(seed, cases):
     scores = random_scores(seed, [length for _, length in cases])
     chains = [make_chain(scenario, INVENTORY, LEAVES) for scenario, _ in cases]
-    totals, paths = best_paths(scores, range(len(cases)), chains)
+    totals, paths = viterbi(scores, range(len(cases)), chains)
     for row, ((scenario, length), chain) in enumerate(zip(cases, chains, strict=True)):
         every = combinations_with_replacement(range(len(chain.contexts)), length)
         best = max(path_score(scores, row, chain, path) for path in every)
@@ -81,7 +81,7 @@ def test_filling_finds_the_best_of_all_paths_and_it_is_a_frame(seed, cases):
 def test_what_training_teaches_decodes_to_the_same_frame(example):
     scores, words = certain_scores(example)
     chain = make_chain(example.gold.scenario, INVENTORY, LEAVES)
-    assert same_frame(example.text, spell(chain, best_paths(scores, [0], [chain])[1][0], words), example.gold)
+    assert same_frame(example.text, spell(chain, viterbi(scores, [0], [chain])[1][0], words), example.gold)
 
 
 def test_composing_spells_a_new_scenario_from_known_relations_only():

@@ -20,12 +20,11 @@ from raf_core.data.examples import make_example
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch
 from raf_core.neural.loop import fit
-from raf_core.neural.optimizer import AdamW
 from raf_core.neural.reader import Reader
 from raf_core.progress import ignore_progress
-from raf_core.recipes.finetune.training import RECIPE as FINETUNE
-from raf_core.recipes.span_pointer.training import RECIPE as SPAN_POINTER
-from raf_core.training.request import train
+from raf_core.recipes.finetune.training import PAPER as FINETUNE
+from raf_core.recipes.registry import train
+from raf_core.recipes.span_pointer.training import PAPER as SPAN_POINTER
 from tests.core.recipes.tuning_data import make_request
 
 # A recipe, its settings, and the rows in a batch: an odd number, or too few to go round.
@@ -53,10 +52,10 @@ def first_gradients(rows, encoder, folder, rank, size):
         save_file(_gradients(rows, encoder, *case), folder / f"{name}-{rank}-of-{size}.safetensors")
 
 
-def _gradients(rows, encoder, recipe, settings, size):
-    plan = tuning.make_plan(make_request(rows, encoder, recipe.name, **settings))
-    tuned = tuning.start(recipe, plan)
-    *_, (_, objective) = recipe.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
+def _gradients(rows, encoder, paper, settings, size):
+    plan = tuning.make_plan(paper.recipe, make_request(rows, encoder, paper.recipe.name, **settings))
+    tuned = tuning.start(paper, plan)
+    *_, (_, objective) = paper.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
     gradients = {}
 
     def record(*_):
@@ -65,7 +64,7 @@ def _gradients(rows, encoder, recipe, settings, size):
     batches = [Batch(tuple(range(first, first + size)), first) for first in (0, size)]
     # Clipping would hide a wrong scale.
     schedule = replace(plan.schedule, steps=1, warmup_steps=0, max_gradient_norm=math.inf)
-    with patch.object(AdamW, "step", record):
+    with patch.object(torch.optim.AdamW, "step", record):
         fit(objective, lambda epoch: batches, None, schedule, ignore_progress)
     return gradients
 

@@ -15,9 +15,9 @@ from safetensors.torch import load_file
 
 from raf_core.analysis.scoring import score
 from raf_core.errors import Cancelled, ModelError
-from raf_core.parser import predict
+from raf_core.inference.engine import predict
 from raf_core.recipes.finetune.objective import Objective
-from raf_core.training.request import train
+from raf_core.recipes.registry import train
 from tests.core.neural.forked_runs import CASES, KILLED_AT, resumable
 from tests.core.recipes.tuning_data import make_request
 
@@ -55,7 +55,11 @@ def steps_taken(monkeypatch):
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "raf_core.neural.launch" in child.cmdline()]
+    """The training processes, without torchrun's own."""
+    children = [child for child in psutil.Process().children(recursive=True) if child.status() != psutil.STATUS_ZOMBIE]
+    return [
+        child for child in children if child.cmdline()[-4:-3] == ["raf_core.neural.launch"] and "-u" in child.cmdline()
+    ]
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -93,7 +97,6 @@ def test_a_cancelled_run_resumes_with_its_whole_curve(uninterrupted, rows, tiny_
 
 
 @pytest.mark.parametrize("change", ["a row", "a damaged file"])
-@pytest.mark.slow
 def test_a_checkpoint_that_does_not_fit_is_not_used(rows, tiny_encoder, tmp_path, steps_taken, change):
     request = resumable(rows, tiny_encoder, tmp_path / "checkpoints")
     cancel_at_step_two(request, tmp_path)
@@ -106,7 +109,6 @@ def test_a_checkpoint_that_does_not_fit_is_not_used(rows, tiny_encoder, tmp_path
     assert len(steps_taken) == 2 + 12
 
 
-@pytest.mark.slow
 def test_processes_train_one_model(rows, tiny_encoder, tmp_path):
     points = []
     request = make_request(rows, tiny_encoder, held_out=rows, options={"processes": 2}, epochs=10)

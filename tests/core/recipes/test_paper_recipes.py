@@ -13,19 +13,19 @@ from raf_core.data.bank import Bank, build_bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame
 from raf_core.errors import ModelError
+from raf_core.inference.engine import predict
 from raf_core.neural.reader import Reader
-from raf_core.parser import load_engine, predict
 from raf_core.recipes.packaging import write_package
+from raf_core.recipes.registry import estimate_training, load_engine, train
 from raf_core.recipes.span_pointer.forms import to_form
-from raf_core.training.hardware import estimate_training
-from raf_core.training.request import TrainingRequest, train
+from raf_core.training.request import TrainingRequest
 from tests.core.recipes.tuning_data import make_request
 
 RECIPES = ("finetune", "span-pointer")
 TOKENIZERS = ("wordpiece", "bpe", "sentencepiece")
 
 
-@pytest.mark.parametrize("tokenizer", [*TOKENIZERS[:2], pytest.param(TOKENIZERS[2], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tokenizer", TOKENIZERS)
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_fits_a_small_nested_set_exactly(fitted, rows, recipe, tokenizer):
     folder, trained = fitted(recipe, tokenizer)

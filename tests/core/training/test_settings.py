@@ -13,7 +13,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
 from raf_core.recipes.finetune.representations import all_representations, represent
-from raf_core.training.settings import PRESETS, resolve_settings
+from raf_core.recipes.registry import RECIPES
 
 SCENARIO = "[IN:ADD_TIME_TIMER [SL:MEASUREMENT_UNIT ] ]"
 BANK = Bank(
@@ -58,7 +58,7 @@ def test_example_values_are_drawn_in_training_and_long_ones_are_cut():
     ],
 )
 def test_ablations_choose_the_representations(change, count, fixed):
-    settings = resolve_settings("finetune", "small", change)
+    settings = RECIPES["finetune"].settings("small", change)
     assert len(settings.training_representations) == count
     assert settings.fixed_representation == fixed
     assert fixed in settings.training_representations
@@ -69,15 +69,15 @@ def test_ablations_choose_the_representations(change, count, fixed):
     [("roberta-base", (2e-5, 40, 2.69)), ("roberta-large", (3e-5, 12, 4)), ("xlm-r", (2e-5, 16, 2.69))],
 )
 def test_the_papers_presets_have_its_values(preset, values):
-    settings = PRESETS["finetune"][preset].settings
+    settings = RECIPES["finetune"].presets[preset].settings
     assert (settings.learning_rate, settings.batch_size, settings.retrieval_weight) == values
     assert (settings.epochs, settings.warmup_steps, settings.label_smoothing, settings.verify) == (40, 1000, 0.2, False)
 
 
 def test_every_preset_survives_being_stored_and_read():
-    for recipe, presets in PRESETS.items():
-        for name, preset in presets.items():
-            assert resolve_settings(recipe, name, asdict(preset.settings)) == preset.settings
+    for recipe in RECIPES.values():
+        for name, preset in recipe.presets.items():
+            assert recipe.settings(name, asdict(preset.settings)) == preset.settings
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_every_preset_survives_being_stored_and_read():
 )
 def test_bad_settings_are_explained(preset, change, message):
     with pytest.raises(ModelError, match=message):
-        resolve_settings("finetune", preset, change)
+        RECIPES["finetune"].settings(preset, change)
 
 
 def test_a_spis_sample_covers_every_label_with_few_rows(small_examples):

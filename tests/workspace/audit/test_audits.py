@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from raf_core.data.examples import make_example
-from raf_core.parser import predict
+from raf_core.inference.engine import predict
+from raf_core.recipes.quick import folds
 from raf_workspace.audit import evidence, kept
 from raf_workspace.audit.records import last_audit
 from raf_workspace.audit.running import audit
@@ -18,8 +19,8 @@ from tests.faults import WRONG_TEXT, plant_error
 
 
 def test_it_finds_a_planted_error_and_trains_again_only_when_train_rows_change(trained, monkeypatch):
-    trainings, cross_validate = [], evidence.cross_validate
-    monkeypatch.setattr(evidence, "cross_validate", lambda *given: trainings.append(1) or cross_validate(*given))
+    trainings, cross_validate = [], folds.cross_validate
+    monkeypatch.setattr(folds, "cross_validate", lambda *given: trainings.append(1) or cross_validate(*given))
     wrong = plant_error(trained)
     report = audit(trained)
     first = next(finding for finding in report.findings if finding.kind == "annotation_error")

@@ -7,7 +7,7 @@ from raf_core.data.notation import read_frame
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_workspace.data.edits import add_example
 from raf_workspace.evaluation.mistakes import count_causes, count_slips, read_cases, select_cases
-from raf_workspace.evaluation.scoring import save_predictions
+from raf_workspace.runs.predictions import save_predictions
 from raf_workspace.runs.records import get_run
 
 TEXT, GOLD = "rain in New York", "[IN:GET_WEATHER [SL:LOCATION New York ] ]"

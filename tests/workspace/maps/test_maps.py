@@ -7,7 +7,7 @@ import pytest
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
-from raf_core.parser import predict
+from raf_core.inference.engine import predict
 from raf_workspace.data.edits import add_example, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.scenarios import add_scenarios

@@ -27,9 +27,10 @@ from raf_workspace.evaluation.outcomes import (
     match_by_scenario,
     unscored,
 )
-from raf_workspace.evaluation.scoring import evaluate, save_predictions
+from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.parsing import open_parser, serving_parser, todays_bank
+from raf_workspace.runs.parsing import open_parser, todays_bank
+from raf_workspace.runs.predictions import save_predictions
 from raf_workspace.runs.records import (
     TrainOptions,
     activate_run,
@@ -107,7 +108,7 @@ def test_serving_uses_todays_bank_and_keeps_no_utterance(trained):
         return any(text.encode() in file.read_bytes() for file in trained.cache.glob("features-*"))
 
     add_scenarios(trained, ["[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"])
-    served, plain, texts = serving_parser(trained), open_parser(trained), ["ring my secret agent", "hey"]
+    served, plain, texts = open_parser(trained, cached=False), open_parser(trained), ["ring my secret agent", "hey"]
     assert served.scenarios == plain.scenarios
     served.parse_many(texts)
     assert not is_kept(texts[0])

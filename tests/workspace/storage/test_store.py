@@ -34,7 +34,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(store):
 def test_opening_and_reading_import_nothing_heavy(trained):
     script = (
         "import sys; from raf_app.cli import main\n"
-        "from raf_workspace import comparison, evaluation, history, jobs, outcomes, training, transfer\n"
+        "import raf_workspace.evaluation.comparison, raf_workspace.runs.training, raf_workspace.data.transfer\n"
         "try: main(['status', '--workspace', sys.argv[1]])\n"
         "finally: print({'torch', 'sklearn', 'pandas', 'alembic', 'streamlit', 'transformers'} & set(sys.modules))"
     )

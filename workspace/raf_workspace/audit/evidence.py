@@ -12,10 +12,10 @@ from pathlib import Path
 from raf_core.analysis.scoring import text_key
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
+from raf_core.inference.engine import predict
 from raf_core.inference.predictions import Prediction
-from raf_core.parser import predict
 from raf_core.progress import OnProgress, Progress
-from raf_core.training.request import TrainingRequest, cross_validate
+from raf_core.training.request import TrainingRequest
 from raf_workspace.audit.kept import read_predictions, write_predictions
 from raf_workspace.runs.parsing import run_engine
 from raf_workspace.runs.records import Run
@@ -29,6 +29,8 @@ FOLDS = 3
 
 def out_of_fold(store: Store, request: TrainingRequest, on_progress: OnProgress) -> dict[str | None, Prediction]:
     """Predictions for the request's train rows, by id."""
+    from raf_core.recipes.quick.folds import cross_validate  # It imports torch, which pages do without.
+
     content = digest(request_digest(replace(request, eval=())), FOLDS)  # The folds never read eval rows.
     found = _kept(_folder(store) / "folds.npz", content, lambda: cross_validate(request, FOLDS, on_progress))
     frames = {each.text: [each.frame and each.frame.to_dict(), float(each.confidence)] for each in found}

@@ -20,11 +20,11 @@ from raf_core.data.sampling import sample_spis
 from raf_core.formats.contents import Contents, Reading, Remark, Written
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
+from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.edits import Editor, editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.data.labels import LabelInfo, read_labels
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.status import check_known_domain
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import Row, chunks, example_row, load_frame, to_json

@@ -40,13 +40,9 @@ class Case:
         )
 
 
-def has_bank(run: Run) -> bool:
-    return run.options.recipe != "span-pointer"
-
-
 def read_cases(store: Store, run: Run, split: str, domain: str | None = None) -> list[Case]:
     """Every example of the split that the run was scored on, the mistakes first, and the most confident first."""
-    bank = set(read_model_folder(run.folder)[1].scenarios) if has_bank(run) else None
+    bank = set(read_model_folder(run.folder)[1].scenarios) if run.recipe.retrieves else None
 
     def cause(outcome: Outcome) -> str:
         if outcome.scenario_match:

@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import select
 
 from raf_core.analysis.scoring import Scores, score, text_key
-from raf_core.data.examples import Example
 from raf_core.data.sampling import sample_spis
-from raf_core.inference.predictions import Prediction
-from raf_core.parser import Engine, predict
+from raf_core.inference.engine import Engine, predict
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.examples import ExampleFilter, examples_at, list_examples
 from raf_workspace.errors import NotFound
 from raf_workspace.evaluation.outcomes import Outcome, broken_pins
 from raf_workspace.jobs.queue import Job, submit
 from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.predictions import save_predictions
 from raf_workspace.runs.records import Run, get_run
-from raf_workspace.status import check_known_domain
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import rows_at
-from raf_workspace.storage.rows import answer, chunks, dump_frame, number
+from raf_workspace.storage.rows import chunks
 from raf_workspace.storage.settings import parser_settings
-from raf_workspace.storage.shapes import shape_ids
 from raf_workspace.storage.store import Store
 
 _BATCH = 4096
@@ -91,45 +88,6 @@ def queue_evaluation(store: Store, run_id: str, split: str = "eval") -> Job:
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     return evaluate(store, job.params["run"], split=job.params["split"], on_progress=on_progress).to_dict()
-
-
-def score_against(train: Sequence[Example], rows: Sequence[Example], predictions: Sequence[Prediction]) -> Scores:
-    """Scores with the slices that depend on what was in train."""
-    scenarios, texts = {row.gold.scenario for row in train}, {text_key(row.text) for row in train}
-    return score(rows, predictions, train_scenarios=scenarios, train_texts=texts)
-
-
-def save_predictions(store: Store, run_id: str, examples: Sequence[Example], predictions: Sequence[Prediction]) -> None:
-    """Keep what a run, with its own bank, made of some stored examples."""
-    with store.write() as db:
-        if db.scalar(select(tables.runs.c.id).where(tables.runs.c.id == number(run_id))) is None:
-            raise NotFound(f"Run {run_id} was deleted while it was being scored.")
-        write_predictions(db, run_id, examples, predictions)
-
-
-def write_predictions(
-    db: Connection, run_id: str, examples: Sequence[Example], predictions: Sequence[Prediction]
-) -> None:
-    shapes = shape_ids(db, [*(row.frame for row in examples), *(found.frame for found in predictions)])
-    rows = []
-    for example, found in zip(examples, predictions, strict=True):
-        gold, ranking = example.frame.scenario if example.frame else "", found.ranking or ()
-        rows.append(
-            {
-                "run_id": number(run_id),
-                "example_id": number(example.id),
-                "text": example.text,
-                "frame": dump_frame(found.frame),
-                "shape_id": shapes[found.frame.scenario] if found.frame else tables.UNLABELLED,
-                "answer": answer(example.text, found.frame),
-                "confidence": float(found.confidence),
-                "gold_shape_id": shapes.get(gold, tables.UNLABELLED),
-                "oracle_answer": answer(example.text, found.oracle),
-                "gold_rank": ranking.index(gold) + 1 if gold in ranking else None,
-            }
-        )
-    if rows:
-        db.execute(insert(tables.predictions).prefix_with("OR REPLACE"), rows)
 
 
 def _engine(store: Store, run: Run, on_progress: OnProgress) -> Engine:

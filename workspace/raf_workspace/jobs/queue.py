@@ -96,14 +96,14 @@ def submit(
 
 
 def get_job(store: Store, id: str) -> Job:
-    _tend(store)
+    _recover(store)
     with store.read() as db:
         return read_job(db, id)
 
 
 def list_jobs(store: Store, kind: str | None = None, active: bool | None = None, limit: int = 20) -> list[Job]:
     """Jobs, newest first."""
-    _tend(store)
+    _recover(store)
     query = select(jobs).order_by(jobs.c.id.desc()).limit(limit)
     query = query if kind is None else query.where(jobs.c.kind == kind)
     query = query if active is None else query.where(_ACTIVE if active else ~_ACTIVE)
@@ -175,7 +175,7 @@ def _job(row: Mapping[Any, Any]) -> Job:
     return Job(**fields)
 
 
-def _tend(store: Store) -> None:
+def _recover(store: Store) -> None:
     # Looking at jobs must still work on a full disk.
     with suppress(WorkspaceError):
         _sweep(store)

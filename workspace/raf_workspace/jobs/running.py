@@ -73,17 +73,17 @@ def execute(
     on_stuck: Callable[[], None] | None = None,
 ) -> Job:
     """Run a claimed job and record how it ended. ``on_stuck`` is called if it ignores being cancelled."""
-    heart = _Heart(store, job, on_progress, on_stuck)
-    heart.start()
+    heartbeat = _Heartbeat(store, job, on_progress, on_stuck)
+    heartbeat.start()
     try:
         try:
-            result = _work(store, job, heart.report)
+            result = _work(store, job, heartbeat.report)
         except BaseException as error:
             # If even this cannot be written, the sweep will find the job without its process.
             with suppress(WorkspaceError):
-                heart.finish(**_ending(error))
+                heartbeat.finish(**_ending(error))
             raise
-        return heart.finish(state="done", result=result)
+        return heartbeat.finish(state="done", result=result)
     finally:
         lock.release()
         clean_up(store, job.id)
@@ -126,7 +126,7 @@ def _ending(error: BaseException) -> dict[str, Any]:
     return {"state": "failed", "error": str(error) if isinstance(error, RafError) else unexpected}
 
 
-class _Heart(threading.Thread):
+class _Heartbeat(threading.Thread):
     """Copies a job's progress to the database and its cancel flag back, so that the work never waits for a write."""
 
     def __init__(self, store: Store, job: Job, on_progress: OnProgress, on_stuck: Callable[[], None] | None) -> None:
@@ -158,7 +158,7 @@ class _Heart(threading.Thread):
         while not self._ended.wait(BEAT_SECONDS):
             wanted = self._store.database.exists()
             with suppress(WorkspaceError):
-                wanted = wanted and not self._write(heartbeat=time.time()).cancelling
+                wanted = wanted and not self._write().cancelling
             if not wanted:
                 self._cancelled_at = self._cancelled_at or time.monotonic()
                 if self._on_stuck and time.monotonic() - self._cancelled_at > PATIENCE_SECONDS:

@@ -13,7 +13,7 @@ import numpy as np
 
 from raf_core.analysis.projection import unit
 from raf_core.data.frames import Frame
-from raf_core.parser import predict
+from raf_core.inference.engine import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.runs.parsing import run_engine
 from raf_workspace.runs.records import Run, list_runs

@@ -11,7 +11,6 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.inference.model_folder import FORMAT_VERSION, Manifest
-from raf_core.recipes.packaging import runs_without_torch
 from raf_workspace.runs.records import Run
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|$~&]")
@@ -34,7 +33,7 @@ class Check:
 def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], check: Check) -> str:
     """Markdown. ``rows`` are the train and eval examples of the run's snapshot."""
     manifest, bank = model
-    runtime = "ONNX Runtime, without torch" if runs_without_torch(manifest.recipe) else "torch"
+    runtime = "ONNX Runtime, without torch" if run.recipe.exporter else "torch"
     counts = Counter((row.domain, row.split) for row in rows)
     lines = [
         f"# {_text(run.title)}",
@@ -66,7 +65,7 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
         "## Limits",
         "",
         "- It keeps to its scenarios."
-        if manifest.config["strict"] or manifest.recipe == "finetune"
+        if manifest.config["strict"] or not run.recipe.composes
         else "- It may give a frame whose scenario is not in its bank; `is_new` marks those.",
         f"- It abstains on utterances unlike its train rows (threshold {manifest.config['threshold']}), and so also on "
         "a few good ones. A request that resembles them can still get a wrong frame: check `confidence`.",

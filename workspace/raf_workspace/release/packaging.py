@@ -12,10 +12,11 @@ from typing import Any
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_core.errors import ModelError
+from raf_core.inference.engine import Engine, predict
 from raf_core.inference.model_folder import read_model_folder
-from raf_core.parser import Engine, load_engine, predict
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes.packaging import write_package
+from raf_core.recipes.registry import load_engine
 from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, scratch_folder, submit

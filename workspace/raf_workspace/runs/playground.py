@@ -7,33 +7,26 @@ there, so the other recipes stay in torch, as does a run whose ONNX copy the wor
 from __future__ import annotations
 
 import shutil
-import threading
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from raf_core.errors import RafError
-from raf_core.parser import Engine, Parser, load_engine
+from raf_core.parser import Parser
 from raf_core.progress import OnProgress, Progress
 from raf_core.recipes.packaging import write_package
 from raf_workspace.jobs.queue import Job, list_jobs, scratch_folder, submit
-from raf_workspace.runs.parsing import open_parser, run_engine, todays_bank
+from raf_workspace.runs.parsing import open_parser, run_engine
 from raf_workspace.runs.records import Run, get_run
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
-
-_loading = threading.Lock()
 
 
 def fastest_parser(store: Store) -> Parser:
     """The active run's weights with today's scenarios and descriptions."""
-    run, settings = get_run(store), parser_settings(store)
+    run = get_run(store)
     if _copy(store, run).is_dir():
         try:
-            with _loading:
-                engine = _with_todays_bank(store, run.id, store.revision())
-            return Parser(engine, threshold=settings.threshold, strict=settings.strict)
+            return open_parser(store, folder=_copy(store, run))
         except RafError:
             # If the fault is not the copy's, torch will meet it too, and say so.
             shutil.rmtree(_copy(store, run), ignore_errors=True)
@@ -63,15 +56,3 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
 
 def _copy(store: Store, run: Run) -> Path:
     return store.derived / "playground" / run.folder.name
-
-
-@lru_cache(maxsize=1)
-def _load(folder: Path) -> Engine:
-    return load_engine(folder)
-
-
-@lru_cache(maxsize=1)
-def _with_todays_bank(store: Store, run_id: str, revision: int) -> Engine:
-    """``revision`` is here only so that an edit misses the cache."""
-    run = get_run(store, run_id)
-    return _load(_copy(store, run)).with_bank(todays_bank(store, run))

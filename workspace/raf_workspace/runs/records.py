@@ -11,6 +11,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
+from raf_core.recipes.registry import find_recipe
+from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.settings import read_setting, write_setting
@@ -75,6 +77,10 @@ class Run:
     @property
     def title(self) -> str:
         return f"Run {self.id}" + (f": {self.name}" if self.name else "")
+
+    @property
+    def recipe(self) -> Recipe:
+        return find_recipe(self.options.recipe)
 
     @property
     def exact_match(self) -> float | None:

@@ -8,10 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from raf_core.data.examples import Example, identity
+from raf_core.inference.engine import predict
 from raf_core.inference.predictions import Prediction
-from raf_core.parser import predict
 from raf_core.progress import OnProgress
-from raf_core.training.request import TrainingRequest, train
+from raf_core.recipes.registry import train
+from raf_core.training.request import TrainingRequest
 from raf_workspace.runs.records import TrainOptions, list_runs
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store

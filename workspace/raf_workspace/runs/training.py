@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import secrets
 import time
@@ -13,25 +12,24 @@ from typing import Any
 
 from sqlalchemy import insert
 
-from raf_core.data.bank import build_bank
+from raf_core.analysis.scoring import score, text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
-from raf_core.parser import predict
+from raf_core.inference.engine import predict
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.quick.settings import make_settings
-from raf_core.training import request as training
-from raf_core.training.request import RECIPES, TrainingRequest
-from raf_core.training.settings import PRESETS, SMALL_PRESET, resolve_settings
-from raf_workspace.data.examples import ExampleFilter, examples_at, list_examples
+from raf_core.recipes import registry
+from raf_core.training.request import TrainingRequest
+from raf_workspace.data.bank import read_bank
+from raf_workspace.data.domains import check_known_domain
+from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at, list_examples
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import NotFound, WorkspaceError
-from raf_workspace.evaluation.scoring import score_against, write_predictions
 from raf_workspace.jobs.queue import MAIN, SLOW, Job, list_jobs, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
+from raf_workspace.runs.predictions import write_predictions
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run
-from raf_workspace.status import check_known_domain, status
 from raf_workspace.storage import tables
-from raf_workspace.storage.ledger import next_id, rows_at
+from raf_workspace.storage.ledger import next_id
 from raf_workspace.storage.settings import parser_settings, write_setting
 from raf_workspace.storage.store import Store
 
@@ -72,21 +70,13 @@ def resume_training(store: Store, on_progress: OnProgress = ignore_progress) -> 
 def training_request(store: Store, options: TrainOptions = _DEFAULTS, revision: int | None = None) -> TrainingRequest:
     """The rows and bank that these options select, at a revision or today. It holds no test row."""
     revision = store.revision() if revision is None else revision
-    found = examples_at(store, revision, splits=("train", "eval"), domain=options.domains)
-    rows = {split: [row for row in found if row.split == split and row.frame] for split in ("train", "eval")}
+    snapshot = examples_at(store, revision, splits=("train", "eval"), domain=options.domains)
+    rows = {split: [row for row in snapshot if row.split == split and row.frame] for split in ("train", "eval")}
     train_rows = rows["train"] if options.spis is None else sample_spis(rows["train"], options.spis, options.seed)
-    with store.read() as db:
-        scenarios = {row["scenario"] for row in rows_at(db, "scenario", revision, domain=options.domains)}
-        labels = sorted(rows_at(db, "label", revision), key=lambda row: row["id"])
-    if options.bank == "all":
-        test = examples_at(store, revision, splits=("test",), domain=options.domains)
-        scenarios |= {row.frame.scenario for row in (*rows["eval"], *test) if row.frame}
-    descriptions = {row["id"]: row["description"] for row in labels if row["description"]}
-    values = {row["id"]: handmade for row in labels if (handmade := json.loads(row["example_values"]))}
     return TrainingRequest(
         train_rows,
         rows["eval"],
-        build_bank(train_rows, scenarios, descriptions, values),
+        read_bank(store, options.domains, every_split=options.bank == "all", snapshot=(revision, train_rows)),
         recipe=options.recipe,
         preset=options.preset,
         encoder=options.encoder,
@@ -114,7 +104,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
     folder = scratch_folder(store, job.id) / "model"
     folder.parent.mkdir(parents=True, exist_ok=True)
     watch(Progress("Loading the encoder"))
-    trained = training.train(request, folder, watch)
+    trained = registry.train(request, folder, watch)
 
     scored = {row.id for row in request.eval}
     pinned = list_examples(store, ExampleFilter(pinned=True, labelled=True))
@@ -125,7 +115,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
         strict=parser_settings(store).strict,
         on_progress=lambda progress: watch(replace(progress, stage="Scoring")),
     )
-    scores = score_against(request.train, request.eval, predictions[: len(request.eval)])
+    scenarios, texts = {row.gold.scenario for row in request.train}, {text_key(row.text) for row in request.train}
+    scores = score(request.eval, predictions[: len(request.eval)], train_scenarios=scenarios, train_texts=texts)
     watch(Progress("Saving"))
     _flush(folder)
     with store.write() as db:
@@ -160,23 +151,17 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
 
 
 def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    from raf_core.training.hardware import estimate_training
-
-    return asdict(estimate_training(training_request(store, TrainOptions(**job.params), job.revision), on_progress))
+    request = training_request(store, TrainOptions(**job.params), job.revision)
+    return asdict(registry.estimate_training(request, on_progress))
 
 
 def _lane(options: TrainOptions) -> str:
-    return MAIN if options.recipe == "quick" else SLOW
+    return SLOW if registry.find_recipe(options.recipe).tunes_encoder else MAIN
 
 
 def _params(store: Store, options: TrainOptions) -> dict[str, Any]:
     """The options as a job's parameters. What can be refused without loading a model is refused here."""
-    if options.recipe not in RECIPES:
-        raise ModelError(f"There is no recipe {options.recipe!r}. Choose from {', '.join(RECIPES)}.")
-    if options.recipe in PRESETS:
-        resolve_settings(options.recipe, options.preset or SMALL_PRESET, options.settings)
-    else:
-        make_settings(options.settings)
+    registry.find_recipe(options.recipe).settings(options.preset, options.settings)
     if options.bank not in ("train", "all"):
         raise WorkspaceError(f"The bank {options.bank!r} is unknown. Use train or all.")
     if not 0 <= options.seed < 2**32:
@@ -185,7 +170,7 @@ def _params(store: Store, options: TrainOptions) -> dict[str, Any]:
         raise WorkspaceError("The number of processes, and of samples per intent and slot, must be at least 1.")
     for domain in options.domains or ():
         check_known_domain(store, domain)
-    if options.parent is None and not status(store).train:
+    if options.parent is None and not count_examples(store, ExampleFilter(split="train", labelled=True)):
         raise ModelError("There are no annotated train examples. Import or add some, then train again.")
     if not any(find_scenarios(store, domain=domain, limit=1).total for domain in options.domains or (None,)):
         raise ModelError("There are no scenarios to train on. Add one, or an annotated example, then train again.")

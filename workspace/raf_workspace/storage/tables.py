@@ -178,7 +178,7 @@ jobs = Table(
     Column("seconds_left", Float),
     _required("created", Float),
     Column("started", Float),
-    Column("heartbeat", Float),
+    Column("heartbeat", Float),  # Unused: a lock shows that a job is alive, even across a laptop's sleep.
     Column("finished", Float),
     Column("pid", Integer),
     Column("result", JSON(none_as_null=True)),

@@ -8,10 +8,10 @@ import streamlit as st
 
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.labels import list_labels
 from raf_workspace.runs.parsing import open_parser
 from raf_workspace.runs.records import active_run
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 

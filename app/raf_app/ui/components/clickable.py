@@ -66,4 +66,4 @@ def _component(name: str) -> Any:
 
 @cache
 def _script(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
+    return (Path(__file__).with_name("static") / f"{name}.js").read_text(encoding="utf-8")

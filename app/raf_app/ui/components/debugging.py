@@ -12,4 +12,4 @@ def debugging_styles() -> None:
 
 @cache
 def _styles() -> str:
-    return f"<style>{Path(__file__).with_suffix('.css').read_text(encoding='utf-8')}</style>"
+    return f"<style>{(Path(__file__).with_name('static') / 'debugging.css').read_text(encoding='utf-8')}</style>"

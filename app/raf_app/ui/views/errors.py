@@ -22,12 +22,12 @@ from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
 from raf_core.wording import plural
-from raf_workspace.evaluation.mistakes import Case, Slip, count_causes, count_slips, has_bank, read_cases, select_cases
+from raf_workspace.data.domains import list_domains
+from raf_workspace.evaluation.mistakes import Case, Slip, count_causes, count_slips, read_cases, select_cases
 from raf_workspace.evaluation.outcomes import Rate, confusions, match_by_label, match_by_scenario, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation
 from raf_workspace.jobs.queue import list_jobs
 from raf_workspace.runs.records import Run, active_run, list_runs
-from raf_workspace.status import list_domains
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
@@ -107,7 +107,7 @@ def _link(inner_html: str, style: str = "", **figure: str | None) -> str:
 
 
 def _causes(run: Run) -> Mapping[str, tuple[str, str, str]]:
-    if has_bank(run):
+    if run.recipe.retrieves:
         return _CAUSES
     wrong = ("Wrong scenario", "this run has no bank to retrieve from", _CAUSES["retrieval"][2])
     return {"right": _CAUSES["right"], "retrieval": wrong, "filling": _CAUSES["filling"]}

@@ -47,7 +47,7 @@ def show(store: Store) -> None:
             **in_address("text", ""),
         )
     tried = read_scenario(st.query_params["scenario"]).scenario if st.query_params.get("scenario") else None
-    if not _has_bank(run):
+    if not run.recipe.retrieves:
         note(
             "This run is a span-pointer model, which has no bank: it writes frames label by label, "
             "so new scenarios and descriptions do not change what it parses."
@@ -63,10 +63,6 @@ def show(store: Store) -> None:
     if st.session_state.get(_SAVING) == text:
         _save(store, parse)
     _runners_up(run, parse)
-
-
-def _has_bank(run: Run) -> bool:
-    return run.options.recipe != "span-pointer"
 
 
 def _starters(store: Store, tried: str | None) -> None:
@@ -119,7 +115,7 @@ def _answer(store: Store, run: Run, parse: Parse) -> None:
                 with st.popover("Brackets and JSON", type="tertiary"):
                     st.code(write_frame(parse.frame, parse.text), language=None, wrap_lines=True)
                     st.json(parse.to_dict())
-            add = parse.is_new and _has_bank(run) and st.button("Add this scenario", icon=":material/add:")
+            add = parse.is_new and run.recipe.retrieves and st.button("Add this scenario", icon=":material/add:")
             if st.button("Save as an example", icon=":material/bookmark_add:"):
                 st.session_state[_SAVING] = parse.text
         if add and parse.scenario:
@@ -168,7 +164,7 @@ def _runners_up(run: Run, parse: Parse) -> None:
         chips = scenario_html(candidate.frame)
         if candidate.is_new:
             chips += " " + tag_html("new", "primary")
-        elif _has_bank(run):
+        elif run.recipe.retrieves:
             chips = link_html(chips, "scenario", scenario=candidate.scenario)
         reading = frame_html(parse.text, candidate.frame, intent=False)
         rows.append([chips, reading, meter_html(candidate.probability), f"{candidate.score:.2f}"])

@@ -8,7 +8,6 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors
 from raf_app.ui.components.text import ago, h, percent
 from raf_app.ui.navigation import link_html
-from raf_core.recipes.packaging import runs_without_torch
 from raf_core.wording import plural
 from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.jobs.queue import Job, latest_job
@@ -51,11 +50,11 @@ def show(store: Store) -> None:
 
 
 def _start(store: Store, run: Run, edits: int, busy: bool) -> None:
-    settings, is_onnx = parser_settings(store), runs_without_torch(run.options.recipe)
+    settings, is_onnx = parser_settings(store), bool(run.recipe.exporter)
     score = "" if run.exact_match is None else f", {percent(run.exact_match)} exact match"
     threshold = link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
     facts = f"Its weights, with today's scenarios and descriptions and {threshold}. "
-    facts += "It runs on ONNX Runtime, without torch." if is_onnx else "A span-pointer model needs torch to run."
+    facts += "It runs on ONNX Runtime, without torch." if is_onnx else f"A {run.recipe.name} model needs torch to run."
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.html(f'<div class="raf-section flush"><h2>{h(run.title + score)}</h2><p>{facts}</p></div>')

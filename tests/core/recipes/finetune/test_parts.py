@@ -5,18 +5,18 @@ import math
 import pytest
 import torch
 
+from raf_core.inference.engine import predict
 from raf_core.neural import tuning
 from raf_core.neural.batching import Batch, batches_by_length
 from raf_core.neural.losses import smoothed_nll, symmetric_kl
 from raf_core.neural.reader import Reader
-from raf_core.parser import load_engine, predict
 from raf_core.progress import ignore_progress
 from raf_core.recipes.finetune import objective as objectives
 from raf_core.recipes.finetune.negatives import edit_distance_negatives, retrieval_loss
 from raf_core.recipes.finetune.representations import REPRESENTATIONS
-from raf_core.recipes.finetune.training import RECIPE
-from raf_core.recipes.span_pointer.training import RECIPE as SPAN_POINTER
-from raf_core.training.request import train
+from raf_core.recipes.finetune.training import PAPER
+from raf_core.recipes.registry import load_engine, train
+from raf_core.recipes.span_pointer.training import PAPER as SPAN_POINTER
 from tests.core.recipes.tuning_data import make_request
 
 
@@ -24,10 +24,10 @@ from tests.core.recipes.tuning_data import make_request
 def untrained(rows, tiny_encoder):
     """The request, the model before its first step, and its rounds."""
 
-    def begin(recipe=RECIPE, **settings):
-        plan = tuning.make_plan(make_request(rows, tiny_encoder, recipe.name, **settings))
-        tuned = tuning.start(recipe, plan)
-        return plan.request, tuned, recipe.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
+    def begin(paper=PAPER, **settings):
+        plan = tuning.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, **settings))
+        tuned = tuning.start(paper, plan)
+        return plan.request, tuned, paper.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
 
     return begin
 
@@ -83,7 +83,7 @@ def test_the_filler_reads_in_training_what_it_reads_at_inference(untrained, monk
     seen, fill = [], tuned.network.fill
     monkeypatch.setattr(tuned.network, "fill", lambda *inputs: seen.append(inputs) or fill(*inputs))
     next(rounds)[1](Batch(tuple(range(10)), 0))
-    RECIPE.engine(tuned, request.bank).predict(*zip(*((row.text, row.gold) for row in request.train[:10]), strict=True))
+    PAPER.engine(tuned, request.bank).predict(*zip(*((row.text, row.gold) for row in request.train[:10]), strict=True))
     (trained, _, mask, *_), (inferred, *_) = seen[0], seen[-1]
     torch.testing.assert_close(trained[mask], inferred[mask], atol=1e-4, rtol=0)
 
@@ -92,7 +92,7 @@ def test_mining_finds_the_wrong_scenarios_that_the_model_ranks_highest(untrained
     request, tuned, rounds = untrained(hard_negatives=2)
     assert not any(next(rounds)[1].negatives)
     mined = next(rounds)[1].negatives
-    predictions = predict(RECIPE.engine(tuned, request.bank), request.train)
+    predictions = predict(PAPER.engine(tuned, request.bank), request.train)
     for example, prediction, negatives in zip(request.train, predictions, mined, strict=True):
         wrong = [scenario for scenario in prediction.ranking if scenario != example.gold.scenario]
         assert [request.bank.scenarios[index] for index in negatives] == wrong[:2]
@@ -143,7 +143,7 @@ def test_ablations_learn_and_load(rows, tiny_encoder, tmp_path, recipe, settings
     assert frames[0] == frames[1]
 
 
-@pytest.mark.parametrize(("recipe", "weight"), [(RECIPE, "r3f"), (SPAN_POINTER, "r3f"), (SPAN_POINTER, "r3f_length")])
+@pytest.mark.parametrize(("recipe", "weight"), [(PAPER, "r3f"), (SPAN_POINTER, "r3f"), (SPAN_POINTER, "r3f_length")])
 def test_r3f_penalises_what_noise_changes(untrained, recipe, weight):
     def loss(**settings):
         return next(untrained(recipe, **settings)[2])[1](Batch(tuple(range(8)), 0)).item()

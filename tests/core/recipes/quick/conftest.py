@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from raf_core.data.bank import build_bank
-from raf_core.training.request import TrainingRequest, train
+from raf_core.recipes.registry import train
+from raf_core.training.request import TrainingRequest
 
 FAST = {"epochs": 20, "size": 48, "learning_rate": 0.01}
 

@@ -5,9 +5,9 @@ import math
 import pytest
 
 from raf_core.data.examples import make_example
-from raf_core.parser import load_engine, predict
+from raf_core.inference.engine import predict
 from raf_core.recipes.quick.mix import intent_shifts
-from raf_core.training.request import train
+from raf_core.recipes.registry import load_engine, train
 
 
 def rows(split="train", **counts):

@@ -14,11 +14,11 @@ from raf_core.analysis.scoring import score
 from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, relabel
-from raf_core.parser import load_engine, predict
-from raf_core.recipes.quick.folds import deal
+from raf_core.inference.engine import predict
+from raf_core.recipes.quick.folds import cross_validate, deal
 from raf_core.recipes.quick.plan import sized
-from raf_core.recipes.quick.settings import make_settings
-from raf_core.training.request import cross_validate, train
+from raf_core.recipes.quick.recipe import QUICK
+from raf_core.recipes.registry import load_engine, train
 from tests.core.recipes.quick.conftest import FAST
 from tests.core.strategies import pieces
 
@@ -124,9 +124,9 @@ def test_a_newer_format_is_refused(model, tmp_path):
 
 
 def test_more_rows_get_a_wider_head_and_less_dropout_unless_these_are_set():
-    small, large = (sized(make_settings({}), rows) for rows in (200, 100_000))
+    small, large = (sized(QUICK.settings(None, {}), rows) for rows in (200, 100_000))
     assert (small.size, small.dropout, small.learning_rate) == (192, 0.3, 0.003)
     assert (large.size, large.dropout, large.learning_rate) == (384, 0.075, 0.0021)
-    assert sized(make_settings({}), 200, inherits=True).dropout == 0.15
-    chosen = make_settings({"dropout": "0.4", "word_dropout": 0, "size": 64, "learning_rate": 0.01})
+    assert sized(QUICK.settings(None, {}), 200, inherits=True).dropout == 0.15
+    chosen = QUICK.settings(None, {"dropout": "0.4", "word_dropout": 0, "size": 64, "learning_rate": 0.01})
     assert sized(chosen, 100_000) == chosen

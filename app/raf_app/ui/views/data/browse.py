@@ -19,13 +19,13 @@ from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_edit
 from raf_core.data.examples import SPLITS, Example
 from raf_core.errors import RafError
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.edits import delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, find_examples, get_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.evaluation.outcomes import find_outcomes
 from raf_workspace.runs.records import active_run, get_run
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 _ROW_ACTIONS = (("Edit", "edit"), ("Pin or unpin", "keep"), ("Delete", "delete"))

@@ -21,8 +21,8 @@ from raf_core.data.examples import SPLITS
 from raf_core.errors import FormatError, RafError
 from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, Reading, Table, read_paths
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.transfer import ImportReport, import_reading, preview_import
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 _READ, _PREVIEW, _ROUND = "import-read", "import-preview", "import-round"

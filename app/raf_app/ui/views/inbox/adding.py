@@ -16,8 +16,8 @@ from raf_app.ui.navigation import go
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.formats import ColumnsError, Reading, read_paths
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.inbox.actions import Delivery, add_utterances, count_lines
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 

@@ -14,11 +14,11 @@ from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.edits import delete_examples, update_examples
 from raf_workspace.data.examples import StoredExample
 from raf_workspace.maps.points import Point
 from raf_workspace.maps.regrouping import as_predicted, moved, relabelled
-from raf_workspace.status import list_domains
 from raf_workspace.storage.history import Change
 from raf_workspace.storage.store import Store
 

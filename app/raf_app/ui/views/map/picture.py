@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_groups
+from raf_app.ui.charts.legend import legend, picked_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
-from raf_app.ui.components.legend import legend, picked_groups
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
 from raf_core.audit import Side

@@ -20,11 +20,11 @@ from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 from raf_workspace.audit.evidence import out_of_fold_frames, out_of_fold_stamp
 from raf_workspace.audit.review import open_review
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.maps.drawing import Scope, draw_if_quick, latest_map_job, layout_stamp, open_map, queue_map
 from raf_workspace.maps.points import Map
 from raf_workspace.runs.records import Run
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 _OFFERED = 1_500  # scenarios in the select box

@@ -15,12 +15,12 @@ from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.evaluation.comparison import Comparison, compare_runs
 from raf_workspace.evaluation.outcomes import Outcome, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation
 from raf_workspace.jobs.queue import list_jobs
 from raf_workspace.runs.records import Run
-from raf_workspace.status import list_domains
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
 

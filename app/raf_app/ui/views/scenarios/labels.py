@@ -14,9 +14,9 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.frames import INTENT, SLOT
 from raf_core.errors import RafError
 from raf_workspace.data.descriptions import export_descriptions, import_descriptions
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.labels import LabelInfo, list_labels, set_label
 from raf_workspace.errors import StaleEdit
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 _PAGE = 15

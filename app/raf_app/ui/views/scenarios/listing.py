@@ -8,8 +8,8 @@ from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.scenarios import scenario_table
 from raf_app.ui.navigation import link_button
 from raf_core.wording import plural
+from raf_workspace.data.domains import list_domains
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.status import list_domains
 from raf_workspace.storage.store import Store
 
 _ORDERS = {"fewest": "Fewest train examples", "name": "By name"}

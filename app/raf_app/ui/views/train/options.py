@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import streamlit as st
 
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import h
-from raf_core.errors import RafError
-from raf_core.recipes.quick.settings import MEANINGS, make_settings
+from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import Hardware
-from raf_core.training.request import DEFAULT_ENCODER, RECIPES
-from raf_core.training.settings import PRESETS, default_preset, resolve_settings, setting_help
+from raf_core.training.settings import list_settings, read_pairs
 from raf_workspace.runs.records import Run, TrainOptions
 from raf_workspace.status import Status
-
-ABOUT = {
-    "quick": "Retrieve-and-Fill over a frozen encoder. Seconds to minutes on a CPU.",
-    "finetune": "Retrieve-and-Fill as published, training the whole encoder. It wants a GPU.",
-    "span-pointer": "Its predecessor, which writes frames label by label and has no bank. It wants a GPU.",
-}
 
 
 def offered_recipes(hardware: Hardware) -> list[str]:
@@ -39,7 +31,7 @@ def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tup
     preset = _preset(recipe, like, hardware, second)
     if like and preset and like.settings.get("preset") != preset:
         like = None
-    usual = PRESETS[recipe][preset].encoder if preset else DEFAULT_ENCODER
+    usual = RECIPES[recipe].preset(preset).encoder
     key = f"{recipe}-{preset}"
     parents = {run.id: run.title for run in runs if run.options.recipe == recipe}
     parent = third.selectbox(
@@ -67,7 +59,8 @@ def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tup
     typed = _settings(recipe, preset, like, key)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         activate = st.checkbox("Make it the active run", True, key="train-activate")
-        spread = recipe in PRESETS and hardware.count > 1 and st.checkbox(f"Use all {hardware.count} GPUs", True)
+        can_spread = RECIPES[recipe].tunes_encoder and hardware.count > 1
+        spread = can_spread and st.checkbox(f"Use all {hardware.count} GPUs", True)
     options = TrainOptions(
         recipe=recipe,
         preset=preset,
@@ -84,26 +77,17 @@ def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tup
 
 def with_settings(options: TrainOptions, typed: str) -> TrainOptions:
     """The options with settings typed as ``name=value``, checked now rather than when the job starts."""
-    settings = {}
-    for pair in " ".join(typed.replace(",", " ").split()).replace(" =", "=").replace("= ", "=").split():
-        name, _, value = pair.partition("=")
-        if not value:
-            raise RafError(f"The setting {pair!r} has no value. Write settings as name=value, such as epochs=20.")
-        settings[name] = value
-    if options.preset:
-        resolve_settings(options.recipe, options.preset, settings)
-    else:
-        make_settings(settings)
+    settings = read_pairs(typed)
+    RECIPES[options.recipe].settings(options.preset, settings)
     return replace(options, settings=settings)
 
 
 def _preset(recipe: str, like: Run | None, hardware: Hardware, column: st.delta_generator.DeltaGenerator) -> str | None:
-    if recipe not in PRESETS:
+    if len(presets := RECIPES[recipe].presets) == 1:
         column.selectbox("Preset", [], placeholder="This recipe needs none", disabled=True)
         return None
-    presets = PRESETS[recipe]
-    usual = like.settings.get("preset") if like else None
-    start = list(presets).index(usual if usual in presets else default_preset(hardware.has_gpu))
+    usual = like.settings.get("preset", "") if like else ""
+    start = list(presets).index(usual if usual in presets else RECIPES[recipe].default_preset(hardware.has_gpu))
     return column.selectbox(
         "Preset", list(presets), start, lambda name: presets[name].title, key=f"train-preset-{recipe}"
     )
@@ -118,8 +102,10 @@ def _settings(recipe: str, preset: str | None, like: Run | None, key: str) -> st
             key=f"train-settings-{key}",
         )
         with st.popover("List them"):
-            defaults = asdict(PRESETS[recipe][preset].settings) if preset else dict.fromkeys(MEANINGS, "By the data")
-            meaning = setting_help(recipe) if preset else MEANINGS
-            rows = [[f"<code>{h(name)}</code>", h(value), h(meaning.get(name, ""))] for name, value in defaults.items()]
+            settings = list_settings(RECIPES[recipe].preset(preset).settings)
+            rows = [
+                [f"<code>{h(name)}</code>", h("By the data" if value is None else value), h(meaning)]
+                for name, value, meaning in settings
+            ]
             st.html(table_html(["Setting", "Default", "Meaning"], rows))
     return typed

@@ -11,10 +11,10 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import duration, h
-from raf_app.ui.views.train.options import ABOUT, choose_options, with_settings
+from raf_app.ui.views.train.options import choose_options, with_settings
 from raf_core.errors import RafError
+from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import find_hardware
-from raf_core.training.settings import PRESETS
 from raf_core.wording import plural
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.jobs.queue import Job, latest_job
@@ -40,7 +40,7 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
         except RafError as error:
             show_error(error)
             valid = False
-    is_long = options.recipe in PRESETS
+    is_long = RECIPES[options.recipe].tunes_encoder
     estimate = _estimate_of(store, options) if is_long else None
     measured = estimate.result if estimate and estimate.state == "done" else None
     active, blocked = here.active_run, busy or not valid
@@ -86,7 +86,7 @@ def _plan(here: Status, options: TrainOptions, device: str, seconds: float | Non
         edits = here.edits_since_run
         what += f" · {plural(edits, 'edit') if edits else 'no edits'} since {here.active_run.title}"
     timing = "" if seconds is None else f", about {duration(seconds)} by a measured estimate"
-    how = f"<b>{h(options.recipe)} on {h(device)}{timing}.</b> {h(ABOUT.get(options.recipe, ''))}"
+    how = f"<b>{h(options.recipe)} on {h(device)}{timing}.</b> {h(RECIPES[options.recipe].about)}"
     return f'<div class="raf-section flush"><h2>{h(what)}</h2><p>{how}</p></div>'
 
 

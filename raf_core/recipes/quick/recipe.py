@@ -1,0 +1,14 @@
+"""The declaration of the ``quick`` recipe."""
+
+from raf_core.recipes.quick.settings import QuickSettings
+from raf_core.training.recipe import Preset, Recipe
+from raf_core.training.request import DEFAULT_ENCODER
+
+QUICK = Recipe(
+    "quick",
+    "Retrieve-and-Fill over a frozen encoder. Seconds to minutes on a CPU.",
+    {"default": Preset("MiniLM, frozen", DEFAULT_ENCODER, QuickSettings())},
+    trainer=f"{__package__}.training:train",
+    engines={"quick": f"{__package__}.torch_network:load", "quick-onnx": f"{__package__}.packaged:load"},
+    exporter=f"{__package__}.export:export",
+)

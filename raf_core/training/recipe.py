@@ -1,0 +1,70 @@
+"""A recipe: all that the rest of the code knows of one way to train a parser."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from raf_core.data.bank import Bank
+from raf_core.errors import ModelError
+from raf_core.inference.engine import Engine
+from raf_core.inference.model_folder import Manifest
+from raf_core.training.settings import Settings, override
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    encoder: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Its functions are named as ``module:function`` and imported on use, so that naming a recipe loads no torch.
+
+    - ``trainer(request, folder, on_progress) -> Trained`` writes a model folder.
+    - ``engines`` has a ``load(folder, manifest, bank, cache) -> Engine`` for each engine that a manifest may name.
+    - ``exporter(engine, folder, int8) -> Manifest`` writes a package for ONNX Runtime. Without one, a run is copied.
+    - ``estimator(request, on_progress) -> Estimate`` is for a recipe that tunes its encoder: one that takes long, and
+      can spread over processes.
+
+    The first of ``presets`` is the default, and ``gpu_preset`` is that on a GPU. A recipe that ``retrieves`` chooses
+    among the bank's scenarios, and one that ``composes`` can give a frame whose scenario is not there.
+    """
+
+    name: str
+    about: str
+    presets: Mapping[str, Preset]
+    trainer: str
+    engines: Mapping[str, str]
+    exporter: str | None = None
+    estimator: str | None = None
+    gpu_preset: str | None = None
+    retrieves: bool = True
+    composes: bool = True
+
+    @property
+    def tunes_encoder(self) -> bool:
+        return self.estimator is not None
+
+    def default_preset(self, has_gpu: bool = False) -> str:
+        return (has_gpu and self.gpu_preset) or next(iter(self.presets))
+
+    def preset(self, name: str | None = None) -> Preset:
+        if name is not None and name not in self.presets:
+            raise ModelError(f"The {self.name} recipe has no preset {name!r}. Choose from {', '.join(self.presets)}.")
+        return self.presets[name or self.default_preset()]
+
+    def settings(self, preset: str | None, overrides: Mapping[str, Any]) -> Any:
+        """The preset's settings with ``overrides``, as the recipe's own class. Raises ``ModelError``."""
+        return override(self.preset(preset).settings, overrides, self.name)
+
+    def load(self, folder: Path, manifest: Manifest, bank: Bank, cache: Path | None = None) -> Engine:
+        if manifest.engine not in self.engines:
+            raise ModelError(f"The model in {folder} needs the engine {manifest.engine!r}. Upgrade RAF Workbench.")
+        engine: Engine = resolve_name(self.engines[manifest.engine])(folder, manifest, bank, cache)
+        return engine
