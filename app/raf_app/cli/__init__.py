@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from raf_app.cli import audit, authoring, data, history, models, runs, shipping, upkeep, workbench
+from raf_app.cli import audit, authoring, data, history, models, runs, shipping, training, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
@@ -25,6 +25,7 @@ app = typer.Typer(
 app.add_typer(workbench.commands)
 app.add_typer(data.commands)
 app.add_typer(authoring.commands)
+app.add_typer(training.commands)
 app.add_typer(models.commands)
 app.add_typer(audit.commands)
 app.add_typer(runs.commands)

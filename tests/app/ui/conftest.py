@@ -25,7 +25,7 @@ from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
 from raf_workspace.storage.store import Store
 
-PATIENCE = 90_000  # milliseconds; only a failing test waits this long
+PATIENCE = 1000 * int(os.environ.get("RAF_TEST_PATIENCE", 90))  # milliseconds; only a failing test waits this long
 VIEWPORT = {"width": 1440, "height": 900}
 # Unlike ``raf ui``, this leaves the workspace's link unresolved.
 _LAUNCH = """import sys, pathlib
