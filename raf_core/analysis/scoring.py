@@ -112,9 +112,9 @@ def score(
         for measure, hit in outcomes.items():
             scores.hit[measure] += example.count * hit
             scores.saw[measure] += example.count
-        wanted, found = slot_texts(text, gold), slot_texts(text, frame)
-        for measure, slots in (("slot_recall", wanted), ("slot_precision", found)):
-            scores.hit[measure] += example.count * (wanted & found).total()
+        wanted, given = slot_texts(text, gold), slot_texts(text, frame)
+        for measure, slots in (("slot_recall", wanted), ("slot_precision", given)):
+            scores.hit[measure] += example.count * (wanted & given).total()
             scores.saw[measure] += example.count * slots.total()
     return scores
 

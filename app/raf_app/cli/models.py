@@ -89,8 +89,8 @@ def settings(
     """Show or change when the parser abstains, and whether it keeps to the bank."""
     from raf_workspace.storage.settings import set_parser_settings
 
-    found = set_parser_settings(open_store(), threshold=threshold, strict=strict)
-    emit(asdict(found), f"threshold  {found.threshold}", f"strict     {'yes' if found.strict else 'no'}")
+    chosen = set_parser_settings(open_store(), threshold=threshold, strict=strict)
+    emit(asdict(chosen), f"threshold  {chosen.threshold}", f"strict     {'yes' if chosen.strict else 'no'}")
 
 
 def pin_lines(broken: list[Outcome]) -> Iterator[str]:

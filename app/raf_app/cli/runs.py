@@ -29,7 +29,7 @@ def list_runs() -> None:
     """List the runs, newest first; * marks the active one."""
     from raf_workspace.runs.records import list_runs
 
-    found = list_runs(open_store())
+    runs = list_runs(open_store())
     rows = [
         (
             "*" * item.active,
@@ -40,10 +40,10 @@ def list_runs() -> None:
             percent(item.exact_match),
             item.name,
         )
-        for item in found
+        for item in runs
     ]
     lines = table(["", ">Run", "Trained", "Recipe", ">Rows", ">Eval EM", "Name"], rows) if rows else ["No runs yet."]
-    emit([item.to_dict() for item in found], *lines)
+    emit([item.to_dict() for item in runs], *lines)
 
 
 @run.command()
@@ -67,8 +67,8 @@ def activate(id: RunArgument) -> None:
     """Make a run the one that parses."""
     from raf_workspace.runs.records import activate_run
 
-    found = activate_run(open_store(), id)
-    emit({"run": found.id}, f"{found.title} is active.")
+    chosen = activate_run(open_store(), id)
+    emit({"run": chosen.id}, f"{chosen.title} is active.")
 
 
 @run.command()
@@ -76,8 +76,8 @@ def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", 
     """Name a run. Commands take the name in place of its id."""
     from raf_workspace.runs.records import rename_run
 
-    found = rename_run(open_store(), id, name)
-    emit({"run": found.id, "name": found.name}, found.title)
+    chosen = rename_run(open_store(), id, name)
+    emit({"run": chosen.id, "name": chosen.name}, chosen.title)
 
 
 @run.command()
@@ -86,9 +86,9 @@ def delete(id: RunArgument) -> None:
     from raf_workspace.runs.records import delete_run, get_run
 
     store = open_store()
-    found = get_run(store, id)
-    delete_run(store, found.id)
-    emit({"run": found.id}, f"{found.title} was deleted.")
+    chosen = get_run(store, id)
+    delete_run(store, chosen.id)
+    emit({"run": chosen.id}, f"{chosen.title} was deleted.")
 
 
 @job.command("list")
@@ -96,10 +96,10 @@ def list_jobs(limit: Limit = 20) -> None:
     """List the jobs, newest first."""
     from raf_workspace.jobs.queue import list_jobs
 
-    found = list_jobs(open_store(), limit=limit)
-    rows = [(item.id, item.kind, f"{item.created:%Y-%m-%d %H:%M}", item.state, _detail(item)) for item in found]
+    jobs = list_jobs(open_store(), limit=limit)
+    rows = [(item.id, item.kind, f"{item.created:%Y-%m-%d %H:%M}", item.state, _detail(item)) for item in jobs]
     emit(
-        list(map(_job_data, found)),
+        list(map(_job_data, jobs)),
         *(table([">Job", "Kind", "Queued", "State", ""], rows) if rows else ["No jobs yet."]),
     )
 
@@ -109,8 +109,8 @@ def cancel(id: JobArgument) -> None:
     """Stop a job, whether a page or a command started it."""
     from raf_workspace.jobs.queue import cancel_job
 
-    found = cancel_job(open_store(), id)
-    emit(_job_data(found), f"Job {found.id} is {'stopping' if found.active else found.state}.")
+    chosen = cancel_job(open_store(), id)
+    emit(_job_data(chosen), f"Job {chosen.id} is {'stopping' if chosen.active else chosen.state}.")
 
 
 @job.command()
@@ -119,8 +119,8 @@ def retry(id: JobArgument) -> None:
     from raf_workspace.jobs.running import retry_here
 
     with progress() as report:
-        found = retry_here(open_store(), id, report)
-    emit(_job_data(found), f"Job {found.id} ({found.kind}) is done.")
+        chosen = retry_here(open_store(), id, report)
+    emit(_job_data(chosen), f"Job {chosen.id} ({chosen.kind}) is done.")
 
 
 def _detail(job: Job) -> str:
@@ -137,8 +137,7 @@ def _job_data(job: Job) -> dict[str, Any]:
 def _comparison_lines(result: Comparison, split: str, limit: int) -> Iterator[str]:
     difference, low, high = (100 * (value or 0) for value in (result.difference, result.low, result.high))
     yield f"Exact match on {result.n:,} {split} rows: {percent(result.first)} → {percent(result.second)}"
-    verdict = "within chance" if low <= 0 <= high else "better" if low > 0 else "worse"
-    yield f"Difference: {difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}): {verdict}"
+    yield f"Difference: {difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}): {result.verdict}"
     for title, wrong in (("Fixed", [old for old, _ in result.fixed]), ("Broken", [new for _, new in result.broken])):
         yield f"\n{title}: {len(wrong):,}"
         for outcome in wrong[:limit]:

@@ -35,10 +35,10 @@ def restore(path: Annotated[Path, typer.Argument(metavar="PATH", help="A file th
     from raf_workspace.upkeep.backups import restore
 
     restored = restore(session.folder, path)
-    found, previous = status(restored.store), restored.previous
+    counts, previous = status(restored.store), restored.previous
     emit(
-        {"examples": found.examples, "runs": found.runs, "previous": previous and str(previous)},
-        f"Restored {plural(found.examples, 'example')} and {plural(found.runs, 'run')} to {restored.store.folder}.",
+        {"examples": counts.examples, "runs": counts.runs, "previous": previous and str(previous)},
+        f"Restored {plural(counts.examples, 'example')} and {plural(counts.runs, 'run')} to {restored.store.folder}.",
         *([f"The database that was there is kept as {previous}."] if previous else []),
     )
 
@@ -48,11 +48,11 @@ def size() -> None:
     """Show how much room each cache takes."""
     from raf_workspace.upkeep.caches import list_caches
 
-    found = list_caches(open_store())
+    caches = list_caches(open_store())
     data = [
-        {"name": item.name, "folder": str(item.folder), "bytes": item.size, "shared": item.shared} for item in found
+        {"name": item.name, "folder": str(item.folder), "bytes": item.size, "shared": item.shared} for item in caches
     ]
-    rows = [(item.name, _size(item.size), f"{item.folder}{' (shared)' * item.shared}") for item in found]
+    rows = [(item.name, _size(item.size), f"{item.folder}{' (shared)' * item.shared}") for item in caches]
     emit(data, *table(["Cache", ">Size", "Folder"], rows))
 
 

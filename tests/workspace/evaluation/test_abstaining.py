@@ -12,8 +12,8 @@ from raf_workspace.storage.settings import set_parser_settings
 
 def test_a_threshold_trades_good_requests_for_others():
     good = (Probe("a", 0.01, False), Probe("b", 0.3, True), Probe("c", 0.5, True), Probe("d", 0.9, False))
-    found = TradeOff(good, (Probe("x", 0.0, None), Probe("y", 0.4, None)))
-    assert [found.at(threshold) for threshold in (0, 0.02, 1)] == [
+    trade = TradeOff(good, (Probe("x", 0.0, None), Probe("y", 0.4, None)))
+    assert [trade.at(threshold) for threshold in (0, 0.02, 1)] == [
         Outcome(0, 0, 0.5),
         Outcome(0.25, 0.5, 2 / 3),
         Outcome(1, 1, None),
@@ -23,13 +23,13 @@ def test_a_threshold_trades_good_requests_for_others():
 
 def test_other_domains_count_as_off_topic_and_the_parser_does_as_shown(filled, quick_options):
     run = train(filled, replace(quick_options, domain="weather"))
-    found = TradeOff.of(run_here(filled, "abstaining", {"run": run.id, "off_topic": ["xkq"], "strict": False}))
-    assert (len(found.good), len(found.others)) == (9, 46)
-    outcome = found.at(0.05)
+    trade = TradeOff.of(run_here(filled, "abstaining", {"run": run.id, "off_topic": ["xkq"], "strict": False}))
+    assert (len(trade.good), len(trade.others)) == (9, 46)
+    outcome = trade.at(0.05)
     assert outcome.others_declined > outcome.good_declined + 0.5
     set_parser_settings(filled, threshold=0.05)
-    parses = open_parser(filled).parse_many([probe.text for probe in found.others])
-    assert [parse.frame is None for parse in parses] == [probe.familiarity < 0.05 for probe in found.others]
+    parses = open_parser(filled).parse_many([probe.text for probe in trade.others])
+    assert [parse.frame is None for parse in parses] == [probe.familiarity < 0.05 for probe in trade.others]
 
 
 def test_the_off_topic_list_is_kept_and_checked(store):

@@ -118,11 +118,11 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
             other += example_ids(store, ExampleFilter(domain=domain, labelled=True))
     good, others = (get_examples(store, random.Random(0).sample(ids, min(len(ids), _SAMPLE))) for ids in (own, other))
     texts = [*(row.text for row in good), *job.params["off_topic"], *(row.text for row in others)]
-    found = predict(engine, texts, strict=job.params["strict"], on_progress=on_progress)
-    rights = [same_frame(row.text, row.gold, each.frame) for row, each in zip(good, found, strict=False)]
+    predictions = predict(engine, texts, strict=job.params["strict"], on_progress=on_progress)
+    rights = [same_frame(row.text, row.gold, each.frame) for row, each in zip(good, predictions, strict=False)]
     rows = [
         [each.text, 1.0 if each.familiarity is None else each.familiarity, rights[at] if at < len(good) else None]
-        for at, each in enumerate(found)
+        for at, each in enumerate(predictions)
     ]
     return {"good": rows[: len(good)], "others": rows[len(good) :]}
 

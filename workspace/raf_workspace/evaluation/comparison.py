@@ -11,7 +11,7 @@ from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.evaluation.outcomes import Outcome, find_outcomes
 from raf_workspace.evaluation.scoring import evaluate
-from raf_workspace.runs.records import get_run
+from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import Page
@@ -39,6 +39,13 @@ class Comparison:
     broken: list[tuple[Outcome, Outcome]]
     unscored: int
     changes: Page[Change]
+
+    @property
+    def verdict(self) -> str | None:
+        """The second run is ``better``, ``worse`` or ``within chance``; None if they share no row."""
+        if self.low is None or self.high is None:
+            return None
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "within chance"
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that ``raf run compare`` prints."""
@@ -85,6 +92,25 @@ def score_and_compare(
         if not 0 < count_examples(store, wanted) == count_examples(store, replace(wanted, run=run.id)):
             evaluate(store, run.id, split=split, domain=domain, on_progress=on_progress)
     return compare_runs(store, first_id, second_id, split=split, domain=domain)
+
+
+def option_differences(first: Run, second: Run) -> dict[str, tuple[Any, Any]]:
+    """Each option in which two runs' training differed, with its two values."""
+    before, after = (
+        {
+            "recipe": run.options.recipe,
+            "encoder": run.encoder,
+            "seed": run.options.seed,
+            "parent run": run.options.parent or "none",
+            "domains": ", ".join(run.options.domains or ["all"]),
+            "bank": run.options.bank,
+            "SPIS": run.options.spis or "all",
+            **run.options.settings,
+        }
+        for run in (first, second)
+    )
+    pairs = {name: (before.get(name, "default"), after.get(name, "default")) for name in before | after}
+    return {name: (old, new) for name, (old, new) in pairs.items() if old != new}
 
 
 def paired_interval(differences: Sequence[tuple[int, int]]) -> tuple[float, float]:

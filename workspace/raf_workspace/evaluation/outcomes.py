@@ -129,13 +129,13 @@ def confusions(
 
 def confused_labels(store: Store, run_id: str, label: str, *, split: str = "eval") -> list[tuple[str, int]]:
     """The labels of the same kind that the run puts in place of this one, or this one in place of, commonest first."""
-    found: Counter[str] = Counter()
+    swaps: Counter[str] = Counter()
     for confusion in confusions(store, run_id, split=split, limit=None):
         gold, predicted = _labels(confusion.gold), _labels(confusion.predicted)
         for lost, gained in ((gold - predicted, predicted - gold), (predicted - gold, gold - predicted)):
             if label in lost:
-                found.update({other: confusion.n for other in sorted(gained) if other[:3] == label[:3]})
-    return found.most_common()
+                swaps.update({other: confusion.n for other in sorted(gained) if other[:3] == label[:3]})
+    return swaps.most_common()
 
 
 def _scored(run_id: str, filter: ExampleFilter) -> Any:

@@ -103,8 +103,8 @@ def _seen_in_training(store: Store, run: Run) -> tuple[set[str], set[str]]:
     """The scenarios and the text keys of the run's train rows."""
     options = run.options
     if options.spis is not None:
-        found = examples_at(store, run.revision, splits=["train"], domain=options.domains)
-        sample = sample_spis([row for row in found if row.frame], options.spis, options.seed)
+        snapshot = examples_at(store, run.revision, splits=["train"], domain=options.domains)
+        sample = sample_spis([row for row in snapshot if row.frame], options.spis, options.seed)
         return {row.gold.scenario for row in sample}, {text_key(row.text) for row in sample}
     used, texts = set(), set()
     with store.read() as db:

@@ -46,25 +46,25 @@ def show(store: Store) -> None:
     _off_topic(store)
 
 
-def _trade_off(found: TradeOff, choices: Sequence[float], threshold: float) -> None:
-    now = found.at(threshold)
+def _trade_off(trade: TradeOff, choices: Sequence[float], threshold: float) -> None:
+    now = trade.at(threshold)
     stats(
         [
-            ("Good requests declined", percent(now.good_declined), f"of {plural(len(found.good), 'eval row')}"),
-            ("Others declined", percent(now.others_declined), f"of {plural(len(found.others), 'off-topic request')}"),
-            ("EM when it answers", percent(now.exact_match), f"{percent(found.at(0).exact_match)} if it always does"),
+            ("Good requests declined", percent(now.good_declined), f"of {plural(len(trade.good), 'eval row')}"),
+            ("Others declined", percent(now.others_declined), f"of {plural(len(trade.others), 'off-topic request')}"),
+            ("EM when it answers", percent(now.exact_match), f"{percent(trade.at(0).exact_match)} if it always does"),
         ]
     )
-    if not found.good:
+    if not trade.good:
         st.info("There are no eval rows, so the cost of a threshold is unknown. Hold some out on the Train page.")
-    st.plotly_chart(_figure(found, choices, threshold), config={"displayModeBar": False}, height=260)
+    st.plotly_chart(_figure(trade, choices, threshold), config={"displayModeBar": False}, height=260)
     left, right = st.columns(2, gap="medium")
     with left:
         section("Good requests that it declines", "Train examples like these would bring them in.")
-        _listing([probe for probe in found.good if probe.familiarity < threshold])
+        _listing([probe for probe in trade.good if probe.familiarity < threshold])
     with right:
         section("Others that it answers", "Raise the threshold, or teach it an intent for unsupported requests.")
-        _listing([probe for probe in found.others if probe.familiarity >= threshold])
+        _listing([probe for probe in trade.others if probe.familiarity >= threshold])
 
 
 def _listing(probes: Sequence[Probe]) -> None:
@@ -78,8 +78,8 @@ def _listing(probes: Sequence[Probe]) -> None:
         note(f"And {len(probes) - _LISTED:,} more." if rows else "None at this threshold.")
 
 
-def _figure(found: TradeOff, choices: Sequence[float], threshold: float) -> dict[str, Any]:
-    outcomes = [found.at(choice) for choice in choices]
+def _figure(trade: TradeOff, choices: Sequence[float], threshold: float) -> dict[str, Any]:
+    outcomes = [trade.at(choice) for choice in choices]
     series = {
         ("Others declined", GOOD): [outcome.others_declined for outcome in outcomes],
         ("Good requests declined", WARN): [outcome.good_declined for outcome in outcomes],

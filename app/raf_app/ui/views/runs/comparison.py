@@ -16,7 +16,7 @@ from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
-from raf_workspace.evaluation.comparison import Comparison, compare_runs
+from raf_workspace.evaluation.comparison import Comparison, compare_runs, option_differences
 from raf_workspace.evaluation.outcomes import Outcome, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation
 from raf_workspace.jobs.queue import list_jobs
@@ -47,24 +47,24 @@ def show_comparison(store: Store, runs: Sequence[Run]) -> None:
         return
     scoring = bool(list_jobs(store, kind="evaluate", active=True))
     stamp = (str(store.folder), store.revision(), [unscored(store, run.id, split) for run in (first, second)])
-    found = _compare(store, stamp, first.id, second.id, split, domain)
+    result = _compare(store, stamp, first.id, second.id, split, domain)
     with st.container():
-        _missing(store, found, (first, second), split, scoring)
-    if found.n:
-        _verdict(found, first, second)
+        _missing(store, result, (first, second), split, scoring)
+    if result.n:
+        _verdict(result, first, second)
     key = f"{first.id}-{second.id}-{split}-{domain}"
     titles = [
-        f"Fixed ({len(found.fixed):,})",
-        f"Broken ({len(found.broken):,})",
-        f"Edits between ({found.changes.total:,})",
+        f"Fixed ({len(result.fixed):,})",
+        f"Broken ({len(result.broken):,})",
+        f"Edits between ({result.changes.total:,})",
     ]
     fixed, broken, edits = st.tabs(titles)
     with fixed:
-        _examples([old for old, _ in found.fixed], first, f"fixed-{key}", f"{second.title} fixes no example.")
+        _examples([old for old, _ in result.fixed], first, f"fixed-{key}", f"{second.title} fixes no example.")
     with broken:
-        _examples([new for _, new in found.broken], second, f"broken-{key}", f"{second.title} breaks no example.")
+        _examples([new for _, new in result.broken], second, f"broken-{key}", f"{second.title} breaks no example.")
     with edits:
-        _edits(store, first, second, found.changes.total)
+        _edits(store, first, second, result.changes.total)
 
 
 def _pick(label: str, name: str, options: dict[str, str], default: str, width: int) -> str:
@@ -77,36 +77,36 @@ def _compare(_store: Store, stamp: object, first: str, second: str, split: str, 
     return compare_runs(_store, first, second, split=split, domain=domain)
 
 
-def _missing(store: Store, found: Comparison, runs: Sequence[Run], split: str, scoring: bool) -> None:
-    if not (found.n or found.unscored):
+def _missing(store: Store, result: Comparison, runs: Sequence[Run], split: str, scoring: bool) -> None:
+    if not (result.n or result.unscored):
         with st.container(horizontal=True, vertical_alignment="center"):
             note(f"There are no annotated {split} rows to compare the runs on.")
             link_button("Hold some out on the Data page", "data")
-    elif found.unscored and not scoring:
+    elif result.unscored and not scoring:
         with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"Left out: {plural(found.unscored, f'{split} row')} that one of the runs has not parsed yet.")
-            if st.button("Score both runs", type="secondary" if found.n else "primary"):
+            note(f"Left out: {plural(result.unscored, f'{split} row')} that one of the runs has not parsed yet.")
+            if st.button("Score both runs", type="secondary" if result.n else "primary"):
                 for run in runs:
                     if unscored(store, run.id, split):
                         queue_evaluation(store, run.id, split)
                 st.rerun()
 
 
-def _verdict(found: Comparison, first: Run, second: Run) -> None:
-    assert found.difference is not None and found.low is not None and found.high is not None
-    interval = f"95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f}"
+def _verdict(result: Comparison, first: Run, second: Run) -> None:
+    assert result.difference is not None and result.low is not None and result.high is not None
+    interval = f"95% interval {100 * result.low:+.1f} to {100 * result.high:+.1f}"
     stats(
         [
-            ("Exact match before", percent(found.first), first.title),
-            ("Exact match after", percent(found.second), second.title),
-            ("Difference, in points", f"{100 * found.difference:+.1f}", interval),
-            ("Rows", f"{found.n:,}", f"{len(found.fixed):,} fixed, {len(found.broken):,} broken"),
+            ("Exact match before", percent(result.first), first.title),
+            ("Exact match after", percent(result.second), second.title),
+            ("Difference, in points", f"{100 * result.difference:+.1f}", interval),
+            ("Rows", f"{result.n:,}", f"{len(result.fixed):,} fixed, {len(result.broken):,} broken"),
         ]
     )
     caveat = "The interval covers the choice of rows, not the luck of training."
-    if found.low > 0:
+    if result.verdict == "better":
         icon, title = "trending_up", f"{second.title} is better on these rows."
-    elif found.high < 0:
+    elif result.verdict == "worse":
         icon, title = "trending_down", f"{second.title} is worse on these rows."
     else:
         icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. More rows would narrow it."
@@ -118,7 +118,7 @@ def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> 
     if not mistakes:
         note(if_none)
         return
-    by_id = {outcome.example.id: outcome for outcome in sorted(mistakes, key=lambda found: not found.example.pinned)}
+    by_id = {outcome.example.id: outcome for outcome in sorted(mistakes, key=lambda each: not each.example.pinned)}
 
     def mistake(example: Example) -> str:
         return other_html(f"Run {run.id} said", example.text, example.gold, by_id[str(example.id)].frame)
@@ -138,21 +138,8 @@ def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> 
 
 
 def _edits(store: Store, first: Run, second: Run, total: int) -> None:
-    before, after = (
-        {
-            "recipe": run.options.recipe,
-            "encoder": run.encoder,
-            "seed": run.options.seed,
-            "parent run": run.options.parent,
-            "domains": ", ".join(run.options.domains or ["all"]),
-            "bank": run.options.bank,
-            "SPIS": run.options.spis,
-            **run.options.settings,
-        }
-        for run in (first, second)
-    )
-    if differences := [name for name in before | after if before.get(name) != after.get(name)]:
-        told = (f"{name} {before.get(name, 'default')} → {after.get(name, 'default')}" for name in differences)
+    if differences := option_differences(first, second):
+        told = (f"{name} {before} → {after}" for name, (before, after) in differences.items())
         note(f"They were also trained differently: {'; '.join(told)}.")
     if not total:
         note("Both runs saw the same data.")
