@@ -38,20 +38,20 @@ def status() -> None:
     from raf_workspace.status import status
 
     store = open_store()
-    found = status(store)
-    splits = f"{found.train:,} train, {found.eval:,} eval, {found.test:,} test, {found.unlabelled:,} unlabelled"
-    if run := found.active_run:
+    state = status(store)
+    splits = f"{state.train:,} train, {state.eval:,} eval, {state.test:,} test, {state.unlabelled:,} unlabelled"
+    if run := state.active_run:
         score = "" if run.exact_match is None else f", eval EM {percent(run.exact_match)}"
-        active = f"{run.title} ({run.options.recipe}{score}), {plural(found.edits_since_run, 'edit')} since"
+        active = f"{run.title} ({run.options.recipe}{score}), {plural(state.edits_since_run, 'edit')} since"
     else:
-        step = "run activate RUN" if found.runs else "train" if found.train else "import FILE"
+        step = "run activate RUN" if state.runs else "train" if state.train else "import FILE"
         active = f"none; next: raf {step}"
     rows = [
         ("Workspace", store.folder),
-        ("Examples", f"{found.examples:,} ({splits})"),
-        ("Scenarios", f"{found.scenarios:,} ({found.bank:,} in the bank)"),
-        ("Labels", f"{plural(found.intents, 'intent')}, {plural(found.slots, 'slot')}"),
-        ("Domains", ", ".join(f"{name} ({count:,})" for name, count in found.domains.items()) or "none"),
+        ("Examples", f"{state.examples:,} ({splits})"),
+        ("Scenarios", f"{state.scenarios:,} ({state.bank:,} in the bank)"),
+        ("Labels", f"{plural(state.intents, 'intent')}, {plural(state.slots, 'slot')}"),
+        ("Domains", ", ".join(f"{name} ({count:,})" for name, count in state.domains.items()) or "none"),
         ("Active run", active),
     ]
-    emit(found.to_dict() | {"workspace": str(store.folder)}, *table(["", ""], rows))
+    emit(state.to_dict() | {"workspace": str(store.folder)}, *table(["", ""], rows))

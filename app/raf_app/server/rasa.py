@@ -14,20 +14,20 @@ FALLBACK = "nlu_fallback"
 def rasa_response(parse: Parse) -> dict[str, Any]:
     """Rasa's shape is flat, so the entities are the leaf slots. On abstaining the intent is ``nlu_fallback``.
 
-    An intent's confidence is the share of the readings that have it, and an entity's that of the whole frame.
+    An intent's confidence is the probability of the candidates that have it, and an entity's that of the whole frame.
     """
-    shares: defaultdict[str, float] = defaultdict(float)
+    probabilities: defaultdict[str, float] = defaultdict(float)
     for candidate in parse.candidates:
-        shares[candidate.frame.label[3:]] += candidate.probability
+        probabilities[candidate.frame.label[3:]] += candidate.probability
     name = parse.frame.label[3:] if parse.frame else FALLBACK
-    intent = {"name": name, "confidence": min(shares.pop(name, 1.0), 1.0)}
-    others = sorted(shares.items(), key=lambda pair: -pair[1])
+    intent = {"name": name, "confidence": min(probabilities.pop(name, 1.0), 1.0)}
+    others = sorted(probabilities.items(), key=lambda pair: -pair[1])
     leaves = [leaf for leaf in parse.frame.leaves() if leaf.start != leaf.end] if parse.frame else []
     return {
         "text": parse.text,
         "intent": intent,
         "entities": [_entity(leaf, parse) for leaf in leaves],
-        "intent_ranking": [intent, *({"name": other, "confidence": share} for other, share in others)],
+        "intent_ranking": [intent, *({"name": other, "confidence": mass} for other, mass in others)],
     }
 
 

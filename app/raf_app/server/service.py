@@ -46,7 +46,7 @@ class Answer(BaseModel):
     text: str
     frame: Node | None = Field(description="Null if the parser abstains.")
     scenario: str | None
-    confidence: float = Field(description="The estimated chance of an exact match.")
+    confidence: float = Field(description="The estimated probability of an exact match.")
     is_new: bool = Field(description="Whether the scenario was composed rather than taken from the bank.")
 
 
@@ -71,7 +71,7 @@ def make_app(parser: Parser, token: str | None = None) -> FastAPI:
         """Parse `text` into one answer, or `texts` into a list of them."""
         if (request.text is None) == (request.texts is None):
             raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
-        answers = [found.to_dict() for found in parse_all(request.texts or [request.text or ""], request.abstain)]
+        answers = [one.to_dict() for one in parse_all(request.texts or [request.text or ""], request.abstain)]
         return JSONResponse(answers if request.texts else answers[0])
 
     @app.post("/model/parse")

@@ -43,8 +43,8 @@ def running(*arguments, **variables):
 
 @pytest.fixture(scope="module")
 def client(packaged):
-    with running("serve", "--model", packaged) as found:
-        yield found
+    with running("serve", "--model", packaged) as started:
+        yield started
 
 
 def test_it_answers_as_the_parser_does(client, packaged):
