@@ -83,10 +83,10 @@ def _clusters(rows: list[int], points: np.ndarray) -> list[list[int]]:
     from scipy.cluster.hierarchy import fcluster, linkage  # Slow to import, and only the job needs it.
 
     distances = np.maximum(1 - points[rows] @ points[rows].T, 0)[np.triu_indices(len(rows), 1)]
-    found: defaultdict[int, list[int]] = defaultdict(list)
+    by_cluster: defaultdict[int, list[int]] = defaultdict(list)
     for row, cluster in zip(rows, fcluster(linkage(distances, "average"), _APART, "distance"), strict=True):
-        found[cluster].append(row)
-    return sorted((members for members in found.values() if len(members) >= SMALLEST_GROUP), key=len, reverse=True)
+        by_cluster[cluster].append(row)
+    return sorted((members for members in by_cluster.values() if len(members) >= SMALLEST_GROUP), key=len, reverse=True)
 
 
 def _typical_first(members: list[int], points: np.ndarray) -> tuple[int, ...]:

@@ -30,7 +30,7 @@ def words_of(text: str) -> list[str]:
 
 def topic_vectors(predictions: Sequence[Prediction]) -> np.ndarray:
     """Vectors for what utterances are about. A trained head folds all it has not seen into the scenarios it has."""
-    return np.stack([found.vector if found.sentence is None else found.sentence for found in predictions])
+    return np.stack([each.vector if each.sentence is None else each.sentence for each in predictions])
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,9 @@ class Space:
 
     @classmethod
     def fit(cls, texts: Sequence[str], vectors: np.ndarray) -> Space:
-        found = Counter(bucket for text in texts for bucket in {term % _BUCKETS for term in _terms(text)})
+        frequencies = Counter(bucket for text in texts for bucket in {term % _BUCKETS for term in _terms(text)})
         uses = np.zeros(_BUCKETS, np.float32)
-        uses[list(found)] = list(found.values())
+        uses[list(frequencies)] = list(frequencies.values())
         # Shrunk, since the mean of a few utterances says more of them than of the model.
         centre = unit(vectors).sum(axis=0) / (len(vectors) + 10)
         return cls(centre, 1 + np.log((len(texts) + 1) / (uses + 1)))

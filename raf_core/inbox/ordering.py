@@ -33,7 +33,7 @@ def teaching_order(
     """
     on_progress(Progress("Ordering"))
     both = [*predictions, *known]
-    texts, vectors = [found.text for found in both], np.stack([found.vector for found in both])
+    texts, vectors = [each.text for each in both], np.stack([each.vector for each in both])
     points, trained = np.split(Space.fit(texts, vectors).place(texts, vectors), [len(predictions)])
     doubt = np.array([_doubt(prediction) for prediction in predictions], np.float32)
     weight = doubt if counts is None else doubt * (1 + np.log(counts))

@@ -69,10 +69,10 @@ def test_a_nested_domain_from_nothing(serve, tmp_path, tiny_encoder):
     app.go("Train").click("Train", within=app.main).see("Compare with the run before")
     app.click("Compare with the run before").see("95% interval")
     assert [(run.train_rows, run.scenarios > 2) for run in list_runs(store)] == [(7, True), (4, False)]
-    found = compare_runs(store, "1", "2")
-    assert found.n == 1
+    comparison = compare_runs(store, "1", "2")
+    assert comparison.n == 1
     expect(app.main.locator(".raf-stat", has_text="Difference").locator("b")).to_have_text(
-        f"{100 * found.difference:+.1f}"
+        f"{100 * comparison.difference:+.1f}"
     )
     app.click("Edits between (4)").see("Accept 2 utterances from the inbox").see("Discard “xkq zzv plf”")
 
@@ -158,7 +158,7 @@ def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tin
     pin_examples(store, [next(row.id for row in calls if row.split == "eval")])
     delete_examples(store, [row for row in calls if row.split == "train"])
     train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 15}))
-    found = compare_runs(store, "1", "2")
+    comparison = compare_runs(store, "1", "2")
     app = serve(store.folder, "runs")
 
     def run(id):
@@ -166,7 +166,9 @@ def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tin
 
     expect(run(2)).to_contain_text("breaks 1 of 1")
     expect(run(1)).to_contain_text("passes 1")
-    app.see(f"95% interval {100 * found.low:+.1f} to {100 * found.high:+.1f}").click(f"Broken ({len(found.broken)})")
+    app.see(f"95% interval {100 * comparison.low:+.1f} to {100 * comparison.high:+.1f}").click(
+        f"Broken ({len(comparison.broken)})"
+    )
     broken = app.main.locator(".raf-row").filter(visible=True)
     expect(broken.first).to_contain_text("must pass")
     expect(broken.filter(has_text="ring")).to_have_count(3)

@@ -13,7 +13,7 @@ def guess(text, topic, confidence=0.5, *, familiarity=0.6, scenario="[IN:KNOWN ]
 
 
 def groups_of(predictions, labels=()):
-    texts, vectors = [found.text for found in predictions], topic_vectors(predictions)
+    texts, vectors = [each.text for each in predictions], topic_vectors(predictions)
     return find_groups(predictions, Space.fit(texts, vectors).place(texts, vectors), labels)
 
 

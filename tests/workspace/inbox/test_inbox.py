@@ -85,12 +85,12 @@ def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
     run_here(store, "inbox", params, ignore_progress)
     inbox = open_inbox(store)
     assert list(inbox.texts) == [hard.id, easy.id]
-    assert inbox.readings[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
+    assert inbox.drafts[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
     assert keep_parsed(store, inbox) is None
     assert next(iter(likeness(store, inbox, ["drive to Rome"]))) == easy.id
 
     update_examples(store, [replace(hard, text="other words")])
     inbox = open_inbox(store)
-    assert (list(inbox.texts), list(inbox.readings)) == ([easy.id, hard.id], [easy.id])
+    assert (list(inbox.texts), list(inbox.drafts)) == ([easy.id, hard.id], [easy.id])
     shutil.rmtree(store.derived)
     assert open_inbox(store).unparsed == 2

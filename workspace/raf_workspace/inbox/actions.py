@@ -86,9 +86,9 @@ def likely_domain(store: Store, frame: Frame, members: Sequence[Example]) -> str
 
 
 def _domain_of(store: Store, intent: str) -> str:
-    found = find_scenarios(store, label=intent, limit=None).items
+    users = find_scenarios(store, label=intent, limit=None).items
     root = Frame(intent).scenario.removesuffix("]")
-    domains = {domain for info in found if info.scenario.startswith(root) for domain in info.domains}
+    domains = {domain for info in users if info.scenario.startswith(root) for domain in info.domains}
     return domains.pop() if len(domains) == 1 else DEFAULT_DOMAIN
 
 

@@ -27,7 +27,7 @@ _KNOWN_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Reading:
+class Draft:
     """What a run made of one utterance. ``row`` is its place in the teaching order, and in ``Parsed.points``."""
 
     row: int
@@ -44,10 +44,10 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Parsed:
-    """The result of one job. ``readings`` is by example id, in teaching order; groups' members are rows."""
+    """The result of one job. ``drafts`` is by example id, in teaching order; groups' members are rows."""
 
     run_id: str
-    readings: dict[str, Reading]
+    drafts: dict[str, Draft]
     groups: list[Group]
     space: Space
     points: np.ndarray
@@ -71,10 +71,10 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     order = teaching_order(predictions, trained, [example.count for example in waiting], on_progress)
     predictions = [predictions[index] for index in order]
     on_progress(Progress("Looking for groups"))
-    found = [*predictions, *trained]
-    space = Space.fit([prediction.text for prediction in found], topic_vectors(found))
+    both = [*predictions, *trained]
+    space = Space.fit([prediction.text for prediction in both], topic_vectors(both))
     points = space.place([prediction.text for prediction in predictions], topic_vectors(predictions))
-    readings = {
+    drafts = {
         waiting[index].id: [
             prediction.text,
             dump_frame(prediction.frame),
@@ -85,7 +85,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         for index, prediction in zip(order, predictions, strict=True)
     }
     groups = find_groups(predictions, points, engine.bank.labels)
-    record = {"run": run.id, "readings": readings, "groups": [[g.scenario, g.members, g.is_new_intent] for g in groups]}
+    record = {"run": run.id, "readings": drafts, "groups": [[g.scenario, g.members, g.is_new_intent] for g in groups]}
     write_derived(_path(store), record, {"points": points.astype(np.float16), **space.to_arrays()})
     return {"parsed": len(waiting)}
 
@@ -101,12 +101,12 @@ def read_parsed(store: Store) -> Parsed | None:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, *_stamp: int) -> Parsed | None:
-    if (found := read_derived(path)) is None:
+    if (kept := read_derived(path)) is None:
         return None
-    record, arrays = found
-    readings = {id: Reading(row, *fields) for row, (id, fields) in enumerate(record["readings"].items())}
+    record, arrays = kept
+    drafts = {id: Draft(row, *fields) for row, (id, fields) in enumerate(record["readings"].items())}
     groups = [Group(scenario, tuple(members), is_new) for scenario, members, is_new in record["groups"]]
-    return Parsed(record["run"], readings, groups, Space.from_arrays(arrays), arrays["points"])
+    return Parsed(record["run"], drafts, groups, Space.from_arrays(arrays), arrays["points"])
 
 
 def _path(store: Store) -> Path:

@@ -15,7 +15,7 @@ from raf_core.inference.engine import predict
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.inbox.job import Parsed, Reading, read_parsed
+from raf_workspace.inbox.job import Draft, Parsed, read_parsed
 from raf_workspace.jobs.queue import Job, latest_job, submit
 from raf_workspace.runs.parsing import todays_engine
 from raf_workspace.runs.records import Run, active_run
@@ -41,24 +41,24 @@ class Inbox:
     """``texts`` has every waiting utterance by id: in teaching order, and then those that ``run`` has not parsed."""
 
     texts: dict[str, str]
-    readings: dict[str, Reading]
+    drafts: dict[str, Draft]
     run: Run | None
     parsed: Parsed | None
 
     @property
     def unparsed(self) -> int:
-        return len(self.texts) - len(self.readings)
+        return len(self.texts) - len(self.drafts)
 
     @property
     def groups(self) -> list[Offer]:
         """Every group of the last job, down to those with one utterance left."""
         if self.parsed is None:
             return []
-        ids = list(self.parsed.readings)
+        ids = list(self.parsed.drafts)
         return [
             Offer(digest(group.scenario), group.scenario, left, group.is_new_intent)
             for group in self.parsed.groups
-            if (left := tuple(ids[row] for row in group.members if ids[row] in self.readings))
+            if (left := tuple(ids[row] for row in group.members if ids[row] in self.drafts))
         ]
 
 
@@ -70,8 +70,8 @@ def open_inbox(store: Store) -> Inbox:
     run, parsed = active_run(store), read_parsed(store)
     if run is None or parsed is None or parsed.run_id != run.id:
         return Inbox(texts, {}, run, None)
-    readings = {id: reading for id, reading in parsed.readings.items() if texts.get(id) == reading.text}
-    return Inbox({id: texts[id] for id in readings} | texts, readings, run, parsed)
+    drafts = {id: draft for id, draft in parsed.drafts.items() if texts.get(id) == draft.text}
+    return Inbox({id: texts[id] for id in drafts} | texts, drafts, run, parsed)
 
 
 def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False) -> Job | None:
@@ -98,8 +98,8 @@ def offers(store: Store, inbox: Inbox) -> list[Offer]:
 
 def scenario_seeds(store: Store, scenario: str) -> list[str]:
     """Utterances that stand for a scenario: its train examples or, without any, its labels in words."""
-    if found := find_examples(store, ExampleFilter(split="train", scenario=scenario), limit=_SEEDS).items:
-        return [example.text for example in found]
+    if trained := find_examples(store, ExampleFilter(split="train", scenario=scenario), limit=_SEEDS).items:
+        return [example.text for example in trained]
     known, words = {info.label: info for info in list_labels(store)}, []
     for node in read_scenario(scenario).walk():
         info = known.get(node.label)
@@ -112,7 +112,7 @@ def likeness(store: Store, inbox: Inbox, seeds: list[str]) -> dict[str, float]:
     if not inbox.texts:
         return {}
     if inbox.parsed and not inbox.unparsed:
-        space, points = inbox.parsed.space, inbox.parsed.points[[reading.row for reading in inbox.readings.values()]]
+        space, points = inbox.parsed.space, inbox.parsed.points[[draft.row for draft in inbox.drafts.values()]]
         vectors = topic_vectors(predict(todays_engine(store, inbox.run), seeds))
     else:
         texts, vectors = list(inbox.texts.values()), np.zeros((len(seeds), 1))

@@ -100,7 +100,7 @@ def typed_label(name: str, prefix: str) -> str:
 
 def summary_html(summary: str) -> str:
     """A change's summary, with the scenario that it ends in drawn as chips."""
-    if found := re.fullmatch(r"([\w :]* the scenario )(\[.*\])", summary):
+    if match := re.fullmatch(r"([\w :]* the scenario )(\[.*\])", summary):
         with suppress(FrameError):
-            return h(found[1]) + scenario_html(found[2])
+            return h(match[1]) + scenario_html(match[2])
     return h(summary)

@@ -73,10 +73,10 @@ def show(store: Store) -> None:
     if scenarios:
         section("Scenarios")
         key = f"label-scenarios-{info.label}"
-        found = find_scenarios(
+        page = find_scenarios(
             store, label=info.label, order="family", offset=page_start(scenarios, key, _SHOWN), limit=_SHOWN
         )
-        scenario_table(store, found.items, "label-scenarios")
+        scenario_table(store, page.items, "label-scenarios")
         pager(scenarios, key, _SHOWN)
     if info.examples:
         section("Examples")

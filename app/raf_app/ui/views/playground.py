@@ -128,8 +128,8 @@ def _likely_domain(store: Store, parse: Parse) -> str | None:
     """The domain of the commonest scenario that has the best reading's intent."""
     if not parse.candidates:
         return None
-    found = find_scenarios(store, label=parse.candidates[0].frame.label, limit=1).items
-    return next((domain for info in found for domain in info.domains), None)
+    commonest = find_scenarios(store, label=parse.candidates[0].frame.label, limit=1).items
+    return next((domain for info in commonest for domain in info.domains), None)
 
 
 def _save(store: Store, parse: Parse) -> None:

@@ -122,8 +122,8 @@ def _answer(
     try:
         text = check_text(request["text"])
         if request["kind"] == "suggest":
-            found = suggest(text) if suggest else None
-            return {"frame": _to_browser(found) if found else None}, None
+            suggestion = suggest(text) if suggest else None
+            return {"frame": _to_browser(suggestion) if suggestion else None}, None
         frame = _from_browser(request["frame"])
         if request["brackets"] is not None:
             frame = carry_over(frame, read_frame(request["brackets"], text))

@@ -28,8 +28,8 @@ def example_to_edit(store: Store) -> StoredExample | None:
     if wanted == "new":
         st.session_state.pop(_OPENED, None)
         return None
-    if found := get_examples(store, [wanted]):
-        st.session_state[_OPENED] = found[0]
+    if stored := get_examples(store, [wanted]):
+        st.session_state[_OPENED] = stored[0]
     opened: StoredExample | None = st.session_state.get(_OPENED)
     if opened is None or opened.id != wanted:
         show_error(f"There is no example {wanted}. It may have been deleted; History can bring it back.")

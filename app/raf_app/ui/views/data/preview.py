@@ -22,13 +22,13 @@ _LABELS_SHOWN = 300
 
 def show_totals(reading: Reading, report: ImportReport) -> None:
     kinds = Counter(reading.formats.values())
-    found = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
+    formats = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
     splits = Counter(example.split for example in reading.contents.examples)
     facts = [f"{splits[split]:,} {split}" for split in SPLITS if splits[split]]
     if report.described:
         facts.append(f"descriptions or values for {plural(report.described, 'label')}")
     st.html(
-        f'<div class="raf-line"><b>{plural(len(reading.formats), "file")} read as</b>{found}'
+        f'<div class="raf-line"><b>{plural(len(reading.formats), "file")} read as</b>{formats}'
         f'<span class="raf-muted">{" · ".join(facts)}</span></div>'
     )
     unlabelled = f"{report.unlabelled:,} unlabelled, for the Inbox" if report.unlabelled else "will be added"
@@ -56,7 +56,9 @@ def show_details(reading: Reading, report: ImportReport) -> None:
         shown = len(report.conflicts)
         more = f" These are the first {shown}." if report.conflict_count > shown else ""
         section("Conflicts", f"Each frame is kept as an example of its own; the audit helps to settle them.{more}")
-        readings = ("".join(frame_html(found.text, frame) for frame in found.frames) for found in report.conflicts)
+        readings = (
+            "".join(frame_html(conflict.text, frame) for frame in conflict.frames) for conflict in report.conflicts
+        )
         rows = "".join(f'<div class="raf-row"><div class="main">{frames}</div></div>' for frames in readings)
         st.html(f'<div class="raf-rows scrolls">{rows}</div>')
     if report.new_labels:

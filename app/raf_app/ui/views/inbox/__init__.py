@@ -22,7 +22,7 @@ def show(store: Store) -> None:
     actions = header("Inbox", "Utterances that wait for a frame, with those that would teach the parser most on top.")
     inbox = open_inbox(store)
     with actions:
-        again = bool(inbox.readings) and st.button(
+        again = bool(inbox.drafts) and st.button(
             "Parse again", icon=":material/refresh:", help="With today's scenarios and descriptions"
         )
         if inbox.texts and (edits := status(store).edits_since_run):

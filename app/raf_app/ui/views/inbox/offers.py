@@ -48,7 +48,7 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
         else f"{size} with known labels in a new shape"
     )
     samples = "".join(
-        frame_html(inbox.texts[id], None if offer.is_new_intent else inbox.readings[id].frame, intent=False)
+        frame_html(inbox.texts[id], None if offer.is_new_intent else inbox.drafts[id].frame, intent=False)
         for id in offer.ids[:_SAMPLES]
     )
     left.html(f"<b>{title}</b>{samples}")

@@ -58,7 +58,7 @@ def _current(store: Store, selection: Selection, parsing: bool) -> StoredExample
         st.session_state[_OPEN] = (key, opened, False)
         return next(iter(get_examples(store, [opened.id])), opened)
     skipped = st.session_state.get(_SKIPPED, [])
-    ready = [id for id in selection.ids if id in selection.inbox.readings] if parsing else selection.ids
+    ready = [id for id in selection.ids if id in selection.inbox.drafts] if parsing else selection.ids
     following = next((id for id in ready if id not in skipped), None) or next(
         (id for id in skipped if id in ready), None
     )
@@ -130,14 +130,14 @@ def _list(store: Store, selection: Selection) -> None:
 
 
 def _all_at_once(store: Store, selection: Selection) -> None:
-    readings = selection.inbox.readings
+    drafts = selection.inbox.drafts
     with st.popover("All at once", disabled=not selection.ids):
         sure: list[str] = selection.ids if selection.intent else []
-        if readings and not selection.intent:
+        if drafts and not selection.intent:
             least = st.slider("Confidence of at least", 50, 99, 90, format="%d%%") / 100
-            sure = [id for id in selection.ids if id in readings and readings[id].confidence >= least]
+            sure = [id for id in selection.ids if id in drafts and drafts[id].confidence >= least]
             st.caption("Unchecked drafts keep the parser's mistakes, and the surest teach it least.")
-        if readings:
+        if drafts:
             label = f"Accept {plural(len(sure), 'draft')}"
             st.button(label, disabled=not sure, on_click=_settle, args=(store, selection, sure, True), width="stretch")
         label = f"Discard all {len(selection.ids):,}"
@@ -148,8 +148,8 @@ def _settle(store: Store, selection: Selection, ids: Sequence[str], accepting: b
     rows = _waiting(store, ids)
     if not accepting:
         _decide(lambda: discard(store, rows), rows)
-    elif drafts := [replace(row, frame=frame) for row in rows if (frame := selection.frame(row.id))]:
-        _decide(lambda: accept(store, drafts), drafts)
+    elif framed := [replace(row, frame=frame) for row in rows if (frame := selection.frame(row.id))]:
+        _decide(lambda: accept(store, framed), framed)
     else:
         tell("There is no draft to accept yet. Wait for the parser, or annotate it yourself.")
 
@@ -168,10 +168,10 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
 
 
 def _tags(selection: Selection, id: str) -> str:
-    reading = selection.inbox.readings.get(id)
-    if reading is None or selection.intent:
+    draft = selection.inbox.drafts.get(id)
+    if draft is None or selection.intent:
         return ""
-    tag = tag_html("new scenario", "primary") if reading.is_new else ""
-    tag = tag_html("unfamiliar", "warn") if reading.is_unfamiliar else tag
-    meter = meter_html(reading.confidence, "auto")
+    tag = tag_html("new scenario", "primary") if draft.is_new else ""
+    tag = tag_html("unfamiliar", "warn") if draft.is_unfamiliar else tag
+    meter = meter_html(draft.confidence, "auto")
     return f'{tag}<span title="The chance that this draft is exactly right">{meter}</span>'

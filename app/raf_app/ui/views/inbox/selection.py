@@ -31,7 +31,7 @@ class Selection:
     def frame(self, id: str) -> Frame | None:
         if self.intent:
             return Frame(self.intent)
-        return self.inbox.readings[id].frame if id in self.inbox.readings else None
+        return self.inbox.drafts[id].frame if id in self.inbox.drafts else None
 
 
 def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
@@ -57,14 +57,14 @@ def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
 def choose(inbox: Inbox, ids: list[str], intent: str | None) -> Selection:
     """Draw the search box and the choice of order."""
     search = fold(address_search("Search the inbox"))
-    orders = _ORDERS if inbox.readings else {"newest": _ORDERS["newest"]}
+    orders = _ORDERS if inbox.drafts else {"newest": _ORDERS["newest"]}
     usual = "Best first" if len(ids) < len(inbox.texts) or _is_ranked() else "Most to teach first"
     order = address_select(
-        "Order", "order", orders, usual if inbox.readings or _is_ranked() else "Oldest first", width=200
+        "Order", "order", orders, usual if inbox.drafts or _is_ranked() else "Oldest first", width=200
     )
     ids = [id for id in ids if search in fold(inbox.texts[id])] if search else list(ids)
     if order == "sure":
-        ids.sort(key=lambda id: -inbox.readings[id].confidence if id in inbox.readings else 1)
+        ids.sort(key=lambda id: -inbox.drafts[id].confidence if id in inbox.drafts else 1)
     elif order == "newest":
         ids.sort(key=int, reverse=True)
     asked = [st.query_params.get(name) for name in ("like", "scenario", "group", "intent")]

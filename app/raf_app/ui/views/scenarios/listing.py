@@ -40,6 +40,6 @@ def show_scenarios(store: Store) -> None:
         grouped = '<span class="raf-muted">Those that differ only in order stand together.</span>'
         st.html(f'<div class="raf-line"><b>{plural(total, "scenario")}</b>{grouped if order == "family" else ""}</div>')
         first = page_start(total, key)
-        found = find_scenarios(store, search=search, domain=domain, order=order, offset=first, limit=PAGE_SIZE)
-        scenario_table(store, found.items, "scenario-list")
+        page = find_scenarios(store, search=search, domain=domain, order=order, offset=first, limit=PAGE_SIZE)
+        scenario_table(store, page.items, "scenario-list")
         pager(total, key)
