@@ -76,9 +76,9 @@ def out_of_fold(examples, folder):
     """Predictions are kept in the cache folder, so that a change to the checks can be measured without training."""
     content = digest(list(map(identity, examples)))
     path = folder / "folds" / f"{content}.npz"
-    if (found := read_predictions(path, content)) is None:
-        write_predictions(path, content, found := cross_validate(request(examples, folder)))
-    return found
+    if (predictions := read_predictions(path, content)) is None:
+        write_predictions(path, content, predictions := cross_validate(request(examples, folder)))
+    return predictions
 
 
 @cache
@@ -96,7 +96,7 @@ def errors_in(findings):
 def average_precision(ranked, wrong):
     """The precision at each wrong text's rank, averaged over all of them; one that is not listed counts 0."""
     ranks = [rank for rank, text in enumerate(ranked, 1) if text in wrong]
-    return sum(found / rank for found, rank in enumerate(ranks, 1)) / len(wrong)
+    return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(wrong)
 
 
 def cleanlab_rankings(examples, predictions):
@@ -132,11 +132,11 @@ def compare(sample, options):
     errors = errors_in(audit(sample.examples, options.cache))
     rankings = {"audit": [finding.examples[0].text for finding in errors]}
     rankings |= cleanlab_rankings(sample.examples, out_of_fold(sample.examples, options.cache))
-    found = {text: finding for text, finding in zip(rankings["audit"], errors, strict=True) if text in wrong}
-    restored = sum(same_frame(text, wrong[text], finding.suggested_frame) for text, finding in found.items())
+    caught = {text: finding for text, finding in zip(rankings["audit"], errors, strict=True) if text in wrong}
+    restored = sum(same_frame(text, wrong[text], finding.suggested_frame) for text, finding in caught.items())
     return {f"AP {name}": average_precision(ranked, wrong) for name, ranked in rankings.items()} | {
-        "listed": len(found) / len(wrong),
-        "suggestion right": restored / max(1, len(found)),
+        "listed": len(caught) / len(wrong),
+        "suggestion right": restored / max(1, len(caught)),
     }
 
 

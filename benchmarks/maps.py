@@ -15,7 +15,7 @@ from sklearn.manifold import TSNE, trustworthiness
 from raf_core.analysis.projection import project
 from raf_core.progress import ignore_progress
 from raf_workspace.data.examples import list_examples
-from raf_workspace.maps.readings import read_texts
+from raf_workspace.maps.embeddings import embed_texts
 from raf_workspace.runs.records import get_run
 from raf_workspace.storage.store import Store
 
@@ -27,8 +27,8 @@ def main():
     options = parser.parse_args()
     store = Store.open(options.workspace, create=False)
     texts = sample(sorted({example.text for example in list_examples(store)}), options.points)
-    readings = read_texts(store, get_run(store), texts, ignore_progress)
-    vectors = np.stack([readings[text].vector for text in texts])
+    embeddings = embed_texts(store, get_run(store), texts, ignore_progress)
+    vectors = np.stack([embeddings[text].vector for text in texts])
     judged = sample(range(len(texts)), 2000)
     heading("Layout", "Points", "CPU seconds", "Trustworthiness (10 neighbours, 2,000 points)")
     for name, lay_out in {"ours": project, "scikit-learn": TSNE(random_state=0).fit_transform}.items():

@@ -44,10 +44,10 @@ def neighbours(queries: np.ndarray, among: np.ndarray, k: int) -> tuple[np.ndarr
     for first in range(0, len(queries), step):
         block = queries[first : first + step] @ among.T
         best = np.argpartition(block, -k, axis=1)[:, -k:] if k > 1 else block.argmax(axis=1)[:, None]
-        found = np.take_along_axis(block, best, axis=1)
-        order = np.argsort(-found, axis=1, kind="stable")
+        nearest = np.take_along_axis(block, best, axis=1)
+        order = np.argsort(-nearest, axis=1, kind="stable")
         rows[first : first + step] = np.take_along_axis(best, order, axis=1)
-        cosines[first : first + step] = np.take_along_axis(found, order, axis=1)
+        cosines[first : first + step] = np.take_along_axis(nearest, order, axis=1)
     return rows, cosines
 
 

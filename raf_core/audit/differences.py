@@ -55,21 +55,21 @@ def compare_frames(text: str, given: Frame, suggested: Frame) -> tuple[Differenc
     """The differences: the intent, the leaves, then the nesting. There are none if the frames match exactly."""
     if same_frame(text, given, suggested):
         return ()
-    found = [Difference("intent", given, suggested, text)] if given.label != suggested.label else []
+    differences = [Difference("intent", given, suggested, text)] if given.label != suggested.label else []
     before, after = dict(_paths(given)), dict(_paths(suggested))
     added = [leaf for leaf in suggested.leaves() if mark(leaf) not in before]
     for old in (leaf for leaf in given.leaves() if mark(leaf) not in after):
         new = max(added, key=lambda leaf: (_overlap(old, leaf), leaf.label == old.label), default=None)
         if new is None or not _overlap(old, new):
-            found.append(Difference("extra_slot", old, None, text))
+            differences.append(Difference("extra_slot", old, None, text))
         else:
             added.remove(new)
-            found.append(Difference("boundary" if old.label == new.label else "wrong_slot", old, new, text))
-    found += [Difference("missing_slot", None, new, text) for new in added]
+            differences.append(Difference("boundary" if old.label == new.label else "wrong_slot", old, new, text))
+    differences += [Difference("missing_slot", None, new, text) for new in added]
     moved = any(before[key] != after[key] for key in before.keys() & after.keys())
-    if moved or _inner_labels(given) != _inner_labels(suggested) or not found:
-        found.append(Difference("structure", given, suggested, text))
-    return tuple(found)
+    if moved or _inner_labels(given) != _inner_labels(suggested) or not differences:
+        differences.append(Difference("structure", given, suggested, text))
+    return tuple(differences)
 
 
 def apply_differences(text: str, frame: Frame, differences: Iterable[Difference]) -> Frame | None:

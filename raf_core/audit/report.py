@@ -55,14 +55,16 @@ def run_audit(
     audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
     audit.run_on_predictions("annotation_error", audit.find_errors)
     audit.run_on_predictions("underfit_scenario", audit.find_underfit)
-    findings = sorted((one for found in audit.found.values() for one in found), key=lambda one: (-one.score, one.key))
+    findings = sorted(
+        (one for of_kind in audit.findings.values() for one in of_kind), key=lambda one: (-one.score, one.key)
+    )
     return Report(tuple(findings), tuple(audit.results[kind] for kind in KINDS))
 
 
 class _Audit:
     def __init__(self, pairs: Sequence[tuple[Example, Prediction | None]], on_progress: OnProgress) -> None:
         self.examples = [example for example, _ in pairs]
-        self.found: defaultdict[str, list[Finding]] = defaultdict(list)
+        self.findings: defaultdict[str, list[Finding]] = defaultdict(list)
         self.results: dict[str, CheckResult] = {}
         self._predicted = [(example, prediction) for example, prediction in pairs if prediction]
         self._on_progress = on_progress
@@ -74,14 +76,14 @@ class _Audit:
     def run(self, kind: str, check: Callable[[], Iterable[Finding]], gap: str = "") -> None:
         self._on_progress(Progress("Checking", len(self.results), len(KINDS)))
         try:
-            self.found[kind] = list(check())
+            self.findings[kind] = list(check())
         except Cancelled:
             raise
         except Exception as error:
             _logger.debug("The check %s failed", kind, exc_info=True)
             self.results[kind] = CheckResult(kind, "failed", note=f"It stopped with {type(error).__name__}: {error}")
         else:
-            self.results[kind] = CheckResult(kind, "partial" if gap else "ran", len(self.found[kind]), gap)
+            self.results[kind] = CheckResult(kind, "partial" if gap else "ran", len(self.findings[kind]), gap)
 
     def run_on_predictions(self, kind: str, check: Callable[[], Iterable[Finding]]) -> None:
         unseen = len(self.examples) - len(self._predicted)
@@ -97,7 +99,7 @@ class _Audit:
     def find_errors(self) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
         disputed: defaultdict[Example, set[object]] = defaultdict(set)
-        for finding in self.found["slot_ambiguity"]:
+        for finding in self.findings["slot_ambiguity"]:
             for edit in (edit for fix in finding.fixes for edit in fix.edits if edit.frame):
                 changes = compare_frames(edit.example.text, edit.example.gold, edit.frame or edit.example.gold)
                 disputed[edit.example].update(change.marks for change in changes)
@@ -110,5 +112,5 @@ class _Audit:
         return annotation_error.find(self.rows, explained, self._on_progress)
 
     def find_underfit(self) -> Iterable[Finding]:
-        wrong = {finding.examples[0] for finding in self.found["annotation_error"] if finding.score >= _LIKELY}
+        wrong = {finding.examples[0] for finding in self.findings["annotation_error"] if finding.score >= _LIKELY}
         return underfit_scenario.find([row for row in self.rows if row.example not in wrong], self.examples)

@@ -76,14 +76,14 @@ def measure(rows: Sequence[Row], usage: Usage, on_progress: OnProgress) -> tuple
 def _repairs(row: Row) -> list[tuple[Frame, float]]:
     """The model's other readings, and the given frame with each single thing that they change, with weights."""
     text, given = row.example.text, row.example.gold
-    found: list[tuple[Frame, float]] = []
+    repairs: list[tuple[Frame, float]] = []
 
     def offer(frame: Frame, weight: float) -> None:
-        for index, (known, earlier) in enumerate(found):
+        for index, (known, earlier) in enumerate(repairs):
             if same_frame(text, frame, known):
-                found[index] = known, earlier + weight
+                repairs[index] = known, earlier + weight
                 return
-        found.append((frame, weight))
+        repairs.append((frame, weight))
 
     for candidate in row.prediction.candidates[:_CANDIDATES]:
         if not (differences := compare_frames(text, given, candidate.frame)):
@@ -95,7 +95,7 @@ def _repairs(row: Row) -> list[tuple[Frame, float]]:
         for difference in differences if len(differences) > 1 else ():
             if partial := apply_differences(text, given, [difference]):
                 offer(partial, candidate.probability * 0.3 ** (len(differences) - 1))
-    return found
+    return repairs
 
 
 def _finding(row: Row, chance: float, frame: Frame, differences: Sequence[Difference], judge: Judge) -> Finding:

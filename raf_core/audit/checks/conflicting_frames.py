@@ -23,13 +23,13 @@ def find(examples: Sequence[Example]) -> Iterator[Finding]:
     for key, rows in texts.items():
         if len(rows) == 1:
             continue
-        readings: defaultdict[str, list[Example]] = defaultdict(list)
+        by_frame: defaultdict[str, list[Example]] = defaultdict(list)
         for row in rows:
             leaves = (text_key(leaf.text_in(row.text)) for leaf in row.gold.leaves())
-            readings[" ".join([row.gold.scenario, *leaves])].append(row)
-        if len(readings) > 1:
-            groups = sorted(readings.values(), key=lambda group: -_weight(group))
-            yield _finding(finding_key(KIND, key, *sorted(readings)), groups)
+            by_frame[" ".join([row.gold.scenario, *leaves])].append(row)
+        if len(by_frame) > 1:
+            groups = sorted(by_frame.values(), key=lambda group: -_weight(group))
+            yield _finding(finding_key(KIND, key, *sorted(by_frame)), groups)
 
 
 def _finding(key: str, groups: list[list[Example]]) -> Finding:

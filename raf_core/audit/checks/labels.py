@@ -68,13 +68,13 @@ def _typos(rows: Mapping[str, Sequence[Example]]) -> dict[str, str]:
         name = names[label]
         for variant in dict.fromkeys(name[:at] + name[at + 1 :] for at in range(len(name) + 1)):
             buckets[label[:3], variant].append(label)
-    found: dict[str, str] = {}
+    typos: dict[str, str] = {}
     for common, rare in (pair for labels in buckets.values() for pair in combinations(labels, 2)):
         scarce = len(rows[rare]) <= max(1, _TYPO_SHARE * len(rows[common]))
         alike = names[rare] == names[common] or (scarce and _one_slip(names[rare], names[common]))
-        if alike and (rare not in found or len(rows[common]) > len(rows[found[rare]])):
-            found[rare] = common
-    return found
+        if alike and (rare not in typos or len(rows[common]) > len(rows[typos[rare]])):
+            typos[rare] = common
+    return typos
 
 
 def _one_slip(first: str, second: str) -> bool:

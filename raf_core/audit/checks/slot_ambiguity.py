@@ -57,7 +57,7 @@ class _Use(NamedTuple):
 
 
 # The uses of a pattern, by the label that its words get; None is no label.
-_Readings = dict[str | None, list[_Use]]
+_UsesByLabel = dict[str | None, list[_Use]]
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class _Dispute:
     """
 
     pattern: _Pattern
-    readings: _Readings
+    by_label: _UsesByLabel
     confusion: float
 
     @property
     def weight(self) -> float:
-        return min(self.confusion, 1) * min(map(len, self.readings.values()))
+        return min(self.confusion, 1) * min(map(len, self.by_label.values()))
 
 
 def find(rows: Sequence[Row]) -> Iterator[Finding]:
@@ -81,34 +81,34 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
     for row in rows:
         slots[row.example.gold.label].update(leaf.label for leaf in row.example.gold.leaves())
     disputes = []
-    for pattern, readings in _collect(rows).items():
-        common = [label for label, uses in readings.items() if len(uses) >= _FEWEST_ROWS]
+    for pattern, by_label in _collect(rows).items():
+        common = [label for label, uses in by_label.items() if len(uses) >= _FEWEST_ROWS]
         for pair in combinations(common, 2):
             # An intent that never takes one of the slots has no say in the matter.
             labels = set(filter(None, pair))
-            sides = {a: [use for use in readings[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
+            sides = {a: [use for use in by_label[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
             if dispute := _weigh(pattern, _contested(sides)):
                 disputes.append(dispute)
     told: set[tuple[Row, int]] = set()
     for dispute in sorted(disputes, key=lambda dispute: -dispute.weight):
         # "o'clock" and "clock" at a slot's end are one matter.
-        minority = list(dispute.readings.values())[1]
+        minority = list(dispute.by_label.values())[1]
         places = [{(use.row, word) for word in range(use.first, use.last)} for use in minority]
         if 2 * sum(bool(words & told) for words in places) <= len(places):
             told.update(*places)
             yield _finding(dispute)
 
 
-def _collect(rows: Sequence[Row]) -> dict[_Pattern, _Readings]:
-    patterns: defaultdict[_Pattern, _Readings] = defaultdict(lambda: defaultdict(list))
+def _collect(rows: Sequence[Row]) -> dict[_Pattern, _UsesByLabel]:
+    patterns: defaultdict[_Pattern, _UsesByLabel] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         for leaf in row.example.gold.leaves():
             for pattern, label, first, last in _around(row, leaf):
                 patterns[pattern][label].append(_Use(row, first, last, leaf))
     marked = {
         pattern.phrase
-        for pattern, readings in patterns.items()
-        if not pattern.edge and max(map(len, readings.values())) >= _FEWEST_ROWS
+        for pattern, by_label in patterns.items()
+        if not pattern.edge and max(map(len, by_label.values())) >= _FEWEST_ROWS
     }
     for row in rows:
         for first in range(len(row.words)):
@@ -143,27 +143,27 @@ def _joined(row: Row, word: int) -> bool:
     return pair.isalnum() and pair.isascii()
 
 
-def _contested(readings: _Readings) -> _Readings:
+def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
     """Without the uses whose reading a neighbouring word decides, as "call" would in "call work".
 
     They are no part of the dispute, and settling it must not touch them.
     """
     settings = {
-        label: Counter(word for use in uses for word in enumerate(use.neighbours)) for label, uses in readings.items()
+        label: Counter(word for use in uses for word in enumerate(use.neighbours)) for label, uses in by_label.items()
     }
-    everywhere, total = sum(settings.values(), Counter()), sum(map(len, readings.values()))
+    everywhere, total = sum(settings.values(), Counter()), sum(map(len, by_label.values()))
 
     def is_decided(use: _Use, label: str | None) -> bool:
         counts = ((settings[label][word], everywhere[word]) for word in enumerate(use.neighbours))
-        share = len(readings[label]) / total
+        share = len(by_label[label]) / total
         # Taking uses from the commoner reading could leave a few slips looking like a rival convention.
         return share < 0.5 and any(own >= _DECISIVE_SHARE * seen and share**own < _BY_CHANCE for own, seen in counts)
 
-    return {label: [use for use in uses if not is_decided(use, label)] for label, uses in readings.items()}
+    return {label: [use for use in uses if not is_decided(use, label)] for label, uses in by_label.items()}
 
 
-def _weigh(pattern: _Pattern, readings: _Readings) -> _Dispute | None:
-    (usual, many), (rare, few) = sorted(readings.items(), key=lambda side: (-len(side[1]), side[0] is None, side[0]))
+def _weigh(pattern: _Pattern, by_label: _UsesByLabel) -> _Dispute | None:
+    (usual, many), (rare, few) = sorted(by_label.items(), key=lambda side: (-len(side[1]), side[0] is None, side[0]))
     total = len(many) + len(few)
     if len({use.row.shapes for use in few}) < 2 or len(few) < max(_FEWEST_ROWS, _SMALLEST_SHARE * total):
         return None
@@ -203,7 +203,7 @@ def _edits(pattern: _Pattern, uses: Sequence[_Use], label: str | None) -> tuple[
 
 
 def _finding(dispute: _Dispute) -> Finding:
-    pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.readings.items()
+    pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.by_label.items()
     spellings = Counter(" ".join(use.row.example.text[slice(*use.span)].lower().split()) for use in (*many, *few))
     name = quoted(spellings.most_common(1)[0][0])
     if "0" in pattern.phrase and len(spellings) > 1:

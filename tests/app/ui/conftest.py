@@ -129,8 +129,8 @@ class App:
 
     def see(self, text, within=None):
         """Wait for some visible text, however long the job behind it takes."""
-        found = (within or self.page).get_by_text(text).filter(visible=True)
-        found.or_(self.page.get_by_test_id("stException")).first.wait_for()
+        matches = (within or self.page).get_by_text(text).filter(visible=True)
+        matches.or_(self.page.get_by_test_id("stException")).first.wait_for()
         return self.check()
 
     def click(self, name, within=None):
@@ -138,10 +138,10 @@ class App:
         scope = within or self.page.locator("[data-testid=stMain], [role=dialog], [data-testid=stPopoverBody]")
         # A Streamlit button's accessible name starts with its icon's.
         label = re.compile(rf"^(\w+ icon |[a-z_]+ )?{re.escape(name)}$".replace("/", r"\/"))
-        found = scope.get_by_role("button", name=label)
+        matches = scope.get_by_role("button", name=label)
         for role in ("link", "tab", "radio", "menuitem"):
-            found = found.or_(scope.get_by_role(role, name=label))
-        found.filter(visible=True).last.click()
+            matches = matches.or_(scope.get_by_role(role, name=label))
+        matches.filter(visible=True).last.click()
         return self.idle()
 
     def fill(self, label, text, within=None, press="Enter"):
@@ -194,7 +194,7 @@ def trained_store(_trained_once, tmp_path):
 @pytest.fixture(scope="session")
 def chromium():
     names = [os.environ.get("RAF_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
-    path = next((found for name in names if name and (found := shutil.which(name))), None)
+    path = next((program for name in names if name and (program := shutil.which(name))), None)
     if path is None:
         reason = "No Chromium was found. Install it, or set RAF_CHROMIUM to its path."
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

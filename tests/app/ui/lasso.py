@@ -37,18 +37,18 @@ def lasso(app, around=None):
 
     They are worked out from the points' places on the screen, and not asked of the chart.
     """
-    found = places(app)
-    chosen = [found[id] for id in around] if around else sorted(found.values())[: max(2, len(found) // 8)]
+    drawn = places(app)
+    chosen = [drawn[id] for id in around] if around else sorted(drawn.values())[: max(2, len(drawn) // 8)]
     box = []
     for axis in (0, 1):
-        taken = [place[axis] for place in found.values()]
+        taken = [place[axis] for place in drawn.values()]
         for edge, outwards in ((min(place[axis] for place in chosen), -1), (max(place[axis] for place in chosen), 1)):
             # The mouse moves in whole pixels, so each side goes where no point lies close enough for doubt.
             options = [round(edge) + outwards * step for step in range(6, 20)]
             box.append(max(options, key=lambda side: min(2, *(abs(side - each) for each in taken))))
     left, right, top, bottom = box
     drag(app, [(left, top), (right, top), (right, bottom), (left, bottom), (left, top + 2)])
-    inside = {id for id, (x, y) in found.items() if left < x < right and top < y < bottom}
+    inside = {id for id, (x, y) in drawn.items() if left < x < right and top < y < bottom}
     app.see(f"{len(inside):,} example{'' if len(inside) == 1 else 's'} selected").idle()
     return inside
 

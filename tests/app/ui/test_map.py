@@ -7,7 +7,7 @@ from raf_workspace.data.edits import add_example
 from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, get_examples
 from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
-from raf_workspace.maps.readings import run_folder
+from raf_workspace.maps.embeddings import run_folder
 from raf_workspace.runs.records import get_run
 from raf_workspace.storage.derived import write_derived
 from tests.app.ui.lasso import lasso, listed, places

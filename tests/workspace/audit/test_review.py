@@ -22,7 +22,7 @@ from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguit
 
 
 @pytest.fixture
-def found(filled):
+def planted(filled):
     """A stored audit with an ambiguity and an annotation error, in that order."""
     findings = plant_ambiguity(filled), error_finding(plant_error(filled), RIGHT)
     save_findings(filled, *reversed(findings))
@@ -37,8 +37,8 @@ def of_kind(store, kind):
     return [finding for finding in open_report(store).findings if finding.kind == kind]
 
 
-def test_a_fix_is_one_change_that_can_be_undone_and_redone_from_anywhere(filled, found):
-    error, id = found[1], found[1].examples[0].id
+def test_a_fix_is_one_change_that_can_be_undone_and_redone_from_anywhere(filled, planted):
+    error, id = planted[1], planted[1].examples[0].id
     change = decisions.accept(filled, error, error.fixes[0])
     assert (get_example(filled, id).gold.label, states(filled)) == ("IN:GET_WEATHER", ["open", "fixed"])
     undone = undo(filled, change.id)
@@ -50,8 +50,8 @@ def test_a_fix_is_one_change_that_can_be_undone_and_redone_from_anywhere(filled,
     assert states(filled) == ["open", "open"]
 
 
-def test_settling_changes_what_the_preview_said_and_counts_test_rows(filled, found):
-    ambiguity = found[0]
+def test_settling_changes_what_the_preview_said_and_counts_test_rows(filled, planted):
+    ambiguity = planted[0]
     plan = decisions.preview(filled, ambiguity.fixes[0])
     assert (len(plan.changed), plan.test_rows, count_examples(filled, ExampleFilter(label="SL:NAME"))) == (2, 1, 3)
     change = decisions.accept(filled, ambiguity, ambiguity.fixes[0])
@@ -59,41 +59,41 @@ def test_settling_changes_what_the_preview_said_and_counts_test_rows(filled, fou
     assert count_examples(filled, ExampleFilter(label="SL:NAME")) == 5
 
 
-def test_a_dismissal_survives_the_next_audit_until_it_is_taken_back(filled, found):
-    decisions.dismiss(filled, found[1])
-    decisions.dismiss(filled, found[1])
-    save_findings(filled, *found)
+def test_a_dismissal_survives_the_next_audit_until_it_is_taken_back(filled, planted):
+    decisions.dismiss(filled, planted[1])
+    decisions.dismiss(filled, planted[1])
+    save_findings(filled, *planted)
     assert (states(filled), len(open_report(filled).findings)) == (["open", "dismissed"], 1)
     (decision,) = open_review(filled).decisions
     decisions.take_back(filled, decision)
     assert states(filled) == ["open", "open"]
 
 
-def test_a_fixed_pattern_that_comes_back_is_open_again(filled, found):
-    decisions.accept(filled, found[0], found[0].fixes[0])
-    save_findings(filled, found[0])
+def test_a_fixed_pattern_that_comes_back_is_open_again(filled, planted):
+    decisions.accept(filled, planted[0], planted[0].fixes[0])
+    save_findings(filled, planted[0])
     assert states(filled) == ["open"]
 
 
-def test_undoing_a_fix_after_the_next_audit_brings_its_finding_back(filled, found):
-    change = decisions.accept(filled, found[1], found[1].fixes[0])
+def test_undoing_a_fix_after_the_next_audit_brings_its_finding_back(filled, planted):
+    change = decisions.accept(filled, planted[1], planted[1].fixes[0])
     save_findings(filled)
-    assert open_review(filled).find(found[1].key).reason == found[1].reason
+    assert open_review(filled).find(planted[1].key).reason == planted[1].reason
     undo(filled, change.id)
-    assert [finding.key for finding in open_report(filled).findings] == [found[1].key]
+    assert [finding.key for finding in open_report(filled).findings] == [planted[1].key]
 
 
-def test_a_proposal_to_reverse_a_fix_is_not_queued_but_another_is(filled, found):
-    decisions.accept(filled, found[1], found[1].fixes[0])
-    fixed = get_example(filled, found[1].examples[0].id)
+def test_a_proposal_to_reverse_a_fix_is_not_queued_but_another_is(filled, planted):
+    decisions.accept(filled, planted[1], planted[1].fixes[0])
+    fixed = get_example(filled, planted[1].examples[0].id)
     save_findings(filled, error_finding(fixed, WRONG))
     assert states(filled) == ["dismissed"]
     save_findings(filled, error_finding(fixed, "[IN:GET_WEATHER ]"))
     assert states(filled) == ["open"]
 
 
-def test_a_finding_goes_stale_with_its_example_and_cannot_overwrite_the_edit(filled, found):
-    error = found[1]
+def test_a_finding_goes_stale_with_its_example_and_cannot_overwrite_the_edit(filled, planted):
+    error = planted[1]
     example = get_example(filled, error.examples[0].id)
     change = update_examples(filled, [replace(example, frame=read_frame("[IN:CALL ]", WRONG_TEXT))])
     assert states(filled) == ["open", "stale"]
@@ -104,24 +104,24 @@ def test_a_finding_goes_stale_with_its_example_and_cannot_overwrite_the_edit(fil
     assert states(filled) == ["open", "open"]
 
 
-def test_a_pattern_stays_open_until_one_of_its_sides_is_gone(filled, found):
-    first, second = found[0].sides[1].examples
+def test_a_pattern_stays_open_until_one_of_its_sides_is_gone(filled, planted):
+    first, second = planted[0].sides[1].examples
     delete_examples(filled, [first.id])
     item = open_review(filled).items[0]
-    assert (item.state, item.changed, len(decisions.preview(filled, found[0].fixes[0]).stale)) == ("open", 1, 1)
+    assert (item.state, item.changed, len(decisions.preview(filled, planted[0].fixes[0]).stale)) == ("open", 1, 1)
     delete_examples(filled, [second.id])
     assert states(filled)[0] == "stale"
 
 
-def test_an_edit_of_ones_own_settles_a_finding_and_saving_it_unchanged_dismisses_it(filled, found):
-    example = get_example(filled, found[1].examples[0].id)
-    assert decisions.correct(filled, found[1], example) is None
+def test_an_edit_of_ones_own_settles_a_finding_and_saving_it_unchanged_dismisses_it(filled, planted):
+    example = get_example(filled, planted[1].examples[0].id)
+    assert decisions.correct(filled, planted[1], example) is None
     assert states(filled) == ["open", "dismissed"]
-    decisions.correct(filled, found[1], replace(example, frame=read_frame("[IN:CALL ]", WRONG_TEXT)))
+    decisions.correct(filled, planted[1], replace(example, frame=read_frame("[IN:CALL ]", WRONG_TEXT)))
     assert (states(filled), open_review(filled).decisions[0].action) == (["open", "fixed"], "edited")
 
 
-def test_checks_without_a_model_follow_the_data_and_leave_the_others_findings(filled, found):
+def test_checks_without_a_model_follow_the_data_and_leave_the_others_findings(filled, planted):
     add_example(filled, make_example(WRONG_TEXT, RIGHT, domain="weather"))
     check_without_models(filled)
     assert {"slot_ambiguity", "annotation_error"} < {finding.kind for finding in open_report(filled).findings}
@@ -148,15 +148,15 @@ def test_mending_a_typo_renames_the_label_in_authored_scenarios_too(filled):
     assert not of_kind(filled, "label_typo")
 
 
-def test_filters(filled, found):
+def test_filters(filled, planted):
     items = open_review(filled).items
     assert filter_items(items, split="test") == filter_items(items, search="ALARM FOR 5") == [items[0]]
     assert filter_items(items, kind="annotation_error") == [items[1]]
     assert [finding.kind for finding in open_report(filled, "test").findings] == ["slot_ambiguity"]
 
 
-def test_precedents_are_other_rows_with_the_same_words(filled, found):
-    others = precedents(filled, found[1].examples[0], found[1].suggested_frame)
+def test_precedents_are_other_rows_with_the_same_words(filled, planted):
+    others = precedents(filled, planted[1].examples[0], planted[1].suggested_frame)
     assert len(others) == 4
     assert all("will it rain in" in other.text and other.text != WRONG_TEXT for other in others)
 

@@ -13,7 +13,7 @@ from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.running import run_here
-from raf_workspace.maps import drawing, growth, readings
+from raf_workspace.maps import drawing, embeddings, growth
 from raf_workspace.maps.drawing import Scope, draw_if_quick, draw_map, open_map
 from raf_workspace.maps.points import filter_points
 from raf_workspace.maps.regrouping import as_predicted, moved, relabelled
@@ -34,18 +34,18 @@ def forbid(monkeypatch, module, name):
 
 
 def test_a_map_has_every_example_with_the_runs_own_prediction_and_markers_by_their_utterances(trained, run):
-    found = open_map(trained, run)
-    assert [point.example for point in found.points] == list_examples(trained)
-    predictions = predict(run_engine(trained, run), [point.example.text for point in found.points])
-    assert [point.predicted for point in found.points] == [prediction.frame for prediction in predictions]
-    markers = found.markers([*found.bank, "[IN:NOT_IN_THE_BANK ]"])
+    atlas = open_map(trained, run)
+    assert [point.example for point in atlas.points] == list_examples(trained)
+    predictions = predict(run_engine(trained, run), [point.example.text for point in atlas.points])
+    assert [point.predicted for point in atlas.points] == [prediction.frame for prediction in predictions]
+    markers = atlas.markers([*atlas.bank, "[IN:NOT_IN_THE_BANK ]"])
     assert [marker.examples for marker in markers] == [15] * 6
     for marker in markers:
-        nearest = min(found.points, key=lambda point: (point.x - marker.x) ** 2 + (point.y - marker.y) ** 2)
+        nearest = min(atlas.points, key=lambda point: (point.x - marker.x) ** 2 + (point.y - marker.y) ** 2)
         assert nearest.example.gold.scenario == marker.scenario
 
-    point = found.points[0]
-    others, cosines = zip(*found.nearest(point, 5), strict=True)
+    point = atlas.points[0]
+    others, cosines = zip(*atlas.nearest(point, 5), strict=True)
     assert point not in others
     assert {other.example.gold.scenario for other in others} == {point.example.gold.scenario}
     assert list(cosines) == sorted(cosines, reverse=True)
@@ -56,17 +56,17 @@ def test_only_new_texts_call_for_the_model_or_a_new_layout(trained, run, monkeyp
     update_examples(trained, relabelled([first.example], first.example.gold.label, "IN:OTHER"))
     delete_examples(trained, [second.id])
     with monkeypatch.context() as patch:
-        forbid(patch, readings, "run_engine")
+        forbid(patch, embeddings, "run_engine")
         forbid(patch, drawing, "project")
         draw_map(trained, run)
-    found = open_map(trained, run)
-    (fixed,) = found.points_of([first.id, second.id])
-    assert (fixed.x, fixed.y, fixed.outcome, found.missing) == (first.x, first.y, "retrieval", 0)
+    atlas = open_map(trained, run)
+    (fixed,) = atlas.points_of([first.id, second.id])
+    assert (fixed.x, fixed.y, fixed.outcome, atlas.missing) == (first.x, first.y, "retrieval", 0)
 
     add_example(trained, make_example("will it rain in Bergen", "[IN:GET_WEATHER [SL:LOCATION Bergen ] ]"))
     assert open_map(trained, run).missing == 1
     read = []
-    monkeypatch.setattr(readings, "predict", lambda engine, texts, **_: read.extend(texts) or predict(engine, texts))
+    monkeypatch.setattr(embeddings, "predict", lambda engine, texts, **_: read.extend(texts) or predict(engine, texts))
     draw_map(trained, run)
     assert (read, len(open_map(trained, run).points)) == (["will it rain in Bergen"], 90)
 
@@ -77,7 +77,7 @@ def test_a_scenarios_space_needs_no_model_once_the_run_has_read_its_utterances(t
     draw_if_quick(trained, run, scope)
     assert (open_map(trained, run, scope).points, open_map(trained, run, scope).missing) == ((), 16)
     draw_map(trained, run)
-    forbid(monkeypatch, readings, "run_engine")
+    forbid(monkeypatch, embeddings, "run_engine")
     draw_if_quick(trained, run, scope)
     scenarios = [point.example.gold.scenario for point in open_map(trained, run, scope).points]
     assert scenarios == [RAIN] * 15 + [guest.gold.scenario]
@@ -93,17 +93,17 @@ def test_a_large_scope_is_sampled_and_a_deletion_barely_changes_the_sample(train
     monkeypatch.setattr(drawing, "MAX_POINTS", 30)
     add_scenarios(trained, ["[IN:UNUSED ]"], "weather")
     draw_map(trained, get_run(trained))
-    found = open_map(trained, get_run(trained))
-    assert (len(found.points), found.total, found.missing, found.unused) == (30, 90, 0, ("[IN:UNUSED ]",))
-    delete_examples(trained, [found.points[0].id])
+    atlas = open_map(trained, get_run(trained))
+    assert (len(atlas.points), atlas.total, atlas.missing, atlas.unused) == (30, 90, 0, ("[IN:UNUSED ]",))
+    delete_examples(trained, [atlas.points[0].id])
     assert [point.id for point in open_map(trained, get_run(trained)).points] == [
-        point.id for point in found.points[1:]
+        point.id for point in atlas.points[1:]
     ]
 
 
-@pytest.mark.parametrize("pattern", ["layout-*", "readings-*", "scenarios.*"])
+@pytest.mark.parametrize("pattern", ["layout-*", "embeddings-*", "scenarios.*"])
 def test_a_damaged_file_is_made_again(trained, run, pattern):
-    (path,) = readings.run_folder(trained, run).glob(pattern)
+    (path,) = embeddings.run_folder(trained, run).glob(pattern)
     path.write_bytes(path.read_bytes()[:200])
     assert open_map(trained, run).points == ()
     draw_map(trained, run)
@@ -120,9 +120,9 @@ def test_the_job_clears_away_the_maps_of_deleted_runs_and_refuses_an_empty_scope
 
 def test_filters_combine(trained, run):
     points = open_map(trained, run).points
-    found = filter_points(points, search="RAIN  oslo", splits=["train"], label="SL:LOCATION")
+    matches = filter_points(points, search="RAIN  oslo", splits=["train"], label="SL:LOCATION")
     wanted = [point for point in points if "rain in Oslo" in point.example.text and point.example.split == "train"]
-    assert found == wanted != []
+    assert matches == wanted != []
     wrong = replace(points[0], predicted=None)
     assert filter_points([wrong, replace(points[1], predicted=points[1].example.gold)], wrong=True) == [wrong]
 
@@ -160,15 +160,15 @@ def test_every_prefix_of_the_growing_order_has_each_scenario_in_its_share(small_
 
 def test_growth_trains_on_more_and_more_once_and_adds_no_run(trained, monkeypatch):
     run_here(trained, "growth", {"domain": "weather"})
-    found = growth.open_growth(trained, "weather")
-    assert [step.train_rows for step in found.steps] == [2, 5, 14, 36]
-    assert found.steps[-1].exact_match > found.steps[0].exact_match
-    assert {len(step.positions) for step in found.steps} == {len(found.texts)} == {45}
-    assert all(step.exact_match == pytest.approx(sum(step.right[:9]) / 9) for step in found.steps)
+    measured = growth.open_growth(trained, "weather")
+    assert [step.train_rows for step in measured.steps] == [2, 5, 14, 36]
+    assert measured.steps[-1].exact_match > measured.steps[0].exact_match
+    assert {len(step.positions) for step in measured.steps} == {len(measured.texts)} == {45}
+    assert all(step.exact_match == pytest.approx(sum(step.right[:9]) / 9) for step in measured.steps)
     assert (growth.open_growth(trained), len(list_runs(trained))) == (None, 1)
 
     delete_examples(trained, list_examples(trained, ExampleFilter(domain="errands", split="eval")))
-    assert growth.growth_edits(trained, found) == 1
+    assert growth.growth_edits(trained, measured) == 1
     forbid(monkeypatch, growth, "train_and_predict")
     run_here(trained, "growth", {"domain": "weather"})
     assert growth.growth_edits(trained, growth.open_growth(trained, "weather")) == 0

@@ -32,10 +32,10 @@ def out_of_fold(store: Store, request: TrainingRequest, on_progress: OnProgress)
     from raf_core.recipes.quick.folds import cross_validate  # It imports torch, which pages do without.
 
     content = digest(request_digest(replace(request, eval=())), FOLDS)  # The folds never read eval rows.
-    found = _kept(_folder(store) / "folds.npz", content, lambda: cross_validate(request, FOLDS, on_progress))
-    frames = {each.text: [each.frame and each.frame.to_dict(), float(each.confidence)] for each in found}
+    predictions = _kept(_folder(store) / "folds.npz", content, lambda: cross_validate(request, FOLDS, on_progress))
+    frames = {each.text: [each.frame and each.frame.to_dict(), float(each.confidence)] for each in predictions}
     write_derived(_frames_path(store), frames)
-    return {row.id: prediction for row, prediction in zip(request.train, found, strict=True)}
+    return {row.id: prediction for row, prediction in zip(request.train, predictions, strict=True)}
 
 
 def out_of_fold_frames(store: Store) -> dict[str, tuple[Frame | None, float]]:
@@ -77,8 +77,8 @@ def by_stand_in(
     """Predictions, by id, from a quick model of all the train rows that is made for the purpose."""
     content, report = digest(request_digest(request), list(map(identity, rows))), within("Held-out rows", on_progress)
     path = _folder(store) / "stand-in.npz"
-    found = _kept(path, content, lambda: train_and_predict(request, rows, scratch, report, evidence=True))
-    return {row.id: prediction for row, prediction in zip(rows, found, strict=True)}
+    predictions = _kept(path, content, lambda: train_and_predict(request, rows, scratch, report, evidence=True))
+    return {row.id: prediction for row, prediction in zip(rows, predictions, strict=True)}
 
 
 def _folder(store: Store) -> Path:
@@ -90,6 +90,6 @@ def _frames_path(store: Store) -> Path:
 
 
 def _kept(path: Path, content: str, make: Callable[[], list[Prediction]]) -> list[Prediction]:
-    if (found := read_predictions(path, content)) is None:
-        write_predictions(path, content, found := make())
-    return found
+    if (predictions := read_predictions(path, content)) is None:
+        write_predictions(path, content, predictions := make())
+    return predictions

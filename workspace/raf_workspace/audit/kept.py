@@ -24,8 +24,8 @@ def write_predictions(path: Path, content: str, predictions: Sequence[Prediction
 
 def read_predictions(path: Path, content: str) -> list[Prediction] | None:
     """None unless the file holds the predictions for this ``content``."""
-    found = read_derived(path)
-    return list(_predictions(found[0], found[1]["numbers"])) if found and found[0]["content"] == content else None
+    stored = read_derived(path)
+    return list(_predictions(stored[0], stored[1]["numbers"])) if stored and stored[0]["content"] == content else None
 
 
 def _arrays(prediction: Prediction) -> dict[str, np.ndarray]:

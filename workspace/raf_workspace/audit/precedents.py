@@ -32,13 +32,15 @@ def precedents(store: Store, example: Example, suggested: Frame, count: int = 4)
     )
     disputed = {node.text_in(example.text).casefold() for node in nodes if node and node.is_leaf} - {""}
     own = pieces(example.text)
-    found: dict[str, StoredExample] = {}
+    matches: dict[str, StoredExample] = {}
     for piece in [*sorted(disputed), *sorted(own, key=lambda piece: (-len(piece), piece))][:_SEARCHES]:
         wanted = ExampleFilter(search=piece, domain=example.domain, labelled=True)
-        found |= {row.id: row for row in find_examples(store, wanted, limit=_PER_SEARCH).items if row.id != example.id}
+        matches |= {
+            row.id: row for row in find_examples(store, wanted, limit=_PER_SEARCH).items if row.id != example.id
+        }
 
     def likeness(row: StoredExample) -> tuple[bool, float]:
         theirs = pieces(row.text)
         return any(piece in row.text.casefold() for piece in disputed), len(own & theirs) / len(own | theirs)
 
-    return sorted(found.values(), key=likeness, reverse=True)[:count]
+    return sorted(matches.values(), key=likeness, reverse=True)[:count]

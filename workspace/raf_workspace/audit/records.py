@@ -97,10 +97,10 @@ def _add(db: Connection, report: Report, revision: int, method: str, run_id: str
     _add_findings(db, db.execute(added).scalar_one(), report.findings)
 
 
-def _add_findings(db: Connection, audit_id: int, found: Sequence[Finding]) -> None:
+def _add_findings(db: Connection, audit_id: int, ranked: Sequence[Finding]) -> None:
     rows = [
         {"rank": rank, "key": each.key, "kind": each.kind, "score": each.score, "data": each.to_dict()}
-        for rank, each in enumerate(found, 1)
+        for rank, each in enumerate(ranked, 1)
     ]
     if rows:
         db.execute(insert(findings).values(audit_id=audit_id), rows)

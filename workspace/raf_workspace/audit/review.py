@@ -69,8 +69,8 @@ def open_review(store: Store) -> Review:
 def open_report(store: Store, split: str | None = None) -> Report:
     """The open findings, and how each check fared. With ``split``, only findings that have an example in it."""
     review = open_review(store)
-    found = (item.finding for item in review.having("open") if split is None or in_split(item.finding, split))
-    return Report(tuple(found), review.audit.checks if review.audit else ())
+    waiting = (item.finding for item in review.having("open") if split is None or in_split(item.finding, split))
+    return Report(tuple(waiting), review.audit.checks if review.audit else ())
 
 
 def filter_items(

@@ -72,8 +72,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
             predictions, method = _predict(store, examples, revision, job, on_progress)
         except ModelError as error:
             trouble = "failed", str(error)
-    found = [predictions.get(example.id) for example in examples]
-    report = run_audit(examples, found, scenarios=scenarios, on_progress=on_progress)
+    aligned = [predictions.get(example.id) for example in examples]
+    report = run_audit(examples, aligned, scenarios=scenarios, on_progress=on_progress)
     if trouble:
         report = _marked(report, *trouble)
     save_audit(store, report, revision, method, run.id if run else None, time.monotonic() - began)
@@ -95,9 +95,9 @@ def _predict(
     predictions = evidence.out_of_fold(store, request, on_progress)
     parts = [f"{plural(len(predictions), 'train row')} out of fold"]
     held_out = [example for example in examples if example.split != "train"]
-    if run and held_out and (found := evidence.by_run(store, run, request, held_out, on_progress)):
-        predictions |= found
-        parts.append(f"{plural(len(found), 'held-out row')} by {run.title}")
+    if run and held_out and (judged := evidence.by_run(store, run, request, held_out, on_progress)):
+        predictions |= judged
+        parts.append(f"{plural(len(judged), 'held-out row')} by {run.title}")
     if rest := [example for example in held_out if example.id not in predictions]:
         predictions |= evidence.by_stand_in(store, request, rest, scratch_folder(store, job.id), on_progress)
         parts.append(f"{plural(len(rest), 'held-out row')} by a quick model trained for the audit")

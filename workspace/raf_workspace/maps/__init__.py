@@ -1,1 +1,1 @@
-"""Maps of a run's space: its readings of utterances, their layouts, and how they grow with data."""
+"""Maps of a run's space: its embeddings of utterances, their layouts, and how they grow with data."""

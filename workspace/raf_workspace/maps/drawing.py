@@ -21,8 +21,14 @@ from raf_workspace.data.examples import ExampleFilter, StoredExample, example_id
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, list_jobs, submit
+from raf_workspace.maps.embeddings import (
+    embed_texts,
+    forget_deleted_runs,
+    known_embeddings,
+    run_folder,
+    scenario_vectors,
+)
 from raf_workspace.maps.points import Map, Point
-from raf_workspace.maps.readings import forget_deleted_runs, known_readings, read_texts, run_folder, scenario_vectors
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.derived import digest, read_derived, write_derived
 from raf_workspace.storage.store import Store
@@ -50,11 +56,11 @@ def draw_map(store: Store, run: Run, scope: Scope = EVERYTHING, on_progress: OnP
     texts = sorted({example.text for example in _examples(store, scope)[0]})
     if not texts:
         raise WorkspaceError("There are no annotated examples to map here. Add some, or choose another domain.")
-    readings = read_texts(store, run, texts, on_progress)
+    embeddings = embed_texts(store, run, texts, on_progress)
     if not _places(store, run, scope).keys() >= set(texts):
-        positions = project(np.stack([readings[text].vector for text in texts]), on_progress=on_progress)
+        positions = project(np.stack([embeddings[text].vector for text in texts]), on_progress=on_progress)
         write_derived(_layout_path(store, run, scope), texts, {"positions": positions})
-    _layout_path(store, run, scope).touch()  # Its readings may have been made again, so its stamp must change.
+    _layout_path(store, run, scope).touch()  # Its embeddings may have been made again, so its stamp must change.
     return len(texts)
 
 
@@ -62,7 +68,7 @@ def draw_if_quick(store: Store, run: Run, scope: Scope) -> None:
     """Draw a small map whose utterances the run has already read, which takes no model and so needs no job."""
     if len(_ids(store, scope)) <= _QUICK_POINTS and scenario_vectors(store, run) is not None:
         texts = {example.text for example in _examples(store, scope)[0]}
-        if texts and len(known_readings(store, run, texts)) == len(texts):
+        if texts and len(known_embeddings(store, run, texts)) == len(texts):
             draw_map(store, run, scope)
 
 
@@ -81,14 +87,14 @@ def open_map(
         total = len(_ids(store, scope))
         return Map((), np.zeros((0, 0)), {}, total, min(total, MAX_POINTS))
     examples, total = _examples(store, scope)
-    readings = known_readings(store, run, places)
+    embeddings = known_embeddings(store, run, places)
     points = []
     for example in examples:
-        if reading := readings.get(example.text):
+        if embedding := embeddings.get(example.text):
             other = out_of_fold.get(example.text) if out_of_fold and example.split == "train" else None
-            frame, confidence = other or (reading.frame, reading.confidence)
+            frame, confidence = other or (embedding.frame, embedding.confidence)
             points.append(Point(example, *places[example.text], frame, confidence, other is not None))
-    vectors = np.array([readings[point.example.text].vector for point in points])
+    vectors = np.array([embeddings[point.example.text].vector for point in points])
     fewest = () if scope.scenario or scope.also else find_scenarios(store, domain=scope.domain, order="fewest").items
     unused = tuple(info.scenario for info in fewest if not info.examples)
     return Map(tuple(points), vectors, bank, total, len(examples) - len(points), unused)
@@ -143,7 +149,9 @@ def _layout_path(store: Store, run: Run, scope: Scope) -> Path:
 
 
 def _places(store: Store, run: Run, scope: Scope) -> dict[str, tuple[float, float]]:
-    found = read_derived(_layout_path(store, run, scope))
+    layout = read_derived(_layout_path(store, run, scope))
     return (
-        {text: (x, y) for text, (x, y) in zip(found[0], found[1]["positions"].tolist(), strict=True)} if found else {}
+        {text: (x, y) for text, (x, y) in zip(layout[0], layout[1]["positions"].tolist(), strict=True)}
+        if layout
+        else {}
     )

@@ -88,10 +88,12 @@ def _grow(store: Store, domain: str | None, scratch: Path, on_progress: OnProgre
         report = within(f"Model {number} of {len(SHARES)}", on_progress)
         part = order[: max(1, round(share * len(order)))]
         bank = replace(request.bank, values=example_values(part))
-        found = train_and_predict(replace(request, train=part, bank=bank), rows, scratch, report)
-        scores = score(scored, found[: len(scored)])
-        positions = project(np.stack([each.vector for each in found[:_DRAWN]]), start=positions, on_progress=report)
-        right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(drawn, found, strict=False)]
+        predictions = train_and_predict(replace(request, train=part, bank=bank), rows, scratch, report)
+        scores = score(scored, predictions[: len(scored)])
+        positions = project(
+            np.stack([each.vector for each in predictions[:_DRAWN]]), start=positions, on_progress=report
+        )
+        right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(drawn, predictions, strict=False)]
         steps.insert(0, Step(len(part), scores.exact_match or 0, scores.scenario_match or 0, positions.tolist(), right))
     ids, texts = [str(row.id) for row in drawn], [row.text for row in drawn]
     scenarios = [row.gold.scenario for row in drawn]
@@ -100,9 +102,9 @@ def _grow(store: Store, domain: str | None, scratch: Path, on_progress: OnProgre
 
 def open_growth(store: Store, domain: str | None = None) -> Growth | None:
     """The domain's last growth view, however old."""
-    if (found := read_derived(_path(store, domain))) is None:
+    if (stored := read_derived(_path(store, domain))) is None:
         return None
-    return Growth(**found[0] | {"steps": tuple(Step(**step) for step in found[0]["steps"])})
+    return Growth(**stored[0] | {"steps": tuple(Step(**step) for step in stored[0]["steps"])})
 
 
 def growth_edits(store: Store, growth: Growth) -> int:

@@ -82,8 +82,8 @@ class Map:
         """The other points that are most like this one in the model's space, with their cosines."""
         own = self._rows[point.id]
         rows, cosines = neighbours(self.vectors[own : own + 1], self.vectors, count + 1)
-        found = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
-        return [(self.points[row], cosine) for row, cosine in found if row != own][:count]
+        ranked = zip(rows[0].tolist(), cosines[0].tolist(), strict=True)
+        return [(self.points[row], cosine) for row, cosine in ranked if row != own][:count]
 
     def markers(self, scenarios: Sequence[str]) -> list[Marker]:
         """A marker for each of these scenarios that is in the bank."""

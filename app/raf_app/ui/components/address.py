@@ -47,14 +47,14 @@ def address_select(label: str, name: str, options: Mapping[str, str], placeholde
 
 
 def address_search(placeholder: str) -> str:
-    found: str | None = st.text_input(
+    typed: str | None = st.text_input(
         "Search",
         placeholder=placeholder,
         icon=":material/search:",
         label_visibility="collapsed",
         **in_address("search", ""),
     )
-    return found or ""
+    return typed or ""
 
 
 def view_tabs(page: str, views: Mapping[str, str]) -> str:

@@ -172,8 +172,10 @@ def _show_rates(store: Store, run: Run, split: str, domain: str | None) -> None:
     if by == "scenario":
         rates = match_by_scenario(store, run.id, split=split, domain=domain)
     else:
-        found = match_by_label(store, run.id, split=split, domain=domain)
-        rates = {label: rate for label, rate in found.items() if label.startswith("IN:" if by == "intent" else "SL:")}
+        by_label = match_by_label(store, run.id, split=split, domain=domain)
+        rates = {
+            label: rate for label, rate in by_label.items() if label.startswith("IN:" if by == "intent" else "SL:")
+        }
     ranked = sorted(rates.items(), key=lambda pair: (pair[1].exact - pair[1].n, -pair[1].n, pair[0]))
     key = f"errors-rates-{digest(run.id, split, domain, by)}"
     first, rows = page_start(len(ranked), key, _ROWS), []

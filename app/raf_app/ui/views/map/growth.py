@@ -6,12 +6,12 @@ import streamlit as st
 
 from raf_app.ui.charts.colouring import make_groups
 from raf_app.ui.charts.growth import curve_figure, panel_figure
-from raf_app.ui.charts.legend import legend, picked_groups
 from raf_app.ui.components.address import address_select
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, section
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, percent
+from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_groups
-from raf_app.ui.charts.legend import legend, picked_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.text import note, percent
+from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
@@ -71,10 +71,10 @@ def choose_look(store: Store, colouring: str, *, out_of_fold: bool, sides: Seque
     return Look(colouring, search, split, label, wrong, markers, toggled, sides)
 
 
-def show_picture(store: Store, found: Map, look: Look, *, place: str, version: object, ringed: Sequence[str]) -> None:
+def show_picture(store: Store, atlas: Map, look: Look, *, place: str, version: object, ringed: Sequence[str]) -> None:
     """``place`` names the map, and ``version`` changes with its content. ``ringed`` are a finding's examples."""
     splits = [look.split] if look.split else []
-    points = filter_points(found.points, search=look.search, splits=splits, label=look.label, wrong=look.wrong)
+    points = filter_points(atlas.points, search=look.search, splits=splits, label=look.label, wrong=look.wrong)
     legend_key = f"map-legend-{digest(place, look.colouring)}"
     groups = make_groups(_keys(points, look), look.colouring, picked_groups(legend_key))
     drawn = [group for group in groups if group.key in picked_groups(legend_key)] or groups
@@ -88,7 +88,7 @@ def show_picture(store: Store, found: Map, look: Look, *, place: str, version: o
         # A figure that differs at all is drawn afresh and loses its zoom, so it is rebuilt only when it must be.
         signature = (version, key, replace(look, sides=()), [group.key for group in drawn])
         if st.session_state.get("map-figure", [None])[0] != signature:
-            st.session_state["map-figure"] = signature, _figure(found, points, drawn, look, ringed, selection)
+            st.session_state["map-figure"] = signature, _figure(atlas, points, drawn, look, ringed, selection)
         st.plotly_chart(
             st.session_state["map-figure"][1],
             key=key,
@@ -100,13 +100,13 @@ def show_picture(store: Store, found: Map, look: Look, *, place: str, version: o
         legend(groups, legend_key, title=f"{COLOURINGS.get(look.colouring, 'Side')} · click to pick out")
         if point := clicked_point():
             selection.take(*picked({"points": [{"customdata": point}]}), shown)
-    note(_caption(found, shown, look))
+    note(_caption(atlas, shown, look))
 
     if selection.ids or selection.focus:
-        show_selection(store, found, selection)
-    elif len(shown) < len(found.points):
+        show_selection(store, atlas, selection)
+    elif len(shown) < len(atlas.points):
         show_points(store, shown, selection, f"{plural(len(shown), 'example')} picked out")
-    elif own := found.points_of(ringed):
+    elif own := atlas.points_of(ringed):
         show_points(store, own, selection, f"The finding's {'example' if len(own) == 1 else f'{len(own):,} examples'}")
 
 
@@ -118,7 +118,7 @@ def _keys(points: Sequence[Point], look: Look) -> list[str]:
 
 
 def _figure(
-    found: Map,
+    atlas: Map,
     points: Sequence[Point],
     groups: Sequence[Group],
     look: Look,
@@ -130,33 +130,33 @@ def _figure(
     if look.markers:
         by_gold = make_groups(colour_keys([point for point in points if point.id in shown], "gold"), "gold")
         scenarios = [group.key for group in by_gold][:_MARKERS]
-        if len(shown) == found.total:
-            scenarios += [each for each in found.unused if each in found.bank][:_MARKERS]
+        if len(shown) == atlas.total:
+            scenarios += [each for each in atlas.unused if each in atlas.bank][:_MARKERS]
     return map_figure(
         points,
         groups,
-        faded=[point for point in found.points if point.id not in shown],
-        markers=found.markers(scenarios),
-        ringed=shown & set(ringed) if len(ringed) * 2 < len(found.points) or len(ringed) == 1 else (),
+        faded=[point for point in atlas.points if point.id not in shown],
+        markers=atlas.markers(scenarios),
+        ringed=shown & set(ringed) if len(ringed) * 2 < len(atlas.points) or len(ringed) == 1 else (),
         selected=set(selection.ids),
         names=look.names,
     )
 
 
-def _caption(found: Map, shown: Sequence[Point], look: Look) -> str:
+def _caption(atlas: Map, shown: Sequence[Point], look: Look) -> str:
     if not shown:
         return "No example on this map meets the filters."
-    size = plural(len(found.points), "example")
-    if found.total > len(found.points) + found.missing:
-        size = f"a sample of {len(found.points):,} of {found.total:,} examples (choose a domain to see more of it)"
-    size = size if len(shown) == len(found.points) else f"{len(shown):,} of {size}"
+    size = plural(len(atlas.points), "example")
+    if atlas.total > len(atlas.points) + atlas.missing:
+        size = f"a sample of {len(atlas.points):,} of {atlas.total:,} examples (choose a domain to see more of it)"
+    size = size if len(shown) == len(atlas.points) else f"{len(shown):,} of {size}"
     right = sum(point.outcome == "right" for point in shown) / len(shown)
     parts = [f"Showing {size}, {percent(right)} predicted right."]
     if any(point.out_of_fold for point in shown):
         parts.append("Train rows have the last audit's out-of-fold predictions.")
     elif any(point.example.split == "train" for point in shown):
         parts.append("The run has seen the train rows, which flatters it.")
-    if not found.bank:
+    if not atlas.bank:
         parts.append("This run has no bank, so there are no scenario vectors to mark.")
     elif look.markers:
         parts.append("◇ marks a scenario's own vector.")

@@ -55,14 +55,14 @@ def selection_at(place: str) -> Selection:
     return selection
 
 
-def show_selection(store: Store, found: Map, selection: Selection) -> None:
-    points, focus = found.points_of(selection.ids), found.points_of([selection.focus or ""])
+def show_selection(store: Store, atlas: Map, selection: Selection) -> None:
+    points, focus = atlas.points_of(selection.ids), atlas.points_of([selection.focus or ""])
     if focus and [point.id for point in points] != [focus[0].id]:
-        _show_neighbours(store, found, focus[0], selection, alone=True)
+        _show_neighbours(store, atlas, focus[0], selection, alone=True)
         return
     show_points(store, points, selection, f"{plural(len(points), 'example')} selected")
     if focus:
-        _show_neighbours(store, found, focus[0], selection, alone=False)
+        _show_neighbours(store, atlas, focus[0], selection, alone=False)
 
 
 def show_points(store: Store, points: Sequence[Point], selection: Selection, title: str) -> None:
@@ -83,14 +83,14 @@ def show_points(store: Store, points: Sequence[Point], selection: Selection, tit
         _rows(points, selection, key, [*_ACTIONS, *leave])
 
 
-def _show_neighbours(store: Store, found: Map, point: Point, selection: Selection, *, alone: bool) -> None:
+def _show_neighbours(store: Store, atlas: Map, point: Point, selection: Selection, *, alone: bool) -> None:
     if alone:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             section(f"Example {point.id}")
             st.button("Back", icon=":material/arrow_back:", on_click=setattr, args=(selection, "focus", None))
         correction(store, "map")
         _rows([point], selection, "map-focus", _ACTIONS[:1])
-    nearest = found.nearest(point)
+    nearest = atlas.nearest(point)
     if nearest:
         same = sum(other.example.gold.scenario == point.example.gold.scenario for other, _ in nearest)
         hint = (

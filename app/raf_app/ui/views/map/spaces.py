@@ -78,27 +78,27 @@ def _banner(finding: Finding) -> str:
 
 
 def _show(store: Store, run: Run, scope: Scope, look: Look, ringed: Sequence[str] = ()) -> None:
-    found, version = _open(store, run, scope, look.out_of_fold)
-    if not found.total:
+    atlas, version = _open(store, run, scope, look.out_of_fold)
+    if not atlas.total:
         advice = "A map shows annotated examples, and there are none here. Add some, or choose something else to map."
         empty_state("Nothing to map", advice, ("Go to Data", "data"), icon="scatter_plot")
         return
-    job = latest_map_job(store, run, scope) if found.missing else None
-    if found.missing and not (job and job.active) and (scope.scenario or scope.also or not found.points):
+    job = latest_map_job(store, run, scope) if atlas.missing else None
+    if atlas.missing and not (job and job.active) and (scope.scenario or scope.also or not atlas.points):
         with st.spinner("Laying out the map…"):
             draw_if_quick(store, run, scope)
-        found, version = _open(store, run, scope, look.out_of_fold)
-    if not found.points and (job is None or job.state == "done"):
+        atlas, version = _open(store, run, scope, look.out_of_fold)
+    if not atlas.points and (job is None or job.state == "done"):
         job = queue_map(store, run, scope)
-    if found.missing:
+    if atlas.missing:
         job_panel(store, job, "Drawing the map")
-    if not found.points:
+    if not atlas.points:
         return
-    if found.missing and (job is None or job.state == "done"):
+    if atlas.missing and (job is None or job.state == "done"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"This map lacks {plural(found.missing, 'example')} that came or changed after it was drawn.")
+            note(f"This map lacks {plural(atlas.missing, 'example')} that came or changed after it was drawn.")
             st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
-    show_picture(store, found, look, place=version[0], version=version, ringed=ringed)
+    show_picture(store, atlas, look, place=version[0], version=version, ringed=ringed)
 
 
 def _open(store: Store, run: Run, scope: Scope, out_of_fold: bool) -> tuple[Map, tuple[str, int, int, int]]:

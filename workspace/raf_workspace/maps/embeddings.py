@@ -24,7 +24,7 @@ _SHARD = 5_000  # utterances in a file; a cancelled job keeps the files that it 
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Embedding:
     """An utterance's unit vector, and the run's frame for it."""
 
     vector: np.ndarray
@@ -41,21 +41,21 @@ def run_folder(store: Store, run: Run) -> Path:
     return store.derived / "maps" / run.folder.name
 
 
-def known_readings(store: Store, run: Run, texts: Iterable[str]) -> dict[str, Reading]:
-    """The readings of those of these texts that the run has already read. This needs no model."""
-    wanted, found = set(texts), {}
-    for path in sorted(run_folder(store, run).glob("readings-*.npz")):
+def known_embeddings(store: Store, run: Run, texts: Iterable[str]) -> dict[str, Embedding]:
+    """The embeddings of those of these texts that the run has already read. This needs no model."""
+    wanted, known = set(texts), {}
+    for path in sorted(run_folder(store, run).glob("embeddings-*.npz")):
         rows, arrays = read_derived(path) or ([], {})
         for index, (text, confidence, frame) in enumerate(rows):
             if text in wanted:
-                found[text] = Reading(arrays["vectors"][index].astype(np.float32), confidence, frame)
-    return found
+                known[text] = Embedding(arrays["vectors"][index].astype(np.float32), confidence, frame)
+    return known
 
 
-def read_texts(store: Store, run: Run, texts: Iterable[str], on_progress: OnProgress) -> dict[str, Reading]:
-    """The readings of all these texts, parsing only those that are new to the run."""
+def embed_texts(store: Store, run: Run, texts: Iterable[str], on_progress: OnProgress) -> dict[str, Embedding]:
+    """The embeddings of all these texts, parsing only those that are new to the run."""
     texts = sorted(set(texts))
-    folder, known = run_folder(store, run), known_readings(store, run, texts)
+    folder, known = run_folder(store, run), known_embeddings(store, run, texts)
     new = [text for text in texts if text not in known]
     if not new and scenario_vectors(store, run) is not None:
         return known
@@ -66,20 +66,20 @@ def read_texts(store: Store, run: Run, texts: Iterable[str], on_progress: OnProg
         def report(progress: Progress, first: int = first) -> None:
             on_progress(Progress("Reading utterances", first + progress.done, len(new)))
 
-        found = predict(engine, new[first : first + _SHARD], on_progress=report)
-        rows = [[each.text, float(each.confidence), each.frame and each.frame.to_dict()] for each in found]
-        vectors = unit(np.stack([each.vector for each in found])).astype(np.float16)
-        write_derived(folder / f"readings-{digest(rows)}.npz", rows, {"vectors": vectors})
+        predictions = predict(engine, new[first : first + _SHARD], on_progress=report)
+        rows = [[each.text, float(each.confidence), each.frame and each.frame.to_dict()] for each in predictions]
+        vectors = unit(np.stack([each.vector for each in predictions])).astype(np.float16)
+        write_derived(folder / f"embeddings-{digest(rows)}.npz", rows, {"vectors": vectors})
     bank = engine.scenario_vectors()
     scenarios, bank = ((), np.zeros((0, 0))) if bank is None else (engine.bank.scenarios, bank)
     write_derived(folder / "scenarios.npz", scenarios, {"vectors": unit(bank)})
-    return known_readings(store, run, texts)
+    return known_embeddings(store, run, texts)
 
 
 def scenario_vectors(store: Store, run: Run) -> dict[str, np.ndarray] | None:
-    """The unit vector of each scenario in the run's bank; empty without a bank, and None before ``read_texts``."""
-    found = read_derived(run_folder(store, run) / "scenarios.npz")
-    return dict(zip(found[0], found[1]["vectors"], strict=True)) if found else None
+    """The unit vector of each scenario in the run's bank; empty without a bank, and None before ``embed_texts``."""
+    stored = read_derived(run_folder(store, run) / "scenarios.npz")
+    return dict(zip(stored[0], stored[1]["vectors"], strict=True)) if stored else None
 
 
 def forget_deleted_runs(store: Store) -> None:
