@@ -35,11 +35,18 @@ def find(rows: Sequence[Row], examples: Sequence[Example]) -> Iterator[Finding]:
         members[subject(example)].append(example)
     for row in rows:
         judged[subject(row.example)].append(row)
+    fed = [_is_missed(row) for row in rows if row.example.gold.label not in starved]
+    usual = min(0.5, sum(fed) / max(1, len(fed)))
     for name, group in judged.items():
-        missed = [row for row in group if _predicted(row) != row.example.gold.scenario]
-        # Missing more than half, by more than a standard deviation of chance: at the least, three rows of three.
-        if len(missed) >= 3 and 2 * len(missed) - len(group) > len(group) ** 0.5:
+        missed = [row for row in group if _is_missed(row)]
+        # A well-fed scenario must lose most of its rows. A starved intent need only do worse than the others do.
+        bar = usual if name in starved else 0.5
+        if len(missed) >= 3 and len(missed) - bar * len(group) > (len(group) * bar * (1 - bar)) ** 0.5:
             yield _finding(name, members[name], len(group), missed, starved=name in starved)
+
+
+def _is_missed(row: Row) -> bool:
+    return _predicted(row) != row.example.gold.scenario
 
 
 def _predicted(row: Row) -> str:

@@ -105,6 +105,14 @@ def test_an_intent_missing_from_train_is_one_finding_and_its_rows_are_not_errors
     assert finding.scenario == "[IN:BLOCK [SL:WHO ] ]"
 
 
+@pytest.mark.parametrize(("train", "missed", "is_listed"), [(2, 6, True), (2, 1, False), (8, 6, False)])
+def test_a_starved_intent_need_not_lose_most_of_its_rows(easy, row, believe, train, missed, is_listed):
+    examples = [row(f"[IN:SONG tune {NAMES[at]} ]", split="train" if at < train else "eval") for at in range(14)]
+    predictions = [believe(one, "[IN:CALL ]" if at < missed else one.gold) for at, one in enumerate(examples)]
+    findings = run_audit(easy[0] + examples, easy[1] + predictions).findings
+    assert any(finding.kind == "underfit_scenario" for finding in findings) == is_listed
+
+
 def test_a_scenario_with_plenty_of_scattered_rows_is_told_to_split(easy, row, believe):
     examples = [row(f"[IN:OTHER {name} {name} ]") for name in NAMES]
     guesses = ["[IN:CALL ]", "[IN:TEXT ]", "[IN:RING ]"] * 8

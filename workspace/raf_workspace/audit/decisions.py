@@ -109,9 +109,10 @@ def correct(store: Store, finding: Finding, example: StoredExample) -> Change | 
 
 def dismiss(store: Store, finding: Finding) -> None:
     """Keep the finding out of this audit's queue and every later one's."""
-    with store.write() as db:
-        db.execute(delete(decisions).where(decisions.c.finding_key == finding.key, decisions.c.action == "dismissed"))
-        _record(db, finding, "dismissed", None)
+    earlier = delete(decisions).where(decisions.c.finding_key == finding.key, decisions.c.action == "dismissed")
+    with editing(store, "") as edit:
+        edit.db.execute(earlier)
+        _record(edit.db, finding, "dismissed", None)
 
 
 def take_back(store: Store, decision: Decision) -> None:
@@ -119,8 +120,8 @@ def take_back(store: Store, decision: Decision) -> None:
     if decision.change_id:
         undo(store, decision.change_id)
         return
-    with store.write() as db:
-        if not db.execute(delete(decisions).where(decisions.c.id == int(decision.id))).rowcount:
+    with editing(store, "") as edit:
+        if not edit.db.execute(delete(decisions).where(decisions.c.id == int(decision.id))).rowcount:
             raise NotFound("That decision was already taken back.")
 
 

@@ -18,7 +18,7 @@ from raf_workspace.audit.records import MODEL_KINDS, last_audit, save_audit, sav
 from raf_workspace.audit.review import open_report
 from raf_workspace.data.examples import StoredExample, check_split, examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs.queue import Job, scratch_folder, submit
+from raf_workspace.jobs.queue import Job, latest_job, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.records import active_run
 from raf_workspace.runs.scratch_models import quick_options
@@ -27,6 +27,7 @@ from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.store import Store
 
 FEWEST_TRAIN_ROWS = 20
+_AT_ONCE = 20_000  # examples; more than this are checked by the worker
 
 
 def audit(
@@ -41,6 +42,15 @@ def audit(
 
 def queue_audit(store: Store, *, models: bool = True) -> Job:
     return submit(store, "audit", {} if models else {"models": False})
+
+
+def keep_current(store: Store, examples: int) -> None:
+    """Bring the checks that need no model up to date: here and now, or by a job if there are many examples."""
+    last, job, revision = last_audit(store), latest_job(store, "audit"), store.revision()
+    if examples <= _AT_ONCE:
+        check_without_models(store)
+    elif not (last and last.checked == revision) and (job is None or (not job.active and job.revision != revision)):
+        queue_audit(store, models=False)
 
 
 def check_without_models(store: Store, on_progress: OnProgress = ignore_progress) -> None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from raf_core.audit import compare_frames
 from raf_core.inference.model_folder import read_model_folder
 from raf_workspace.data.examples import ExampleFilter
-from raf_workspace.evaluation.outcomes import Outcome, find_outcomes
+from raf_workspace.evaluation.outcomes import Outcome, Rate, find_outcomes
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
@@ -67,6 +67,10 @@ def count_slips(cases: Iterable[Case]) -> list[tuple[Slip, int]]:
     for case in cases:
         counts.update(dict.fromkeys(case.slips, case.outcome.example.count))
     return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def most_missed(rates: Mapping[str, Rate]) -> list[tuple[str, Rate]]:
+    return sorted(rates.items(), key=lambda pair: (pair[1].exact - pair[1].n, -pair[1].n, pair[0]))
 
 
 def select_cases(

@@ -23,7 +23,15 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
-from raf_workspace.evaluation.mistakes import Case, Slip, count_causes, count_slips, read_cases, select_cases
+from raf_workspace.evaluation.mistakes import (
+    Case,
+    Slip,
+    count_causes,
+    count_slips,
+    most_missed,
+    read_cases,
+    select_cases,
+)
 from raf_workspace.evaluation.outcomes import Rate, confusions, match_by_label, match_by_scenario, unscored
 from raf_workspace.evaluation.scoring import queue_evaluation
 from raf_workspace.jobs.queue import list_jobs
@@ -176,7 +184,7 @@ def _show_rates(store: Store, run: Run, split: str, domain: str | None) -> None:
         rates = {
             label: rate for label, rate in by_label.items() if label.startswith("IN:" if by == "intent" else "SL:")
         }
-    ranked = sorted(rates.items(), key=lambda pair: (pair[1].exact - pair[1].n, -pair[1].n, pair[0]))
+    ranked = most_missed(rates)
     key = f"errors-rates-{digest(run.id, split, domain, by)}"
     first, rows = page_start(len(ranked), key, _ROWS), []
     for name, rate in ranked[first : first + _ROWS]:

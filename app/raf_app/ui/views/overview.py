@@ -11,8 +11,10 @@ from raf_app.ui.components.scenarios import scenario_link, scenario_rates
 from raf_app.ui.components.text import ago, h, note, percent
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
+from raf_workspace.advice import Step, next_step
 from raf_workspace.data.examples import ExampleFilter
-from raf_workspace.evaluation.outcomes import broken_pins, find_outcomes
+from raf_workspace.evaluation.mistakes import most_missed
+from raf_workspace.evaluation.outcomes import find_outcomes
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.runs.records import Run
 from raf_workspace.status import Status, status
@@ -20,7 +22,14 @@ from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
 
 _SHOWN = 5
-_ENOUGH_TO_HOLD_OUT = 30
+_PLACES = {
+    "inbox": ("Open the Inbox", "inbox"),
+    "editor": ("Write one", "data?edit=new"),
+    "train": ("Go to Train", "train"),
+    "pins": ("See them", "data?pinned=1&correct=0"),
+    "playground": ("Open the Playground", "playground"),
+    "audit": ("Open the audit", "audit"),
+}
 
 
 def show(store: Store) -> None:
@@ -42,7 +51,7 @@ def show(store: Store) -> None:
         if job and (job.active or (job.state == "failed" and not here.runs)):
             job_panel(store, job, "Training" if here.runs else "Training the first parser")
         else:
-            _next_step(store, here)
+            _next_step(next_step(store, here))
     _figures(here)
     left, right = st.columns([3, 2], gap="medium")
     if here.active_run and here.active_run.scores:
@@ -59,38 +68,11 @@ def show(store: Store) -> None:
             _domains(here)
 
 
-def _next_step(store: Store, here: Status) -> None:
-    title, why, label, page = _advice(store, here)
+def _next_step(step: Step) -> None:
     st.html(
-        f'<div class="raf-banner">{icon_html("arrow_circle_right")}<div><b>Next: {h(title)}</b><p>{h(why)}</p></div>'
-        f"{link_html(label, page, style='button primary')}</div>"
+        f'<div class="raf-banner">{icon_html("arrow_circle_right")}<div><b>Next: {h(step.title)}</b>'
+        f"<p>{h(step.reason)}</p></div>{link_html(*_PLACES[step.place], style='button primary')}</div>"
     )
-
-
-def _advice(store: Store, here: Status) -> tuple[str, str, str, str]:
-    """The next step, its reason, and the label and address of its button."""
-    run = here.active_run
-    if not here.train and here.unlabelled:
-        return "annotate some utterances", "The parser learns from annotated ones.", "Open the Inbox", "inbox"
-    if not here.train and not run:
-        return "add train examples", "A dozen for each scenario is enough to begin.", "Write one", "data?edit=new"
-    if run is None:
-        return "train a parser", "It takes one click, and seconds on a small set.", "Go to Train", "train"
-    if here.edits_since_run:
-        unseen = f"{run.title} has not seen {plural(here.edits_since_run, 'edit')}."
-        return "train again", unseen, "Go to Train", "train"
-    if broken := broken_pins(store, run.id):
-        why = f"{run.title} gets {plural(len(broken), 'pinned example')} wrong."
-        return "look at the broken pins", why, "See them", "data?pinned=1&correct=0"
-    if not here.eval and here.train >= _ENOUGH_TO_HOLD_OUT:
-        return "hold out some rows", "With no eval rows, nothing tells how good a run is.", "Go to Train", "train"
-    if here.unlabelled:
-        why = f"It holds {plural(here.unlabelled, 'utterance')}, with the most instructive first."
-        return "work through the Inbox", why, "Open the Inbox", "inbox"
-    if not here.eval:
-        return "try the parser", "Save what it gets wrong as new examples.", "Open the Playground", "playground"
-    why = "The audit looks for wrong annotations, ambiguous slots and starved scenarios."
-    return "find what holds the parser back", why, "Open the audit", "audit"
 
 
 def _figures(here: Status) -> None:
@@ -133,13 +115,10 @@ def _mistakes(store: Store, run: Run) -> None:
 
 
 def _weakest(store: Store) -> None:
-    missed = [(scenario, rate) for scenario, rate in scenario_rates(store).items() if rate.exact < rate.n]
+    missed = [(scenario, rate) for scenario, rate in most_missed(scenario_rates(store))[:_SHOWN] if rate.exact < rate.n]
     if missed:
         section("Weakest scenarios", "By the number of eval rows missed.")
-        rows = [
-            [scenario_link(scenario), f"{rate.n - rate.exact:,} of {rate.n:,}"]
-            for scenario, rate in sorted(missed, key=lambda pair: (pair[1].exact - pair[1].n, pair[1].n))[:_SHOWN]
-        ]
+        rows = [[scenario_link(scenario), f"{rate.n - rate.exact:,} of {rate.n:,}"] for scenario, rate in missed]
         st.html(table_html(["Scenario", ">Missed"], rows))
 
 

@@ -14,15 +14,13 @@ from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
 from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
 from raf_core.data.examples import SPLITS
-from raf_workspace.audit.records import edits_since, last_audit
+from raf_workspace.audit.records import edits_since
 from raf_workspace.audit.review import Review, filter_items, open_review
-from raf_workspace.audit.running import check_without_models, queue_audit
+from raf_workspace.audit.running import keep_current, queue_audit
 from raf_workspace.audit.table import findings_csv
-from raf_workspace.jobs.queue import Job, latest_job
+from raf_workspace.jobs.queue import latest_job
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
-
-_AT_ONCE = 20_000  # examples; more than this are checked by the worker
 
 
 def show(store: Store) -> None:
@@ -35,7 +33,10 @@ def show(store: Store) -> None:
         )
         empty_state("Nothing to audit yet", advice, ("Add examples", "data"), icon="fact_check")
         return
-    job = _check_at_once(store, now.examples)
+    if st.session_state.get(OWN_REVISION) != (store.folder, store.revision()):  # not after each of one's own fixes
+        with st.spinner("Checking the examples…"):
+            keep_current(store, now.examples)
+    job = latest_job(store, "audit")
     review = open_review(store)
     behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit))
     with actions:
@@ -61,19 +62,6 @@ def show(store: Store) -> None:
             show_checks(store, review, review.audit)
     if review.audit:
         _show_findings(store, review)
-
-
-def _check_at_once(store: Store, examples: int) -> Job | None:
-    """Bring the checks that need no model up to date, but not after each of the reviewer's own fixes."""
-    audit, job, revision = last_audit(store), latest_job(store, "audit"), store.revision()
-    if (audit and audit.checked == revision) or st.session_state.get(OWN_REVISION) == (store.folder, revision):
-        return job
-    if examples <= _AT_ONCE:
-        with st.spinner("Checking the examples…"):
-            check_without_models(store)
-    elif job is None or (not job.active and job.revision != revision):
-        job = queue_audit(store, models=False)
-    return job
 
 
 def _show_findings(store: Store, review: Review) -> None:
