@@ -77,8 +77,8 @@ def fill(folder):
         run = workspace.train(recipe=recipe, encoder="fixture/tiny", settings=settings, name=recipe)
         package = workspace.package(folder / "packages" / recipe)
         for model in (run.folder, package.folder):
-            found = Parser.load(model).parse_many(texts, abstain=False)
-            parses[model.relative_to(folder).as_posix()] = {parse.text: parse.frame.to_dict() for parse in found}
+            parsed = Parser.load(model).parse_many(texts, abstain=False)
+            parses[model.relative_to(folder).as_posix()] = {parse.text: parse.frame.to_dict() for parse in parsed}
     shutil.rmtree(folder / "packages" / "span-pointer")  # It is a copy of its run.
     del parses["packages/span-pointer"]
     findings = workspace.audit().findings

@@ -36,8 +36,8 @@ def test_runs_and_packages_parse_as_they_did(release):
     folder, expected = release
     assert len(expected["parses"]) >= 5
     for model, frames in expected["parses"].items():
-        found = Parser.load(folder / model).parse_many(frames, abstain=False)
-        assert {parse.text: parse.frame.to_dict() for parse in found} == frames, model
+        parses = Parser.load(folder / model).parse_many(frames, abstain=False)
+        assert {parse.text: parse.frame.to_dict() for parse in parses} == frames, model
 
 
 def test_the_workspace_is_whole_and_can_be_worked_on(release):

@@ -37,8 +37,8 @@ def assert_counts_are_true(store):
     by_label = Counter((label, row.split) for row in rows for label in {node.label for node in row.frame.walk()})
     scenarios, labels = find_scenarios(store, limit=None).items, list_labels(store)
     for infos, name, expected in ((scenarios, "scenario", by_scenario), (labels, "label", by_label)):
-        found = {(getattr(i, name), split): getattr(i, split) for i in infos for split in ("train", "eval", "test")}
-        assert +Counter(found) == expected
+        kept = {(getattr(i, name), split): getattr(i, split) for i in infos for split in ("train", "eval", "test")}
+        assert +Counter(kept) == expected
     assert {info.scenario for info in scenarios if info.authored} == {scenario for scenario, _ in held.scenarios}
     authored = {node.label for scenario, _ in held.scenarios for node in read_scenario(scenario).walk()}
     assert {info.label for info in labels if info.authored} == authored

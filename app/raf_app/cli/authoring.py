@@ -50,9 +50,12 @@ def remove_scenario(bracket: Bracket) -> None:
 @scenario.command("list")
 def list_scenarios(domain: OnlyDomain = None) -> None:
     """List the scenarios, the most used first."""
-    found = _scenarios(open_store(), domain)
-    rows = [(row["train"], row["eval"], row["test"], "yes" * row["in_bank"], row["scenario"]) for row in found]
-    emit(found, *(table([">Train", ">Eval", ">Test", "In bank", "Scenario"], rows) if rows else ["No scenarios yet."]))
+    scenarios = _scenarios(open_store(), domain)
+    rows = [(row["train"], row["eval"], row["test"], "yes" * row["in_bank"], row["scenario"]) for row in scenarios]
+    emit(
+        scenarios,
+        *(table([">Train", ">Eval", ">Test", "In bank", "Scenario"], rows) if rows else ["No scenarios yet."]),
+    )
 
 
 @commands.command()
@@ -86,10 +89,10 @@ def list_labels(domain: OnlyDomain = None) -> None:
 
     store = open_store()
     check_known_domain(store, domain)
-    found = list_labels(store, domain=domain)
-    rows = [(info.examples, info.label, info.description or f"({info.automatic})") for info in found]
+    infos = list_labels(store, domain=domain)
+    rows = [(info.examples, info.label, info.description or f"({info.automatic})") for info in infos]
     names = ("label", "description", "automatic", "values", "examples")
-    data = [{name: getattr(info, name) for name in names} for info in found]
+    data = [{name: getattr(info, name) for name in names} for info in infos]
     emit(data, *(table([">Examples", "Label", "Description"], rows) if rows else ["No labels yet."]))
 
 
@@ -119,5 +122,5 @@ def _scenarios(store: Store, domain: str | None = None) -> list[dict[str, Any]]:
 
     check_known_domain(store, domain)
     names = ("scenario", "examples", "train", "eval", "test", "domains", "authored", "in_bank")
-    found = find_scenarios(store, domain=domain, limit=None).items
-    return [{name: getattr(info, name) for name in names} for info in found]
+    infos = find_scenarios(store, domain=domain, limit=None).items
+    return [{name: getattr(info, name) for name in names} for info in infos]

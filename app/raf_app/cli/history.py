@@ -31,10 +31,10 @@ def history(
 
     store = open_store()
     if change is not None:
-        found, edits = get_change(store, change), change_edits(store, change, limit=limit)
+        chosen, edits = get_change(store, change), change_edits(store, change, limit=limit)
         shown = [vars(edit) | {"before": _data(edit.before), "after": _data(edit.after)} for edit in edits.items]
         lines = [line for edit in edits.items for line in _edit_lines(edit)]
-        emit(_change_data(found) | {"edits": shown}, change_line(found), *lines, f"{len(shown):,} of {edits.total:,}")
+        emit(_change_data(chosen) | {"edits": shown}, change_line(chosen), *lines, f"{len(shown):,} of {edits.total:,}")
         return
     page = list_changes(store, limit=limit)
     rows = [(item.id, f"{item.at:%Y-%m-%d %H:%M}", item.source, item.summary + _remarks(item)) for item in page.items]

@@ -17,10 +17,10 @@ Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="Show at
 
 def pairs(flag: str, shape: str, given: Iterable[str] | None) -> dict[str, str]:
     """The values of a repeatable ``KEY=VALUE`` option."""
-    found = {}
+    settings = {}
     for item in given or ():
         key, sign, value = item.partition("=")
         if not sign or not key.strip():
             raise RafError(f"{flag} takes {shape}, but was given {item!r}.")
-        found[key.strip()] = value
-    return found
+        settings[key.strip()] = value
+    return settings

@@ -32,9 +32,9 @@ def texts(store, **filter):
 def test_an_example_comes_back_as_it_was_given(store):
     frame = Frame("IN:faq/hours", (Frame("SL:city:from", (), 11, 15, {"id": 7}, {"group": "1"}),))
     given = Example(" 🌧 rain in Oslo\n", frame, "eval", "wéather", 3, {"by": ["a", None]})
-    found = get_example(store, add_example(store, given).id)
-    assert (found.text, found.frame, found.split, found.domain) == (given.text, frame, "eval", "wéather")
-    assert (found.count, found.meta) == (3, {"by": ["a", None]})
+    stored = get_example(store, add_example(store, given).id)
+    assert (stored.text, stored.frame, stored.split, stored.domain) == (given.text, frame, "eval", "wéather")
+    assert (stored.count, stored.meta) == (3, {"by": ["a", None]})
     with pytest.raises(Conflict, match="already"):
         add_example(store, given)
 

@@ -26,8 +26,8 @@ def test_the_bank_is_what_was_authored_or_has_a_train_example(store):
         "[IN:B ]": False,
         "[IN:C [SL:X ] ]": True,
     }
-    found = status(store)
-    assert (found.scenarios, found.bank, found.domains) == (3, 2, {"default": 2, "other": 0})
+    counts = status(store)
+    assert (counts.scenarios, counts.bank, counts.domains) == (3, 2, {"default": 2, "other": 0})
     assert add_scenarios(store, ["[IN:C [SL:X ] ]"], "other") is None
 
 

@@ -108,10 +108,12 @@ def test_a_whole_domain_goes_out_and_comes_back(filled, write, tmp_path):
     set_label(filled, "IN:PLANNED")
     export(filled, tmp_path / "errands", format="domain", domain="errands")
     Workspace.open(tmp_path / "copy").import_files(tmp_path / "errands")
-    wanted, found = read_contents(filled, domain="errands"), read_contents(Store.open(tmp_path / "copy"))
-    assert {identity(row): row.count for row in found.examples} == {identity(row): row.count for row in wanted.examples}
-    assert replace(found, examples=[]) == replace(wanted, examples=[])
-    assert found.descriptions == {"IN:PLANNED": "", "SL:CONTACT": "a person"}
+    wanted, copied = read_contents(filled, domain="errands"), read_contents(Store.open(tmp_path / "copy"))
+    assert {identity(row): row.count for row in copied.examples} == {
+        identity(row): row.count for row in wanted.examples
+    }
+    assert replace(copied, examples=[]) == replace(wanted, examples=[])
+    assert copied.descriptions == {"IN:PLANNED": "", "SL:CONTACT": "a person"}
 
 
 def test_export_selects_rows_and_refuses_slips(filled, tmp_path):
@@ -132,7 +134,7 @@ def test_holding_out_keeps_texts_together_and_scenarios_in_train(store):
     rows, splits = list_examples(store), defaultdict(set)
     for row in rows:
         splits[text_key(row.text)].add(row.split)
-    assert all(len(found) == 1 for found in splits.values())
+    assert all(len(of_text) == 1 for of_text in splits.values())
     sizes = Counter(row.split for row in rows)
     assert (sizes["eval"], sizes["test"]) == (pytest.approx(21, abs=1), pytest.approx(10, abs=1))
     infos = {info.scenario: info for info in find_scenarios(store).items}

@@ -124,8 +124,8 @@ class Editor:
             row["shape_id"] = shapes[frame.scenario] if frame else tables.UNLABELLED
         for chunk in chunks(row["identity"] for row, _ in rows if row["identity"] not in self._owners):
             self._owners.update(dict.fromkeys(chunk))
-            found = self.db.execute(select(table.c.identity, table.c.id).where(table.c.identity.in_(chunk)))
-            self._owners.update((row.identity, row.id) for row in found)
+            twins = self.db.execute(select(table.c.identity, table.c.id).where(table.c.identity.in_(chunk)))
+            self._owners.update((row.identity, row.id) for row in twins)
 
     def _current(self, examples: Sequence[Example | str]) -> list[Row]:
         names = [example if isinstance(example, str) else example.id for example in examples]

@@ -78,9 +78,9 @@ def get_examples(store: Store, ids: Iterable[str]) -> list[StoredExample]:
 
 
 def get_example(store: Store, id: str) -> StoredExample:
-    if not (found := get_examples(store, [id])):
+    if not (matches := get_examples(store, [id])):
         raise NotFound(f"There is no example {id}. It may have been deleted; see the history.")
-    return found[0]
+    return matches[0]
 
 
 def examples_at(
@@ -89,18 +89,18 @@ def examples_at(
     """The examples as they were at a revision, in an order that depends only on their content."""
     with store.read() as db:
         rows = rows_at(db, "example", revision, split=splits, domain=[domain] if isinstance(domain, str) else domain)
-        found = {row["identity"]: stored_example(row) for row in rows}
-    return [found[identity] for identity in sorted(found)]
+        by_identity = {row["identity"]: stored_example(row) for row in rows}
+    return [by_identity[identity] for identity in sorted(by_identity)]
 
 
 def read_examples(db: Connection, ids: Sequence[int]) -> list[StoredExample]:
     query = select(examples, IS_PINNED.label("pinned"))
-    found = {
+    by_id = {
         row["id"]: stored_example(row)
         for chunk in chunks(ids)
         for row in db.execute(query.where(examples.c.id.in_(chunk))).mappings()
     }
-    return [found[id] for id in ids if id in found]
+    return [by_id[id] for id in ids if id in by_id]
 
 
 def read_matching(db: Connection, filter: ExampleFilter) -> list[StoredExample]:

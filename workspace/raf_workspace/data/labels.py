@@ -56,9 +56,9 @@ class LabelInfo:
 def list_labels(store: Store, *, domain: str | None = None, search: str = "") -> list[LabelInfo]:
     """Every label that is used or declared, sorted. One that nothing uses yet belongs to every domain."""
     with store.read() as db:
-        found = read_labels(db, domain).values()
+        infos = read_labels(db, domain).values()
     piece = fold(search)
-    return [info for info in found if not piece or piece in fold(f"{info.label} {info.automatic} {info.description}")]
+    return [info for info in infos if not piece or piece in fold(f"{info.label} {info.automatic} {info.description}")]
 
 
 def get_label(store: Store, label: str) -> LabelInfo:
@@ -134,17 +134,17 @@ def nearest_label(label: str, known: Iterable[str]) -> str | None:
 def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInfo]:
     counts = label_counts.c
     sums = select(counts.label, *(func.sum(counts[name]).label(name) for name in ("train", "eval", "test", "authored")))
-    found = {row.label: LabelInfo(**row._asdict()) for row in db.execute(sums.group_by(counts.label))}
+    infos = {row.label: LabelInfo(**row._asdict()) for row in db.execute(sums.group_by(counts.label))}
     elsewhere: set[str] = set()
     if domain is not None:
         here = db.execute(sums.where(counts.domain == domain).group_by(counts.label))
-        used, found = set(found), {row.label: LabelInfo(**row._asdict()) for row in here}
-        elsewhere = used - set(found)
+        used, infos = set(infos), {row.label: LabelInfo(**row._asdict()) for row in here}
+        elsewhere = used - set(infos)
     for row in db.execute(select(labels)):
         if row.id not in elsewhere:
-            info, values = found.get(row.id, LabelInfo(row.id)), tuple(json.loads(row.example_values))
-            found[row.id] = replace(info, description=row.description, values=values, version=row.revision)
-    return dict(sorted(found.items()))
+            info, values = infos.get(row.id, LabelInfo(row.id)), tuple(json.loads(row.example_values))
+            infos[row.id] = replace(info, description=row.description, values=values, version=row.revision)
+    return dict(sorted(infos.items()))
 
 
 def read_values(

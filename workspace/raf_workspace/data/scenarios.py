@@ -91,8 +91,8 @@ def find_scenarios(
         # Only the page's own scenarios are read in full.
         ids = db.scalars(ranked.order_by(*keys[order], _counts.shape_id).offset(offset).limit(limit)).all()
         listed = func.json_each(json.dumps(ids)).table_valued("value")
-        found = _details(db, query.where(_counts.shape_id.in_(select(listed.c.value))))
-    return Page([found[id] for id in ids], total)
+        infos = _details(db, query.where(_counts.shape_id.in_(select(listed.c.value))))
+    return Page([infos[id] for id in ids], total)
 
 
 def get_scenario(store: Store, bracket: str) -> ScenarioInfo:

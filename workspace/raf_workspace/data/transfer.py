@@ -69,7 +69,7 @@ class ImportReport:
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that ``raf import`` prints."""
         shown = [
-            {"text": found.text, "frames": [frame.to_dict() for frame in found.frames]} for found in self.conflicts
+            {"text": clash.text, "frames": [frame.to_dict() for frame in clash.frames]} for clash in self.conflicts
         ]
         return asdict(replace(self, conflicts=[])) | {"conflicts": shown, "change": self.change and self.change.id}
 
@@ -201,11 +201,11 @@ def _compare(
     for index, chunk in enumerate(chunks(incoming)):
         on_progress(Progress("Looking for duplicates", index * 900, len(incoming)))
         stored = defaultdict(list)
-        for found in db.execute(query.where(table.folded.in_(chunk))):
-            stored[found.folded].append(found)
+        for old in db.execute(query.where(table.folded.in_(chunk))):
+            stored[old.folded].append(old)
         for folded in chunk:
             there = stored.get(folded, [])
-            identities, splits = {found.identity for found in there}, {found.split for found in there}
+            identities, splits = {old.identity for old in there}, {old.split for old in there}
             fresh = {
                 row["identity"]: (row, frame) for row, frame in incoming[folded] if row["identity"] not in identities
             }
@@ -214,7 +214,7 @@ def _compare(
             if len(fresh) + len(there) == 1:
                 continue
             readings: defaultdict[str, dict[int, str]] = defaultdict(dict)
-            for row in (*(found._asdict() for found in there), *(row for row, _ in fresh.values())):
+            for row in (*(old._asdict() for old in there), *(row for row, _ in fresh.values())):
                 if row["frame"]:
                     readings[row["text"]][row["answer"]] = row["frame"]
             for text in dict.fromkeys(row["text"] for row, frame in fresh.values() if frame):

@@ -103,7 +103,7 @@ def _undo(db: Connection, change: Change, source: str) -> Change:
     if not pairs:
         raise Conflict(f"Change {change.id} restored a backup. To go back, restore the copy that it left in backups/.")
     for kind in CONTENT:
-        ledger.load(kind, (_id(before, after) for found, before, after in pairs if found == kind))
+        ledger.load(kind, (_id(before, after) for edited, before, after in pairs if edited == kind))
     for kind, before, after in pairs:
         id = _id(before, after)
         if ledger.get(kind, id) != after:

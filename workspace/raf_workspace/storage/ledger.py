@@ -62,13 +62,13 @@ class Ledger:
         """A row as it will be after the edits so far."""
         if id in self._staged[kind]:
             return self._staged[kind][id]
-        found = self._stored(kind, id)
-        return found[0] if found else None
+        stored = self._stored(kind, id)
+        return stored[0] if stored else None
 
     def version(self, kind: str, id: Any) -> int:
         """The revision that last wrote a row; 0 if there is none."""
-        found = self._stored(kind, id)
-        return found[1] if found else 0
+        stored = self._stored(kind, id)
+        return stored[1] if stored else 0
 
     def put(self, kind: str, id: Any, row: Row | None, *, is_new: bool = False) -> None:
         """Stage a row, or with None its removal. ``is_new`` promises that the id is unused, which saves a query."""
@@ -81,16 +81,16 @@ class Ledger:
     ) -> Change | None:
         """Write the staged edits as one change; None if they change nothing."""
         edits = {kind: list(self._edits(kind)) for kind in CONTENT}
-        pairs = [pair for found in edits.values() for pair in found]
+        pairs = [pair for of_kind in edits.values() for pair in of_kind]
         if not pairs:
             return None
         counts = CountChanges()
-        for kind, found in edits.items():
+        for kind, of_kind in edits.items():
             # All old rows go before any new one comes, so that two examples can trade places.
-            for chunk in chunks(before for before, _ in found if before):
+            for chunk in chunks(before for before, _ in of_kind if before):
                 self._retire(kind, chunk)
-            for done, batch in enumerate(chunks(found, 2000)):
-                on_progress(Progress("Saving", done * 2000, len(found)))
+            for done, batch in enumerate(chunks(of_kind, 2000)):
+                on_progress(Progress("Saving", done * 2000, len(of_kind)))
                 if rows := [{**after, "revision": self.revision} for _, after in batch if after]:
                     self.db.execute(insert(CONTENT[kind]), rows)
                 for before, after in batch:
@@ -119,8 +119,8 @@ class Ledger:
 
     def _edits(self, kind: str) -> Iterator[tuple[Row | None, Row | None]]:
         for id, after in self._staged[kind].items():
-            found = self._read[kind].get(id)
-            before = found[0] if found else None
+            stored = self._read[kind].get(id)
+            before = stored[0] if stored else None
             if before != after:
                 yield before, after
 
