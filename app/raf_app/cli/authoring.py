@@ -67,15 +67,13 @@ def describe(
     ] = None,
 ) -> None:
     """Set a label's handmade description."""
-    from raf_workspace.data.labels import get_label, list_labels, nearest_label, set_label
+    from raf_workspace.data.labels import get_label, new_label_remark, set_label
 
     check_label(label)
     store = open_store(create=True)
-    known = [info.label for info in list_labels(store)]
+    if doubt := new_label_remark(store, label):
+        tell(doubt)
     change = set_label(store, label, description=text, values=value or None)
-    if label not in known:
-        near = nearest_label(label, known)
-        tell(f"{label} is a new label." + (f" If you meant {near}, run `raf undo`." if near else ""))
     info = get_label(store, label)
     data = {"label": label, "description": info.description, "values": info.values, "change": change and change.id}
     emit(data, change_line(change) if change else "It had that description already.")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +16,6 @@ from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 
 if TYPE_CHECKING:
-    from raf_core.formats import Reading
     from raf_workspace.data.transfer import ImportReport
 
 commands = typer.Typer()
@@ -45,7 +43,7 @@ def import_(
 ) -> None:
     """Import examples, scenarios or descriptions as one undoable step."""
     from raf_core.formats import read_paths
-    from raf_workspace.data.transfer import ImportRefused, import_reading
+    from raf_workspace.data.transfer import ImportRefused, import_reading, preview_in_folder
 
     columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
     try:
@@ -54,7 +52,7 @@ def import_(
                 paths, format=format, split=split, domain=domain, columns=columns, encoding=encoding, on_progress=report
             )
             if dry_run:
-                result = _preview(reading)
+                result = preview_in_folder(session.folder, reading)
             else:
                 result = import_reading(open_store(create=True), reading, skip_invalid=skip_invalid, on_progress=report)
     except ImportRefused as refusal:
@@ -149,16 +147,6 @@ def unpin(ids: Ids) -> None:
     from raf_workspace.data.edits import pin_examples
 
     emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
-
-
-def _preview(reading: Reading) -> ImportReport:
-    from raf_workspace.data.transfer import preview_import
-    from raf_workspace.storage.store import DATABASE, Store
-
-    if (session.folder / DATABASE).exists():
-        return preview_import(open_store(), reading)
-    with TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-        return preview_import(Store.open(empty), reading)
 
 
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:

@@ -14,9 +14,9 @@ from raf_core.data.descriptions import automatic_description
 from raf_core.data.frames import INTENT, check_label, relabel
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
-from raf_workspace.data.edits import Editor, editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
+from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import fold
 from raf_workspace.storage.shapes import shapes_with
@@ -129,6 +129,16 @@ def nearest_label(label: str, known: Iterable[str]) -> str | None:
     """The known label that this one may be a slip for."""
     spellings = {name.casefold(): name for name in known}
     return next((spellings[near] for near in get_close_matches(label.casefold(), spellings, n=1, cutoff=0.75)), None)
+
+
+def new_label_remark(store: Store, label: str) -> str | None:
+    """What to tell someone who is about to make a label by naming it; None if it exists."""
+    with store.read() as db:
+        known = read_labels(db)
+    if label in known:
+        return None
+    near = nearest_label(label, known)
+    return f"{label} is a new label." + (f" If you meant {near}, undo this." if near else "")
 
 
 def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInfo]:

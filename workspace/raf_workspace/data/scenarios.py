@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Select, func, select
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
-from raf_workspace.data.edits import editing
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage import tables
+from raf_workspace.storage.editor import editing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import Page, fold
 from raf_workspace.storage.shapes import shape_of, shapes_with

@@ -12,9 +12,9 @@ from sqlalchemy import select
 from raf_core.analysis.scoring import text_key
 from raf_core.wording import plural
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import WorkspaceError
+from raf_workspace.storage.editor import editing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import StoredExample
 from raf_workspace.storage.store import Store

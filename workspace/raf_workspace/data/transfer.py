@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import Connection, func, select
@@ -21,14 +22,14 @@ from raf_core.formats.contents import Contents, Reading, Remark, Written
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.edits import Editor, editing
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.data.labels import LabelInfo, read_labels
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage import tables
+from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import Row, chunks, example_row, load_frame, to_json
-from raf_workspace.storage.store import Store, explained
+from raf_workspace.storage.store import DATABASE, Store, explained
 
 CONFLICTS_SHOWN = 50
 _Rows = list[tuple[Row, Frame | None]]
@@ -89,6 +90,12 @@ def preview_import(store: Store, reading: Reading, on_progress: OnProgress = ign
     rows = _rows(reading, on_progress)
     with store.read() as db:
         return _report(db, reading, rows, on_progress)
+
+
+def preview_in_folder(folder: Path, reading: Reading) -> ImportReport:
+    """``preview_import`` for a folder that may not be a workspace yet, and is not made one."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+        return preview_import(Store.open(folder if (folder / DATABASE).exists() else empty), reading)
 
 
 def import_reading(

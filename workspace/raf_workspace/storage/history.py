@@ -13,7 +13,8 @@ from sqlalchemy import Connection, func, select, update
 from raf_core.data.examples import Example
 from raf_core.wording import quoted
 from raf_workspace.errors import Conflict, NotFound
-from raf_workspace.storage.ledger import Change, Ledger
+from raf_workspace.storage.editor import Editor, editing
+from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import Page, Row, chunks, number, stored_example
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import CONTENT, changes, examples, past
@@ -83,23 +84,28 @@ def count_edits(db: Connection, after: int) -> int:
 
 def undo(store: Store, id: str) -> Change:
     """Take back any change, by a new one. Raises ``Conflict`` if later changes have built on it."""
-    with store.write() as db:
-        return _undo(db, _get(db, id), store.source)
+    with editing(store, "") as edit:
+        _undo(edit, _get(edit.db, id))
+    assert edit.change is not None
+    return edit.change
 
 
 def undo_last(store: Store) -> Change:
     """Take back the newest edit that still stands, so that repeated calls walk back through the history."""
-    with store.write() as db:
-        id = db.scalar(select(func.max(changes.c.id)).where(changes.c.undoes.is_(None), changes.c.undone_by.is_(None)))
-        if id is None:
+    standing = select(func.max(changes.c.id)).where(changes.c.undoes.is_(None), changes.c.undone_by.is_(None))
+    with editing(store, "") as edit:
+        if (id := edit.db.scalar(standing)) is None:
             raise NotFound("There is nothing to undo.")
-        return _undo(db, _get(db, str(id)), store.source)
+        _undo(edit, _get(edit.db, str(id)))
+    assert edit.change is not None
+    return edit.change
 
 
-def _undo(db: Connection, change: Change, source: str) -> Change:
+def _undo(edit: Editor, change: Change) -> None:
+    db, ledger = edit.db, edit.ledger
     if change.undone_by:
         raise Conflict(f"Change {change.id} was already undone, by change {change.undone_by}.")
-    ledger, pairs = Ledger(db), list(_pairs(db, int(change.id)))
+    pairs = list(_pairs(db, int(change.id)))
     if not pairs:
         raise Conflict(f"Change {change.id} restored a backup. To go back, restore the copy that it left in backups/.")
     for kind in CONTENT:
@@ -119,16 +125,14 @@ def _undo(db: Connection, change: Change, source: str) -> Change:
             if twin.id not in touched:
                 raise _built_on(db, change, twin.revision, f"has since made an example just like {quoted(twin.text)}")
     verb, _, rest = change.summary.partition(": ")
-    summary = f"{'Redo' if verb == 'Undo' else 'Undo'}: {rest}" if change.undoes else f"Undo: {change.summary}"
-    done = ledger.commit(summary, source, undoes=int(change.id))
-    assert done is not None
+    edit.summary = f"{'Redo' if verb == 'Undo' else 'Undo'}: {rest}" if change.undoes else f"Undo: {change.summary}"
+    edit.undoes = int(change.id)
     # Undoing an undo makes the first change stand again, and so on down the chain.
     link: int | None = int(change.id)
     undone = True
     while link is not None:
-        db.execute(update(changes).where(changes.c.id == link).values(undone_by=int(done.id) if undone else None))
+        db.execute(update(changes).where(changes.c.id == link).values(undone_by=edit.revision if undone else None))
         link, undone = db.scalar(select(changes.c.undoes).where(changes.c.id == link)), not undone
-    return done
 
 
 def _get(db: Connection, id: str) -> Change:
