@@ -126,8 +126,8 @@ def test_cancelling_or_losing_a_process_ends_them_all(rows, tiny_encoder, tmp_pa
             raise Cancelled
 
     def kill_one(progress):
-        if len(found := workers()) == 2:
-            found[1].kill()
+        if len(running := workers()) == 2:
+            running[1].kill()
 
     request = make_request(rows, tiny_encoder, options={"processes": 2})
     for interfere, error, message in ((cancel, Cancelled, "Cancelled"), (kill_one, ModelError, "killed by signal 9")):

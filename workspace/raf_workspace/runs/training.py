@@ -6,6 +6,7 @@ import os
 import secrets
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from sqlalchemy import insert
 
 from raf_core.analysis.scoring import score, text_key
 from raf_core.data.sampling import sample_spis
-from raf_core.errors import ModelError
+from raf_core.errors import ModelError, RafError
 from raf_core.inference.engine import predict
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import registry
@@ -24,7 +25,7 @@ from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at, list_examples
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import NotFound, WorkspaceError
-from raf_workspace.jobs.queue import MAIN, SLOW, Job, list_jobs, scratch_folder, submit
+from raf_workspace.jobs.queue import MAIN, SLOW, Job, latest_job, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.predictions import write_predictions
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run
@@ -46,6 +47,15 @@ def queue_estimate(store: Store, options: TrainOptions) -> Job:
     return submit(store, "estimate", _params(store, options))
 
 
+def latest_estimate(store: Store, options: TrainOptions) -> Job | None:
+    """The latest estimate, if it was made for these options and today's data."""
+    job = latest_job(store, "estimate")
+    with suppress(RafError):
+        if job and (job.revision, job.params) == (store.revision(), _params(store, options)):
+            return job
+    return None
+
+
 def train(store: Store, options: TrainOptions = _DEFAULTS, on_progress: OnProgress = ignore_progress) -> Run:
     """Train in this process."""
     job = run_here(store, "train", _params(store, options), on_progress, lane=_lane(options))
@@ -59,7 +69,7 @@ def estimate(store: Store, options: TrainOptions, on_progress: OnProgress = igno
 
 def resume_training(store: Store, on_progress: OnProgress = ignore_progress) -> Run:
     """Take up the latest training, if it did not finish, with the options and the snapshot that it had."""
-    last = next(iter(list_jobs(store, "train", limit=1)), None)
+    last = latest_job(store, "train")
     if last is None or last.state not in ("failed", "cancelled"):
         problem = "nothing has been trained" if last is None else f"the latest training is {last.state}"
         raise NotFound(f"There is nothing to resume: {problem}. Start a new run with `raf train`.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import streamlit as st
 
@@ -11,26 +10,19 @@ from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import h
 from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import Hardware
-from raf_core.training.settings import list_settings, read_pairs
+from raf_core.training.settings import list_settings
+from raf_workspace.runs.options import starting_options
 from raf_workspace.runs.records import Run, TrainOptions
 from raf_workspace.status import Status
-
-
-def offered_recipes(hardware: Hardware) -> list[str]:
-    """The recipes, with the one that suits the machine first."""
-    best = "finetune" if hardware.has_gpu else "quick"
-    return sorted(RECIPES, key=lambda recipe: recipe != best)
 
 
 def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tuple[TrainOptions, str]:
     """Draw the advanced options. Returns them with the settings as typed, for ``with_settings``."""
     first, second, third = st.columns(3)
-    recipe = first.selectbox("Recipe", offered_recipes(hardware), key="train-recipe", persist_state="session")
+    recipe = first.selectbox("Recipe", list(RECIPES), key="train-recipe", persist_state="session")
     active = here.active_run
-    like = active if active and active.options.recipe == recipe else None
-    preset = _preset(recipe, like, hardware, second)
-    if like and preset and like.settings.get("preset") != preset:
-        like = None
+    preset = _preset(starting_options(active, recipe, hardware.has_gpu), second)
+    like = starting_options(active, recipe, hardware.has_gpu, preset)
     usual = RECIPES[recipe].preset(preset).encoder
     key = f"{recipe}-{preset}"
     parents = {run.id: run.title for run in runs if run.options.recipe == recipe}
@@ -45,7 +37,7 @@ def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tup
     )
     encoder = st.text_input(
         "Encoder",
-        like.encoder if like and like.encoder != usual else "",
+        like.encoder or "",
         placeholder=usual,
         disabled=parent is not None,
         help="A model's name on the Hugging Face hub, or a folder.",
@@ -75,29 +67,19 @@ def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware) -> tup
     return options, typed
 
 
-def with_settings(options: TrainOptions, typed: str) -> TrainOptions:
-    """The options with settings typed as ``name=value``, checked now rather than when the job starts."""
-    settings = read_pairs(typed)
-    RECIPES[options.recipe].settings(options.preset, settings)
-    return replace(options, settings=settings)
-
-
-def _preset(recipe: str, like: Run | None, hardware: Hardware, column: st.delta_generator.DeltaGenerator) -> str | None:
-    if len(presets := RECIPES[recipe].presets) == 1:
+def _preset(like: TrainOptions, column: st.delta_generator.DeltaGenerator) -> str | None:
+    if len(presets := RECIPES[like.recipe].presets) == 1:
         column.selectbox("Preset", [], placeholder="This recipe needs none", disabled=True)
         return None
-    usual = like.settings.get("preset", "") if like else ""
-    start = list(presets).index(usual if usual in presets else RECIPES[recipe].default_preset(hardware.has_gpu))
-    return column.selectbox(
-        "Preset", list(presets), start, lambda name: presets[name].title, key=f"train-preset-{recipe}"
-    )
+    start, key = list(presets).index(str(like.preset)), f"train-preset-{like.recipe}"
+    return column.selectbox("Preset", list(presets), start, lambda name: presets[name].title, key=key)
 
 
-def _settings(recipe: str, preset: str | None, like: Run | None, key: str) -> str:
+def _settings(recipe: str, preset: str | None, like: TrainOptions, key: str) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         typed = st.text_input(
             "Settings",
-            " ".join(f"{name}={value}" for name, value in (like.options.settings if like else {}).items()),
+            " ".join(f"{name}={value}" for name, value in like.settings.items()),
             placeholder="The defaults. Change some as name=value, such as epochs=20",
             key=f"train-settings-{key}",
         )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import streamlit as st
 
@@ -11,19 +10,17 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.notices import confirm, tell
 from raf_app.ui.components.text import duration, h
-from raf_app.ui.views.train.options import choose_options, with_settings
+from raf_app.ui.views.train.options import choose_options
 from raf_core.errors import RafError
 from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import find_hardware
 from raf_core.wording import plural
 from raf_workspace.data.splitting import hold_out
-from raf_workspace.jobs.queue import Job, latest_job
+from raf_workspace.runs.options import update_options, with_settings
 from raf_workspace.runs.records import Run, TrainOptions
-from raf_workspace.runs.training import queue_estimate, queue_training
+from raf_workspace.runs.training import latest_estimate, queue_estimate, queue_training
 from raf_workspace.status import Status
 from raf_workspace.storage.store import Store
-
-_ESTIMATED = "train-estimated"
 
 
 def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> None:
@@ -41,13 +38,13 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
             show_error(error)
             valid = False
     is_long = RECIPES[options.recipe].tunes_encoder
-    estimate = _estimate_of(store, options) if is_long else None
+    estimate = latest_estimate(store, options) if is_long else None
     measured = estimate.result if estimate and estimate.state == "done" else None
-    active, blocked = here.active_run, busy or not valid
+    updating, blocked = update_options(here.active_run, options), busy or not valid
     with top:
         st.html(_plan(here, options, hardware.name, measured["seconds"] if measured else None))
         update = False
-        if active and here.edits_since_run and options.recipe == active.options.recipe and not options.parent:
+        if updating and here.edits_since_run:
             hint = "Starts from the active run's weights, which is faster after a few edits."
             update = st.button("Update the active run", icon=":material/fast_forward:", help=hint, disabled=blocked)
         measure = False
@@ -59,9 +56,9 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
             start = st.button("Train", type="primary", icon=":material/play_arrow:", size="large", disabled=blocked)
     with below, showing_errors():
         if measure:
-            st.session_state[_ESTIMATED] = (options, queue_estimate(store, options).params)
-        elif update and active:
-            queue_training(store, replace(options, parent=active.id, encoder=None))
+            queue_estimate(store, options)
+        elif update and updating:
+            queue_training(store, updating)
         elif start:
             queue_training(store, options)
         if measure or update or start:
@@ -69,13 +66,6 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
         job_panel(store, estimate, "Timing a few steps")
         if here.train and not here.eval and not busy:
             _offer_hold_out(store)
-
-
-def _estimate_of(store: Store, options: TrainOptions) -> Job | None:
-    """The latest estimate, if it was made for these options."""
-    asked, params = st.session_state.get(_ESTIMATED, (None, None))
-    job = latest_job(store, "estimate")
-    return job if job and asked == options and job.params == params else None
 
 
 def _plan(here: Status, options: TrainOptions, device: str, seconds: float | None) -> str:
