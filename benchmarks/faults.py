@@ -25,7 +25,7 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Nor does a GPU context.
 from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
-from raf_core.formats import Contents, Reading
+from raf_core.formats import Contents, ImportedRows
 from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
 from raf_workspace.data.transfer import import_reading
@@ -55,7 +55,7 @@ def keep_importing(store, round, say, options):
     for step in itertools.count():
         domain = f"import {round} {step}"
         rows = [example(f"row {index}", domain=domain) for index in range(IMPORT_ROWS)]
-        import_reading(store, Reading(Contents(rows), {domain: "jsonl"}))
+        import_reading(store, ImportedRows(Contents(rows), {domain: "jsonl"}))
         say(domain)
 
 

@@ -1,8 +1,8 @@
 """Reading and writing data files, a module per format."""
 
-from raf_core.formats.columns import COLUMN_ROLES
-from raf_core.formats.contents import ColumnsError, Contents, Reading, Remark, Table, Written
+from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, Remark, Table, Written
 from raf_core.formats.reading import READ_FORMATS, read_paths
+from raf_core.formats.tables.columns import COLUMN_ROLES
 from raf_core.formats.writing import WRITE_FORMATS, WRITE_SUFFIXES, write_path
 
 __all__ = [
@@ -12,7 +12,7 @@ __all__ = [
     "WRITE_SUFFIXES",
     "ColumnsError",
     "Contents",
-    "Reading",
+    "ImportedRows",
     "Remark",
     "Table",
     "Written",

@@ -1,7 +1,5 @@
 """Tagged tokens: three parallel files (``seq.in``, ``seq.out`` and ``label``), or CoNLL's columns."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
@@ -10,14 +8,14 @@ from itertools import groupby, islice
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import Frame
 from raf_core.errors import FormatError, FrameError
+from raf_core.formats.annotations.spans import bare_name, nest, outer_slots
+from raf_core.formats.annotations.tags import TAG, join_tokens, slots_from_tags, tag_tokens
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import Contents
-from raf_core.formats.decoding import filled_lines, numbered_lines
-from raf_core.formats.json_documents import json_text, parse_json
 from raf_core.formats.losses import Losses
 from raf_core.formats.sources import Source
-from raf_core.formats.spans import bare_name, nest, outer_slots
-from raf_core.formats.tags import TAG, join_tokens, slots_from_tags, tag_tokens
+from raf_core.formats.text.decoding import filled_lines, numbered_lines
+from raf_core.formats.text.json_documents import json_text, parse_json
 
 _PARTS = ("seq.in", "seq.out", "label")
 _PART = re.compile(r"(.*)(seq\.in|seq\.out|label)(\.txt)?", re.IGNORECASE)
@@ -41,9 +39,9 @@ def _parts(source: Source) -> list[Source | None]:
 
 
 def read_bio(out: Collector) -> None:
-    found = _parts(out.source)
-    out.companions = parts = [part for part in found if part]
-    if missing := [name for name, part in zip(_PARTS, found, strict=True) if not part]:
+    trio = _parts(out.source)
+    out.companions = parts = [part for part in trio if part]
+    if missing := [name for name, part in zip(_PARTS, trio, strict=True) if not part]:
         raise FormatError(f"BIO data is three files, and there is no {' or '.join(missing)} beside it. Give all three.")
     out.source, *out.companions = parts
     folder = posixpath.basename(posixpath.dirname(out.source.path))

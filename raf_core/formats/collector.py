@@ -1,7 +1,5 @@
 """Where readers put what they find: it checks rows, settles splits and domains, and folds repeats."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter
@@ -15,9 +13,9 @@ from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats import limits
-from raf_core.formats.contents import Contents, Reading, Remark, Table
-from raf_core.formats.json_documents import Place, json_text
+from raf_core.formats.contents import Contents, ImportedRows, Remark, Table
 from raf_core.formats.sources import Source
+from raf_core.formats.text.json_documents import Place, json_text
 from raf_core.progress import OnProgress, Progress
 
 Row = TypeVar("Row")
@@ -25,14 +23,8 @@ Where = int | Place | None
 """A line, or a place in the file's JSON document."""
 
 SPLIT_WORDS = {"train": "train", "eval": "eval", "valid": "eval", "validate": "eval", "dev": "eval", "test": "test"}
-_LONGER_SPLIT_WORDS = {
-    "training": "train",
-    "val": "eval",
-    "validation": "eval",
-    "evaluation": "eval",
-    "development": "eval",
-    "testing": "test",
-}
+_LONGER_SPLIT_WORDS = {"training": "train", "testing": "test"}
+_LONGER_SPLIT_WORDS |= dict.fromkeys(("val", "validation", "evaluation", "development"), "eval")
 _ROWS_PER_REPORT = 500
 _FILES_PER_NOTE = 3
 
@@ -75,17 +67,19 @@ class Collector:
         self._noted: Counter[str] = Counter()
         self._seen = 0
 
-    def each(self, rows: Iterable[tuple[Where, Row]], read: Callable[[Row], object]) -> None:
-        """Call ``read`` on each row. A ``FrameError`` refuses that row and no other."""
+    def each(self, rows: Iterable[tuple[Where, Row | FrameError]], read: Callable[[Row], object]) -> None:
+        """Call ``read`` on each row. A ``FrameError``, raised or in a row's place, refuses that row and no other."""
         outer = self.where
         for self.where, row in rows:
             self._seen += 1
             if self._seen % _ROWS_PER_REPORT == 0:
                 self._report(self._seen)
             try:
+                if isinstance(row, FrameError):
+                    raise row
                 read(row)
             except FrameError as error:
-                self.reject(str(error))
+                self.rejected.append(self._remark(str(error), self.where))
         self.where = outer
 
     def add(
@@ -118,15 +112,12 @@ class Collector:
         check_data(item, "The entry")
         self.contents.extras.append((self._domain_for(domain), format, item))
 
-    def reject(self, reason: str) -> None:
-        self.rejected.append(self._remark(reason))
-
-    def note(self, reason: str, *, kind: str | None = None) -> None:
+    def note(self, reason: str, *, kind: str | None = None, where: Where = None) -> None:
         """Say what was changed or left out. Notes of one kind become one, which counts the others."""
-        kind = kind or reason
+        kind, where = kind or reason, where or self.where
         if kind not in self._notes:
-            self._notes[kind] = self._remark(reason)
-        self._noted[kind] += self.where is not None
+            self._notes[kind] = self._remark(reason, where)
+        self._noted[kind] += where is not None
 
     def notes(self) -> list[Remark]:
         return [
@@ -136,8 +127,8 @@ class Collector:
             for kind, note in self._notes.items()
         ]
 
-    def _remark(self, reason: str) -> Remark:
-        line = self.source.json.line(self.where) if isinstance(self.where, tuple) else self.where
+    def _remark(self, reason: str, where: Where) -> Remark:
+        line = self.source.json.line(where) if isinstance(where, tuple) else where
         return Remark(self.source.name, line, reason.encode(errors="backslashreplace").decode())
 
     def _domain_for(self, domain: str | None) -> str:
@@ -199,49 +190,50 @@ class Import:
         stage = f"Reading {source.filename}" + (f" ({so_far:,} rows so far)" if so_far else "")
         self._on_progress(Progress(stage, done, total if total > 1 else 0))
 
-    def take(self, found: Collector) -> None:
-        for where, example in zip(found.lines, found.contents.examples, strict=True):
+    def take(self, file: Collector) -> None:
+        for where, example in zip(file.lines, file.contents.examples, strict=True):
             first = self._examples.setdefault(key := identity(example), example)
             if first is not example:
                 if first.meta and example.meta and example.meta != first.meta:
-                    found.where = where
-                    found.note("This row repeats another with other metadata; only the first one's is kept.")
+                    file.note("This row repeats another with other metadata; only the first's is kept.", where=where)
                 count = min(first.count + example.count, MAX_COUNT)
                 self._examples[key] = replace(first, count=count, meta=first.meta or example.meta)
-        self._note_look_alikes(found)
-        self.rows += len(found.lines)
-        self._rest.scenarios.extend(found.contents.scenarios)
-        for label, description in found.contents.descriptions.items():
+        self._note_look_alikes(file)
+        self.rows += len(file.lines)
+        self._rest.scenarios.extend(file.contents.scenarios)
+        for label, description in file.contents.descriptions.items():
             self._rest.descriptions[label] = description or self._rest.descriptions.get(label, "")
-        self._rest.values.update(found.contents.values)
-        self._rest.extras.extend(found.contents.extras)
-        self.rejected += found.rejected
-        self.notes += found.notes()
-        for source in (found.source, *found.companions):
-            self.formats[source.name] = found.format
+        self._rest.values.update(file.contents.values)
+        self._rest.extras.extend(file.contents.extras)
+        self.rejected += file.rejected
+        self.notes += file.notes()
+        for source in (file.source, *file.companions):
+            self.formats[source.name] = file.format
             if source.encoding_note:
                 self.notes.append(Remark(source.name, None, source.encoding_note))
 
-    def _note_look_alikes(self, found: Collector) -> None:
+    def _note_look_alikes(self, file: Collector) -> None:
         seen: set[str] = set()
-        for where, example in zip(found.lines, found.contents.examples, strict=True):
+        for where, example in zip(file.lines, file.contents.examples, strict=True):
             for name in (
                 {example.domain, *(node.label for node in example.frame.walk())} - seen if example.frame else ()
             ):
                 seen.add(name)
                 first = self._spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
                 if first != name:
-                    found.where = where
-                    found.note(f"{name!r} and {first!r} look alike, but are kept apart. Merge them if they are one.")
+                    file.note(
+                        f"{name!r} and {first!r} look alike, but are kept apart. Merge them if they are one.",
+                        where=where,
+                    )
 
-    def reading(self) -> Reading:
+    def finished(self) -> ImportedRows:
         contents = replace(
             self._rest,
             examples=list(self._examples.values()),
             scenarios=list(dict.fromkeys(self._rest.scenarios)),
             extras=list({json_text(extra, sort_keys=True): extra for extra in self._rest.extras}.values()),
         )
-        return Reading(contents, self.formats, self.rows, self.rejected, _folded(self.notes), self.tables)
+        return ImportedRows(contents, self.formats, self.rows, self.rejected, _folded(self.notes), self.tables)
 
 
 def _folded(notes: list[Remark]) -> list[Remark]:

@@ -64,7 +64,7 @@ class ColumnsError(FormatError):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ImportedRows:
     """The result of reading some files. Repeats among the examples are already folded into their counts.
 
     ``formats`` gives the format of each file that was read, and ``rows`` counts the valid rows before folding.

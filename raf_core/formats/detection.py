@@ -1,26 +1,24 @@
 """Which format a file is in, going by its contents first and its name second."""
 
-from __future__ import annotations
-
 import re
 from itertools import islice
 from typing import Any
 
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.bio import is_bio_part, is_conll
-from raf_core.formats.columns import is_frame, plain_name
 from raf_core.formats.contents import NotData
-from raf_core.formats.decoding import filled_lines
-from raf_core.formats.delimited import find_separator
-from raf_core.formats.dialogflow import is_dialogflow
 from raf_core.formats.domain_folder import EXTRA_KEYS
-from raf_core.formats.grids import header_score
-from raf_core.formats.json_documents import json_lines, parse_json
-from raf_core.formats.json_tables import is_table
-from raf_core.formats.luis import azure_format
-from raf_core.formats.rasa import MARKDOWN_HEADING
-from raf_core.formats.snips import is_snips
+from raf_core.formats.platforms.dialogflow import is_dialogflow
+from raf_core.formats.platforms.luis import azure_format
+from raf_core.formats.platforms.rasa import MARKDOWN_HEADING
+from raf_core.formats.platforms.snips import is_snips
 from raf_core.formats.sources import Source
+from raf_core.formats.tables.columns import is_frame, plain_name
+from raf_core.formats.tables.grids import header_score
+from raf_core.formats.tables.json_tables import is_table
+from raf_core.formats.text.decoding import filled_lines
+from raf_core.formats.text.delimited import find_separator
+from raf_core.formats.text.json_documents import json_lines, parse_json
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|notice|citation|changelog|authors|contributing|code_of_conduct|requirements)"
@@ -54,10 +52,10 @@ def detect(source: Source, wanted: str | None, columns: list[str], *, alone: boo
     name = source.filename.partition(".")[0] if source.named else re.split("[-.]", source.filename)[0]
     if _PAPERWORK.fullmatch(name) and source.suffix not in _DATA_SUFFIXES:
         raise NotData("it is a licence, a README or the like")
-    found = _format_of(source, columns, alone or wanted == "text")
-    if wanted in (None, found) or (wanted, found) == ("bio", "conll"):
-        return found
-    if wanted and _DETECTED_AS.get(wanted) == found:
+    detected = _format_of(source, columns, alone or wanted == "text")
+    if wanted in (None, detected) or (wanted, detected) == ("bio", "conll"):
+        return detected
+    if wanted and _DETECTED_AS.get(wanted) == detected:
         return wanted
     raise NotData(f"it is not in the format {wanted}")
 
@@ -137,7 +135,7 @@ def _json_format(source: Source) -> str:
         return _lines_format(records[0])
     try:
         root = source.json.root
-    except FormatError:
+    except FrameError:
         if source.suffix in _LINES_SUFFIXES and lines[0].strip() not in "[{":
             return "jsonl"
         raise
@@ -154,8 +152,8 @@ def _json_format(source: Source) -> str:
             return _lines_format(root)
     if is_dialogflow(source, root):
         return "dialogflow"
-    if found := azure_format(root):
-        return found
+    if azure := azure_format(root):
+        return azure
     if source.named or is_table(root):
         return "json"
     raise NotData("it is JSON without examples")
@@ -163,10 +161,9 @@ def _json_format(source: Source) -> str:
 
 def _object_on(line: str) -> dict[str, Any] | None:
     try:
-        record = parse_json(line) if line.lstrip().startswith("{") else None
+        return parse_json(line) if line.lstrip().startswith("{") else None
     except FrameError:
         return None
-    return record
 
 
 def _lines_format(first: dict[str, Any]) -> str:

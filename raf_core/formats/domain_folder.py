@@ -1,15 +1,13 @@
 """A whole domain as sorted text files, so that equal data gives equal files and one edit changes one line."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.descriptions import description_lines, scenario_lines
-from raf_core.formats.json_documents import json_lines, json_text, member, parse_json
 from raf_core.formats.losses import Losses
 from raf_core.formats.native import native_line
+from raf_core.formats.tables.descriptions import description_lines, scenario_lines
+from raf_core.formats.text.json_documents import json_lines, json_text, member, parse_json
 
 EXTRA_KEYS = {"domain", "format", "item"}
 

@@ -1,7 +1,5 @@
 """What a writer could not put in its format, counted by kind and told in sentences."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 

@@ -7,9 +7,9 @@ from raf_core.data.examples import Example
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.json_documents import json_lines, json_text, parse_json
 from raf_core.formats.losses import Losses
-from raf_core.formats.records import read_records
+from raf_core.formats.tables.records import read_records
+from raf_core.formats.text.json_documents import json_lines, json_text, parse_json
 
 
 def read_json_lines(out: Collector) -> None:

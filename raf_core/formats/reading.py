@@ -1,7 +1,5 @@
 """Reading files, folders and zips in any of the formats."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from os import PathLike
@@ -9,26 +7,14 @@ from pathlib import Path
 
 from raf_core.data.examples import SPLITS, check_domain
 from raf_core.errors import FormatError, FrameError
-from raf_core.formats import (
-    bio,
-    dialogflow,
-    domain_folder,
-    grids,
-    json_tables,
-    luis,
-    massive,
-    native,
-    rasa,
-    snips,
-    spreadsheets,
-    text,
-    top,
-)
+from raf_core.formats import bio, domain_folder, massive, native
 from raf_core.formats.collector import Collector, Import, LimitError
-from raf_core.formats.columns import check_roles, columns_error
-from raf_core.formats.contents import ColumnsError, NotData, Reading, Remark
+from raf_core.formats.contents import ColumnsError, ImportedRows, NotData, Remark
 from raf_core.formats.detection import detect
+from raf_core.formats.platforms import dialogflow, luis, rasa, snips
 from raf_core.formats.sources import Source, find_sources
+from raf_core.formats.tables import grids, json_tables, lists, spreadsheets, top
+from raf_core.formats.tables.columns import check_roles, columns_error
 from raf_core.progress import OnProgress, ignore_progress
 
 _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
@@ -37,7 +23,7 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "tsv": ("TSV", grids.read_delimited),
     "xlsx": ("Excel workbook", spreadsheets.read_xlsx),
     "json": ("JSON table", json_tables.read_json),
-    "text": ("List of utterances", text.read_text),
+    "text": ("List of utterances", lists.read_text),
     "rasa": ("Rasa", rasa.read_rasa),
     "dialogflow": ("Dialogflow ES", dialogflow.read_dialogflow),
     "luis": ("LUIS", luis.read_luis),
@@ -66,7 +52,7 @@ def read_paths(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     on_progress: OnProgress = ignore_progress,
-) -> Reading:
+) -> ImportedRows:
     """Read files, folders and zips, detecting each file's format unless ``format`` is given.
 
     ``split`` and ``domain`` override the rows' own. ``columns`` maps roles to a table's columns. Invalid rows are
@@ -105,12 +91,12 @@ def read_paths(
         used_columns |= out.used_columns
         taken.update(companion.path for companion in (out.source, *out.companions))
         source.release()
-    reading = result.reading()
-    if any(columns.values()) and reading.tables and not used_columns:
+    imported = result.finished()
+    if any(columns.values()) and imported.tables and not used_columns:
         wanted = " and ".join(repr(column) for column in columns.values() if column)
-        raise columns_error(f"{reading.tables[0].file}: It does not have {wanted}.", reading.tables[0])
-    _check_not_empty(reading, paths, failures)
-    return reading
+        raise columns_error(f"{imported.tables[0].file}: It does not have {wanted}.", imported.tables[0])
+    _check_not_empty(imported, paths, failures)
+    return imported
 
 
 def _checked_options(
@@ -135,20 +121,20 @@ def _located(error: Exception, source: Source) -> FormatError:
     return ColumnsError(message, error.table) if isinstance(error, ColumnsError) else FormatError(message)
 
 
-def _check_not_empty(reading: Reading, paths: list[Path], failures: list[FormatError]) -> None:
-    contents = reading.contents
+def _check_not_empty(imported: ImportedRows, paths: list[Path], failures: list[FormatError]) -> None:
+    contents = imported.contents
     if contents.examples or contents.scenarios or contents.descriptions or contents.values:
         return
-    if len(reading.rejected) > len(failures):
+    if len(imported.rejected) > len(failures):
         return
     if failures:
         raise failures[0]
     names = ", ".join(path.name or str(path) for path in paths[:5]) + ("…" if paths[5:] else "")
     if contents.extras:
         detail = " There are only definitions, such as synonyms or entities. Import them together with the examples."
-    elif reading.formats:
+    elif imported.formats:
         detail = " Check that the export is complete and has rows."
     else:
-        detail = "".join(f" {note.file}: {note.reason.removeprefix('Passed over: ')}" for note in reading.notes[:5])
+        detail = "".join(f" {note.file}: {note.reason.removeprefix('Passed over: ')}" for note in imported.notes[:5])
         detail += " Name a file of examples."
     raise FormatError(f"No examples were found in {names or 'an empty list of files'}.{detail}")

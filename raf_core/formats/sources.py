@@ -15,9 +15,9 @@ from pathlib import Path
 
 from raf_core.errors import FormatError
 from raf_core.formats import limits
-from raf_core.formats.decoding import decode
-from raf_core.formats.json_documents import JsonDocument
 from raf_core.formats.limits import megabytes
+from raf_core.formats.text.decoding import decode
+from raf_core.formats.text.json_documents import JsonDocument
 
 _TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "venv")
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError, RuntimeError)

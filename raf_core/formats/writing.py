@@ -1,7 +1,5 @@
 """Writing a file, folder or zip. A write that fails leaves what was there before."""
 
-from __future__ import annotations
-
 import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,10 +9,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from raf_core.errors import FormatError
-from raf_core.formats import bio, descriptions, domain_folder, native, rasa_writer, spreadsheets, top
+from raf_core.formats import bio, domain_folder, native
 from raf_core.formats.contents import Contents, Written
 from raf_core.formats.losses import Losses
+from raf_core.formats.platforms import rasa_writer
 from raf_core.formats.reading import ALIASES
+from raf_core.formats.tables import descriptions, spreadsheets, top
 
 Chunks = Iterable[str] | Iterable[bytes]
 Writer = Callable[[Contents, Losses], Chunks | Mapping[str, Chunks]]
@@ -33,18 +33,8 @@ _FORMATS: dict[str, tuple[str, str, Writer]] = {
 }
 WRITE_FORMATS = {name: title for name, (title, _, _) in _FORMATS.items()}
 WRITE_SUFFIXES = {name: suffix for name, (_, suffix, _) in _FORMATS.items()}
-_BY_SUFFIX = {
-    ".jsonl": "jsonl",
-    ".csv": "csv",
-    ".xlsx": "xlsx",
-    ".yml": "rasa",
-    ".yaml": "rasa",
-    ".tsv": "topv2",
-    ".conll": "conll",
-    ".bio": "conll",
-    ".zip": "domain",
-    "": "domain",
-}
+_BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name not in ("bio", "descriptions")}
+_BY_SUFFIX |= {".yaml": "rasa", ".bio": "conll", "": "domain"}
 
 
 def write_path(path: str | PathLike[str], contents: Contents, *, format: str | None = None) -> Written:

@@ -124,7 +124,7 @@ def _score_lines(result: Evaluation) -> Iterator[str]:
 
 
 def _lines(file: Path) -> Iterator[str]:
-    from raf_core.formats.decoding import decode, numbered_lines
+    from raf_core.formats.text.decoding import decode, numbered_lines
 
     text, _ = decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     for number, line in numbered_lines(text):

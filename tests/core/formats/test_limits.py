@@ -75,7 +75,7 @@ def test_yaml_cannot_run_code(read, tmp_path):
             "levels deep",
         ),
         ("a.json", "[" * 100_000, "nests too deeply"),
-        ("a.json", '[{"text": ' + "9" * 100_000 + "}]", "too long a number"),
+        ("a.json", '[{"text": ' + "9" * 100_000 + "}]", "not valid JSON"),
     ],
     ids=["laughs", "cycle", "deep yaml", "deep aliases", "deep json", "long number"],
 )

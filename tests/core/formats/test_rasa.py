@@ -23,10 +23,10 @@ def canonical(entity):
 
 def facts(paths):
     """Every example and definition in these files, with all that is said about it, and their responses."""
-    found = Counter()
+    counts = Counter()
     for path in paths:
         document = yaml.safe_load(path.read_text(encoding="utf-8"))
-        found.update(json.dumps(pair) for pair in document.get("responses", {}).items())
+        counts.update(json.dumps(pair) for pair in document.get("responses", {}).items())
         for item in document["nlu"]:
             examples = item.pop("examples")
             if isinstance(examples, str):
@@ -34,8 +34,8 @@ def facts(paths):
             for example in examples:
                 text = example["text"].strip()
                 example["text"] = ENTITY.sub(canonical, text) if "intent" in item else text
-                found[json.dumps([item, example], sort_keys=True)] += 1
-    return found
+                counts[json.dumps([item, example], sort_keys=True)] += 1
+    return counts
 
 
 def through_a_workspace(source, tmp_path):

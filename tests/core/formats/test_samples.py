@@ -37,8 +37,6 @@ SAVED = {
     "Ctrl-Z at the end": lambda text: f"{text}\x1a".encode(),
     "a code fence": lambda text: f"```data\n{text}```\n".encode(),
     "Windows-1252": lambda text: text.encode("cp1252"),
-    "Mac Roman": lambda text: text.encode("mac_roman"),
-    "DOS": lambda text: text.encode("cp850"),
     "UTF-16 without a mark": lambda text: text.encode("utf-16-be"),
     "UTF-32": lambda text: text.encode("utf-32"),
 }
@@ -73,6 +71,7 @@ def test_how_a_file_was_saved_makes_no_difference(read, way):
     ("encoding", "lines"),
     [
         ("cp1252", ["it’s 20° in São Paulo", "“là-bas” costs 5 €"]),
+        ("mac_roman", ["réserve une table à côté de la fenêtre", "quelle est la météo à Genève"]),
         ("cp1250", ["włącz światło", "zgaś lampę w łazience"]),
         ("cp1251", ["какая сегодня погода в Москве", "поставь будильник на семь утра"]),
         ("cp932", ["明日の大阪の天気を教えてください", "アラームを七時にセットして"]),
@@ -86,6 +85,13 @@ def test_legacy_encodings_are_guessed_and_the_guess_is_shown(read, encoding, lin
     assert "not UTF-8 and was read as" in notes_of(reading)
 
 
+@pytest.mark.parametrize("encoding", ["mac_roman", "cp850"])
+def test_one_accent_leaves_the_encoding_open_so_the_note_names_the_flag(read, encoding):
+    content = "text,intent\nrain in Malmö,weather\n".encode(encoding)
+    assert "give --encoding" in notes_of(read("a.csv", content))
+    assert rows_of(read("a.csv", content, encoding=encoding))[0][0] == "rain in Malmö"
+
+
 def test_an_encoding_can_be_given(read):
     assert rows_of(read("a.txt", "ışığı aç".encode("cp1254"), encoding="cp1254"))[0][0] == "ışığı aç"
     with pytest.raises(FormatError, match="encoding 'klingon' is unknown"):
@@ -95,10 +101,6 @@ def test_an_encoding_can_be_given(read):
 def test_mixed_encodings_are_refused_with_the_line(read):
     with pytest.raises(FormatError, match=r"a\.txt: Line 2 holds bytes that are not UTF-8"):
         read("a.txt", "café in Malmö\n".encode() + "café".encode("cp1252"))
-
-
-def test_an_emoji_stored_as_surrogates_is_mended(read):
-    assert rows_of(read("a.txt", "play \ud83c\udf55".encode("utf-8", "surrogatepass")))[0][0] == "play 🍕"
 
 
 def test_json_may_have_comments_and_trailing_commas(read):

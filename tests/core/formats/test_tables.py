@@ -20,7 +20,7 @@ OSLO = [("rain in Oslo", "weather", [("city", 8, 12)])]
         '"text"\t"intent"\n"hi, you"\t"greet"\n"stop it"\t"cancel"\n',
         "text|intent\nhi, you|greet\nstop it|cancel\n",
         "sep=;\ntext;intent\nhi, you;greet\nstop it;cancel\n",
-        ' Intent Name , UTTERANCE \n greet , "hi, you" \n cancel , stop it \n',
+        ' Intent Name , UTTERANCE \n greet , "hi, you"\n cancel , stop it \n',
         'Our utterances,\nExported:,May\n,\ntext,intent\n"hi, you",greet\n,\n\nstop it,cancel\nTotal,\n',
         ',text,intent,\n0,"hi, you",greet,\n1,stop it,cancel,\n',
         'text,intent\n"hi, you",greet\n# the second export\ntext,intent\nstop it,cancel\n',
@@ -75,14 +75,22 @@ def test_quotes_in_a_tab_separated_file_are_text(read):
     assert [text for text, *_ in rows_of(reading)] == texts
 
 
-def test_bad_rows_of_csv_do_not_swallow_their_neighbours(read):
-    reading = read("a.csv", 'text,intent\n"two\nlines",a\n"never closed,b\nyes, please,c\n"Hi" he said,d\nlonely\n')
-    assert rows_of(reading) == [("two\nlines", "a", []), ('"Hi" he said', "d", [])]
+def test_bad_rows_of_csv_are_refused_with_their_lines(read):
+    content = 'text,intent\n"two\nlines",a\nyes, please,c\n"Hi" he said,d\nlonely\nfine,e\n"open,b\n"shut",f\n'
+    reading = read("a.csv", content)
+    assert rows_of(reading) == [("two\nlines", "a", []), ("fine", "e", [])]
     assert [(it.line, it.reason[:19]) for it in reading.rejected] == [
-        (4, "A quote opens a cel"),
-        (5, "The row has 3 cells"),
-        (7, "The row has 1 cell,"),
+        (4, "The row has 3 cells"),
+        (5, "A quote opens a cel"),
+        (6, "The row has 1 cell,"),
+        (8, "A quote opens a cel"),
     ]
+    assert "takes in the lines up to 9" in reading.rejected[-1].reason
+
+
+def test_the_empty_cells_of_pandas_are_empty(read):
+    content = '{"text": ["hi", "ho"], "intent": ["greet", NaN]}'
+    assert rows_of(read("a.json", content)) == [("hi", "greet", []), ("ho", None, [])]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raf_core.data.examples import Example
-from raf_core.formats import Contents, Reading
+from raf_core.formats import Contents, ImportedRows
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import examples_at, get_example, list_examples
 from raf_workspace.data.labels import remove_label, rename_label, set_label
@@ -117,7 +117,7 @@ def step(action, *arguments):
 
 
 steps = st.one_of(
-    step(lambda store, held: import_reading(store, Reading(held, {"file": "jsonl"})), contents),
+    step(lambda store, held: import_reading(store, ImportedRows(held, {"file": "jsonl"})), contents),
     step(add_examples, st.lists(rows, min_size=1, max_size=4)),
     step(rewrite, picks, rows),
     step(lambda store, indices: delete_examples(store, picked(store, indices)), picks),

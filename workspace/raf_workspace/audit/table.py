@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from raf_core.audit import Finding
 from raf_core.data.notation import write_frame
-from raf_core.formats.delimited import csv_line
+from raf_core.formats.text.delimited import csv_line
 from raf_workspace.audit.review import Review
 
 COLUMNS = (

@@ -18,7 +18,7 @@ from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.data.sampling import sample_spis
-from raf_core.formats.contents import Contents, Reading, Remark, Written
+from raf_core.formats.contents import Contents, ImportedRows, Remark, Written
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.data.domains import check_known_domain
@@ -85,21 +85,21 @@ class ImportRefused(WorkspaceError):
         super().__init__(f"{self.summary} The first is {rejected[0]}")
 
 
-def preview_import(store: Store, reading: Reading, on_progress: OnProgress = ignore_progress) -> ImportReport:
+def preview_import(store: Store, reading: ImportedRows, on_progress: OnProgress = ignore_progress) -> ImportReport:
     """What importing the valid rows would do. This writes nothing."""
     rows = _rows(reading, on_progress)
     with store.read() as db:
         return _report(db, reading, rows, on_progress)
 
 
-def preview_in_folder(folder: Path, reading: Reading) -> ImportReport:
+def preview_in_folder(folder: Path, reading: ImportedRows) -> ImportReport:
     """``preview_import`` for a folder that may not be a workspace yet, and is not made one."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         return preview_import(Store.open(folder if (folder / DATABASE).exists() else empty), reading)
 
 
 def import_reading(
-    store: Store, reading: Reading, *, skip_invalid: bool = False, on_progress: OnProgress = ignore_progress
+    store: Store, reading: ImportedRows, *, skip_invalid: bool = False, on_progress: OnProgress = ignore_progress
 ) -> ImportReport:
     """Add what was read and is not there yet. Raises ``ImportRefused`` for invalid rows, unless they are skipped."""
     contents = reading.contents
@@ -157,7 +157,7 @@ def read_contents(store: Store, *, split: str | None = None, domain: str | None 
     )
 
 
-def _rows(reading: Reading, on_progress: OnProgress) -> _Rows:
+def _rows(reading: ImportedRows, on_progress: OnProgress) -> _Rows:
     rows: _Rows = []
     for chunk in chunks(reading.contents.examples, 2000):
         on_progress(Progress("Checking", len(rows), len(reading.contents.examples)))
@@ -165,7 +165,7 @@ def _rows(reading: Reading, on_progress: OnProgress) -> _Rows:
     return rows
 
 
-def _report(db: Connection, reading: Reading, rows: _Rows, on_progress: OnProgress) -> ImportReport:
+def _report(db: Connection, reading: ImportedRows, rows: _Rows, on_progress: OnProgress) -> ImportReport:
     contents = reading.contents
     new, other_split, conflicts, conflict_count = _compare(db, rows, on_progress)
     trees = {frame.scenario: frame for frame in new if frame}

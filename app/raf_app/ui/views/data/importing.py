@@ -19,7 +19,7 @@ from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.data.examples import SPLITS
 from raf_core.errors import FormatError, RafError
-from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, Reading, Table, read_paths
+from raf_core.formats import COLUMN_ROLES, READ_FORMATS, ColumnsError, ImportedRows, Table, read_paths
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.transfer import ImportReport, import_reading, preview_import
@@ -50,7 +50,7 @@ def show_import(store: Store) -> None:
     request = (files, options)
     if st.session_state.get(_READ, (None,))[0] != request:
         st.session_state[_READ] = (request, _read(uploads, options))
-    reading: Reading | RafError = st.session_state[_READ][1]
+    reading: ImportedRows | RafError = st.session_state[_READ][1]
     if isinstance(reading, ColumnsError):
         st.warning(md(reading), icon=":material/view_column:")
         _map_columns(reading.table, columns, expanded=True)
@@ -84,7 +84,7 @@ def _options(store: Store) -> dict[str, Any]:
         }
 
 
-def _read(uploads: Sequence[UploadedFile], options: dict[str, Any]) -> Reading | RafError:
+def _read(uploads: Sequence[UploadedFile], options: dict[str, Any]) -> ImportedRows | RafError:
     with TemporaryDirectory() as folder, progress_bar("reading") as on_progress:
         try:
             return read_paths(_save(uploads, Path(folder)), **options, on_progress=on_progress)
@@ -135,7 +135,7 @@ def _map_columns(table: Table, columns: dict[str, str], *, expanded: bool) -> No
         st.html(table_html([f" {name}" for name in table.columns], rows))
 
 
-def _commit(store: Store, reading: Reading, report: ImportReport) -> None:
+def _commit(store: Store, reading: ImportedRows, report: ImportReport) -> None:
     has_more = report.described or reading.contents.scenarios or reading.contents.extras
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")

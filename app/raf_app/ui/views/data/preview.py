@@ -12,7 +12,7 @@ from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import h, note, tag_html
 from raf_core.data.examples import SPLITS
-from raf_core.formats import READ_FORMATS, Reading, Remark
+from raf_core.formats import READ_FORMATS, ImportedRows, Remark
 from raf_core.wording import plural
 from raf_workspace.data.transfer import ImportReport
 
@@ -20,7 +20,7 @@ _SHOWN = 10
 _LABELS_SHOWN = 300
 
 
-def show_totals(reading: Reading, report: ImportReport) -> None:
+def show_totals(reading: ImportedRows, report: ImportReport) -> None:
     kinds = Counter(reading.formats.values())
     formats = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
     splits = Counter(example.split for example in reading.contents.examples)
@@ -49,7 +49,7 @@ def show_totals(reading: Reading, report: ImportReport) -> None:
         )
 
 
-def show_details(reading: Reading, report: ImportReport) -> None:
+def show_details(reading: ImportedRows, report: ImportReport) -> None:
     _remarks("Rejected rows", report.rejected, "rejected")
     _remarks("Notes", report.notes, "notes")
     if report.conflicts:

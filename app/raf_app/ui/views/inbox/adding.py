@@ -14,7 +14,7 @@ from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import md, note
 from raf_app.ui.navigation import go
 from raf_core.data.examples import DEFAULT_DOMAIN
-from raf_core.formats import ColumnsError, Reading, read_paths
+from raf_core.formats import ColumnsError, ImportedRows, read_paths
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.inbox.actions import Delivery, add_utterances, count_lines
@@ -70,7 +70,7 @@ def _utterances_in(file: UploadedFile) -> Counter[str]:
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading the file…")
-def _read(file_id: str, column: str | None, _file: UploadedFile) -> Reading:
+def _read(file_id: str, column: str | None, _file: UploadedFile) -> ImportedRows:
     with TemporaryDirectory() as folder:
         path = Path(folder, Path(_file.name).name.lstrip(".")[-60:] or "utterances.txt")
         path.write_bytes(_file.getvalue())

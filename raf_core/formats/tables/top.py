@@ -3,8 +3,6 @@
 TOPv2 has a header and is read as any table is. TOP and MTOP have none, and are known by their layout.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,10 +10,10 @@ from raf_core.data.frames import Frame, extent, same_frame, squeeze
 from raf_core.data.notation import read_frame, write_frame
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
-from raf_core.formats.columns import is_frame
 from raf_core.formats.contents import Contents
-from raf_core.formats.delimited import Row, split_rows
 from raf_core.formats.losses import Losses
+from raf_core.formats.tables.columns import is_frame
+from raf_core.formats.text.delimited import Row, split_rows
 
 _WIDTHS = {"top": 3, "mtop": 8}
 _MTOP_SLOT = re.compile(r"(\d{1,9}):(\d{1,9}):(SL:[^,]+)")
@@ -37,9 +35,7 @@ def read_top(out: Collector) -> None:
 
 
 def read_rows(out: Collector, rows: Iterable[Row], layout: str) -> None:
-    def read(cells: list[str] | FrameError) -> None:
-        if isinstance(cells, FrameError):
-            raise cells
+    def read(cells: list[str]) -> None:
         width = _WIDTHS[layout]
         # MTOP's last column, the tokens, is not needed.
         if len(cells) < min(width, 7) or any(map(str.strip, cells[width:])):

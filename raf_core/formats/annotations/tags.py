@@ -1,14 +1,12 @@
 """Tokens with begin/inside/outside tags, to and from an utterance with slots."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from raf_core.data.frames import Frame, squeeze
 from raf_core.errors import FrameError
-from raf_core.formats.spans import slot_label
+from raf_core.formats.annotations.spans import slot_label
 
 TAG = re.compile(r"O|([BIESLU])[-_](.+)")
 # Thai, Lao, Burmese, Khmer, kana, Han and their punctuation: scripts that put no space between words.

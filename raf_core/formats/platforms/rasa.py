@@ -4,21 +4,19 @@ All three keep synonyms, regexes and lookups as items shaped like YAML's: ``{"lo
 Other parts of a YAML file, such as responses, are kept as ``{"section": KEY, "content": …}``.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from raf_core.errors import FormatError, FrameError
+from raf_core.formats.annotations.markup import read_markup
+from raf_core.formats.annotations.spans import nest, slots_from_json
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import NotData
-from raf_core.formats.decoding import filled_lines
-from raf_core.formats.json_documents import member
-from raf_core.formats.markup import read_markup
-from raf_core.formats.spans import nest, slots_from_json
-from raf_core.formats.yaml_documents import Scalar, as_data, load_yaml
+from raf_core.formats.text.decoding import filled_lines
+from raf_core.formats.text.json_documents import member
+from raf_core.formats.text.yaml_documents import Scalar, as_data, load_yaml
 
 KINDS = ("intent", "synonym", "regex", "lookup")
 INTENT_METADATA = "intent_metadata"
@@ -82,8 +80,9 @@ def _read_item(out: Collector, item: Any) -> None:
         out.each(entries, lambda entry: examples.append(_kept_entry(entry)))
         out.keep("rasa", {kind: name, **others, "examples": examples})
         if kind == "intent":
-            out.where = item.line
-            out.note(f"The intent {name!r} has no examples. It is kept for export.", kind="empty intent")
+            out.note(
+                f"The intent {name!r} has no examples. It is kept for export.", kind="empty intent", where=item.line
+            )
         return
     shared = others.pop("metadata", None)
     _note_unknown(out, others)
@@ -106,8 +105,6 @@ def _entries(examples: Any) -> Iterator[tuple[int | None, Any]]:
 
 
 def _text_of(entry: Any) -> str:
-    if isinstance(entry, FrameError):
-        raise entry
     text = entry.get("text") if isinstance(entry, dict) else entry
     if not isinstance(text, str):
         raise FrameError("YAML does not read this example as text. Write examples: | above the list, or quote it.")

@@ -1,17 +1,15 @@
 """Tables in one JSON document, in the shapes that scripts and pandas write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 from raf_core.errors import FormatError
 from raf_core.formats.collector import Collector, Where, split_named
-from raf_core.formats.columns import usual_role
-from raf_core.formats.descriptions import read_description_json
-from raf_core.formats.json_documents import Place
-from raf_core.formats.records import read_records
-from raf_core.formats.text import read_lines
+from raf_core.formats.tables.columns import usual_role
+from raf_core.formats.tables.descriptions import read_description_json
+from raf_core.formats.tables.lists import read_lines
+from raf_core.formats.tables.records import read_records
+from raf_core.formats.text.json_documents import Place
 
 _PHRASE_KEYS = ("examples", "utterances", "patterns", "samples", "phrases")
 _NAME_KEYS = ("intent", "name", "tag", "label")
@@ -30,11 +28,7 @@ def is_table(root: Any) -> bool:
 
 
 def _may_hold_words(value: Any) -> bool:
-    return (
-        isinstance(value, dict | list)
-        or (isinstance(value, str) and " " in value)
-        or (isinstance(value, str) and not value.isascii())
-    )
+    return isinstance(value, dict | list) or (isinstance(value, str) and (" " in value or not value.isascii()))
 
 
 def _is_descriptions(root: dict[str, Any]) -> bool:
@@ -79,11 +73,13 @@ def _is_by_column(root: dict[str, Any], out: Collector) -> bool:
 
 
 def _rows_of_columns(root: dict[str, Any]) -> Iterator[tuple[Where, Any]]:
-    columns = {name: cells if isinstance(cells, dict) else dict(enumerate(cells)) for name, cells in root.items()}
-    name, first = next(iter(columns.items()))
-    if any(cells.keys() != first.keys() for cells in columns.values()):
-        raise FormatError("Its columns differ in length, so rows cannot be told. Export it again.")
-    return (((name, index), {column: cells[index] for column, cells in columns.items()}) for index in first)
+    import pandas
+
+    try:
+        table = pandas.DataFrame(root, dtype=object)
+    except ValueError:
+        raise FormatError("Its columns differ in length, so rows cannot be told. Export it again.") from None
+    return (((table.columns[0], index), row) for index, row in table.to_dict("index").items())
 
 
 def _read_lists(out: Collector, root: dict[str, Any]) -> None:

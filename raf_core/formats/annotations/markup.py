@@ -1,21 +1,21 @@
 """Slots marked in the text, as Rasa does: ``[Oslo](city)``, ``[half six](time:06:30)``, ``[Oslo]{"entity": …}``."""
 
-from __future__ import annotations
-
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
-from raf_core.formats.json_documents import DECODER, json_text
-from raf_core.formats.spans import bare_name, entity_in, slot_from_mapping, slot_label
+from raf_core.formats.annotations.spans import bare_name, entity_in, slot_from_mapping, slot_label
+from raf_core.formats.text.json_documents import json_text
 
 _MARK = re.compile(
     r"""\[(?P<words>(?:[^\[\]]|\[[^\[\]]*\])+)\]
         (?: \( (?P<name>[^:)]+) (?: : (?P<value>[^)]+) )? \) | (?=\{\s*["'“”]|\{\s*entity|\[\s*\{) )""",
     re.VERBOSE,
 )
+_COLON_MARK = re.compile(r"\[([^\[\]:]+?)\s+:\s*((?:[^\[\]]|\[[^\[\]]*\])*)\]")
 _UNFINISHED = re.compile(r"\[[^\[\]]+\]\([\w:.-]*$")
 _PLAIN_NAME = re.compile(r"[^:()\[\]{}\s]+")
 
@@ -45,16 +45,27 @@ def read_markup(marked: str) -> tuple[str, list[Frame]]:
 
 def _annotations(marked: str, at: int, words: str) -> tuple[list[dict[str, Any]], int]:
     try:
-        found, end = DECODER.raw_decode(marked, at)
+        value, end = json.JSONDecoder(strict=False).raw_decode(marked, at)
     except (ValueError, RecursionError):
-        found, end = None, at
-    annotations = found if isinstance(found, list) else [found]
+        value, end = None, at
+    annotations = value if isinstance(value, list) else [value]
     if not all(isinstance(annotation, dict) for annotation in annotations):
         raise FrameError(
             f"The annotation of [{words[:40]}] is not valid JSON. "
             'Write it as {"entity": "city", "role": "from"}, with straight double quotes.'
         )
     return annotations, end
+
+
+def read_annotation(marked: str) -> tuple[str, list[Frame]]:
+    """The utterance that MASSIVE's ``[time : five am]`` markup spells, and its slots."""
+    text, slots, at = "", [], 0
+    for mark in _COLON_MARK.finditer(marked):
+        text += marked[at : mark.start()]
+        words = mark[2].rstrip()
+        slots.append(Frame(slot_label(mark[1]), (), len(text), len(text) + len(words)))
+        text, at = text + words, mark.end()
+    return text + marked[at:], slots
 
 
 def write_markup(text: str, stacks: Sequence[Sequence[Frame]]) -> str:

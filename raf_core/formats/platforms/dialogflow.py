@@ -1,14 +1,12 @@
 """Dialogflow ES agents: ``intents/NAME.json`` beside ``intents/NAME_usersays_LANGUAGE.json``, and entities."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
+from raf_core.formats.annotations.spans import join_chunks, nest
 from raf_core.formats.collector import Collector
-from raf_core.formats.json_documents import member
 from raf_core.formats.sources import Source
-from raf_core.formats.spans import join_chunks, nest
+from raf_core.formats.text.json_documents import member
 
 _PHRASES = re.compile(r"(.+)_usersays_([\w-]+)\.json", re.IGNORECASE)
 _ENTRIES = re.compile(r".+_entries_[\w-]+\.json", re.IGNORECASE)

@@ -1,14 +1,13 @@
 """YAML as text, lists and mappings. Nothing is constructed from tags, and aliases cannot expand without bound."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from raf_core.errors import FormatError
 from raf_core.formats import limits
-from raf_core.formats.json_documents import json_text
 
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|seq|map|int|float|bool|null|timestamp)")
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -34,8 +33,6 @@ class Block(dict[str, Any]):
 
 def load_yaml(text: str) -> list[Any]:
     """The documents of a YAML file."""
-    import yaml
-
     try:
         return _build(yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except yaml.MarkedYAMLError as error:
@@ -47,8 +44,8 @@ def load_yaml(text: str) -> list[Any]:
             advice = "It is laid out with no-break spaces, as text from a web page is. Replace them with spaces."
         raise FormatError(f"It is not valid YAML at line {line}: {error.problem}. {advice}") from None
     except (yaml.YAMLError, UnicodeError):
-        found = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]", text)
-        line = text.count("\n", 0, found.start() if found else 0) + 1
+        control = re.search("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]", text)
+        line = text.count("\n", 0, control.start() if control else 0) + 1
         raise FormatError(f"Line {line} holds a control character, which YAML does not allow. Remove it.") from None
 
 
@@ -129,31 +126,28 @@ def as_data(node: Any, depth: int = 0) -> Any:
         return text
     if match := _NUMBER.fullmatch(text):
         number = float(text) if match[1] or match[2] else int(text)
-        return number if repr(number) == text else text
+        return number if repr(number) == text.replace(".0e", "e") else text
     return _CONSTANTS.get(text.lower(), text)
 
 
-def yaml_value(value: Any) -> str:
-    """A value on one line, which every YAML reader takes for the same type."""
-    if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _RETYPED:
-        return value
-    return UNPRINTABLE.sub(lambda char: f"\\u{ord(char[0]):04x}", json_text(value))
+class Lines(str):
+    """Text that is written as a literal block, behind a ``|``."""
 
 
-def yaml_lines(key: str, value: Any, indent: str) -> Iterator[str]:
-    """A key with its value, in block style."""
-    head = f"{indent}{yaml_value(key)}:"
-    if isinstance(value, dict) and value:
-        yield f"{head}\n"
-        for inner, item in value.items():
-            yield from yaml_lines(inner, item, f"{indent}  ")
-    elif isinstance(value, list) and value:
-        yield f"{head}\n"
-        for item in value:
-            if isinstance(item, dict) and item:
-                lines = "".join(line for inner in item for line in yaml_lines(inner, item[inner], f"{indent}  "))
-                yield f"{indent}- {lines[len(indent) + 2 :]}"
-            else:
-                yield f"{indent}- {yaml_value(item)}\n"
-    else:
-        yield f"{head} {yaml_value(value)}\n"
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Any:
+        # YAML 1.1 and 1.2 retype different words, so all but plain names are quoted.
+        plain = _PLAIN.fullmatch(text) and text.lower() not in _RETYPED
+        style = "|" if isinstance(text, Lines) else None if plain else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_representer(Lines, _Dumper.represent_text)
+
+
+def dump_yaml(data: Any) -> str:
+    return str(yaml.dump(data, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=2**30))

@@ -1,7 +1,5 @@
 """Tables about the bank rather than utterances: labels with their descriptions and example values, and scenarios."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -11,9 +9,9 @@ from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.delimited import csv_line
-from raf_core.formats.json_documents import member
 from raf_core.formats.losses import Losses
+from raf_core.formats.text.delimited import csv_line
+from raf_core.formats.text.json_documents import member
 from raf_core.wording import plural
 
 Records = Iterable[tuple[int, dict[str, str] | FrameError]]
@@ -24,12 +22,10 @@ _SPECIAL = re.compile(r"[|\\\n]")
 def read_description_rows(out: Collector, records: Records, columns: Mapping[str, str]) -> None:
     """``columns`` gives the table's own spelling of ``label``, ``description`` and ``values``."""
 
-    def read(row: dict[str, str] | FrameError) -> None:
-        if isinstance(row, FrameError):
-            raise row
+    def read(row: dict[str, str]) -> None:
         label, description, values = (row.get(columns.get(key, ""), "") for key in ("label", "description", "values"))
-        found = (re.sub(r"\\([|\\\n])", r"\1", value).strip() for value in _VALUE.findall(values))
-        _describe(out, label, description, tuple(dict.fromkeys(filter(None, found))))
+        phrases = (re.sub(r"\\([|\\\n])", r"\1", value).strip() for value in _VALUE.findall(values))
+        _describe(out, label, description, tuple(dict.fromkeys(filter(None, phrases))))
 
     out.format = "descriptions"
     out.each(records, read)
@@ -60,13 +56,10 @@ def _describe(out: Collector, label: str, description: str, values: tuple[str, .
 
 
 def read_scenario_rows(out: Collector, records: Records, columns: Mapping[str, str]) -> None:
-    def read(row: dict[str, str] | FrameError) -> None:
-        if isinstance(row, FrameError):
-            raise row
-        out.add_scenario(row.get(columns["scenario"], ""), row.get(columns.get("domain", "")))
-
     out.format = "scenarios"
-    out.each(records, read)
+    out.each(
+        records, lambda row: out.add_scenario(row.get(columns["scenario"], ""), row.get(columns.get("domain", "")))
+    )
 
 
 def description_lines(contents: Contents, more_labels: Iterable[str] = ()) -> Iterator[str]:

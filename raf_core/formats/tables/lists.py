@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from raf_core.data.notation import read_annotated
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.columns import is_frame
-from raf_core.formats.decoding import filled_lines
+from raf_core.formats.tables.columns import is_frame
+from raf_core.formats.text.decoding import filled_lines
 
 
 def read_text(out: Collector) -> None:
@@ -14,9 +14,7 @@ def read_text(out: Collector) -> None:
 
 
 def read_lines(out: Collector, lines: Iterable[tuple[Where, str | FrameError]], split: str | None = None) -> None:
-    def read(line: str | FrameError) -> None:
-        if isinstance(line, FrameError):
-            raise line
+    def read(line: str) -> None:
         if is_frame(line):
             out.add(*read_annotated(line), split=split)
         else:

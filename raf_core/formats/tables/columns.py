@@ -1,7 +1,5 @@
 """Which column of a table holds what: as the user says, else by its name, else by what is in it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,7 +9,7 @@ from raf_core.data.notation import read_frame
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Table
-from raf_core.formats.json_documents import json_text
+from raf_core.formats.text.json_documents import is_blank, json_text
 
 COLUMN_ROLES = {
     "text": "The utterance",
@@ -60,15 +58,13 @@ def is_frame(value: Any) -> bool:
 
 def cell_at(record: Mapping[str, Any], column: str) -> Any:
     """A record's value in a column, which may be a dotted path; None if it has none."""
-    if column in record:
-        return record[column]
-    found: Any = record
-    for key in column.split("."):
-        if isinstance(found, list) and key.isdecimal():
-            found = dict(enumerate(found)).get(int(key[:9]))
+    cell: Any = record
+    for key in [column] if column in record else column.split("."):
+        if isinstance(cell, list) and key.isdecimal():
+            cell = dict(enumerate(cell)).get(int(key[:9]))
         else:
-            found = found.get(key) if isinstance(found, dict) else None
-    return found
+            cell = cell.get(key) if isinstance(cell, dict) else None
+    return None if is_blank(cell) else cell
 
 
 def check_roles(columns: Mapping[str, str]) -> None:

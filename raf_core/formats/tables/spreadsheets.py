@@ -1,7 +1,5 @@
 """Excel workbooks, and the table of examples that they share with CSV."""
 
-from __future__ import annotations
-
 import datetime
 import io
 import re
@@ -17,11 +15,11 @@ from raf_core.errors import FormatError, FrameError, RafError
 from raf_core.formats import limits
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Contents
-from raf_core.formats.delimited import Row, csv_line
-from raf_core.formats.grids import read_grid
-from raf_core.formats.json_documents import json_text
 from raf_core.formats.losses import Losses
 from raf_core.formats.sources import open_archive
+from raf_core.formats.tables.grids import read_grid
+from raf_core.formats.text.delimited import Row, csv_line
+from raf_core.formats.text.json_documents import json_text
 
 _HEADER = ("text", "frame", "split", "domain", "count", "meta")
 _WIDTHS = (60, 90, 8, 14, 8, 30)
@@ -50,9 +48,8 @@ def read_xlsx(out: Collector) -> None:
             out.rejected[rejected:] = [it.about(f"In the sheet {title!r}: ") for it in out.rejected[rejected:]]
         for name in out.tables[-1].mapping.values() if len(out.tables) > before else ():
             if place := retyped.get(out.tables[-1].columns.index(name)):
-                out.where = place[0]
-                out.note(f"The spreadsheet holds {place[1]!r} as a date or time, so it may not be what was typed.")
-                out.where = None
+                line, shown = place
+                out.note(f"The spreadsheet holds {shown!r} as a date or time, so it may not be as typed.", where=line)
     out.format = "xlsx"
     if failures and len(failures) == len(sheets):
         raise max(failures, key=lambda failure: len(failure.table.columns))
@@ -64,7 +61,7 @@ def _sheets(data: bytes) -> list[tuple[str, list[Row], dict[int, tuple[int, str]
     import openpyxl
 
     archive = open_archive(data, limits.MAX_UNPACKED_BYTES)
-    found = []
+    sheets = []
     try:
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
@@ -79,12 +76,12 @@ def _sheets(data: bytes) -> list[tuple[str, list[Row], dict[int, tuple[int, str]
                 _fill_merged(values, xml)
                 rows, dates = _as_text(values)
                 if rows:
-                    found.append((sheet.title, rows, dates))
+                    sheets.append((sheet.title, rows, dates))
     except RafError:
         raise
     except Exception as error:  # openpyxl raises whatever the damage happens to cause.
         raise FormatError("It is not an Excel workbook, or it is damaged. Save it again as .xlsx or CSV.") from error
-    return found
+    return sheets
 
 
 def _values(sheet: Any) -> list[list[Any]]:

@@ -1,7 +1,5 @@
 """Frames from flat lists of slots, and back, for the formats that have no trees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,7 +8,7 @@ from raf_core.data.examples import check_length
 from raf_core.data.frames import INTENT, SLOT, Frame, extent, squeeze, too_deep
 from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FrameError
-from raf_core.formats.json_documents import member
+from raf_core.formats.text.json_documents import member
 
 _NAME_KEYS = ("entity", "label", "slot", "slot_name", "category", "type", "name")
 _POSITION_KEYS = ("start", "end", "text")

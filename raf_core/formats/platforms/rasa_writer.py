@@ -1,7 +1,5 @@
 """Writing Rasa's YAML."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,13 +7,13 @@ from typing import Any
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, extent
 from raf_core.errors import FrameError
+from raf_core.formats.annotations.markup import annotation_of, read_markup, write_markup
+from raf_core.formats.annotations.spans import bare_name
 from raf_core.formats.contents import Contents
-from raf_core.formats.json_documents import json_text
 from raf_core.formats.losses import Losses
-from raf_core.formats.markup import annotation_of, read_markup, write_markup
-from raf_core.formats.rasa import BARE_METADATA, INTENT_METADATA, KINDS, OFFSETS
-from raf_core.formats.spans import bare_name
-from raf_core.formats.yaml_documents import UNPRINTABLE, yaml_lines, yaml_value
+from raf_core.formats.platforms.rasa import BARE_METADATA, INTENT_METADATA, KINDS, OFFSETS
+from raf_core.formats.text.json_documents import json_text
+from raf_core.formats.text.yaml_documents import UNPRINTABLE, Lines, dump_yaml
 
 
 def write_rasa(contents: Contents, losses: Losses) -> Iterator[str]:
@@ -30,11 +28,8 @@ def write_rasa(contents: Contents, losses: Losses) -> Iterator[str]:
         {json_text(item, sort_keys=True): item for _, format, item in contents.extras if format == "rasa"}.values()
     )
     definitions = [item for item in kept if any(kind in item for kind in KINDS)]
-    yield 'version: "3.1"\n\nnlu:' + ("\n" if items or definitions else " []\n")
-    for written in (*items.values(), *definitions):
-        yield from _item_lines(written)
-    for key, content in _sections(kept, losses).items():
-        yield from yaml_lines(key, content, "")
+    nlu = [_with_examples(item) for item in (*items.values(), *definitions)]
+    yield dump_yaml({"version": "3.1", "nlu": nlu, **_sections(kept, losses)})
     losses.without_splits(contents.examples)
     losses.without_domains(contents.examples)
     losses.examples_only(contents, kept_extras="rasa")
@@ -75,42 +70,32 @@ def _stacks(example: Example, losses: Losses) -> list[list[Frame]]:
 
 def _reads_back(marked: str, text: str, slots: list[Frame]) -> bool:
     try:
-        read, found = read_markup(marked)
+        read, read_slots = read_markup(marked)
     except FrameError:
         return False
-    return read == text and [(it.start, it.end) for it in found] == [(it.start, it.end) for it in slots]
+    return read == text and [(it.start, it.end) for it in read_slots] == [(it.start, it.end) for it in slots]
 
 
-def _item_lines(item: Mapping[str, Any]) -> Iterator[str]:
-    kind = next(kind for kind in KINDS if kind in item)
-    yield f"- {kind}: {yaml_value(item[kind])}\n"
-    for key, value in item.items():
-        if key not in (kind, "examples"):
-            yield from yaml_lines(key, value, "  ")
-    entries = item.get("examples")
-    entries = entries if isinstance(entries, list) else []
+def _with_examples(item: Mapping[str, Any]) -> dict[str, Any]:
+    """An item with its examples as a block of lines, or as a list where one has metadata or needs an escape."""
+    entries = item["examples"] if isinstance(item.get("examples"), list) else []
     if all(isinstance(entry, str) and _fits_block(entry) for entry in entries):
-        yield "  examples: |\n"
-        yield from (f"    - {entry}\n" for entry in entries)
-    else:
-        yield from yaml_lines(
-            "examples", [entry if isinstance(entry, dict) else {"text": entry} for entry in entries], "  "
-        )
-    yield "\n"
+        return {**item, "examples": Lines("".join(f"- {entry}\n" for entry in entries))}
+    return {**item, "examples": [entry if isinstance(entry, dict) else {"text": entry} for entry in entries]}
 
 
 def _fits_block(text: str) -> bool:
-    return bool(text) and text == text.strip() and not UNPRINTABLE.search(text)
+    return bool(text) and text == text.strip() and not UNPRINTABLE.search(text) and "\t" not in text
 
 
 def _sections(kept: list[Mapping[str, Any]], losses: Losses) -> dict[str, Any]:
     """Responses, stories and the like, with those of several files joined."""
-    found: defaultdict[str, list[Any]] = defaultdict(list)
+    by_key: defaultdict[str, list[Any]] = defaultdict(list)
     for item in kept:
         if isinstance(item.get("section"), str) and item["section"] not in ("nlu", "version"):
-            found[item["section"]].append(item.get("content"))
+            by_key[item["section"]].append(item.get("content"))
     sections: dict[str, Any] = {}
-    for key, parts in found.items():
+    for key, parts in by_key.items():
         if all(isinstance(part, list) for part in parts):
             sections[key] = [entry for part in parts for entry in part]
             continue

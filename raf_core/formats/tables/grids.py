@@ -1,19 +1,18 @@
 """Rows of cells, from a text file or a sheet: finding the header, and what kind of table it heads."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from raf_core.errors import FrameError
-from raf_core.formats import descriptions, top
 from raf_core.formats.collector import Collector
-from raf_core.formats.columns import SAMPLE_ROWS, is_frame, plain_name, usual_role
-from raf_core.formats.decoding import filled_lines
-from raf_core.formats.delimited import Row, find_separator, single_cell, split_rows, unguarded
-from raf_core.formats.records import read_records
-from raf_core.formats.text import read_lines
+from raf_core.formats.tables import descriptions, top
+from raf_core.formats.tables.columns import SAMPLE_ROWS, is_frame, plain_name, usual_role
+from raf_core.formats.tables.lists import read_lines
+from raf_core.formats.tables.records import read_records
+from raf_core.formats.text.decoding import filled_lines
+from raf_core.formats.text.delimited import Row, find_separator, split_rows, unguarded
+from raf_core.wording import plural
 
 _TITLE_ROWS = 30
 _OTHER_HEADINGS = ("description", "values", "scenario")
@@ -32,10 +31,8 @@ def read_delimited(out: Collector) -> None:
     text, suffix = out.source.text, out.source.suffix
     separator = find_separator(text, suffix, lambda cells: header_score(cells, out.columns.values()))
     first = next(filled_lines(text), (0, ""))[1]
-    if separator is None or (usual_role(single_cell(first)) == "text" and separator != "\t"):
-        out.format = "csv"
-        read_grid(out, ((line, _unguarded(cells)) for line, cells in split_rows(text, "\x1f")))
-        return
+    if separator is None or (usual_role(first) == "text" and separator != "\t"):
+        separator = "\x1f"  # One column, in which a comma is part of the utterance.
     out.format = "tsv" if separator == "\t" else "csv"
     rows = split_rows(text, separator)
     read_grid(out, rows if separator == "\t" else ((line, _unguarded(cells)) for line, cells in rows))
@@ -149,9 +146,7 @@ def _records(
         elif header and cells[0].lstrip("\ufeff") == header[0] and cells[1:] == header[1:] and len(header) > 1:
             continue
         elif len(cells) == 1 < len(names) and cells[0].startswith("# "):
-            out.where = line
-            out.note("A comment was passed over.")
-            out.where = None
+            out.note("A comment was passed over.", where=line)
         elif len(cells) < least or any(map(str.strip, cells[len(names) :])):
             yield line, _ragged(len(cells), len(names), out.format)
         else:
@@ -163,6 +158,4 @@ def _ragged(cells: int, columns: int, format: str) -> FrameError:
         advice = "Add what is missing, or remove the row."
     else:
         advice = "Put quotes around a cell that holds the separator." if format == "csv" else "Remove what is too much."
-    return FrameError(
-        f"The row has {cells} {'cell' if cells == 1 else 'cells'}, but the table has {columns} columns. {advice}"
-    )
+    return FrameError(f"The row has {plural(cells, 'cell')}, but the table has {columns} columns. {advice}")

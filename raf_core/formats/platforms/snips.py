@@ -1,14 +1,12 @@
 """Snips JSON: the 2017 benchmark's files, and the data sets of Snips NLU. An utterance is a list of chunks."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
 from raf_core.errors import FormatError
+from raf_core.formats.annotations.spans import join_chunks, nest
 from raf_core.formats.collector import Collector
-from raf_core.formats.json_documents import member
-from raf_core.formats.spans import join_chunks, nest
+from raf_core.formats.text.json_documents import member
 
 
 def is_snips(root: dict[str, Any]) -> bool:

@@ -1,7 +1,5 @@
 """Examples from the rows of any table, whether they came as cells or as JSON objects."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,13 +11,12 @@ from raf_core.data.examples import check_text
 from raf_core.data.frames import Frame, too_large
 from raf_core.data.limits import MAX_FRAME_NODES
 from raf_core.errors import FrameError
+from raf_core.formats.annotations.markup import has_markup, read_annotation, read_markup
+from raf_core.formats.annotations.spans import intent_label, nest, respaced, slot_label, slots_from_json
+from raf_core.formats.annotations.tags import TAG, join_tokens, slots_from_tags
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, plain_name, usual_role
-from raf_core.formats.json_documents import json_text, parse_json
-from raf_core.formats.markup import has_markup, read_markup
-from raf_core.formats.massive import read_annotation
-from raf_core.formats.spans import intent_label, nest, respaced, slot_label, slots_from_json
-from raf_core.formats.tags import TAG, join_tokens, slots_from_tags
+from raf_core.formats.tables.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, plain_name, usual_role
+from raf_core.formats.text.json_documents import json_text, parse_json
 
 _PATH_DEPTH = 5
 _WHOLE_NUMBER = re.compile(r"(\d{1,12}|\d{1,3}(?:[,' \xa0\u202f]\d{3}){1,3})(?:[.,]00?)?")
@@ -44,8 +41,6 @@ def read_records(
     known = {*names, *(name.partition(".")[0] for name in names)}
 
     def read(row: Any) -> None:
-        if isinstance(row, FrameError):
-            raise row
         if not isinstance(row, dict):
             raise FrameError(f'Expected an object such as {{"text": …}}, but found {json_text(row)[:40]}.')
         if from_json and not known.issuperset(row):
@@ -151,7 +146,7 @@ def _slots(out: Collector, text: str, tokens: list[str] | None, value: Any) -> l
         else:
             value = _literal(value)
     if isinstance(value, dict):
-        return _found_by_words(text, value)
+        return _slots_by_words(text, value)
     if not isinstance(value, list):
         raise FrameError(f"The slots must be a list of spans or of tags, but are {json_text(value)[:40]}.")
     if value and all(isinstance(tag, str) for tag in value):
@@ -170,7 +165,7 @@ def _literal(cell: str) -> Any:
             raise error from None
 
 
-def _found_by_words(text: str, words_by_slot: dict[str, Any]) -> list[Frame]:
+def _slots_by_words(text: str, words_by_slot: dict[str, Any]) -> list[Frame]:
     pairs = [
         (name, str(words))
         for name, value in words_by_slot.items()

@@ -3,17 +3,15 @@
 Both count UTF-16 units. LUIS gives the last one of a span, and CLU its length.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 from raf_core.data.frames import Frame, too_deep
 from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FormatError, FrameError
+from raf_core.formats.annotations.spans import from_utf16, nest, slot_label
 from raf_core.formats.collector import Collector
-from raf_core.formats.json_documents import member
-from raf_core.formats.spans import from_utf16, nest, slot_label
+from raf_core.formats.text.json_documents import member
 
 
 def azure_format(root: Any) -> str | None:

@@ -1,0 +1,1 @@
+"""Formats that are rows and columns, whether in a text file, a workbook or JSON."""

@@ -1,0 +1,1 @@
+"""Bytes to text, and the syntaxes that formats are written in: CSV, JSON and YAML."""
