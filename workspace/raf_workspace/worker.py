@@ -57,7 +57,7 @@ def _run_next(store: Store, lane: str) -> bool:
     try:
         # Only ending the process stops a download or a long native call. The sweep then marks the job cancelled.
         done = execute(store, job, lock, on_stuck=lambda: os._exit(1))
-        if done.kind == "train":
+        if done.kind in ("train", "result-file"):
             from raf_workspace.maps.drawing import queue_map
             from raf_workspace.runs.playground import queue_copy
 

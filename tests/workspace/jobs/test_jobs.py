@@ -48,8 +48,14 @@ def count_up(store, job, on_progress):
     return {"inverse": 1 / job.params["steps"]}
 
 
+def count_while_writing(store, job, on_progress):
+    with store.write():
+        return count_up(store, job, on_progress)
+
+
 @pytest.fixture
 def counting(monkeypatch):
+    monkeypatch.setitem(jobs.KINDS, "write", "tests.workspace.jobs.test_jobs:count_while_writing")
     monkeypatch.setitem(jobs.KINDS, "count", "tests.workspace.jobs.test_jobs:count_up")
 
 
@@ -113,10 +119,11 @@ def test_a_queued_job_is_cancelled_at_once(store, counting):
     assert retry_here(store, job.id).result == {"inverse": 1}
 
 
-def test_a_commands_job_can_be_watched_and_cancelled_from_elsewhere(store, counting):
+@pytest.mark.parametrize("kind", ["count", "write"])
+def test_a_commands_job_can_be_watched_and_cancelled_from_elsewhere(store, counting, kind):
     with ThreadPoolExecutor(1) as command:
-        work = command.submit(run_here, store, "count", {"steps": 10_000})
-        seen = when(store, until(lambda: latest_job(store, "count")), lambda job: job.seconds_left)
+        work = command.submit(run_here, store, kind, {"steps": 10_000})
+        seen = when(store, until(lambda: latest_job(store, kind)), lambda job: job.seconds_left)
         cancel_job(store, seen.id)
         with pytest.raises(Cancelled):
             work.result()

@@ -1,5 +1,6 @@
 """Backups and caches."""
 
+import shutil
 import zipfile
 
 import pytest
@@ -8,6 +9,7 @@ from raf_workspace.data.edits import add_example, delete_examples, editing
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.evaluation.scoring import evaluate, queue_evaluation
 from raf_workspace.jobs.queue import cancel_job
+from raf_workspace.runs.files import CHECKSUMS, faulty_files, seal
 from raf_workspace.runs.records import delete_run, get_run
 from raf_workspace.storage import locks
 from raf_workspace.storage.history import list_changes, undo
@@ -57,7 +59,7 @@ def test_restoring_mends_a_damaged_database_and_keeps_the_damaged_one(filled):
 
 @pytest.mark.parametrize("fault", ["cut short", "not a zip", "other zip", "bad database", "empty database", "newer"])
 def test_a_bad_backup_is_refused_and_changes_nothing(filled, tmp_path, fault):
-    path = backup(filled, tmp_path / "backup.zip")
+    path = backup(filled, tmp_path / "backup.zip").path
     if fault in ("cut short", "not a zip"):
         path.write_bytes(path.read_bytes()[:-200] if fault == "cut short" else b"hello")
     elif fault == "newer":
@@ -75,6 +77,49 @@ def test_a_bad_backup_is_refused_and_changes_nothing(filled, tmp_path, fault):
     with pytest.raises(WorkspaceError, match=path.name):
         restore(filled.folder, path)
     assert content(filled) == before
+
+
+def repacked(path, name, change):
+    """A well-formed zip in which one of the run's files is changed, or with None left out."""
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(path.with_name("repacked.zip"), "w") as target:
+        for member in source.namelist():
+            if (content := change(source.read(member)) if member.endswith(name) else source.read(member)) is not None:
+                target.writestr(member, content)
+    return path.with_name("repacked.zip")
+
+
+@pytest.mark.parametrize(
+    ("has_checksums", "name", "change", "fault"),
+    [
+        (True, "weights.safetensors", lambda content: content[:-100], "damaged"),
+        (True, "weights.safetensors", lambda content: content[:-4] + b"ruin", "damaged"),
+        (True, "bank.json", lambda content: None, "missing"),
+        (False, "weights.safetensors", lambda content: content[:-100], "damaged"),
+        (False, "weights.safetensors", lambda content: None, "missing"),
+        (False, "parser.json", lambda content: content[:20], "damaged"),
+    ],
+)
+def test_a_faulty_file_in_a_backup_is_named_and_replaces_nothing(trained, tmp_path, has_checksums, name, change, fault):
+    folder = get_run(trained).folder
+    seal(folder) if has_checksums else (folder / CHECKSUMS).unlink(missing_ok=True)
+    sound, path = (folder / name).read_bytes(), repacked(backup(trained, tmp_path).path, name, change)
+    (problem,) = restore(trained.folder, path).problems
+    assert (f"{name} is {fault}" in problem, "is kept" in problem, (folder / name).read_bytes()) == (True, True, sound)
+    elsewhere = restore(tmp_path / "elsewhere", path)
+    assert elsewhere.problems[0].startswith(f"Run 1 is not whole: {name} is missing.")
+    assert content(elsewhere.store) == content(trained)
+
+
+def test_a_backup_says_what_a_run_lacks_and_a_sound_one_mends_it(raf, trained, tmp_path):
+    folder, sound = get_run(trained).folder, backup(trained, tmp_path)
+    (folder / "weights.safetensors").unlink()
+    made = raf("backup", "lacking.zip", "--workspace", trained.folder, "--json")
+    assert "Run 1 is not whole" in made.err
+    assert "weights.safetensors is missing" in made.json["problems"][0]
+    assert sound.problems == restore(trained.folder, sound).problems == []
+    assert faulty_files(folder, "quick") == {}
+    shutil.rmtree(folder)
+    assert "none of its files" in raf("restore", backup(trained, runs=False).path, "--workspace", trained.folder).err
 
 
 def test_caches_are_measured_and_cleared_and_a_damaged_one_does_no_harm(trained, monkeypatch):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import json
-import shutil
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import locks
+from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.store import Store, current_revision, explained
 from raf_workspace.storage.tables import jobs, runs
@@ -35,9 +35,20 @@ KINDS = {
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",
     "audit": "raf_workspace.audit.running:run_job",
+    "preview": "raf_workspace.data.transfer_jobs:preview_job",
+    "import": "raf_workspace.data.transfer_jobs:import_job",
+    "export": "raf_workspace.data.transfer_jobs:export_job",
+    "values": "raf_workspace.data.transfer_jobs:values_job",
+    "utterances": "raf_workspace.inbox.arrivals:add_job",
+    "drafting": "raf_workspace.inbox.arrivals:drafting_job",
+    "job-file": "raf_workspace.runs.job_files:export_job",
+    "result-file": "raf_workspace.runs.job_files:import_job",
+    "doctor": "raf_workspace.doctor:run_job",
+    "backup": "raf_workspace.upkeep.backups:run_job",
+    "shrink": "raf_workspace.upkeep.shrinking:run_job",
 }
-MAIN, SLOW = "main", "slow"
-"""Each lane has its own worker, so that hours of fine-tuning do not hold up a map."""
+MAIN, SLOW, FILES = "main", "slow", "files"
+"""Each lane has its own worker, so that hours of fine-tuning do not hold up a map, nor an audit an import."""
 
 _ACTIVE = jobs.c.state.in_(("queued", "running"))
 _STARTUP_SECONDS = 20
@@ -98,7 +109,7 @@ def submit(
 def get_job(store: Store, id: str) -> Job:
     _recover(store)
     with store.read() as db:
-        return read_job(db, id)
+        return _with_progress(store, read_job(db, id))
 
 
 def list_jobs(store: Store, kind: str | None = None, active: bool | None = None, limit: int = 20) -> list[Job]:
@@ -108,7 +119,7 @@ def list_jobs(store: Store, kind: str | None = None, active: bool | None = None,
     query = query if kind is None else query.where(jobs.c.kind == kind)
     query = query if active is None else query.where(_ACTIVE if active else ~_ACTIVE)
     with store.read() as db:
-        return [_job(row) for row in db.execute(query).mappings()]
+        return [_with_progress(store, _job(row)) for row in db.execute(query).mappings()]
 
 
 def latest_job(store: Store, kind: str) -> Job | None:
@@ -117,6 +128,9 @@ def latest_job(store: Store, kind: str) -> Job | None:
 
 def cancel_job(store: Store, id: str) -> Job:
     """Cancel a queued job at once, or ask a running one to stop. A job that has ended is left as it is."""
+    if get_job(store, id).active:
+        with suppress(OSError):
+            signal_file(store, id, "cancel").touch()
     with store.write() as db:
         change = update(jobs).where(jobs.c.id == number(id))
         db.execute(change.where(jobs.c.state == "queued").values(state="cancelled", finished=time.time()))
@@ -149,7 +163,7 @@ def insert_job(db: Connection, kind: str, params: Mapping[str, Any] | None, lane
 def read_job(db: Connection, id: str | int) -> Job:
     row = db.execute(select(jobs).where(jobs.c.id == number(id))).mappings().first()
     if row is None:
-        raise NotFound(f"There is no job {id}. `raf job list` shows them.")
+        raise NotFound(f"There is no job {id}. The Upkeep page and `raf job list` show them.")
     return _job(row)
 
 
@@ -158,10 +172,17 @@ def scratch_folder(store: Store, job_id: str) -> Path:
     return store.folder / "tmp" / f"job-{job_id}"
 
 
-def clean_up(store: Store, job_id: str) -> None:
-    shutil.rmtree(scratch_folder(store, job_id), ignore_errors=True)
-    with suppress(OSError):
-        (store.folder / "locks" / f"job-{job_id}.lock").unlink()
+def signal_file(store: Store, job_id: str, name: str) -> Path:
+    """A running job's ``progress``, and a request to ``cancel`` it, are files: the job may be holding the database."""
+    return store.folder / "locks" / f"job-{job_id}.{name}"
+
+
+def _with_progress(store: Store, job: Job) -> Job:
+    if job.state == "running":
+        with suppress(OSError, ValueError):
+            progress = json.loads(signal_file(store, job.id, "progress").read_bytes())
+            return replace(job, **progress | {"curve": tuple(progress["curve"])})
+    return job
 
 
 def _spelled(params: Mapping[str, Any] | None) -> str:
@@ -189,7 +210,7 @@ def _sweep(store: Store) -> None:
     for id in running:
         if locks.is_held(store, f"job-{id}"):
             continue
-        clean_up(store, str(id))
+        sweep(store)
         with store.write() as db:
             ending: dict[str, Any] = {
                 "state": "failed",
@@ -218,6 +239,9 @@ def _start_worker(store: Store, lane: str) -> subprocess.Popen[bytes]:
     # -P keeps files in the user's working folder from shadowing modules. Its own session lets it outlive ours.
     command = [sys.executable, "-P", "-m", "raf_workspace.worker", str(store.folder), lane]
     with explained(store.folder), (store.folder / "worker.log").open("ab") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+        detached = getattr(subprocess, "DETACHED_PROCESS", 0)  # Windows has no sessions.
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, creationflags=detached
+        )
     threading.Thread(target=process.wait, daemon=True).start()
     return process

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import threading
@@ -16,8 +17,9 @@ from sqlalchemy import Connection, select, update
 from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs.queue import KINDS, MAIN, Job, clean_up, insert_job, plan_retry, read_job, scratch_folder
+from raf_workspace.jobs.queue import KINDS, MAIN, Job, insert_job, plan_retry, read_job, scratch_folder, signal_file
 from raf_workspace.storage import locks
+from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.store import Store, current_revision, explained
 from raf_workspace.storage.tables import jobs
 
@@ -86,7 +88,7 @@ def execute(
         return heartbeat.finish(state="done", result=result)
     finally:
         lock.release()
-        clean_up(store, job.id)
+        sweep(store)
 
 
 def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
@@ -94,7 +96,7 @@ def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
         with explained(store.folder):
             return resolve_name(KINDS[job.kind])(store, job, on_progress)
     finally:
-        # Before the job is marked as ended, since only a running job is swept up after a kill.
+        # Before the job is marked as ended, so that whoever sees it ended finds no litter.
         shutil.rmtree(scratch_folder(store, job.id), ignore_errors=True)
 
 
@@ -127,7 +129,7 @@ def _ending(error: BaseException) -> dict[str, Any]:
 
 
 class _Heartbeat(threading.Thread):
-    """Copies a job's progress to the database and its cancel flag back, so that the work never waits for a write."""
+    """Publishes a job's progress and looks for a request to cancel it, so that the work never waits for either."""
 
     def __init__(self, store: Store, job: Job, on_progress: OnProgress, on_stuck: Callable[[], None] | None) -> None:
         super().__init__(daemon=True)
@@ -156,10 +158,9 @@ class _Heartbeat(threading.Thread):
 
     def run(self) -> None:
         while not self._ended.wait(BEAT_SECONDS):
-            wanted = self._store.database.exists()
-            with suppress(WorkspaceError):
-                wanted = wanted and not self._write().cancelling
-            if not wanted:
+            with suppress(OSError):
+                self._publish()
+            if signal_file(self._store, self._job.id, "cancel").exists() or not self._store.database.exists():
                 self._cancelled_at = self._cancelled_at or time.monotonic()
                 if self._on_stuck and time.monotonic() - self._cancelled_at > PATIENCE_SECONDS:
                     self._on_stuck()
@@ -167,9 +168,13 @@ class _Heartbeat(threading.Thread):
     def finish(self, **ending: Any) -> Job:
         self._ended.set()
         self.join()
-        return self._write(**ending, finished=time.time(), cancelling=False, seconds_left=None)
-
-    def _write(self, **values: Any) -> Job:
+        ending |= {"finished": time.time(), "cancelling": False, "seconds_left": None}
         with self._store.write() as db:
-            db.execute(update(jobs).where(jobs.c.id == int(self._job.id)).values(self._latest | values))
+            db.execute(update(jobs).where(jobs.c.id == int(self._job.id)).values(self._latest | ending))
             return read_job(db, self._job.id)
+
+    def _publish(self) -> None:
+        if self._latest:
+            draft = signal_file(self._store, self._job.id, "draft")
+            draft.write_text(json.dumps(self._latest))
+            draft.replace(signal_file(self._store, self._job.id, "progress"))

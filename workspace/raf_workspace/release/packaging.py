@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +20,10 @@ from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, scratch_folder, submit
 from raf_workspace.release.cards import Check, model_card
+from raf_workspace.runs.files import CHECKSUMS
 from raf_workspace.runs.parsing import run_engine, todays_engine
 from raf_workspace.runs.records import get_run
+from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store, explained
 from raf_workspace.upkeep.caches import folder_size
@@ -60,19 +61,18 @@ def package(
     rows = examples_at(store, run.revision, splits=("train", "eval"), domain=run.options.domains)
     labelled = [row for row in rows if row.frame]
     target = folder.resolve()
-    with explained(target.parent):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".raf-package-", dir=target.parent) as scratch:
-            draft = Path(scratch) / "model"
-            on_progress(Progress("Exporting", 1, 3))
-            write_package(run.folder, engine, draft, threshold=settings.threshold, strict=settings.strict, int8=int8)
-            on_progress(Progress("Checking the package", 2, 3))
-            check = _check(engine, load_engine(draft), labelled, settings.strict)
-            card = model_card(run, read_model_folder(draft), labelled, check)
-            (draft / "README.md").write_text(card, encoding="utf-8")
-            if target.is_dir():
-                target.rmdir()
-            draft.rename(target)
+    with explained(target.parent), scratch(store, "package", beside=target.parent) as unfinished:
+        draft = unfinished / "model"
+        on_progress(Progress("Exporting", 1, 3))
+        write_package(run.folder, engine, draft, threshold=settings.threshold, strict=settings.strict, int8=int8)
+        (draft / CHECKSUMS).unlink(missing_ok=True)  # They are the run's, if its folder was copied.
+        on_progress(Progress("Checking the package", 2, 3))
+        check = _check(engine, load_engine(draft), labelled, settings.strict)
+        card = model_card(run, read_model_folder(draft), labelled, check)
+        (draft / "README.md").write_text(card, encoding="utf-8")
+        if target.is_dir():
+            target.rmdir()
+        draft.rename(target)
     return Package(folder, run.id, folder_size(target), check.same / check.rows if check.rows else None)
 
 
@@ -88,10 +88,10 @@ def package_path(store: Store, job: Job) -> Path | None:
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    scratch, int8 = scratch_folder(store, job.id), job.params["int8"]
-    made = package(store, scratch / "model", job.params["run"], int8=int8, on_progress=on_progress)
+    folder, int8 = scratch_folder(store, job.id), job.params["int8"]
+    made = package(store, folder / "model", job.params["run"], int8=int8, on_progress=on_progress)
     on_progress(Progress("Zipping"))
-    archive = Path(shutil.make_archive(str(scratch / "model"), "zip", scratch, "model"))
+    archive = Path(shutil.make_archive(str(folder / "model"), "zip", folder, "model"))
     kept, name = store.derived / "packages", f"raf-run-{made.run}{'-int8' * int8}-{job.id}.zip"
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir(parents=True, exist_ok=True)

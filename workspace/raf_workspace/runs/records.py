@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -14,12 +13,16 @@ from sqlalchemy import Connection, delete, select, update
 from raf_core.recipes.registry import find_recipe
 from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
+from raf_workspace.storage.litter import mark_run, sweep
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.settings import read_setting, write_setting
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import runs
 
 MAX_NAME_LENGTH = 100
+IMPORTED = Recipe("imported", "Another parser's predictions.", {}, "", {}, retrieves=False)
+"""What stands for the recipe of a run that holds only another parser's predictions."""
+_A_PARSER = select(runs.c.id).where(runs.c.options["recipe"].as_string() != IMPORTED.name).limit(1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Run:
     """A trained parser, in ``folder``. It saw the workspace as it was at ``revision``.
 
     ``curve`` has the loss and eval scores by epoch, and ``scores`` the JSON form of its scores on the eval rows of
-    that time, or None if there were none. ``scenarios`` is the size of its bank.
+    that time, or None if there were none; ``standing`` gives today's. ``scenarios`` is the size of its bank.
     """
 
     id: str
@@ -80,7 +83,12 @@ class Run:
 
     @property
     def recipe(self) -> Recipe:
-        return find_recipe(self.options.recipe)
+        return IMPORTED if self.imported else find_recipe(self.options.recipe)
+
+    @property
+    def imported(self) -> bool:
+        """Whether it is another parser's predictions, which can be scored and compared but cannot parse."""
+        return self.options.recipe == IMPORTED.name
 
     @property
     def exact_match(self) -> float | None:
@@ -112,7 +120,7 @@ def active_run(store: Store) -> Run | None:
 def activate_run(store: Store, id: str) -> Run:
     """Make a run the one that parses, unless told otherwise."""
     with store.write() as db:
-        write_setting(db, "active_run", read_run(store, db, id).id)
+        write_setting(db, "active_run", check_parses(read_run(store, db, id)).id)
         return read_run(store, db, id)
 
 
@@ -130,10 +138,17 @@ def delete_run(store: Store, id: str) -> None:
         run = read_run(store, db, id)
         db.execute(delete(runs).where(runs.c.id == int(run.id)))
         if run.active:
-            if db.scalar(select(runs.c.id).limit(1)):
+            if db.scalar(_A_PARSER):
                 raise Conflict(f"{run.title} is the active run. Activate another before deleting it.")
             write_setting(db, "active_run", None)
-    shutil.rmtree(run.folder, ignore_errors=True)
+        mark_run(store, run.folder.name)
+    sweep(store)
+
+
+def check_parses(run: Run) -> Run:
+    if run.imported:
+        raise Conflict(f"{run.title} holds only another parser's predictions, so it cannot parse. Choose another run.")
+    return run
 
 
 def check_name(name: str) -> str:
@@ -146,8 +161,8 @@ def check_name(name: str) -> str:
 def read_run(store: Store, db: Connection, id: str | None) -> Run:
     active = read_setting(db, "active_run")
     if id is None and active is None:
-        if db.scalar(select(runs.c.id).limit(1)):
-            raise NotFound("No run is active. Choose one with `raf run activate RUN`, or name one with --run.")
+        if db.scalar(_A_PARSER):
+            raise NotFound("No run is active. Activate one on the Runs page, or with `raf run activate RUN`.")
         raise NotFound("No parser has been trained yet. Press Train, or run `raf train`.")
     wanted = active if id is None else str(id)
     named = (runs.c.id == number(wanted)) | ((runs.c.name == wanted) & (runs.c.name != ""))
@@ -155,7 +170,7 @@ def read_run(store: Store, db: Connection, id: str | None) -> Run:
     if len(rows) > 1:
         raise Conflict(f"Runs {', '.join(str(row['id']) for row in rows)} are all named {wanted!r}. Give an id.")
     if not rows:
-        raise NotFound(f"There is no run {wanted!r}. `raf run list` shows them.")
+        raise NotFound(f"There is no run {wanted!r}. The Runs page and `raf run list` show them.")
     return _run(store, rows[0], active)
 
 

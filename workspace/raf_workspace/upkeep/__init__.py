@@ -1,1 +1,1 @@
-"""Backups and caches."""
+"""Backups, caches, and the size of the database."""

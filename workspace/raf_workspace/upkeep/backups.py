@@ -2,94 +2,159 @@
 
 from __future__ import annotations
 
-import os
 import re
 import secrets
 import shutil
 import time
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import listed
 from raf_workspace.errors import Conflict, Damaged, NotFound, WorkspaceError
-from raf_workspace.jobs.queue import cancel_job, list_jobs
+from raf_workspace.jobs.queue import Job, cancel_job, list_jobs
+from raf_workspace.runs.files import faulty_files, flush
+from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import next_id
+from raf_workspace.storage.litter import mark_run, scratch, sweep
 from raf_workspace.storage.store import DATABASE, Store, copy_database, explained
+from raf_workspace.upkeep.shrinking import note_in_history
 
 _RUN_FOLDER = re.compile(r"\d+-[0-9a-f]+")
 _STOP_SECONDS = 30
 
 
 @dataclass(frozen=True)
+class Backup:
+    """A backup's file. ``problems`` has a sentence for each run that it could not hold whole."""
+
+    path: Path
+    problems: list[str]
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
 class Restored:
-    """``previous`` is a copy of the database that was replaced, if there was one; restoring it goes back."""
+    """``previous`` is a copy of the database that was replaced, if there was one; restoring it goes back.
+
+    ``problems`` has a sentence for each run that the backup held damaged, and for each that is not whole now.
+    """
 
     store: Store
     previous: Path | None
+    problems: list[str]
 
 
-def backup(store: Store, path: str | PathLike[str] | None = None, *, runs: bool = True) -> Path:
+def backup(
+    store: Store,
+    path: str | PathLike[str] | None = None,
+    *,
+    runs: bool = True,
+    on_progress: OnProgress = ignore_progress,
+) -> Backup:
     """Write a backup, by default into the workspace's ``backups`` folder. It never replaces a file."""
     target = store.backups if path is None else Path(path).expanduser()
     if path is None or target.is_dir():
         target /= f"{store.folder.name}-{_stamp()}.zip"
     if target.exists():
         raise Conflict(f"{target} already exists. Give the backup a new name.")
-    with explained(target.parent):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".raf-backup-", dir=target.parent) as scratch:
-            folder = Path(scratch)
-            copy_database(store.database, folder / DATABASE)
-            names = _checked_runs(folder, store.database)
-            with (folder / "draft").open("wb") as file:
-                with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-                    archive.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
-                    for name in names if runs else ():
-                        for member in sorted((store.runs / name).rglob("*")):
-                            archive.write(member, member.relative_to(store.folder))
-                file.flush()
-                os.fsync(file.fileno())
-            (folder / "draft").replace(target)
-    return target
+    problems = []
+    with explained(target.parent), scratch(store, "backup", beside=target.parent) as folder:
+        on_progress(Progress("Copying the database"))
+        copy_database(store.database, folder / DATABASE)
+        kept = _checked_runs(folder, store.database)
+        with zipfile.ZipFile(folder / "draft", "w", strict_timestamps=False) as archive:
+            archive.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for done, run in enumerate(kept if runs else ()):
+                on_progress(Progress("Copying the runs", done, len(kept)))
+                source = store.runs / run.folder.name
+                if faults := faulty_files(source, run.options.recipe):
+                    problems.append(f"{run.title} is not whole, here or in the backup: {_told(faults)}.")
+                for member in _files_but(source, faults):
+                    archive.write(member, member.relative_to(store.folder))
+        flush(folder / "draft")
+        (folder / "draft").replace(target)
+    return Backup(target, problems)
+
+
+def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
+    made = backup(store, runs=job.params["runs"], on_progress=on_progress)
+    return {"file": made.path.name, "problems": made.problems}
+
+
+def list_backups(store: Store) -> list[Path]:
+    """What can be restored from the workspace's own ``backups`` folder, newest first."""
+    files = (path for path in store.backups.glob("*.*") if path.suffix in (".zip", ".db"))
+    return sorted(files, key=lambda path: -path.stat().st_mtime)
 
 
 def restore(folder: str | PathLike[str], path: str | PathLike[str]) -> Restored:
     """Make a workspace, new, live or damaged, what a backup holds. Jobs are cancelled, and no run's files are deleted.
 
-    The backup may also be a bare database, such as those that upgrading and restoring leave in ``backups``.
+    The backup may also be a bare database, such as those that upgrading and restoring leave in ``backups``. All of it
+    is checked before anything is replaced, and a run's file that fails the check is left out.
     """
     source, home = Path(path).expanduser(), Path(folder).expanduser().resolve()
     if not source.is_file():
         raise NotFound(f"There is no file {source}. Give one that `raf backup` wrote.")
-    with explained(home):
-        (home / "tmp").mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix="restore-", dir=home / "tmp") as scratch:
-            unpacked = Path(scratch)
-            _unpack(source, unpacked)
-            names = _checked_runs(unpacked, source)
-            store, previous = _open_or_set_aside(home)
-            _stop_jobs(store)
-            for name in names:
-                _put_run(unpacked / "runs" / name, store.runs / name)
-            saved = Store.open(unpacked)
+    with explained(home), scratch(Store(home, "command"), "restore") as unpacked:
+        _unpack(source, unpacked)
+        runs = _checked_runs(unpacked, source)
+        faults = {run.id: faulty_files(run.folder, run.options.recipe) for run in runs if run.folder.is_dir()}
+        store, previous = _open_or_set_aside(home)
+        _stop_jobs(store)
+        saved = Store.open(unpacked)
+        try:
             with store.write() as db, saved.read() as original:
                 if db.scalar(select(tables.jobs.c.id).where(tables.jobs.c.state == "running")):
                     raise Conflict("A job is running, so nothing was restored. Stop it and try again.")
+                for run in runs:
+                    _put_run(store, run.folder, faults.get(run.id, {}))
                 if db.scalar(select(tables.changes.c.id).limit(1)):
-                    store.backups.mkdir(exist_ok=True)
-                    previous = store.backups / f"before-restore-{_stamp()}.db"
-                    copy_database(store.database, previous)
+                    previous = _keep_database(store, unpacked / "previous")
                 _copy_tables(original, db)
-                _note_restore(db, source.name)
+                note_in_history(db, f"Restore {source.name}", "command")
+                shutil.rmtree(store.derived, ignore_errors=True)
+        finally:
             saved.close()
-    shutil.rmtree(store.derived, ignore_errors=True)
-    return Restored(store, previous)
+            sweep(store)
+    problems = [_problem(store, run, faults.get(run.id, {})) for run in runs]
+    return Restored(store, previous, list(filter(None, problems)))
+
+
+def _problem(store: Store, run: Run, in_backup: Mapping[str, str]) -> str | None:
+    if not (folder := store.runs / run.folder.name).is_dir():
+        return f"{run.title} has none of its files. Restore a backup that has them, or train again."
+    if faults := faulty_files(folder, run.options.recipe):
+        return f"{run.title} is not whole: {_told(faults)}. Restore another backup, or train again."
+    if in_backup:
+        return f"In the backup, {run.title} is not whole: {_told(in_backup)}. The sound copy that was here is kept."
+    return None
+
+
+def _told(faults: Mapping[str, str]) -> str:
+    return listed([f"{name} is {fault}" for name, fault in faults.items()])
+
+
+def _files_but(folder: Path, faults: Mapping[str, str]) -> list[Path]:
+    files = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [file for file in files if file.relative_to(folder).as_posix() not in faults]
+
+
+def _keep_database(store: Store, draft: Path) -> Path:
+    copy_database(store.database, draft)
+    store.backups.mkdir(exist_ok=True)
+    return Path(shutil.move(draft, store.backups / f"before-restore-{_stamp()}.db"))
 
 
 def _stamp() -> str:
@@ -113,8 +178,8 @@ def _unpack(source: Path, folder: Path) -> None:
         raise WorkspaceError(f"{source} is not a whole backup ({error}). Give one that `raf backup` wrote.") from error
 
 
-def _checked_runs(folder: Path, origin: Path) -> list[str]:
-    """The names of the runs' folders in a copy of a database, once it has passed its integrity check."""
+def _checked_runs(folder: Path, origin: Path) -> list[Run]:
+    """The runs in a copy of a database, once it has passed its integrity check."""
     copy = Store(folder, "command")
     try:
         if not copy.database.stat().st_size:
@@ -126,6 +191,7 @@ def _checked_runs(folder: Path, origin: Path) -> list[str]:
                 raise Damaged("integrity")
             if not all(map(_RUN_FOLDER.fullmatch, names)):
                 raise Damaged("run folders")
+        return list_runs(copy)
     except Damaged as error:
         raise Damaged(
             f"The database in {origin} is damaged, so nothing was done. Restore an earlier backup."
@@ -136,7 +202,6 @@ def _checked_runs(folder: Path, origin: Path) -> list[str]:
         ) from error
     finally:
         copy.close()
-    return names
 
 
 def _open_or_set_aside(folder: Path) -> tuple[Store, Path | None]:
@@ -145,8 +210,10 @@ def _open_or_set_aside(folder: Path) -> tuple[Store, Path | None]:
     try:
         store.upgrade()
         with store.read() as db:
-            if db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok":
-                return store, None
+            is_sound = db.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+        if is_sound:
+            sweep(store)
+            return store, None
     except Damaged:
         pass
     store.close()
@@ -166,14 +233,15 @@ def _stop_jobs(store: Store) -> None:
         time.sleep(0.2)
 
 
-def _put_run(source: Path, target: Path) -> None:
+def _put_run(store: Store, source: Path, faults: Mapping[str, str]) -> None:
     # Runs never change, so replacing file by file mends a damaged one and disturbs nobody who is reading a sound one.
-    for file in source.rglob("*"):
-        if file.is_file():
-            (target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-            with file.open("r+b") as opened:
-                os.fsync(opened.fileno())
-            file.replace(target / file.relative_to(source))
+    if not (store.runs / source.name).exists():
+        mark_run(store, source.name)
+    for file in _files_but(source, faults):
+        target = store.runs / source.name / file.relative_to(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        flush(file)
+        file.replace(target)
 
 
 def _copy_tables(original: Connection, db: Connection) -> None:
@@ -189,10 +257,3 @@ def _copy_tables(original: Connection, db: Connection) -> None:
         db.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
     ended = {"state": "cancelled", "cancelling": False, "finished": time.time()}
     db.execute(update(tables.jobs).where(tables.jobs.c.finished.is_(None)).values(ended))
-
-
-def _note_restore(db: Connection, name: str) -> None:
-    """A line in the history, which also moves the revision on so that open pages read everything again."""
-    sizes = dict.fromkeys(("added", "changed", "removed", "test_rows"), 0)
-    note = {"at": time.time(), "summary": f"Restore {name}", "source": "command", "affects_runs": False}
-    db.execute(insert(tables.changes).values(note | sizes))

@@ -35,7 +35,7 @@ def list_caches(store: Store) -> list[Cache]:
 def clear_caches(store: Store) -> int:
     """Delete the workspace's own caches, and return how many bytes that freed."""
     for job in list_jobs(store, active=True):
-        raise Conflict(f"Job {job.id} ({job.kind}) may be using the caches. Wait for it, or `raf job cancel {job.id}`.")
+        raise Conflict(f"Job {job.id} ({job.kind}) may be using the caches. Wait for it to end, or cancel it.")
     own = [cache for cache in list_caches(store) if not cache.shared and cache.folder.exists()]
     with explained(store.folder):
         for cache in own:
@@ -49,3 +49,7 @@ def folder_size(folder: Path) -> int:
         with suppress(OSError):  # A job may have removed it by now.
             size += path.stat().st_size if path.is_file() else 0
     return size
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
