@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import psutil
 import pytest
@@ -40,6 +41,10 @@ _IDLE = """() => new Promise((resolve) => {
         if (calm >= 6) { clearInterval(timer); resolve(true); }
     }, 50);
 })"""
+_SPILLS = """(main) => [...main.querySelectorAll("*")]
+    .filter((node) => node.getBoundingClientRect().right > innerWidth + 1 && node.checkVisibility())
+    .filter((node) => !node.parentElement.closest(".raf-table, .raf-tabs, .js-plotly-plot"))
+    .map((node) => node.outerHTML.slice(0, 120))"""
 
 
 def end(processes):
@@ -117,6 +122,20 @@ class App:
         )
         self.page.evaluate(link + "document.body.append(a); a.click(); a.remove(); }", href(name, **params))
         return self.idle()
+
+    def back(self):
+        """Press the browser's Back button."""
+        self.page.evaluate("history.back()")
+        return self.idle()
+
+    def address(self):
+        """The page's name, and its parameters."""
+        parts = urlsplit(self.page.url)
+        return parts.path.strip("/"), dict(parse_qsl(parts.query))
+
+    def spills(self):
+        """What sticks out of the window's right edge, other than inside something that scrolls."""
+        return self.main.evaluate(_SPILLS)
 
     def idle(self):
         self.page.wait_for_function(_IDLE)

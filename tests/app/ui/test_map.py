@@ -53,10 +53,10 @@ def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, train
 
     legend = app.main.locator(".raf-legend")
     legend.get_by_role("button", name="CALL").click()
-    app.see("15 examples picked out")
+    app.see("15 examples listed below")
     assert set(places(app)) == listed(app) == set(example_ids(store, ExampleFilter(scenario=CALL)))
     legend.get_by_role("button", name="CALL").click()
-    app.see("Showing 91 examples").fill("Search", "&AMP;").see("1 example picked out")
+    app.see("Showing 91 examples").fill("Search", "&AMP;").see("1 example listed below")
     expect(legend.get_by_role("button")).to_have_text(["<i>odd</i>1"])
 
     (place,) = places(app).values()

@@ -9,7 +9,7 @@ from contextlib import suppress
 import streamlit as st
 
 from raf_app.ui.charts.colouring import OUTCOMES
-from raf_app.ui.components.address import address_select, in_address
+from raf_app.ui.components.address import address_segments, address_select, kept
 from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.differences import other_html
@@ -74,10 +74,7 @@ def show(store: Store) -> None:
             run = runs.get(address_select("Run", "run", titles, f"{run.title} (active)") or "", run)
         if len(domains) > 1:
             domain = address_select("Domain", "domain", {name: name for name in domains}, "All domains", 150)
-        splits = ["eval", "test"]
-        split = st.segmented_control(
-            "Split", splits, required=True, label_visibility="collapsed", **in_address("split", "eval", splits)
-        )
+        split = address_segments("Split", "split", {"eval": "eval", "test": "test"})
     waiting = _offer_scoring(store, run, split)
     cases = _cases(str(run.folder), split, domain, (store.revision(), waiting), store, run)
     if not cases:
@@ -85,7 +82,7 @@ def show(store: Store) -> None:
             advice = f"Mistakes are counted on annotated {split} rows, and there are none here. Hold some out first."
             empty_state(f"No {split} examples", advice, ("Go to Data", "data"), icon="rule")
     elif {"cause", "scenario", "label", "slip"} & set(st.query_params):
-        _show_examples(store, run, cases)
+        _show_examples(store, run, split, cases)
     else:
         _show_causes(run, cases)
         _show_confusions(store, run, split, domain, cases)
@@ -110,8 +107,7 @@ def _offer_scoring(store: Store, run: Run, split: str) -> int:
 
 
 def _link(inner_html: str, style: str = "", **figure: str | None) -> str:
-    kept = {name: st.query_params.get(name) for name in ("run", "domain", "split", "by")}
-    return link_html(inner_html, "errors", style=style, **kept, **figure)
+    return link_html(inner_html, "errors", style=style, **kept("run", "domain", "split", "by"), **figure)
 
 
 def _causes(run: Run) -> Mapping[str, tuple[str, str, str]]:
@@ -168,14 +164,7 @@ def _slip_html(slip: Slip) -> str:
 def _show_rates(store: Store, run: Run, split: str, domain: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         section("Exact match", "The most mistakes first. A label's figures are over the rows that use it.")
-        by = st.segmented_control(
-            "By",
-            list(_VIEWS),
-            format_func=_VIEWS.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **in_address("by", "scenario", _VIEWS),
-        )
+        by = address_segments("By", "by", _VIEWS)
     rates: Mapping[str, Rate]
     if by == "scenario":
         rates = match_by_scenario(store, run.id, split=split, domain=domain)
@@ -199,7 +188,7 @@ def _show_rates(store: Store, run: Run, split: str, domain: str | None) -> None:
     pager(len(ranked), key, _ROWS)
 
 
-def _show_examples(store: Store, run: Run, cases: Sequence[Case]) -> None:
+def _show_examples(store: Store, run: Run, split: str, cases: Sequence[Case]) -> None:
     asked = {name: st.query_params.get(name) for name in ("cause", "scenario", "label", "predicted")}
     slip = _read_slip(st.query_params.get("slip"))
     chosen = select_cases(cases, **asked, slip=slip)
@@ -215,12 +204,14 @@ def _show_examples(store: Store, run: Run, cases: Sequence[Case]) -> None:
         f'<span class="raf-muted">{plural(counts.total(), "row")}, {counts.total() - counts["right"]:,} wrong</span>'
     )
     if asked["scenario"]:
-        title.append(link_html("Show on the map", "map", scenario=asked["scenario"], run=run.id))
+        place = {"view": "scenario", "scenario": asked["scenario"], "run": run.id, "split": split, **kept("domain")}
+        title.append(link_html("Show on the map", "map", **place))
     st.html(f'<div class="raf-line raf-large">{_link("← All figures", "button")}{"".join(title)}</div>')
     if not chosen:
         note("No example is behind this figure.")
         return
-    correction(store, "errors")
+    key = f"errors-list-{digest(st.query_params.to_dict())}"
+    correction(store, key)
     outcomes = {case.outcome.example.id: case.outcome for case in chosen}
 
     def detail(example: Example) -> str:
@@ -231,9 +222,9 @@ def _show_examples(store: Store, run: Run, cases: Sequence[Case]) -> None:
         outcome = outcomes[str(example.id)]
         return tag_html(f"{outcome.confidence:.0%} sure", "good" if outcome.exact else "bad")
 
-    examples, key = [outcome.example for outcome in outcomes.values()], f"errors-list-{digest(dict(st.query_params))}"
+    examples = [outcome.example for outcome in outcomes.values()]
     if click := example_list(examples, key, actions=[("Edit", "edit")], detail=detail, tags=tags):
-        start_correcting("errors", click.value)
+        start_correcting(key, click.value)
         st.rerun()
 
 

@@ -39,7 +39,7 @@ def show(store: Store) -> None:
         empty_state(
             "This workspace is empty",
             "Import what you already have (Rasa, Dialogflow, LUIS, a spreadsheet and more), or begin with the "
-            "requests that you want to support. To look round a finished example first, run raf demo.",
+            "requests that you want to support.",
             ("Import files", "data?view=import"),
             ("Build a scenario", "scenarios?view=new"),
             ("Write an example", "data?edit=new"),

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import address_search, address_select, in_address
+from raf_app.ui.components.address import address_search, address_segments, address_select
 from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header
 from raf_app.ui.components.notices import doing
+from raf_app.ui.components.text import md
 from raf_app.ui.views.audit.checks import show_checks
 from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
@@ -68,14 +69,7 @@ def _show_findings(store: Store, review: Review) -> None:
     sizes = {"open": len(review.having("open")), "stale": len(review.having("stale")), "decided": len(review.decisions)}
     titles = {"open": "To review", "stale": "Out of date", "decided": "Decided"}
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        view = st.segmented_control(
-            "Show",
-            list(titles),
-            format_func=lambda name: f"{titles[name]} ({sizes[name]:,})",
-            required=True,
-            label_visibility="collapsed",
-            **in_address("view", "open", titles),
-        )
+        view = address_segments("Show", "view", {name: f"{titles[name]} ({sizes[name]:,})" for name in titles})
         if view != "decided":
             search = address_search("Search findings and their examples")
             split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 130)
@@ -86,10 +80,25 @@ def _show_findings(store: Store, review: Review) -> None:
         show_decisions(store, review.decisions)
         return
     items = filter_items(review.having(view), kind=st.query_params.get("kind"), split=split, search=search)
+    if (key := st.query_params.get("finding")) and (fate := _fate(review, key, view)):
+        st.info(md(fate + (" Another is open instead." if items else "")), icon=":material/info:")
     if items:
         show_queue(store, items)
     else:
         _show_nothing(review, view, filtered=bool(sizes[view]))
+
+
+def _fate(review: Review, key: str, view: str) -> str:
+    """What became of the finding in the address, if this view no longer has it."""
+    state = next((item.state for item in review.items if item.finding.key == key), None)
+    decision = next((decision for decision in review.decisions if decision.key == key), None)
+    if state == view or (state == "open" and view == "stale"):
+        return ""
+    if state == "stale":
+        return "The finding that you opened has had its examples edited, and is now under Out of date."
+    if decision:
+        return f"The finding that you opened was {decision.action}, and is now under Decided."
+    return "The finding that you opened is no longer in the audit."
 
 
 def _show_nothing(review: Review, view: str, *, filtered: bool) -> None:

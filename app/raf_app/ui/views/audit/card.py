@@ -79,9 +79,11 @@ def _actions(item: Item, verdicts: Verdicts) -> None:
             )
         st.button("Dismiss", shortcut="D", key=f"dismiss-{key}", on_click=verdicts.dismiss)
         if finding.examples:
-            st.button(
-                "Show on map", shortcut="M", key=f"map-{key}", on_click=go_later, args=("map",), kwargs={"finding": key}
-            )
+            st.button("Show on map", shortcut="M", key=f"map-{key}", on_click=_show_on_map, args=(key,))
+
+
+def _show_on_map(key: str) -> None:
+    go_later("map", view="scenario", finding=key)
 
 
 def _evidence(finding: Finding) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.text import h, tag_html
@@ -22,6 +23,8 @@ _SHOWN = 9
 def show_queue(store: Store, items: Sequence[Item]) -> None:
     keys, wanted = [item.finding.key for item in items], st.query_params.get("finding")
     at = keys.index(wanted) if wanted in keys else 0
+    if wanted is None:
+        set_in_address("finding", keys[0])  # So that Back and a reload return to this one, whatever is first by then.
     before, after = keys[at - 1] if at else None, keys[at + 1] if at + 1 < len(keys) else None
     left, right = st.columns([1, 2.35], gap="small")
     with left:

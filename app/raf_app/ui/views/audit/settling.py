@@ -46,7 +46,7 @@ def show_settling(store: Store, finding: Finding, verdicts: Verdicts) -> bool:
             st.button(
                 "Other way", shortcut="O", on_click=st.session_state.__setitem__, args=(choice, (way + 1) % len(ways))
             )
-        st.button("Cancel", shortcut="N", on_click=st.session_state.pop, args=(SETTLING, None))
+        st.button("Cancel", shortcut="Esc", on_click=st.session_state.pop, args=(SETTLING, None))
     if plan.test_rows:
         warning = (
             f"This changes {plural(plan.test_rows, 'test row')}, so test scores before and after will not compare."

@@ -25,7 +25,7 @@ def show(store: Store) -> None:
         return
     if "view" not in st.query_params and {"scenario", "finding"} & set(st.query_params):
         set_in_address("view", "scenario")
-    view = view_tabs("map", _VIEWS)
+    view = view_tabs("map", _VIEWS, keep=("run", "domain", "split"))
     if view == "growth":
         show_growth(store)
         return

@@ -9,6 +9,7 @@ import streamlit as st
 
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.differences import pair_html
+from raf_app.ui.components.frames import typed_label
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
@@ -52,7 +53,7 @@ def _relabel(store: Store, points: Sequence[Point]) -> None:
             new = right.selectbox("Becomes", others, index=None, accept_new_options=True, placeholder=hint)
             if not new:
                 return
-            new = None if new == _NO_SLOT else new if new.startswith(("IN:", "SL:")) else old[:3] + new.strip()
+            new = None if new == _NO_SLOT else typed_label(new, old[:3])
             changed = relabelled(examples.values(), old, new)
             summary = f"Relabel {old} as {new} in" if new else f"Unmark {old} in"
         pairs = [

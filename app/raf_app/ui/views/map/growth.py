@@ -15,7 +15,6 @@ from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
-from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
 _CONFIG = {"displayModeBar": False}
@@ -39,7 +38,7 @@ def show_growth(store: Store) -> None:
             note(f"This was measured {plural(edits, 'edit')} ago.")
     job_panel(store, job, "Measuring growth")
     if growth:
-        _show(growth, f"growth-legend-{digest(domain)}")
+        _show(growth)
     elif not busy:
         shares = ", ".join(f"{share:.0%}" for share in SHARES[:-1])
         advice = (
@@ -49,10 +48,11 @@ def show_growth(store: Store) -> None:
         empty_state("Would more data help?", advice, icon="trending_up")
 
 
-def _show(growth: Growth, legend_key: str) -> None:
-    groups = make_groups(growth.scenarios, "gold", picked_groups(legend_key))
-    drawn = [group for group in groups if group.key in picked_groups(legend_key)] or groups
-    for index, (column, step) in enumerate(zip(st.columns(len(growth.steps), gap="xsmall"), growth.steps, strict=True)):
+def _show(growth: Growth) -> None:
+    groups = make_groups(growth.scenarios, "gold", picked_groups())
+    drawn = [group for group in groups if group.key in picked_groups()] or groups
+    columns = st.container(key="raf-panels").columns(len(growth.steps), gap="xsmall")
+    for index, (column, step) in enumerate(zip(columns, growth.steps, strict=True)):
         with column, st.container(border=True, gap=None):
             size, score = plural(step.train_rows, "example"), percent(step.exact_match)
             st.html(f'<div class="raf-step"><b>{size}</b><span class="raf-muted">{score} EM</span></div>')
@@ -66,7 +66,7 @@ def _show(growth: Growth, legend_key: str) -> None:
         st.plotly_chart(curve_figure(growth), key="growth-curve", config=_CONFIG, height=300)
     with right:
         section("Scenarios", "Click some to follow them through the panels.")
-        legend(groups, legend_key, style="across")
+        legend(groups, style="across")
 
 
 def _verdict(growth: Growth) -> str:

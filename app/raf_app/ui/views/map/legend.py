@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from raf_app.ui.charts.colouring import Group
+from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.text import h
 from raf_core.wording import plural
@@ -14,14 +15,13 @@ from raf_core.wording import plural
 _LISTED = 300
 
 
-def picked_groups(key: str) -> frozenset[str]:
+def picked_groups() -> frozenset[str]:
     """The keys of the entries that are switched on. With none, everything shows."""
-    picked: frozenset[str] = st.session_state.get(f"{key}-picked", frozenset())
-    return picked
+    return frozenset(st.query_params.get_all("pick"))
 
 
-def legend(groups: Sequence[Group], key: str, *, title: str = "", style: str = "") -> None:
-    picked = picked_groups(key)
+def legend(groups: Sequence[Group], *, title: str = "", style: str = "") -> None:
+    picked = picked_groups()
     entries = [f"<p><span>{h(title)}</span></p>"] if title else []
     entries += [_entry(group, group.key in picked) for group in groups[:_LISTED]]
     if rest := groups[_LISTED:]:
@@ -30,7 +30,7 @@ def legend(groups: Sequence[Group], key: str, *, title: str = "", style: str = "
             f"<p><span>{plural(len(rest), 'smaller group')}; filter to list them</span><em>{rows:,}</em></p>"
         )
     if click := clickable(f'<div class="raf-legend {style}">{"".join(entries)}</div>', "legend"):
-        st.session_state[f"{key}-picked"] = (picked & {group.key for group in groups}) ^ {click.value}
+        set_in_address("pick", sorted((picked & {group.key for group in groups}) ^ {click.value}))
         st.rerun()
 
 

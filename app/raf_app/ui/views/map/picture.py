@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
 from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
-from raf_app.ui.components.address import address_search, address_select, in_address
+from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.legend import legend, picked_groups
-from raf_app.ui.views.map.selection import Selection, selection_at, show_points, show_selection
+from raf_app.ui.views.map.selection import Selection, selection_at, selection_bar, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.audit.evidence import out_of_fold_stamp
 from raf_workspace.maps.points import Map, Point, filter_points
-from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
 _CONFIG = {"displayModeBar": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "autoScale2d"]}
@@ -57,8 +57,8 @@ def choose_look(store: Store, colouring: str, *, out_of_fold: bool, sides: Seque
     split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 125)
     with st.popover("More", icon=":material/tune:"):
         label = address_select("Label", "label", {each: each for each in known_labels(store)}, "Any label", 280)
-        wrong = st.toggle("Only wrong predictions", key="map-wrong")
-        markers = st.toggle("Scenario markers", True, key="map-markers")
+        wrong = address_toggle("Only wrong predictions", "wrong")
+        markers = address_toggle("Scenario markers", "markers", True)
         audited = bool(out_of_fold_stamp(store))
         why = "A run has memorised its train rows, faults and all. The audit's models judge rows that they never saw."
         toggled = st.toggle(
@@ -75,12 +75,14 @@ def show_picture(store: Store, atlas: Map, look: Look, *, place: str, version: o
     """``place`` names the map, and ``version`` changes with its content. ``ringed`` are a finding's examples."""
     splits = [look.split] if look.split else []
     points = filter_points(atlas.points, search=look.search, splits=splits, label=look.label, wrong=look.wrong)
-    legend_key = f"map-legend-{digest(place, look.colouring)}"
-    groups = make_groups(_keys(points, look), look.colouring, picked_groups(legend_key))
-    drawn = [group for group in groups if group.key in picked_groups(legend_key)] or groups
+    groups = make_groups(_keys(points, look), look.colouring, picked_groups())
+    drawn = [group for group in groups if group.key in picked_groups()] or groups
     shown = [points[row] for row in sorted(row for group in drawn for row in group.rows)]
     selection = selection_at(place)
-    selection.keep({point.id for point in shown})
+    if clicked := clicked_point():
+        selection.click(clicked, shown)
+    offered = shown if len(shown) < len(atlas.points) else atlas.points_of(ringed)
+    selection_bar(store, selection, shown, offered)
 
     left, right = st.columns([3, 1.15], gap="small")
     with left, st.container(border=True, key="raf-map"):
@@ -94,20 +96,21 @@ def show_picture(store: Store, atlas: Map, look: Look, *, place: str, version: o
             key=key,
             config=_CONFIG,
             height=HEIGHT,
-            on_select=lambda: selection.take(*picked(st.session_state[key].selection), shown),
+            on_select=lambda: _take(selection, st.session_state[key].selection, shown),
         )
     with right:
-        legend(groups, legend_key, title=f"{COLOURINGS.get(look.colouring, 'Side')} · click to pick out")
-        if point := clicked_point():
-            selection.take(*picked({"points": [{"customdata": point}]}), shown)
+        legend(groups, title=f"{COLOURINGS.get(look.colouring, 'Side')} · click to pick out")
     note(_caption(atlas, shown, look))
+    show_selection(store, atlas, selection, selection.among(shown) if selection.ids else offered)
 
-    if selection.ids or selection.focus:
-        show_selection(store, atlas, selection)
-    elif len(shown) < len(atlas.points):
-        show_points(store, shown, selection, f"{plural(len(shown), 'example')} picked out")
-    elif own := atlas.points_of(ringed):
-        show_points(store, own, selection, f"The finding's {'example' if len(own) == 1 else f'{len(own):,} examples'}")
+
+def _take(selection: Selection, drawn: Mapping[str, Any], shown: Sequence[Point]) -> None:
+    """A loop selects the points inside it and no others, even if it holds a scenario's marker."""
+    ids, scenarios = picked(drawn)
+    if scenarios and not (ids or drawn["lasso"] or drawn["box"]):
+        selection.click(scenarios[0], shown)
+    else:
+        selection.take(ids)
 
 
 def _keys(points: Sequence[Point], look: Look) -> list[str]:

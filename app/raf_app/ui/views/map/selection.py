@@ -1,8 +1,8 @@
-"""The examples that were picked out on a map, and one example's nearest neighbours."""
+"""The examples that were selected on a map, and one example's nearest neighbours."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import streamlit as st
@@ -10,8 +10,9 @@ import streamlit as st
 from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list
+from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import section
-from raf_app.ui.components.text import tag_html
+from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.views.map.bulk import bulk_actions
 from raf_core.data.examples import Example
 from raf_core.wording import plural
@@ -26,26 +27,36 @@ _ACTIONS = [("Edit", "edit"), ("Nearest neighbours", "hub")]
 class Selection:
     """It is kept here and not in the chart, which forgets it whenever a point changes colour.
 
-    ``focus`` is the example whose neighbours are shown. ``cleared`` goes into the chart's key, to reset it.
+    Only the user changes ``ids``: one that an edit or a filter hides is left alone by actions, and comes back with
+    its point. ``scenario`` is the marker that was clicked to select them. ``focus`` is the example whose neighbours
+    are shown. ``cleared`` goes into the chart's key, to reset it.
     """
 
     place: str
     ids: list[str] = field(default_factory=list)
+    scenario: str | None = None
     focus: str | None = None
     cleared: int = 0
 
-    def take(self, ids: Sequence[str], scenarios: Sequence[str], shown: Sequence[Point]) -> None:
-        """Take a chart's selection. Scenario markers alone stand for their examples."""
-        self.ids = list(ids) or [point.id for point in shown if point.example.gold.scenario in scenarios]
-        self.focus = ids[0] if len(ids) == 1 else None
+    def take(self, ids: Sequence[str]) -> None:
+        self.ids, self.scenario, self.focus = list(ids), None, ids[0] if len(ids) == 1 else None
 
-    def keep(self, shown: Collection[str]) -> None:
-        """Let go of examples that are no longer in view, so that no action reaches what cannot be seen."""
-        self.ids = [id for id in self.ids if id in shown]
+    def click(self, key: str, shown: Sequence[Point]) -> None:
+        """Take a point, or the examples of a scenario's marker."""
+        if key.startswith("["):
+            self.replace([point.id for point in shown if point.example.gold.scenario == key])
+            self.scenario = key
+        else:
+            self.take([key])
 
-    def clear(self) -> None:
-        self.ids, self.focus = [], None
+    def replace(self, ids: Sequence[str] = ()) -> None:
+        """Select these, whatever was drawn on the chart."""
+        self.ids, self.scenario, self.focus = list(ids), None, None
         self.cleared += 1
+
+    def among(self, shown: Sequence[Point]) -> list[Point]:
+        ids = set(self.ids)
+        return [point for point in shown if point.id in ids]
 
 
 def selection_at(place: str) -> Selection:
@@ -55,62 +66,61 @@ def selection_at(place: str) -> Selection:
     return selection
 
 
-def show_selection(store: Store, atlas: Map, selection: Selection) -> None:
-    points, focus = atlas.points_of(selection.ids), atlas.points_of([selection.focus or ""])
-    if focus and [point.id for point in points] != [focus[0].id]:
-        _show_neighbours(store, atlas, focus[0], selection, alone=True)
-        return
-    show_points(store, points, selection, f"{plural(len(points), 'example')} selected")
-    if focus:
-        _show_neighbours(store, atlas, focus[0], selection, alone=False)
-
-
-def show_points(store: Store, points: Sequence[Point], selection: Selection, title: str) -> None:
-    """List the points, the wrongly predicted first, under the actions that change them all."""
-    if not points:
-        return
-    points = sorted(points, key=lambda point: (point.outcome == "right", int(point.id)))
-    wrong = sum(point.outcome != "right" for point in points)
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-        section(title, f"{wrong:,} predicted wrong, listed first." if wrong and len(points) > 1 else "")
-        bulk_actions(store, points)
+def selection_bar(store: Store, selection: Selection, shown: Sequence[Point], offered: Sequence[Point]) -> None:
+    """The selection's size and actions. With nothing selected, a way to select the ``offered`` points."""
+    points = selection.among(shown)
+    hidden = len(selection.ids) - len(points)
+    title, hint = "", "Draw round points to select them, or click one for its neighbours."
+    if selection.ids:
+        title = f"{plural(len(points), 'example')} selected"
+        hint = f"by the marker of {scenario_name(selection.scenario)}" if selection.scenario else ""
+        hint += f" {hidden:,} more that you selected {'is' if hidden == 1 else 'are'} not in view." if hidden else ""
+    elif offered:
+        title, hint = f"{plural(len(offered), 'example')} listed below", ""
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="raf-selection-bar"):
+        st.html(f'<div class="raf-line"><b>{title}</b><span class="raf-muted">{h(hint)}</span></div>')
+        if points:
+            bulk_actions(store, points)
         if selection.ids:
-            st.button("Clear", icon=":material/deselect:", on_click=selection.clear)
-    correction(store, "map")
-    with st.container(key="raf-selected"):
-        leave = [("Leave out", "close")] if len(points) > 1 else []
-        key = f"map-list-{digest(points[0].id, title)}"
-        _rows(points, selection, key, [*_ACTIONS, *leave])
+            st.button("Clear", icon=":material/deselect:", on_click=selection.replace)
+        elif offered:
+            ids = [point.id for point in offered]
+            st.button(f"Select {len(ids):,}", icon=":material/select_all:", on_click=selection.replace, args=(ids,))
 
 
-def _show_neighbours(store: Store, atlas: Map, point: Point, selection: Selection, *, alone: bool) -> None:
-    if alone:
+def show_selection(store: Store, atlas: Map, selection: Selection, points: Sequence[Point]) -> None:
+    """List the points, the wrongly predicted first, and the neighbours of the one in focus."""
+    focus = atlas.points_of([selection.focus or ""])
+    if focus and [point.id for point in points] != [focus[0].id]:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            section(f"Example {point.id}")
+            section(f"Example {focus[0].id}")
             st.button("Back", icon=":material/arrow_back:", on_click=setattr, args=(selection, "focus", None))
-        correction(store, "map")
-        _rows([point], selection, "map-focus", _ACTIONS[:1])
-    nearest = atlas.nearest(point)
-    if nearest:
-        same = sum(other.example.gold.scenario == point.example.gold.scenario for other, _ in nearest)
-        hint = (
-            f"By cosine in the model's space, among this map's examples. {same} of {len(nearest)} share its scenario."
-        )
+        _rows(store, focus, selection, "focus", _ACTIONS[:1])
+    elif points:
+        points = sorted(points, key=lambda point: (point.outcome == "right", int(point.id)))
+        if len(points) > 1 and (wrong := sum(point.outcome != "right" for point in points)):
+            st.caption(f"{wrong:,} predicted wrong, listed first.")
+        leave = [("Leave out", "close")] if len(points) > 1 and selection.ids else []
+        _rows(store, points, selection, "selected", [*_ACTIONS, *leave])
+    if focus and (nearest := atlas.nearest(focus[0])):
+        same = sum(other.example.gold.scenario == focus[0].example.gold.scenario for other, _ in nearest)
+        hint = f"By cosine in the model's space, on this map. {same} of {len(nearest)} share its scenario."
         section("Nearest neighbours", hint)
-        with st.container(key="raf-neighbours"):
-            tags = {other.id: tag_html(f"{cosine:.2f}") for other, cosine in nearest}
-            _rows([other for other, _ in nearest], selection, "map-neighbours", _ACTIONS, tags)
+        tags = {other.id: tag_html(f"{cosine:.2f}") for other, cosine in nearest}
+        _rows(store, [other for other, _ in nearest], selection, "neighbours", _ACTIONS, tags)
 
 
 def _rows(
+    store: Store,
     points: Sequence[Point],
     selection: Selection,
-    key: str,
+    name: str,
     actions: Sequence[tuple[str, str]],
     tags: dict[str, str] | None = None,
 ) -> None:
-    """Draw the rows and answer their buttons."""
+    """Draw the rows and answer their buttons. An editor that is opened here stays with this very list."""
     by_id = {point.id: point for point in points}
+    key = f"map-{name}-{digest(selection.place, sorted(by_id))}"
 
     def detail(example: Example) -> str:
         point = by_id[str(example.id)]
@@ -120,14 +130,15 @@ def _rows(
     def tag(example: Example) -> str:
         return (tags or {}).get(str(example.id), "")
 
-    click = example_list([point.example for point in points], key, actions=actions, detail=detail, tags=tag)
+    correction(store, key)
+    with st.container(key=f"raf-{name}"):
+        click = example_list([point.example for point in points], key, actions=actions, detail=detail, tags=tag)
     if click is None:
         return
     if click.action == "Edit":
-        start_correcting("map", click.value)
+        start_correcting(key, click.value)
     elif click.action == "Leave out":
-        selection.ids = [point.id for point in points if point.id != click.value]
-        selection.cleared += 1
+        selection.replace([id for id in selection.ids if id != click.value])
     else:
         selection.focus = click.value
     st.rerun()

@@ -56,17 +56,17 @@ def show_scenario(store: Store, run: Run) -> None:
 
 def _choose_scenario(store: Store, wanted: str | None) -> str | None:
     sizes = {info.scenario: info.examples for info in find_scenarios(store, limit=_OFFERED).items if info.examples}
-    if wanted:
-        set_in_address("scenario", wanted := read_scenario(wanted).scenario)
-    options = list(dict.fromkeys([*sizes, *([wanted] if wanted else [])]))
-    return st.selectbox(
-        "Scenario",
-        options,
-        format_func=lambda each: scenario_name(each) + (f" · {sizes[each]:,}" if each in sizes else ""),
-        label_visibility="collapsed",
-        width=400,
-        **in_address("scenario", next(iter(sizes), None), options),
+    # The largest is the default only on arrival: an edit must not swap the map for another scenario's.
+    wanted = read_scenario(wanted).scenario if wanted else next(iter(sizes), None)
+    if wanted is None:
+        return None
+    set_in_address("scenario", wanted)
+    titles = {each: f"{scenario_name(each)} · {sizes.get(each, 0):,}" for each in [*sizes, wanted]}
+    tied = in_address("scenario", None, titles)
+    st.selectbox(
+        "Scenario", list(titles), format_func=titles.__getitem__, label_visibility="collapsed", width=400, **tied
     )
+    return wanted
 
 
 def _banner(finding: Finding) -> str:
