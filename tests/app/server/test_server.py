@@ -1,14 +1,8 @@
 """``raf serve`` and the workbench's password, as real processes on loopback."""
 
-import os
-import signal
 import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-import httpx
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
@@ -18,27 +12,9 @@ from raf_app.server.service import MAX_BATCH, MAX_BODY_BYTES
 from raf_core import Parser
 from raf_core.data.frames import Frame
 from raf_core.inference.predictions import Parse
+from tests.fixtures.servers import running
 
 TEXT = "will it rain in Oslo"
-
-
-@contextmanager
-def running(*arguments, **variables):
-    """A client of a ``raf`` server. Ctrl+C must end it cleanly."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "raf_app.cli", *map(str, arguments), "--port", str(port)]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env=os.environ | {"CI": "1"} | variables, **output) as process:
-        try:
-            assert f"http://127.0.0.1:{port}" in process.stdout.readline()
-            with httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as client:
-                yield client
-            process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.stdout.read()
-            assert process.wait() == 0
-        finally:
-            process.kill()
 
 
 @pytest.fixture(scope="module")

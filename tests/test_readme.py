@@ -1,0 +1,52 @@
+"""The README's commands as written, with the default encoder on the demo's data."""
+
+import re
+import shlex
+from contextlib import closing
+from pathlib import Path
+
+from raf_core import Frame
+from raf_core.data.frames import same_frame
+from raf_core.formats import Contents, read_paths, write_path
+from raf_workspace.data.edits import add_examples
+from raf_workspace.demo import DEMO_DATA
+from raf_workspace.storage.store import Store
+from tests.fixtures.servers import running
+
+README = Path(__file__).parents[1] / "README.md"
+FLOOR = 0.78  # Exact match on the test rows, about 0.06 below what the default recipe gets.
+
+
+def commands_under(heading):
+    section = README.read_text(encoding="utf-8").partition(f"## {heading}\n")[2]
+    block = re.search(r"(?s)```sh\n(.*?)```", section)[1]
+    return [words for line in block.splitlines() if (words := shlex.split(line, comments=True))]
+
+
+def demo_rows(domains, splits):
+    rows = read_paths([DEMO_DATA / f"{domain}.jsonl" for domain in domains]).contents.examples
+    return [row for row in rows if row.split in splits]
+
+
+def test_your_own_data_gives_a_service_above_the_accuracy_floor(raf, tmp_path):
+    flat, nested = ["alarm", "music", "weather"], ["errands"]
+    write_path("nlu.yml", Contents(demo_rows(flat, ["train", "eval"])))
+    # Rasa's format cannot nest, so these rows are in the workspace beforehand.
+    with closing(Store.open(tmp_path / "raf-workspace")) as store:
+        add_examples(store, demo_rows(nested, ["train", "eval"]))
+    unseen, answers = demo_rows(flat + nested, ["test"]), []
+
+    for program, command, *arguments in commands_under("Your own data"):
+        assert program == "raf"
+        if command == "ui":
+            with running(command, *arguments) as browser:
+                assert browser.get("/_stcore/health").text == "ok"
+        elif command == "serve":
+            with running(command, *arguments) as client:
+                answers = client.post("/parse", json={"texts": [row.text for row in unseen]}).json()
+        else:
+            raf(command, *arguments)
+
+    frames = [answer["frame"] and Frame.from_dict(answer["frame"]) for answer in answers]
+    right = [same_frame(row.text, row.gold, frame) for row, frame in zip(unseen, frames, strict=True)]
+    assert sum(right) / len(right) >= FLOOR
