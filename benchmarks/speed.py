@@ -2,29 +2,23 @@
 
     python benchmarks/speed.py DATA peers --diet PYTHON   cold training and latency, beside DIET and the CRF
     python benchmarks/speed.py DATA retrain               a retrain after ten edits, against a cold run
-    python benchmarks/speed.py DATA service               5,000 requests from 16 clients
 
 PYTHON has rasa==3.6.21, and this Python needs sklearn-crfsuite. Times are those of whole `raf` processes, and a cold
 run has an empty cache. --keep holds the weather 25 SPIS workspace and its packages for the next measure.
 """
 
 import argparse
-import http.client
 import json
 import os
 import random
 import re
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import psutil
 from common import heading, percent, raf, read, row, run, sample, topv2
 
 from raf_core import Parser
@@ -125,38 +119,8 @@ def retrain(options):
         )
 
 
-def service(options):
-    texts = [example.text for example in sample(read(topv2(options.data, "weather", "test")), 5000)]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def client(share):
-        connection, answers = http.client.HTTPConnection("127.0.0.1", port), []
-        for text in share:
-            began = time.perf_counter()
-            connection.request("POST", "/parse", json.dumps({"text": text}), {"Content-Type": "application/json"})
-            answer = connection.getresponse()
-            is_right = json.load(answer).get("text") == text and answer.status == 200
-            answers.append((time.perf_counter() - began, is_right))
-        return answers
-
-    command = [sys.executable, "-m", "raf_app.cli", "serve", "--model", packages(options)["ONNX"], "--port", str(port)]
-    with psutil.Popen(command, stderr=subprocess.PIPE) as server, ThreadPoolExecutor(16) as clients:
-        try:
-            server.stderr.readline()
-            heading("Requests so far", "Errors", "A second", "Median, ms", "p99, ms", "Server's memory, MB")
-            for first in range(0, len(texts), 1000):
-                began, shares = time.perf_counter(), [texts[first + n : first + 1000 : 16] for n in range(16)]
-                times, rights = zip(*(each for part in clients.map(client, shares) for each in part), strict=True)
-                rate, memory = len(times) / (time.perf_counter() - began), server.memory_info().rss / 1e6
-                waits = (f"{1000 * wait:.0f}" for wait in np.quantile(times, [0.5, 0.99]))
-                row(first + len(times), rights.count(False), f"{rate:.0f}", *waits, f"{memory:.0f}")
-        finally:
-            server.terminate()
-
-
 def main():
-    measures = {measure.__name__: measure for measure in (peers, retrain, service)}
+    measures = {measure.__name__: measure for measure in (peers, retrain)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)

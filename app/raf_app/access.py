@@ -6,6 +6,7 @@ import asyncio
 import base64
 import secrets
 import socket
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from raf_core.errors import RafError
@@ -42,6 +43,27 @@ def url(host: str, port: int) -> str:
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
 
+class OriginGate:
+    """Refuses what a page from another origin sends, unless that origin is ``allowed``.
+
+    Streamlit's own check trusts every port of localhost, and asks the internet for this machine's public address to
+    judge a stranger. Behind this gate it gets no further than its tests for the same or a configured origin.
+    """
+
+    def __init__(self, app: ASGIApp, allowed: Collection[str]) -> None:
+        self._app, self._allowed = app, {origin.strip().rstrip("/") for origin in allowed}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        from starlette.datastructures import Headers
+
+        if scope["type"] != "lifespan":
+            headers = Headers(scope=scope)
+            origin, host = headers.get("origin"), headers.get("host")
+            if origin not in (None, f"http://{host}", f"https://{host}", *self._allowed):
+                return await _refuse(403, "This workbench answers only to its own pages.")(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+
 class PasswordGate:
     """Asks for a password, with the browser's own prompt, before any page, upload, download or socket.
 
@@ -55,7 +77,6 @@ class PasswordGate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         from starlette.datastructures import MutableHeaders
         from starlette.requests import HTTPConnection
-        from starlette.responses import PlainTextResponse
 
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
@@ -73,10 +94,8 @@ class PasswordGate:
                 await send(message)
 
             return await self._app(scope, receive, with_cookie)
-        if scope["type"] == "websocket":
-            return await send({"type": "websocket.close", "code": 1008})
         challenge = {"WWW-Authenticate": 'Basic realm="RAF Workbench", charset="UTF-8"'}
-        refusal = PlainTextResponse("This workbench needs its password. Any user name will do.", 401, challenge)
+        refusal = _refuse(401, "This workbench needs its password. Any user name will do.", challenge)
         return await refusal(scope, receive, send)
 
     async def _is_right(self, header: str) -> bool:
@@ -92,3 +111,15 @@ class PasswordGate:
             if not (is_right := secrets.compare_digest(given, self._password)):
                 await asyncio.sleep(_WRONG_PASSWORD_SECONDS)
         return is_right
+
+
+def _refuse(status: int, reason: str, headers: dict[str, str] | None = None) -> ASGIApp:
+    """An application that refuses a request or a WebSocket."""
+    from starlette.responses import PlainTextResponse
+
+    async def refusal(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            return await send({"type": "websocket.close", "code": 1008})
+        return await PlainTextResponse(reason, status, headers)(scope, receive, send)
+
+    return refusal

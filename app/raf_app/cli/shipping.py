@@ -1,6 +1,5 @@
 """``raf package`` and ``raf serve``."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -37,27 +36,31 @@ def serve(
     token: Annotated[
         str | None, typer.Option("--token", envvar="RAF_TOKEN", metavar="SECRET", help="What clients must send.")
     ] = None,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append each utterance and its parse, for raf import.")
+    ] = None,
 ) -> None:
     """Answer POST /parse over HTTP."""
     check_address(host, token, "RAF_TOKEN")
-    import uvicorn
-
+    from raf_app.connections import run_server
+    from raf_app.server.model import Model
     from raf_app.server.service import make_app
-    from raf_core.parser import Parser
 
-    if model:
-        parser = Parser.load(model.expanduser())
-    else:
+    def load() -> Model:
+        if model:
+            return Model.load(model.expanduser())
+        from raf_core.inference.entity_groups import GroupTagger
+        from raf_workspace.data.examples import ExampleFilter, list_examples
         from raf_workspace.runs.parsing import open_parser
 
-        parser = open_parser(open_store(), cached=False)
-    parser.parse("hello")  # Loads whatever is loaded on first use, before any client waits for it.
+        store = open_store()
+        parser = open_parser(store, cached=False)
+        return Model(parser, GroupTagger.fit(list_examples(store, ExampleFilter(split="train"))))
+
+    app = make_app(load, token or None, log and log.expanduser())
     try:
         listener = listen(host, port)
     except OSError as error:
         raise cannot_listen(host, port, error) from None
     tell(f"Parsing at {url(host, port)}/parse\nPress Ctrl+C to stop.")
-    # No access log: it would hold the tokens that clients put in the query.
-    config = uvicorn.Config(make_app(parser, token or None), log_level="warning", access_log=False)
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    run_server(app, listener)

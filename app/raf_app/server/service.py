@@ -1,149 +1,151 @@
-"""The HTTP service behind ``raf serve``."""
+"""The routes of ``raf serve``."""
 
 from __future__ import annotations
 
-import secrets
-import threading
-from collections.abc import Awaitable, Callable
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, Field
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from prometheus_client.exposition import choose_encoder
 
-from raf_app.access import LOOPBACK
-from raf_app.server.rasa import rasa_response
+from raf_app.server.bodies import Answer, ParseRequest, RasaRequest
+from raf_app.server.fair_queue import FairQueue
+from raf_app.server.gate import RASA_PATH, Gate, refusal
+from raf_app.server.metrics import CLIENT_GONE, CountRequests, Metrics
+from raf_app.server.model import Model
+from raf_app.server.rasa import payload_response, rasa_response
+from raf_app.server.traffic import log_parses
 from raf_core.data.examples import check_text
-from raf_core.errors import FrameError
+from raf_core.errors import FrameError, RafError
 from raf_core.inference.predictions import Parse
 from raf_core.parser import Parser
 
-MAX_BODY_BYTES = 1_000_000
-MAX_BATCH = 256
+
+@dataclass(frozen=True)
+class _Parsing:
+    """How a request is parsed. It keeps the parser that it began with, whatever is loaded meanwhile."""
+
+    parser: Parser
+    abstain: bool = True
+
+    def __call__(self, texts: list[str]) -> list[Parse]:
+        return self.parser.parse_many(texts, abstain=self.abstain)
 
 
-class ParseRequest(BaseModel):
-    text: str | None = Field(None, description="One utterance.", examples=["rain in Oslo"])
-    texts: list[str] | None = Field(None, min_length=1, max_length=MAX_BATCH, description="Several, in place of text.")
-    abstain: bool = Field(True, description="False always gives the best frame.")
+class _Service:
+    def __init__(self, load: Callable[[], Model], log: Path | None) -> None:
+        if log:
+            log_parses(log, [])  # A path that cannot be written is better refused now.
+        self._load, self._log, self._log_fails = load, log, False
+        self._reloading, self.metrics = asyncio.Lock(), Metrics()
+        self._queue = FairQueue(self.metrics.batch_size.observe)
+        self.metrics.waiting.set_function(lambda: self._queue.waiting)
+        self._model = self._ready_model()
 
+    async def parse(self, body: ParseRequest, request: Request) -> Response:
+        """Parse `text` into one answer, or `texts` into a list of them."""
+        if (body.text is None) == (body.texts is None):
+            raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
+        parsing = _Parsing(self._model.parser, body.abstain)
+        answers = [one.to_dict() for one in await self._parse(request, parsing, body.texts or [body.text or ""])]
+        return JSONResponse(answers if body.texts else answers[0])
 
-class RasaRequest(BaseModel):
-    text: str
+    async def parse_as_rasa(self, body: RasaRequest, request: Request) -> Response:
+        """Parse `text`, or read it as a button's payload, and answer in Rasa's shape."""
+        model = self._model
+        if answer := payload_response(check_text(body.text), model.intents):
+            return JSONResponse(answer)
+        (parse,) = await self._parse(request, _Parsing(model.parser), [body.text])
+        return JSONResponse(rasa_response(parse, model.intents, model.groups))
 
+    async def health(self) -> dict[str, Any]:
+        """Needs no token."""
+        return {"status": "ok", "scenarios": len(self._model.parser.scenarios)}
 
-class Node(BaseModel):
-    label: str
-    start: int | None = None
-    end: int | None = None
-    children: list[Node]
+    async def export_metrics(self, request: Request) -> Response:
+        encode, content_type = choose_encoder(request.headers.get("accept", ""))
+        return Response(encode(self.metrics.registry), media_type=content_type)
 
+    async def reload(self, request: Request) -> dict[str, Any]:
+        """Load the model again, while the old one goes on answering."""
+        if "origin" in request.headers:  # Any page that the user visits could post here.
+            raise HTTPException(403, "A web page cannot reload the model. Use curl, or another client.")
+        async with self._reloading:
+            try:
+                self._model = await asyncio.to_thread(self._ready_model)
+            except (RafError, OSError) as error:
+                raise HTTPException(409, f"The old model is still in use. {error}") from None
+        return await self.health()
 
-class Answer(BaseModel):
-    text: str
-    frame: Node | None = Field(description="Null if the parser abstains.")
-    scenario: str | None
-    confidence: float = Field(description="The estimated probability of an exact match.")
-    is_new: bool = Field(description="Whether the scenario was composed rather than taken from the bank.")
+    def _ready_model(self) -> Model:
+        model = self._load()
+        # This loads whatever is loaded on first use, before any client waits for it.
+        rasa_response(model.parser.parse("hello"), model.intents)
+        self.metrics.loaded.set_to_current_time()
+        return model
 
-
-def make_app(parser: Parser, token: str | None = None) -> FastAPI:
-    """Without a token the service answers only to loopback host names, so a web page cannot reach it by DNS."""
-    # The stock documentation pages load their scripts from the internet.
-    app = FastAPI(title="RAF parser", version=version("raf-workbench"), docs_url=None, redoc_url=None)
-    # Parsing is bound by the processor, so parsing at once would only multiply the memory.
-    turn = threading.Lock()
-
-    def parse_all(texts: list[str], abstain: bool = True) -> list[Parse]:
+    async def _parse(self, request: Request, parsing: _Parsing, texts: list[str]) -> list[Parse]:
         for number, text in enumerate(texts, 1):
             try:
                 check_text(text)
             except FrameError as error:
                 raise FrameError(f"Text {number}: {error}" if len(texts) > 1 else str(error)) from None
-        with turn:
-            return parser.parse_many(texts, abstain=abstain)
+        # The body has been read, so all that can still be received is that the client has gone.
+        answer, gone = self._queue.submit(parsing, texts), asyncio.ensure_future(request.receive())
+        try:
+            await asyncio.wait((answer, gone), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            answer.cancel()
+            gone.cancel()
+        if answer.cancelled():
+            raise HTTPException(CLIENT_GONE, "The client has gone.")
+        self._record(answer.result())
+        return answer.result()
 
-    @app.post("/parse", response_model=Answer | list[Answer])
-    def parse(request: ParseRequest) -> Response:
-        """Parse `text` into one answer, or `texts` into a list of them."""
-        if (request.text is None) == (request.texts is None):
-            raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
-        answers = [one.to_dict() for one in parse_all(request.texts or [request.text or ""], request.abstain)]
-        return JSONResponse(answers if request.texts else answers[0])
+    def _record(self, parses: list[Parse]) -> None:
+        self.metrics.count_parses(parses)
+        if self._log is None:
+            return
+        try:
+            log_parses(self._log, parses)
+        except OSError as error:
+            if not self._log_fails:
+                logging.getLogger("uvicorn.error").warning("Parsing goes on, but the log cannot be written: %s", error)
+            self._log_fails = True
+        else:
+            self._log_fails = False
 
-    @app.post("/model/parse")
-    def parse_as_rasa(request: RasaRequest) -> dict[str, Any]:
-        """Parse `text`, and answer in Rasa's shape."""
-        return rasa_response(parse_all([request.text])[0])
 
-    @app.get("/health")
-    async def health() -> dict[str, Any]:
-        """Needs no token."""
-        return {"status": "ok", "scenarios": len(parser.scenarios)}
+def make_app(load: Callable[[], Model], token: str | None = None, log: Path | None = None) -> FastAPI:
+    """``load`` gives the model: now, and again at each ``POST /reload``. ``log`` is a file for the traffic."""
+    service = _Service(load, log)
+    # The stock documentation pages load their scripts from the internet.
+    app = FastAPI(title="RAF parser", version=version("raf-workbench"), docs_url=None, redoc_url=None)
+    app.post("/parse", response_model=Answer | list[Answer])(service.parse)
+    app.post(RASA_PATH)(service.parse_as_rasa)
+    app.get("/health")(service.health)
+    # The schema is for clients, and these are for whoever runs the service.
+    app.get("/metrics", include_in_schema=False)(service.export_metrics)
+    app.post("/reload", include_in_schema=False)(service.reload)
 
     @app.exception_handler(FrameError)
     async def refuse_text(request: Request, error: FrameError) -> Response:
-        return _refusal(422, str(error))
+        return refusal(422, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def refuse_shape(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         place = "" if first["type"] == "json_invalid" else ".".join(map(str, first["loc"][1:]))
         advice = 'Send JSON such as {"text": "rain in Oslo"}, with the header Content-Type: application/json.'
-        return _refusal(422, f"{place or 'The body'}: {first['msg']}. {advice}")
+        return refusal(422, f"{place or 'The body'}: {first['msg']}. {advice}")
 
-    app.add_middleware(_Gate, token=token)
+    app.add_middleware(Gate, token=token)
+    app.add_middleware(CountRequests, service.metrics, {getattr(route, "path", "") for route in app.routes})
     return app
-
-
-class _Gate:
-    """Refuses a request from a stranger, or one that is too large, before its body is parsed."""
-
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self.app, self.token = app, token
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self.app(scope, receive, send)
-        if refusal := self._check(Request(scope)):
-            return await refusal(scope, receive, send)
-        body, more = bytearray(), True
-        while more:
-            message = await receive()
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(body) > MAX_BODY_BYTES:
-                too_large = _refusal(413, f"The body is over {MAX_BODY_BYTES:,} bytes. Send fewer texts at a time.")
-                return await too_large(scope, receive, send)
-        return await self.app(scope, _replay(bytes(body), receive), send)
-
-    def _check(self, request: Request) -> Response | None:
-        if self.token is None:
-            host = request.headers.get("host", "").lower()
-            if (host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]) in LOOPBACK:
-                return None
-            return _refusal(403, "Without a token this service answers only as 127.0.0.1 or localhost.")
-        # Rasa's clients put the token in the query.
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        if request.scope["path"] == "/health" or secrets.compare_digest(given.encode(), self.token.encode()):
-            return None
-        refusal = _refusal(401, "The token is missing or wrong. Send the header Authorization: Bearer TOKEN.")
-        refusal.headers["WWW-Authenticate"] = "Bearer"
-        return refusal
-
-
-def _replay(body: bytes, receive: Receive) -> Callable[[], Awaitable[Message]]:
-    unread: list[Message] = [{"type": "http.request", "body": body}]
-
-    async def again() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return again
-
-
-def _refusal(status: int, reason: str) -> Response:
-    return JSONResponse({"detail": reason}, status)

@@ -9,11 +9,11 @@ import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from raf_app.access import LOOPBACK, PasswordGate, cannot_listen, check_address, listen, url
+from raf_app.access import LOOPBACK, OriginGate, PasswordGate, cannot_listen, check_address, listen, url
 from raf_app.ui.theme import STREAMLIT_THEME
 from raf_core.errors import RafError
 from raf_core.formats.limits import MAX_FILE_BYTES
@@ -40,9 +40,10 @@ def claim_address(port: int | None, host: str = LOOPBACK[0]) -> socket.socket:
 def launch(folder: Path, listener: socket.socket) -> None:
     """Serve the workspace in ``folder`` until interrupted, behind the password in ``RAF_PASSWORD`` if there is one."""
     import streamlit as st
-    import uvicorn
     from starlette.middleware import Middleware
     from streamlit.web import bootstrap
+
+    from raf_app.connections import run_server
 
     host, port = listener.getsockname()[:2]
 
@@ -56,13 +57,11 @@ def launch(folder: Path, listener: socket.socket) -> None:
 
     os.environ["RAF_WORKSPACE"] = str(folder.absolute())
     bootstrap.load_config_options(server_options(host, port))
-    gates = [Middleware(PasswordGate, password)] if (password := os.environ.get("RAF_PASSWORD")) else []
+    gates = [Middleware(OriginGate, st.get_option("server.corsAllowedOrigins"))]
+    if password := os.environ.get("RAF_PASSWORD"):
+        gates.append(Middleware(PasswordGate, password))
     app = st.App(_SCRIPT, lifespan=announce, middleware=gates)
-    config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws_max_size=MAX_FILE_BYTES, timeout_graceful_shutdown=3
-    )
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    run_server(app, listener, ws_max_size=MAX_FILE_BYTES, timeout_graceful_shutdown=3)
 
 
 def server_options(host: str, port: int) -> dict[str, Any]:

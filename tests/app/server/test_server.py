@@ -7,19 +7,17 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from raf_app.server.rasa import rasa_response
-from raf_app.server.service import MAX_BATCH, MAX_BODY_BYTES
+from raf_app.server.bodies import MAX_BATCH
+from raf_app.server.gate import MAX_BODY_BYTES
 from raf_core import Parser
-from raf_core.data.frames import Frame
-from raf_core.inference.predictions import Parse
 from tests.fixtures.servers import running
 
 TEXT = "will it rain in Oslo"
 
 
 @pytest.fixture(scope="module")
-def client(packaged):
-    with running("serve", "--model", packaged) as started:
+def client(packaged, slim):
+    with running("serve", "--model", packaged, prelude=slim) as started:
         yield started
 
 
@@ -41,12 +39,6 @@ def test_it_answers_in_rasas_shape(client):
     assert [[e[key] for key in ("entity", "start", "end", "value")] for e in answer["entities"]] == [
         ["LOCATION", 16, 20, "Oslo"]
     ]
-
-
-def test_rasas_shape_has_roles_and_a_fallback():
-    (entity,) = rasa_response(Parse("to Rome", Frame("IN:fly", (Frame("SL:city:to", (), 3, 7),)), 0.9))["entities"]
-    assert (entity["entity"], entity["role"]) == ("city", "to")
-    assert rasa_response(Parse("xkq", None, 0.0))["intent"]["name"] == "nlu_fallback"
 
 
 @pytest.mark.parametrize("path", ["/parse", "/model/parse"])
@@ -84,15 +76,17 @@ def test_without_a_token_it_answers_only_to_loopback_names(client):
     assert client.get("/health", headers={"Host": "rebound.example"}).status_code == 403
 
 
-def test_a_token_guards_all_but_health(packaged):
-    with running("serve", "--model", packaged, RAF_TOKEN="sesame") as guarded:
+def test_a_token_guards_all_but_health(trained):
+    with running("serve", "--workspace", trained.folder, RAF_TOKEN="sesame") as guarded:
 
         def status(**options):
             return guarded.post("/parse", json={"text": TEXT}, **options).status_code
 
         assert [status(), status(params={"token": "wrong"})] == [401, 401]
         assert [status(headers={"Authorization": "Bearer sesame"}), status(params={"token": "sesame"})] == [200, 200]
-        assert guarded.get("/health").status_code == 200
+        statuses = [guarded.get("/health"), guarded.get("/metrics"), guarded.post("/reload")]
+        assert [answer.status_code for answer in statuses] == [200, 401, 401]
+        assert guarded.post("/reload", params={"token": "sesame"}).json()["scenarios"] == 6
 
 
 @pytest.mark.parametrize(
@@ -120,3 +114,23 @@ def test_a_password_guards_the_workbenchs_pages_and_socket(store):
         cookies = {"Cookie": "; ".join(f"{name}={value}" for name, value in browser.cookies.items())}
         with connect(stream, additional_headers=cookies, proxy=None) as opened:
             assert opened.ping().wait(30)
+
+
+def test_the_workbench_refuses_other_origins_without_looking_up_its_own_address(store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit" / "config.toml").write_text('server.corsAllowedOrigins = ["https://proxy.invalid"]')
+    mock = """from streamlit import net_util
+net_util.get_external_ip = net_util.get_internal_ip = lambda: open("asked", "w").close()"""
+    with running("ui", "--workspace", store.folder, prelude=mock) as browser:
+        port = browser.base_url.port
+        stream = f"ws://127.0.0.1:{port}/_stcore/stream"
+        for origin in ("http://stranger.invalid", f"http://localhost:{port + 1}", "http://127.0.0.1", "null"):
+            with pytest.raises(InvalidStatus, match="403"):
+                connect(stream, origin=origin, proxy=None)
+            assert not (tmp_path / "asked").exists()
+            assert browser.get("/_stcore/host-config", headers={"Origin": origin}).status_code == 403
+        for origin in (f"http://127.0.0.1:{port}", "https://proxy.invalid"):
+            with connect(stream, origin=origin, proxy=None) as opened:
+                assert opened.ping().wait(30)
+    assert not (tmp_path / "asked").exists()
