@@ -61,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except RafError as error:
         tell(str(error) if isinstance(error, Cancelled) else f"Error: {error}")
         sys.exit(1)
+    except ModuleNotFoundError as error:
+        tell(f"Error: {error}. The serving install has only `raf serve --model`; install the whole workbench.")
+        sys.exit(1)
     except MemoryError:
         tell("Error: The machine ran out of memory. Close other programs, or use fewer rows.")
         sys.exit(1)
