@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import locks
@@ -28,6 +28,7 @@ KINDS = {
     "train": "raf_workspace.runs.training:run_job",
     "estimate": "raf_workspace.runs.training:estimate_job",
     "evaluate": "raf_workspace.evaluation.scoring:run_job",
+    "catch-up": "raf_workspace.evaluation.scoring:catch_up_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.release.packaging:run_job",
     "playground": "raf_workspace.runs.playground:run_job",
@@ -35,6 +36,8 @@ KINDS = {
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",
     "audit": "raf_workspace.audit.running:run_job",
+    "stress": "raf_workspace.audit.stress:run_job",
+    "held_out": "raf_workspace.audit.held_out:run_job",
     "preview": "raf_workspace.data.transfer_jobs:preview_job",
     "import": "raf_workspace.data.transfer_jobs:import_job",
     "export": "raf_workspace.data.transfer_jobs:export_job",
@@ -124,6 +127,13 @@ def list_jobs(store: Store, kind: str | None = None, active: bool | None = None,
 
 def latest_job(store: Store, kind: str) -> Job | None:
     return next(iter(list_jobs(store, kind, limit=1)), None)
+
+
+def find_job(store: Store, kind: str, params: Mapping[str, Any]) -> Job | None:
+    """The newest job of a kind with just these parameters."""
+    with store.read() as db:
+        id = db.scalar(select(func.max(jobs.c.id)).where(jobs.c.kind == kind, jobs.c.params == _spelled(params)))
+    return None if id is None else get_job(store, str(id))
 
 
 def cancel_job(store: Store, id: str) -> Job:
