@@ -9,14 +9,30 @@ class FrameError(RafError):
     """A frame or scenario is malformed, or does not fit its utterance."""
 
 
-class NotationError(FrameError):
-    """A bracket string cannot be read. ``position`` is the code point in ``source`` where it goes wrong."""
+class PlacedError(RafError):
+    """Something typed cannot be read. ``position`` is the code point in ``source`` where it goes wrong."""
 
     def __init__(self, problem: str, source: str, position: int) -> None:
         self.problem, self.source, self.position = problem, source, position
         before = source[max(0, position - 30) : position]
         excerpt = ("…" if position > 30 else "") + before + "▶" + source[position : position + 30]
         super().__init__(f"{problem} (character {position + 1}: {excerpt}{'…' if position + 30 < len(source) else ''})")
+
+
+class NotationError(PlacedError, FrameError):
+    """A bracket string cannot be read."""
+
+
+class KnowledgeError(RafError):
+    """A slot's type, phrase or pattern, or a phrasing, cannot be used."""
+
+
+class PatternError(PlacedError, KnowledgeError):
+    """A slot's regular expression cannot be used."""
+
+
+class TemplateError(PlacedError, KnowledgeError):
+    """A phrasing's template cannot be read."""
 
 
 class FormatError(RafError):

@@ -6,22 +6,31 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.examples import Example
 from raf_core.data.notation import read_scenario
+from raf_core.data.slots import SlotSpec
 
 VALUES_PER_SLOT = 20
 
 
 @dataclass(frozen=True)
 class Bank:
-    """Scenarios in canonical bracket form, handmade descriptions by label, and example values by slot."""
+    """Scenarios in canonical bracket form, handmade descriptions by label, and example values by slot.
+
+    The rest is what authors know: what may fill ``slots``, ``phrasings`` as (intent, template), and the
+    ``off_topic`` intents, whose utterances a parser declines.
+    """
 
     scenarios: tuple[str, ...]
     descriptions: Mapping[str, str] = field(default_factory=dict, hash=False)
     values: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    slots: Mapping[str, SlotSpec] = field(default_factory=dict, hash=False)
+    phrasings: tuple[tuple[str, str], ...] = ()
+    off_topic: tuple[str, ...] = ()
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -33,13 +42,25 @@ class Bank:
         return self.descriptions.get(label) or automatic_description(label)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {label: list(texts) for label, texts in self.values.items()}
-        return {"scenarios": list(self.scenarios), "descriptions": dict(self.descriptions), "values": values}
+        return {
+            "scenarios": list(self.scenarios),
+            "descriptions": dict(self.descriptions),
+            "values": {label: list(texts) for label, texts in self.values.items()},
+            "slots": {label: spec.to_dict() for label, spec in self.slots.items()},
+            "phrasings": [list(phrasing) for phrasing in self.phrasings],
+            "off_topic": list(self.off_topic),
+        }
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Bank:
-        values = {label: tuple(texts) for label, texts in data["values"].items()}
-        return cls(tuple(data["scenarios"]), dict(data["descriptions"]), values)
+        return cls(
+            tuple(data["scenarios"]),
+            dict(data["descriptions"]),
+            {label: tuple(texts) for label, texts in data["values"].items()},
+            {label: SlotSpec.from_dict(spec) for label, spec in data.get("slots", {}).items()},
+            tuple((intent, template) for intent, template in data.get("phrasings", ())),
+            tuple(data.get("off_topic", ())),
+        )
 
 
 def example_values(examples: Iterable[Example], limit: int = VALUES_PER_SLOT) -> dict[str, tuple[str, ...]]:
@@ -60,11 +81,21 @@ def build_bank(
     scenarios: Iterable[str] = (),
     descriptions: Mapping[str, str] | None = None,
     values: Mapping[str, Iterable[str]] | None = None,
+    *,
+    slots: Mapping[str, SlotSpec] | None = None,
+    phrasings: Iterable[tuple[str, str]] = (),
+    off_topic: Iterable[str] = (),
 ) -> Bank:
-    """The scenarios of the train rows plus the given ones; handmade ``values`` come before the rows' own."""
+    """The scenarios of the train rows plus the given ones.
+
+    A slot's example values are the first phrases that it lists, then the given ``values``, then the rows' own.
+    """
     labelled = [example for example in train if example.frame]
     known = {example.gold.scenario for example in labelled} | {read_scenario(source).scenario for source in scenarios}
     merged = example_values(labelled)
-    for label, handmade in (values or {}).items():
+    specs = {label: spec for label, spec in sorted((slots or {}).items()) if spec != SlotSpec()}
+    listed = {label: islice(spec.phrases, VALUES_PER_SLOT) for label, spec in specs.items() if spec.phrases}
+    for label, handmade in [*(values or {}).items(), *listed.items()]:
         merged[label] = tuple(dict.fromkeys([*handmade, *merged.get(label, ())]))
-    return Bank(tuple(sorted(known)), dict(descriptions or {}), merged)
+    templates = tuple(sorted({(intent, template) for intent, template in phrasings}))
+    return Bank(tuple(sorted(known)), dict(descriptions or {}), merged, specs, templates, tuple(sorted(set(off_topic))))

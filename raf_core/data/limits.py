@@ -1,7 +1,12 @@
-"""Limits on one example, set well above real use."""
+"""Limits on one example and on what authors say of slots and intents, set well above real use."""
 
 MAX_UTTERANCE_LENGTH = 2_000  # code points
 MAX_FRAME_DEPTH = 40  # nodes from the root to a leaf
 MAX_FRAME_NODES = 500
 MAX_LABEL_LENGTH = 300  # code points
 MAX_COUNT = 10**9  # repeats of one example
+MAX_PHRASE_LENGTH = 300  # code points, of a listed phrase or a canonical value
+MAX_PATTERN_LENGTH = 2_000  # code points
+MAX_PATTERN_REPEATS = 20_000  # the product of a pattern's counted repeats
+MAX_TEMPLATE_LENGTH = 2_000  # code points
+MAX_TEMPLATE_DEPTH = 20  # brackets within brackets

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from raf_core.data.bank import Bank
-from raf_core.errors import ModelError
+from raf_core.errors import KnowledgeError, ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added the bank's slots, phrasings and off-topic intents. Format 1 reads as having none."""
+
 MANIFEST, BANK = "parser.json", "bank.json"
 
 
@@ -48,7 +50,7 @@ def read_model_folder(folder: Path) -> tuple[Manifest, Bank]:
             )
         manifest = Manifest(data["engine"], data["recipe"], data["encoder"], data["config"])
         return manifest, Bank.from_dict(json.loads((folder / BANK).read_text(encoding="utf-8")))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, KnowledgeError) as error:
         raise damaged(folder, error) from error
 
 

@@ -7,6 +7,7 @@ from raf_core.data.bank import Bank, build_bank, example_values
 from raf_core.data.descriptions import automatic_description, split_examples
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
+from raf_core.data.slots import SlotSpec
 from tests.core.strategies import names
 
 
@@ -59,8 +60,19 @@ def test_values_are_the_handmade_ones_then_the_commonest():
 
 
 def test_a_bank_survives_json():
-    bank = build_bank([rain("Oslo")], descriptions={"SL:CITY": "a town"})
+    bank = build_bank(
+        [rain("Oslo")],
+        descriptions={"SL:CITY": "a town"},
+        slots={"SL:CITY": SlotSpec(closed=True, phrases={"Roma": "ROM"}), "SL:DAY": SlotSpec("datetime")},
+        phrasings=[("IN:RAIN", "rain in {CITY}")],
+        off_topic=["IN:CHAT"],
+    )
     assert Bank.from_dict(json.loads(json.dumps(bank.to_dict()))) == bank
+    assert bank.values == {"SL:CITY": ("Roma", "Oslo")}
+
+
+def test_a_bank_of_format_1_has_no_knowledge():
+    assert Bank.from_dict({"scenarios": ["[IN:A ]"], "descriptions": {}, "values": {}}) == Bank(("[IN:A ]",))
 
 
 @pytest.mark.parametrize(

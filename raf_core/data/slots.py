@@ -1,0 +1,110 @@
+"""What an author says may fill a slot: a type, a pattern, and phrases with their canonical values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import regex
+
+from raf_core.data.limits import MAX_PATTERN_LENGTH, MAX_PATTERN_REPEATS, MAX_PHRASE_LENGTH
+from raf_core.errors import KnowledgeError, PatternError
+from raf_core.wording import quoted
+
+SLOT_TYPES = ("text", "number", "datetime", "duration")
+_NOT_TEXT = regex.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_REPEAT = regex.compile(r"(\)?)\s*\{(\d+)(?:,\d*)?\}")
+_ANCHORS = regex.compile(r"(?<=^(?:\(\?[a-z]+\))?)(?:\^|\\A)|(?<!\\)(?:\$|\\Z)$")
+_SPACED = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{N}]"
+_EDGE = rf"(?:(?<!{_SPACED})|(?!{_SPACED}))"
+
+
+@dataclass(frozen=True)
+class SlotSpec:
+    """``phrases`` maps each phrase to its canonical value. A ``closed`` slot takes nothing that is not described here.
+
+    Specs key caches, so ``phrases`` must not be changed afterwards.
+    """
+
+    type: str = "text"
+    closed: bool = False
+    pattern: str = ""
+    phrases: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.type, self.closed, self.pattern, sum(map(hash, self.phrases.items()))))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": self.type, "closed": self.closed, "pattern": self.pattern, "phrases": dict(self.phrases)}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> SlotSpec:
+        return cls(check_type(data["type"]), bool(data["closed"]), data["pattern"], dict(data["phrases"]))
+
+
+def check_type(name: str) -> str:
+    """Return the type's name, or raise ``KnowledgeError``."""
+    if name not in SLOT_TYPES:
+        raise KnowledgeError(f"There is no slot type {quoted(name)}. Choose from {', '.join(SLOT_TYPES)}.")
+    return name
+
+
+def check_phrase(phrase: str) -> str:
+    """A phrase or a canonical value with its whitespace tidied, or ``KnowledgeError`` if it cannot be one."""
+    tidy = " ".join(phrase.split())
+    if not tidy:
+        raise KnowledgeError("The phrase is empty. Give it some words.")
+    if len(tidy) > MAX_PHRASE_LENGTH:
+        raise KnowledgeError(
+            f"The phrase {quoted(tidy, 40)} is longer than {MAX_PHRASE_LENGTH} characters. Shorten it."
+        )
+    if not tidy.isprintable() and (match := _NOT_TEXT.search(tidy)):
+        raise KnowledgeError(
+            f"Character {match.start() + 1} of the phrase {tidy[:40]!r} (U+{ord(match[0]):04X}) is not text. Remove it."
+        )
+    return tidy
+
+
+def check_pattern(pattern: str) -> str:
+    """Return the regular expression, or raise ``PatternError``. An empty one means that the slot has none."""
+    if pattern:
+        compile_pattern(pattern)
+    return pattern
+
+
+@lru_cache(maxsize=1024)
+def compile_pattern(pattern: str) -> regex.Pattern[str]:
+    """The pattern as it is searched for: in any case, as whole words, and anywhere in spite of ``^`` and ``$``."""
+    if len(pattern) > MAX_PATTERN_LENGTH:
+        problem = f"The pattern is longer than {MAX_PATTERN_LENGTH:,} characters. List its phrases as values instead"
+        raise PatternError(problem, pattern, MAX_PATTERN_LENGTH)
+    if match := regex.search(r"[\x00\ud800-\udfff]", pattern):
+        raise PatternError("The pattern holds a character that is not text. Remove it", ascii(pattern), match.start())
+    _check_repeats(pattern)
+    try:
+        if regex.fullmatch(pattern, "", timeout=1):
+            raise PatternError("The pattern matches empty text. Make it need at least one character", pattern, 0)
+        return regex.compile(f"{_EDGE}(?:{_ANCHORS.sub('', pattern)}){_EDGE}", regex.IGNORECASE)
+    except (regex.error, RecursionError, ValueError, KeyError, TimeoutError, MemoryError) as error:
+        problem = f"The pattern is not a usable regular expression: {getattr(error, 'msg', error)}. Correct it"
+        raise PatternError(problem, pattern, min(getattr(error, "pos", None) or 0, len(pattern))) from error
+
+
+def _check_repeats(pattern: str) -> None:
+    # Compiling writes counted repeats out, and nested ones multiply, before any time limit applies.
+    groups: list[int] = []
+    longest = 1
+    for repeat in _REPEAT.finditer(pattern):
+        if repeat[1]:
+            groups.append(max(int(repeat[2]), 1))
+        else:
+            longest = max(longest, int(repeat[2]))
+        if longest * math.prod(groups) > MAX_PATTERN_REPEATS:
+            raise PatternError("The pattern repeats too often. Lower the count, or use +", pattern, repeat.start(2))
