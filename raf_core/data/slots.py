@@ -26,6 +26,7 @@ _EDGE = rf"(?:(?<!{_SPACED})|(?!{_SPACED}))"
 class SlotSpec:
     """``phrases`` maps each phrase to its canonical value. A ``closed`` slot takes nothing that is not described here.
 
+    A phrase that two canonical values share maps to the empty string, and so resolves to neither.
     Specs key caches, so ``phrases`` must not be changed afterwards.
     """
 

@@ -126,4 +126,4 @@ def _scan(template: str) -> tuple[str, tuple[str, ...]]:
         raise refuse(f"This {bracket} is never closed. Add {_CLOSERS[bracket]}", opened[-1])
     if last_word < 0:
         raise refuse("The template is empty. Give it some words", 0)
-    return "".join(pieces), tuple(labels)
+    return " ".join("".join(pieces).split()), tuple(labels)

@@ -1,0 +1,1 @@
+"""What authors know, put to work: matching, generating rows, resolving values and drafting."""

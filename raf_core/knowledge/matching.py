@@ -1,0 +1,87 @@
+"""Spans of an utterance that a slot's phrases, pattern or type speak for: evidence for a model to weigh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from raf_core.data.slots import SlotSpec, compile_pattern
+from raf_core.data.words import Span, word_range
+from raf_core.knowledge.catalog import catalog_of
+from raf_core.knowledge.typed_spans import GUESS, typed_spans
+
+PATTERN_SECONDS = 0.05
+"""How long one pattern may search one utterance. It then counts as having found no more."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """Words ``first`` to ``last`` (exclusive) may fill the slot ``label``.
+
+    ``strength`` is 1 for an exact match, and less for a slip or a guess. ``value`` is a phrase's canonical value.
+    """
+
+    label: str
+    first: int
+    last: int
+    kind: Literal["list", "pattern", "type"]
+    strength: float = 1.0
+    value: str | None = None
+
+
+class Matcher:
+    """Finds matches for some slots. Indexes are cached by their contents, so making one again costs little."""
+
+    def __init__(self, slots: Mapping[str, SlotSpec]) -> None:
+        self._catalogs = {label: catalog_of(spec) for label, spec in slots.items() if spec.phrases}
+        self._patterns = {label: spec.pattern for label, spec in slots.items() if spec.pattern}
+        self._types = {label: spec.type for label, spec in slots.items() if spec.type != "text"}
+
+    def __bool__(self) -> bool:
+        """Whether there is anything to find."""
+        return bool(self._catalogs or self._patterns or self._types)
+
+    def matches(self, text: str, words: Sequence[Span]) -> list[Match]:
+        """All matches, overlapping ones too, in text order. ``words`` are the spans that a ``WordCutter`` gives."""
+        matches = [*self._listed(text, words), *self._patterned(text, words), *self._typed(text, words)]
+        return sorted(matches, key=lambda match: (match.first, match.last, match.label, match.kind))
+
+    def _listed(self, text: str, words: Sequence[Span]) -> list[Match]:
+        matches = [
+            Match(label, first, last, "list", *listed)
+            for label, catalog in self._catalogs.items()
+            for first, last, listed in catalog.scan(text, words)
+        ]
+        # Words that one slot lists as they stand are no slip for another's phrase.
+        exact = {(match.first, match.last) for match in matches if match.strength == 1}
+        return [match for match in matches if match.strength == 1 or (match.first, match.last) not in exact]
+
+    def _patterned(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
+        for label, pattern in self._patterns.items():
+            for start, end in pattern_spans(pattern, text):
+                first, last = word_range(words, start, end)
+                if first < last:
+                    yield Match(label, first, last, "pattern")
+
+    def _typed(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
+        spans = {name: list(typed_spans(text, name)) for name in set(self._types.values())}
+        sure = [(start, end) for of_type in spans.values() for start, end, strength in of_type if strength == 1]
+        for label, name in self._types.items():
+            for start, end, strength in spans[name]:
+                match = Match(label, *word_range(words, start, end), "type", strength)
+                # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
+                inside = name == "number" and any(a <= start and end <= b and b - a > end - start for a, b in sure)
+                if match.first < match.last:
+                    yield replace(match, strength=GUESS / 2) if inside else match
+
+
+def pattern_spans(pattern: str, text: str) -> list[Span]:
+    """Where a slot's pattern matches, as far as it gets in ``PATTERN_SECONDS``."""
+    spans: list[Span] = []
+    with suppress(TimeoutError, MemoryError):
+        for match in compile_pattern(pattern).finditer(text, timeout=PATTERN_SECONDS):
+            if match[0].strip():
+                spans.append(match.span())
+    return spans

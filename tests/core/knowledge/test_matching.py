@@ -1,0 +1,81 @@
+import pytest
+
+from raf_core.data.slots import SlotSpec
+from raf_core.data.words import WordCutter
+from raf_core.knowledge.catalog import RESPACED, SLIPPED, catalog_of
+from raf_core.knowledge.matching import Matcher
+
+PHRASES = {
+    "Tromsø": "TOS",
+    "São Paulo": "GRU",
+    "New York": "NYC",
+    "York": "YRK",
+    "Zambia": "ZM",
+    "Iran": "IR",
+    "wi-fi": "WIFI",
+    "pepperoni": "PEP",
+    "1.5 litres": "BIG",
+    "C++": "CPP",
+    "pêche": "PEACH",
+    "péché": "SIN",
+    "大阪": "OSA",
+}
+
+
+def matched(text, **slots):
+    words = WordCutter()(text)
+    matches = Matcher(slots).matches(text, words)
+    return [(text[words[m.first][0] : words[m.last - 1][1]], m.strength, m.value) for m in matches]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("rain in TROMSO?", [("TROMSO", 1, "TOS")]),
+        ("to sa\u0303o  paulo", [("sa\u0303o  paulo", 1, "GRU")]),
+        ("new york's mayor", [("new york", 1, "NYC"), ("york", 1, "YRK")]),
+        ("new yrok", [("new yrok", SLIPPED, "NYC")]),
+        ("peperoni or epperoni", [("peperoni", SLIPPED, "PEP"), ("epperoni", SLIPPED, "PEP")]),
+        ("wifi or wi fi", [("wifi", RESPACED, "WIFI"), ("wi fi", 1, "WIFI")]),
+        ("Gambia, Iraq, 15 litres, C#", []),
+        ("c++", [("c++", 1, "CPP")]),
+        ("Péché, peche", [("Péché", 1, "SIN"), ("peche", 1, None)]),
+        ("明天大阪下雨吗", [("大阪", 1, "OSA")]),
+    ],
+)
+def test_a_phrase_survives_case_accents_spacing_and_a_slip(text, expected):
+    assert matched(text, x=SlotSpec(phrases=PHRASES)) == expected
+
+
+def test_an_unchanged_slot_is_not_indexed_again():
+    assert catalog_of(SlotSpec(phrases=dict(PHRASES))) is catalog_of(SlotSpec(phrases=dict(PHRASES)))
+
+
+def test_a_pattern_matches_whole_words_anywhere():
+    assert matched("ab-123 or ab-1234, cab-123", x=SlotSpec(pattern=r"^[A-Z]{2}-\d{3}$")) == [("ab-123", 1, None)]
+
+
+def test_a_pattern_that_backtracks_for_ever_is_cut_short():
+    assert matched("b " + "a" * 200 + "!", x=SlotSpec(pattern=r"b|(a|aa)+\1\d")) == [("b", 1, None)]
+
+
+@pytest.mark.parametrize(
+    ("slot_type", "text", "spans"),
+    [
+        ("number", "twenty two, someone's 3.5 and two three", ["twenty two", "3.5", "two", "three"]),
+        ("number", "a hundred and five or -4", ["a hundred and five", "-4"]),
+        ("duration", "wait for an hour and a half", ["for an hour and a half", "an hour and a half"]),
+        ("duration", "1h30m then ninety minutes, I am sure", ["1h30m", "ninety minutes"]),
+        ("datetime", "wake me next friday at 7:30pm please", ["next friday at 7:30pm"]),
+        ("datetime", "may I come on May 3rd", ["on May 3rd", "May 3rd"]),
+        ("datetime", "call in 5 minutes", ["in 5 minutes"]),
+        ("datetime", "up at six thirty", ["at six thirty", "six thirty"]),
+    ],
+)
+def test_typed_spans(slot_type, text, spans):
+    assert [span for span, _, _ in matched(text, x=SlotSpec(slot_type))] == spans
+
+
+def test_a_number_inside_a_time_is_a_weak_one():
+    strengths = {span: s for span, s, _ in matched("4 people, 7 pm", n=SlotSpec("number"), t=SlotSpec("datetime"))}
+    assert strengths["4"] == strengths["7 pm"] == 1 > strengths["7"]
