@@ -8,7 +8,7 @@ from itertools import groupby, islice
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import Frame
 from raf_core.errors import FormatError, FrameError
-from raf_core.formats.annotations.spans import bare_name, nest, outer_slots
+from raf_core.formats.annotations.spans import NO_INTENT, bare_name, nest, outer_slots
 from raf_core.formats.annotations.tags import TAG, join_tokens, slots_from_tags, tag_tokens
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import Contents
@@ -20,7 +20,6 @@ from raf_core.formats.text.json_documents import json_text, parse_json
 _PARTS = ("seq.in", "seq.out", "label")
 _PART = re.compile(r"(.*)(seq\.in|seq\.out|label)(\.txt)?", re.IGNORECASE)
 _FIELD = re.compile(r"#[ \xa0]+([\w-]+)[ \xa0]*[=:](.*)")
-_NO_INTENT = "UNKNOWN"
 
 
 def is_bio_part(source: Source) -> bool:
@@ -96,7 +95,7 @@ def read_conll(out: Collector) -> None:
             if has_intents:
                 raise FrameError("The utterance has no intent, though others have. Add a line: # intent = NAME")
             out.note(
-                f"The file names no intents, so the intent is IN:{_NO_INTENT}. Rename it, or add # intent = NAME lines."
+                f"The file names no intents, so the intent is IN:{NO_INTENT}. Rename it, or add # intent = NAME lines."
             )
         if short := [row for row in rows if len(row) < 2]:
             raise FrameError(f"The token {short[0][0][:40]!r} has no tag. Add one.")
@@ -111,7 +110,7 @@ def read_conll(out: Collector) -> None:
                 out.note("The tokens do not spell the text in the comment. The tokens were taken.")
             text = spelled
         frame = nest(
-            text, fields.pop("intent", None) or _NO_INTENT, slots_from_tags(text, tokens, [row[-1] for row in rows])
+            text, fields.pop("intent", None) or NO_INTENT, slots_from_tags(text, tokens, [row[-1] for row in rows])
         )
         split, domain = fields.pop("split", None), fields.pop("domain", None)
         out.add(text, frame, split=split, domain=domain, meta=fields)

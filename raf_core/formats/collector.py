@@ -8,12 +8,15 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, identity, make_example
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, check_label
 from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
-from raf_core.errors import FormatError, FrameError
+from raf_core.data.templates import check_template
+from raf_core.errors import FrameError, KnowledgeError
 from raf_core.formats import limits
-from raf_core.formats.contents import Contents, ImportedRows, Remark, Table
+from raf_core.formats.annotations.spans import cut_letters, intent_label, trimmed_spans
+from raf_core.formats.catalogs import Catalogs
+from raf_core.formats.contents import Contents, ImportedRows, Remark, Table, table_name
 from raf_core.formats.sources import Source
 from raf_core.formats.text.json_documents import Place, json_text
 from raf_core.progress import OnProgress, Progress
@@ -27,10 +30,6 @@ _LONGER_SPLIT_WORDS = {"training": "train", "testing": "test"}
 _LONGER_SPLIT_WORDS |= dict.fromkeys(("val", "validation", "evaluation", "development"), "eval")
 _ROWS_PER_REPORT = 500
 _FILES_PER_NOTE = 3
-
-
-class LimitError(FormatError):
-    """The import as a whole is past a limit, so there is no point in reading on."""
 
 
 def split_named(word: str) -> str | None:
@@ -50,10 +49,13 @@ class Collector:
         domain: str | None,
         columns: Mapping[str, str],
         report: Callable[[int], None],
+        table_columns: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
-        self.source, self.columns = source, columns
+        self.source, self._columns = source, columns
         self.format = ""
-        self.contents = Contents()
+        self.sheet = ""
+        self.table_columns = table_columns or {}
+        self.contents, self.catalogs = Contents(), Catalogs()
         self.lines: list[Where] = []
         self.rejected: list[Remark] = []
         self.tables: list[Table] = []
@@ -67,18 +69,28 @@ class Collector:
         self._noted: Counter[str] = Counter()
         self._seen = 0
 
-    def each(self, rows: Iterable[tuple[Where, Row | FrameError]], read: Callable[[Row], object]) -> None:
-        """Call ``read`` on each row. A ``FrameError``, raised or in a row's place, refuses that row and no other."""
+    @property
+    def columns(self) -> Mapping[str, str]:
+        """The roles that were asked for in the table that is being read."""
+        return self.table_columns.get(table_name(self.source.name, self.sheet), self._columns)
+
+    def each(
+        self, rows: Iterable[tuple[Where, Row | FrameError]], read: Callable[[Row], object], *, counted: bool = True
+    ) -> None:
+        """Call ``read`` on each row. A ``FrameError``, raised or in a row's place, refuses that row and no other.
+
+        Rows that are not ``counted`` have been seen before, and do not count towards the limit again.
+        """
         outer = self.where
         for self.where, row in rows:
-            self._seen += 1
-            if self._seen % _ROWS_PER_REPORT == 0:
+            self._seen += counted
+            if counted and self._seen % _ROWS_PER_REPORT == 0:
                 self._report(self._seen)
             try:
                 if isinstance(row, FrameError):
                     raise row
                 read(row)
-            except FrameError as error:
+            except (FrameError, KnowledgeError) as error:
                 self.rejected.append(self._remark(str(error), self.where))
         self.where = outer
 
@@ -94,18 +106,23 @@ class Collector:
     ) -> None:
         """Take an example. ``split`` and ``domain`` are what its row says, if anything."""
         if self._split is None and split and not split_named(split):
-            raise FrameError(f"The split {split[:40]!r} is unknown. Use train, eval or test, or give --split.")
+            raise FrameError(f"The split {split[:40]!r} is unknown. Use train, eval or test, or choose one (--split).")
         split = self._split or split_named(split or "") or self._split_from_name()
         example = make_example(text, frame, split=split, domain=self._domain_for(domain), count=count, meta=meta)
         if isinstance(frame, Frame) and example.frame != frame:
-            self._note_trimming(text, frame)
+            for reason in trimmed_spans(text, frame):
+                self.note(reason, kind="trimmed")
         if example.frame and not text.isascii():
-            self._note_cut_letters(text, example.frame)
+            for reason in cut_letters(text, example.frame):
+                self.note(reason, kind="cut letter")
         self.contents.examples.append(example)
         self.lines.append(self.where)
 
     def add_scenario(self, bracket: str, domain: str | None) -> None:
         self.contents.scenarios.append((read_scenario(bracket).scenario, self._domain_for(domain)))
+
+    def add_phrasing(self, intent: str, template: str) -> None:
+        self.contents.phrasings.append((check_label(intent_label(intent)), check_template(template)))
 
     def keep(self, format: str, item: Mapping[str, Any], domain: str | None = None) -> None:
         """Keep something that the workbench does not model, for export."""
@@ -134,28 +151,6 @@ class Collector:
     def _domain_for(self, domain: str | None) -> str:
         return self._domain or (check_domain(domain) if domain and domain.strip() else DEFAULT_DOMAIN)
 
-    def _note_trimming(self, text: str, frame: Frame) -> None:
-        for node in frame.walk():
-            covered = text[node.start : node.end]
-            if node.start is not None and covered != covered.strip():
-                start = node.start + len(covered) - len(covered.lstrip()) if covered.strip() else node.start
-                self.note(
-                    f"The span {node.start}–{node.end} of {node.label} began or ended with spaces, "
-                    f"and was trimmed to {start}–{start + len(covered.strip())}.",
-                    kind="trimmed",
-                )
-
-    def _note_cut_letters(self, text: str, frame: Frame) -> None:
-        for leaf in frame.leaves():
-            if leaf.start != leaf.end and any(
-                text[at:] and "\u0300" <= text[at] <= "\u036f" for at in (leaf.start or 0, leaf.end or 0)
-            ):
-                self.note(
-                    f"The span {leaf.start}–{leaf.end} of {leaf.label} parts a letter from its accent. "
-                    "Check whether the text was converted after the offsets were counted.",
-                    kind="cut letter",
-                )
-
     def _split_from_name(self) -> str:
         if self._split_of_file is None:
             words = [re.findall(r"[^\W\d_]+", name.lower()) for name in self.names]
@@ -165,7 +160,7 @@ class Collector:
             hinted = {split_named(word) for name in words for word in name} - {None, "train"}
             if len(named) > 1 or (hinted and not named):
                 reason = f"Its name does not settle the split, so its rows went to {self._split_of_file}."
-                self._notes["split"] = Remark(self.source.name, None, f"{reason} Give --split to choose.")
+                self._notes["split"] = Remark(self.source.name, None, f"{reason} Choose one to be sure (--split).")
         return self._split_of_file
 
 
@@ -180,13 +175,13 @@ class Import:
         self.rows = 0
         self._on_progress = on_progress
         self._examples: dict[str, Example] = {}
+        self.catalogs = Catalogs()
         self._rest = Contents()
         self._spellings: dict[str, str] = {}
 
     def report(self, source: Source, done: int, total: int, rows: int = 0) -> None:
         """Tell of progress through the files, with ``rows`` rows read from the present one."""
-        if (so_far := self.rows + len(self.rejected) + rows) > limits.MAX_ROWS:
-            raise LimitError(f"There are more than {limits.MAX_ROWS:,} rows, the limit for one import. Split them.")
+        limits.check_rows(so_far := self.rows + len(self.rejected) + rows)
         stage = f"Reading {source.filename}" + (f" ({so_far:,} rows so far)" if so_far else "")
         self._on_progress(Progress(stage, done, total if total > 1 else 0))
 
@@ -205,6 +200,9 @@ class Import:
             self._rest.descriptions[label] = description or self._rest.descriptions.get(label, "")
         self._rest.values.update(file.contents.values)
         self._rest.extras.extend(file.contents.extras)
+        self._rest.phrasings.extend(file.contents.phrasings)
+        self._rest.off_topic.extend(file.contents.off_topic)
+        self.catalogs.update(file.catalogs)
         self.rejected += file.rejected
         self.notes += file.notes()
         for source in (file.source, *file.companions):
@@ -231,6 +229,8 @@ class Import:
             self._rest,
             examples=list(self._examples.values()),
             scenarios=list(dict.fromkeys(self._rest.scenarios)),
+            phrasings=list(dict.fromkeys(self._rest.phrasings)),
+            off_topic=sorted(set(self._rest.off_topic)),
             extras=list({json_text(extra, sort_keys=True): extra for extra in self._rest.extras}.values()),
         )
         return ImportedRows(contents, self.formats, self.rows, self.rejected, _folded(self.notes), self.tables)

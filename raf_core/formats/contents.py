@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from raf_core.data.examples import Example
+from raf_core.data.slots import SlotSpec
 from raf_core.errors import FormatError
 
 
@@ -31,7 +32,10 @@ class Contents:
 
     ``scenarios`` holds authored scenarios as (canonical bracket form, domain). ``descriptions`` and ``values``
     are handmade, by label. ``extras`` holds JSON data that the workbench does not model but keeps for export,
-    such as Rasa's lookups, as (domain, format, item); equal items are kept once.
+    such as Rasa's responses, as (domain, format, item); equal items are kept once.
+
+    ``slots``, ``phrasings`` as (intent, template) and ``off_topic`` are as in a bank. A spec holds a phrase's first
+    canonical value, and ``shared_phrases`` any others, as (slot, phrase, canonical value).
     """
 
     examples: list[Example] = field(default_factory=list)
@@ -39,16 +43,40 @@ class Contents:
     descriptions: dict[str, str] = field(default_factory=dict)
     values: dict[str, tuple[str, ...]] = field(default_factory=dict)
     extras: list[tuple[str, str, Mapping[str, Any]]] = field(default_factory=list)
+    slots: dict[str, SlotSpec] = field(default_factory=dict)
+    shared_phrases: list[tuple[str, str, str]] = field(default_factory=list)
+    phrasings: list[tuple[str, str]] = field(default_factory=list)
+    off_topic: list[str] = field(default_factory=list)
+
+
+def catalog_rows(contents: Contents) -> Iterator[tuple[str, str, str]]:
+    """Every listed phrase, as (slot, phrase, canonical value)."""
+    for slot, spec in contents.slots.items():
+        yield from ((slot, phrase, value) for phrase, value in spec.phrases.items())
+    yield from contents.shared_phrases
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's columns, the one that was taken for each role, and its first rows, for choosing a mapping."""
+    """A table's columns, the one that was taken for each role, and its first rows, for choosing a mapping.
+
+    ``sheet`` is empty unless the file has several.
+    """
 
     file: str
     columns: tuple[str, ...]
     mapping: dict[str, str] = field(default_factory=dict)
     sample: list[dict[str, str]] = field(default_factory=list)
+    sheet: str = ""
+    was_read: bool = True
+
+    @property
+    def name(self) -> str:
+        return table_name(self.file, self.sheet)
+
+
+def table_name(file: str, sheet: str) -> str:
+    return f"{file}, sheet {sheet}" if sheet else file
 
 
 class NotData(FormatError):
@@ -56,11 +84,14 @@ class NotData(FormatError):
 
 
 class ColumnsError(FormatError):
-    """It is not clear which of a table's columns to read. ``table`` has what is needed to choose them."""
+    """It is not clear which of a table's columns to read. ``table`` has what is needed to choose them.
 
-    def __init__(self, message: str, table: Table) -> None:
+    ``tables`` has it together with its file's other tables, such as the sheets of a workbook.
+    """
+
+    def __init__(self, message: str, table: Table, tables: list[Table] | None = None) -> None:
         super().__init__(message)
-        self.table = table
+        self.table, self.tables = table, tables or [table]
 
 
 @dataclass(frozen=True)

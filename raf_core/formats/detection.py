@@ -8,12 +8,16 @@ from raf_core.errors import FormatError, FrameError
 from raf_core.formats.bio import is_bio_part, is_conll
 from raf_core.formats.contents import NotData
 from raf_core.formats.domain_folder import EXTRA_KEYS
+from raf_core.formats.platforms.alexa import model_place
 from raf_core.formats.platforms.dialogflow import is_dialogflow
+from raf_core.formats.platforms.home_assistant import is_home_assistant
 from raf_core.formats.platforms.luis import azure_format
-from raf_core.formats.platforms.rasa import MARKDOWN_HEADING
+from raf_core.formats.platforms.rasa import HAS_NLU, MARKDOWN_HEADING, NO_NLU
 from raf_core.formats.platforms.snips import is_snips
 from raf_core.formats.sources import Source
-from raf_core.formats.tables.columns import is_frame, plain_name
+from raf_core.formats.tables import datasets
+from raf_core.formats.tables.cells import is_frame
+from raf_core.formats.tables.columns import plain_name
 from raf_core.formats.tables.grids import header_score
 from raf_core.formats.tables.json_tables import is_table
 from raf_core.formats.text.decoding import filled_lines
@@ -25,6 +29,8 @@ _PAPERWORK = re.compile(
     r"|(make|docker|proc|pip)file",
     re.IGNORECASE,
 )
+_LOG = re.compile(r"\.(log|jsonl)\b", re.IGNORECASE)
+_SERVED = re.compile(rb'\{"text": .*"served": \{')
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 _YAML_SUFFIXES = (".yml", ".yaml")
@@ -33,13 +39,15 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _DATA_SUFFIXES = (*_TABLE_SUFFIXES, *_LINES_SUFFIXES, *_CONLL_SUFFIXES, *_WORKBOOK_SUFFIXES, ".json")
 _TEXT_SUFFIXES = (*_YAML_SUFFIXES, ".md", ".txt", "", ".train", ".dev", ".valid", ".eval", ".test")
 _ADVICE = {
-    **dict.fromkeys((".xls", ".ods", ".numbers", ".parquet", ".arrow"), "Save it as .xlsx or CSV."),
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or CSV."),
     **dict.fromkeys((".gz", ".tgz", ".tar", ".bz2", ".xz", ".7z", ".rar"), "Unpack it, and import what is inside."),
     **dict.fromkeys((".pdf", ".doc", ".docx", ".rtf", ".html", ".xml"), "Save its utterances as plain text or CSV."),
+    ".spacy": "Write each Doc's to_json() to a line of a .jsonl file.",
     ".lu": "Export the LUIS app as JSON.",
 }
 # What a format's files are detected as, where that is not its own name.
-_DETECTED_AS = {"tsv": "csv", "topv2": "csv", "top": "csv", "mtop": "csv", "descriptions": "csv", "scenarios": "csv"}
+_DETECTED_AS = dict.fromkeys(("tsv", "topv2", "top", "mtop", "descriptions", "scenarios"), "csv")
+_DETECTED_AS |= dict.fromkeys(("values", "slots", "phrasings", "intents"), "csv")
 
 
 def detect(source: Source, wanted: str | None, columns: list[str], *, alone: bool) -> str:
@@ -49,6 +57,8 @@ def detect(source: Source, wanted: str | None, columns: list[str], *, alone: boo
     """
     if wanted and source.named:
         return "conll" if wanted == "bio" and not is_bio_part(source) else wanted
+    if not source.named and source.filename in ("dataset_info.json", "dataset_dict.json", "state.json"):
+        raise NotData("it describes a data set, and holds none of its rows")
     name = source.filename.partition(".")[0] if source.named else re.split("[-.]", source.filename)[0]
     if _PAPERWORK.fullmatch(name) and source.suffix not in _DATA_SUFFIXES:
         raise NotData("it is a licence, a README or the like")
@@ -68,8 +78,12 @@ def _format_of(source: Source, columns: list[str], alone: bool) -> str:
     suffix = source.suffix
     if is_bio_part(source):
         return "bio"
+    if suffix in datasets.SUFFIXES:
+        return "parquet"
     if suffix in _ADVICE:
         raise _refuse(source, f"a {suffix} file, which cannot be imported", _ADVICE[suffix])
+    if _LOG.search(source.filename) and _SERVED.match(source.data):
+        return "traffic"
     if not source.named and suffix not in (*_DATA_SUFFIXES, *_TEXT_SUFFIXES):
         raise NotData("it is not a data file")
     if source.data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -94,9 +108,11 @@ def _format_of(source: Source, columns: list[str], alone: bool) -> str:
 def _text_format(source: Source, columns: list[str], alone: bool) -> str:
     text, suffix = source.text, source.suffix
     if suffix in _YAML_SUFFIXES:
-        if source.named or re.search(r"""(?m)^[^#\n]*\bnlu["']?\s*:""", text):
+        if HAS_NLU.search(text):
             return "rasa"
-        raise NotData("it is YAML without examples under the key nlu")
+        if is_home_assistant(text):
+            return "home-assistant"
+        raise NotData(NO_NLU)
     if re.match(r'\s*(\{\s*["}]|\[\s*([{\]]|\[\s*["\d]|"[^\n]*[,\]]\s*$))', text[:10_000], re.MULTILINE):
         return _json_format(source)
     if suffix in (".json", *_LINES_SUFFIXES):
@@ -105,7 +121,9 @@ def _text_format(source: Source, columns: list[str], alone: bool) -> str:
         return "rasa"
     if suffix == ".md":
         raise _refuse(
-            source, "Markdown without Rasa's ## intent: headings", "For a list of utterances, give --format text."
+            source,
+            "Markdown without Rasa's ## intent: headings",
+            "If it lists utterances, choose that format (--format text).",
         )
     if suffix in _CONLL_SUFFIXES or is_conll(text):
         return "conll"
@@ -124,6 +142,8 @@ def _text_format(source: Source, columns: list[str], alone: bool) -> str:
 
 def _json_format(source: Source) -> str:
     lines = [line for _, line in islice(json_lines(source.text), 20)] or [""]
+    if source.suffix in _LINES_SUFFIXES and re.match(r'\[\s*".*\}\s*\]$', lines[0]):  # spaCy's pairs
+        return "jsonl"
     # A document on one line may be large, and is better parsed once.
     records = [record for line in lines if (record := _object_on(line))] if lines[1:] else []
     in_lines = (
@@ -142,6 +162,8 @@ def _json_format(source: Source) -> str:
     if isinstance(root, dict):
         if "rasa_nlu_data" in root:
             return "rasa"
+        if model_place(root):
+            return "alexa"
         if is_snips(root):
             return "snips"
         if (
@@ -167,4 +189,6 @@ def _object_on(line: str) -> dict[str, Any] | None:
 
 
 def _lines_format(first: dict[str, Any]) -> str:
+    if "text" in first and isinstance(first.get("served"), dict):
+        return "traffic"
     return "massive" if first.keys() >= {"utt", "annot_utt"} else "extras" if first.keys() == EXTRA_KEYS else "jsonl"

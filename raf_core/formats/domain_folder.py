@@ -7,6 +7,7 @@ from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
 from raf_core.formats.native import native_line
 from raf_core.formats.tables.descriptions import description_lines, scenario_lines
+from raf_core.formats.tables.knowledge import knowledge_files
 from raf_core.formats.text.json_documents import json_lines, json_text, member, parse_json
 
 EXTRA_KEYS = {"domain", "format", "item"}
@@ -20,6 +21,7 @@ def write_domain(contents: Contents, losses: Losses) -> dict[str, Iterable[str]]
         "examples.jsonl": (line for _, _, line in examples),
         "scenarios.csv": scenario_lines(contents),
         "descriptions.csv": description_lines(contents),
+        **knowledge_files(contents),
         "extras.jsonl": (f"{line}\n" for line in sorted(extras)),
     }
 

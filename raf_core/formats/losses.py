@@ -12,6 +12,19 @@ from raf_core.wording import plural
 _QUOTED = 3
 
 
+def knowledge_counts(contents: Contents, *, with_lists: bool = True) -> list[tuple[int, str, str]]:
+    """How much there is of each kind, with its noun and the words after that."""
+    specs = contents.slots.values()
+    return [
+        (with_lists * (sum(len(spec.phrases) for spec in specs) + len(contents.shared_phrases)), "listed phrase", ""),
+        (with_lists * sum(bool(spec.pattern) for spec in specs), "pattern", ""),
+        (sum(spec.type != "text" for spec in specs), "slot type", ""),
+        (sum(spec.closed for spec in specs), "list", " being closed"),
+        (len(contents.phrasings), "phrasing", ""),
+        (len(contents.off_topic), "intent", " being off-topic"),
+    ]
+
+
 class Losses:
     def __init__(self) -> None:
         self.left_out = 0
@@ -66,7 +79,7 @@ class Losses:
             self.say(f"Domains are not kept ({', '.join(domains[:8])}{'…' if domains[8:] else ''}).")
 
     def examples_only(self, contents: Contents, kept_extras: str | None = None) -> None:
-        """Record what a file of examples cannot hold beside them."""
+        """Record what a file of examples cannot hold beside them. Rasa's holds its own items, lists and patterns."""
         used = {example.frame.scenario for example in contents.examples if example.frame} if contents.scenarios else ()
         extras = Counter(format for _, format, _ in contents.extras if format != kept_extras)
         unused = {bracket for bracket, _ in contents.scenarios if bracket not in used}
@@ -74,8 +87,11 @@ class Losses:
             (len(unused), "scenario", " with no example"),
             (sum(map(bool, contents.descriptions.values())), "description", ""),
             (sum(map(len, contents.values.values())), "example value", ""),
-            *((n, "item", f" kept from {format} files, such as synonyms and lookups") for format, n in extras.items()),
+            *((n, "item", f" kept from {format} files, such as responses") for format, n in extras.items()),
         ]
+        self.only_in_a_domain(kinds + knowledge_counts(contents, with_lists=kept_extras != "rasa"))
+
+    def only_in_a_domain(self, kinds: list[tuple[int, str, str]]) -> None:
         if parts := [plural(count, noun) + rest for count, noun, rest in kinds if count]:
             self.say(f"Only a whole-domain export holds the rest: {'; '.join(parts)}.")
 

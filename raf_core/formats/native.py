@@ -8,12 +8,30 @@ from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
+from raf_core.formats.tables.labelling import with_names
 from raf_core.formats.tables.records import read_records
-from raf_core.formats.text.json_documents import json_lines, json_text, parse_json
+from raf_core.formats.text.json_documents import json_lines, json_text, member, parse_json
 
 
 def read_json_lines(out: Collector) -> None:
-    read_records(out, ((number, _record(line)) for number, line in json_lines(out.source.text)))
+    rows = ((number, _record(line)) for number, line in json_lines(out.source.text))
+    info = out.source.neighbour("dataset_info.json")
+    read_records(out, with_names(rows, member(info.json.root, "features", dict, None)) if info else rows)
+
+
+def read_traffic(out: Collector) -> None:
+    """The service's log. What it answered is no label, but puts the declined, the new and the doubtful first."""
+    rows: list[tuple[bool, float, int, str]] = []
+
+    def take(row: tuple[int, str]) -> None:
+        record = parse_json(row[1])
+        served = member(record, "served", dict)
+        confidence = served["confidence"] if type(served.get("confidence")) in (int, float) else 0
+        is_usual = served.get("scenario") is not None and not served.get("is_new")
+        rows.append((is_usual, confidence, row[0], member(record, "text", str)))
+
+    out.each(((row[0], row) for row in json_lines(out.source.text)), take)
+    out.each(((line, text) for *_, line, text in sorted(rows) if text.strip()), out.add, counted=False)
 
 
 def _record(line: str) -> Any:

@@ -120,7 +120,7 @@ class _Finder:
 
     def _on_disk(self, path: Path, name: str, *, named: bool = False) -> Source:
         def neighbour(filename: str) -> Source | None:
-            other = path.with_name(filename)
+            other = path.parent / filename
             return self._on_disk(other, posixpath.join(posixpath.dirname(name), filename)) if other.is_file() else None
 
         name = name.encode(errors="replace").decode()
@@ -156,7 +156,7 @@ class _Finder:
 
 
 def _beside(inside: dict[str, Source], folder: str, filename: str) -> Source | None:
-    return inside.get(posixpath.join(folder, filename))
+    return inside.get(posixpath.normpath(posixpath.join(folder, filename)))
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

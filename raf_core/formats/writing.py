@@ -68,7 +68,7 @@ def _format_for(path: Path, format: str | None) -> str:
         raise FormatError(f"The format {format!r} cannot be written. Use one of: {', '.join(_FORMATS)}.")
     raise FormatError(
         f"The name {path.name} does not tell the format. End it in {', '.join(filter(None, _BY_SUFFIX))}, "
-        "or give --format."
+        "or choose one (--format)."
     )
 
 

@@ -17,7 +17,8 @@ _MARK = re.compile(
 )
 _COLON_MARK = re.compile(r"\[([^\[\]:]+?)\s+:\s*((?:[^\[\]]|\[[^\[\]]*\])*)\]")
 _UNFINISHED = re.compile(r"\[[^\[\]]+\]\([\w:.-]*$")
-_PLAIN_NAME = re.compile(r"[^:()\[\]{}\s]+")
+_QUOTED = re.compile(r"""^\s*["'‘“](.+)["'’”]\s*$""")
+_PLAIN_NAME = re.compile(r"""[^:()\[\]{}\s"'‘“]+""")
 
 
 def has_markup(marked: str) -> bool:
@@ -34,7 +35,7 @@ def read_markup(marked: str) -> tuple[str, list[Frame]]:
         text += words
         if mark["name"]:
             value = None if mark["value"] == words else mark["value"]
-            slots.append(Frame(slot_label(mark["name"]), (), start, len(text), value))
+            slots.append(Frame(slot_label(_QUOTED.sub(r"\1", mark["name"])), (), start, len(text), value))
             continue
         annotations, at = _annotations(marked, at, words)
         slots += [slot_from_mapping(annotation, start, len(text), words) for annotation in annotations]

@@ -1,6 +1,6 @@
 """Frames from flat lists of slots, and back, for the formats that have no trees."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,11 @@ from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FrameError
 from raf_core.formats.text.json_documents import member
 
-_NAME_KEYS = ("entity", "label", "slot", "slot_name", "category", "type", "name")
-_POSITION_KEYS = ("start", "end", "text")
+NO_INTENT = "UNKNOWN"
+"""The intent of the rows of a file that marks slots and names no intents."""
+_NAME_KEYS = ("entity", "label", "slot", "slot_name", "category", "entity_group", "type", "name")
+_POSITION_KEYS = ("start", "end", "text", "token_start", "token_end")
+_OTHER_SPELLINGS = {"start_offset": "start", "end_offset": "end", "start_char": "start", "end_char": "end"}
 
 
 def intent_label(name: str) -> str:
@@ -78,6 +81,30 @@ def _trimmed(text: str, slot: Frame) -> tuple[int, int]:
     return start, end
 
 
+def trimmed_spans(text: str, frame: Frame) -> Iterator[str]:
+    """A note for each span that begins or ends with spaces."""
+    for node in frame.walk():
+        covered = text[node.start : node.end]
+        if node.start is not None and covered != covered.strip():
+            start = node.start + len(covered) - len(covered.lstrip()) if covered.strip() else node.start
+            yield (
+                f"The span {node.start}–{node.end} of {node.label} began or ended with spaces, "
+                f"and was trimmed to {start}–{start + len(covered.strip())}."
+            )
+
+
+def cut_letters(text: str, frame: Frame) -> Iterator[str]:
+    """A note for each span that ends between a letter and its accent."""
+    for leaf in frame.leaves():
+        if leaf.start != leaf.end and any(
+            "\u0300" <= text[at : at + 1] <= "\u036f" for at in (leaf.start or 0, leaf.end or 0)
+        ):
+            yield (
+                f"The span {leaf.start}–{leaf.end} of {leaf.label} parts a letter from its accent. "
+                "Check whether the text was converted after the offsets were counted."
+            )
+
+
 def outer_slots(frame: Frame) -> list[Frame]:
     """The slots directly under the root that have a place in the text, without what they hold."""
     spans = ((slot, extent(slot)) for slot in frame.children)
@@ -130,9 +157,7 @@ def slots_from_json(text: str, items: list[Any], note: Callable[[str], None] | N
 
     Offsets are code points. With a ``note`` to say so, they are taken as UTF-16 units where only those fit the text.
     """
-    records = [
-        dict(zip(("start", "end", "label"), item, strict=False)) if isinstance(item, list) else item for item in items
-    ]
+    records = [_span_record(item) for item in items]
     spans = [(member(record, "start", int), member(record, "end", int)) for record in records]
     if note and _counts_utf16(text, records, spans):
         spans = [from_utf16(text, *span) for span in spans]
@@ -140,6 +165,16 @@ def slots_from_json(text: str, items: list[Any], note: Callable[[str], None] | N
     return [
         slot_from_mapping(record, *span, text[span[0] : span[1]]) for record, span in zip(records, spans, strict=True)
     ]
+
+
+def _span_record(item: Any) -> Any:
+    if isinstance(item, list):
+        return dict(zip(("start", "end", "label"), item, strict=False))
+    if not isinstance(item, dict) or "start" in item:
+        return item
+    # doccano's own numbers for a span and its annotator mean nothing here, and its old exports number labels too.
+    record = {_OTHER_SPELLINGS.get(key, key): value for key, value in item.items() if key not in ("id", "user")}
+    return record | {"label": str(record["label"])} if type(record.get("label")) is int else record
 
 
 def _counts_utf16(text: str, records: list[Any], spans: list[tuple[int, int]]) -> bool:

@@ -42,6 +42,17 @@ def slots_from_tags(text: str, tokens: Sequence[str], tags: Sequence[str]) -> li
     return slots
 
 
+def token_span(text: str, tokens: Sequence[object], first: int, last: int) -> tuple[int, int]:
+    """The characters of the tokens from ``first`` to ``last``, inclusive."""
+    sizes = [len(squeeze(str(token))) for token in tokens]
+    offsets = [index for index, char in enumerate(text) if not char.isspace()]
+    if sum(sizes) != len(offsets):
+        raise FrameError("The tokens do not spell the utterance. Correct one of them.")
+    if not 0 <= first <= last < len(sizes) or not sum(sizes[first : last + 1]):
+        raise FrameError(f"The tokens {first}–{last} are not among the utterance's {len(sizes)}. Correct the numbers.")
+    return offsets[sum(sizes[:first])], offsets[sum(sizes[: last + 1]) - 1] + 1
+
+
 def tag_tokens(text: str, slots: Sequence[Frame]) -> list[tuple[str, str, Frame | None]]:
     """Each token with B, I or O and its slot. Tokens end at whitespace, and wherever a slot begins or ends."""
     cuts = [0, *(at or 0 for slot in slots for at in (slot.start, slot.end)), len(text)]

@@ -3,13 +3,16 @@
 import re
 from typing import Any
 
-from raf_core.formats.annotations.spans import join_chunks, nest
+from raf_core.data.templates import escape_template
+from raf_core.formats.annotations.spans import intent_label, join_chunks, nest, slot_label
 from raf_core.formats.collector import Collector
 from raf_core.formats.sources import Source
 from raf_core.formats.text.json_documents import member
+from raf_core.wording import plural
 
 _PHRASES = re.compile(r"(.+)_usersays_([\w-]+)\.json", re.IGNORECASE)
 _ENTRIES = re.compile(r".+_entries_[\w-]+\.json", re.IGNORECASE)
+_REFERENCE = re.compile(r"@((?:sys\.)?[\w-]+)(?::([\w-]+))?")
 
 
 def is_dialogflow(source: Source, root: Any) -> bool:
@@ -34,36 +37,56 @@ def read_dialogflow(out: Collector) -> None:
     if isinstance(root, list) and not _ENTRIES.fullmatch(source.filename):
         named = _PHRASES.fullmatch(source.filename)
         stem = named[1] if named else source.filename.removesuffix(".json")
-        _read_phrases(out, _intent_name(source, stem), (), {"language": named[2]} if named else None)
+        # The file's own name has lost slashes and the like.
+        _read_phrases(out, {"name": stem} | _object_beside(source, f"{stem}.json"), (), named[2] if named else None)
     elif isinstance(root, dict) and _is_intent(root):
         # Exports from before 2018 hold the phrases themselves.
-        _read_phrases(out, member(root, "name", str), ("userSays",), None)
+        _read_phrases(out, root, ("userSays",), None)
         out.note("Of an intent's definition only the name is read. Its responses, contexts and events were left out.")
     else:
         out.keep("dialogflow", {"file": source.filename, "content": root})
-        out.note("Entities are not used in training. They are kept for a whole-domain export.")
 
 
-def _intent_name(source: Source, stem: str) -> str:
-    """The name in the intent's definition. The file's own has lost slashes and the like."""
-    definition = source.neighbour(f"{stem}.json")
-    root = definition.json.root if definition else None
-    return root["name"] if isinstance(root, dict) and isinstance(root.get("name"), str) else stem
+def _object_beside(source: Source, name: str) -> dict[str, Any]:
+    other = source.neighbour(name)
+    return other.json.root if other and isinstance(other.json.root, dict) else {}
 
 
-def _read_phrases(out: Collector, intent: str, place: tuple[str, ...], meta: dict[str, str] | None) -> None:
+def _read_phrases(out: Collector, definition: dict[str, Any], place: tuple[str, ...], language: str | None) -> None:
+    intent, phrases = member(definition, "name", str), list(out.source.json.items(*place))
+    if phrases and isinstance(definition.get("priority"), int) and definition["priority"] < 0:
+        out.note(f"The intent {intent!r} is disabled, and was left out with its {plural(len(phrases), 'phrase')}.")
+        return
+    agent, domain = _object_beside(out.source, "../agent.json"), None
+    if language in member(agent, "supportedLanguages", list, []) and language != agent.get("language"):
+        domain = language
+        out.note(f"The agent's main language is not {language}, so these phrases make up the domain {language}.")
+
+    def slot_name(chunk: Any) -> str | None:
+        entity = member(chunk, "meta", str, "").removeprefix("@")
+        name = None if entity == "sys.ignore" else member(chunk, "alias", str, "") or entity.removeprefix("sys.")
+        if name and entity:
+            out.catalogs.bind(slot_label(name), entity)
+        return name
+
     def read(phrase: Any) -> None:
-        text, slots = join_chunks(member(phrase, "data", list), _slot_name)
-        if phrase.get("isTemplate") is True:
-            out.note("A template, which names entities instead of giving words, was left out.")
-        else:
-            out.add(text, nest(text, intent, slots), meta=meta)
+        if member(phrase, "data", list) and phrase.get("isTemplate") is True:
+            out.add_phrasing(intent, _template(out, join_chunks(phrase["data"], lambda chunk: None)[0]))
+            return
+        text, slots = join_chunks(phrase["data"], slot_name)
+        out.add(text, nest(text, intent, slots), domain=domain, meta={"language": language} if language else None)
 
-    out.each(out.source.json.items(*place), read)
+    out.each(phrases, read)
+    if definition.get("fallbackIntent") is True and out.lines:
+        out.contents.off_topic.append(intent_label(intent))
 
 
-def _slot_name(chunk: Any) -> str | None:
-    entity = member(chunk, "meta", str, "")
-    if entity == "@sys.ignore":
-        return None
-    return member(chunk, "alias", str, "") or entity.removeprefix("@").removeprefix("sys.") or None
+def _template(out: Collector, phrase: str) -> str:
+    """A phrase that names entities instead of giving words: ``to @sys.geo-city:destination``."""
+
+    def slot(reference: re.Match[str]) -> str:
+        name = reference[2] or reference[1].removeprefix("sys.")
+        out.catalogs.bind(slot_label(name), reference[1])
+        return f"{{{name}}}"
+
+    return _REFERENCE.sub(slot, escape_template(phrase))

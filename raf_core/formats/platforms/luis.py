@@ -10,7 +10,9 @@ from raf_core.data.frames import Frame, too_deep
 from raf_core.data.limits import MAX_FRAME_DEPTH
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.annotations.spans import from_utf16, nest, slot_label
+from raf_core.formats.annotations.tags import token_span
 from raf_core.formats.collector import Collector
+from raf_core.formats.platforms.luis_definitions import NONE_INTENT
 from raf_core.formats.text.json_documents import member
 
 
@@ -23,6 +25,8 @@ def azure_format(root: Any) -> str | None:
             return "clu"
         root = root.get("utterances")
     for row in root if isinstance(root, list) else ():
+        if isinstance(row, dict) and row.keys() & {"entityLabels", "intentLabel"}:
+            return "luis"
         entities = row.get("entities") if isinstance(row, dict) else None
         if isinstance(entities, list) and entities and isinstance(entities[0], dict):
             return "luis" if "startPos" in entities[0] else "clu" if "offset" in entities[0] else None
@@ -34,24 +38,43 @@ def read_luis(out: Collector) -> None:
 
     def read(utterance: Any) -> None:
         text = member(utterance, "text", str)
-        slots = list(_luis_slots(text, member(utterance, "entities", list, []), 1))
-        out.add(text, nest(text, member(utterance, "intent", str, None), slots))
+        entities = member(utterance, _key(utterance, "entities", "entityLabels"), list, [])
+        slots = list(_luis_slots(utterance, entities, 1))
+        intent = member(utterance, _key(utterance, "intent", "intentName", "intentLabel"), str, None)
+        out.add(text, nest(text, intent, slots))
 
     if isinstance(document.root, list):
         out.each(document.items(), read)
     else:
         out.each(document.items("utterances"), read)
         _keep_definitions(out, document.root)
+    _mark_none(out)
 
 
-def _luis_slots(text: str, entities: list[Any], depth: int) -> Iterator[Frame]:
+def _key(record: Any, *keys: str) -> str:
+    """An app's export, and the authoring API's requests and replies, each have their own names."""
+    return next((key for key in keys if isinstance(record, dict) and key in record), keys[0])
+
+
+def _mark_none(out: Collector) -> None:
+    if any(example.frame and example.frame.label == NONE_INTENT for example in out.contents.examples):
+        out.contents.off_topic.append(NONE_INTENT)
+
+
+def _luis_slots(utterance: dict[str, Any], entities: list[Any], depth: int) -> Iterator[Frame]:
     """Parents come before their children, which is how slots over the same words nest."""
     if entities and depth > MAX_FRAME_DEPTH:
         raise too_deep()
     for entity in entities:
-        span = from_utf16(text, member(entity, "startPos", int), member(entity, "endPos", int) + 1)
-        yield Frame(slot_label(member(entity, "entity", str), member(entity, "role", str, None)), (), *span)
-        yield from _luis_slots(text, member(entity, "children", list, []), depth + 1)
+        start = _key(entity, "startPos", "startCharIndex", "startTokenIndex")
+        first, last = member(entity, start, int), member(entity, start.replace("start", "end"), int)
+        if start == "startTokenIndex":
+            span = token_span(utterance["text"], member(utterance, "tokenizedText", list), first, last)
+        else:
+            span = from_utf16(utterance["text"], first, last + 1)
+        name = member(entity, _key(entity, "entity", "entityName"), str)
+        yield Frame(slot_label(name, member(entity, "role", str, None)), (), *span)
+        yield from _luis_slots(utterance, member(entity, "children", list, []), depth + 1)
 
 
 def read_clu(out: Collector) -> None:
@@ -86,13 +109,10 @@ def read_clu(out: Collector) -> None:
     out.each(document.items(*place), read)
     if "assets" in place:
         _keep_definitions(out, root["assets"])
+    _mark_none(out)
 
 
 def _keep_definitions(out: Collector, project: dict[str, Any]) -> None:
     lists = {key: value for key, value in project.items() if key != "utterances" and isinstance(value, list) and value}
     for key, value in lists.items():
         out.keep(out.format, {key: value})
-    if lists:
-        out.note(
-            f"Its definitions ({', '.join(lists)}) are not used in training. They are kept for a whole-domain export."
-        )

@@ -1,6 +1,7 @@
 """Reading Rasa's NLU data: YAML, and the older JSON and Markdown.
 
-All three keep synonyms, regexes and lookups as items shaped like YAML's: ``{"lookup": NAME, "examples": […]}``.
+All three keep synonyms, regexes and lookups as items shaped like YAML's: ``{"lookup": NAME, "examples": […]}``,
+which ``definitions`` turns into slots' values.
 Other parts of a YAML file, such as responses, are kept as ``{"section": KEY, "content": …}``.
 """
 
@@ -14,9 +15,10 @@ from raf_core.formats.annotations.markup import read_markup
 from raf_core.formats.annotations.spans import nest, slots_from_json
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import NotData
+from raf_core.formats.platforms.definitions import take_marked_values
 from raf_core.formats.text.decoding import filled_lines
 from raf_core.formats.text.json_documents import member
-from raf_core.formats.text.yaml_documents import Scalar, as_data, load_yaml
+from raf_core.formats.text.yaml_documents import UNPRINTABLE, Scalar, as_data, load_yaml
 
 KINDS = ("intent", "synonym", "regex", "lookup")
 INTENT_METADATA = "intent_metadata"
@@ -24,10 +26,17 @@ INTENT_METADATA = "intent_metadata"
 BARE_METADATA = "example_metadata"
 """The key in an example's ``meta`` for metadata that was not a mapping."""
 OFFSETS = "raf_slots"
-"""The key in an example's metadata for slots that markup cannot spell. The text is then taken literally."""
+"""The key in an example's metadata for slots that Rasa's markup cannot spell."""
+EXACT_TEXT = "raf_text"
+"""The key beside it for the utterance with its square brackets. Without it, the example's text is taken literally."""
+ROUND_BRACKETS = str.maketrans("[]", "()")
+
+NOT_ASCII = "# Rasa takes \\u for an escape in a file that is all ASCII, hence this é.\n"
 
 MARKDOWN_HEADING = re.compile(r"(?mi)^[ \t]*##[ \t]*(intent|synonym|regex|lookup)[ \t]*:(.*)$")
-_KEPT = "Synonyms, regexes and lookups are not used in training. They are kept for export."
+HAS_NLU = re.compile(r"""(?m)^[^#\n]*\bnlu["']?\s*:""")
+NO_NLU = "it is YAML with no list under the key nlu, where Rasa keeps examples"
+_ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})+")
 
 
 def read_rasa(out: Collector) -> None:
@@ -38,26 +47,35 @@ def read_rasa(out: Collector) -> None:
         _read_markdown(out)
     else:
         _read_yaml(out)
-    if any("examples" in item and "intent" not in item for _, _, item in out.contents.extras):
-        out.note(_KEPT)
+    take_marked_values(out.catalogs, out.contents.examples)
+
+
+def _unescaped(text: str) -> str:
+    """Rasa reads ``\\u00e9`` as é anywhere in a YAML file that is all ASCII."""
+
+    def spelled(escapes: re.Match[str]) -> str:
+        try:
+            chars = escapes[0].encode().decode("raw_unicode_escape").encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            return escapes[0]
+        # These would break the YAML around them, whose own quotes then give them their meaning.
+        return escapes[0] if UNPRINTABLE.search(chars) or re.search(r"[\t\"'\\\]}]", chars) else chars
+
+    return _ESCAPES.sub(spelled, text) if text.isascii() else text
 
 
 def _read_yaml(out: Collector) -> None:
-    documents = [document for document in load_yaml(out.source.text) if isinstance(document, dict)]
+    text = _unescaped(out.source.text) if HAS_NLU.search(out.source.text) else ""
+    documents = [document for document in load_yaml(text) if isinstance(document, dict)]
     if not any(isinstance(document.get("nlu"), list) for document in documents):
-        if out.source.named:
-            raise FormatError(
-                "It has no list under the key nlu, where Rasa keeps examples. Name the project's nlu.yml."
-            )
-        raise NotData("it is YAML without examples under the key nlu")
+        raise NotData(NO_NLU)
     for document in documents:
         for key, content in document.items():
             if key == "nlu" and isinstance(content, list):
                 out.each(((_line_of(item), item) for item in content), partial(_read_item, out))
             elif key != "version" and content:
                 out.keep("rasa", {"section": str(key), "content": as_data(content)})
-                out.note(f"The section {str(key)!r} is not used in training. It is kept for export.")
-    if re.search(r"(?m)^[ \t]*#", out.source.text):
+    if re.search(r"(?m)^[ \t]*#", text.removeprefix(NOT_ASCII)):
         out.note("Comments are not kept.")
 
 
@@ -124,10 +142,13 @@ def _read_example(out: Collector, intent: str, shared: Any, entry: Any) -> None:
         _note_unknown(out, entry.keys() - {"text", "metadata"})
     if shared is not None:
         meta[INTENT_METADATA] = shared
-    if isinstance(meta.get(OFFSETS), list):
-        text, slots = marked, slots_from_json(marked, meta.pop(OFFSETS), None)
-    else:
-        text, slots = read_markup(marked)
+    exact, offsets = meta.pop(EXACT_TEXT, None), meta.pop(OFFSETS) if isinstance(meta.get(OFFSETS), list) else None
+    text, slots = (marked, []) if offsets is not None and exact is None else read_markup(marked)
+    # Once the example has been edited, its metadata is out of date.
+    if isinstance(exact, str) and exact.translate(ROUND_BRACKETS) == text:
+        text = exact
+    if offsets is not None and exact in (None, text):
+        slots = slots_from_json(text, offsets, None)
     out.add(text, nest(text, intent, slots), meta=meta)
 
 
@@ -188,6 +209,13 @@ def _read_markdown(out: Collector) -> None:
         elif re.match(r"##\s*\w+\s*:", line):
             kind = ""
             raise FrameError(f"The heading {line[:40]!r} is not an intent, a synonym, a regex or a lookup. Correct it.")
+        elif re.match(r"##(?!#)", line):
+            kind = "other"
+            out.note(
+                f"The section {line.lstrip('# ')[:40]!r} is no intent, synonym, regex or lookup, and was left out."
+            )
+        elif kind == "other":
+            return
         elif line[0] not in "-*+":
             if kind == "intent" and not line.startswith("#"):
                 raise FrameError(f"The line {line[:40]!r} does not start with a dash. Write - before it.")

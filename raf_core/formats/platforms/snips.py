@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from raf_core.errors import FormatError
-from raf_core.formats.annotations.spans import join_chunks, nest
+from raf_core.formats.annotations.spans import join_chunks, nest, slot_label
 from raf_core.formats.collector import Collector
 from raf_core.formats.text.json_documents import member
 
@@ -21,8 +21,14 @@ def read_snips(out: Collector) -> None:
     if not isinstance(root, dict):
         raise FormatError("It is not an object of intents, as a Snips file is. Check the format.")
 
+    def slot_name(chunk: Any) -> str | None:
+        name, entity = member(chunk, "slot_name", str, None), member(chunk, "entity", str, None)
+        if name and entity:
+            out.catalogs.bind(slot_label(name), entity)
+        return name or entity
+
     def read(intent: str, utterance: Any) -> None:
-        text, slots = join_chunks(member(utterance, "data", list), _slot_name)
+        text, slots = join_chunks(member(utterance, "data", list), slot_name)
         out.add(text, nest(text, intent, slots))
 
     if not isinstance(root.get("intents"), dict):
@@ -33,8 +39,3 @@ def read_snips(out: Collector) -> None:
         out.each(document.items("intents", intent, "utterances"), partial(read, intent))
     if entities := root.get("entities"):
         out.keep("snips", {"entities": entities})
-        out.note("Entities are kept for a whole-domain export. Which entity each slot takes was left out.")
-
-
-def _slot_name(chunk: Any) -> str | None:
-    return member(chunk, "slot_name", str, None) or member(chunk, "entity", str, None)

@@ -9,6 +9,7 @@ from raf_core.data.notation import read_frame
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.collector import Collector, split_named
 from raf_core.formats.contents import ColumnsError, Table
+from raf_core.formats.tables.cells import holds_numbered_tags, holds_slots, in_brackets, is_frame
 from raf_core.formats.text.json_documents import is_blank, json_text
 
 COLUMN_ROLES = {
@@ -26,17 +27,17 @@ SAMPLE_ROWS = 200
 # Best first, as ``plain_name`` spells them.
 _USUAL_NAMES = {
     "text": "text utterance utterances utt sentence sentences query question phrase trainingphrase trainingphrases "
-    "usersays userinput userutterance userquery usermessage utterancetext example examples input message tokens",
+    "usersays userinput userutterance userquery usermessage utterancetext example examples input message tokens words",
     "frame": "frame semanticparse seqlogical parse logicalform",
-    "intent": "intent intentname intentlabel intents labeltext label category class",
-    "slots": "slots entities spans annotutt slotlabels slottags biotags",
+    "intent": "intent intentname intentlabel intents labeltext label category class labels cats accept choice choices",
+    "slots": "slots annotutt sentenceannotation entities spans ents slotlabels slottags biotags nertags tags",
     "split": "split partition dataset subset set",
     "domain": "domain",
     "count": "count",
     "meta": "meta metadata",
 }
 _ROLE_OF = {name: (role, rank) for role, names in _USUAL_NAMES.items() for rank, name in enumerate(names.split())}
-_FRAME_START = re.compile(r'\s*(\[\s*IN:|\{\s*"label"\s*:\s*"IN:)')
+_BOOKKEEPING = re.compile(r"(?i)(^|[\W_])id$|time|date|^annotator$|^user$|^comments$|_at$")
 _NOT_A_LABEL = re.compile(r"[\d\s:./TZ+-]*|[\da-fA-F-]{16,}")
 _SHOWN_ROWS = 8
 
@@ -48,12 +49,6 @@ def plain_name(column: str) -> str:
 
 def usual_role(column: str) -> str | None:
     return _ROLE_OF.get(plain_name(column), (None,))[0]
-
-
-def is_frame(value: Any) -> bool:
-    if isinstance(value, dict):
-        return str(value.get("label")).startswith("IN:")
-    return isinstance(value, str) and bool(_FRAME_START.match(value))
 
 
 def cell_at(record: Mapping[str, Any], column: str) -> Any:
@@ -75,7 +70,7 @@ def check_roles(columns: Mapping[str, str]) -> None:
 
 def choose_columns(out: Collector, names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     """The column for each role, which is also recorded in ``out.tables``. Raises ``ColumnsError`` if it is unclear."""
-    given = {role: _find(str(column), names, sample) if column else "" for role, column in out.columns.items()}
+    given = {role: find_column(str(column), names, sample) if column else "" for role, column in out.columns.items()}
     missing = [out.columns[role] for role, column in given.items() if column is None]
     # One mapping serves a whole import, in which other tables may have the usual names.
     mapping = {} if missing else {role: column or "" for role, column in given.items()}
@@ -84,28 +79,32 @@ def choose_columns(out: Collector, names: Sequence[str], sample: Sequence[Mappin
     if mapping.get("intent"):
         mapping.setdefault("frame", "")
     problem = _add_by_name(mapping, names, sample)
-    guessed = _add_by_content(mapping, names, sample)
+    guessed = _add_by_content(mapping, names, sample, spans_too=not asked)
     mapping = {role: mapping[role] for role in COLUMN_ROLES if mapping.get(role)}
-    shown = [{name: _as_text(cell_at(row, name)) for name in names} for row in sample[:_SHOWN_ROWS]]
-    table = Table(out.source.name, tuple(names), mapping, shown)
-    out.tables.append(table)
-    if problem := problem or _what_is_missing(mapping, names, sample, asked):
+    shown = shown_rows(names, sample)
+    problem = problem or _what_is_missing(mapping, names, sample, asked)
+    out.tables.append(table := Table(out.source.name, tuple(names), mapping, shown, out.sheet, not problem))
+    if problem:
         raise columns_error(f"It has no column {missing[0]!r}." if missing else problem, table)
     if guessed:
         out.note(f"Going by their contents, {' and '.join(f'{mapping[role]!r} is the {role}' for role in guessed)}.")
     return mapping
 
 
+def shown_rows(names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
+    return [{name: _as_text(cell_at(row, name)) for name in names} for row in sample[:_SHOWN_ROWS]]
+
+
 def columns_error(problem: str, table: Table) -> ColumnsError:
     listed = ", ".join(repr(name[:40]) for name in table.columns[:20]) + ("…" if table.columns[20:] else "")
     return ColumnsError(
-        f"{problem} Its columns are {listed}. Choose them in the preview, or with --column text=NAME and "
-        "--column intent=NAME (or frame=NAME).",
+        f"{problem} Its columns are {listed}. Choose which holds the text, and which the intent or frame "
+        "(--column text=NAME --column intent=NAME).",
         table,
     )
 
 
-def _find(column: str, names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> str | None:
+def find_column(column: str, names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> str | None:
     if column in names or any(cell_at(row, column) is not None for row in sample):
         return column
     if alike := [name for name in names if plain_name(name) == plain_name(column)]:
@@ -130,8 +129,12 @@ def _add_by_name(mapping: dict[str, str], names: Sequence[str], sample: Sequence
         role, values = _ROLE_OF[plain_name(name)][0], _values(sample, name)
         if role == "intent" and _holds_frames(sample, name):
             role = "frame"
-        elif role == "intent" and values and all(isinstance(value, list) and _is_spans(value) for value in values):
+        elif role == "intent" and (holds_slots(values) or holds_numbered_tags(values)):
             role = "slots"
+        elif (role == "intent" and values and all(value == [] for value in values)) or (
+            plain_name(name) == "tags" and not (holds_slots(values) or holds_numbered_tags(values))
+        ):
+            continue
         if role == "split" and plain_name(name) != "split" and not all(split_named(str(it)) for it in values):
             continue
         if role not in mapping:
@@ -142,12 +145,10 @@ def _add_by_name(mapping: dict[str, str], names: Sequence[str], sample: Sequence
     return problem
 
 
-def _is_spans(value: list[Any]) -> bool:
-    return all(isinstance(item, dict | list) for item in value)
-
-
-def _add_by_content(mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Take the only column of frames as the frame, and the only column that those frames fit as the text."""
+def _add_by_content(
+    mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]], *, spans_too: bool
+) -> list[str]:
+    """Take the only column of frames or of spans as such, and the only column that those frames fit as the text."""
     guessed = []
     if "frame" not in mapping:
         frames = [name for name in names if name not in mapping.values() and _holds_frames(sample, name)]
@@ -161,7 +162,31 @@ def _add_by_content(mapping: dict[str, str], names: Sequence[str], sample: Seque
         if texts and all(len({squeeze(str(cell_at(row, name))) for name in texts}) == 1 for row in sample[:10]):
             mapping["text"] = texts[0]
             guessed.insert(0, "text")
+    if spans_too and not mapping.keys() & {"frame", "slots"}:
+        free = [name for name in names if name not in mapping.values() and usual_role(name) != "text"]
+        spans = [name for name in free if name != "sents" and holds_slots(_values(sample, name))]
+        if len(spans) == 1:
+            mapping["slots"] = spans[0]
+            guessed.append("slots")
+    is_bare = not mapping.keys() & {"text", "frame", "intent"} and all(map(str.isdecimal, names))
+    if is_bare and (pair := _text_and_intent([name for name in names if name not in mapping.values()], sample)):
+        mapping["text"], mapping["intent"] = pair
+        guessed += ["text", "intent"]
     return guessed
+
+
+def _text_and_intent(names: Sequence[str], sample: Sequence[Mapping[str, Any]]) -> tuple[str, str] | None:
+    """Of the two columns of words in a table with no header, the one of utterances has more words, and varies more."""
+    columns = {name: [str(value) for value in _values(sample, name)] for name in names}
+    sizes = {
+        name: (sum(len(cell.split()) for cell in cells), len(set(cells)))
+        for name, cells in columns.items()
+        if not all(map(_NOT_A_LABEL.fullmatch, cells))
+    }
+    if len(sizes) != 2:
+        return None
+    intent, text = sorted(sizes, key=sizes.__getitem__)
+    return (text, intent) if sizes[text] != sizes[intent] and sizes[text][1] >= sizes[intent][1] else None
 
 
 def _fits(sample: Sequence[Mapping[str, Any]], text: str, frame: str) -> bool:
@@ -170,7 +195,10 @@ def _fits(sample: Sequence[Mapping[str, Any]], text: str, frame: str) -> bool:
         words, bracket = cell_at(row, text), cell_at(row, frame)
         try:
             fitting += bool(
-                isinstance(words, str) and isinstance(bracket, str) and words and read_frame(bracket, words)
+                isinstance(words, str)
+                and isinstance(bracket, str)
+                and words
+                and read_frame(in_brackets(bracket), words)
             )
         except FrameError:
             continue
@@ -185,7 +213,7 @@ def _what_is_missing(
     if asked or mapping.keys() & {"frame", "intent"}:
         return None
     for name in names:
-        if name not in mapping.values() and not re.search("(?i)(^|[\\W_])id$|time|date", name):
+        if name not in mapping.values() and not _BOOKKEEPING.search(name):
             values = _values(sample, name)
             if any(isinstance(value, str) and not _NOT_A_LABEL.fullmatch(value) for value in values):
                 return (

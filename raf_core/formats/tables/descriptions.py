@@ -9,7 +9,7 @@ from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
-from raf_core.formats.losses import Losses
+from raf_core.formats.losses import Losses, knowledge_counts
 from raf_core.formats.text.delimited import csv_line
 from raf_core.formats.text.json_documents import member
 from raf_core.wording import plural
@@ -80,6 +80,7 @@ def write_descriptions(contents: Contents, losses: Losses) -> Iterator[str]:
     yield "\ufeff"
     yield from description_lines(contents, _labels_in_use(contents))
     losses.left_out = len(contents.examples)
+    losses.only_in_a_domain(knowledge_counts(contents))
     if contents.examples:
         losses.say(
             f"This file holds only descriptions and example values, not the {plural(losses.left_out, 'example')}."

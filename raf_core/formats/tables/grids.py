@@ -1,13 +1,15 @@
 """Rows of cells, from a text file or a sheet: finding the header, and what kind of table it heads."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
-from raf_core.formats.tables import descriptions, top
-from raf_core.formats.tables.columns import SAMPLE_ROWS, is_frame, plain_name, usual_role
+from raf_core.formats.tables import descriptions, knowledge, top
+from raf_core.formats.tables.cells import is_frame
+from raf_core.formats.tables.columns import SAMPLE_ROWS, plain_name, usual_role
 from raf_core.formats.tables.lists import read_lines
 from raf_core.formats.tables.records import read_records
 from raf_core.formats.text.decoding import filled_lines
@@ -15,7 +17,9 @@ from raf_core.formats.text.delimited import Row, find_separator, split_rows, ung
 from raf_core.wording import plural
 
 _TITLE_ROWS = 30
-_OTHER_HEADINGS = ("description", "values", "scenario")
+_OTHER_HEADINGS = ("description", "values", "scenario", "slot", "closed", "template", "offtopic")
+# Three words that begin in lower case or end a sentence are no heading.
+_SENTENCE = re.compile(r"\s*(?=[a-z]|I |.*[.?!]\s*$)\S+ \S+ \S.*")
 _TOPV2_FRAMES = ("semanticparse", "seqlogical")
 
 
@@ -61,11 +65,14 @@ def read_grid(out: Collector, rows: Iterable[Row], split: str | None = None, *, 
             read_lines(out, ((line, _only(cells)) for line, cells in body), split)
             return
     else:
-        body, names = (row for row in chain(head, rows) if row[0] > header_line), _names(header)
+        body, names = (row for row in chain(head, rows) if row[0] > header_line), column_names(header)
         if head[0][0] < header_line:
             out.note(f"The lines above the header, which is line {header_line}, were passed over.")
     records = _records(out, body, names, header)
     plain = {plain_name(name): name for name in reversed(names)}
+    if not out.columns and (kind := knowledge.kind_of(plain)):
+        knowledge.read_rows(out, kind, records, plain)
+        return
     if not out.columns and not any(usual_role(name) == "text" for name in names):
         if "label" in plain and plain.keys() & {"description", "values"}:
             descriptions.read_description_rows(out, records, plain)
@@ -106,20 +113,20 @@ def _find_header(rows: list[tuple[int, list[str]]], out: Collector) -> tuple[int
         return next((line for line, cells in above if "IN:" in "".join(cells)), framed[0]), None
     (line, first), below = rows[wide[0]], [cells for _, cells in rows[wide[0] + 1 :]]
     # A label recurs down its column, and a heading does not.
-    recurs = any(
-        cell.strip() and cells[at : at + 1] == [cell]
+    once = [
+        cell
         for at, cell in enumerate(first)
-        for cells in below
-        if cells != first
-    )
-    return (0, None) if recurs and not header_score(first, out.columns.values()) else (line, first)
+        if not any(cell.strip() and cells[at : at + 1] == [cell] for cells in below if cells != first)
+    ]
+    is_data = len(once) < len(first) or any(map(_SENTENCE.fullmatch, first))
+    return (0, None) if is_data and not header_score(once, out.columns.values()) else (line, first)
 
 
 def _is_sure_heading(cells: list[str]) -> bool:
     return plain_name("".join(cells)) in ("text", "utterance", "utterances", "scenario")
 
 
-def _names(header: list[str]) -> list[str]:
+def column_names(header: list[str]) -> list[str]:
     names, seen = [], Counter[str]()
     for number, cell in enumerate(header, 1):
         name = cell.strip() or str(number)

@@ -7,9 +7,10 @@ from raf_core.errors import FormatError
 from raf_core.formats.collector import Collector, Where, split_named
 from raf_core.formats.tables.columns import usual_role
 from raf_core.formats.tables.descriptions import read_description_json
+from raf_core.formats.tables.labelling import is_pair, is_task, with_names
 from raf_core.formats.tables.lists import read_lines
 from raf_core.formats.tables.records import read_records
-from raf_core.formats.text.json_documents import Place
+from raf_core.formats.text.json_documents import Place, member
 
 _PHRASE_KEYS = ("examples", "utterances", "patterns", "samples", "phrases")
 _NAME_KEYS = ("intent", "name", "tag", "label")
@@ -18,10 +19,17 @@ _NAME_KEYS = ("intent", "name", "tag", "label")
 def is_table(root: Any) -> bool:
     """Whether a document that was found in a folder has rows, rather than being, say, a package's settings."""
     if isinstance(root, list):
-        return bool(root) and isinstance(root[0], dict) and any(map(_may_hold_words, root[0].values()))
+        first = next(filter(None, root), None)
+        return is_pair(first) or (isinstance(first, dict) and any(map(_may_hold_words, first.values())))
     if not isinstance(root, dict) or not root:
         return False
     lists = [value for value in root.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    if (
+        is_task(root)
+        or _is_viewer_page(root)
+        or any(isinstance(it, list) and any(map(is_pair, it[:5])) for it in root.values())
+    ):
+        return True
     return _is_descriptions(root) or any(
         usual_role(key) == "text" for rows in (root, *(it[0] for it in lists)) for key in rows
     )
@@ -29,6 +37,11 @@ def is_table(root: Any) -> bool:
 
 def _may_hold_words(value: Any) -> bool:
     return isinstance(value, dict | list) or (isinstance(value, str) and (" " in value or not value.isascii()))
+
+
+def _is_viewer_page(root: dict[str, Any]) -> bool:
+    """Whether it is what the Hugging Face dataset viewer's API returns."""
+    return isinstance(root.get("features"), list) and isinstance(root.get("rows"), list)
 
 
 def _is_descriptions(root: dict[str, Any]) -> bool:
@@ -43,6 +56,12 @@ def read_json(out: Collector) -> None:
         raise FormatError("It holds no list of examples. Check that the export is complete.")
     elif _is_descriptions(root):
         read_description_json(out)
+    elif _is_viewer_page(root):
+        features = {member(feature, "name", str): feature.get("type") for feature in root["features"]}
+        rows = ((place, member(row, "row", dict)) for place, row in out.source.json.items("rows"))
+        read_records(out, with_names(rows, features))
+    elif is_task(root) or "paragraphs" in root:
+        read_records(out, [((), root)])
     elif _is_by_column(root, out):
         read_records(out, _rows_of_columns(root))
     elif isinstance(root.get("columns"), list) and isinstance(root.get("data"), list):
@@ -115,7 +134,7 @@ def _read_list(out: Collector, place: Place, rows: list[Any], split: str | None)
     items = out.source.json.items(*place)
     if rows and all(isinstance(row, str) for row in rows):
         read_lines(out, items, split)
-    elif rows and isinstance(rows[0], list):
+    elif rows and isinstance(rows[0], list) and not is_pair(rows[0]):
         names = [str(number) for number in range(1, len(rows[0]) + 1)]
         if any(isinstance(cell, str) and usual_role(cell) == "text" for cell in rows[0]):
             names = [str(cell) for cell in next(items)[1]]

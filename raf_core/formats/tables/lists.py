@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from raf_core.data.notation import read_annotated
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.tables.columns import is_frame
+from raf_core.formats.tables.cells import in_brackets, is_frame
 from raf_core.formats.text.decoding import filled_lines
 
 
@@ -16,7 +16,7 @@ def read_text(out: Collector) -> None:
 def read_lines(out: Collector, lines: Iterable[tuple[Where, str | FrameError]], split: str | None = None) -> None:
     def read(line: str) -> None:
         if is_frame(line):
-            out.add(*read_annotated(line), split=split)
+            out.add(*read_annotated(in_brackets(line)), split=split)
         else:
             out.add(line.strip().lstrip("\ufeff"), split=split)
 

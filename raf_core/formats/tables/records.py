@@ -12,13 +12,17 @@ from raf_core.data.frames import Frame, too_large
 from raf_core.data.limits import MAX_FRAME_NODES
 from raf_core.errors import FrameError
 from raf_core.formats.annotations.markup import has_markup, read_annotation, read_markup
-from raf_core.formats.annotations.spans import intent_label, nest, respaced, slot_label, slots_from_json
+from raf_core.formats.annotations.spans import NO_INTENT, intent_label, nest, respaced, slot_label, slots_from_json
 from raf_core.formats.annotations.tags import TAG, join_tokens, slots_from_tags
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.tables.columns import SAMPLE_ROWS, cell_at, choose_columns, is_frame, plain_name, usual_role
+from raf_core.formats.tables.cells import in_brackets, is_frame
+from raf_core.formats.tables.columns import SAMPLE_ROWS, cell_at, choose_columns, plain_name, usual_role
+from raf_core.formats.tables.labelling import flattened
 from raf_core.formats.text.json_documents import json_text, parse_json
 
 _PATH_DEPTH = 5
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_LIST_OF_TEXTS = re.compile(rf"\[(?:(?:{_QUOTED.pattern})[,\s]*+)++\]")
 _WHOLE_NUMBER = re.compile(r"(\d{1,12}|\d{1,3}(?:[,' \xa0\u202f]\d{3}){1,3})(?:[.,]00?)?")
 
 
@@ -29,7 +33,9 @@ def read_records(
 
     A row is a mapping, or the ``FrameError`` that reading it gave. JSON objects have no header to give ``names``.
     """
-    rows = iter(rows)
+    # Columns that were asked for are paths into the records as they stand.
+    as_they_are = names is not None or any("." in str(column) for column in out.columns.values())
+    rows = iter(rows) if as_they_are else flattened(out, rows)
     first = list(islice(rows, SAMPLE_ROWS))
     sample = [row for _, row in first if isinstance(row, dict)]
     from_json = names is None
@@ -51,7 +57,8 @@ def read_records(
                     unused[key] = None
         for name in [name for name in unused if from_json or row.get(name)]:
             left_out[name] = unused.pop(name)
-        _read_row(out, {role: cell_at(row, column) for role, column in mapping.items()}, mapping, split)
+        cells = {role: cell_at(row, column) for role, column in mapping.items()}
+        _read_row(out, cells | {"tokens": row.get("tokens") or row.get("words")}, mapping, split)
 
     out.each(chain(first, rows), read)
     if left_out:
@@ -74,9 +81,9 @@ def _is_whole(key: str) -> bool:
 
 def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], split: str | None) -> None:
     text: Any = cells["text"]
-    tokens: list[str] | None = None
-    if isinstance(text, list) and all(isinstance(token, str) for token in text):
-        tokens = text
+    is_tokens = isinstance(text, list) or plain_name(mapping["text"]) in ("tokens", "words")
+    tokens = _tokens(text if is_tokens else cells["tokens"])
+    if is_tokens and tokens is not None:
         text = join_tokens(" ".join(tokens))
     if text is None:
         raise FrameError(f'The row has no "{mapping["text"]}". Give it an utterance.')
@@ -93,6 +100,9 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
             text, slots = read_markup(text)
         else:
             slots = []
+        if slots and not intent and not mapping.keys() & {"intent", "frame"}:
+            intent = NO_INTENT
+            out.note(f"The file has spans but names no intents, so the intent is IN:{NO_INTENT}. Rename it.")
         frame = nest(text, intent, slots)
     if frame is None and _is_total(text, cells):
         out.note(f"The row {text!r} sums up the table, and was passed over.")
@@ -107,6 +117,13 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
     )
     if intent and (root := out.contents.examples[-1].gold.label) != intent_label(intent):
         out.note(f"The intent {intent!r} is not the frame's, {root}. The frame was taken.", kind="other intent")
+
+
+def _tokens(value: Any) -> list[str] | None:
+    """The words in a list, or in a cell that spells one, with or without the commas that NumPy leaves out."""
+    if isinstance(value, str) and _LIST_OF_TEXTS.fullmatch(value):
+        value = _literal(f"[{', '.join(_QUOTED.findall(value))}]")
+    return value if isinstance(value, list) and all(isinstance(token, str) for token in value) else None
 
 
 def _is_total(text: str, cells: dict[str, Any]) -> bool:
@@ -129,7 +146,7 @@ def _name(cells: dict[str, Any], role: str) -> str | None:
 def _frame(value: Any) -> Frame | str | None:
     if isinstance(value, str):
         if not value.lstrip().startswith("{"):
-            return value if value.strip() else None
+            return in_brackets(value) if value.strip() else None
         value = parse_json(value, "The frame")
     return None if value is None else Frame.from_dict(value)
 
@@ -144,11 +161,15 @@ def _slots(out: Collector, text: str, tokens: list[str] | None, value: Any) -> l
             spelled, slots = read_markup(value) if has_markup(value) else read_annotation(value)
             return respaced(slots, spelled, text)
         else:
-            value = _literal(value)
+            value = _tokens(value) or _literal(value)
     if isinstance(value, dict):
         return _slots_by_words(text, value)
     if not isinstance(value, list):
         raise FrameError(f"The slots must be a list of spans or of tags, but are {json_text(value)[:40]}.")
+    if value and all(type(tag) is int for tag in value):
+        raise FrameError(
+            "The tags are numbers, and the file lacks their names. Export names, or the data set as Parquet."
+        )
     if value and all(isinstance(tag, str) for tag in value):
         return slots_from_tags(text, tokens or text.split(), value)
     return slots_from_json(text, value, out.note)

@@ -33,16 +33,16 @@ _MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):\1(\d{1,7})"')
 
 def read_xlsx(out: Collector) -> None:
     failures: list[ColumnsError] = []
-    sheets = _sheets(out.source.data)
+    sheets = read_sheets(out.source.data)
     for title, rows, retyped in sheets:
         rejected, before = len(out.rejected), len(out.tables)
-        out.format = "xlsx"
+        out.format, out.sheet = "xlsx", title if len(sheets) > 1 else ""
         try:
             # Beside other sheets, one with a single column of words is more likely a page of notes than a list.
             read_grid(out, rows, split_named(title), needs_header=len(sheets) > 1)
         except ColumnsError as error:
             failures.append(error)
-            out.note(f"The sheet {title!r} was passed over, since its columns were not recognised.")
+            out.note(f"The sheet {title!r} was passed over, since its columns are unclear. Choose them to read it.")
             continue
         if len(sheets) > 1:
             out.rejected[rejected:] = [it.about(f"In the sheet {title!r}: ") for it in out.rejected[rejected:]]
@@ -53,10 +53,9 @@ def read_xlsx(out: Collector) -> None:
     out.format = "xlsx"
     if failures and len(failures) == len(sheets):
         raise max(failures, key=lambda failure: len(failure.table.columns))
-    out.tables = [table for table in out.tables if not any(table is failure.table for failure in failures)]
 
 
-def _sheets(data: bytes) -> list[tuple[str, list[Row], dict[int, tuple[int, str]]]]:
+def read_sheets(data: bytes) -> list[tuple[str, list[Row], dict[int, tuple[int, str]]]]:
     """The title and rows of each sheet that is shown and not empty, and the first date in each column."""
     import openpyxl
 
@@ -65,7 +64,9 @@ def _sheets(data: bytes) -> list[tuple[str, list[Row], dict[int, tuple[int, str]
     try:
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+            shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            limits.check_rows(sum(archive.read(sheet._worksheet_path).count(b"</c></row>") - 1 for sheet in shown))
+            for sheet in shown:
                 # Read-only sheets do not tell of formulas or merged cells; loading in full is many times slower.
                 xml = archive.read(sheet._worksheet_path)
                 values = _values(sheet)

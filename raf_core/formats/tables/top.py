@@ -12,7 +12,7 @@ from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
-from raf_core.formats.tables.columns import is_frame
+from raf_core.formats.tables.cells import in_brackets, is_frame
 from raf_core.formats.text.delimited import Row, split_rows
 
 _WIDTHS = {"top": 3, "mtop": 8}
@@ -41,7 +41,7 @@ def read_rows(out: Collector, rows: Iterable[Row], layout: str) -> None:
         if len(cells) < min(width, 7) or any(map(str.strip, cells[width:])):
             raise FrameError(f"The row has {len(cells)} of {layout.upper()}'s {width} cells. Check its tabs.")
         if layout == "top":
-            out.add(cells[0], cells[2])
+            out.add(cells[0], in_brackets(cells[2]))
         else:
             number, _, offsets, text, domain, locale, bracket = cells[:7]
             meta = {"id": number.strip(), "locale": locale.strip()}

@@ -14,7 +14,7 @@ _ENCODINGS = (
 )
 LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _FENCE = re.compile(r"```\w*(?=\n)")
-_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,15}[^\x00-\x7f]\w{0,15}")
+_FOREIGN = re.compile(r"[^\x00-\x7f]\w{0,15}")
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
@@ -29,13 +29,14 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
         line = data[: error.start].decode(name, "ignore").count("\n") + 1
         raise FormatError(
             f"Line {line} holds bytes that are not {name.upper()} text, so it is not a text file, or is damaged, or "
-            "mixes encodings. Save it as UTF-8, or give --encoding."
+            "mixes encodings. Save it as UTF-8, or choose the encoding (--encoding)."
         ) from None
     note = None
-    if not encoding and not name.lower().startswith("utf") and (word := _FOREIGN_WORD.search(text)):
+    if not encoding and not name.lower().startswith("utf") and (foreign := _FOREIGN.search(text)):
+        word = re.split("[^A-Za-z]", text[max(0, foreign.start() - 15) : foreign.start()])[-1] + foreign[0]
         note = (
-            f"It is not UTF-8 and was read as {name}, which gives {word[0]!r}. "
-            "If that looks wrong, save it as UTF-8, or give --encoding."
+            f"It is not UTF-8 and was read as {name}, which gives {word!r}. "
+            "If that looks wrong, save it as UTF-8, or choose the encoding (--encoding)."
         )
     # Old tools end a file with Ctrl-Z.
     text = text.lstrip("\ufeff").removesuffix("\x1a")

@@ -92,6 +92,7 @@ class JsonDocument:
         if not isinstance(part, list):
             name = f'"{place[-1]}"' if place else "The file"
             raise FormatError(f"{name} must be a list, but is {_shown(part)}. Check the format.")
+        limits.check_rows(len(part))
         for index, item in enumerate(part):
             yield (*place, index), item
 

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from raf_core.data.slots import SlotSpec
 from raf_core.errors import FormatError
 from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES, read_paths, write_path
 from tests.core.formats.files import SPELLINGS, WITH_OFFSETS, notes_of, rows_of, zipped
@@ -64,7 +65,7 @@ def test_spans_texts_and_names_are_read_exactly(spelled, spelling):
 @pytest.mark.parametrize("format", EXAMPLE_WRITERS)
 def test_spans_texts_and_names_survive_every_export(spelled, exported, format):
     written, again, _ = exported(spelled("native", rows_for(format)), format)
-    assert written.losses == []
+    assert [loss for loss in written.losses if "more than one /" not in loss] == []
     assert sorted(rows_of(again)) == sorted(rows_for(format))
 
 
@@ -149,7 +150,7 @@ def test_a_value_is_exported_or_listed(read, exported, format):
     written, again, _ = exported(read("a.yml", SYNONYM_FILES["a.yml"]), format)
     kept = again.contents.examples[0].frame.children[0].value == "06:30"
     assert kept == (format not in ("topv2", "bio", "conll"))
-    assert kept != any("values" in loss for loss in written.losses)
+    assert kept != any("Slot values" in loss for loss in written.losses)
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -222,13 +223,11 @@ UNMODELLED = {
 @pytest.mark.parametrize("format", EXAMPLE_WRITERS)
 @pytest.mark.parametrize("name", UNMODELLED)
 def test_what_is_not_modelled_is_exported_or_listed(read, exported, name, format):
-    items = [
-        {"synonym": "NY", "examples": ["NYC"]},
-        {"regex": "zip", "examples": ["\\d{5}"]},
-        {"lookup": "city", "examples": ["Oslo"]},
-    ]
+    contents = read(name, UNMODELLED[name]).contents
+    assert contents.slots == {"SL:zip": SlotSpec(pattern="\\d{5}"), "SL:city": SlotSpec(phrases={"Oslo": "Oslo"})}
+    assert contents.extras == [("default", "rasa", {"synonym": "NY", "examples": ["NYC"]})]
     written, again, _ = exported(read(name, UNMODELLED[name]), format)
     if format in ("rasa", "domain"):
-        assert sorted((item for *_, item in again.contents.extras), key=str) == sorted(items, key=str)
+        assert again.contents == contents
     else:
-        assert "3 items kept from rasa files" in written.losses[0]
+        assert "1 item kept from rasa files, such as responses; 1 listed phrase; 1 pattern" in written.losses[0]

@@ -10,6 +10,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.errors import FormatError
 from raf_core.formats import READ_FORMATS, limits, read_paths
+from raf_core.formats.collector import Collector
 from tests.core.formats.files import SAMPLES, SPELLINGS, rows_of, workbook, zipped
 
 TABLE = "text,intent\nhi,greet\n"
@@ -103,6 +104,23 @@ def test_there_is_a_limit_on_rows(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 600)
     with pytest.raises(FormatError, match="more than 600 rows"):
         read("a.zip", zipped({"a.txt": "hello there\n" * 5000}))
+
+
+@pytest.mark.parametrize("spelling", [name for name in SPELLINGS if name != "xlsx"])
+def test_a_file_past_the_row_limit_is_refused_before_any_row_is_read(save, tmp_path, monkeypatch, spelling):
+    monkeypatch.setattr(limits, "MAX_ROWS", 40)
+    rows = [(f"say it, {number}", "say", [("it", 4, 6)]) for number in range(42)]
+    save(SPELLINGS[spelling](rows[:39]))
+    assert read_paths([tmp_path]).rows == 39
+    save(SPELLINGS[spelling](rows))
+    monkeypatch.setattr(Collector, "add", lambda *row, **more: pytest.fail("A row was read."))
+    with pytest.raises(FormatError, match="more than 40 rows"):
+        read_paths([tmp_path])
+
+
+def test_blank_lines_and_line_breaks_in_cells_are_no_rows(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 40)
+    assert read("a.csv", "text,intent\n" + '"two\nlines",say\n,\n\n' * 40).rows == 40
 
 
 INTACT = {path.name: path.read_bytes() for path in sorted(SAMPLES.glob("*.*")) if path.name != "README.md"} | {

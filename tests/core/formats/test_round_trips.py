@@ -107,14 +107,14 @@ def test_descriptions_and_values_survive_csv(there_and_back, descriptions, value
 @settings(max_examples=15)
 @given(framed(), names, descriptions, values, st.dictionaries(pieces, json_data, max_size=2))
 def test_a_whole_domain_comes_back(there_and_back, pair, domain, descriptions, values, item):
-    contents = Contents([], [(pair[1].scenario, domain)], descriptions, values, [(domain, "rasa", item)])
+    contents = Contents([], [(pair[1].scenario, domain)], descriptions, values, [(domain, "other", item)])
     assert there_and_back(contents, "domain")[1] == contents
 
 
 @settings(max_examples=15)
 @given(names, st.lists(words, max_size=3), json_data)
-def test_rasas_lookups_come_back(there_and_back, name, entries, metadata):
-    extras = [(DEFAULT_DOMAIN, "rasa", {"lookup": name, "metadata": metadata, "examples": entries})]
+def test_rasas_synonyms_come_back_though_no_slot_takes_them(there_and_back, name, entries, metadata):
+    extras = [(DEFAULT_DOMAIN, "rasa", {"synonym": name, "metadata": metadata, "examples": entries})]
     assert there_and_back(Contents([make_example("hi", "[IN:hi ]")], extras=extras), "rasa")[1].extras == extras
 
 

@@ -88,7 +88,7 @@ def test_legacy_encodings_are_guessed_and_the_guess_is_shown(read, encoding, lin
 @pytest.mark.parametrize("encoding", ["mac_roman", "cp850"])
 def test_one_accent_leaves_the_encoding_open_so_the_note_names_the_flag(read, encoding):
     content = "text,intent\nrain in Malmö,weather\n".encode(encoding)
-    assert "give --encoding" in notes_of(read("a.csv", content))
+    assert "(--encoding)" in notes_of(read("a.csv", content))
     assert rows_of(read("a.csv", content, encoding=encoding))[0][0] == "rain in Malmö"
 
 

@@ -207,6 +207,17 @@ def test_a_workbook_with_several_sheets(read):
     assert "The sheet 'Notes' was passed over" in notes_of(reading)
 
 
+def test_each_sheet_can_be_mapped_by_itself(read):
+    first, second = [["Satz", "Absicht"], ["hi, you", "greet"]], [["But", "Phrase dite"], ["cancel", "stop it"]]
+    content, one = workbook({"One": first, "Two": second}), {"text": "Satz", "intent": "Absicht"}
+    with pytest.raises(ColumnsError) as caught:
+        read("a.xlsx", content)
+    assert [table.name for table in caught.value.tables] == ["a.xlsx, sheet One", "a.xlsx, sheet Two"]
+    assert [table.was_read for table in read("a.xlsx", content, columns=one).tables] == [True, False]
+    mappings = {"a.xlsx, sheet One": one, "a.xlsx, sheet Two": {"text": "2", "intent": "But"}}
+    assert rows_of(read("a.xlsx", content, table_columns=mappings)) == TWO
+
+
 def test_cells_that_a_spreadsheet_retyped_or_merged(read):
     cells = [7, 1.5, True, "=1+1", datetime.time(6, 30)]
     rows = [["text", "intent"], *([cell, "say"] for cell in cells)]
