@@ -22,7 +22,8 @@ class Frame:
 
     ``start`` and ``end`` count code points in the utterance, end exclusive. A leaf slot always has them
     (equal, if it is empty); another node has them where its source gave them; a scenario has none.
-    ``value`` and ``meta`` hold JSON data from other tools, kept for export and never read by a model.
+    In a parse, ``value`` is what a leaf's words resolve to. In an example, it and ``meta`` hold JSON data from other
+    tools, kept for export and never read by a model.
     """
 
     label: str
@@ -152,6 +153,14 @@ def relabel(frame: Frame, names: Mapping[str, str]) -> Frame:
     """The frame with the labels in ``names`` replaced."""
     children = tuple(relabel(child, names) for child in frame.children)
     return replace(frame, label=names.get(frame.label, frame.label), children=children)
+
+
+def shift(frame: Frame, by: int) -> Frame:
+    """The frame for a text that has ``by`` more code points in front."""
+    moved = replace(frame, children=tuple(shift(child, by) for child in frame.children))
+    if frame.start is None or frame.end is None:
+        return moved
+    return replace(moved, start=frame.start + by, end=frame.end + by)
 
 
 @lru_cache(maxsize=16_384)

@@ -36,13 +36,20 @@ class Candidate:
 class Parse:
     """A parser's answer. ``frame`` is None if it abstains; ``confidence`` estimates the chance of an exact match.
 
-    ``candidates`` holds the best candidates, best first, even when it abstains.
+    ``candidates`` holds the best candidates, best first, even when it abstains. ``frames`` has a frame for each
+    request in the utterance, in text order. Of several, ``frame`` and ``candidates`` are the first one's, and
+    ``confidence`` is that of them all.
     """
 
     text: str
     frame: Frame | None
     confidence: float
     candidates: tuple[Candidate, ...] = ()
+    frames: tuple[Frame, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.frame and not self.frames:
+            object.__setattr__(self, "frames", (self.frame,))
 
     @property
     def scenario(self) -> str | None:
@@ -58,6 +65,7 @@ class Parse:
         return {
             "text": self.text,
             "frame": self.frame.to_dict() if self.frame else None,
+            "frames": [frame.to_dict() for frame in self.frames],
             "scenario": self.scenario,
             "confidence": self.confidence,
             "is_new": self.is_new,

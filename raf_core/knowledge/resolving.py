@@ -1,0 +1,85 @@
+"""From a leaf's words to its value: a canonical value, a number, seconds, or an ISO 8601 date or date and time."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from raf_core.data.frames import Frame
+from raf_core.data.slots import SlotSpec
+from raf_core.data.words import WordCutter
+from raf_core.errors import KnowledgeError
+from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
+from raf_core.knowledge.matching import pattern_spans
+from raf_core.knowledge.typed_spans import typed_spans
+from raf_core.knowledge.typed_values import read_datetime, read_duration, read_number
+from raf_core.wording import quoted
+
+Value = str | int | float
+
+
+def read_now(now: datetime | str | None) -> datetime:
+    """The moment that dates are resolved against: the given one, in ISO 8601 if it is text, or else the clock's."""
+    if now is None:
+        return datetime.now().replace(microsecond=0)
+    try:
+        return now if isinstance(now, datetime) else datetime.fromisoformat(now.strip())
+    except ValueError:
+        raise KnowledgeError(f"{quoted(now)} is not a moment in ISO 8601. Write it as 2026-03-04T18:30.") from None
+
+
+def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
+    """The value of a slot's words, or None where there is any doubt.
+
+    A listed phrase comes first, then the type, then a phrase with a slip. A closed list leaves nothing to the type.
+    """
+    listed = _listed(spec, words)
+    if listed and listed.strength == 1:
+        return _canonical(spec, listed, now)
+    typed = None if spec.closed and spec.phrases else _typed(spec.type, words, now)
+    return _canonical(spec, listed, now) if typed is None and listed else typed
+
+
+def resolve_frame(frame: Frame, text: str, slots: Mapping[str, SlotSpec], now: datetime) -> Frame:
+    """The frame with a ``value`` on each leaf that resolves. Other leaves keep whatever value they came with."""
+    if not frame.is_leaf:
+        return replace(frame, children=tuple(resolve_frame(child, text, slots, now) for child in frame.children))
+    value = resolve(slots[frame.label], frame.text_in(text), now) if frame.label in slots else None
+    return frame if value is None else replace(frame, value=value)
+
+
+def allows(spec: SlotSpec, words: str) -> bool:
+    """Whether the words are a listed phrase, fit the pattern, or are of the type."""
+    words = words.strip()
+    if _listed(spec, words) or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
+        return True
+    if spec.type == "text" or (spec.closed and spec.phrases):
+        return False
+    spans = [(start, end) for start, end, _ in typed_spans(words, spec.type)]
+    return (0, len(words)) in spans or _typed(spec.type, words, read_now(None)) is not None
+
+
+def _listed(spec: SlotSpec, words: str) -> Listed | None:
+    if not spec.phrases:
+        return None
+    spans = WordCutter()(words)
+    solid = [index for index, (start, end) in enumerate(spans) if phrase_key(words[start:end])]
+    whole = (solid[0], solid[-1] + 1) if solid else None
+    return next((listed for first, last, listed in catalog_of(spec).scan(words, spans) if (first, last) == whole), None)
+
+
+def _canonical(spec: SlotSpec, listed: Listed, now: datetime) -> Value | None:
+    # In a typed slot the canonical value is read in turn: "a baker's dozen" is listed as 13, and "lunchtime" as 12:30.
+    if spec.type == "text" or not listed.value:
+        return listed.value
+    bare_seconds = spec.type == "duration" and listed.value.isdecimal()
+    return _typed("number" if bare_seconds else spec.type, listed.value, now)
+
+
+def _typed(slot_type: str, words: str, now: datetime) -> Value | None:
+    if slot_type == "datetime":
+        return read_datetime(words, now)
+    if slot_type == "duration":
+        return read_duration(words)
+    return read_number(words) if slot_type == "number" else None
