@@ -71,11 +71,12 @@ def post(port, path, bodies):
 
 
 @contextmanager
-def serving(command):
+def serving(command, **options):
     """The port and the process of a server that has answered once."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with psutil.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with psutil.Popen([*command, "--port", str(port)], **quiet, **options) as server:
         try:
             while True:
                 with suppress(ConnectionError):

@@ -69,16 +69,17 @@ class FairQueue:
 
     def _next_turn(self) -> dict[ParseMany, list[tuple[_Request, str]]]:
         batches: defaultdict[ParseMany, list[tuple[_Request, str]]] = defaultdict(list)
-        spent = 0
+        spent, answers_one = 0, False
         while self._due:
             due, _, request, index = self._due[0]
             if request.answer.done():
                 heapq.heappop(self._due)
                 continue
-            cost = _cost(request.texts[index])
-            if spent and spent + cost > _TURN_COST:
+            cost, is_last = _cost(request.texts[index]), index + 1 == len(request.texts)
+            # Once the turn will answer a request, a text that answers none would only delay it.
+            if (spent and spent + cost > _TURN_COST) or (answers_one and not is_last):
                 break
-            spent += cost
+            spent, answers_one = spent + cost, answers_one or is_last
             self._clock += cost / len(self._due)
             heapq.heappop(self._due)
             self._schedule(request, index + 1, due)

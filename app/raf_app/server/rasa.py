@@ -48,13 +48,13 @@ def payload_response(text: str, intents: Collection[str]) -> dict[str, Any] | No
 
 
 def rasa_response(parse: Parse, intents: Collection[str] = (), groups: GroupTagger | None = None) -> dict[str, Any]:
-    """Rasa's shape is flat, so the entities are the leaf slots. On abstaining the intent is ``nlu_fallback``.
+    """Rasa's shape is flat, so the intent is the first frame's, and the entities are every frame's leaf slots.
 
     An intent's confidence is the probability of the candidates that have it, and an entity's that of the whole frame.
     """
     probabilities = _summed((candidate.frame.label[3:], candidate.probability) for candidate in parse.candidates)
     name = parse.frame.label[3:] if parse.frame else FALLBACK
-    leaves = [leaf for leaf in parse.frame.leaves() if leaf.start != leaf.end] if parse.frame else []
+    leaves = [leaf for frame in parse.frames for leaf in frame.leaves() if leaf.start != leaf.end]
     tagged = zip(leaves, (groups or GroupTagger()).tag(parse.text, leaves), strict=True)
     return _response(parse.text, name, probabilities, [_entity(parse, *pair) for pair in tagged], intents)
 

@@ -23,8 +23,9 @@ from raf_app.server.model import Model
 from raf_app.server.rasa import payload_response, rasa_response
 from raf_app.server.traffic import log_parses
 from raf_core.data.examples import check_text
-from raf_core.errors import FrameError, RafError
+from raf_core.errors import FrameError, KnowledgeError, RafError
 from raf_core.inference.predictions import Parse
+from raf_core.knowledge.resolving import read_now
 from raf_core.parser import Parser
 
 
@@ -33,10 +34,11 @@ class _Parsing:
     """How a request is parsed. It keeps the parser that it began with, whatever is loaded meanwhile."""
 
     parser: Parser
+    now: str  # Not a datetime, since one moment is equal in two time zones but its "today" is not.
     abstain: bool = True
 
     def __call__(self, texts: list[str]) -> list[Parse]:
-        return self.parser.parse_many(texts, abstain=self.abstain)
+        return self.parser.parse_many(texts, abstain=self.abstain, now=self.now)
 
 
 class _Service:
@@ -53,7 +55,7 @@ class _Service:
         """Parse `text` into one answer, or `texts` into a list of them."""
         if (body.text is None) == (body.texts is None):
             raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
-        parsing = _Parsing(self._model.parser, body.abstain)
+        parsing = _Parsing(self._model.parser, read_now(body.now).isoformat(), body.abstain)
         answers = [one.to_dict() for one in await self._parse(request, parsing, body.texts or [body.text or ""])]
         return JSONResponse(answers if body.texts else answers[0])
 
@@ -62,7 +64,7 @@ class _Service:
         model = self._model
         if answer := payload_response(check_text(body.text), model.intents):
             return JSONResponse(answer)
-        (parse,) = await self._parse(request, _Parsing(model.parser), [body.text])
+        (parse,) = await self._parse(request, _Parsing(model.parser, read_now(None).isoformat()), [body.text])
         return JSONResponse(rasa_response(parse, model.intents, model.groups))
 
     async def health(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class _Service:
     def _ready_model(self) -> Model:
         model = self._load()
         # This loads whatever is loaded on first use, before any client waits for it.
-        rasa_response(model.parser.parse("hello"), model.intents)
+        rasa_response(model.parser.parse("two of them tomorrow at six for ten minutes"), model.intents)
         self.metrics.loaded.set_to_current_time()
         return model
 
@@ -136,7 +138,8 @@ def make_app(load: Callable[[], Model], token: str | None = None, log: Path | No
     app.post("/reload", include_in_schema=False)(service.reload)
 
     @app.exception_handler(FrameError)
-    async def refuse_text(request: Request, error: FrameError) -> Response:
+    @app.exception_handler(KnowledgeError)
+    async def refuse_text(request: Request, error: RafError) -> Response:
         return refusal(422, str(error))
 
     @app.exception_handler(RequestValidationError)

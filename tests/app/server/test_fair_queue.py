@@ -33,10 +33,10 @@ def run(scenario):
 
 def test_requests_share_a_batch_only_with_their_like():
     async def scenario(queue, echo):
-        other, sent = Echo(), [["a"], ["b", "a", "c"], ["d"]]
-        answers = await asyncio.gather(*map(queue.submit, (echo, echo, other), sent))
+        other, sent = Echo(), [["a"], ["a"], ["b"], ["c"]]
+        answers = await asyncio.gather(*map(queue.submit, (echo, echo, echo, other), sent))
         assert [[parse.text for parse in answer] for answer in answers] == sent
-        assert (echo.batches, other.batches) == ([["a", "b", "c"]], [["d"]])
+        assert (echo.batches, other.batches) == ([["a", "b"]], [["c"]])
 
     run(scenario)
 
@@ -50,6 +50,18 @@ def test_a_short_request_overtakes_long_ones(rivals):
         await queue.submit(echo, ["short"])
         assert echo.batches.index(["short"]) <= 1
         assert [[parse.text for parse in answer] for answer in await pending] == sent
+
+    run(scenario)
+
+
+def test_a_single_text_does_not_wait_for_a_turn_full_of_another_request():
+    async def scenario(queue, echo):
+        many = queue.submit(echo, [f"text {number}" for number in range(200)])
+        await asyncio.sleep(0)
+        await queue.submit(echo, ["a single text"])
+        assert len(echo.batches[0]) > 16
+        assert "a single text" in echo.batches[1] and len(echo.batches[1]) <= 3
+        await many
 
     run(scenario)
 

@@ -13,6 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from raf_app.server.bodies import MAX_BATCH
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
+from raf_workspace.data.examples import list_examples
+from raf_workspace.inbox.queue import open_inbox
 from tests.fixtures.servers import running
 
 TEXT = "will it rain in Oslo"
@@ -154,6 +156,17 @@ def test_the_log_is_private_and_can_be_moved_away_or_fail(client, home):
     log.mkdir()
     assert client.post("/parse", json={"text": TEXT}).status_code == 200
     log.rmdir()
+
+
+def test_an_imported_log_puts_the_doubtful_first(client, home, raf, trained):
+    (home / "log.jsonl").unlink(missing_ok=True)
+    sure, doubtful = "hey will it rain in Oslo today", "xkq zzv plf"
+    first, second, _ = client.post("/parse", json={"texts": [sure, doubtful, sure]}).json()
+    assert first["confidence"] > second["confidence"]
+    raf("import", home / "log.jsonl", "--workspace", trained.folder)
+    waiting = [example for example in list_examples(trained) if example.frame is None]
+    assert {example.text: example.count for example in waiting} == {sure: 2, doubtful: 1}
+    assert list(open_inbox(trained).texts.values()) == [doubtful, sure]
 
 
 def test_a_log_that_cannot_be_written_is_refused_at_the_start(raf, packaged):
