@@ -119,7 +119,7 @@ def _find_header(rows: list[tuple[int, list[str]]], out: Collector) -> tuple[int
         if not any(cell.strip() and cells[at : at + 1] == [cell] for cells in below if cells != first)
     ]
     is_data = len(once) < len(first) or any(map(_SENTENCE.fullmatch, first))
-    return (0, None) if is_data and not header_score(once, out.columns.values()) else (line, first)
+    return line, None if is_data and not header_score(once, out.columns.values()) else first
 
 
 def _is_sure_heading(cells: list[str]) -> bool:

@@ -53,6 +53,8 @@ def _known(cells: list[str], slot: str) -> int:
 
 def _read_grid(out: Collector, slot: str, lines: Iterable[Row], *, is_table: bool) -> None:
     rows = list(lines)
+    while rows and isinstance(top := rows[0][1], list) and top[0].startswith("# ") and not any(top[1:]):
+        out.note("A comment was passed over.", where=rows.pop(0)[0])
     whole = [(at, cells) for at, (_, cells) in enumerate(rows[:SAMPLE_ROWS]) if isinstance(cells, list)]
     asked = {plain_name(name) for name in out.columns.values() if name and not name.isdecimal()}
     headers = [

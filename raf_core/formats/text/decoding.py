@@ -13,14 +13,18 @@ _ENCODINGS = (
     *("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
 LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+# Java and some databases store an emoji as two halves of three bytes each.
+_SURROGATE_PAIR = re.compile(rb"\xed[\xa0-\xaf][\x80-\xbf]\xed[\xb0-\xbf][\x80-\xbf]")
 _FENCE = re.compile(r"```\w*(?=\n)")
 _FOREIGN = re.compile(r"[^\x00-\x7f]\w{0,15}")
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
     """The text of a file, and a note if its encoding had to be guessed. It never puts in replacement characters."""
+    data = _SURROGATE_PAIR.sub(_as_one_character, data)
     name = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
-    name = name or "utf-8"
+    if not name or (not encoding and not name.lower().startswith("utf") and _is_mostly_utf8(data)):
+        name = "utf-8"
     try:
         text = data.decode(name)
     except LookupError:
@@ -46,6 +50,16 @@ def decode(data: bytes, encoding: str | None = None) -> tuple[str, str | None]:
     if (fence := _FENCE.match(text)) and text.rstrip().endswith("\n```"):
         text = text.rstrip()[fence.end() : -3]
     return text, note
+
+
+def _as_one_character(pair: re.Match[bytes]) -> bytes:
+    return pair[0].decode("utf-8", "surrogatepass").encode("utf-16", "surrogatepass").decode("utf-16").encode()
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """A few stray bytes are damage to point out. Another encoding would accept them, and garble every accent."""
+    stray = len(data) - len(data.decode("utf-8", "ignore").encode())
+    return stray * 3 <= len(data) - len(data.decode("ascii", "ignore"))
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

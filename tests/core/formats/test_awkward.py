@@ -164,6 +164,12 @@ def test_a_table_without_a_header_is_read_in_either_order(read, row, first):
     assert "Going by their contents" in notes_of(imported)
 
 
+def test_a_title_above_a_table_without_a_header_is_no_utterance(read):
+    imported = read("a.csv", "Our report,\nis it raining,weather\nwill it snow,weather\n")
+    assert [text for text, *_ in rows_of(imported)] == ["is it raining", "will it snow"]
+    assert "starts on line 2, were passed over" in notes_of(imported)
+
+
 def test_columns_without_a_header_that_look_alike_are_asked_about(read):
     with pytest.raises(ColumnsError, match="--column text=NAME"):
         read("a.csv", "hi,a\nhi,b\nho,a\nho,b\n")

@@ -266,7 +266,7 @@ PAIRS = [("Oslo", "OSL"), ("New York, NY", "NYC"), ("Rome", "Rome")]
     ("name", "content", "columns"),
     [
         ("a.txt", "Oslo\tOSL\r\n\r\n New  York, NY \tNYC\r\nRome\r\n".encode("utf-16"), {}),
-        ("a.tsv", "phrase\tvalue\nOslo\tOSL\nNew York, NY\tNYC\nRome\n", {}),
+        ("a.tsv", "# Exported in May\nphrase\tvalue\nOslo\tOSL\nNew York, NY\tNYC\nRome\n", {}),
         ("a.csv", 'Oslo,OSL\n"New York, NY",NYC\nRome,\n', {}),
         ("a.csv", "Our cities\nCode;City;People\nOSL;Oslo;7\nNYC;New York, NY;8\n;Rome;3\n", {}),
         ("a.csv", "Ort;Kürzel;Land\nOslo;OSL;NO\nNew York, NY;NYC;US\nRome;;IT\n", {"phrase": "Ort", "value": "2"}),

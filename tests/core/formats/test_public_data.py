@@ -26,6 +26,7 @@ def test_every_row_is_read(shared_data, path, format, rows):
     reading = read_paths([shared_data / path])
     assert (set(reading.formats.values()), reading.rows, reading.rejected) == ({format}, rows, [])
     assert sum(example.count for example in reading.contents.examples) == rows
+    assert not any("not UTF-8" in note.reason for note in reading.notes)
     paperwork = [file.name for pattern in ("LICENSE*", "README") for file in (shared_data / path).glob(pattern)]
     assert set(paperwork) <= {note.file.rpartition("/")[2] for note in reading.notes if "Passed over" in note.reason}
 

@@ -100,7 +100,11 @@ def test_an_encoding_can_be_given(read):
 
 def test_mixed_encodings_are_refused_with_the_line(read):
     with pytest.raises(FormatError, match=r"a\.txt: Line 2 holds bytes that are not UTF-8"):
-        read("a.txt", "café in Malmö\n".encode() + "café".encode("cp1252"))
+        read("a.txt", "café in Malmö\n".encode() + "café now\n".encode("cp1252") + "Tromsø".encode())
+
+
+def test_an_emoji_stored_as_surrogates_is_mended(read):
+    assert rows_of(read("a.txt", "café \ud83c\udf55".encode("utf-8", "surrogatepass")))[0][0] == "café 🍕"
 
 
 def test_json_may_have_comments_and_trailing_commas(read):
