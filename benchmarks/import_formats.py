@@ -8,10 +8,15 @@ import json
 import re
 import sys
 import tempfile
+import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from common import heading, raf, row
+
+from raf_core.formats import read_paths
+from raf_core.formats.limits import MAX_ROWS, LimitError
 
 LANGUAGES = ("en", "de", "es", "fr", "hi", "th")
 
@@ -62,11 +67,26 @@ def every_file(data, scratch):
         sys.exit(f"The counts differ for {', '.join(wrong)}.")
 
 
+def row_limit(scratch):
+    """The time to refuse a file one row past the limit, beside that of reading a fortieth as many rows."""
+    heading("File", "Refusing 2,000,001 rows (s)", "Reading 50,000 rows (s)")
+    for name, header, line in (("a.csv", "text,intent\n", "say %d,x\n"), ("a.jsonl", "", '{"text": "say %d"}\n')):
+        times = []
+        for rows in (MAX_ROWS + 1, MAX_ROWS // 40):
+            (scratch / name).write_text(header + "".join(line % number for number in range(rows)))
+            start = time.perf_counter()
+            with suppress(LimitError):
+                read_paths([scratch / name])
+            times.append(f"{time.perf_counter() - start:.1f}")
+        row(name, *times)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds topv2/, mtop/ and formats/")
     with tempfile.TemporaryDirectory() as scratch:
         every_file(parser.parse_args().data, Path(scratch))
+        row_limit(Path(scratch))
 
 
 if __name__ == "__main__":
