@@ -19,6 +19,12 @@ class Batch:
     rows: tuple[int, ...]
     seed: int
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> Batch:
+        return Batch(self.rows[part], self.seed + (part.start or 0))
+
     def random(self, *key: int) -> np.random.Generator:
         """The same numbers for the same key, in whichever process asks and after any restart."""
         return np.random.default_rng([self.seed, *key])
@@ -30,6 +36,11 @@ def batches_by_length(lengths: Sequence[int], size: int, seed: Sequence[int]) ->
     order = np.argsort(np.asarray(lengths) * random.uniform(0.6, 1.4, len(lengths)))
     parts = np.array_split(order, -(-len(order) // size))
     return [Batch(tuple(parts[i].tolist()), int(random.integers(2**62))) for i in random.permutation(len(parts))]
+
+
+def shuffled_batches(rows: int, size: int, seed: Sequence[int]) -> list[Batch]:
+    """An epoch's batches, in which any row is as likely as another to meet a given row."""
+    return batches_by_length([1] * rows, size, seed)
 
 
 def padded(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:

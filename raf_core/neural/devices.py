@@ -1,6 +1,11 @@
 """Which device to use, and in what precision."""
 
+import gc
 import os
+import re
+import warnings
+from functools import cache
+from typing import Any
 
 import torch
 
@@ -8,15 +13,49 @@ from raf_core.errors import ModelError
 
 
 def best_device() -> torch.device:
-    """The device that ``RAF_DEVICE`` names, else CUDA, else Apple's MPS, else the CPU."""
+    """The device that ``RAF_DEVICE`` names, else CUDA if it works, else Apple's MPS, else the CPU."""
+    # cuDNN's attention plans anew for each shape, and nearly every batch of short texts has its own.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if chosen := os.environ.get("RAF_DEVICE"):
         try:
             return torch.empty(0, device=chosen).device
         except (RuntimeError, AssertionError) as error:
             raise ModelError(f"RAF_DEVICE is {chosen!r}, which torch cannot use here. Unset it, or use cpu.") from error
-    if torch.cuda.is_available():
+    if torch.cuda.is_available() and not _cuda_error():
         return torch.device("cuda", torch.cuda.current_device())
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@cache
+def _cuda_error() -> str:
+    """Why a sum fails on the GPU, if it does. torch calls a card available even if it has no kernels for it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.ones(2, device="cuda").sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+    return ""
+
+
+def torch_facts() -> dict[str, Any]:
+    """The fields of ``hardware.TorchFacts``."""
+    device = best_device()
+    count = torch.cuda.device_count() if device.type == "cuda" else 1
+    facts = {"kind": device.type, "name": device_name(device), "count": count, "cuda": torch.version.cuda}
+    if device.type == "cpu" and torch.version.cuda:
+        facts["error"] = _cuda_error()
+        if torch.cuda.is_available():
+            major, minor = torch.cuda.get_device_capability()
+            built_for = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))
+            facts |= {"capability": 10 * major + minor, "built_for": list(map(int, built_for))}
+    return facts
+
+
+def release_memory() -> None:
+    """Give the GPU back what no tensor uses. torch would keep it for this process, which may now lie idle."""
+    if (kind := best_device().type) != "cpu":
+        gc.collect()
+        getattr(torch, kind).empty_cache()
 
 
 def has_fast_bf16(device: torch.device) -> bool:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 from raf_core.errors import ModelError
+from raf_core.wording import listed
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_SHARD = re.compile(r"(model|pytorch_model)-\d{5}-of-(\d{5})\.(safetensors|bin)")
 _SMALL_FILES = ["*.json", "*.model", "vocab.txt", "merges.txt"]
-_WEIGHTS = (["model.safetensors", "model-*.safetensors"], ["pytorch_model.bin"])
+_WEIGHTS = (["model.safetensors", "model-*.safetensors"], ["pytorch_model.bin", "pytorch_model-*.bin"])
+_GIVE_ANOTHER = "Give the name of a text encoder on Hugging Face, or the folder of one."
+CARRIED_ENCODER = "RAF_CARRIED_ENCODER"
+"""The variable in which a job file names its own copy of the encoder. The model keeps the name that it has at home."""
 
 
 def encoder_name(name: str) -> str:
@@ -21,10 +28,12 @@ def encoder_name(name: str) -> str:
 
 def encoder_folder(name: str) -> Path:
     """The folder with the encoder's files. A hub name is downloaded once, and then needs no network."""
-    path = Path(name).expanduser()
+    path = Path(os.environ.get(CARRIED_ENCODER) or name).expanduser()
     if name and path.is_dir():
         if not (path / "config.json").is_file():
             raise cannot_load(name, "the folder has no config.json")
+        if shards := _missing_shards(path):
+            raise cannot_load(name, f"the folder lacks {listed(shards)}", "Copy or download the whole model again.")
         return path
     # A mistyped path must not become a download.
     if not _HUB_NAME.fullmatch(name) or (len(path.parts) > 1 and path.parent.is_dir()):
@@ -43,18 +52,55 @@ def encoder_folder(name: str) -> Path:
                 if _is_complete(folder):
                     return folder
     except Exception as error:
-        problem = (
-            f"it is not a folder, and Hugging Face has no such model or cannot be reached ({type(error).__name__})"
-        )
-        raise cannot_load(name, problem) from error
+        raise _not_downloaded(name, error) from error
     raise cannot_load(name, "its page on Hugging Face lacks PyTorch weights or a tokenizer")
+
+
+def _not_downloaded(name: str, error: Exception) -> ModelError:
+    from huggingface_hub import constants, errors
+
+    if isinstance(error, errors.GatedRepoError):
+        return cannot_load(name, "it is gated", "Accept its terms on Hugging Face, and put your token in HF_TOKEN.")
+    if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
+        return cannot_load(name, "it is not a folder, and Hugging Face has no such public model")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
+        advice = "Make room there, or set HF_HOME to a folder that has some."
+        return cannot_load(name, f"{constants.HF_HUB_CACHE} cannot be written ({error.strerror})", advice)
+    why, cure = "Hugging Face cannot be reached", "Connect to the network"
+    if constants.HF_HUB_OFFLINE:
+        why, cure = "HF_HUB_OFFLINE forbids downloads", "Unset that and start the program again"
+    return cannot_load(
+        name,
+        f"it has not been wholly downloaded yet, and {why}",
+        f"{cure}; one download is enough. Or copy the model's folder from another machine, and give that folder as "
+        "the encoder.",
+    )
 
 
 def _is_complete(folder: Path) -> bool:
     def has(patterns: list[str]) -> bool:
         return any(next(folder.glob(pattern), None) for pattern in patterns)
 
-    return has([*_WEIGHTS[0], *_WEIGHTS[1]]) and has(["tokenizer.json", "vocab.*", "*.model"])
+    has_parts = has([*_WEIGHTS[0], *_WEIGHTS[1]]) and has(["tokenizer.json", "vocab.*", "*.model"])
+    return has_parts and not _missing_shards(folder)
+
+
+def _missing_shards(folder: Path) -> list[str]:
+    """The files of a sharded model that a download left out. Each shard's name says how many there are."""
+    names = {path.name for path in folder.iterdir() if path.is_file()}
+    wanted = set()
+    for shard in filter(None, map(_SHARD.fullmatch, names)):
+        stem, total, suffix = shard.groups()
+        wanted |= {f"{stem}-{number:05}-of-{total}.{suffix}" for number in range(1, int(total) + 1)}
+        wanted.add(f"{stem}.{suffix}.index.json")
+    return sorted(wanted - names)
+
+
+def encoder_files(name: str) -> list[Path]:
+    """The files that loading the encoder may read, its sentence-transformers pooling included."""
+    folder = encoder_folder(name)
+    weights = next((kind for kind in _WEIGHTS if any(any(folder.glob(pattern)) for pattern in kind)), [])
+    return sorted({path for pattern in (*_SMALL_FILES, *weights, "*Pooling/*.json") for path in folder.glob(pattern)})
 
 
 def load_pretrained(name: str) -> tuple[Any, Any]:
@@ -68,21 +114,30 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     logging.disable_progress_bar()
     try:
         # On CUDA, kernels would be fetched from the Hub and run: downloaded code, and a failure with no network.
-        model = AutoModel.from_pretrained(folder, dtype="float32", trust_remote_code=False, use_kernels=False)
+        model, loading = AutoModel.from_pretrained(
+            folder, dtype="float32", trust_remote_code=False, use_kernels=False, output_loading_info=True
+        )
+    except Exception as error:
+        raise cannot_load(name, first_line(error)) from error
+    # transformers would fill these with random numbers.
+    if missing := sorted(key for key in loading["missing_keys"] if not re.search(r"\b(pooler|decoder)\.", key)):
+        raise cannot_load(name, f"its files lack {len(missing):,} of its weights, such as {missing[0]}")
+    try:
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:
+        if any(folder.glob("*.model")) and not (folder / "tokenizer.json").is_file():
+            advice = "Install the sentencepiece and protobuf packages, or choose an encoder that has a tokenizer.json."
+            raise cannot_load(name, "its only tokenizer is a SentencePiece file that cannot be read", advice) from error
         raise cannot_load(name, first_line(error)) from error
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise cannot_load(name, "its tokenizer does not give character offsets")
-    return (model.get_encoder() if model.config.is_encoder_decoder else model), tokenizer
+    # An encoder-only T5 is opened with a decoder too, though its config denies having one.
+    return (model.get_encoder() if model.config.is_encoder_decoder or hasattr(model, "decoder") else model), tokenizer
 
 
 def first_line(error: Exception) -> str:
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
 
 
-def cannot_load(name: str, problem: str) -> ModelError:
-    return ModelError(
-        f"The encoder {name!r} cannot be loaded: {problem}. Give the name of a text encoder on Hugging Face, or the "
-        "folder of one. The first use of a name needs the network."
-    )
+def cannot_load(name: str, problem: str, advice: str = _GIVE_ANOTHER) -> ModelError:
+    return ModelError(f"The encoder {name!r} cannot be loaded: {problem}. {advice}")

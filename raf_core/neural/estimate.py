@@ -7,7 +7,7 @@ from dataclasses import replace
 from random import Random
 
 from raf_core.errors import ModelError
-from raf_core.neural.devices import best_device, device_name
+from raf_core.neural.devices import best_device, device_name, release_memory
 from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.tuning import CALIBRATION_ROWS, FAMILIAR_ROWS, Paper, batches, check, make_plan, start
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -19,6 +19,13 @@ _STAGE = "Timing a few steps"
 
 def estimate(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
     """Steps, parsing and indexing are timed on a sample, in one process; several GPUs are taken to share evenly."""
+    try:
+        return _estimate(paper, request, on_progress)
+    finally:
+        release_memory()
+
+
+def _estimate(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
     if not request.train:
         raise ModelError("There are no annotated train examples to time. Import or add some.")
     on_progress(Progress("Loading the encoder"))

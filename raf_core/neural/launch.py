@@ -17,7 +17,7 @@ import torch
 
 from raf_core.errors import ModelError, RafError
 from raf_core.neural.devices import best_device
-from raf_core.neural.processes import is_first_here, process_count
+from raf_core.neural.processes import is_first_here, join_processes, leave_processes, process_count
 from raf_core.progress import OnProgress, Progress
 from raf_core.training.request import TrainingRequest
 
@@ -83,7 +83,7 @@ def _check_devices(count: int) -> None:
     kind = best_device().type
     most, what = (torch.cuda.device_count(), "GPUs") if kind == "cuda" else (max(os.cpu_count() or 1, 2), "cores")
     if kind == "mps":
-        raise ModelError("An Apple GPU trains in one process. Leave out --processes, or set RAF_DEVICE=cpu.")
+        raise ModelError("An Apple GPU trains in one process. Ask for one, or set RAF_DEVICE=cpu.")
     if not 1 <= count <= most:
         raise ModelError(f"{count} processes were asked for, but there are {most} {what}. Choose from 1 to {most}.")
 
@@ -113,18 +113,14 @@ def _work(trainer: str, exchange: Path, folder: Path) -> None:
 
     threading.Thread(target=end_with_launcher, daemon=True).start()
     try:
-        if best_device().type == "cuda":
-            os.environ.pop("RAF_DEVICE", None)
-            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-        has_nccl = best_device().type == "cuda" and torch.distributed.is_nccl_available()
-        torch.distributed.init_process_group("nccl" if has_nccl else "gloo")
+        join_processes()
         resolve_name(trainer)(
             TrainingRequest.from_dict(json.loads((exchange / "request").read_bytes())), folder, report
         )
     except RafError as error:
         (exchange / "error").write_text(str(error), encoding="utf-8")
         raise
-    torch.distributed.destroy_process_group()
+    leave_processes()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 from raf_core.analysis.scoring import Scores
 from raf_core.errors import Cancelled, ModelError
 from raf_core.neural.checkpoints import Checkpoint
-from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.devices import best_device, device_name, has_fast_bf16, release_memory
 from raf_core.neural.processes import process_count, summed
 from raf_core.progress import OnProgress, Progress
 
@@ -56,7 +56,8 @@ def fit(
     stage: str = "Training",
     checkpoint: Checkpoint | None = None,
 ) -> None:
-    """Train in place. ``batches(epoch)`` lists an epoch's batches, and ``model(batch)`` gives a batch's loss.
+    """Train in place. ``batches(epoch)`` lists an epoch's batches, and ``model(batch)`` gives the mean loss
+    of a batch, or of a slice of one.
 
     With several processes each gets the same batches and takes its own share of them, and of the eval rows.
     A run that goes on from ``checkpoint`` ends on the same weights as one that never stopped, provided that
@@ -75,13 +76,7 @@ def fit(
     check_at = {round(schedule.steps * (index + 1) / schedule.checks) for index in range(schedule.checks)}
     losses: list[float] = []
     while not state.is_finished:
-        loss = torch.zeros((), device=device)
-        for remaining in reversed(range(schedule.accumulation)):
-            with parallel.no_sync() if remaining and parallel is not model else nullcontext():
-                with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bf16 and has_fast_bf16(device)):
-                    part = parallel(next(pending)) / schedule.accumulation
-                part.backward()
-            loss += part.detach()
+        loss = _gradients(parallel, state, list(islice(pending, schedule.accumulation)), device)
         losses.append(summed(loss).item() / process_count())
         if not math.isfinite(losses[-1]):
             raise ModelError(
@@ -99,10 +94,13 @@ def fit(
                 metrics |= state.consider(check(), device)
                 model.train()
             state.points.append((state.step, metrics))
+            if device.type == "mps":
+                torch.mps.empty_cache()  # It keeps buffers for each shape, out of the system's memory.
         if checkpoint and (checkpoint.is_due or state.is_finished):
             state.save(checkpoint)
         try:
-            on_progress(Progress(stage, state.step, schedule.steps, metrics))
+            remark = ", in smaller batches to fit the memory" * (state.pieces > 1)
+            on_progress(Progress(stage + remark, state.step, schedule.steps, metrics))
         except Cancelled:
             if checkpoint:
                 state.save(checkpoint)
@@ -111,22 +109,50 @@ def fit(
     model.eval()
 
 
+def _gradients(model: torch.nn.Module, state: _State, batches: Sequence[Any], device: torch.device) -> Tensor:
+    """Find one step's gradients, and return its loss. Where memory runs out, batches are cut in more pieces."""
+    while True:
+        pieces = [
+            (batch[first :: state.pieces], len(batch))
+            for batch in batches
+            for first in range(min(state.pieces, len(batch)))
+        ]
+        loss, bf16 = torch.zeros((), device=device), state.schedule.bf16 and has_fast_bf16(device)
+        try:
+            for number, (piece, rows) in enumerate(pieces, 1):
+                with model.no_sync() if number < len(pieces) and model is not state.model else nullcontext():
+                    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+                        part = model(piece) * (len(piece) / rows / len(batches))
+                    part.backward()
+                loss += part.detach()
+            return loss
+        except (RuntimeError, MemoryError) as error:
+            # Other processes would be left waiting in the middle of an exchange.
+            if not _is_out_of_memory(error) or process_count() > 1 or state.pieces >= max(map(len, batches)):
+                raise
+        # Only here, past the handler, has the traceback let go of the failed pass's tensors.
+        part, state.pieces = None, state.pieces * 2
+        state.optimizer.zero_grad()
+        release_memory()
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "_alloc_failed")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error).lower() for sign in signs)
+
+
 @contextmanager
 def explain_memory() -> Iterator[None]:
-    """Turn running out of memory, on any device, into an error that names the settings to change."""
+    """Turn running out of memory, on any device, into an error that says what to change."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        signs = ("out of memory", "can't allocate memory", "not enough memory", "_alloc_failed")
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not any(
-            sign in str(error).lower() for sign in signs
-        ):
+        if not _is_out_of_memory(error):
             raise
-        raise ModelError(
-            f"Training ran out of memory on the {device_name(best_device())}. Halve the batch_size setting and double "
-            "accumulation, which keeps the rows in a step (as in --set batch_size=8 --set accumulation=2), or choose "
-            "a smaller preset."
-        ) from error
+        advice = "Smaller batches do not cure it. Close other programs that use it, or choose a smaller encoder."
+        if process_count() > 1:
+            advice = "Halve the batch_size setting and double accumulation, which keeps the rows in a step."
+        raise ModelError(f"Training ran out of memory on the {device_name(best_device())}. {advice}") from error
 
 
 class _State:
@@ -145,7 +171,7 @@ class _State:
             weight_decay=schedule.weight_decay,
             fused=True,
         )
-        self.step, self.best, self.misses = 0, 0.0, 0
+        self.step, self.best, self.misses, self.pieces = 0, 0.0, 0, 1
         self.points: list[tuple[int, dict[str, float]]] = []
         self.kept: dict[str, Tensor] = {}
 
@@ -186,6 +212,7 @@ class _State:
 
     def save(self, checkpoint: Checkpoint) -> None:
         facts = {"step": self.step, "best": self.best, "misses": self.misses, "points": self.points}
+        facts["pieces"] = self.pieces
         if self.is_finished:
             checkpoint.write(facts, {"weights": self.kept or self._weights()})
         else:
@@ -198,7 +225,7 @@ class _State:
         facts, groups = saved
         self.step, self.best, self.misses, self.points = (facts[key] for key in ("step", "best", "misses", "points"))
         self.model.load_state_dict(groups.pop("weights"), strict=False)
-        self.kept = groups.pop("kept", {})
+        self.kept, self.pieces = groups.pop("kept", {}), facts.get("pieces", 1) if process_count() == 1 else 1
         moments = {int(index): values for index, values in groups.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         return True

@@ -15,6 +15,27 @@ from raf_core.neural.devices import best_device
 Item = TypeVar("Item")
 
 
+def join_processes() -> None:
+    """Take this process's GPU, and meet the others that ``torchrun`` started."""
+    if torch.cuda.is_available() and os.environ.get("RAF_DEVICE", "cuda").startswith("cuda"):
+        os.environ.pop("RAF_DEVICE", None)
+        if (place := int(os.environ["LOCAL_RANK"])) >= (gpus := torch.cuda.device_count()):
+            raise ModelError(f"There are more processes than GPUs on this machine. Ask for {gpus} at most.")
+        torch.cuda.set_device(place)
+    # Windows has no NCCL.
+    distributed.init_process_group(
+        "nccl" if best_device().type == "cuda" and distributed.is_nccl_available() else "gloo"
+    )
+
+
+def leave_processes() -> None:
+    distributed.destroy_process_group()
+
+
+def wait_for_all() -> None:
+    summed(torch.zeros((), device=best_device())).item()
+
+
 def process_count() -> int:
     return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
 

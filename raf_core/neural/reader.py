@@ -70,7 +70,7 @@ class Reader(nn.Module):
     @classmethod
     def blank(cls, folder: Path) -> Reader:
         """The reader that ``save`` described, with its weights still to be loaded."""
-        saved = json.loads((folder / _CONFIG).read_text(encoding="utf-8"))
+        saved = json.loads((folder / _CONFIG).read_text(encoding="utf-8"), object_hook=_without_code)
         model = AutoModel.from_config(AutoConfig.for_model(**saved["config"]), trust_remote_code=False)
         model = model.get_encoder() if saved["half"] else model
         return cls(model.float(), Tokenizer.from_file(str(folder / _TOKENIZER)), saved["hidden_id"])
@@ -141,6 +141,11 @@ class Reader(nn.Module):
             encoded.append(Encoded(nn.functional.embedding(index, states), torch.from_numpy(mask).to(device)))
             first = part.stop
         return encoded
+
+
+def _without_code(config: dict[str, Any]) -> dict[str, Any]:
+    """A model folder may come from anywhere, and these keys can name code for transformers to download and run."""
+    return {key: value for key, value in config.items() if "_implementation" not in key and key != "auto_map"}
 
 
 def _pack(lengths: np.ndarray, width: int) -> np.ndarray:

@@ -26,9 +26,9 @@ from raf_core.inference.engine import Engine, predict
 from raf_core.inference.familiarity import NONSENSE, fit_familiarity
 from raf_core.inference.model_folder import Manifest, read_model_folder
 from raf_core.inference.predictions import Prediction
-from raf_core.neural.batching import Batch, batches_by_length
+from raf_core.neural.batching import Batch, batches_by_length, shuffled_batches
 from raf_core.neural.checkpoints import Checkpoint
-from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.devices import best_device, device_name, has_fast_bf16, release_memory
 from raf_core.neural.encoder import encoder_folder, encoder_name
 from raf_core.neural.launch import launch, needs_launch
 from raf_core.neural.loop import Schedule, explain_memory, fit
@@ -75,6 +75,7 @@ class Plan:
     encoder: str
     settings: TuningSettings
     parent: Manifest | None
+    has_negatives: bool
 
     @property
     def schedule(self) -> Schedule:
@@ -128,7 +129,7 @@ def make_plan(recipe: Recipe, request: TrainingRequest) -> Plan:
         raise ModelError("With no train examples the model stays as it is. Leave out the settings that change it.")
     settings = replace(settings, epochs=settings.epochs_for(len(request.train)))
     request = replace(request, train=sorted(request.train, key=identity), eval=sorted(request.eval, key=identity))
-    return Plan(request, preset, encoder, settings, parent)
+    return Plan(request, preset, encoder, settings, parent, recipe.retrieves)
 
 
 def train(paper: Paper, request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
@@ -179,6 +180,7 @@ def _train_here(paper: Paper, plan: Plan, folder: Path, on_progress: OnProgress)
 def start(paper: Paper, plan: Plan) -> Tuned[Any, Any]:
     """The model before its first step: a pretrained encoder under new layers, or the parent's weights."""
     request, settings = plan.request, plan.settings
+    release_memory()
     parent = (
         read_tuned(paper.recipe, request.parent, plan.parent, paper.network) if request.parent and plan.parent else None
     )
@@ -204,6 +206,9 @@ def start(paper: Paper, plan: Plan) -> Tuned[Any, Any]:
 def batches(plan: Plan, number: int) -> Callable[[int], list[Batch]]:
     """The batches of each epoch of a round."""
     lengths, seed = [len(example.text) for example in plan.request.train], plan.request.seed % 2**32
+    if plan.has_negatives:
+        # A batch's rows are each other's negatives, and rows of like length have like scenarios.
+        return lambda epoch: shuffled_batches(len(lengths), plan.settings.batch_size, [seed, number, epoch])
     return lambda epoch: batches_by_length(lengths, plan.settings.batch_size, [seed, number, epoch])
 
 

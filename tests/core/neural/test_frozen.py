@@ -67,6 +67,9 @@ def test_an_encoder_that_cannot_be_loaded_is_named(tiny_encoder, tmp_path, monke
     else:
         name = "never/downloaded"
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(ModelError, match=r"cannot be loaded: .*Give the name") as raised:
+    with pytest.raises(
+        ModelError,
+        match="cannot be loaded: .*" + ("HF_HUB_OFFLINE.*Unset" if fault == "no network" else "Give the name"),
+    ) as raised:
         FrozenEncoder(str(name)).encode(["hello"])
     assert str(name) in str(raised.value)

@@ -16,6 +16,8 @@ from safetensors.torch import load_file
 from raf_core.analysis.scoring import score
 from raf_core.errors import Cancelled, ModelError
 from raf_core.inference.engine import predict
+from raf_core.neural.loop import Schedule, fit
+from raf_core.progress import ignore_progress
 from raf_core.recipes.finetune.objective import Objective
 from raf_core.recipes.registry import train
 from tests.core.neural.forked_runs import CASES, KILLED_AT, resumable
@@ -146,7 +148,39 @@ def test_impossible_launches_are_refused(rows, tiny_encoder, tmp_path, monkeypat
         train(make_request(rows, tiny_encoder), tmp_path)
 
 
-def test_running_out_of_memory_names_the_setting_to_change(rows, tiny_encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr(Objective, "forward", lambda self, batch: torch.empty(2**60, dtype=torch.uint8))
-    with pytest.raises(ModelError, match=r"out of memory.*batch_size"):
-        train(make_request(rows, tiny_encoder), tmp_path)
+def test_running_out_of_memory_shrinks_the_batch_and_goes_on(rows, tiny_encoder, tmp_path, monkeypatch):
+    forward, sizes, stages = Objective.forward, [], set()
+
+    def cramped(self, batch):
+        if len(batch) > room:
+            torch.empty(2**60, dtype=torch.uint8)
+        sizes.append(len(batch))
+        return forward(self, batch)
+
+    monkeypatch.setattr(Objective, "forward", cramped)
+    request, room = make_request(rows, tiny_encoder, epochs=1), 3
+    train(request, tmp_path, lambda progress: stages.add(progress.stage))
+    assert (max(sizes), sum(sizes)) == (3, 2 * len(rows))
+    assert "Training, round 1 of 2, in smaller batches to fit the memory" in stages
+    room = 0
+    with pytest.raises(ModelError, match=r"out of memory.*smaller encoder"):
+        train(request, tmp_path)
+
+
+def test_a_batch_in_pieces_has_the_gradients_of_the_whole():
+    class Mean(torch.nn.Linear):
+        def forward(self, batch):
+            loss = super().forward(torch.tensor(batch)[:, None]).square().mean()
+            if len(batch) > room and 3.0 in batch:  # Half-way through the step, with gradients already found.
+                raise torch.OutOfMemoryError
+            return loss
+
+    gradients = []
+    for room in (5, 2):  # noqa: B007
+        torch.manual_seed(0)
+        model = Mean(1, 1)
+        model.weight.register_post_accumulate_grad_hook(lambda weight: gradients.append(weight.grad.item()))
+        schedule = Schedule(1, 1, 0.1, accumulation=2, bf16=False)
+        fit(model, lambda epoch: [[7.0, 9.0], [1.0, 2.0, 3.0, 4.0, 5.0]], None, schedule, ignore_progress)
+    assert len(gradients) > 4
+    assert gradients[-1] == pytest.approx(gradients[1])

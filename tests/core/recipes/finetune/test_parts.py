@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -165,3 +166,14 @@ def test_batches_hold_every_row_once_beside_rows_of_like_length():
     assert sorted(row for batch in batches for row in batch.rows) == list(range(100))
     assert all(len({lengths[row] for row in batch.rows}) == 1 for batch in batches)
     assert batches == batches_by_length(lengths, 10, [0]) != batches_by_length(lengths, 10, [1])
+
+
+def test_in_batch_negatives_do_not_depend_on_length(rows, tiny_encoder):
+    def spread(paper):
+        plan = tuning.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, batch_size=6))
+        lengths = np.array([len(row.text) for row in plan.request.train])
+        batches = [batch for epoch in range(50) for batch in tuning.batches(plan, 0)(epoch)]
+        return np.mean([lengths[list(batch.rows)].var(ddof=1) for batch in batches]) / lengths.var(ddof=1)
+
+    assert spread(PAPER) == pytest.approx(1, abs=0.1)
+    assert spread(SPAN_POINTER) < 0.7
