@@ -1,6 +1,5 @@
 """Which device to use, and in what precision."""
 
-import gc
 import os
 import re
 import warnings
@@ -49,13 +48,6 @@ def torch_facts() -> dict[str, Any]:
             built_for = re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list()))
             facts |= {"capability": 10 * major + minor, "built_for": list(map(int, built_for))}
     return facts
-
-
-def release_memory() -> None:
-    """Give the GPU back what no tensor uses. torch would keep it for this process, which may now lie idle."""
-    if (kind := best_device().type) != "cpu":
-        gc.collect()
-        getattr(torch, kind).empty_cache()
 
 
 def has_fast_bf16(device: torch.device) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from random import Random
 
 from raf_core.errors import ModelError
-from raf_core.neural.devices import best_device, device_name, release_memory
+from raf_core.neural.devices import best_device, device_name
 from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.tuning import CALIBRATION_ROWS, FAMILIAR_ROWS, Paper, batches, check, make_plan, start
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.training.hardware import release_memory
 from raf_core.training.request import Estimate, TrainingRequest
 
 _UNTIMED_STEPS, _TIMED_STEPS, _TIMED_ROWS = 3, 5, 64

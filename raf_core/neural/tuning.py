@@ -28,7 +28,7 @@ from raf_core.inference.model_folder import Manifest, read_model_folder
 from raf_core.inference.predictions import Prediction
 from raf_core.neural.batching import Batch, batches_by_length, shuffled_batches
 from raf_core.neural.checkpoints import Checkpoint
-from raf_core.neural.devices import best_device, device_name, has_fast_bf16, release_memory
+from raf_core.neural.devices import best_device, device_name, has_fast_bf16
 from raf_core.neural.encoder import encoder_folder, encoder_name
 from raf_core.neural.launch import launch, needs_launch
 from raf_core.neural.loop import Schedule, explain_memory, fit
@@ -36,14 +36,14 @@ from raf_core.neural.processes import check_agreement, is_first_here, my_share, 
 from raf_core.neural.reader import Reader
 from raf_core.neural.tuned import MakeNetwork, Names, Tuned, read_tuned
 from raf_core.progress import OnProgress, Progress
+from raf_core.training.hardware import release_memory
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import Trained, TrainingRequest
+from raf_core.training.settings import SHAPE
 from raf_core.training.tuning_settings import TuningSettings
 
 CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
 _OLD_CHECKPOINTS_KEPT = 2
-# A run that starts from another takes these from it, since they decide what its weights mean.
-_SHAPE = ("pooling", "decoder_layers", "decoder_heads", "retriever", "fusion", "shared_encoder", "verify", "form")
 
 
 class TunedEngine(Engine, Protocol):
@@ -123,7 +123,7 @@ def make_plan(recipe: Recipe, request: TrainingRequest) -> Plan:
         if request.encoder and encoder != parent.encoder:
             raise ModelError(f"The run to start from uses the encoder {parent.encoder!r}. Leave out the encoder.")
         encoder = parent.encoder
-        inherited = {name: value for name, value in parent.config["settings"].items() if name in _SHAPE}
+        inherited = {name: value for name, value in parent.config["settings"].items() if name in SHAPE}
     settings = recipe.settings(preset, {**inherited, **request.settings})
     if not request.train and any(getattr(settings, name) != value for name, value in inherited.items()):
         raise ModelError("With no train examples the model stays as it is. Leave out the settings that change it.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import subprocess
@@ -101,6 +102,15 @@ def diagnose(facts: TorchFacts, card: str | None, driver: str | None) -> Problem
         f"torch cannot use {card}: {facts.error or 'it finds no CUDA device'}.",
         "Close other programs that hold the GPU. If the driver was just updated, restart the machine.",
     )
+
+
+def release_memory() -> None:
+    """Give the GPU back what no tensor uses. torch would keep it for this process, which may now lie idle."""
+    if torch := sys.modules.get("torch"):
+        for backend in (torch.cuda, torch.mps):
+            if backend.is_available():
+                gc.collect()
+                backend.empty_cache()
 
 
 def _ask_torch() -> TorchFacts:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
 from raf_core.inference.engine import Engine
 
@@ -37,6 +39,11 @@ class TrainingRequest:
     cache: Path | None = None
     checkpoints: Path | None = None
     processes: int = 1
+
+    def digest(self) -> str:
+        """What two requests share if they learn from the same rows and choose among the same scenarios."""
+        key = json.dumps([sorted(map(identity, self.train)), sorted(self.bank.scenarios)])
+        return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
 
     def to_dict(self) -> dict[str, Any]:
         """A JSON form, for another process."""

@@ -10,6 +10,19 @@ from typing import Any, TypeVar
 
 from raf_core.errors import ModelError
 
+SHAPE = (
+    "size",
+    "pooling",
+    "decoder_layers",
+    "decoder_heads",
+    "retriever",
+    "fusion",
+    "shared_encoder",
+    "verify",
+    "form",
+)
+"""The settings that decide what weights mean. A run that starts from another takes them from it."""
+
 
 @dataclass(frozen=True)
 class Settings:
