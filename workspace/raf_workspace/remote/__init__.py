@@ -1,0 +1,1 @@
+"""Training on another machine, through the system's ``ssh``."""
