@@ -1,69 +1,193 @@
-"""``raf train``."""
+"""``raf train``, ``raf job export`` and ``raf doctor``."""
 
 from __future__ import annotations
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from raf_app.cli.models import pin_lines
 from raf_app.cli.options import pairs
-from raf_app.cli.session import emit, open_store, percent, progress
+from raf_app.cli.runs import job
+from raf_app.cli.session import emit, open_store, percent, progress, table
 from raf_core.errors import RafError
+from raf_core.wording import plural
 
 if TYPE_CHECKING:
-    from raf_workspace.runs.records import Run
+    from raf_workspace.runs.records import Run, TrainOptions
     from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
+_RECIPES = "live, quick, finetune or span-pointer; else the best for the data and the machine."
+RecipeName = Annotated[str | None, typer.Option(metavar="NAME", help=_RECIPES)]
+Preset = Annotated[str | None, typer.Option(metavar="P", help="For finetune and span-pointer.")]
+Encoder = Annotated[str | None, typer.Option(metavar="NAME", help="A hub name or a folder.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="On a CPU, the same seed and data give the same run.")]
+Parent = Annotated[str | None, typer.Option("--from", metavar="RUN", help="Start from a run's weights.")]
+Domains = Annotated[list[str] | None, typer.Option(metavar="D", help="Only this domain. Repeatable.")]
+BankRule = Annotated[Literal["train", "all"], typer.Option(help="all adds eval and test rows' scenarios.")]
+NoActivate = Annotated[bool, typer.Option("--no-activate", help="Leave the active run as it is.")]
+Name = Annotated[str, typer.Option("--name", metavar="NAME", help="A name for the run.")]
+Spis = Annotated[int | None, typer.Option(min=1, metavar="N", help="Train on a sample with N of each label.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Repeatable.")
+]
+Processes = Annotated[int, typer.Option(min=1, metavar="N", help="Fine-tune on this many devices.")]
+WithEncoder = Annotated[
+    bool, typer.Option("--with-encoder", help="Send the encoder too, for a machine with no network.")
+]
 
 
 @commands.command()
 def train(
-    recipe: Annotated[str, typer.Option(metavar="NAME", help="quick, finetune or span-pointer.")] = "quick",
-    preset: Annotated[str | None, typer.Option(metavar="P", help="For finetune and span-pointer.")] = None,
-    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="A hub name or a folder.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed and data give the same run.")] = 0,
-    parent: Annotated[str | None, typer.Option("--from", metavar="RUN", help="Start from a run's weights.")] = None,
-    domain: Annotated[list[str] | None, typer.Option(metavar="D", help="Only this domain. Repeatable.")] = None,
-    bank: Annotated[Literal["train", "all"], typer.Option(help="all adds eval and test rows' scenarios.")] = "train",
-    no_activate: Annotated[bool, typer.Option("--no-activate", help="Leave the active run as it is.")] = False,
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="A name for the run.")] = "",
-    spis: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Train on a sample with N of each label.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting. Repeatable.")
-    ] = None,
-    processes: Annotated[int, typer.Option(min=1, metavar="N", help="Fine-tune on this many devices.")] = 1,
+    recipe: RecipeName = None,
+    preset: Preset = None,
+    encoder: Encoder = None,
+    seed: Seed = 0,
+    parent: Parent = None,
+    domain: Domains = None,
+    bank: BankRule = "train",
+    no_activate: NoActivate = False,
+    name: Name = "",
+    spis: Spis = None,
+    settings: Settings = None,
+    processes: Processes = 1,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say how long fine-tuning would take.")] = False,
     resume: Annotated[bool, typer.Option("--resume", help="Take up the latest training, which was stopped.")] = False,
+    on: Annotated[str | None, typer.Option(metavar="HOST", help="Train on another machine, through ssh.")] = None,
+    python: Annotated[str | None, typer.Option(metavar="PATH", help="The Python there; else python3.")] = None,
+    with_encoder: WithEncoder = False,
 ) -> None:
     """Train a parser and make it the active run."""
+    from raf_workspace.remote.ssh import Remote
     from raf_workspace.runs import training
-    from raf_workspace.runs.records import TrainOptions
 
-    overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
-    domains = domain[0] if domain and len(domain) == 1 else domain or None
-    options = TrainOptions(
-        recipe, preset, encoder, seed, parent, domains, bank, not no_activate, overrides, processes, name, spis
+    options = _options(
+        recipe, preset, encoder, seed, parent, domain, bank, no_activate, settings, processes, name, spis
     )
-    if resume and (estimate or options != TrainOptions()):
+    if on is None and (python or with_encoder):
+        raise RafError("--python and --with-encoder are for another machine. Name it with --on HOST.")
+    if resume and (estimate or on or options != type(options)(options.recipe) or recipe not in (None, "quick")):
         raise RafError("--resume uses the options of the training that it takes up. Give it no others.")
-    store = open_store()
+    if estimate and on:
+        raise RafError("--estimate times this machine. Leave out --on; the time left is shown once training starts.")
+    remote = None if on is None else Remote(on, python or "python3", with_encoder)
+    store, reason = open_store(), ""
+    if not resume:
+        options, reason = _choose(store, options, elsewhere=remote is not None)
     with progress() as report:
         if estimate:
             guess = training.estimate(store, options, report)
         else:
-            run = training.resume_training(store, report) if resume else training.train(store, options, report)
+            run = training.resume_training(store, report) if resume else training.train(store, options, report, remote)
     if estimate:
         emit(guess, f"Training would take about {guess['seconds'] / 60:,.1f} minutes on {guess['device']}.")
     else:
-        _emit_run(store, run)
+        _emit_run(store, run, reason)
 
 
-def _emit_run(store: Store, run: Run) -> None:
-    from raf_core.wording import plural
+@job.command("export")
+def export_job(
+    path: Annotated[Path, typer.Argument(metavar="JOB.zip", help="The file to write.")],
+    recipe: RecipeName = None,
+    preset: Preset = None,
+    encoder: Encoder = None,
+    seed: Seed = 0,
+    parent: Parent = None,
+    domain: Domains = None,
+    bank: BankRule = "train",
+    no_activate: NoActivate = False,
+    name: Name = "",
+    spis: Spis = None,
+    settings: Settings = None,
+    processes: Processes = 1,
+    with_encoder: WithEncoder = False,
+) -> None:
+    """Write a training job that `python JOB.zip RESULT.zip` runs wherever torch and transformers are."""
+    from raf_workspace.runs.job_files import export_job_file
+
+    options = _options(
+        recipe, preset, encoder, seed, parent, domain, bank, no_activate, settings, processes, name, spis
+    )
+    store = open_store()
+    options, reason = _choose(store, options, elsewhere=True)
+    with progress() as report:
+        request = export_job_file(store, path, options, with_encoder=with_encoder, on_progress=report)
+    size = path.stat().st_size
+    emit(
+        {"path": str(path), "size": size, "recipe": options.recipe, "reason": reason, "train": len(request.train)},
+        f"Wrote {path} ({size / 1e6:,.1f} MB): {options.recipe} on {plural(len(request.train), 'example')}.",
+        *filter(None, [reason]),
+        f"Run `python {path.name} result.zip` on the other machine, then `raf run import result.zip` here.",
+    )
+
+
+@commands.command()
+def doctor(
+    full: Annotated[bool, typer.Option("--full", help="Also train and package each recipe briefly.")] = False,
+    encoder: Encoder = None,
+) -> None:
+    """Say which device training will use, and why not the GPU."""
+    from raf_core.training.hardware import Problem, find_hardware
+
+    hardware = find_hardware()
+    data = {"device": hardware.kind, "name": hardware.name, "count": hardware.count}
+    lines = [f"Training will use: {hardware.name}" + f" × {hardware.count}" * (hardware.count > 1)]
+    problems, failed = list(hardware.problems), []
+    if full:
+        from raf_workspace.doctor import try_recipes
+
+        with progress() as report:
+            trials = try_recipes(encoder, report)
+        data["recipes"] = [asdict(trial) | {"passed": trial.passed} for trial in trials]
+        rows = [
+            (t.recipe, "passed" if t.passed else "FAILED", t.device or "-", f"{t.seconds:.0f} s", percent(t.agreement))
+            for t in trials
+        ]
+        lines += ["", *table(["Recipe", "Result", "Device", ">Took", ">Package agrees"], rows)]
+        cure = "Do as it says. If that does not help, RAF_DEVICE=cpu keeps training on the CPU."
+        failed = [Problem(f"{trial.recipe} failed: {trial.error}", cure) for trial in trials if not trial.passed]
+    for problem in problems + failed:
+        lines += ["", problem.cause, f"  {problem.cure}"]
+    emit(data | {"problems": list(map(asdict, problems + failed))}, *lines)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _options(
+    recipe: str | None,
+    preset: str | None,
+    encoder: str | None,
+    seed: int,
+    parent: str | None,
+    domain: list[str] | None,
+    bank: str,
+    no_activate: bool,
+    settings: list[str] | None,
+    processes: int,
+    name: str,
+    spis: int | None,
+) -> TrainOptions:
+    from raf_workspace.runs.options import AUTOMATIC
+    from raf_workspace.runs.records import TrainOptions
+
+    overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
+    domains, recipe = domain[0] if domain and len(domain) == 1 else domain or None, recipe or AUTOMATIC
+    return TrainOptions(
+        recipe, preset, encoder, seed, parent, domains, bank, not no_activate, overrides, processes, name, spis
+    )
+
+
+def _choose(store: Store, options: TrainOptions, elsewhere: bool) -> tuple[TrainOptions, str]:
+    from raf_workspace.runs.options import choose
+
+    options, reason = choose(store, options, elsewhere=elsewhere)
+    return options, reason and f"The recipe is {options.recipe}. {reason}"
+
+
+def _emit_run(store: Store, run: Run, reason: str = "") -> None:
     from raf_workspace.evaluation.outcomes import broken_pins
 
     broken = broken_pins(store, run.id)
@@ -72,9 +196,11 @@ def _emit_run(store: Store, run: Run) -> None:
     if run.scores:
         score = f"Exact match on {plural(run.scores['n'], 'eval row')}: {percent(run.exact_match)}."
     data = {"run": run.id, "seconds": run.seconds, "active": run.active, "scores": run.scores}
+    data |= {"recipe": run.options.recipe, "reason": reason, "device": run.device}
     emit(
         data | {"broken_pins": [outcome.to_dict() for outcome in broken]},
         f"{run.title} trained on {size} in {run.seconds:,.0f} s{', and is active' * run.active}.",
+        *filter(None, [reason]),
         score,
         *pin_lines(broken),
     )

@@ -1,40 +1,115 @@
-"""Training options that follow from a run, or from what was typed."""
+"""Training options: choosing the recipe, checking the rest, and those that follow from a run."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
 
+from raf_core.errors import ModelError
 from raf_core.recipes.registry import find_recipe
-from raf_core.training.settings import read_pairs
-from raf_workspace.runs.records import Run, TrainOptions
+from raf_core.training.settings import SHAPE, read_pairs
+from raf_workspace.data.domains import check_known_domain
+from raf_workspace.data.examples import ExampleFilter, count_examples
+from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.runs.records import Run, TrainOptions, check_name, check_parses, get_run
+from raf_workspace.storage.store import Store
+
+AUTOMATIC = "auto"
+"""The recipe of options that leave the choice to ``choose``."""
 
 
-def starting_options(active: Run | None, recipe: str, has_gpu: bool, preset: str | None = None) -> TrainOptions:
-    """Where a form begins: as the active run, so that a retrain is like for like.
+def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> tuple[TrainOptions, str]:
+    """The options with a recipe, and why that one; no reason is given for a recipe that was asked for."""
+    if options.recipe != AUTOMATIC:
+        return options, ""
+    if options.parent is not None:
+        parent = check_parses(get_run(store, options.parent))
+        return replace(options, recipe=parent.options.recipe), f"It is the recipe of {parent.title}."
+    return replace(options, recipe="quick"), "It is the most accurate recipe that has been measured."
+
+
+def count_rows(store: Store, options: TrainOptions, split: str = "train") -> int:
+    """How many annotated examples of a split the options' domains have."""
+    filters = (ExampleFilter(split=split, labelled=True, domain=domain) for domain in options.domains or (None,))
+    return sum(count_examples(store, wanted) for wanted in filters)
+
+
+def checked(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> TrainOptions:
+    """The options as a run records them. What can be refused without loading a model is refused here."""
+    options, _ = choose(store, options, elsewhere=elsewhere)
+    recipe = find_recipe(options.recipe)
+    recipe.settings(options.preset, options.settings)
+    if options.bank not in ("train", "all"):
+        raise WorkspaceError(f"The bank {options.bank!r} is unknown. Use train or all.")
+    if not 0 <= options.seed < 2**32:
+        raise WorkspaceError(f"The seed {options.seed} must be from 0 to {2**32 - 1}.")
+    if options.processes < 1 or (options.spis is not None and options.spis < 1):
+        raise WorkspaceError("The number of processes, and of samples per intent and slot, must be at least 1.")
+    if options.processes > 1 and not recipe.tunes_encoder:
+        raise ModelError(f"The {recipe.name} recipe trains in one process. Ask for one, or choose another recipe.")
+    for domain in options.domains or ():
+        check_known_domain(store, domain)
+    if options.parent is None and not count_rows(store, options):
+        raise ModelError("There are no annotated train examples. Import or add some, then train again.")
+    if not any(find_scenarios(store, domain=domain, limit=1).total for domain in options.domains or (None,)):
+        raise ModelError("There are no scenarios to train on. Add one, or an annotated example, then train again.")
+    encoder = options.encoder
+    if encoder and os.path.isdir(Path(encoder).expanduser()):  # noqa: PTH112 (Path.is_dir raises on a very long name)
+        encoder = str(Path(encoder).expanduser().resolve())
+    parent = None if options.parent is None else check_parses(get_run(store, options.parent)).id
+    name, settings = check_name(options.name), dict(options.settings)
+    return replace(options, encoder=encoder, parent=parent, name=name, settings=settings)
+
+
+def as_params(options: TrainOptions) -> dict[str, Any]:
+    """The options as they are after a job's trip through JSON."""
+    return dict(json.loads(json.dumps(asdict(options))))
+
+
+def starting_options(like: Run | None, recipe: str | None = None, preset: str | None = None) -> TrainOptions:
+    """Where a form begins, given what has been chosen in it so far: as a run, so that a retrain is like for like.
 
     The rows and the seed carry over to any recipe; the encoder and the settings only to the run's own preset.
     """
-    declared = find_recipe(recipe)
-    fresh = TrainOptions(recipe, preset or declared.default_preset(has_gpu))
-    if active is None:
+    if like is None:
+        return TrainOptions(recipe or AUTOMATIC, preset)
+    was, own = like.options, like.settings.get("preset")
+    recipe = recipe or (was.recipe if like.recipe.tunes_encoder else AUTOMATIC)
+    fresh = TrainOptions(recipe, preset, seed=was.seed, domain=was.domain, bank=was.bank, spis=was.spis)
+    # The recipes that freeze their encoder are interchangeable; one that tunes it has an encoder for each preset.
+    is_tuned = like.recipe.tunes_encoder or (recipe != AUTOMATIC and find_recipe(recipe).tunes_encoder)
+    if is_tuned and (recipe != was.recipe or preset not in (None, own)):
         return fresh
-    was, own = active.options, active.settings.get("preset", fresh.preset)
-    fresh = replace(fresh, seed=was.seed, domain=was.domain, bank=was.bank, spis=was.spis)
-    if was.recipe != recipe or preset not in (None, own):
-        return fresh
-    encoder = None if active.encoder == declared.preset(own).encoder else active.encoder
-    return replace(fresh, preset=own, encoder=encoder, settings=was.settings)
+    encoder = None if like.encoder == like.recipe.preset(own).encoder else like.encoder
+    settings = was.settings if recipe in (AUTOMATIC, was.recipe) else {}
+    return replace(fresh, preset=own, encoder=encoder, settings=settings)
 
 
-def with_settings(options: TrainOptions, typed: str) -> TrainOptions:
-    """The options with settings typed as ``name=value``, checked now rather than when the job starts."""
-    settings = read_pairs(typed)
-    find_recipe(options.recipe).settings(options.preset, settings)
-    return replace(options, settings=settings)
+def possible_parents(runs: Sequence[Run], recipe: str | None = None) -> list[Run]:
+    """The runs whose weights a recipe can start from; for None, any recipe."""
+    wanted = "quick" if recipe == AUTOMATIC else recipe
+    return [run for run in runs if not run.imported and wanted in (None, run.options.recipe)]
 
 
-def update_options(active: Run | None, options: TrainOptions) -> TrainOptions | None:
-    """The options, starting from the active run's weights; None where they cannot."""
-    if active is None or options.parent or options.recipe != active.options.recipe:
+def with_settings(options: TrainOptions, typed: str, parent: Run | None = None) -> TrainOptions:
+    """The options with settings typed as ``name=value``, and those that come with the parent's weights."""
+    return replace(options, settings=(_shape(parent.options) if parent else {}) | read_pairs(typed))
+
+
+def update_options(active: Run, options: TrainOptions) -> TrainOptions | None:
+    """The options, starting from the active run's weights. None where those would bring what was not asked for."""
+    like = starting_options(active, active.options.recipe)
+    if options.parent or options.recipe not in (AUTOMATIC, like.recipe):
         return None
-    return replace(options, parent=active.id, encoder=None)
+    if (options.preset, options.encoder, _shape(options)) != (like.preset, like.encoder, _shape(like)):
+        return None
+    return replace(options, recipe=like.recipe, parent=active.id, encoder=None)
+
+
+def _shape(options: TrainOptions) -> dict[str, str]:
+    return {name: str(value) for name, value in options.settings.items() if name.replace("-", "_") in SHAPE}

@@ -2,49 +2,58 @@
 
 from __future__ import annotations
 
-import os
-import secrets
+import hashlib
+import json
+import socket
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-from sqlalchemy import insert
 
 from raf_core.analysis.scoring import score, text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.inference.engine import predict
+from raf_core.inference.engine import Engine, predict
+from raf_core.inference.model_folder import read_model_folder
+from raf_core.portable.job_file import write_job
+from raf_core.portable.recording import train_and_record
+from raf_core.portable.result_file import TrainingRecord, read_result
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import registry
+from raf_core.training.hardware import release_memory
 from raf_core.training.request import TrainingRequest
 from raf_workspace.data.bank import read_bank
-from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at, list_examples
-from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.errors import NotFound, WorkspaceError
-from raf_workspace.jobs.queue import MAIN, SLOW, Job, latest_job, scratch_folder, submit
+from raf_workspace.data.examples import ExampleFilter, examples_at, list_examples
+from raf_workspace.errors import NotFound
+from raf_workspace.jobs.queue import MAIN, SLOW, Job, latest_job, list_jobs, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
-from raf_workspace.runs.predictions import write_predictions
-from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run
-from raf_workspace.storage import tables
-from raf_workspace.storage.ledger import next_id
-from raf_workspace.storage.settings import parser_settings, write_setting
+from raf_workspace.remote.ssh import Remote
+from raf_workspace.remote.training import RemoteJob
+from raf_workspace.runs.options import as_params, checked
+from raf_workspace.runs.records import Run, TrainOptions, get_run
+from raf_workspace.runs.saving import save_run
+from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 _DEFAULTS = TrainOptions()
 
 
-def queue_training(store: Store, options: TrainOptions = _DEFAULTS) -> Job:
-    """Have the worker train on the workspace as it is now. The job's result is ``{"run": id}``."""
-    return submit(store, "train", _params(store, options), lane=_lane(options))
+def queue_training(store: Store, options: TrainOptions = _DEFAULTS, on: Remote | None = None) -> Job:
+    """Have the worker train on the workspace as it is now, here or ``on`` another machine.
+
+    The job's result is ``{"run": id}``.
+    """
+    params = _params(store, options, on)
+    return submit(store, "train", params, lane=_lane(params))
 
 
 def queue_estimate(store: Store, options: TrainOptions) -> Job:
     """Have the worker time a few steps of fine-tuning. The job's result has ``seconds`` and ``device``."""
-    return submit(store, "estimate", _params(store, options))
+    # In the worker that will train, so that two processes do not each hold a model on the GPU.
+    return submit(store, "estimate", _params(store, options), lane=SLOW)
 
 
 def latest_estimate(store: Store, options: TrainOptions) -> Job | None:
@@ -56,10 +65,22 @@ def latest_estimate(store: Store, options: TrainOptions) -> Job | None:
     return None
 
 
-def train(store: Store, options: TrainOptions = _DEFAULTS, on_progress: OnProgress = ignore_progress) -> Run:
-    """Train in this process."""
-    job = run_here(store, "train", _params(store, options), on_progress, lane=_lane(options))
-    return get_run(store, job.result["run"])
+def latest_remote(store: Store) -> Remote | None:
+    """The other machine that was last trained on."""
+    return next((Remote(**job.params["on"]) for job in list_jobs(store, "train") if "on" in job.params), None)
+
+
+def remote_log(store: Store, job: Job) -> Path:
+    """What the latest training on another machine printed there, if that is ``job``."""
+    return store.folder / f"remote-{job.id}.log"
+
+
+def train(
+    store: Store, options: TrainOptions = _DEFAULTS, on_progress: OnProgress = ignore_progress, on: Remote | None = None
+) -> Run:
+    """Train in this process, or ``on`` another machine that this process watches."""
+    params = _params(store, options, on)
+    return get_run(store, run_here(store, "train", params, on_progress, lane=_lane(params)).result["run"])
 
 
 def estimate(store: Store, options: TrainOptions, on_progress: OnProgress = ignore_progress) -> Mapping[str, Any]:
@@ -101,63 +122,73 @@ def training_request(store: Store, options: TrainOptions = _DEFAULTS, revision: 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
     """Train into a scratch folder and score the result; only then does the run enter the workspace, in one step."""
-    started, options = time.monotonic(), TrainOptions(**job.params)
-    curve: list[dict[str, float]] = []
-
-    def watch(progress: Progress) -> None:
-        if progress.metrics:
-            curve.append({name: float(value) for name, value in progress.metrics.items()})
-        on_progress(progress)
-
-    watch(Progress("Reading the examples"))
+    started, options = time.monotonic(), TrainOptions(**{key: job.params[key] for key in job.params if key != "on"})
+    on_progress(Progress("Reading the examples"))
     request = training_request(store, options, job.revision)
     folder = scratch_folder(store, job.id) / "model"
     folder.parent.mkdir(parents=True, exist_ok=True)
-    watch(Progress("Loading the encoder"))
-    trained = registry.train(request, folder, watch)
+    enter = partial(enter_run, store, job, options, job.revision, request, on_progress=on_progress)
+    try:
+        if "on" not in job.params:
+            return {"run": enter(*train_and_record(request, folder, on_progress), started=started)}
+        remote, origin = Remote(**job.params["on"]), job_origin(options, job.revision, request)
+        for earlier in store.folder.glob("remote-*.log"):
+            earlier.unlink()
+        there = RemoteJob(remote, _remote_name(store, origin), folder.parent, remote_log(store, job), on_progress)
+        write = partial(write_job, request, origin=origin, with_encoder=remote.with_encoder, on_progress=on_progress)
+        with there.result(write) as path:
+            record = read_result(path, folder, f"The result from {remote.host}").record
+            record = replace(record, device=f"{record.device} at {remote.host}")
+            return {"run": enter(open_result(store, folder, options), record)}
+    finally:
+        release_memory()
 
-    scored = {row.id for row in request.eval}
+
+def enter_run(
+    store: Store,
+    job: Job,
+    options: TrainOptions,
+    revision: int,
+    request: TrainingRequest,
+    engine: Engine,
+    record: TrainingRecord,
+    on_progress: OnProgress,
+    started: float | None = None,
+) -> str:
+    """Score the model in the job's scratch folder, and save it as a run. Its time counts from ``started``, if given."""
+    scored, strict = {row.id for row in request.eval}, parser_settings(store).strict
     pinned = list_examples(store, ExampleFilter(pinned=True, labelled=True))
     rows = [*request.eval, *(row for row in pinned if row.id not in scored)]
     predictions = predict(
-        trained.engine,
-        rows,
-        strict=parser_settings(store).strict,
-        on_progress=lambda progress: watch(replace(progress, stage="Scoring")),
+        engine, rows, strict=strict, on_progress=lambda progress: on_progress(replace(progress, stage="Scoring"))
     )
     scenarios, texts = {row.gold.scenario for row in request.train}, {text_key(row.text) for row in request.train}
     scores = score(request.eval, predictions[: len(request.eval)], train_scenarios=scenarios, train_texts=texts)
-    watch(Progress("Saving"))
-    _flush(folder)
-    with store.write() as db:
-        id = next_id(db, "runs")
-        # The random part keeps folders apart even when a backup of another workspace is restored over this one.
-        name = f"{id}-{secrets.token_hex(4)}"
-        run = {
-            "id": id,
-            "name": options.name,
-            "created": time.time(),
-            "revision": job.revision,
-            "job_id": int(job.id),
-            "folder": name,
-            "options": asdict(options),
-            "encoder": trained.encoder,
-            "device": trained.device,
-            "settings": dict(trained.settings),
-            "seconds": time.monotonic() - started,
-            "train_rows": len(request.train),
-            "scenarios": len(request.bank.scenarios),
-            "curve": curve,
-            "scores": scores.to_dict() if scores.n else None,
-        }
-        db.execute(insert(tables.runs), run)
-        write_predictions(db, str(id), rows, predictions)
-        if options.activate:
-            write_setting(db, "active_run", str(id))
-        store.runs.mkdir(exist_ok=True)
-        folder.rename(store.runs / name)
-        _sync(store.runs)
-    return {"run": str(id)}
+    on_progress(Progress("Saving"))
+    columns = asdict(record) | {
+        "name": options.name,
+        "revision": revision,
+        "job_id": int(job.id),
+        "options": asdict(options),
+        "seconds": record.seconds if started is None else time.monotonic() - started,
+        "train_rows": len(request.train),
+        "scenarios": len(request.bank.scenarios),
+        "scores": scores.to_dict() if scores.n else None,
+    }
+    folder = scratch_folder(store, job.id) / "model"
+    return save_run(store, folder, columns, rows, predictions, strict=strict, activate=options.activate)
+
+
+def job_origin(options: TrainOptions, revision: int, request: TrainingRequest) -> dict[str, Any]:
+    """What a job file carries into its result, so that the run can be tied to its snapshot."""
+    return {"options": asdict(options), "revision": revision, "digest": request.digest()}
+
+
+def open_result(store: Store, folder: Path, options: TrainOptions) -> Engine:
+    """The engine of a model that was trained elsewhere."""
+    if (recipe := read_model_folder(folder)[0].recipe) != options.recipe:
+        raise ModelError(f"The result holds a {recipe!r} model, but its job was for {options.recipe!r}. Run it again.")
+    return registry.load_engine(folder, store.cache)
 
 
 def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
@@ -165,44 +196,16 @@ def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, A
     return asdict(registry.estimate_training(request, on_progress))
 
 
-def _lane(options: TrainOptions) -> str:
-    return SLOW if registry.find_recipe(options.recipe).tunes_encoder else MAIN
+def _remote_name(store: Store, origin: Mapping[str, Any]) -> str:
+    """The same for the same training from the same workspace, so that resuming finds what is already there."""
+    keys = ([socket.gethostname(), str(store.folder.resolve())], origin)
+    digests = (hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=5).hexdigest() for key in keys)
+    return "-".join(["raf-job", *digests])
 
 
-def _params(store: Store, options: TrainOptions) -> dict[str, Any]:
-    """The options as a job's parameters. What can be refused without loading a model is refused here."""
-    registry.find_recipe(options.recipe).settings(options.preset, options.settings)
-    if options.bank not in ("train", "all"):
-        raise WorkspaceError(f"The bank {options.bank!r} is unknown. Use train or all.")
-    if not 0 <= options.seed < 2**32:
-        raise WorkspaceError(f"The seed {options.seed} must be from 0 to {2**32 - 1}.")
-    if options.processes < 1 or (options.spis is not None and options.spis < 1):
-        raise WorkspaceError("The number of processes, and of samples per intent and slot, must be at least 1.")
-    for domain in options.domains or ():
-        check_known_domain(store, domain)
-    if options.parent is None and not count_examples(store, ExampleFilter(split="train", labelled=True)):
-        raise ModelError("There are no annotated train examples. Import or add some, then train again.")
-    if not any(find_scenarios(store, domain=domain, limit=1).total for domain in options.domains or (None,)):
-        raise ModelError("There are no scenarios to train on. Add one, or an annotated example, then train again.")
-    encoder = options.encoder
-    if encoder and os.path.isdir(Path(encoder).expanduser()):  # noqa: PTH112 (Path.is_dir raises on a very long name)
-        encoder = str(Path(encoder).expanduser().resolve())
-    parent = None if options.parent is None else get_run(store, options.parent).id
-    checked = replace(options, encoder=encoder, parent=parent, name=check_name(options.name), settings={})
-    return asdict(checked) | {"settings": dict(options.settings)}
+def _lane(params: Mapping[str, Any]) -> str:
+    return SLOW if "on" in params or registry.find_recipe(params["recipe"]).tunes_encoder else MAIN
 
 
-def _flush(folder: Path) -> None:
-    """Put a model on disk before the database names it, so that a power cut cannot leave an empty run."""
-    for path in (*folder.rglob("*"), folder):
-        _sync(path)
-
-
-def _sync(path: Path) -> None:
-    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder.
-        return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _params(store: Store, options: TrainOptions, on: Remote | None = None) -> dict[str, Any]:
+    return as_params(checked(store, options, elsewhere=on is not None)) | ({"on": asdict(on)} if on else {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -12,10 +13,11 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
 from raf_app.ui.components.text import ago, duration, h, md, percent, tag_html
 from raf_app.ui.navigation import link_button, link_html
+from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
 from raf_core.wording import plural
 from raf_workspace.evaluation.outcomes import broken_pins
-from raf_workspace.jobs.queue import SLOW, latest_job
+from raf_workspace.jobs.queue import SLOW, Job, latest_job
 from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
@@ -26,11 +28,11 @@ _SHOWN = 10
 def show(store: Store) -> None:
     header("Train", "Make a parser from today's examples, scenarios and descriptions.")
     here, job, runs = status(store), latest_job(store, "train"), list_runs(store)
-    busy = job is not None and job.active
+    busy, trained = job is not None and job.active, [run for run in runs if not run.imported]
     # Each part keeps its place whether or not it is drawn, so that starting a job does not rebuild the form.
     with st.container():
-        if here.train or runs:
-            show_start(store, here, runs, busy)
+        if here.bank or trained:
+            show_start(store, here, trained, busy)
         else:
             empty_state(
                 "Nothing to train on yet",
@@ -40,18 +42,23 @@ def show(store: Store) -> None:
                 icon="model_training",
             )
     with st.container():
+        # Cancelling a job on another machine deletes its checkpoints with all else.
+        resumes = job and job.lane == SLOW and not ("on" in job.params and job.state == "cancelled")
         job_panel(
-            store,
-            job,
-            "Training",
-            detail=lambda live: show_curves(live.curve, "live"),
-            retry_label="Resume" if job and job.lane == SLOW else "Retry",
+            store, job, "Training", detail=partial(_under_way, store), retry_label="Resume" if resumes else "Retry"
         )
+        if job and job.state == "failed":
+            show_log(store, job)
     with st.container():
-        if runs and not busy:
-            _newest(store, runs[0], runs[1] if len(runs) > 1 else None)
-    if runs:
-        _runs(runs)
+        if trained and not busy:
+            _newest(store, trained[0], trained[1] if len(trained) > 1 else None)
+    if trained:
+        _runs(trained)
+
+
+def _under_way(store: Store, job: Job) -> None:
+    show_curves(job.curve, "live")
+    show_log(store, job)
 
 
 def _newest(store: Store, run: Run, before: Run | None) -> None:

@@ -6,21 +6,27 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from raf_app.ui.components.address import address_segments
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import show_error, showing_errors
+from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import duration, h
-from raf_app.ui.views.train.options import choose_options
-from raf_core.errors import RafError
+from raf_app.ui.components.text import duration, h, note
+from raf_app.ui.views.train.elsewhere import choose_remote, job_file_button, show_result_upload, wants_encoder
+from raf_app.ui.views.train.machine import show_machine
+from raf_app.ui.views.train.options import choices, choose_options, form_key
 from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import find_hardware
-from raf_core.wording import plural
+from raf_core.wording import listed, plural
 from raf_workspace.data.splitting import hold_out
-from raf_workspace.runs.options import update_options, with_settings
+from raf_workspace.jobs.queue import Job
+from raf_workspace.remote.ssh import Remote
+from raf_workspace.runs.options import checked, choose, count_rows, possible_parents, update_options
 from raf_workspace.runs.records import Run, TrainOptions
 from raf_workspace.runs.training import latest_estimate, queue_estimate, queue_training
 from raf_workspace.status import Status
 from raf_workspace.storage.store import Store
+
+_PLACES = {"here": "This machine", "ssh": "Over SSH", "file": "A job file"}
 
 
 def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> None:
@@ -28,56 +34,94 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
         hardware = find_hardware()
     with st.container(border=True):
         top = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
-        below = st.container()
-        with st.expander("Advanced options", type="compact"):
-            options, typed = choose_options(here, runs, hardware)
-    with below:
-        try:
-            options, valid = with_settings(options, typed), True
-        except RafError as error:
-            show_error(error)
-            valid = False
-    is_long = RECIPES[options.recipe].tunes_encoder
-    estimate = latest_estimate(store, options) if is_long else None
-    measured = estimate.result if estimate and estimate.state == "done" else None
-    updating, blocked = update_options(here.active_run, options), busy or not valid
-    with top:
-        st.html(_plan(here, options, hardware.name, measured["seconds"] if measured else None))
-        update = False
-        if updating and here.edits_since_run:
-            hint = "Starts from the active run's weights, which is faster after a few edits."
-            update = st.button("Update the active run", icon=":material/fast_forward:", help=hint, disabled=blocked)
-        measure = False
-        if is_long and not measured:
-            waiting = blocked or (estimate is not None and estimate.active)
-            start = st.button("Train without an estimate", disabled=blocked)
-            measure = st.button("Estimate the time", type="primary", icon=":material/timer:", disabled=waiting)
-        else:
-            start = st.button("Train", type="primary", icon=":material/play_arrow:", size="large", disabled=blocked)
+        summary = st.container()
+        place = address_segments("Where to train", "where", _PLACES)
+        below, is_here = st.container(), place == "here"
+        form = st.expander("Advanced options", type="compact")
+        asked = options = remote = None
+        reason, with_encoder = "", False
+        with below, showing_errors():
+            with form:
+                asked = choose_options(here, runs, hardware if is_here else None)
+            if place == "ssh":
+                remote = choose_remote(store)
+            with_encoder = place == "file" and wants_encoder()
+            chosen, reason = choose(store, asked, elsewhere=not is_here)
+            options = checked(store, chosen)
+        if is_here:
+            show_machine(store, hardware, options.encoder if options else None, busy)
+    is_long = is_here and options is not None and RECIPES[options.recipe].tunes_encoder
+    estimate = latest_estimate(store, options) if options and is_long else None
+    device = hardware.name if is_here else remote.host if remote else "another machine"
+    top.html(_plan(store, here, options, device, reason, estimate))
+    if options and (made := choices(options)):
+        with summary:
+            note(f"With {' · '.join(made)}")
     with below, showing_errors():
-        if measure:
-            queue_estimate(store, options)
-        elif update and updating:
-            queue_training(store, updating)
-        elif start:
-            queue_training(store, options)
-        if measure or update or start:
+        if place == "file":
+            job_file_button(store, top, options, with_encoder)
+            show_result_upload(store)
+            return
+        blocked = busy or options is None or (place == "ssh" and remote is None)
+        _update_button(store, top, here, asked, remote, blocked)
+        if is_long and not (estimate and estimate.state == "done"):
+            start = top.button("Train without an estimate", disabled=blocked, key=f"train-anyway-{form_key(here)}")
+            waiting = blocked or (estimate is not None and estimate.active)
+            if top.button("Estimate the time", type="primary", icon=":material/timer:", disabled=waiting) and options:
+                queue_estimate(store, options)
+                st.rerun()
+        else:
+            icon, key = ":material/play_arrow:", f"train-{form_key(here)}"
+            start = top.button("Train", type="primary", icon=icon, size="large", disabled=blocked, key=key)
+        if start and options and not blocked:
+            queue_training(store, options, remote)
             st.rerun()
         job_panel(store, estimate, "Timing a few steps")
         if here.train and not here.eval and not busy:
             _offer_hold_out(store)
 
 
-def _plan(here: Status, options: TrainOptions, device: str, seconds: float | None) -> str:
+def _update_button(
+    store: Store,
+    place: st.delta_generator.DeltaGenerator,
+    here: Status,
+    asked: TrainOptions | None,
+    remote: Remote | None,
+    blocked: bool,
+) -> None:
+    if not (here.active_run and here.edits_since_run and possible_parents([here.active_run])):
+        return
+    options = update_options(here.active_run, asked) if asked else None
+    hint = "Starts from the active run's weights, which is faster after a few edits."
+    if options is None:
+        hint = "The advanced options ask for another model than the active run's."
+    icon, key, blocked = ":material/fast_forward:", f"train-update-{form_key(here)}", blocked or options is None
+    if (
+        place.button("Update the active run", icon=icon, help=hint, disabled=blocked, key=key)
+        and options
+        and not blocked
+    ):
+        queue_training(store, options, remote)
+        st.rerun()
+
+
+def _plan(
+    store: Store, here: Status, options: TrainOptions | None, device: str, reason: str, estimate: Job | None
+) -> str:
     what = f"{plural(here.train, 'train example')} in {plural(here.bank, 'scenario')}"
-    if options.domain:
-        what = f"The train examples of {options.domain}"
+    if options and options.domains:
+        what = f"{plural(count_rows(store, options), 'train example')} of {listed(options.domains)}"
     if here.active_run:
         edits = here.edits_since_run
-        what += f" · {plural(edits, 'edit') if edits else 'no edits'} since {here.active_run.title}"
-    timing = "" if seconds is None else f", about {duration(seconds)} by a measured estimate"
-    how = f"<b>{h(options.recipe)} on {h(device)}{timing}.</b> {h(RECIPES[options.recipe].about)}"
-    return f'<div class="raf-section flush"><h2>{h(what)}</h2><p>{how}</p></div>'
+        what += f" · {plural(edits, 'edit') if edits else 'no edits'} since Run {here.active_run.id}"
+    how = ""
+    if options:
+        is_timed = estimate and estimate.state == "done"
+        timing = (
+            f", about {duration(estimate.result['seconds'])} by a measured estimate" if estimate and is_timed else ""
+        )
+        how = f"<p><b>{h(options.recipe)} on {h(device)}{timing}.</b> {h(reason or RECIPES[options.recipe].about)}</p>"
+    return f'<div class="raf-section flush"><h2>{h(what)}</h2>{how}</div>'
 
 
 def _offer_hold_out(store: Store) -> None:
