@@ -57,7 +57,6 @@ def read_duration(words: str) -> int | float | None:
     return _simplest(sum(float(piece.readings[0]) for piece in lengths)) if lengths else None
 
 
-@lru_cache(maxsize=4096)
 def read_datetime(words: str, now: datetime) -> str | None:
     """An ISO 8601 date, or date and time in the zone of ``now``. A period, such as "next week", has none.
 
@@ -72,6 +71,7 @@ def read_datetime(words: str, now: datetime) -> str | None:
     return moment.isoformat() if moment else None
 
 
+@lru_cache(maxsize=4096)
 def _moment(text: str, now: datetime) -> date | None:
     if re.fullmatch(r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d\S*)?|(?:19|20)\d{6}", text):
         return datetime.fromisoformat(text.upper()) if len(text) > 10 else date.fromisoformat(text)

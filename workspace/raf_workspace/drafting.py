@@ -88,8 +88,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         note = f"Only {len(drafts)} of {count} came. {note or 'The model had no more that were new.'}"
     meta = {WRITTEN_BY: drafter.model, "drafted_for": scenario}
     rows = [make_example(text, domain=job.params["domain"], meta=meta) for text in drafts]
-    add_examples(store, rows, f"Draft {plural(len(rows), 'utterance')} with {drafter.model}")
-    return {"added": len(rows), "note": note}
+    change = add_examples(store, rows, f"Draft {plural(len(rows), 'utterance')} with {drafter.model}")
+    return {"added": len(rows), "note": note, "change": change and change.id}
 
 
 def _required(store: Store) -> Drafter:

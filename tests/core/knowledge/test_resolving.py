@@ -109,5 +109,6 @@ def test_what_a_slot_allows():
 
 def test_now_keeps_its_zone_and_a_bad_one_is_refused():
     assert resolve(SlotSpec("datetime"), "6 pm", read_now("2026-03-04T10:00+01:00")) == "2026-03-04T18:00:00+01:00"
+    assert resolve(SlotSpec("datetime"), "6 pm", read_now("2026-03-04T09:00Z")) == "2026-03-04T18:00:00+00:00"
     with pytest.raises(KnowledgeError, match="ISO 8601"):
         read_now("soon")

@@ -43,7 +43,7 @@ KINDS = {
     "export": "raf_workspace.data.transfer_jobs:export_job",
     "values": "raf_workspace.data.transfer_jobs:values_job",
     "utterances": "raf_workspace.inbox.arrivals:add_job",
-    "drafting": "raf_workspace.inbox.arrivals:drafting_job",
+    "drafting": "raf_workspace.drafting:run_job",
     "job-file": "raf_workspace.runs.job_files:export_job",
     "result-file": "raf_workspace.runs.job_files:import_job",
     "doctor": "raf_workspace.doctor:run_job",
