@@ -23,7 +23,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _MEASURE = re.compile(r"^[$€£] ?| ?(?:%|percent|per cent|°[cf]?|degrees?)$")
 _VAGUE = re.compile(r"\b(?:few|several|some|many)\b")
 _OFFSET = re.compile(
-    r"in (?P<ahead>.+)|(?P<length>.+?) (?:(?P<way>ago|later)|(?P<side>from|after|before) (?P<base>.+))"
+    r"in (?P<ahead>.+?)(?:'? time)?|(?P<length>.+?) (?:(?P<way>ago|later)|(?P<side>from|after|before) (?P<base>.+))"
 )
 _LOCK = threading.Lock()
 
@@ -123,8 +123,9 @@ def _shifted(base: date, lengths: list[_Piece], sign: int, *, keep_time: bool) -
 
 def _lengths(text: str) -> list[_Piece]:
     text = re.sub(r"(?<=\d) ?([smhdw])(?![a-z])", lambda unit: f" {_UNITS[unit[1]]} ", text)
+    text = re.sub(r"^another |(?<=\w) more(?= (?!than)\w)", "", text)
     text = re.sub(r"^(?:a )?quarter (?:of an )?hour\b", "15 minutes", " ".join(text.split()))
-    pieces = _pieces("datetime", text)
+    pieces = _pieces("datetime", _LEAD.sub("", text))
     return pieces if all(piece.kind == "duration" for piece in pieces) else []
 
 

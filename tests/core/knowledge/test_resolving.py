@@ -31,6 +31,7 @@ VALUES = {
     "duration": {
         "ninety minutes": 5400,
         "for an hour and a half": 5400,
+        "for 5 more minutes": 300,
         "1h30m": 5400,
         "two minutes thirty seconds": 150,
         "a couple of hours": 7200,
@@ -49,6 +50,7 @@ VALUES = {
         "friday at 8:30 pm": "2026-03-06T20:30:00",
         "yesterday": "2026-03-03",
         "in an hour and a half": "2026-03-04T11:30:00",
+        "in about 3 days time": "2026-03-07",
         "in two months": "2026-05-04",
         "2 weeks before christmas": "2026-12-11",
         "2026-03-04T05:06": "2026-03-04T05:06:00",
