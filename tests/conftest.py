@@ -18,12 +18,13 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 # A developer's own settings must not reach the tests.
 for variable in ("RAF_WORKSPACE", "RAF_CACHE", "RAF_TOKEN", "RAF_PASSWORD", "RAF_DEBUG"):
     os.environ.pop(variable, None)
+os.environ["RAF_ENCODERS"] = str(Path(__file__).resolve().parents[1] / ".pytest_cache" / "encoders")
 
 collect_rarely()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.fixtures.workspaces", "tests.fixtures.commands"]
+pytest_plugins = ["tests.fixtures.workspaces", "tests.fixtures.commands", "tests.fixtures.machines"]
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 TEMPLATES = {

@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
-from tokenizers import Encoding
+from tokenizers import Encoding, Tokenizer
 
 from raf_core.data.words import Span, pooling_weights
+from raf_core.progress import OnProgress, ignore_progress
 
 LAYERS = 3
 """Features join the encoder's embeddings, middle layer and last layer."""
@@ -31,6 +33,37 @@ class Features:
         """``[words, 3 * width]``"""
         pooled: np.ndarray = pooling_weights(words, self.offsets) @ self.tokens.astype(np.float32)
         return pooled
+
+
+class Encoder(Protocol):
+    """A frozen encoder, whichever runtime runs it."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    def encode(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> list[Features]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """An utterance as a model reads it: the spans of its ``words``, each as it was ``spelled`` for the encoder,
+    their ``vectors``, ``[words, 3 * width]``, and ``shapes``, and the unit vector of the ``sentence``.
+    """
+
+    text: str
+    words: Sequence[Span]
+    spelled: Sequence[str]
+    vectors: np.ndarray
+    shapes: Sequence[int]
+    sentence: np.ndarray
+
+    @classmethod
+    def of(cls, text: str, words: Sequence[Span], features: Features) -> Encoded:
+        spelled, sentence = [text[start:end].casefold() for start, end in words], features.sentence.astype(np.float32)
+        return cls(text, words, spelled, features.by_word(words), word_shapes(text, words), sentence)
 
 
 def token_inputs(encodings: Sequence[Encoding], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
@@ -22,6 +21,8 @@ class Graph:
     """An ONNX graph on the CPU. Call it with its inputs in order. Several threads may call it at once."""
 
     def __init__(self, folder: Path, name: str) -> None:
+        import onnxruntime  # A machine that only trains does without it.
+
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
@@ -48,10 +49,10 @@ def open_tokenizer(folder: Path) -> Tokenizer:
 
 
 @contextmanager
-def open_arrays(folder: Path) -> Iterator[dict[str, np.ndarray]]:
+def open_arrays(folder: Path, name: str = ARRAYS) -> Iterator[dict[str, np.ndarray]]:
     """The folder's arrays. Within the block, anything missing or misshapen is reported as damage."""
     try:
-        yield load_file(folder / ARRAYS)
+        yield load_file(folder / name)
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
         raise damaged(folder, error) from error
 

@@ -10,6 +10,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+PADDED_MASK = torch.tensor([[1, 1, 1, 1], [1, 1, 1, 0]])
+"""A sample with padding, so that tracing does not take a mask for one that never hides anything."""
+
 
 def export_graph(
     module: nn.Module,

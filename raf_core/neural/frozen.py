@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -19,6 +18,7 @@ from raf_core.inference.features import FeatureCache, Features, split_features, 
 from raf_core.neural.bert import open_bert
 from raf_core.neural.devices import best_device, has_fast_bf16
 from raf_core.neural.encoder import cannot_load, encoder_folder, first_line, load_pretrained
+from raf_core.neural.exported import fingerprint
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 _BATCH_TOKENS = {"cpu": 384, "gpu": 8192}
@@ -90,17 +90,11 @@ class FrozenEncoder:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the encoder by its files' contents, wherever they lie, reading a sample of the large ones."""
-        digest = hashlib.blake2b(b"features 1", digest_size=10)
-        folder = encoder_folder(self.name)
-        weights = sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("pytorch_model.bin"))
-        for path in [folder / "config.json", *folder.glob("tokenizer.json"), *weights]:
-            size = path.stat().st_size
-            with path.open("rb") as file:
-                for start in range(0, size, max(size // 64, 16_384)):
-                    file.seek(start)
-                    digest.update(file.read(16_384))
-        return digest.hexdigest()
+        return fingerprint(self.name)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._model[1]
 
     def stream(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> Iterator[tuple[int, Features]]:
         """Each text's index and features, in no set order, holding few in memory.
@@ -131,15 +125,15 @@ class FrozenEncoder:
                 yield from ((index, features) for text, features in fresh.items() for index in places[text])
                 fresh = {}
 
-    def encode(self, texts: Sequence[str]) -> list[Features]:
+    def encode(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> list[Features]:
         """The features of a few hundred texts, in order."""
         if len(texts) == 1:
             # One utterance is someone waiting for an answer: no padding to a full batch, and so no caching.
             if self.cache and (stored := self.cache.get(texts)):
                 return list(stored.values())
-            encoding = self._model[1].encode(texts[0])
+            encoding = self.tokenizer.encode(texts[0])
             return self._run([encoding], (1, max(len(encoding), 1)))
-        features = dict(self.stream(texts))
+        features = dict(self.stream(texts, on_progress))
         return [features[index] for index in range(len(texts))]
 
     @property
@@ -150,7 +144,7 @@ class FrozenEncoder:
         budget = _BATCH_TOKENS["cpu" if self.device.type == "cpu" else "gpu"]
         waiting: defaultdict[tuple[int, int], dict[str, Encoding]] = defaultdict(dict)
         for text in texts:
-            encoding = self._model[1].encode(text)
+            encoding = self.tokenizer.encode(text)
             step = 2 if len(encoding) <= 16 else 4
             length = max(-(-len(encoding) // step), 1) * step
             shape = max(budget // length, 1), length

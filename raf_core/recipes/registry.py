@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
 from raf_core.errors import ModelError
 from raf_core.inference.engine import Engine
 from raf_core.inference.model_folder import read_model_folder
+from raf_core.knowledge.phrasings import generate_examples
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.recipes.finetune.recipe import FINETUNE
-from raf_core.recipes.quick.recipe import QUICK
+from raf_core.recipes.live.recipe import LIVE
+from raf_core.recipes.quick.recipe import BLEND, QUICK
 from raf_core.recipes.span_pointer.recipe import SPAN_POINTER
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import Estimate, Trained, TrainingRequest
 
-RECIPES = {recipe.name: recipe for recipe in (QUICK, FINETUNE, SPAN_POINTER)}
+RECIPES = {recipe.name: recipe for recipe in (LIVE, BLEND, QUICK, FINETUNE, SPAN_POINTER)}
 
 
 def find_recipe(name: str) -> Recipe:
@@ -27,8 +30,10 @@ def find_recipe(name: str) -> Recipe:
 def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = ignore_progress) -> Trained:
     """Train a parser and write its model folder."""
     recipe = find_recipe(request.recipe)
-    if not request.train and not (request.parent and request.bank.scenarios):
-        raise ModelError("There are no annotated train examples. Import or add some, then train again.")
+    if recipe.needs_rows:
+        request = _with_phrasings(request)
+        if not request.train and not (request.parent and request.bank.scenarios):
+            raise ModelError(f"The {recipe.name} recipe needs annotated train examples. Add some, or choose live.")
     if request.processes != 1 and not recipe.tunes_encoder:
         raise ModelError(f"The {recipe.name} recipe trains in one process. Leave out --processes, or choose another.")
     trained: Trained = resolve_name(recipe.trainer)(request, folder, on_progress)
@@ -50,3 +55,11 @@ def load_engine(folder: Path, cache: Path | None = None) -> Engine:
     if manifest.recipe not in RECIPES:
         raise ModelError(f"The model in {folder} needs the recipe {manifest.recipe!r}. Upgrade RAF Workbench.")
     return RECIPES[manifest.recipe].load(folder, manifest, bank, cache)
+
+
+def _with_phrasings(request: TrainingRequest) -> TrainingRequest:
+    """The request with rows made from its phrasings. ``generate_examples`` bounds how many."""
+    if not (made := generate_examples(request.bank)):
+        return request
+    scenarios = tuple(sorted({*request.bank.scenarios, *(row.gold.scenario for row in made)}))
+    return replace(request, train=[*request.train, *made], bank=replace(request.bank, scenarios=scenarios))

@@ -33,7 +33,8 @@ class Recipe:
       can spread over processes.
 
     The first of ``presets`` is the default, and ``gpu_preset`` is that on a GPU. A recipe that ``retrieves`` chooses
-    among the bank's scenarios, and one that ``composes`` can give a frame whose scenario is not there.
+    among the bank's scenarios, and one that ``composes`` can give a frame whose scenario is not there. One that
+    ``needs_rows`` learns from annotated rows alone, and is given rows made from the phrasings too.
     """
 
     name: str
@@ -46,6 +47,7 @@ class Recipe:
     gpu_preset: str | None = None
     retrieves: bool = True
     composes: bool = True
+    needs_rows: bool = True
 
     @property
     def tunes_encoder(self) -> bool:

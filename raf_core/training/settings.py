@@ -44,7 +44,13 @@ def override(settings: SettingsType, overrides: Mapping[str, Any], recipe: str) 
     for name, value in overrides.items():
         if (item := known.get(name.replace("-", "_"))) is None:
             close = get_close_matches(name, known, 1)
-            advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
+            advice = (
+                f"Did you mean {close[0]}?"
+                if close
+                else f"Choose from {', '.join(known)}."
+                if known
+                else "It has none."
+            )
             raise ModelError(f"The {recipe} recipe has no setting {name!r}. {advice}")
         kind = float if item.default is None else type(item.default)
         is_unset = value is None and item.default is None

@@ -59,12 +59,10 @@ def _run_next(store: Store, lane: str) -> bool:
         done = execute(store, job, lock, on_stuck=lambda: os._exit(1))
         if done.kind in ("train", "result-file"):
             from raf_workspace.maps.drawing import queue_map
-            from raf_workspace.runs.playground import queue_copy
 
-            # Whoever pressed Train is likely to look at the map next, or to try an utterance.
+            # Whoever pressed Train is likely to look at the map next.
             run = get_run(store, done.result["run"])
             queue_map(store, run)
-            queue_copy(store, run)
     except RafError as error:
         _log.warning("Job %s (%s) stopped: %s", job.id, job.kind, error)
     except Exception:

@@ -1,4 +1,4 @@
-"""What a ``quick`` network predicts, taken from its train rows.
+"""What a model over a frozen encoder predicts.
 
 For each word it predicts a *tag* (outside, or the beginning or inside of a leaf slot) and a *context* (the
 labels above that, without the root). For the utterance it predicts *parts*, the small facts that add up to
@@ -39,6 +39,12 @@ def scenario_parts(scenario: str) -> tuple[Part, ...]:
     return tuple(dict.fromkeys(parts))
 
 
+@lru_cache(maxsize=65_536)
+def labels_of(scenario: str) -> tuple[str, ...]:
+    """A scenario's distinct labels, parents first."""
+    return tuple(dict.fromkeys(node.label for node in read_scenario(scenario).walk()))
+
+
 def holds_words(node: Frame) -> bool:
     """Whether a node has words of its own between its children. A slot round one intent does not."""
     return not node.is_leaf and (node.is_intent or len(node.children) > 1 or not node.children[0].is_intent)
@@ -76,12 +82,24 @@ class Inventory:
         return tuple(sorted({part[1] for part in self.parts if part[0] in ("root", "use")}))
 
     @cached_property
+    def leaf_index(self) -> dict[str, int]:
+        return {leaf: index for index, leaf in enumerate(self.leaves)}
+
+    @cached_property
+    def roots(self) -> dict[str, int]:
+        """Each root intent's place among the parts."""
+        return {part[1]: index for index, part in enumerate(self.parts) if part[0] == "root"}
+
+    @cached_property
     def part_index(self) -> dict[Part, int]:
         return {part: index for index, part in enumerate(self.parts)}
 
     @cached_property
     def context_index(self) -> dict[Context, int]:
         return {context: index for index, context in enumerate(self.contexts)}
+
+    def can_fill(self, frame: Frame) -> bool:
+        return frame.label in self.roots and all(leaf.label in self.leaf_index for leaf in frame.leaves())
 
     def nearest_context(self, context: Context) -> int:
         """The index of this context or, if no train row has it, of the one that shares most of its two ends."""
@@ -104,14 +122,18 @@ class Inventory:
         return cls(tuple(data["leaves"]), contexts, parts, dict(data["empty_rates"]))
 
 
-def take_inventory(examples: Iterable[Example]) -> Inventory:
+def take_inventory(examples: Iterable[Example], scenarios: Iterable[str] = ()) -> Inventory:
+    """What these rows have, and these scenarios, which need no row."""
     leaves: set[str] = set()
     contexts: set[Context] = {()}
-    parts: set[Part] = set()
     childless: Counter[str] = Counter()
     empty: Counter[str] = Counter()
+    scenarios = set(scenarios)
+    for own_leaves, own_contexts in map(_needs, scenarios):
+        leaves |= own_leaves
+        contexts |= own_contexts
     for example in examples:
-        parts.update(scenario_parts(example.gold.scenario))
+        scenarios.add(example.gold.scenario)
         for node, context in _with_contexts(example.gold, ()):
             start, end = extent(node) or (0, 0)
             if not node.children:
@@ -121,8 +143,16 @@ def take_inventory(examples: Iterable[Example]) -> Inventory:
                 leaves.add(node.label)
             elif holds_words(node) and start < end:
                 contexts.add((*context, node.label))
+    parts = {part for scenario in scenarios for part in scenario_parts(scenario)}
     rates = {label: empty[label] / count for label, count in sorted(childless.items())}
     return Inventory(tuple(sorted(leaves)), tuple(sorted(contexts)), tuple(sorted(parts)), rates)
+
+
+@lru_cache(maxsize=65_536)
+def _needs(scenario: str) -> tuple[frozenset[str], frozenset[Context]]:
+    nodes = list(_with_contexts(read_scenario(scenario), ()))
+    contexts = frozenset((*context, node.label) for node, context in nodes if holds_words(node))
+    return frozenset(node.label for node, _ in nodes if node.is_leaf), contexts
 
 
 def tag_names(leaves: Sequence[str]) -> tuple[str, ...]:

@@ -50,7 +50,7 @@ def cross_validate(
         # About a third of a run's training: the rest goes mostly into memorising rows, wrong ones included.
         brief = {"epochs": min(max(70 * len(rest) ** -0.33, 6400 / len(rest)), 50), **SMALL_HEAD}
         stored, _ = learn(replace(cold, settings={**brief, **request.settings}, cache=request.cache), report)
-        engine = QuickEngine(stored.network, stored.learned, request.bank)
+        engine = QuickEngine(stored.network, stored.learned, request.bank, rest)
         predictions = predict(engine, [request.train[row] for row in held], evidence=True, on_progress=report)
         out_of_fold.update(zip(held, predictions, strict=True))
     return [out_of_fold[row] for row in range(len(request.train))]

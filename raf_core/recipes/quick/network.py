@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from raf_core.data.bank import Bank
-from raf_core.data.words import Span
-from raf_core.inference.features import Features, word_shapes
+from raf_core.inference.features import Encoded, Encoder
+from raf_core.inference.tokens import stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +25,13 @@ class Inputs:
     sentences: np.ndarray
 
 
-def make_inputs(texts: Sequence[str], words: Sequence[Sequence[Span]], features: Sequence[Features]) -> Inputs:
-    lengths = np.array([len(spans) for spans in words])
-    vectors = np.zeros((len(texts), lengths.max(), features[0].tokens.shape[1]), np.float32)
-    shapes = np.zeros(vectors.shape[:2], np.int64)
-    for row, (text, spans, encoded) in enumerate(zip(texts, words, features, strict=True)):
-        vectors[row, : len(spans)], shapes[row, : len(spans)] = encoded.by_word(spans), word_shapes(text, spans)
-    return Inputs(vectors, shapes, lengths, np.stack([encoded.sentence for encoded in features]).astype(np.float32))
+def make_inputs(batch: Sequence[Encoded]) -> Inputs:
+    return Inputs(
+        stacked([utterance.vectors for utterance in batch]),
+        stacked([np.array(utterance.shapes, np.int64) for utterance in batch]),
+        np.array([len(utterance.words) for utterance in batch]),
+        np.stack([utterance.sentence for utterance in batch]),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,8 @@ class Tables:
 
 
 class Network(Protocol):
-    def encode(self, texts: Sequence[str]) -> list[Features]:
-        """The frozen encoder's features."""
+    @property
+    def encoder(self) -> Encoder: ...
 
     def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Word states ``[batch, words, size]``, the log odds ``[batch, words]`` that a word's role differs from

@@ -1,4 +1,6 @@
-"""The declaration of the ``quick`` recipe."""
+"""The declarations of the ``quick`` recipe, and of ``blend``, which adds the live model to it."""
+
+from dataclasses import replace
 
 from raf_core.recipes.quick.settings import QuickSettings
 from raf_core.training.recipe import Preset, Recipe
@@ -11,4 +13,12 @@ QUICK = Recipe(
     trainer=f"{__package__}.training:train",
     engines={"quick": f"{__package__}.torch_network:load", "quick-onnx": f"{__package__}.packaged:load"},
     exporter=f"{__package__}.export:export",
+)
+
+
+BLEND = replace(
+    QUICK,
+    name="blend",
+    about="The quick head and the live parser together, which beats either. Seconds to minutes on a CPU.",
+    trainer=f"{__package__}.training:blend",
 )

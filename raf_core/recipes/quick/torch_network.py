@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from raf_core.data.bank import Bank
-from raf_core.errors import ModelError
-from raf_core.inference.features import Features
 from raf_core.inference.model_folder import Manifest, damaged, write_model_folder
+from raf_core.neural.exported import check_fingerprint
 from raf_core.neural.frozen import FrozenEncoder
-from raf_core.recipes.quick.engine import Learned, QuickEngine
+from raf_core.recipes.live.files import has_live, read_live, read_rows, write_live, write_rows
+from raf_core.recipes.quick.engine import QuickEngine
 from raf_core.recipes.quick.head import Head
+from raf_core.recipes.quick.model import Learned
 from raf_core.recipes.quick.network import Inputs, Tables, description_texts
 
 WEIGHTS = "weights.safetensors"
@@ -30,9 +31,6 @@ class TorchNetwork:
     encoder: FrozenEncoder
     head: Head
     trained_as: Mapping[str, str]
-
-    def encode(self, texts: Sequence[str]) -> list[Features]:
-        return self.encoder.encode(texts)
 
     @torch.no_grad()
     def read(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -62,12 +60,15 @@ class Stored:
     rows: np.ndarray
 
 
-def write(folder: Path, stored: Stored, bank: Bank) -> None:
+def write(folder: Path, stored: Stored, engine: QuickEngine) -> None:
     network, (config, arrays) = stored.network, stored.learned.to_stored()
     config |= {"encoder_fingerprint": network.encoder.fingerprint, "trained_as": network.trained_as}
     arrays |= {f"head.{name}": weight.cpu().numpy() for name, weight in network.head.state_dict().items()}
-    write_model_folder(folder, Manifest("quick", "quick", network.encoder.name, config), bank)
+    write_model_folder(folder, Manifest("quick", stored.learned.recipe, network.encoder.name, config), engine.bank)
     (folder / WEIGHTS).write_bytes(save({**arrays, "rows": stored.rows}))
+    write_rows(folder, engine.rows or ())
+    if engine.live:
+        write_live(folder, engine.live)
 
 
 def read(folder: Path, manifest: Manifest, cache: Path | None) -> Stored:
@@ -81,14 +82,11 @@ def read(folder: Path, manifest: Manifest, cache: Path | None) -> Stored:
         fingerprint, rows = config["encoder_fingerprint"], arrays["rows"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(folder, error) from error
-    if fingerprint != encoder.fingerprint:
-        raise ModelError(
-            f"The encoder {manifest.encoder!r} has changed since the model in {folder} was trained. "
-            "Put the old one back, or train again from the start."
-        )
+    check_fingerprint(manifest.encoder, fingerprint, folder)
     return Stored(TorchNetwork(encoder, head.to(encoder.device).eval(), trained_as), learned, rows)
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> QuickEngine:
     stored = read(folder, manifest, cache)
-    return QuickEngine(stored.network, stored.learned, bank)
+    live = read_live(folder, bank, stored.network.encoder) if has_live(folder) else None
+    return QuickEngine(stored.network, stored.learned, bank, read_rows(folder), live)

@@ -16,18 +16,23 @@ from raf_core.data.frames import same_frame
 from raf_core.data.words import learn_cuts
 from raf_core.errors import ModelError
 from raf_core.inference.confidence import calibrate
+from raf_core.inference.decoding.engine import Decoder
 from raf_core.inference.decoding.inventory import take_inventory
-from raf_core.inference.engine import predict
 from raf_core.inference.familiarity import NONSENSE, fit_familiarity
+from raf_core.inference.listed import measure_trust
 from raf_core.inference.model_folder import read_model_folder
 from raf_core.neural.devices import device_name
 from raf_core.neural.encoder import encoder_name
 from raf_core.neural.frozen import FrozenEncoder
 from raf_core.neural.loop import explain_memory, fit
 from raf_core.progress import OnProgress, Progress
-from raf_core.recipes.quick.engine import CONFIDENCE_PRIOR, Learned, QuickEngine
+from raf_core.recipes.live.budget import choose_rows
+from raf_core.recipes.live.files import read_rows
+from raf_core.recipes.quick.blending import BLEND_PRIOR, live_share
+from raf_core.recipes.quick.engine import QuickEngine, trained_part
 from raf_core.recipes.quick.head import Head
 from raf_core.recipes.quick.mix import intent_shifts
+from raf_core.recipes.quick.model import CONFIDENCE_PRIOR, HeadModel, Learned
 from raf_core.recipes.quick.objective import Objective
 from raf_core.recipes.quick.plan import plan, scarcity, sized
 from raf_core.recipes.quick.recipe import QUICK
@@ -36,16 +41,31 @@ from raf_core.recipes.quick.settings import QuickSettings
 from raf_core.recipes.quick.torch_network import Stored, TorchNetwork, read, write
 from raf_core.training.request import DEFAULT_ENCODER, Trained, TrainingRequest
 
-_CHECK_ROWS, _CALIBRATION_ROWS = 300, 1000
+_CHECK_ROWS, _CALIBRATION_ROWS, _TRUST_ROWS = 300, 1000, 3000
 
 
-def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+def train(request: TrainingRequest, folder: Path, on_progress: OnProgress, live_share: float = 0.0) -> Trained:
+    """``live_share`` above 0 blends the head with a live model."""
     with explain_memory():
         stored, settings = learn(request, on_progress)
-    write(folder, stored, request.bank)
+    rows = choose_rows(request.train) if request.train or not request.parent else read_rows(request.parent)
+    learned = replace(
+        stored.learned, live_share=live_share, calibration=BLEND_PRIOR if live_share else CONFIDENCE_PRIOR
+    )
+    on_progress(Progress("Calibrating confidence"))
+    engine = QuickEngine(stored.network, learned, request.bank, rows)
+    if engine.decoder is not engine.live and (held_out := _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]):
+        learned = replace(learned, calibration=_calibration(engine.decoder, held_out))
+    elif not request.train and learned.live_share == stored.learned.live_share:
+        learned = stored.learned
+    engine = QuickEngine(stored.network, learned, request.bank, rows, engine.live)
+    write(folder, replace(stored, learned=learned), engine)
     encoder = stored.network.encoder
-    engine = QuickEngine(stored.network, stored.learned, request.bank)
     return Trained(engine, encoder.name, device_name(encoder.device), asdict(settings))
+
+
+def blend(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    return train(request, folder, on_progress, live_share(len(request.train)))
 
 
 def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, QuickSettings]:
@@ -65,7 +85,8 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Qu
     rows = Rows(examples, inventory, cut, encoder, on_progress)
     nonsense = np.stack([features.sentence for features in encoder.encode(NONSENSE)])
     familiarity, shifts = fit_familiarity(rows.sentences, nonsense), intent_shifts(examples, request.eval)
-    learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts)
+    trust = measure_trust(request.bank, examples[:_TRUST_ROWS], cut)
+    learned = Learned(cut, inventory, familiarity, CONFIDENCE_PRIOR, scarcity(len(examples)), shifts, trust)
 
     settings = sized(settings, len(examples), inherits=parent is not None)
     torch.manual_seed(request.seed % 2**63)
@@ -74,19 +95,17 @@ def learn(request: TrainingRequest, on_progress: OnProgress) -> tuple[Stored, Qu
     if parent:
         head.inherit(parent.network.head)
     network = TorchNetwork(encoder, head, {label: request.bank.describe(label) for label in inventory.labels})
-    held_out = _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]
+    held_out = [replace(example, count=1) for example in _in_digest_order(request.eval)[0][:_CHECK_ROWS]]
+    bank = trained_part(request.bank, inventory)
 
     def check() -> Scores:
-        sample = [replace(example, count=1) for example in held_out[:_CHECK_ROWS]]
-        return score(sample, predict(QuickEngine(network, learned, request.bank), [example.text for example in sample]))
+        decoder = Decoder(HeadModel(network, learned, bank), bank, CONFIDENCE_PRIOR)
+        return score(held_out, decoder.predict([example.text for example in held_out]))
 
     edited = np.flatnonzero(~np.isin(digests, parent.rows)) if parent else None
     settings, schedule, batches = plan(rows, edited, settings, request.seed)
     objective = Objective(head, rows, inventory, network.descriptions(request.bank))
     fit(objective, batches, check if held_out else None, schedule, on_progress)
-    if held_out:
-        on_progress(Progress("Calibrating confidence"))
-        learned = replace(learned, calibration=_calibration(QuickEngine(network, learned, request.bank), held_out))
     return Stored(network, learned, digests), settings
 
 
@@ -94,7 +113,9 @@ def _parent(request: TrainingRequest) -> Stored:
     assert request.parent is not None
     manifest, _ = read_model_folder(request.parent)
     if manifest.engine != "quick":
-        raise ModelError(f"A quick run cannot start from a {manifest.recipe} run. Choose a quick run, or none.")
+        raise ModelError(
+            f"A quick run cannot start from a {manifest.recipe} run. Choose a quick or blend run, or none."
+        )
     if request.encoder and encoder_name(request.encoder) != manifest.encoder:
         raise ModelError(
             f"The run to start from uses the encoder {manifest.encoder!r}. Leave out the encoder, or the run."
@@ -110,7 +131,7 @@ def _in_digest_order(examples: Sequence[Example]) -> tuple[list[Example], np.nda
     return [examples[index] for index in order], digests[order]
 
 
-def _calibration(engine: QuickEngine, examples: list[Example]) -> np.ndarray:
-    judged = engine.predict_with_signals([example.text for example in examples])
+def _calibration(decoder: Decoder, examples: list[Example]) -> np.ndarray:
+    judged = decoder.predict_with_signals([example.text for example in examples])
     right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, judged, strict=True)]
-    return calibrate(np.stack([signals for _, signals in judged]), np.array(right), CONFIDENCE_PRIOR)
+    return calibrate(np.stack([signals for _, signals in judged]), np.array(right), decoder.calibration)

@@ -70,8 +70,7 @@ def test_a_workers_life(filled, quick_options, monkeypatch, request):
     assert (done.state, done.result, done.error) == ("done", {"run": "1"}, None)
     assert (active_run(filled).train_rows, done.curve) == (72, active_run(filled).curve)
     assert os.getsid(done.pid) != os.getsid(0)
-    for kind in ("map", "playground"):
-        cancel_job(filled, until(partial(latest_job, filled, kind)).id)
+    cancel_job(filled, until(partial(latest_job, filled, "map")).id)
 
     endless = replace(quick_options, settings={"epochs": 100_000, "size": 16})
     running = when(filled, queue_training(filled, endless), lambda job: job.seconds_left and job.stage == "Training")

@@ -7,10 +7,7 @@ import pytest
 
 from raf_core import Parser, RafError
 from raf_workspace import Workspace
-from raf_workspace.data.labels import set_label
 from raf_workspace.data.scenarios import add_scenarios
-from raf_workspace.jobs.running import run_here
-from raf_workspace.runs import playground
 from raf_workspace.runs.parsing import open_parser
 
 ODD = ["x", "\u200b", "明天大阪下雨吗", "🌧 rain in [SEP] Oslo", "ring mum and dad " * 60]
@@ -58,31 +55,9 @@ def test_the_command_takes_todays_bank_unless_a_run_is_named(raf, trained, tmp_p
     assert "already exists" in raf("--workspace", trained.folder, "package", "today", code=1).err
 
 
-def test_a_damaged_export_in_the_cache_is_made_again(trained, tmp_path):
-    workspace = Workspace.open(trained.folder)
-    workspace.package(tmp_path / "first")
-    (kept,) = trained.cache.glob("onnx-*/encoder.onnx")
-    kept.write_bytes(b"rubbish")
-    assert workspace.package(tmp_path / "second").agreement == 1
-
-
 @pytest.mark.parametrize("name", ["encoder.onnx", "tables.onnx", "arrays.safetensors", "tokenizer.json"])
 def test_a_damaged_package_is_a_clear_error(packaged, tmp_path, name):
     folder = shutil.copytree(packaged, tmp_path / "copy")
     (folder / name).write_bytes((folder / name).read_bytes()[:60])
     with pytest.raises(RafError, match="is damaged"):
         Parser.load(folder)
-
-
-def test_the_playground_moves_to_onnx_and_still_follows_edits(trained, small_examples, monkeypatch):
-    queued, texts = [], [row.text for row in small_examples[::5]] + ["buy 3 kiwis"]
-    monkeypatch.setattr(playground, "submit", lambda store, *job: queued.append(job))
-    playground.fastest_parser(trained)
-    run_here(trained, *queued.pop())
-    add_scenarios(trained, [NEW], "errands")
-    set_label(trained, "IN:BUY", description="buy kiwis")
-    set_label(trained, "IN:CALL", description="ring")
-    fast = playground.fastest_parser(trained)
-    assert type(fast._engine.network).__name__ == "OnnxNetwork"
-    assert_same(fast.parse_many(texts), open_parser(trained).parse_many(texts))
-    assert not queued

@@ -31,7 +31,6 @@ KINDS = {
     "catch-up": "raf_workspace.evaluation.scoring:catch_up_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.release.packaging:run_job",
-    "playground": "raf_workspace.runs.playground:run_job",
     "abstaining": "raf_workspace.evaluation.abstaining:run_job",
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",

@@ -101,8 +101,8 @@ def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
 
 
 def _oldest(lane: str) -> Any:
-    # These are queued on a guess after each training, and must not hold up what a person is waiting for.
-    is_a_guess = jobs.c.kind.in_(("map", "playground"))
+    # Maps are queued on a guess after each training, and must not hold up what a person is waiting for.
+    is_a_guess = jobs.c.kind == "map"
     return (
         select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(is_a_guess, jobs.c.id).limit(1)
     )

@@ -12,21 +12,20 @@ from raf_core.parser import Parser
 from raf_core.recipes.registry import load_engine
 from raf_workspace.data.bank import read_bank
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.records import Run, get_run
+from raf_workspace.runs.records import Run, check_parses, get_run
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 _loading = threading.RLock()
 
 
-def open_parser(store: Store, run_id: str | None = None, *, cached: bool = True, folder: Path | None = None) -> Parser:
+def open_parser(store: Store, run_id: str | None = None, *, cached: bool = True) -> Parser:
     """A run as it was trained; for None, the active run's weights with today's scenarios and descriptions.
 
-    Unless ``cached``, the utterances' features are not kept, as befits those of a service's clients. ``folder``
-    is a copy of the active run to use in its place.
+    Unless ``cached``, the utterances' features are not kept, as befits those of a service's clients.
     """
     run, settings = get_run(store, run_id), parser_settings(store)
-    engine = todays_engine(store, run, cached=cached, folder=folder) if run_id is None else run_engine(store, run)
+    engine = todays_engine(store, run, cached=cached) if run_id is None else run_engine(store, run)
     return Parser(engine, threshold=settings.threshold, strict=settings.strict)
 
 
@@ -36,11 +35,11 @@ def run_engine(store: Store, run: Run) -> Engine:
         return _load(_folder(run), store.cache)
 
 
-def todays_engine(store: Store, run: Run | None = None, *, cached: bool = True, folder: Path | None = None) -> Engine:
+def todays_engine(store: Store, run: Run | None = None, *, cached: bool = True) -> Engine:
     """A run's weights, by default the active run's, over today's scenarios and descriptions."""
     run = run or get_run(store)
     with _loading:
-        engine = _load(folder or _folder(run), store.cache if cached else None)
+        engine = _load(_folder(run), store.cache if cached else None)
         return _with_todays_bank(engine, store, run.id, store.revision())
 
 
@@ -56,6 +55,7 @@ def todays_bank(store: Store, run: Run) -> Bank:
 
 
 def _folder(run: Run) -> Path:
+    check_parses(run)
     if not run.folder.is_dir():
         raise WorkspaceError(
             f"The files of {run.title} are missing from {run.folder}. Restore a backup, activate another run, "

@@ -20,7 +20,7 @@ from raf_workspace.data.edits import add_example
 from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.playground import fastest_parser
+from raf_workspace.runs.parsing import open_parser
 from raf_workspace.runs.records import Run, active_run
 from raf_workspace.storage.history import get_change
 from raf_workspace.storage.store import Store
@@ -57,7 +57,7 @@ def show(store: Store) -> None:
         _starters(store, tried)
         return
     with st.spinner("Parsing… The first utterance also loads the model."):
-        parse = fastest_parser(store).parse(text)
+        parse = open_parser(store).parse(text)
     _trial(tried, parse)
     _answer(store, run, parse)
     if st.session_state.get(_SAVING) == text:

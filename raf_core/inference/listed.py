@@ -1,0 +1,73 @@
+"""Slots' lists, patterns and types as evidence about words, trusted as far as the train rows bear them out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.words import Span, WordCutter, word_range
+from raf_core.knowledge.matching import Matcher
+
+Trust = Mapping[str, Sequence[float]]
+"""By slot: the share of its matches' words that are in it, and the share of its words that are matched."""
+
+MATCH, MISS, CLOSED = 7.0, 2.0, 12.0
+"""In log odds: what a fully trusted match adds, and what a word without one loses in an open and a closed slot."""
+_UNTESTED = (0.85, 0.3)
+_PRIOR_WORDS = 3
+
+
+def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter) -> Trust:
+    """A slot with few matches in the rows is trusted about as the other slots are."""
+    if not (matcher := Matcher(bank.slots)):
+        return {}
+    matched: Counter[str] = Counter()
+    marked: Counter[str] = Counter()
+    both: Counter[str] = Counter()
+    for row in rows:
+        words = cut(row.text)
+        spans = ((leaf.label, word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in row.gold.leaves())
+        gold = {(label, word) for label, span in spans if label in bank.slots for word in range(*span)}
+        sure = (match for match in matcher.matches(row.text, words) if match.strength == 1)
+        claimed = {(match.label, word) for match in sure for word in range(match.first, match.last)}
+        for counts, pairs in ((matched, claimed), (marked, gold), (both, claimed & gold)):
+            counts.update(label for label, _ in pairs)
+
+    def share(totals: Counter[str], label: str, untested: float) -> float:
+        overall = (both.total() + _PRIOR_WORDS * untested) / (totals.total() + _PRIOR_WORDS)
+        return (both[label] + _PRIOR_WORDS * overall) / (totals[label] + _PRIOR_WORDS)
+
+    return {label: [share(matched, label, _UNTESTED[0]), share(marked, label, _UNTESTED[1])] for label in bank.slots}
+
+
+class ListedEvidence:
+    """For the tags of ``leaves``: 0 is outside, and each leaf has a beginning and an inside."""
+
+    def __init__(self, bank: Bank, leaves: Sequence[str], trust: Trust) -> None:
+        self._columns = {leaf: 2 * index + 1 for index, leaf in enumerate(leaves) if leaf in bank.slots}
+        self.matcher = Matcher({leaf: bank.slots[leaf] for leaf in self._columns})
+        self.trust = trust
+        self._gains, self._unmatched = {}, np.zeros(1 + 2 * len(leaves), np.float32)
+        for leaf, column in self._columns.items():
+            precision, recall = trust.get(leaf, _UNTESTED)
+            self._gains[leaf] = MATCH * precision
+            if Matcher({leaf: bank.slots[leaf]}):
+                self._unmatched[column : column + 2] = -(CLOSED if bank.slots[leaf].closed else MISS * recall**2)
+
+    def __bool__(self) -> bool:
+        return bool(self.matcher)
+
+    def scores(self, text: str, words: Sequence[Span]) -> np.ndarray:
+        """``[words, tags]``, to add to a tagger's log scores."""
+        scores = np.tile(self._unmatched, (len(words), 1))
+        for match in self.matcher.matches(text, words):
+            first, last, begins = match.first, match.last, self._columns[match.label]
+            gain = self._gains[match.label] * match.strength
+            scores[first:last, begins : begins + 2] = scores[first:last, begins : begins + 2].clip(min=gain / 2)
+            scores[first, begins] = max(scores[first, begins], gain)
+            scores[first + 1 : last, begins + 1] = scores[first + 1 : last, begins + 1].clip(min=gain)
+        return scores

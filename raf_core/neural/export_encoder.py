@@ -1,0 +1,26 @@
+"""``python -m raf_core.neural.export_encoder NAME FOLDER [int8]`` writes a frozen encoder's graph and tokenizer."""
+
+import sys
+from pathlib import Path
+
+import torch
+
+from raf_core.errors import RafError
+from raf_core.inference.runtime import ENCODER, TOKENIZER
+from raf_core.neural.export import PADDED_MASK, export_graph
+from raf_core.neural.frozen import open_featuriser
+
+
+def export_encoder(name: str, folder: Path, int8: bool) -> None:
+    featuriser, tokenizer = open_featuriser(name, torch.float32)
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    tokens = ("batch", "tokens")
+    inputs = {"ids": (torch.full_like(PADDED_MASK, 5), tokens), "mask": (PADDED_MASK, tokens)}
+    export_graph(featuriser, inputs, {"features": tokens, "sentences": ["batch"]}, folder / ENCODER, int8=int8)
+
+
+if __name__ == "__main__":
+    try:
+        export_encoder(sys.argv[1], Path(sys.argv[2]), "int8" in sys.argv[3:])
+    except RafError as error:
+        sys.exit(str(error))

@@ -1,0 +1,27 @@
+"""Choosing a recipe for the data, by what measured best on eval splits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from raf_core.wording import plural
+
+_FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS = 100, 20_000, 2_400
+
+
+@dataclass(frozen=True)
+class Choice:
+    recipe: str
+    reason: str
+
+
+def choose_recipe(train_rows: int, *, has_slots: bool) -> Choice:
+    """No recipe that tunes its encoder has yet measured better than these, so a GPU only makes them faster."""
+    rows = plural(train_rows, "train example")
+    if train_rows < _FEW_ROWS:
+        return Choice("live", f"With {rows}, the live parser is the most accurate.")
+    if not has_slots and train_rows <= _MANY_INTENT_ROWS:
+        return Choice("live", "With intents and no slots, the live parser is the most accurate.")
+    if train_rows <= _MANY_ROWS:
+        return Choice("blend", f"With {rows}, a trained head and the live parser together beat either.")
+    return Choice("quick", f"With {rows}, a trained head has outgrown the live parser.")

@@ -1,0 +1,181 @@
+"""What the learner is taught: the train rows, and rows made from descriptions, values and phrasings.
+
+Every choice is by a hash of what it is about, so that an edit changes few lessons and an undo brings back the same.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import regex
+
+from raf_core.data.bank import Bank
+from raf_core.data.descriptions import automatic_description, split_examples
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, shift
+from raf_core.data.notation import read_scenario
+from raf_core.knowledge.fillers import fillers, pick
+from raf_core.knowledge.phrasings import generate_examples
+
+Kind = Literal["example", "description", "value", "phrasing", "talk"]
+
+_BEFORE = (
+    "hey",
+    "hi there,",
+    "um",
+    "ok so",
+    "please",
+    "hello,",
+    "well,",
+    "excuse me",
+    "can you",
+    "i want to",
+    "what is",
+)
+_AFTER = ("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?")
+_LINKS = ("in", "to", "the", "my", "a", "of", "with", "for", "some")
+_TALK = (
+    "i'd like to have a",
+    "could you get me one of those with some",
+    "what is it going to be like, do you know?",
+    "how much is there, and where are they",
+    "i need to know if it will be",
+    "let's do that and then make it",
+    "would you tell us what's on at the",
+    "is there any way that we can",
+    "i'm trying to find out when i should",
+    "give me an",
+    "show me which ones you have from",
+    "put it on or take it off, i want to",
+)
+"""Seeds of the talk that fills no slot. Only their kind matters, since the encoder puts other such words near them."""
+_CHATTER_ROWS = 20
+_VALUES_PER_SLOT = 8
+_ENOUGH_ROWS = 10  # A slot that so many rows show needs no rows made for it.
+
+Path = tuple[str, ...]
+"""The labels from a root intent's child down to a leaf slot."""
+
+
+class Origin(NamedTuple):
+    """What an author wrote: an example with its id, a phrasing's template, a description or a slot's value."""
+
+    kind: Kind
+    text: str
+    label: str
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A row to learn from. ``has_chatter`` says that words were put round its origin's."""
+
+    row: Example
+    origin: Origin
+    has_chatter: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "chatter" if self.has_chatter else self.origin.kind
+
+
+@lru_cache(maxsize=262_144)
+def rank(*about: str) -> int:
+    """A number that is as good as random, and always the same for the same things."""
+    return zlib.crc32(" ".join(about).encode()) * 0x9E3779B97F4A7C15 % 2**64 >> 32
+
+
+def make_lessons(rows: Sequence[Example], bank: Bank) -> list[Lesson]:
+    generated = generate_examples(bank)
+    lessons = [Lesson(row, Origin("example", row.text, row.gold.label, row.id)) for row in rows]
+    lessons += [Lesson(row, Origin("phrasing", (row.meta or {})["phrasing"], row.gold.label)) for row in generated]
+    marked: defaultdict[str, list[str]] = defaultdict(list)
+    for lesson in lessons:
+        for leaf in lesson.row.gold.leaves():
+            marked[leaf.label].append(leaf.text_in(lesson.row.text).casefold())
+    hosts = _hosts(tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in generated)})))
+    slots = sorted({slot for paths in hosts.values() for slot in paths})
+    values = {slot: _values(bank, slot, set(marked[slot])) for slot in slots}
+    described = {}
+    for root, paths in hosts.items():
+        mentions = {value.casefold(): paths[slot] for slot in sorted(paths) for value in (*marked[slot], *values[slot])}
+        meaning, named = split_examples(bank.describe(root))
+        texts = dict.fromkeys([meaning, automatic_description(root), *named])
+        described[root] = [Example(text, Frame(root, _mentioned(text, mentions))) for text in texts]
+        lessons += [Lesson(row, Origin("description", bank.describe(root), root)) for row in described[root]]
+    for slot in slots:
+        for value in values[slot] if len(marked[slot]) < _ENOUGH_ROWS else ():
+            root = pick([root for root, paths in hosts.items() if slot in paths], value)
+            sketch = _sketch(described[root][0], hosts[root], slot, value, values)
+            lessons.append(Lesson(sketch, Origin("value", value, slot)))
+    with_slots = sorted((each for each in lessons if each.row.gold.children), key=lambda each: rank(each.row.text))
+    lessons += [Lesson(_with_chatter(each.row), each.origin, True) for each in with_slots[:_CHATTER_ROWS]]
+    if slots:
+        root = next(iter(hosts))
+        lessons += [Lesson(Example(text, Frame(root)), Origin("talk", text, root)) for text in _TALK]
+    return lessons
+
+
+@lru_cache(maxsize=4)
+def _hosts(scenarios: tuple[str, ...]) -> dict[str, dict[str, Path]]:
+    """For each root intent and each of its leaf slots, the shortest path of labels down to that slot."""
+    hosts: dict[str, dict[str, Path]] = {}
+
+    def visit(node: Frame, path: Path, paths: dict[str, Path]) -> None:
+        if node.is_leaf:
+            paths[node.label] = min(paths.get(node.label, path), path, key=lambda path: (len(path), path))
+        for child in node.children:
+            visit(child, (*path, child.label), paths)
+
+    for tree in map(read_scenario, sorted(scenarios)):
+        visit(tree, (), hosts.setdefault(tree.label, {}))
+    return hosts
+
+
+def _values(bank: Bank, slot: str, marked: set[str]) -> list[str]:
+    """A few things that fill a slot and that no row shows; the slot's description, if nothing at all is known."""
+    named = split_examples(bank.describe(slot))
+    values = [value for value in fillers(bank, slot) if value.casefold() not in marked and value.strip()]
+    if marked and values == [named[0]]:
+        return []
+    return sorted(values, key=lambda value: (value not in named[1], rank(value), value))[:_VALUES_PER_SLOT]
+
+
+def _mentioned(text: str, values: Mapping[str, Path]) -> tuple[Frame, ...]:
+    """The slots whose values are words of a description, as "music" may be in "play some music"."""
+    words = regex.finditer(r"\w+", text)
+    return tuple(_nested(values[word[0].casefold()], *word.span()) for word in words if word[0].casefold() in values)
+
+
+def _sketch(
+    described: Example, paths: Mapping[str, Path], slot: str, value: str, values: Mapping[str, Sequence[str]]
+) -> Example:
+    """A rough utterance: an intent's description, and then this value beside one of another slot."""
+    said = [(slot, value)]
+    if others := [other for other in paths if other != slot and values[other] and len(paths[other]) == 1]:
+        other = pick(others, value)
+        said.insert(rank("order", value) % 2, (other, pick(values[other], value)))
+    text, children = described.text, list(described.gold.children)
+    for label, words in said:
+        if rank("link", value, label) % 2 and words.split()[0] not in _LINKS:
+            text += f" {pick(_LINKS, value + label)}"
+        children.append(_nested(paths[label], len(text) + 1, len(text) + 1 + len(words)))
+        text += f" {words}"
+    return Example(text, Frame(described.gold.label, tuple(children)))
+
+
+def _nested(path: Path, start: int, end: int) -> Frame:
+    return Frame(path[0], (_nested(path[1:], start, end),) if path[1:] else (), start, end)
+
+
+def _with_chatter(row: Example) -> Example:
+    """The row with a greeting before it, thanks after it, or both."""
+    text, side = row.text, rank("side", row.text) % 3
+    before = f"{pick(_BEFORE, text)} " * (side != 0)
+    after = pick(_AFTER, text) * (side != 1)
+    return Example(before + text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))

@@ -1,0 +1,165 @@
+"""A fitted live model: two regressions, and how their outputs become beliefs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from raf_core.data.frames import Frame
+from raf_core.data.words import Span
+from raf_core.inference.decoding.engine import Beliefs
+from raf_core.inference.decoding.filling import WordScores
+from raf_core.inference.decoding.inventory import Inventory, word_roles
+from raf_core.inference.familiarity import Familiarity
+from raf_core.inference.features import Encoded, Encoder
+from raf_core.inference.listed import ListedEvidence
+from raf_core.inference.tokens import stacked, within
+from raf_core.recipes.live.prior import ScenarioPrior
+from raf_core.recipes.live.ridge import Regression
+from raf_core.recipes.live.spelling import Speller
+from raf_core.recipes.live.views import sentence_vector, word_vectors
+
+INTENT, TAG, SLOT, CONTEXT, CHANGE = 16.0, 3.0, 4.0, 3.0, 1.0
+"""From regression outputs, which run from about 0 to 1, to log scores. A tag also gets its whole slot's output."""
+OUTSIDE_COST, INSIDE_GAIN = 3.0, 0.7
+"""Most taught words are outside any slot, so a regression is too shy of new words and of long values."""
+CONFIDENCE_PRIOR = np.array([0.0, 0.35, 0.3, 0.2, 3.0, -2.5])
+_BARE_VALUE = 0.1  # The least familiarity of an utterance that is nothing but a value.
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The regressions' columns. A sentence has one for each root intent. A word has one for each tag, then for each
+    label that may stand above its slot, and last for starting something new.
+    """
+
+    inventory: Inventory
+
+    @cached_property
+    def above(self) -> np.ndarray:
+        """``[contexts, labels]``: which labels each context has."""
+        labels = sorted({label for context in self.inventory.contexts for label in context})
+        return np.array([[label in context for label in labels] for context in self.inventory.contexts], np.float32)
+
+    @property
+    def tags(self) -> int:
+        return 1 + 2 * len(self.inventory.leaves)
+
+    def of_words(self, frame: Frame, words: Sequence[Span]) -> np.ndarray:
+        """``[words, columns]``"""
+        targets, before = np.zeros((len(words), self.tags + self.above.shape[1] + 1), np.float32), None
+        for target, (context, leaf, begins) in zip(targets, word_roles(frame, words), strict=True):
+            target[2 * self.inventory.leaf_index[leaf] + 2 - begins if leaf else 0] = 1
+            target[self.tags : -1] = self.above[self.inventory.nearest_context(context)]
+            target[-1], before = begins or before != (context, leaf), (context, leaf)
+        return targets
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The regressions on a batch: ``sentences`` is ``[batch, targets]`` and ``words`` ``[batch, words, targets]``.
+    ``similarity`` is the cosine with the nearest lesson, and ``unknown`` marks the words that no lesson has.
+    """
+
+    sentences: np.ndarray
+    words: np.ndarray
+    similarity: np.ndarray
+    unknown: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class LiveModel:
+    encoder: Encoder
+    speller: Speller
+    targets: Targets
+    sentences: Regression
+    words: Regression | None
+    scenarios: ScenarioPrior
+    listed: ListedEvidence
+    familiarity: Familiarity
+
+    @property
+    def inventory(self) -> Inventory:
+        return self.targets.inventory
+
+    def prior(self, scenario: str) -> float:
+        return self.scenarios(scenario)
+
+    def read(self, texts: Sequence[str]) -> list[Encoded]:
+        return self.speller.read(texts, self.encoder)
+
+    def believe(self, batch: Sequence[Encoded]) -> Beliefs:
+        return self.beliefs(batch, self.outputs(batch))
+
+    def outputs(self, batch: Sequence[Encoded]) -> Outputs:
+        lengths = [len(utterance.words) for utterance in batch]
+        words = np.zeros((len(batch), max(lengths), self.words.weights.shape[1] if self.words else 2), np.float32)
+        if self.words:
+            words[within(lengths)] = self.words(np.concatenate(list(map(word_vectors, batch))))
+        return Outputs(
+            self.sentences(np.concatenate(list(map(sentence_vector, batch)))),
+            words,
+            self.familiarity.similarity(np.stack([utterance.sentence for utterance in batch])),
+            stacked([np.array([word not in self.speller.known for word in each.spelled]) for each in batch]),
+        )
+
+    def beliefs(self, batch: Sequence[Encoded], outputs: Outputs) -> Beliefs:
+        targets, lengths = self.targets, np.array([len(utterance.words) for utterance in batch])
+        spoken, tags = within(lengths.tolist()), tag_scores(outputs.words[..., : targets.tags])
+        tags[..., 0] -= OUTSIDE_COST
+        tags[..., 2::2] += INSIDE_GAIN
+        if self.listed:
+            tags += stacked([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
+        contexts = CONTEXT * (2 * outputs.words[..., targets.tags : -1] - 1) @ targets.above.T
+        changes = CHANGE * (2 * outputs.words[..., -1] - 1)
+        changes[:, 0] = 0
+        behind = tags - tags.max(2, keepdims=True)
+        parts = np.zeros((len(batch), len(self.inventory.parts)), np.float32)
+        parts[:, list(self.inventory.roots.values())] = INTENT * outputs.sentences
+
+        outside = (behind[..., 0] == 0) & spoken
+        letters = stacked([np.array([len(word) for word in utterance.spelled]) for utterance in batch])
+        novelty = (letters * (outputs.unknown & outside)).sum(1) / letters.sum(1).clip(min=1)
+        is_value = ~outside.any(1) & ~outputs.unknown.any(1)
+        return Beliefs(
+            WordScores(behind, contexts - contexts.max(2, keepdims=True), changes, lengths),
+            parts,
+            self._hints(np.where(spoken[..., None], behind, -30)),
+            tags,
+            INTENT / 2 * outputs.sentences,
+            np.stack([utterance.sentence for utterance in batch]),
+            np.maximum(self.familiarity.share(outputs.similarity), _BARE_VALUE * is_value),
+            np.stack([outputs.sentences.max(1) - 0.5, novelty], axis=1),
+        )
+
+    def _hints(self, behind: np.ndarray) -> np.ndarray:
+        """About what the n-th use of each leaf would gain in filling, so that retrieval finds what the words suggest.
+
+        ``behind`` has how far each tag is behind its word's best.
+        """
+        columns, leaves, turns = self._leaf_uses
+        hints = np.zeros((len(behind), len(self.inventory.parts)), np.float32)
+        begins, lead = behind[..., 1::2], -behind[..., :1] * (behind[..., :1] > -30)
+        inside = (behind[..., 2::2] == 0) * lead
+        starts = -np.sort(-np.where(begins == 0, lead, np.where(inside > 0, begins / 2, begins)), axis=1)
+        gains = starts[:, turns.clip(max=starts.shape[1] - 1), leaves]
+        hints[:, columns] = gains + inside.sum(1)[:, leaves] * (turns == 0)
+        return hints
+
+    @cached_property
+    def _leaf_uses(self) -> np.ndarray:
+        """Rows of: the places among the parts of leaves' uses, those leaves, and which use each is, from 0."""
+        leaves, parts = self.inventory.leaf_index, enumerate(self.inventory.parts)
+        uses = [(at, leaves[part[1]], int(part[2]) - 1) for at, part in parts if part[0] == "use" and part[1] in leaves]
+        return np.array(uses, np.intp).reshape(-1, 3).T
+
+
+def tag_scores(outputs: np.ndarray) -> np.ndarray:
+    """From a regression's outputs for tags, on the last axis."""
+    slots = outputs.copy()
+    slots[..., 1:] = np.repeat(outputs[..., 1::2] + outputs[..., 2::2], 2, axis=-1)
+    scores: np.ndarray = TAG * outputs + SLOT * slots
+    return scores

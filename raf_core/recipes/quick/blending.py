@@ -1,0 +1,65 @@
+"""The head and the live model together. They err differently, so the mean of their scores beats either."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from raf_core.inference.decoding.engine import Beliefs
+from raf_core.inference.decoding.filling import WordScores
+from raf_core.inference.features import Encoded
+from raf_core.recipes.live.model import CONFIDENCE_PRIOR, LiveModel
+from raf_core.recipes.quick.model import HeadModel
+
+BLEND_PRIOR = CONFIDENCE_PRIOR / [1, 1, 1, 1, 2, 2]
+_LACKING = -10.0
+
+
+def live_share(rows: int) -> float:
+    """The live model's weight. The head overtakes it as rows grow."""
+    return 0.6
+
+
+class BlendModel:
+    """It has the head's inventory. What the live model lacks of that, because the bank has dropped it, scores low."""
+
+    def __init__(self, head: HeadModel, live: LiveModel, share: float) -> None:
+        self._head, self._live, self._share, self.inventory = head, live, share, head.inventory
+        own, theirs = head.inventory, live.inventory
+        leaves = [theirs.leaf_index.get(leaf) for leaf in own.leaves]
+        self._tags = [0, *(-1 if leaf is None else 2 * leaf + side for leaf in leaves for side in (1, 2))]
+        self._contexts = [theirs.nearest_context(context) for context in own.contexts]
+        self._parts = [theirs.part_index.get(part, -1) for part in own.parts]
+        self._speller = replace(live.speller, cut=head.cut)
+
+    def prior(self, scenario: str) -> float:
+        return (1 - self._share) * self._head.prior(scenario) + self._share * self._live.prior(scenario)
+
+    def read(self, texts: Sequence[str]) -> list[Encoded]:
+        return self._speller.read(texts, self._live.encoder)
+
+    def believe(self, batch: Sequence[Encoded]) -> Beliefs:
+        head, live = self._head.believe(batch), self._live.believe(batch)
+
+        def mixed(own: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+            mean: np.ndarray = (1 - self._share) * own + self._share * theirs
+            return mean
+
+        tags = mixed(head.words.tags, _columns(live.words.tags, self._tags, _LACKING))
+        contexts = mixed(head.words.contexts, live.words.contexts[..., self._contexts])
+        scores = WordScores(tags, contexts, mixed(head.words.changes, live.words.changes), head.words.lengths)
+        return replace(
+            head,
+            words=scores,
+            parts=mixed(head.parts, _columns(live.parts, self._parts, 0)),
+            hints=self._share * _columns(np.asarray(live.hints), self._parts, 0),
+            familiarity=live.familiarity,
+            signals=live.signals,
+        )
+
+
+def _columns(scores: np.ndarray, columns: Sequence[int], lacking: float) -> np.ndarray:
+    """These columns of the last axis, where -1 is one that it lacks."""
+    return np.where(np.array(columns) < 0, np.float32(lacking), scores[..., columns])
