@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,9 @@ def release(request, tmp_path, monkeypatch):
 def holds_the_exported_domain(workspace, folder):
     workspace.export(folder / "again")
     now, then = (read_paths([folder / name]).contents for name in ("again", "domain"))
-    return now == then and len(then.examples) == 19 and bool(then.extras and then.values and then.scenarios)
+    assert replace(now, slots={}) == replace(then, slots={})
+    assert list(now.slots["SL:city:to"].phrases) == list(then.slots["SL:city:to"].phrases) == ["Rome"]
+    return len(then.examples) == 19 and bool(then.slots and then.values and then.scenarios)
 
 
 def test_runs_and_packages_parse_as_they_did(release):

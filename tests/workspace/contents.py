@@ -20,6 +20,7 @@ def annotated(bracket, **options):
 def content(store):
     """Every row of the content tables and the counts, without the revisions that wrote them."""
     wanted = [*tables.CONTENT.values(), tables.scenario_counts, tables.label_counts, tables.value_counts]
+    wanted.append(tables.knowledge_counts)
     with store.read() as db:
         return {
             table.name: db.execute(

@@ -1,6 +1,7 @@
 """Errors of the workspace. After any of them, the workspace is as it was."""
 
 from raf_core.errors import RafError
+from raf_core.wording import quoted
 
 
 class WorkspaceError(RafError):
@@ -17,6 +18,17 @@ class Conflict(WorkspaceError):
 
 class StaleEdit(Conflict):
     """An edit was made on a copy that has changed since it was read."""
+
+
+class HeldOut(Conflict):
+    """A train example would have the text of example ``id``, which is held out in ``split``."""
+
+    def __init__(self, text: str, id: str, split: str) -> None:
+        self.id, self.split = id, split
+        super().__init__(
+            f"{quoted(text)} is held out in {split}, as example {id}, so nothing was saved: training on it would "
+            f"flatter the {split} score. Edit that example, or move it to train."
+        )
 
 
 class Damaged(WorkspaceError):

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from raf_core.data.frames import INTENT, SLOT
 from raf_core.inference.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
 
 if TYPE_CHECKING:
     from raf_core.audit import Report
     from raf_core.formats import Written
-    from raf_workspace.data.transfer import ImportReport
+    from raf_workspace.data.import_report import ImportReport
+    from raf_workspace.data.phrasings import Phrasing
+    from raf_workspace.data.values import Value
     from raf_workspace.evaluation.scoring import Evaluation
     from raf_workspace.release.packaging import Package
     from raf_workspace.runs.records import Run
     from raf_workspace.status import Status
+    from raf_workspace.storage.ledger import Change
     from raf_workspace.storage.store import Store
 
 # The methods import what they need when called, because importing any module of this package imports this one.
@@ -94,6 +98,65 @@ class Workspace:
 
         return export(self._store, path, format=format, split=split, domain=domain)
 
+    def add_values(self, slot: str, values: Mapping[str, str] | Iterable[str]) -> Change | None:
+        """List phrases for a slot. A mapping gives each phrase's canonical value."""
+        from raf_workspace.data.values import Value, add_values
+
+        phrases = [values] if isinstance(values, str) else values
+        listed = (Value(phrase, values[phrase] if isinstance(values, Mapping) else "") for phrase in phrases)
+        return add_values(self._store, self._label(slot, SLOT), listed)
+
+    def remove_values(self, slot: str, *phrases: str) -> Change | None:
+        """Remove phrases, or canonical values with all their phrases."""
+        from raf_workspace.data.values import remove_values
+
+        return remove_values(self._store, self._label(slot, SLOT), phrases)
+
+    def values(self, slot: str) -> list[Value]:
+        """A slot's phrases, each with its canonical value."""
+        from raf_workspace.data.values import find_values
+
+        return find_values(self._store, self._label(slot, SLOT), limit=None).items
+
+    def set_slot(
+        self, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
+    ) -> Change | None:
+        """Say what may fill a slot. Only the settings that are given change."""
+        from raf_workspace.data.values import set_slot
+
+        return set_slot(self._store, self._label(slot, SLOT), type=type, closed=closed, pattern=pattern)
+
+    def add_phrasings(self, intent: str, *templates: str) -> Change | None:
+        """Teach an intent ways to ask, such as ``(book|reserve) [a table] for {people}``."""
+        from raf_workspace.data.phrasings import add_phrasings
+
+        return add_phrasings(self._store, self._label(intent, INTENT), templates)
+
+    def remove_phrasings(self, intent: str, template: str, *more: str) -> Change | None:
+        from raf_workspace.data.phrasings import choose_phrasings, remove_phrasings
+
+        chosen = choose_phrasings(self._store, [intent, template, *more])
+        return remove_phrasings(self._store, [phrasing.id for phrasing in chosen])
+
+    def phrasings(self) -> list[Phrasing]:
+        from raf_workspace.data.phrasings import list_phrasings
+
+        return list_phrasings(self._store)
+
+    def set_intent(self, intent: str, *, off_topic: bool) -> Change | None:
+        """Mark an intent as one whose examples should be declined, or stop doing so."""
+        from raf_workspace.data.phrasings import set_intent
+
+        return set_intent(self._store, self._label(intent, INTENT), off_topic=off_topic)
+
+    def undo(self, change: Change | str | None = None) -> Change:
+        """Take back a change; by default the newest edit that stands."""
+        from raf_workspace.storage.history import undo, undo_last
+
+        if change is None:
+            return undo_last(self._store)
+        return undo(self._store, change if isinstance(change, str) else change.id)
+
     def train(
         self,
         *,
@@ -154,3 +217,8 @@ class Workspace:
         from raf_workspace.release.packaging import package
 
         return package(self._store, Path(folder), run, int8=int8, on_progress=on_progress)
+
+    def _label(self, name: str, prefix: str) -> str:
+        from raf_workspace.data.labels import resolve_label
+
+        return resolve_label(self._store, name, prefix)

@@ -89,7 +89,8 @@ def list_labels(domain: OnlyDomain = None) -> None:
     check_known_domain(store, domain)
     infos = list_labels(store, domain=domain)
     rows = [(info.examples, info.label, info.description or f"({info.automatic})") for info in infos]
-    names = ("label", "description", "automatic", "values", "examples")
+    names: tuple[str, ...] = ("label", "description", "automatic", "values", "examples")
+    names += ("type", "closed", "pattern", "phrases", "phrasings", "off_topic")
     data = [{name: getattr(info, name) for name in names} for info in infos]
     emit(data, *(table([">Examples", "Label", "Description"], rows) if rows else ["No labels yet."]))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,23 +44,17 @@ def import_(
 ) -> None:
     """Import examples, scenarios or descriptions as one undoable step."""
     from raf_core.formats import read_paths
-    from raf_workspace.data.transfer import ImportRefused, import_reading, preview_in_folder
+    from raf_workspace.data.transfer import import_reading, preview_in_folder
 
     columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
-    try:
-        with progress() as report:
-            reading = read_paths(
-                paths, format=format, split=split, domain=domain, columns=columns, encoding=encoding, on_progress=report
-            )
-            if dry_run:
-                result = preview_in_folder(session.folder, reading)
-            else:
-                result = import_reading(open_store(create=True), reading, skip_invalid=skip_invalid, on_progress=report)
-    except ImportRefused as refusal:
-        for remark in refusal.rejected:
-            tell(f"Invalid: {remark}")
-        emit({"added": 0, "duplicates": 0, "rejected": [asdict(remark) for remark in refusal.rejected]})
-        raise RafError(refusal.summary) from None
+    with refusing_invalid_rows(), progress() as report:
+        reading = read_paths(
+            paths, format=format, split=split, domain=domain, columns=columns, encoding=encoding, on_progress=report
+        )
+        if dry_run:
+            result = preview_in_folder(session.folder, reading)
+        else:
+            result = import_reading(open_store(create=True), reading, skip_invalid=skip_invalid, on_progress=report)
     for remark in result.rejected:
         tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
     emit(result.to_dict(), *_import_lines(result, dry_run))
@@ -149,6 +144,22 @@ def unpin(ids: Ids) -> None:
     emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
 
 
+@contextmanager
+def refusing_invalid_rows() -> Iterator[None]:
+    """List the rows that an import in the block is refused for."""
+    from raf_workspace.data.transfer import ImportRefused
+
+    try:
+        yield
+    except ImportRefused as refusal:
+        for remark in refusal.rejected:
+            tell(f"Invalid: {remark}")
+        emit({"added": 0, "duplicates": 0, "rejected": [asdict(remark) for remark in refusal.rejected]})
+        raise RafError(
+            refusal.summary.replace("skip the invalid rows", "skip the invalid rows (--skip-invalid)")
+        ) from None
+
+
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
     from raf_core.wording import plural
 
@@ -157,6 +168,7 @@ def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
     added = plural(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
     others = {"duplicate": report.duplicates, "invalid row": len(report.rejected)}
     others |= {"new scenario": report.new_scenarios, "label description": report.described}
+    others |= {"phrase": report.values, "phrasing": report.phrasings}
     yield (
         "; ".join(
             [f"{'Would add' if dry_run else 'Added'} {added}", *(plural(n, noun) for noun, n in others.items() if n)]

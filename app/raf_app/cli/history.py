@@ -25,6 +25,7 @@ commands = typer.Typer()
 def history(
     change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Show this one's before and after.")] = None,
     limit: Limit = 20,
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's changes.")] = None,
 ) -> None:
     """List the changes, newest first, or show what one did."""
     from raf_workspace.storage.history import change_edits, get_change, list_changes
@@ -34,12 +35,17 @@ def history(
         chosen, edits = get_change(store, change), change_edits(store, change, limit=limit)
         shown = [vars(edit) | {"before": _data(edit.before), "after": _data(edit.after)} for edit in edits.items]
         lines = [line for edit in edits.items for line in _edit_lines(edit)]
-        emit(_change_data(chosen) | {"edits": shown}, change_line(chosen), *lines, f"{len(shown):,} of {edits.total:,}")
+        emit(
+            _listed_change(chosen) | {"edits": shown}, change_line(chosen), *lines, f"{len(shown):,} of {edits.total:,}"
+        )
         return
-    page = list_changes(store, limit=limit)
-    rows = [(item.id, f"{item.at:%Y-%m-%d %H:%M}", item.source, item.summary + _remarks(item)) for item in page.items]
-    lines = [*table([">Change", "When", "From", "What"], rows), f"{len(rows):,} of {page.total:,}"]
-    emit([_change_data(item) for item in page.items], *(lines if rows else ["No changes yet."]))
+    page = list_changes(store, author=author, limit=limit)
+    rows = [
+        (item.id, f"{item.at:%Y-%m-%d %H:%M}", item.source, item.author, item.summary + _remarks(item))
+        for item in page.items
+    ]
+    lines = [*table([">Change", "When", "From", "By", "What"], rows), f"{len(rows):,} of {page.total:,}"]
+    emit([_listed_change(item) for item in page.items], *(lines if rows else ["No changes yet."]))
 
 
 @commands.command()
@@ -55,8 +61,12 @@ def undo(
 
 def emit_change(change: Change | None, otherwise: str) -> None:
     """Print the outcome of an edit, which may have changed nothing."""
+    emit(change_data(change), change_line(change) if change else otherwise)
+
+
+def change_data(change: Change | None) -> dict[str, Any]:
     sizes = {name: getattr(change, name, 0) for name in ("added", "changed", "removed", "test_rows")}
-    emit({"change": change and change.id} | sizes, change_line(change) if change else otherwise)
+    return {"change": change and change.id} | sizes
 
 
 def change_line(change: Change) -> str:
@@ -73,7 +83,7 @@ def _remarks(change: Change) -> str:
     return f" ({', '.join(parts)})" if parts else ""
 
 
-def _change_data(change: Change) -> dict[str, Any]:
+def _listed_change(change: Change) -> dict[str, Any]:
     return asdict(change) | {"at": change.at.isoformat(timespec="seconds")}
 
 

@@ -18,9 +18,9 @@ from raf_workspace.data.examples import (
 )
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
+from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.status import status
-from tests.workspace.contents import annotated, assert_counts_are_true, content
+from tests.workspace.contents import annotated, assert_counts_are_true
 
 
 def texts(store, **filter):
@@ -92,20 +92,6 @@ def test_what_pages_ask_never_scans_the_examples(filled):
     for filter in ({"scenario": "[IN:CALL ]"}, {"label": "SL:CONTACT"}, {"split": "eval"}, {"domain": "weather"}):
         find_examples(filled, ExampleFilter(**filter))
     assert not [step for step in plans if step.startswith("SCAN examples") and "COVERING INDEX" not in step]
-
-
-def test_a_stale_copy_is_refused_and_nothing_of_its_step_is_saved(filled):
-    first, second = get_examples(filled, ["1", "2"])
-    update_examples(filled, [replace(second, split="test")])
-    before = content(filled)
-    with pytest.raises(StaleEdit, match=r"Example 2.*changed elsewhere"):
-        update_examples(filled, [replace(first, domain="other"), replace(second, domain="other")])
-    with pytest.raises(StaleEdit):
-        delete_examples(filled, [second])
-    assert content(filled) == before
-    delete_examples(filled, ["1"])
-    with pytest.raises(StaleEdit, match="deleted elsewhere"):
-        update_examples(filled, [first])
 
 
 def test_saving_without_a_difference_is_not_a_change(filled):

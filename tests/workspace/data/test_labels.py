@@ -2,11 +2,20 @@
 
 import pytest
 
+from raf_core.data.notation import read_scenario
 from raf_core.errors import NotationError
 from raf_workspace.data.descriptions import export_descriptions, import_descriptions
 from raf_workspace.data.edits import add_examples, delete_examples
 from raf_workspace.data.examples import list_examples
-from raf_workspace.data.labels import get_label, list_labels, remove_label, rename_label, set_label
+from raf_workspace.data.labels import (
+    get_label,
+    list_labels,
+    match_labels,
+    remove_label,
+    rename_label,
+    set_label,
+    typed_label,
+)
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios, get_scenario, remove_scenario
 from raf_workspace.errors import Conflict, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.status import status
@@ -114,6 +123,21 @@ def test_merging_must_be_asked_for_and_folds_equal_examples(store):
     rename_label(store, "SL:TOWN", "SL:CITY", merge=True)
     assert [row.count for row in list_examples(store)] == [2]
     assert (get_label(store, "SL:CITY").description, get_label(store, "SL:CITY").values) == ("a town", ("Rome", "Bath"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "label"),
+    [("Greet", "IN:greet"), (" in:foo", "IN:foo"), ("IN: GREET", "IN:greet"), ("Bye", "IN:Bye"), ("bye", "IN:bye")],
+)
+def test_a_typed_name_is_the_known_label_that_differs_only_in_case(typed, label):
+    assert typed_label(typed, "IN:", ["IN:greet", "IN:bye", "IN:Bye", "SL:foo"]) == label
+
+
+def test_typed_frames_follow_the_same_rule():
+    typed = read_scenario("[IN:Greet [SL:in ] [SL:Name ] [SL:name ] ]")
+    assert match_labels(typed, ["IN:greet"]).scenario == "[IN:greet [SL:in ] [SL:Name ] [SL:Name ] ]"
+    with pytest.raises(WorkspaceError, match="names a slot, but an intent is needed"):
+        typed_label("sl:name", "IN:", [])
 
 
 def test_descriptions_go_out_and_back_as_csv(filled):

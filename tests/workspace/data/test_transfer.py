@@ -60,12 +60,12 @@ def test_repeats_become_a_count_and_importing_again_changes_nothing(store, write
 
 
 def test_the_preview_says_what_the_import_then_does(store, write):
-    add_examples(store, [annotated("[IN:halt stop it ]", split="test")])
+    add_examples(store, [annotated("[IN:halt stop it ]", split="train")])
     workspace, path, before = Workspace.open(store.folder), write("stops.csv", STOPS), content(store)
-    preview = workspace.import_files(path, dry_run=True)
+    preview = workspace.import_files(path, split="test", dry_run=True)
     assert content(store) == before
     assert (preview.other_split, len(preview.conflicts[0].frames)) == (2, 3)
-    assert replace(workspace.import_files(path), change=None) == preview
+    assert replace(workspace.import_files(path, split="test"), change=None) == preview
 
 
 def test_invalid_rows_stop_an_import_unless_they_are_skipped(store, write):

@@ -1,3 +1,5 @@
+import random
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
@@ -8,14 +10,25 @@ from hypothesis import strategies as st
 
 from raf_core.data.examples import Example
 from raf_core.formats import Contents, ImportedRows
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
-from raf_workspace.data.examples import examples_at, get_example, list_examples
+from raf_workspace.data.examples import ExampleFilter, examples_at, get_example, list_examples
 from raf_workspace.data.labels import remove_label, rename_label, set_label
+from raf_workspace.data.phrasings import add_phrasings, set_intent
 from raf_workspace.data.scenarios import add_scenarios, remove_scenario
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.data.transfer import import_reading
+from raf_workspace.data.values import Value, add_values, remove_values, set_slot
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
-from raf_workspace.storage.history import change_edits, count_edits, get_change, list_changes, undo, undo_last
+from raf_workspace.storage.history import (
+    change_edits,
+    count_edits,
+    get_change,
+    list_authors,
+    list_changes,
+    undo,
+    undo_last,
+)
 from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 
@@ -59,6 +72,69 @@ def test_an_undo_that_later_edits_built_on_names_the_one_in_the_way(filled):
     undo(filled, second.id)
     undo(filled, first.id)
     assert get_example(filled, "1").domain == "weather"
+
+
+def follow_the_advice(store, id, patience):
+    """Undo a change, first undoing whatever each refusal names. Returns how many undos that took."""
+    wanted, undos = [id], 0
+    while wanted:
+        assert (patience := patience - 1), f"The advice leads in a circle: {wanted}"
+        try:
+            undo(store, wanted[-1])
+        except Conflict as refusal:
+            wanted.append(re.search(r"Undo change (\d+) first", str(refusal))[1])
+        else:
+            wanted.pop()
+            undos += 1
+    return undos
+
+
+def test_the_change_to_undo_first_is_never_an_undo_that_leads_back(filled):
+    first, _, _ = (update_examples(filled, [replace(get_example(filled, "1"), domain=name)]) for name in "abc")
+    assert follow_the_advice(filled, first.id, 10) == 3
+    assert get_example(filled, "1").domain == "weather"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_following_the_advice_undoes_any_change(store, seed):
+    chance = random.Random(seed)
+    add_examples(store, [annotated(f"[IN:A [SL:X word{index} ] ]") for index in range(3)])
+    for turn in range(25):
+        held = list_examples(store)
+        standing = [change.id for change in list_changes(store, after=1, limit=500).items if not change.undone_by]
+        if standing and chance.random() < 0.4:
+            follow_the_advice(store, chance.choice(standing), 200)
+        elif chance.random() < 0.2:
+            rename_label(store, chance.choice(held).frame.children[0].label, f"SL:X{turn}")
+        else:
+            update_examples(
+                store, [replace(row, domain=f"d{turn}") for row in chance.sample(held, chance.randint(1, 2))]
+            )
+
+
+def test_an_undo_does_not_bring_back_a_renamed_label(filled):
+    deleted = delete_examples(filled, list_examples(filled, ExampleFilter(label="SL:CONTACT"))[:1])
+    renamed = rename_label(filled, "SL:CONTACT", "SL:PERSON")
+    with pytest.raises(Conflict, match=f"renamed the label “SL:CONTACT”. Undo change {renamed.id} first"):
+        undo(filled, deleted.id)
+    assert follow_the_advice(filled, deleted.id, 10) == 2
+
+
+def test_undoing_a_rename_does_not_split_the_label_but_a_merge_can_be_undone_after_later_uses(filled):
+    renamed = rename_label(filled, "SL:CONTACT", "SL:PERSON")
+    added = add_examples(filled, [annotated("[IN:CALL [SL:PERSON Bo ] ]")])
+    with pytest.raises(Conflict, match=f"used the label “SL:PERSON”. Undo change {added.id} first"):
+        undo(filled, renamed.id)
+    merged = rename_label(filled, "SL:PERSON", "SL:LOCATION", merge=True)
+    add_examples(filled, [annotated("[IN:CALL [SL:LOCATION home ] ]")])
+    assert undo(filled, merged.id)
+
+
+def test_changes_record_their_author(filled, monkeypatch):
+    monkeypatch.setenv("RAF_AUTHOR", "night shift")
+    change = delete_examples(Store.open(filled.folder), ["1"])
+    assert list_changes(filled, author="night shift").items == [change]
+    assert "night shift" in list_authors(filled)
 
 
 def test_undoing_a_deletion_is_refused_if_the_example_was_added_again(store):
@@ -112,6 +188,11 @@ def rewrite(store, indices, new):
     )
 
 
+def snapshot(store, revision):
+    store.memo.clear()
+    return examples_at(store, revision), read_bank(store, snapshot=(revision, ()))
+
+
 def step(action, *arguments):
     return st.tuples(st.just(action), st.tuples(*arguments))
 
@@ -131,6 +212,11 @@ steps = st.one_of(
         intents | slots,
         st.sampled_from(["", "x"]),
     ),
+    step(add_values, slots, st.lists(st.builds(Value, st.sampled_from("ab"), st.sampled_from(["", "v"])), max_size=2)),
+    step(remove_values, slots, st.none() | st.just(["a"])),
+    step(lambda store, slot, closed: set_slot(store, slot, closed=closed), slots, st.booleans()),
+    step(lambda store, intent, slot: add_phrasings(store, intent, [f"go {{{slot}}}"]), intents, slots),
+    step(lambda store, intent, off: set_intent(store, intent, off_topic=off), intents, st.booleans()),
     step(remove_label, intents | slots),
     step(rename_label, slots, slots, st.just(True)),
     step(rename_label, intents, intents, st.just(True)),
@@ -151,12 +237,12 @@ def test_any_sequence_of_edits_imports_and_merges_undone_restores_the_content(
             action(store, *arguments)
         # A step that was refused, or did nothing, must not have touched anything.
         assert states.setdefault(store.revision(), content(store)) == content(store)
-        snapshots[store.revision()] = examples_at(store, store.revision())
+        snapshots[store.revision()] = snapshot(store, store.revision())
     assert_counts_are_true(store)
     for revision in range(store.revision(), 0, -1):
         undo(store, str(revision))
         assert content(store) == states[revision - 1]
-    assert {revision: examples_at(store, revision) for revision in snapshots} == snapshots
+    assert {revision: snapshot(store, revision) for revision in snapshots} == snapshots
     store.close()
 
 

@@ -1,17 +1,24 @@
+import os
+import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import zipfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from raf_workspace.data.edits import add_examples, editing
+from raf_workspace.data.transfer import export
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 from raf_workspace.status import status
 from raf_workspace.storage import migrations, tables
 from raf_workspace.storage.store import Store
+from raf_workspace.upkeep.backups import backup, restore
 from tests.workspace.contents import annotated, content
 
 
@@ -91,6 +98,50 @@ def test_a_damaged_or_foreign_database_is_explained(tmp_path):
         other.execute("CREATE TABLE theirs (x)")
     with pytest.raises(WorkspaceError, match="another program"):
         Store.open(tmp_path)
+
+
+@contextmanager
+def read_only(folder):
+    """Permissions do not bind root, so root does the block as another user."""
+    for path in (folder, *folder.rglob("*")):
+        path.chmod(0o555)
+    if is_root := os.getuid() == 0:
+        os.setresuid(65534, 65534, 0)
+    try:
+        yield
+    finally:
+        if is_root:
+            os.setresuid(0, 0, 0)
+        for path in (folder, *folder.rglob("*")):
+            path.chmod(0o755)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets permissions and user ids as Linux does.")
+@pytest.mark.parametrize("state", ["closed", "in use", "killed", "0.1.0"])
+def test_a_read_only_workspace_opens_exports_and_backs_up(filled, state):
+    with TemporaryDirectory() as name:
+        shared = Path(name)
+        shared.chmod(0o777)
+        folder = shared / "workspace"
+        if state == "0.1.0":
+            zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "0.1.0.zip").extractall(shared)
+        else:
+            if state != "killed":
+                filled.close()
+            shutil.copytree(filled.folder, folder, ignore=shutil.ignore_patterns("*-shm"))
+        if state == "in use":
+            writer = Store.open(folder)
+            add_examples(writer, [annotated("[IN:A still in the log ]")])
+        rows = {"0.1.0": 19, "in use": 91}.get(state, 90)
+        files = sorted(folder.rglob("*"))
+        with read_only(folder):
+            store = Store.open(folder, create=False)
+            assert status(store).examples == export(store, shared / "out.jsonl").written == rows
+            backup(store, shared / "out.zip")
+            with pytest.raises(WorkspaceError, match="is read-only, so nothing was saved"):
+                add_examples(store, [annotated("[IN:A hello ]")])
+        assert sorted(folder.rglob("*")) == files
+        assert status(restore(shared / "again", shared / "out.zip").store).examples == rows
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(filled):

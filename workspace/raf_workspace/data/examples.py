@@ -7,15 +7,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Float, Select, and_, cast, func, literal, select
 
 from raf_core.data.examples import SPLITS
+from raf_core.inference.engine import DEFAULT_THRESHOLD
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.rows import Page, StoredExample, chunks, fold, number, stored_example
 from raf_workspace.storage.shapes import shape_of, shapes_with
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import UNLABELLED, examples, pins, predictions, scenario_counts
+from raf_workspace.storage.tables import (
+    UNLABELLED,
+    examples,
+    off_topic,
+    pins,
+    predictions,
+    scenario_counts,
+    settings,
+    shapes,
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,16 @@ class ExampleFilter:
 
 
 ALL = ExampleFilter()
-IS_EXACT = func.coalesce(predictions.c.answer == examples.c.answer, False)
+_THRESHOLD = select(cast(settings.c.value, Float)).where(settings.c.key == "threshold").scalar_subquery()
+_OFF_TOPIC_SHAPES = select(shapes.c.id).where(shapes.c.root.in_(select(off_topic.c.id))).correlate(None)
+IS_OFF_TOPIC = examples.c.shape_id.in_(_OFF_TOPIC_SHAPES)
+IS_DECLINED = func.coalesce(
+    predictions.c.answer.is_(None)
+    | (predictions.c.familiarity < func.coalesce(_THRESHOLD, DEFAULT_THRESHOLD))
+    | predictions.c.shape_id.in_(_OFF_TOPIC_SHAPES),
+    False,
+)
+IS_EXACT = func.coalesce((predictions.c.answer == examples.c.answer) | (IS_OFF_TOPIC & IS_DECLINED), False)
 IS_PINNED = examples.c.id.in_(select(pins.c.id))
 
 

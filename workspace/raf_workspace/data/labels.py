@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from raf_core.data.bank import VALUES_PER_SLOT
 from raf_core.data.descriptions import automatic_description
-from raf_core.data.frames import INTENT, check_label, relabel
+from raf_core.data.frames import INTENT, SLOT, Frame, check_label, relabel
 from raf_core.data.notation import read_scenario
-from raf_core.wording import plural
+from raf_core.wording import plural, quoted
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
+from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor, editing
+from raf_workspace.storage.knowledge import move_knowledge, take_phrases, unlisted
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import fold
 from raf_workspace.storage.shapes import shapes_with
@@ -28,7 +32,8 @@ from raf_workspace.storage.tables import label_counts, labels, scenarios, value_
 class LabelInfo:
     """A label with its handmade ``description`` and ``values``, and how many examples of each split use it.
 
-    ``authored`` counts the authored scenarios that use it. ``version`` is for ``set_label``.
+    ``authored`` counts the authored scenarios that use it, and ``phrasings`` the templates of or with it. ``phrases``
+    counts all that a slot lists, its example ``values`` included. ``version`` is for ``set_label``.
     """
 
     label: str
@@ -39,6 +44,12 @@ class LabelInfo:
     test: int = 0
     authored: int = 0
     version: int = 0
+    type: str = "text"
+    closed: bool = False
+    pattern: str = ""
+    off_topic: bool = False
+    phrases: int = 0
+    phrasings: int = 0
 
     @property
     def automatic(self) -> str:
@@ -47,6 +58,11 @@ class LabelInfo:
     @property
     def examples(self) -> int:
         return self.train + self.eval + self.test
+
+    @property
+    def is_only_declared(self) -> bool:
+        """Whether someone named it, and no example or scenario uses it."""
+        return bool(self.version) and not self.examples and not self.authored
 
     @property
     def is_intent(self) -> bool:
@@ -64,6 +80,12 @@ def list_labels(store: Store, *, domain: str | None = None, search: str = "") ->
 def get_label(store: Store, label: str) -> LabelInfo:
     with store.read() as db:
         return _get(read_labels(db), label)
+
+
+def label_info(store: Store, label: str) -> LabelInfo:
+    """Like ``get_label``, but a label that does not exist is simply one of which nothing is said."""
+    with store.read() as db:
+        return read_labels(db).get(label, LabelInfo(label))
 
 
 def common_values(store: Store, label: str, limit: int = VALUES_PER_SLOT) -> list[tuple[str, int]]:
@@ -91,38 +113,81 @@ def set_label(
 
 
 def remove_label(store: Store, label: str) -> Change | None:
-    """Remove a label with its description. Raises ``Conflict`` while anything uses it."""
+    """Remove a label with its description, values and settings. Raises ``Conflict`` while anything uses it."""
     with editing(store, f"Remove the label {label}") as edit:
         info = _get(read_labels(edit.db), label)
-        if info.examples or info.authored:
-            uses = plural(info.examples, "example") if info.examples else plural(info.authored, "scenario")
-            raise Conflict(f"{label} is used by {uses}. Change those first, or merge it into another label.")
-        edit.ledger.put("label", label, None)
+        for noun, uses in (("example", info.examples), ("scenario", info.authored), ("phrasing", info.phrasings)):
+            if uses:
+                raise Conflict(
+                    f"{label} is used by {plural(uses, noun)}. Change those first, or merge it into another label."
+                )
+        take_phrases(edit, label)
+        for kind in ("label", "slot", "off_topic"):
+            edit.ledger.put(kind, label, None)
+        edit.old_label = label
     return edit.change
 
 
 def rename_label(store: Store, old: str, new: str, merge: bool = False) -> Change | None:
-    """Rewrite every frame and scenario that uses a label, as one step. ``merge`` allows a name that is taken.
+    """Rename a label wherever it is used, as one step. ``merge`` allows a name that is taken.
 
-    Examples that become equal are merged. The label that stays keeps its description, if it has one.
+    Examples that become equal are merged. The label that stays keeps its description and settings, where it has them.
     """
+    with editing(store, "") as edit:
+        rename_in(edit, old, new, merge)
+    return edit.change
+
+
+def rename_in(edit: Editor, old: str, new: str, merge: bool = False) -> None:
+    """``rename_label`` inside an ``editing`` block, whose summary it sets."""
     if check_label(new)[:3] != check_label(old)[:3]:
         raise WorkspaceError(f"An intent and a slot cannot trade places. Start the new name of {old} with {old[:3]}.")
-    with editing(store, f"Rename {old} to {new}") as edit:
-        known = read_labels(edit.db)
-        source = _get(known, old)
-        if old == new:
-            return None
-        if new in known:
-            if not merge:
-                raise Conflict(f"There is already a label {new}. Merge {old} into it, or choose another name.")
-            edit.summary = f"Merge {old} into {new}"
-        _rewrite(edit, old, new)
-        if source.version:
-            target = known.get(new, LabelInfo(new))
-            edit.set_label(new, target.description or source.description, [*target.values, *source.values])
-            edit.ledger.put("label", old, None)
-    return edit.change
+    old, new = edit.label(old), edit.label(new) if merge else new
+    known = read_labels(edit.db)
+    source = _get(known, old)
+    if old == new:
+        return
+    if new in known and not merge:
+        raise Conflict(f"There is already a label {new}. Merge {old} into it, or choose another name.")
+    edit.summary = f"Merge {old} into {new}" if new in known else f"Rename {old} to {new}"
+    # All that follows is read from today's rows, and the new name is meant even if it was renamed away before.
+    edit.old_label, edit.new_label, edit.renames = old, new, []
+    _rewrite(edit, old, new)
+    move_knowledge(edit, old, new, merge=new in known)
+    if source.version:
+        target = known.get(new, LabelInfo(new))
+        edit.set_label(new, target.description or source.description, [*target.values, *source.values])
+        edit.ledger.put("label", old, None)
+
+
+def typed_label(name: str, prefix: str, known: Iterable[str]) -> str:
+    """The label that someone means by a typed name, where ``prefix`` says whether an intent or a slot is wanted.
+
+    The name may have its prefix, in any case. One that differs from a known label only in case is that label.
+    """
+    name = name.strip()
+    if (given := name[:3].upper()) in (INTENT, SLOT):
+        if given != prefix:
+            kinds = {INTENT: "an intent", SLOT: "a slot"}
+            raise WorkspaceError(f"{quoted(name)} names {kinds[given]}, but {kinds[prefix]} is needed here.")
+        name = name[3:].strip()
+    return _spelling(check_label(prefix + name), known)
+
+
+def match_labels(frame: Frame, known: Iterable[str]) -> Frame:
+    """A typed frame or scenario, with each label that differs from a known one only in case made that one."""
+    names: dict[str, str] = {}
+    spellings = list(known)
+    for label in (node.label for node in frame.walk()):
+        names[label] = label if label in spellings else typed_label(label[3:], label[:3], spellings)
+        spellings.append(names[label])
+    return relabel(frame, names)
+
+
+def resolve_label(store: Store, name: str, prefix: str) -> str:
+    """``typed_label`` among the workspace's labels."""
+    with store.read() as db:
+        return typed_label(name, prefix, read_labels(db))
 
 
 def nearest_label(label: str, known: Iterable[str]) -> str | None:
@@ -150,10 +215,19 @@ def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInf
         here = db.execute(sums.where(counts.domain == domain).group_by(counts.label))
         used, infos = set(infos), {row.label: LabelInfo(**row._asdict()) for row in here}
         elsewhere = used - set(infos)
-    for row in db.execute(select(labels)):
-        if row.id not in elsewhere:
-            info, values = infos.get(row.id, LabelInfo(row.id)), tuple(json.loads(row.example_values))
-            infos[row.id] = replace(info, description=row.description, values=values, version=row.revision)
+    said: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    for row in db.execute(select(tables.knowledge_counts)):
+        said[row.label].update(phrases=row.phrases, phrasings=row.phrasings)
+    for row in db.execute(select(tables.slots)):
+        said[row.id].update(type=row.type, closed=row.closed, pattern=row.pattern)
+    for row in db.execute(select(tables.off_topic)):
+        said[row.id].update(off_topic=True)
+    for row in db.execute(select(labels)).all():
+        values, listed = tuple(json.loads(row.example_values)), said[row.id].get("phrases", 0)
+        phrases = listed + len(unlisted(db, row.id, values) if listed else values)
+        said[row.id].update(description=row.description, values=values, version=row.revision, phrases=phrases)
+    for label in said.keys() - elsewhere:
+        infos[label] = replace(infos.get(label, LabelInfo(label)), **said[label])
     return dict(sorted(infos.items()))
 
 
@@ -167,10 +241,15 @@ def read_values(
     return [(value, count) for value, count in db.execute(query.order_by(total.desc(), values.value).limit(limit))]
 
 
+def _spelling(label: str, known: Iterable[str]) -> str:
+    alike = sorted(name for name in known if fold(name) == fold(label))
+    return label if label in alike or not alike else alike[0]
+
+
 def _get(known: dict[str, LabelInfo], label: str) -> LabelInfo:
     if label not in known:
         near = nearest_label(label, known)
-        advice = f"Did you mean {near}?" if near else "`raf label list` shows them all."
+        advice = f"Did you mean {near}?" if near else "Look for it in the list of labels."
         raise NotFound(f"There is no label {label}. {advice}")
     return known[label]
 

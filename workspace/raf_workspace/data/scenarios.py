@@ -124,7 +124,7 @@ def _get(db: Connection, bracket: str) -> ScenarioInfo:
     query = select(_counts.shape_id).where(_counts.shape_id == shape_of(bracket)).group_by(_counts.shape_id)
     for info in _details(db, query).values():
         return info
-    raise NotFound(f"There is no scenario {read_scenario(bracket).scenario}. `raf scenario list` shows them all.")
+    raise NotFound(f"There is no scenario {read_scenario(bracket).scenario}. Look for it in the list of scenarios.")
 
 
 def _details(db: Connection, query: Select[Any]) -> dict[int, ScenarioInfo]:

@@ -10,7 +10,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from raf_core.data.notation import read_scenario
 from raf_workspace.storage import tables
-from raf_workspace.storage.rows import Row, chunks
+from raf_workspace.storage.rows import Row, chunks, load_frame
 
 _Deltas = defaultdict[tuple[Any, ...], Counter[str]]
 
@@ -21,15 +21,21 @@ class CountChanges:
     def __init__(self) -> None:
         self._scenarios: _Deltas = defaultdict(Counter)
         self._labels: _Deltas = defaultdict(Counter)
+        self._knowledge: _Deltas = defaultdict(Counter)
         self._values: Counter[tuple[str, str, str]] = Counter()
 
     def note(self, kind: str, row: Row | None, sign: int) -> None:
+        if row and kind == "value":
+            self._knowledge[(row["label"],)].update(phrases=sign, checksum=sign * checksum_of(row["id"]))
+        elif row and kind == "phrasing":
+            for label in labels_in(kind, row):
+                self._knowledge[(label,)]["phrasings"] += sign
         if row is None or kind not in ("example", "scenario"):
             return
         if kind == "example":
             column, labels = row["split"], self._note_values(row, sign)
         else:
-            column, labels = "authored", {node.label for node in read_scenario(row["scenario"]).walk()}
+            column, labels = "authored", labels_in(kind, row)
         self._scenarios[row["shape_id"], row["domain"]][column] += sign
         for label in labels:
             self._labels[label, row["domain"]][column] += sign
@@ -37,6 +43,7 @@ class CountChanges:
     def apply(self, db: Connection) -> None:
         _add(db, tables.scenario_counts, self._scenarios)
         _add(db, tables.label_counts, self._labels)
+        _add(db, tables.knowledge_counts, self._knowledge)
         _add(db, tables.value_counts, {key: {"train": count} for key, count in self._values.items()})
 
     def _note_values(self, example: Row, sign: int) -> set[str]:
@@ -50,7 +57,24 @@ class CountChanges:
         return {node["label"] for node in nodes}
 
 
+def checksum_of(phrase_id: str) -> int:
+    """Forty bits of the id, so that the sum for millions of phrases fits SQLite's integers."""
+    return int(phrase_id[:10], 16)
+
+
+def labels_in(kind: str, row: Row) -> set[str]:
+    """The labels that a row of a content table names."""
+    if kind in ("example", "scenario"):
+        tree = load_frame(row["frame"]) if kind == "example" else read_scenario(row["scenario"])
+        return {node.label for node in tree.walk()} if tree else set()
+    if kind in ("value", "phrasing"):
+        return {row["label"], *json.loads(row.get("slots", "[]"))}
+    return set() if kind in ("pin", "extra") else {row["id"]}
+
+
 def _add(db: Connection, table: Table, deltas: Mapping[Any, Mapping[str, int]]) -> None:
+    if not deltas:
+        return
     keys = [column.name for column in table.primary_key]
     counts = [column.name for column in table.columns if not column.primary_key]
     add = insert(table)

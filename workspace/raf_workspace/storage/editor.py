@@ -5,20 +5,24 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_domain, check_text, make_example
-from raf_core.data.frames import Frame, check_label
+from raf_core.data.frames import Frame, check_label, relabel
 from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.wording import quoted
-from raf_workspace.errors import NotFound, StaleEdit, WorkspaceError
+from raf_workspace.errors import HeldOut, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.storage import tables
+from raf_workspace.storage.leaks import held_out_twins
 from raf_workspace.storage.ledger import Change, Ledger, next_id
-from raf_workspace.storage.rows import Row, StoredExample, chunks, example_row, number, to_json
+from raf_workspace.storage.merging import merge_stale, stale_example
+from raf_workspace.storage.renames import label_exists, name_today, renames_after
+from raf_workspace.storage.rows import ORIGINS, Row, StoredExample, chunks, example_row, number, stored_example, to_json
 from raf_workspace.storage.shapes import shape_ids
 from raf_workspace.storage.store import Store
 
@@ -27,39 +31,82 @@ class Editor:
     """Edits inside one transaction, ``db``. They are written when ``editing`` ends, and ``change`` is set then.
 
     ``revision`` is the id that the change will have, if anything changes. ``summary`` may be set until the end.
+    ``seen`` is the revision that the edits were planned on, if that is known; see ``Store.as_seen``.
     """
 
-    def __init__(self, db: Connection, summary: str) -> None:
-        self.db, self.summary = db, summary
+    def __init__(self, db: Connection, summary: str, seen: int | None = None) -> None:
+        self.db, self.summary, self.seen = db, summary, seen
         self.ledger = Ledger(db)
         self.revision = self.ledger.revision
         self.change: Change | None = None
         self.undoes: int | None = None
+        self.old_label: str | None = None
+        self.new_label: str | None = None
+        self.renames = [] if seen is None else renames_after(db, seen)
+        self.held_out: list[HeldOut] = []  # Why each example that ``add`` kept out of train was kept out.
         self._next_id = next_id(db, "examples")
         self._owners: dict[str, int | None] = {}  # The example with each identity, after the edits so far.
 
-    def add(self, examples: Example | Iterable[Example]) -> list[str]:
-        """Add the examples that are not there yet, and return their ids."""
-        checked = [_checked(example) for example in _listed(examples)]
-        return self.add_rows([(example_row(example), example.frame) for example in checked])
+    def label(self, label: str) -> str:
+        """Today's name for a label that was chosen at the revision ``seen``."""
+        if (name := name_today(self.db, label, self.renames)) is None:
+            raise _removed(label)
+        return name
 
-    def add_rows(self, rows: Sequence[tuple[Row, Frame | None]]) -> list[str]:
-        """``add`` for examples that are already checked and turned into rows, each with its frame."""
+    def add(
+        self, examples: Example | Iterable[Example], origin: str = "typed", draft_confidence: float | None = None
+    ) -> list[str]:
+        """Add the examples that are not there yet, and return their ids. A held-out text is not added to train."""
+        rows = [self._row(example) for example in _listed(examples)]
+        twins = held_out_twins(self.db, (row for row, _ in rows))
+        self.held_out += (HeldOut(row["text"], *twins[row["identity"]]) for row, _ in rows if row["identity"] in twins)
+        return self.add_rows([entry for entry in rows if entry[0]["identity"] not in twins], origin, draft_confidence)
+
+    def add_rows(
+        self, rows: Sequence[tuple[Row, Frame | None]], origin: str, draft_confidence: float | None = None
+    ) -> list[str]:
+        """``add`` for examples that have passed its checks and are turned into rows, each with its frame."""
         self._prepare(rows)
         added = []
-        for row, _ in rows:
+        for row, frame in rows:
             if self._owners[row["identity"]] is None:
+                row |= _origin(frame, origin, draft_confidence)
                 self._owners[row["identity"]] = row["id"] = self._next_id
                 self.ledger.put("example", self._next_id, row, is_new=True)
                 added.append(str(self._next_id))
                 self._next_id += 1
         return added
 
-    def update(self, examples: Example | Iterable[Example]) -> None:
-        """Replace the examples with these ids. One that becomes equal to another is merged into it."""
+    def update(
+        self, examples: Example | Iterable[Example], origin: str | None = None, draft_confidence: float | None = None
+    ) -> None:
+        """Replace the examples with these ids. One that becomes equal to another is merged into it.
+
+        Of a stale copy, only the parts that it changed are written. ``origin`` is for the frames that change.
+        """
         edited = list({example.id: example for example in _listed(examples)}.values())
-        olds = self._current(edited)
-        rows = [(example_row(example), example.frame) for example in map(_checked, edited)]
+        olds = self._current(edited, merging=True)
+        rows = [
+            self._row(merge_stale(self.db, new, old) if isinstance(new, StoredExample) and self._is_stale(new) else new)
+            for new, old in zip(edited, olds, strict=True)
+        ]
+        taught = []
+        for old, (row, frame) in zip(olds, rows, strict=True):
+            row |= {name: old[name] for name in ("origin", "draft_confidence")}
+            if row["frame"] != old["frame"] and not self.old_label:
+                if origin or not frame or not old["frame"]:
+                    row |= _origin(frame, origin or "typed", draft_confidence)
+                elif old["origin"] == "accepted":
+                    row["origin"] = "corrected"
+            taught += [row] if frame and (not old["frame"] or row["folded"] != old["folded"]) else []
+        twins = held_out_twins(self.db, taught) if taught else {}
+        self.replace_rows(olds, rows)
+        for row in taught:
+            if (twin := twins.get(row["identity"])) and twin[0] not in {example.id for example in edited}:
+                raise HeldOut(row["text"], *twin)
+
+    def replace_rows(self, olds: Sequence[Row], rows: Sequence[tuple[Row, Frame | None]]) -> None:
+        """``update`` for today's rows and their checked replacements."""
         self._prepare(rows)
         self._owners.update((old["identity"], None) for old in olds)
         # An example that keeps its identity goes first, so that it is never the one merged away.
@@ -72,8 +119,11 @@ class Editor:
                 self._merge(old["id"], row, twin)
 
     def delete(self, examples: Iterable[Example | str]) -> None:
-        """Delete examples, or the examples with these ids."""
-        for old in self._current(list(examples)):
+        """Delete examples, or the examples with these ids. One that is deleted already is passed over."""
+        doomed = [(example, _number(example)) for example in examples]
+        self.ledger.load("example", (id for _, id in doomed))
+        remaining = [one for one, id in doomed if not 0 < id < self._next_id or self.ledger.get("example", id)]
+        for old in self._current(remaining):
             self._owners[old["identity"]] = None
             self.ledger.put("example", old["id"], None)
 
@@ -86,7 +136,7 @@ class Editor:
 
     def add_scenario(self, bracket: str, domain: str = DEFAULT_DOMAIN) -> bool:
         """Author a scenario in a domain; False if it was authored there already."""
-        tree, domain = read_scenario(bracket), check_domain(domain)
+        tree, domain = self._followed(read_scenario(bracket)), check_domain(domain)
         shape = shape_ids(self.db, [tree])[tree.scenario]
         id = f"{shape} {domain}"
         is_new = self.ledger.get("scenario", id) is None
@@ -101,7 +151,10 @@ class Editor:
         version: int | None = None,
     ) -> bool:
         """Declare a label, and set its handmade description and values, where given. True if that changes it."""
-        old = self.ledger.get("label", check_label(label))
+        label = self.label(check_label(label))
+        old = self.ledger.get("label", label)
+        if version is not None and not old and not label_exists(self.db, label):
+            raise _removed(label)
         if version is not None and version != self.ledger.version("label", label):
             raise StaleEdit(f"{label} was changed elsewhere after you opened it. Look at it again, then save.")
         row = dict(old or {"id": label, "description": "", "example_values": "[]"})
@@ -118,6 +171,21 @@ class Editor:
         row = self.ledger.get("label", label)
         return json.loads(row["example_values"]) if row else []
 
+    def _followed(self, tree: Frame) -> Frame:
+        return relabel(tree, {node.label: self.label(node.label) for node in tree.walk()}) if self.renames else tree
+
+    def _row(self, example: Example) -> tuple[Row, Frame | None]:
+        checked = _checked(example)
+        if checked.frame and self.renames:
+            checked = replace(checked, frame=self._followed(checked.frame))
+        return example_row(checked), checked.frame
+
+    def _is_stale(self, example: Example | str) -> bool:
+        version = self.ledger.version("example", _number(example))
+        if isinstance(example, StoredExample):
+            return example.version != version
+        return self.seen is not None and version > self.seen
+
     def _prepare(self, rows: Sequence[tuple[Row, Frame | None]]) -> None:
         """Give rows their shapes, and find the examples that already have their identities."""
         shapes, table = shape_ids(self.db, (frame for _, frame in rows)), tables.examples
@@ -128,20 +196,18 @@ class Editor:
             twins = self.db.execute(select(table.c.identity, table.c.id).where(table.c.identity.in_(chunk)))
             self._owners.update((row.identity, row.id) for row in twins)
 
-    def _current(self, examples: Sequence[Example | str]) -> list[Row]:
-        names = [example if isinstance(example, str) else example.id for example in examples]
-        self.ledger.load("example", map(number, names))
+    def _current(self, examples: Sequence[Example | str], merging: bool = False) -> list[Row]:
+        self.ledger.load("example", map(_number, examples))
         rows = []
-        for example, name in zip(examples, names, strict=True):
-            row = self.ledger.get("example", number(name))
-            if isinstance(example, StoredExample) and example.version != self.ledger.version("example", number(name)):
-                fate = "changed" if row else "deleted"
-                raise StaleEdit(
-                    f"Example {name}, {quoted(row['text'] if row else example.text)}, was {fate} elsewhere after you "
-                    "opened it, so nothing was saved. Look at it again, then repeat your edit."
-                )
+        for example in examples:
+            row = self.ledger.get("example", _number(example))
+            if row is None and isinstance(example, StoredExample):
+                raise stale_example(example, "deleted")
             if row is None:
+                name = example if isinstance(example, str) else example.id
                 raise NotFound(f"There is no example {name}. It may have been deleted; see the history.")
+            if self._is_stale(example) and not (merging and isinstance(example, StoredExample)):
+                raise stale_example(stored_example(row), "changed")
             rows.append(row)
         return rows
 
@@ -159,15 +225,30 @@ class Editor:
 def editing(store: Store, summary: str, on_progress: OnProgress = ignore_progress) -> Iterator[Editor]:
     """All edits in the block become one change, or none is made if the block raises."""
     with store.write() as db:
-        editor = Editor(db, summary)
+        editor = Editor(db, summary, store.seen)
         yield editor
-        editor.change = editor.ledger.commit(editor.summary, store.source, editor.undoes, on_progress)
+        heading = {name: getattr(editor, name) for name in ("summary", "undoes", "old_label", "new_label")}
+        editor.change = editor.ledger.commit(heading | {"source": store.source, "author": store.author}, on_progress)
 
 
 def _checked(example: Example) -> Example:
     return make_example(
         example.text, example.frame, split=example.split, domain=example.domain, count=example.count, meta=example.meta
     )
+
+
+def _origin(frame: Frame | None, origin: str, draft_confidence: float | None) -> Row:
+    if origin not in ORIGINS:
+        raise WorkspaceError(f"The origin {origin!r} is unknown. Use one of {', '.join(ORIGINS)}.")
+    return {"origin": origin if frame else None, "draft_confidence": draft_confidence if frame else None}
+
+
+def _removed(label: str) -> StaleEdit:
+    return StaleEdit(f"{label} was renamed or removed elsewhere after you opened this, so nothing was saved.")
+
+
+def _number(example: Example | str) -> int:
+    return number(example if isinstance(example, str) else example.id)
 
 
 def _listed(examples: Example | Iterable[Example]) -> Iterable[Example]:

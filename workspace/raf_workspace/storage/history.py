@@ -15,6 +15,7 @@ from raf_core.wording import quoted
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.obstacles import Obstacle, Pair, find_obstacles, row_id
 from raf_workspace.storage.rows import Page, Row, chunks, number, stored_example
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import CONTENT, changes, examples, past
@@ -26,7 +27,8 @@ class Edit:
 
     They are ``Example``s for the kind ``example``, and dicts for the others: a ``scenario`` has ``scenario`` and
     ``domain``; a ``label`` has ``description`` and ``values``; a ``pin`` has ``pinned``; an ``extra`` has
-    ``domain``, ``format`` and ``item``.
+    ``domain``, ``format`` and ``item``; a ``value`` has ``slot``, ``phrase`` and ``canonical``; a ``slot`` has
+    ``type``, ``closed`` and ``pattern``; a ``phrasing`` has ``intent`` and ``template``; ``off_topic`` has that key.
     """
 
     kind: str
@@ -41,6 +43,7 @@ def list_changes(
     after: int = 0,
     until: int | None = None,
     source: str | None = None,
+    author: str | None = None,
     test_rows: bool = False,
     offset: int = 0,
     limit: int = 50,
@@ -49,11 +52,18 @@ def list_changes(
     query = select(changes).where(changes.c.id > after)
     query = query if until is None else query.where(changes.c.id <= until)
     query = query if source is None else query.where(changes.c.source == source)
+    query = query if author is None else query.where(changes.c.author == author)
     query = query.where(changes.c.test_rows > 0) if test_rows else query
     with store.read() as db:
         rows = db.execute(query.order_by(changes.c.id.desc()).offset(offset).limit(limit)).mappings().all()
         total = db.scalar(select(func.count()).select_from(query.subquery())) or 0
     return Page([Change.from_row(row) for row in rows], total)
+
+
+def list_authors(store: Store) -> list[str]:
+    """Everyone who has made a change, sorted."""
+    with store.read() as db:
+        return sorted(filter(None, db.scalars(select(changes.c.author).distinct())))
 
 
 def get_change(store: Store, id: str) -> Change:
@@ -102,28 +112,20 @@ def undo_last(store: Store) -> Change:
 
 
 def _undo(edit: Editor, change: Change) -> None:
-    db, ledger = edit.db, edit.ledger
+    db = edit.db
     if change.undone_by:
         raise Conflict(f"Change {change.id} was already undone, by change {change.undone_by}.")
-    pairs = list(_pairs(db, int(change.id)))
-    if not pairs:
-        raise Conflict(f"Change {change.id} restored a backup. To go back, restore the copy that it left in backups/.")
-    for kind in CONTENT:
-        ledger.load(kind, (_id(before, after) for edited, before, after in pairs if edited == kind))
+    if not (pairs := list(_pairs(db, int(change.id)))):
+        raise Conflict(
+            f"Change {change.id} ({change.summary}) cannot be undone, since it kept no rows. "
+            "To go back, restore a backup: a restore leaves one in backups/."
+        )
+    for obstacle in find_obstacles(edit.ledger, int(change.id), pairs):
+        raise _refusal(db, change, obstacle)
     for kind, before, after in pairs:
-        id = _id(before, after)
-        if ledger.get(kind, id) != after:
-            retired = select(func.max(past.c.until)).where(past.c.kind == kind, past.c.key == str(id))
-            later = ledger.version(kind, id) or db.scalar(retired)
-            raise _built_on(
-                db, change, later, f"has since changed the {kind} {quoted(_name(db, kind, before or after))}"
-            )
-        ledger.put(kind, id, before)
-    touched = {_id(before, after) for kind, before, after in pairs if kind == "example"}
-    for chunk in chunks(before["identity"] for kind, before, _ in pairs if kind == "example" and before):
-        for twin in db.execute(select(examples).where(examples.c.identity.in_(chunk))).all():
-            if twin.id not in touched:
-                raise _built_on(db, change, twin.revision, f"has since made an example just like {quoted(twin.text)}")
+        edit.ledger.put(kind, row_id(before, after), before)
+    renamed = select(changes.c.old_label, changes.c.new_label).where(changes.c.id == int(change.id))
+    edit.new_label, edit.old_label = db.execute(renamed).one()
     verb, _, rest = change.summary.partition(": ")
     edit.summary = f"{'Redo' if verb == 'Undo' else 'Undo'}: {rest}" if change.undoes else f"Undo: {change.summary}"
     edit.undoes = int(change.id)
@@ -138,11 +140,11 @@ def _undo(edit: Editor, change: Change) -> None:
 def _get(db: Connection, id: str) -> Change:
     row = db.execute(select(changes).where(changes.c.id == number(id))).mappings().first()
     if row is None:
-        raise NotFound(f"There is no change {id}. `raf history` lists them.")
+        raise NotFound(f"There is no change {id}. The history lists them.")
     return Change.from_row(row)
 
 
-def _pairs(db: Connection, revision: int) -> Iterator[tuple[str, Row | None, Row | None]]:
+def _pairs(db: Connection, revision: int) -> Iterator[Pair]:
     """(kind, before, after) for each row that a change wrote or removed, read only as far as it is needed."""
     entries = select(past.c.key, past.c.content)
     for kind in reversed(CONTENT):
@@ -169,14 +171,15 @@ def _written(db: Connection, kind: str, revision: int) -> Iterator[Row]:
         yield from rows.scalars()
 
 
-def _id(before: Row | None, after: Row | None) -> Any:
-    return (before or after or {})["id"]
-
-
-def _built_on(db: Connection, change: Change, later: int | None, deed: str) -> Conflict:
+def _refusal(db: Connection, change: Change, obstacle: Obstacle) -> Conflict:
+    noun = {"off_topic": "intent", "value": "values of", "phrasing": "phrasings of"}.get(obstacle.kind, obstacle.kind)
+    deed = f"has since {obstacle.deed} the {noun} {quoted(_name(db, obstacle.kind, obstacle.row))}"
+    if obstacle.change is None:
+        return Conflict(f"Change {change.id} cannot be undone, because an upgrade of the workspace {deed}.")
+    later = _get(db, str(obstacle.change))
     return Conflict(
-        f"Change {change.id} cannot be undone, because change {later} ({_get(db, str(later)).summary}) {deed}. "
-        f"Undo change {later} first."
+        f"Change {change.id} cannot be undone, because change {later.id} ({later.summary}) {deed}. "
+        f"Undo change {later.id} first."
     )
 
 
@@ -184,7 +187,8 @@ def _name(db: Connection, kind: str, row: Row | None) -> str:
     assert row is not None
     if kind == "pin":
         return db.scalar(select(examples.c.text).where(examples.c.id == row["id"])) or f"example {row['id']}"
-    return str(row[{"example": "text", "scenario": "scenario", "label": "id", "extra": "format"}[kind]])
+    columns = {"example": "text", "scenario": "scenario", "extra": "format", "value": "label", "phrasing": "label"}
+    return str(row[columns.get(kind, "id")])
 
 
 def _shown(kind: str, row: Row | None) -> Example | dict[str, Any] | None:
@@ -198,4 +202,10 @@ def _shown(kind: str, row: Row | None) -> Example | dict[str, Any] | None:
         return {"description": row["description"], "values": json.loads(row["example_values"])}
     if kind == "extra":
         return {"domain": row["domain"], "format": row["format"], "item": json.loads(row["item"])}
-    return {"pinned": True}
+    if kind == "value":
+        return {"slot": row["label"], "phrase": row["phrase"], "canonical": row["canonical"]}
+    if kind == "phrasing":
+        return {"intent": row["label"], "template": row["template"]}
+    if kind == "slot":
+        return {name: row[name] for name in ("type", "closed", "pattern")}
+    return {"pinned" if kind == "pin" else kind: True}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -33,12 +33,14 @@ class Change:
     test_rows: int
     undoes: str | None
     undone_by: str | None
+    author: str = ""
 
     @classmethod
     def from_row(cls, row: Mapping[Any, Any]) -> Change:
         undoes, undone_by = (None if row[name] is None else str(row[name]) for name in ("undoes", "undone_by"))
         sizes = row["added"], row["changed"], row["removed"], row["test_rows"]
-        return cls(str(row["id"]), moment(row["at"]), row["summary"], row["source"], *sizes, undoes, undone_by)
+        what = str(row["id"]), moment(row["at"]), row["summary"], row["source"]
+        return cls(*what, *sizes, undoes, undone_by, row["author"] or "")
 
 
 class Ledger:
@@ -76,10 +78,13 @@ class Ledger:
             self._stored(kind, id)
         self._staged[kind][id] = row
 
-    def commit(
-        self, summary: str, source: str, undoes: int | None = None, on_progress: OnProgress = ignore_progress
-    ) -> Change | None:
-        """Write the staged edits as one change; None if they change nothing."""
+    def remove(self, kind: str, ids: Sequence[Any]) -> None:
+        """Stage the removal of many rows."""
+        self.load(kind, ids)
+        self._staged[kind].update(dict.fromkeys(ids))
+
+    def commit(self, heading: Row, on_progress: OnProgress = ignore_progress) -> Change | None:
+        """Write the staged edits as one change, with the columns in ``heading``; None if they change nothing."""
         edits = {kind: list(self._edits(kind)) for kind in CONTENT}
         pairs = [pair for of_kind in edits.values() for pair in of_kind]
         if not pairs:
@@ -97,24 +102,22 @@ class Ledger:
                     counts.note(kind, before, -1)
                     counts.note(kind, after, 1)
         counts.apply(self.db)
-        change = {
+        change = heading | {
             "id": self.revision,
             "at": time.time(),
-            "summary": summary,
-            "source": source,
             "added": sum(before is None for before, _ in pairs),
             "changed": sum(all(pair) for pair in pairs),
             "removed": sum(after is None for _, after in pairs),
             "test_rows": sum(any(row and row["split"] == "test" for row in pair) for pair in edits["example"]),
-            "affects_runs": bool(edits["example"] or edits["scenario"] or edits["label"]),
-            "undoes": undoes,
+            "affects_runs": any(edits[kind] for kind in CONTENT if kind not in ("pin", "extra")),
             "undone_by": None,
         }
         self.db.execute(insert(changes), change)
         return Change.from_row(change)
 
     def _stored(self, kind: str, id: Any) -> tuple[Row, int] | None:
-        self.load(kind, [id])
+        if id not in self._read[kind]:
+            self.load(kind, [id])
         return self._read[kind][id]
 
     def _edits(self, kind: str) -> Iterator[tuple[Row | None, Row | None]]:
@@ -133,6 +136,13 @@ class Ledger:
 def next_id(db: Connection, table: str) -> int:
     """The first id that a table has never used."""
     return (db.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).scalar() or 0) + 1
+
+
+def first_of_chain(db: Connection, change: int) -> int:
+    """The edit that a change undoes or redoes, through any number of undos; itself if it is no undo."""
+    while (undone := db.scalar(select(changes.c.undoes).where(changes.c.id == change))) is not None:
+        change = undone
+    return change
 
 
 def rows_at(db: Connection, kind: str, revision: int, **wanted: Iterable[str] | None) -> Iterator[Mapping[Any, Any]]:

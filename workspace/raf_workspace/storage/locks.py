@@ -15,8 +15,8 @@ def take(store: Store, name: str, seconds: float = 0) -> BaseFileLock | None:
     from filelock import FileLock, Timeout  # Slow to import, and most commands take no lock.
 
     with explained(store.folder):
-        (store.folder / "locks").mkdir(exist_ok=True)
-        lock = FileLock(store.folder / "locks" / f"{name}.lock", thread_local=False)
+        (store.home / "locks").mkdir(exist_ok=True)
+        lock = FileLock(store.home / "locks" / f"{name}.lock", thread_local=False)
         try:
             lock.acquire(timeout=seconds)
         except Timeout:

@@ -13,19 +13,29 @@ from typing import Any, Generic, TypeVar
 
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame, squeeze
+from raf_core.data.templates import template_slots
 from raf_core.errors import FrameError
 
 T = TypeVar("T")
 Row = dict[str, Any]
+PLAIN_SLOT: Row = {"type": "text", "closed": False, "pattern": ""}
+"""A slot with these settings has no row."""
+ORIGINS = ("imported", "typed", "corrected", "accepted")
+"""How a frame came to be. The last two began as the parser's draft."""
 
 
 @dataclass(frozen=True)
 class StoredExample(Example):
-    """An example as read from a workspace. Saving an edited copy is refused if its ``version`` is no longer current."""
+    """An example as read from a workspace. Its ``version`` tells what an edited copy changed, however old it is.
+
+    ``origin`` is one of ``ORIGINS`` where it is known, and ``draft_confidence`` how sure the parser was of its draft.
+    """
 
     id: str = field(default="", compare=False)
     version: int = field(default=0, compare=False)
     pinned: bool = field(default=False, compare=False)
+    origin: str | None = field(default=None, compare=False)
+    draft_confidence: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,11 @@ def answer(text: str, frame: Frame | None) -> int | None:
     return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "big", signed=True)
 
 
+def content_id(*lines: str) -> str:
+    """The id of a row that is nothing but these texts. Changing it needs a migration."""
+    return hashlib.blake2b("\n".join(lines).encode(), digest_size=10).hexdigest()
+
+
 def to_json(data: Any) -> str:
     try:
         return json.dumps(data, separators=(",", ":"))
@@ -70,7 +85,7 @@ def _trusted_frame(node: Row) -> Frame:
 
 
 def example_row(example: Example) -> Row:
-    """The columns of an example, but for its id, revision and shape."""
+    """The columns of an example, but for its id, revision, shape and origin."""
     return {
         "text": example.text,
         "frame": dump_frame(example.frame),
@@ -84,6 +99,21 @@ def example_row(example: Example) -> Row:
     }
 
 
+def phrase_row(slot: str, phrase: str, canonical: str) -> Row:
+    id = content_id(slot, phrase, canonical)
+    return {"id": id, "label": slot, "phrase": phrase, "canonical": canonical, "folded": fold(phrase)}
+
+
+def phrasing_row(intent: str, template: str) -> Row:
+    slots = to_json(template_slots(template))
+    return {"id": content_id(intent, template), "label": intent, "template": template, "slots": slots}
+
+
+def extra_row(position: int, domain: str, format: str, item: Mapping[str, Any]) -> Row:
+    id = hashlib.blake2b(json.dumps([domain, format, item], sort_keys=True).encode(), digest_size=16).hexdigest()
+    return {"id": id, "position": position, "domain": domain, "format": format, "item": to_json(item)}
+
+
 def stored_example(row: Mapping[Any, Any]) -> StoredExample:
     meta = json.loads(row["meta"]) if row["meta"] else None
     return StoredExample(
@@ -91,6 +121,8 @@ def stored_example(row: Mapping[Any, Any]) -> StoredExample:
         id=str(row["id"]),
         version=row.get("revision", 0),
         pinned=bool(row.get("pinned")),
+        origin=row["origin"],
+        draft_confidence=row["draft_confidence"],
     )
 
 

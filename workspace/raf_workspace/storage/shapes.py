@@ -21,7 +21,7 @@ def shape_ids(db: Connection, frames: Iterable[Frame | None]) -> dict[str, int]:
     ids = _known(db, trees)
     if new := [scenario for scenario in trees if scenario not in ids]:
         rows = [{"scenario": name, "family": family(trees[name]), "folded": fold(name)} for name in new]
-        db.execute(insert(shapes), rows)
+        db.execute(insert(shapes), [row | {"root": trees[row["scenario"]].label} for row in rows])
         ids |= _known(db, new)
         uses = {(node.label, ids[scenario]) for scenario in new for node in trees[scenario].walk()}
         db.execute(insert(shape_labels), [{"label": label, "shape_id": id} for label, id in sorted(uses)])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import errno
 import os
+import shutil
 import sqlite3
 import time
 import weakref
@@ -11,14 +13,16 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.exc import DBAPIError
 
 from raf_core.errors import RafError
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 from raf_workspace.storage import tables
+from raf_workspace.storage.litter import scratch, sweep
 
 DATABASE = "workspace.db"
 BUSY_SECONDS = 300
@@ -30,15 +34,23 @@ class Store:
     """An open workspace. Threads may share one, and any number of processes may open the same folder.
 
     ``source`` is what the history says of changes made through it: ``page``, ``command`` or ``python``.
+    A ``read_only`` workspace is read from a private copy of its database in ``home``, which is otherwise ``folder``.
+    SQLite could neither share its log nor be upgraded in place.
     """
 
-    def __init__(self, folder: Path, source: str) -> None:
-        self.folder, self.source = folder, source
-        self.database = folder / DATABASE
+    def __init__(self, folder: Path, source: str, *, read_only: bool = False) -> None:
+        self.folder, self.source, self.read_only = folder, source, read_only
+        self.author = next(filter(None, map(os.environ.get, ("RAF_AUTHOR", "USER", "USERNAME"))), "")
+        self.seen: int | None = None
+        self._viewed: Store | None = None  # Keeps the store that owns the connections alive.
+        self.memo: dict[Any, Any] = {}  # For what is slow to read. Each entry holds what tells that it is still true.
+        self._private = TemporaryDirectory(prefix="raf-read-only-") if read_only else None
+        self.home = Path(self._private.name) if self._private else folder
+        self.database = self.home / DATABASE
         self.runs = folder / "runs"
         self.backups = folder / "backups"
         self.checkpoints = folder / "checkpoints"
-        self.derived = folder / "cache" / "derived"
+        self.derived = self.home / "cache" / "derived"
         self._engine = create_engine(
             URL.create("sqlite", database=str(self.database)),
             # Transactions are begun below, since the driver would not begin them as IMMEDIATE.
@@ -46,7 +58,7 @@ class Store:
             max_overflow=-1,
         )
         event.listen(self._engine, "connect", _configure)
-        weakref.finalize(self, self._engine.dispose)
+        weakref.finalize(self, _release, self._engine, self._private)
 
     @classmethod
     def open(cls, folder: str | PathLike[str], *, create: bool = True, source: str = "python") -> Store:
@@ -61,14 +73,29 @@ class Store:
                     "or name yours with --workspace."
                 )
             store.folder.mkdir(parents=True, exist_ok=True)
+            if store.database.exists() and not all(os.access(path, os.W_OK) for path in (store.folder, store.database)):
+                store = cls(store.folder, source, read_only=True)
+                _copy_read_only(store.folder, store.home)
             store.upgrade()
+        if not store.read_only:
+            sweep(store)
         return store
+
+    def as_seen(self, revision: int) -> Store:
+        """This workspace, for edits that someone planned while looking at a revision.
+
+        Labels that were renamed since are followed. Naming a label that was removed since, or the id of an example
+        that was changed since, raises ``StaleEdit``.
+        """
+        view = copy.copy(self)
+        view.seen, view._viewed = revision, self
+        return view
 
     @property
     def cache(self) -> Path:
         """The folder for encoder features: ``RAF_CACHE`` if that is set, so that workspaces can share one."""
         shared = os.environ.get("RAF_CACHE")
-        return Path(shared).expanduser().resolve() if shared else self.folder / "cache" / "features"
+        return Path(shared).expanduser().resolve() if shared else self.home / "cache" / "features"
 
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one state of the workspace, and never waits for writers."""
@@ -76,10 +103,15 @@ class Store:
 
     def write(self) -> AbstractContextManager[Connection]:
         """A transaction that is on disk when the block ends, or leaves no trace if the block raises. Never nest two."""
+        if self.read_only:
+            raise WorkspaceError(
+                f"The workspace in {self.folder} is read-only, so nothing was saved. It can be looked at, exported "
+                "and backed up. To change it, check its permissions or work on a copy."
+            )
         return self._transaction("BEGIN IMMEDIATE")
 
     def revision(self) -> int:
-        """A number that grows with every change to examples, scenarios, labels and pins."""
+        """A number that grows with every change to the content."""
         with self.read() as db:
             return current_revision(db)
 
@@ -101,11 +133,15 @@ class Store:
                 return
         from raf_workspace.storage.migrations import upgrade  # Alembic is slow to import, and rarely needed.
 
-        with self.write() as db:
+        with self._transaction("BEGIN IMMEDIATE") as db:
             version = self._version(db)
-            if version not in (None, tables.SCHEMA_VERSION):
+            if version not in (None, tables.SCHEMA_VERSION) and not self.read_only:
                 self.backups.mkdir(exist_ok=True)
-                copy_database(self.database, self.backups / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db")
+                with scratch(self, "upgrade") as drafts:
+                    copy_database(self.database, drafts / DATABASE)
+                    shutil.move(
+                        drafts / DATABASE, self.backups / f"format-{version}-{time.strftime('%Y%m%d-%H%M%S')}.db"
+                    )
             upgrade(db)
 
     def _version(self, db: Connection) -> str | None:
@@ -128,9 +164,24 @@ def copy_database(source: Path, target: Path) -> None:
     with (
         explained(source.parent),
         closing(sqlite3.connect(source, timeout=BUSY_SECONDS)) as original,
-        closing(sqlite3.connect(target)) as copy,
+        closing(sqlite3.connect(target)) as duplicate,
     ):
-        original.backup(copy)
+        original.backup(duplicate)
+
+
+def _copy_read_only(folder: Path, target: Path) -> None:
+    if (folder / f"{DATABASE}-shm").exists():  # Someone who may write has it open.
+        copy_database(folder / DATABASE, target / DATABASE)
+        return
+    for name in (DATABASE, f"{DATABASE}-wal"):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, target / name)
+
+
+def _release(engine: Engine, private: TemporaryDirectory[str] | None) -> None:
+    engine.dispose()
+    if private:
+        private.cleanup()
 
 
 def current_revision(db: Connection) -> int:
@@ -177,7 +228,7 @@ def _explain(error: BaseException | None, folder: Path) -> str | None:
     if name == "SQLITE_FULL" or getattr(error, "errno", None) in _NO_ROOM:
         return (
             f"The disk that holds {folder} is full, so this step was not saved; all earlier work is safe. "
-            "Free some space (`raf cache clear` may help) and try again."
+            "Free some space (clearing the caches may help) and try again."
         )
     if name.startswith("SQLITE_IOERR"):
         return (

@@ -8,9 +8,9 @@ Times are seconds since the epoch.
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Index, Integer, MetaData, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 UNLABELLED = 0
 """The ``shape_id`` of an utterance with no frame."""
 
@@ -37,6 +37,7 @@ shapes = Table(
     _required("scenario", Text, unique=True),
     _required("family", Text, index=True),
     _required("folded", Text),
+    Column("root", Text, index=True),  # its outermost intent
     sqlite_autoincrement=True,
 )
 shape_labels = Table(
@@ -62,6 +63,8 @@ examples = Table(
     _required("shape_id", Integer, index=True),
     Column("answer", Integer),  # see rows.answer
     _required("folded", Text, index=True),  # see rows.fold
+    Column("origin", Text),  # one of rows.ORIGINS; NULL if there is no frame, or it is not known
+    Column("draft_confidence", Float),
     Index("ix_examples_domain_split", "domain", "split"),
     sqlite_autoincrement=True,
 )
@@ -100,7 +103,54 @@ extras = Table(
     _required("format", Text),
     _required("item", Text),  # JSON
 )
-CONTENT = {"example": examples, "scenario": scenarios, "label": labels, "pin": pins, "extra": extras}
+phrases = Table(
+    "phrases",
+    metadata,
+    Column("id", Text, primary_key=True),  # rows.content_id of the label, phrase and canonical value
+    _required("revision", Integer, index=True),
+    _required("label", Text),
+    _required("phrase", Text),
+    _required("canonical", Text),
+    _required("folded", Text),  # the phrase; see rows.fold
+    Index("ix_phrases_canonical", "label", "canonical", "phrase"),
+    Index("ix_phrases_folded", "label", "folded"),
+)
+# Slots that are not plain, open text.
+slots = Table(
+    "slots",
+    metadata,
+    Column("id", Text, primary_key=True),  # the label
+    _required("revision", Integer),
+    _required("type", Text),
+    _required("closed", Boolean),
+    _required("pattern", Text),
+)
+phrasings = Table(
+    "phrasings",
+    metadata,
+    Column("id", Text, primary_key=True),  # rows.content_id of the label and template
+    _required("revision", Integer),
+    _required("label", Text),
+    _required("template", Text),
+    _required("slots", Text),  # JSON: the labels that the template names
+)
+off_topic = Table(
+    "off_topic",
+    metadata,
+    Column("id", Text, primary_key=True),  # the intent
+    _required("revision", Integer),
+)
+CONTENT = {
+    "example": examples,
+    "scenario": scenarios,
+    "label": labels,
+    "pin": pins,
+    "extra": extras,
+    "value": phrases,
+    "slot": slots,
+    "phrasing": phrasings,
+    "off_topic": off_topic,
+}
 
 # One row per undoable step. Its id is the workspace's revision after it.
 changes = Table(
@@ -117,6 +167,10 @@ changes = Table(
     _required("affects_runs", Boolean),
     Column("undoes", Integer),
     Column("undone_by", Integer),
+    Column("author", Text),
+    # A rename or merge has both, a label's removal only the old one, and an undo has them swapped.
+    Column("old_label", Text),
+    Column("new_label", Text),
     sqlite_autoincrement=True,
 )
 # Rows of the content tables that held from revision `since` up to, but not including, `until`. Append-only.
@@ -157,6 +211,24 @@ value_counts = Table(
     Column("domain", Text, primary_key=True),
     _required("train", Integer),
     sqlite_with_rowid=False,
+)
+# A label's listed phrases, and the phrasings of or with it. The checksum adds up the phrases' ids, and keys caches.
+knowledge_counts = Table(
+    "knowledge_counts",
+    metadata,
+    Column("label", Text, primary_key=True),
+    *(_required(name, Integer) for name in ("phrases", "checksum", "phrasings")),
+    sqlite_with_rowid=False,
+)
+
+# What each file of a synced folder held when it last agreed with the workspace, which was at `revision`.
+synced = Table(
+    "synced",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("revision", Integer),
+    _required("content", LargeBinary),
 )
 
 settings = Table("settings", metadata, Column("key", Text, primary_key=True), _required("value", JSON))
@@ -220,6 +292,7 @@ predictions = Table(
     _required("gold_shape_id", Integer),
     Column("oracle_answer", Integer),
     Column("gold_rank", Integer),
+    Column("familiarity", Float),  # NULL where release 0.1.0 made the prediction
 )
 
 audits = Table(

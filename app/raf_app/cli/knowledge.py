@@ -1,0 +1,236 @@
+"""``raf values``, ``raf slot``, ``raf phrasing`` and ``raf intent``."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from raf_app.cli.data import refusing_invalid_rows
+from raf_app.cli.history import change_data, change_line, emit_change
+from raf_app.cli.options import Limit, pairs
+from raf_app.cli.session import emit, open_store, progress, table, tell
+from raf_core.data.frames import INTENT, SLOT
+from raf_core.errors import RafError
+from raf_core.wording import plural
+
+if TYPE_CHECKING:
+    from raf_workspace.storage.store import Store
+
+commands = typer.Typer()
+values = typer.Typer(help="List the phrases that fill a slot, and what each means.", no_args_is_help=True)
+slots = typer.Typer(help="Say what may fill a slot.", no_args_is_help=True)
+phrasings = typer.Typer(help="Add, remove and list templates of the usual ways to ask.", no_args_is_help=True)
+intents = typer.Typer(help="Mark intents as off-topic.", no_args_is_help=True)
+for name, group in {"values": values, "slot": slots, "phrasing": phrasings, "intent": intents}.items():
+    commands.add_typer(group, name=name)
+Slot = Annotated[str, typer.Argument(metavar="SLOT", help="Such as SL:city, or city.")]
+AnySlot = Annotated[str | None, typer.Argument(metavar="[SLOT]", help="Else every slot.")]
+Intent = Annotated[str, typer.Argument(metavar="INTENT", help="Such as IN:book, or book.")]
+
+
+@values.command("import")
+def import_values(
+    slot: Slot,
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A phrase a line, then a tab and its value; or a table.")
+    ],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column for phrase or value. Repeatable.")
+    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Else it is detected.")] = None,
+    skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Take the valid rows, list the rest.")] = False,
+) -> None:
+    """Add a file's phrases to a slot, as one undoable step."""
+    from raf_workspace.data.transfer import import_values
+
+    columns = pairs("--column", "ROLE=NAME, as in phrase=Name", column)
+    store = open_store(create=True)
+    slot = _new_or_known(store, slot, SLOT)
+    with refusing_invalid_rows(), progress() as report:
+        done = import_values(
+            store, slot, path, columns=columns, encoding=encoding, skip_invalid=skip_invalid, on_progress=report
+        )
+    for remark in done.rejected:
+        tell(f"Skipped: {remark}")
+    repeats = f"; {plural(done.duplicates, 'duplicate')}" if done.duplicates else ""
+    data = {
+        name: item for name, item in done.to_dict().items() if name in ("duplicates", "rejected", "notes", "change")
+    }
+    notes = (f"Note: {note}" for note in done.notes)
+    emit(
+        {"slot": slot, "added": done.values} | data,
+        f"Added {plural(done.values, 'phrase')} to {slot}{repeats}.",
+        *notes,
+    )
+
+
+@values.command("add")
+def add_values(
+    slot: Slot,
+    phrases: Annotated[list[str], typer.Argument(metavar="PHRASE...", help="Words that fill the slot.")],
+    value: Annotated[str, typer.Option(metavar="TEXT", help="What they all mean; else each means itself.")] = "",
+) -> None:
+    """Add phrases to a slot."""
+    from raf_workspace.data.values import Value, add_values
+
+    store = open_store(create=True)
+    change = add_values(store, _new_or_known(store, slot, SLOT), [Value(phrase, value) for phrase in phrases])
+    emit_change(change, "They were listed already.")
+
+
+@values.command("list")
+def list_values(
+    slot: AnySlot = None,
+    search: Annotated[str, typer.Option(metavar="TEXT", help="A piece of a phrase or of its value.")] = "",
+    limit: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="At most this many a slot.")] = None,
+) -> None:
+    """List phrases with their canonical values."""
+    from raf_workspace.data.labels import list_labels
+    from raf_workspace.data.values import find_values
+
+    store = open_store()
+    labels = [_known(store, slot, SLOT)] if slot else [info.label for info in list_labels(store) if info.phrases]
+    pages = {label: find_values(store, label, search=search, limit=limit) for label in labels}
+    rows = [(label, value.phrase, value.canonical) for label, page in pages.items() for value in page.items]
+    lines = [*table(["Slot", "Phrase", "Value"], rows), f"{len(rows):,} of {sum(p.total for p in pages.values()):,}"]
+    emit(
+        [dict(zip(("slot", "phrase", "value"), row, strict=True)) for row in rows], *(lines if rows else ["No values."])
+    )
+
+
+@values.command("remove")
+def remove_values(
+    slot: Slot,
+    phrases: Annotated[
+        list[str] | None, typer.Argument(metavar="PHRASE...", help="A phrase, or a value with all its phrases.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Empty the slot's list.")] = False,
+) -> None:
+    """Remove phrases from a slot."""
+    from raf_workspace.data.values import remove_values
+
+    if bool(phrases) == everything:
+        raise RafError("Name the phrases to remove, or else give --all.")
+    store = open_store()
+    slot = _known(store, slot, SLOT)
+    emit_change(remove_values(store, slot, phrases or None), f"{slot} lists no such phrase.")
+
+
+@values.command("check")
+def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
+    """Report shared phrases and spans outside a closed list, and suggest values from the train rows."""
+    from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
+
+    store = open_store()
+    slot = slot and _known(store, slot, SLOT)
+    shared = shared_phrases(store, slot)
+    spans = {"outside": outside_closed_lists(store, slot), "suggested": suggest_values(store, slot)}
+    lines = [f"{plural(len(shared), 'phrase')} with more than one value"]
+    lines += [f"  {one.slot}  {one.phrase}: {', '.join(v.canonical for v in one.values)}" for one in shared[:limit]]
+    for unlisted, what in zip(spans.values(), ("outside a closed list", "of train rows that no list has"), strict=True):
+        lines.append(f"{plural(len(unlisted), 'span')} {what}")
+        lines += [f"  {one.slot}  {one.phrase} ({plural(one.examples, 'example')})" for one in unlisted[:limit]]
+    data = {name: [asdict(one) for one in listed[:limit]] for name, listed in (spans | {"shared": shared}).items()}
+    emit(data, *lines)
+
+
+@slots.command("set")
+def set_slot(
+    slot: Slot,
+    type: Annotated[
+        Literal["text", "number", "datetime", "duration"] | None, typer.Option(help="What its words resolve to.")
+    ] = None,
+    closed: Annotated[bool | None, typer.Option("--closed/--open", help="Whether only its list may fill it.")] = None,
+    pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="Words that fill it; '' removes it.")] = None,
+) -> None:
+    """Set a slot's type, closedness or pattern. With no option, show them."""
+    from raf_core.data.slots import check_pattern
+    from raf_workspace.data.labels import label_info
+    from raf_workspace.data.values import set_slot
+
+    check_pattern(pattern or "")  # A mistake should not leave a new workspace behind.
+    store = open_store(create=True)
+    slot = _new_or_known(store, slot, SLOT)
+    change = set_slot(store, slot, type=type, closed=closed, pattern=pattern)
+    info = label_info(store, slot)
+    state = f"{slot}: {info.type}, {'closed' if info.closed else 'open'}, {plural(info.phrases, 'phrase')}"
+    state += f", pattern {info.pattern}" if info.pattern else ""
+    data = {"slot": slot} | {name: getattr(info, name) for name in ("type", "closed", "pattern", "phrases")}
+    emit(data | change_data(change), *([change_line(change)] if change else []), state)
+
+
+@phrasings.command("add")
+def add_phrasing(
+    intent: Intent,
+    templates: Annotated[
+        list[str], typer.Argument(metavar="TEMPLATE...", help="Such as '(book|reserve) [a table] for {people}'.")
+    ],
+) -> None:
+    """Teach an intent a way to ask: (a|b) is a choice, [x] optional, and {city} the slot SL:city."""
+    from raf_core.data.templates import check_template
+    from raf_workspace.data.phrasings import add_phrasings
+
+    checked = [check_template(template) for template in templates]  # Before a new workspace is made.
+    store = open_store(create=True)
+    emit_change(add_phrasings(store, _new_or_known(store, intent, INTENT), checked), "It was there already.")
+
+
+@phrasings.command("list")
+def list_phrasings(
+    intent: Annotated[str | None, typer.Argument(metavar="[INTENT]", help="Else every intent.")] = None,
+) -> None:
+    """List the phrasings with their ids."""
+    from raf_workspace.data.phrasings import SHORT_ID, list_phrasings
+
+    store = open_store()
+    listed = list_phrasings(store, intent and _known(store, intent, INTENT))
+    rows = [(one.id[:SHORT_ID], one.intent, one.template) for one in listed]
+    emit([asdict(one) for one in listed], *(table(["Id", "Intent", "Template"], rows) if rows else ["No phrasings."]))
+
+
+@phrasings.command("remove")
+def remove_phrasing(
+    names: Annotated[list[str], typer.Argument(metavar="INTENT TEMPLATE... | ID...", help="As `list` shows them.")],
+) -> None:
+    """Remove phrasings."""
+    from raf_workspace.data.phrasings import choose_phrasings, remove_phrasings
+
+    store = open_store()
+    emit_change(remove_phrasings(store, [one.id for one in choose_phrasings(store, names)]), "Nothing changed.")
+
+
+@intents.command("set")
+def set_intent(
+    intent: Intent,
+    off_topic: Annotated[
+        bool | None, typer.Option("--off-topic/--on-topic", help="Whether the parser should decline its examples.")
+    ] = None,
+) -> None:
+    """Mark an intent as off-topic or on-topic. With no option, show which it is."""
+    from raf_workspace.data.labels import label_info
+    from raf_workspace.data.phrasings import set_intent
+
+    store = open_store(create=True)
+    intent = _new_or_known(store, intent, INTENT)
+    change = None if off_topic is None else set_intent(store, intent, off_topic=off_topic)
+    off_topic = label_info(store, intent).off_topic
+    line = change_line(change) if change else f"{intent} is {'off' if off_topic else 'on'}-topic."
+    emit({"intent": intent, "off_topic": off_topic} | change_data(change), line)
+
+
+def _new_or_known(store: Store, name: str, prefix: str) -> str:
+    from raf_workspace.data.labels import new_label_remark, resolve_label
+
+    label = resolve_label(store, name, prefix)
+    if remark := new_label_remark(store, label):
+        tell(remark)
+    return label
+
+
+def _known(store: Store, name: str, prefix: str) -> str:
+    from raf_workspace.data.labels import get_label, resolve_label
+
+    return get_label(store, resolve_label(store, name, prefix)).label

@@ -1,0 +1,117 @@
+"""Keeping slots' lists and the annotations in step: what a list lacks, and what it says twice."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from raf_core.data.frames import Frame
+from raf_core.data.slots import SlotSpec
+from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
+from raf_core.knowledge.matching import pattern_spans
+from raf_core.knowledge.resolving import allows
+from raf_workspace.data.bank import read_bank
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.data.values import Value, find_values
+from raf_workspace.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Unlisted:
+    """Words that the examples ``ids`` give a slot, and that its list lacks.
+
+    ``canonical`` is what to list them under: the value that their annotations carry, else the words themselves.
+    ``near`` is the canonical value of a listed phrase that they may be a slip or another spelling for.
+    """
+
+    slot: str
+    phrase: str
+    canonical: str
+    ids: tuple[str, ...]
+    near: str | None
+
+    @property
+    def examples(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True)
+class SharedPhrase:
+    """A phrase that a slot lists for several canonical values, so that it resolves to none of them."""
+
+    slot: str
+    phrase: str
+    values: tuple[Value, ...]
+
+
+def suggest_values(store: Store, slot: str | None = None) -> list[Unlisted]:
+    """What train rows put in a text slot and no list has, commonest first. Held-out rows' words would leak."""
+    rows = ExampleFilter(split="train", label=slot, labelled=True)
+    return _unlisted(store, read_bank(store).slots, rows, _is_worth_listing)
+
+
+def outside_closed_lists(store: Store, slot: str | None = None) -> list[Unlisted]:
+    """Annotated spans, of any split, that a closed slot does not allow, and so no parser will find."""
+    specs = read_bank(store).slots
+    closed = [label for label, spec in specs.items() if spec.closed and slot in (None, label)]
+    return [span for label in closed for span in _unlisted(store, specs, ExampleFilter(label=label), _is_outside)]
+
+
+def shared_phrases(store: Store, slot: str | None = None) -> list[SharedPhrase]:
+    """Phrases that mean two things in one slot, whatever their case, accents or spacing."""
+    shared = []
+    for label in read_bank(store).slots if slot is None else [slot]:
+        alike: defaultdict[str, list[Value]] = defaultdict(list)
+        for value in find_values(store, label, limit=None).items:
+            alike[phrase_key(value.phrase)].append(value)
+        shared += [
+            SharedPhrase(label, values[0].phrase, tuple(values))
+            for values in alike.values()
+            if len(values) > 1 and len({value.canonical for value in values}) > 1
+        ]
+    return shared
+
+
+def _unlisted(
+    store: Store, specs: Mapping[str, SlotSpec], rows: ExampleFilter, is_wanted: Callable[[SlotSpec, str], bool]
+) -> list[Unlisted]:
+    uses: defaultdict[tuple[str, str], list[tuple[str, str, Frame]]] = defaultdict(list)
+    for id, words, leaf in _spans(store, rows):
+        uses[leaf.label, phrase_key(words)].append((id, words, leaf))
+    unlisted = []
+    for (label, _), spans in uses.items():
+        spec = specs.get(label, SlotSpec())
+        ((phrase, _),) = Counter(words for _, words, _ in spans).most_common(1)
+        if not is_wanted(spec, phrase):
+            continue
+        listed = _look_up(spec, phrase)
+        carried = Counter(leaf.value for _, _, leaf in spans if isinstance(leaf.value, str) and leaf.value.strip())
+        canonical = carried.most_common(1)[0][0] if carried else phrase
+        ids = tuple(dict.fromkeys(id for id, _, _ in spans))
+        unlisted.append(Unlisted(label, phrase, canonical, ids, listed.value if listed else None))
+    return sorted(unlisted, key=lambda span: (-span.examples, span.slot, span.phrase))
+
+
+def _is_worth_listing(spec: SlotSpec, words: str) -> bool:
+    if spec.type != "text" or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
+        return False
+    return (listed := _look_up(spec, words)) is None or listed.strength < 1
+
+
+def _is_outside(spec: SlotSpec, words: str) -> bool:
+    return not allows(spec, words)
+
+
+def _look_up(spec: SlotSpec, text: str) -> Listed | None:
+    words = [word.span() for word in re.finditer(r"\S+", text)]
+    whole = (listed for first, last, listed in catalog_of(spec).scan(text, words) if last - first == len(words))
+    return next(whole, None)
+
+
+def _spans(store: Store, rows: ExampleFilter) -> Iterator[tuple[str, str, Frame]]:
+    for example in list_examples(store, rows):
+        for leaf in example.gold.leaves():
+            if rows.label in (None, leaf.label) and (words := " ".join(leaf.text_in(example.text).split())):
+                yield example.id, words, leaf

@@ -1,0 +1,102 @@
+"""The rows that hold what authors know: slots' phrases and settings, phrasings and off-topic intents."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, select
+
+from raf_core.data.frames import INTENT, SLOT, check_label
+from raf_core.data.slots import check_pattern, check_phrase, check_type
+from raf_core.data.templates import check_template, rename_slots, template_slots
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.storage import tables
+from raf_workspace.storage.editor import Editor
+from raf_workspace.storage.rows import PLAIN_SLOT, chunks, fold, phrase_row, phrasing_row
+
+
+def put_phrases(edit: Editor, slot: str, phrases: Iterable[tuple[str, str]]) -> int:
+    """List (phrase, canonical value) pairs for a slot, and return how many are new."""
+    slot = _label(edit, slot, SLOT)
+    rows = {row["id"]: row for row in (phrase_row(slot, *map(check_phrase, pair)) for pair in phrases)}
+    edit.ledger.load("value", rows)
+    new = [row for id, row in rows.items() if edit.ledger.get("value", id) is None]
+    for row in new:
+        edit.ledger.put("value", row["id"], row, is_new=True)
+    return len(new)
+
+
+def put_slot(
+    edit: Editor, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
+) -> bool:
+    """Change the settings that are given. True if that changes the slot."""
+    slot = _label(edit, slot, SLOT)
+    plain = {"id": slot, **PLAIN_SLOT}
+    old = edit.ledger.get("slot", slot) or plain
+    given = {"type": None if type is None else check_type(type), "closed": closed}
+    given["pattern"] = pattern and check_pattern(pattern)
+    row = old | {name: value for name, value in given.items() if value is not None}
+    edit.ledger.put("slot", slot, None if row == plain else row)
+    return row != old
+
+
+def put_phrasing(edit: Editor, intent: str, template: str) -> bool:
+    """Give an intent a phrasing; False if it had it already."""
+    template = check_template(template)
+    if renamed := {slot: name for slot in template_slots(template) if (name := edit.label(slot)) != slot}:
+        template = rename_slots(template, renamed)
+    row = phrasing_row(_label(edit, intent, INTENT), template)
+    is_new = edit.ledger.get("phrasing", row["id"]) is None
+    edit.ledger.put("phrasing", row["id"], row)
+    return is_new
+
+
+def put_off_topic(edit: Editor, intent: str, off_topic: bool) -> bool:
+    """Mark an intent as one to decline, or stop doing so. True if that changes it."""
+    intent = _label(edit, intent, INTENT)
+    was = edit.ledger.get("off_topic", intent) is not None
+    edit.ledger.put("off_topic", intent, {"id": intent} if off_topic else None)
+    return was != off_topic
+
+
+def take_phrases(edit: Editor, slot: str) -> list[tuple[str, str]]:
+    """Remove all of a slot's listed phrases, and return them with their canonical values."""
+    table = tables.phrases.c
+    rows = edit.db.execute(select(table.id, table.phrase, table.canonical).where(table.label == slot)).all()
+    edit.ledger.remove("value", [row.id for row in rows])
+    return [(row.phrase, row.canonical) for row in rows]
+
+
+def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
+    """Give all that is known of a label to another. In a merge, the settings of the one that stays come first."""
+    if phrases := take_phrases(edit, old):
+        put_phrases(edit, new, phrases)
+    if source := edit.ledger.get("slot", old):
+        target = edit.ledger.get("slot", new) or PLAIN_SLOT
+        type, pattern = source["type"] if target["type"] == "text" else None, target["pattern"] or source["pattern"]
+        put_slot(edit, new, type=type, closed=None if merge else source["closed"], pattern=pattern)
+        edit.ledger.put("slot", old, None)
+    if edit.ledger.get("off_topic", old):
+        edit.ledger.put("off_topic", old, None)
+        if not merge:
+            put_off_topic(edit, new, True)
+    for row in edit.db.execute(select(tables.phrasings)).all():
+        if old in (row.label, *json.loads(row.slots)):
+            edit.ledger.put("phrasing", row.id, None)
+            put_phrasing(edit, new if row.label == old else row.label, rename_slots(row.template, {old: new}))
+
+
+def unlisted(db: Connection, slot: str, texts: Iterable[str]) -> list[str]:
+    """Those of a slot's example values that are not among its listed phrases too."""
+    table, wanted = tables.phrases.c, list(texts)
+    query = select(table.phrase).where(table.label == slot)
+    listed = {text for chunk in chunks(map(fold, wanted)) for text in db.scalars(query.where(table.folded.in_(chunk)))}
+    return [text for text in wanted if text not in listed]
+
+
+def _label(edit: Editor, label: str, prefix: str) -> str:
+    if not check_label(label).startswith(prefix):
+        kind, lacks = ("an intent", "values, type or pattern") if prefix == SLOT else ("a slot", "phrasings or topic")
+        raise WorkspaceError(f"{label} is {kind}, so it has no {lacks}. Name a label that starts with {prefix}.")
+    return edit.label(label)
