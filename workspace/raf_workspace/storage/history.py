@@ -118,7 +118,7 @@ def _undo(edit: Editor, change: Change) -> None:
     if not (pairs := list(_pairs(db, int(change.id)))):
         raise Conflict(
             f"Change {change.id} ({change.summary}) cannot be undone, since it kept no rows. "
-            "To go back, restore a backup: a restore leaves one in backups/."
+            "If it restored a backup, go back by restoring the copy that it left in backups/."
         )
     for obstacle in find_obstacles(edit.ledger, int(change.id), pairs):
         raise _refusal(db, change, obstacle)
