@@ -8,6 +8,7 @@ from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
+from raf_core.formats.platforms.definitions import take_marked_values
 from raf_core.formats.tables.labelling import with_names
 from raf_core.formats.tables.records import read_records
 from raf_core.formats.text.json_documents import json_lines, json_text, member, parse_json
@@ -17,6 +18,9 @@ def read_json_lines(out: Collector) -> None:
     rows = ((number, _record(line)) for number, line in json_lines(out.source.text))
     info = out.source.neighbour("dataset_info.json")
     read_records(out, with_names(rows, member(info.json.root, "features", dict, None)) if info else rows)
+    # A whole domain from release 0.1.0 has no table of values, and its synonyms stand in its examples.
+    if out.source.neighbour("extras.jsonl") and not out.source.neighbour("values.csv"):
+        take_marked_values(out.catalogs, out.contents.examples)
 
 
 def read_traffic(out: Collector) -> None:

@@ -125,7 +125,7 @@ def _choose(out: Collector, slot: str, names: list[str], sample: list[Any]) -> t
             table,
         )
     if not given and names[1:] and names != ["1", "2"]:
-        source = " and ".join(map(repr, phrases or [value]))
+        source = " and ".join(map(repr, phrases)) or repr(value)
         out.note(f"The phrases are from {source}" + (f", and their values from {value!r}." if value else "."))
     return phrases, value
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import FormatError
 from raf_core.formats import ColumnsError, Contents, catalog_rows, convert_extras, read_paths, read_values, write_path
@@ -247,6 +248,14 @@ KNOWN = Contents(
 def test_a_whole_domain_holds_all_of_it(tmp_path):
     assert write_path(tmp_path / "domain", KNOWN).losses == []
     assert read_paths([tmp_path / "domain"]).contents == KNOWN
+
+
+def test_only_a_domain_of_the_first_release_takes_values_from_its_examples(tmp_path):
+    row = make_example("Rome", Frame("IN:go", (Frame("SL:city", (), 0, 4, "ROM"),)))
+    write_path(tmp_path, Contents([row]), format="domain")
+    assert read_paths([tmp_path]).contents.slots == {}
+    (tmp_path / "values.csv").unlink()
+    assert read_paths([tmp_path]).contents.slots == {"SL:city": SlotSpec(phrases={"Rome": "ROM"})}
 
 
 def test_rasa_holds_values_and_patterns_and_lists_the_rest(tmp_path):
