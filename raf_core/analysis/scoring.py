@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
+from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame, squeeze
 from raf_core.inference.predictions import Prediction
+from raf_core.knowledge.resolving import resolve
 
 RECALL_AT = (1, 3, 5, 10, 20)
 SLICES = ("known_scenario", "unknown_scenario", "supported", "unsupported", "not_in_train")
+EXACT_MATCH_FORMS = ("unordered_exact_match", "value_exact_match", "unordered_value_exact_match")
 _UNSUPPORTED = ("unsupported", "out_of_scope", "nlu_fallback")
 
 
@@ -24,6 +28,29 @@ def is_unsupported(frame: Frame) -> bool:
 def text_key(text: str) -> str:
     """What two utterances share when they count as the same text: all but case and whitespace."""
     return squeeze(text).casefold()
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """What predictions are judged by, besides the annotations.
+
+    The ``bank`` names the off-topic intents and resolves values, and the parser declines below ``threshold``.
+    ``train_scenarios`` gives the known and unknown slices, and ``train_texts``, which holds ``text_key``s,
+    the slice without the rows that also occur in train.
+    """
+
+    bank: Bank = Bank(())  # noqa: RUF009 (it is frozen)
+    threshold: float = 0
+    train_scenarios: Container[str] | None = None
+    train_texts: Container[str] | None = None
+
+    def declines(self, prediction: Prediction) -> bool:
+        is_strange = prediction.familiarity is not None and prediction.familiarity < self.threshold
+        return is_strange or prediction.frame is None or prediction.frame.label in self.bank.off_topic
+
+    def rightly_declines(self, example: Example, prediction: Prediction) -> bool:
+        """An off-topic example is right when it is declined, which it also is when given its own intent."""
+        return example.gold.label in self.bank.off_topic and self.declines(prediction)
 
 
 @dataclass(frozen=True)
@@ -65,6 +92,7 @@ class Scores:
         return {
             "n": self.n,
             "exact_match": self.exact_match,
+            **{form: self.rate(form) for form in EXACT_MATCH_FORMS},
             "scenario_match": self.scenario_match,
             "intent_accuracy": self.rate("intent_accuracy"),
             "slot_precision": self.rate("slot_precision"),
@@ -85,26 +113,33 @@ def score(
     *,
     train_scenarios: Container[str] | None = None,
     train_texts: Container[str] | None = None,
+    by: Yardstick | None = None,
 ) -> Scores:
-    """Score labelled examples against their predictions.
+    """Score labelled examples against their predictions. Only an off-topic example gains by being declined.
 
-    ``train_scenarios`` gives the known and unknown slices, and ``train_texts``, which holds ``text_key``s,
-    the slice without the rows that also occur in train.
+    ``train_scenarios`` and ``train_texts`` are short for a yardstick that has nothing else.
     """
-    scores = Scores()
+    scores, now = Scores(), datetime.now()
+    by = by or Yardstick(train_scenarios=train_scenarios, train_texts=train_texts)
     for example, prediction in zip(examples, predictions, strict=True):
-        text, gold, frame = example.text, example.gold, prediction.frame
+        text, gold = example.text, example.gold
+        frame = gold if by.rightly_declines(example, prediction) else prediction.frame
         exact = same_frame(text, gold, frame)
         outcomes = {
             "exact_match": exact,
+            "unordered_exact_match": exact or _unordered(_meaning(text, gold)) == _unordered(_meaning(text, frame)),
             "scenario_match": frame is not None and frame.scenario == gold.scenario,
             "intent_accuracy": frame is not None and frame.label == gold.label,
             "malformed": prediction.malformed > 0,
-            "unsupported" if is_unsupported(gold) else "supported": exact,
+            "unsupported" if is_unsupported(gold) or gold.label in by.bank.off_topic else "supported": exact,
         }
-        if train_scenarios is not None:
-            outcomes["known_scenario" if gold.scenario in train_scenarios else "unknown_scenario"] = exact
-        if train_texts is not None and text_key(text) not in train_texts:
+        if by.bank.slots:
+            expected, given = _resolved_meanings(text, gold, frame, by.bank, now)
+            outcomes["value_exact_match"] = expected == given
+            outcomes["unordered_value_exact_match"] = _unordered(expected) == _unordered(given)
+        if by.train_scenarios is not None:
+            outcomes["known_scenario" if gold.scenario in by.train_scenarios else "unknown_scenario"] = exact
+        if by.train_texts is not None and text_key(text) not in by.train_texts:
             outcomes["not_in_train"] = exact
         if prediction.ranking is not None:
             outcomes |= {f"recall_at_{k}": gold.scenario in prediction.ranking[:k] for k in RECALL_AT}
@@ -112,9 +147,9 @@ def score(
         for measure, hit in outcomes.items():
             scores.hit[measure] += example.count * hit
             scores.saw[measure] += example.count
-        wanted, given = slot_texts(text, gold), slot_texts(text, frame)
-        for measure, slots in (("slot_recall", wanted), ("slot_precision", given)):
-            scores.hit[measure] += example.count * (wanted & given).total()
+        wanted, filled = slot_texts(text, gold), slot_texts(text, frame)
+        for measure, slots in (("slot_recall", wanted), ("slot_precision", filled)):
+            scores.hit[measure] += example.count * (wanted & filled).total()
             scores.saw[measure] += example.count * slots.total()
     return scores
 
@@ -122,3 +157,42 @@ def score(
 def slot_texts(text: str, frame: Frame | None) -> Counter[tuple[str, str]]:
     """The frame's leaves as (label, text without whitespace)."""
     return Counter((leaf.label, squeeze(leaf.text_in(text))) for leaf in (frame.leaves() if frame else ()))
+
+
+_Meaning = tuple[str, str, tuple["_Meaning", ...]]
+"""A node's label, a leaf's words or value, and the node's children."""
+
+
+def _meaning(text: str, node: Frame | None, *, values: bool = False) -> _Meaning:
+    if node is None:
+        return "", "", ()
+    if not node.is_leaf:
+        return node.label, "", tuple(_meaning(text, child, values=values) for child in node.children)
+    if values and node.value is not None:
+        return node.label, str(node.value).removesuffix(".0"), ()
+    return node.label, squeeze(node.text_in(text)), ()
+
+
+def _unordered(meaning: _Meaning) -> _Meaning:
+    label, content, children = meaning
+    return label, content, tuple(sorted(map(_unordered, children)))
+
+
+def _resolved_meanings(
+    text: str, gold: Frame, frame: Frame | None, bank: Bank, now: datetime
+) -> tuple[_Meaning, _Meaning]:
+    """Both frames with each leaf's value, or its words where it resolves to none.
+
+    An annotation's own value stands for a slot with a list. Other tools write dates and numbers in forms of their own,
+    and against another day, so those are resolved from the words.
+    """
+
+    def resolved(node: Frame) -> Frame:
+        if not node.is_leaf:
+            return replace(node, children=tuple(map(resolved, node.children)))
+        spec = bank.slots.get(node.label)
+        if spec is None or (node.value is not None and spec.type == "text" and spec.phrases):
+            return node if spec else replace(node, value=None)
+        return replace(node, value=resolve(spec, node.text_in(text), now))
+
+    return _meaning(text, resolved(gold), values=True), _meaning(text, frame and resolved(frame), values=True)

@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from raf_core.analysis.scoring import score, text_key
+from raf_core.analysis.scoring import EXACT_MATCH_FORMS, Yardstick, score, text_key
+from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
+from raf_core.data.slots import SlotSpec
 from raf_core.inference.predictions import Candidate, Prediction
 
 RAIN, BARE = "[IN:RAIN [SL:CITY ] ]", "[IN:RAIN ]"
@@ -69,3 +71,36 @@ def test_a_measure_that_saw_nothing_is_none():
     assert (scored([]).n, scored([]).exact_match) == (0, None)
     scores = scored([row("hi", "[IN:HI ]", "[IN:HI ]")]).to_dict()
     assert (scores["exact_match"], scores["slot_f1"], scores["recall_at"]["1"]) == (1.0, None, None)
+
+
+def test_an_off_topic_row_is_right_when_declined_or_given_its_own_intent():
+    def chat(predicted, familiarity):
+        example, prediction = row("tell a joke", "[IN:CHAT [SL:KIND joke ] ]", predicted)
+        return example, replace(prediction, familiarity=familiarity)
+
+    good = ROWS[0][0], replace(ROWS[0][1], familiarity=0.0)
+    by = Yardstick(Bank((), off_topic=("IN:CHAT",)), threshold=0.02)
+    rows = [chat(BARE, 0.01), chat("[IN:CHAT ]", 0.9), chat(BARE, 0.5), good]
+    assert [scored([each], by=by).exact_match for each in rows] == [1, 1, 0, 1]
+    assert scored(rows, by=by).to_dict()["slices"]["unsupported"] == {"n": 3, "exact_match": 2 / 3}
+    assert scored(rows[:3]).exact_match == 0
+
+
+def test_exact_match_by_values_and_in_any_order():
+    sizes = SlotSpec(phrases={"large": "L", "extra large": "XL", "large size": "L"})
+    by = Yardstick(Bank((), slots={"SL:SIZE": sizes, "SL:N": SlotSpec("number")}))
+
+    def forms(example, prediction):
+        scores = scored([(example, prediction)], by=by).to_dict()
+        return [scores[name] for name in ("exact_match", *EXACT_MATCH_FORMS)]
+
+    text, size = "one extra large size pie", "[IN:A [SL:SIZE {} ] ]".format
+    assert forms(*row(text, size("large"), size("large size"))) == [0, 0, 1, 1]
+    assert forms(*row(text, size("large"), size("extra large"))) == [0, 0, 0, 0]
+    assert forms(*row(text, size("large"), None)) == [0, 0, 0, 0]
+    assert forms(*row("5 and 5", "[IN:A [SL:N 5 ] [SL:M 5 ] ]", "[IN:A [SL:M 5 ] [SL:N 5 ] ]")) == [0, 1, 0, 1]
+    assert forms(*row("two pies, yes 2", "[IN:A [SL:N two ] ]", "[IN:A [SL:N 2 ] ]")) == [0, 0, 1, 1]
+    example, prediction = row(text, size("large"), size("large"))
+    annotated = replace(example.frame, children=(replace(example.frame.children[0], value="XL"),))
+    assert forms(replace(example, frame=annotated), prediction) == [1, 1, 0, 0]
+    assert scored(ROWS).to_dict()["value_exact_match"] is None
