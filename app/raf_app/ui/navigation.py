@@ -34,6 +34,7 @@ PAGES = (
     Page("abstaining", "Abstaining", "do_not_disturb_on", "Release"),
     Page("ship", "Ship", "deployed_code", "Release"),
     Page("history", "History", "history", "Workspace"),
+    Page("upkeep", "Upkeep", "database", "Workspace"),
     Page("scenario", "Scenario", "account_tree", None),
     Page("label", "Label", "sell", None),
 )

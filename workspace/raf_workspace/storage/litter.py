@@ -40,14 +40,14 @@ def scratch(store: Store, kind: str, beside: Path | None = None) -> Iterator[Pat
     """
     from filelock import FileLock  # Slow to import, and most commands take no lock.
 
-    folder = (beside or store.folder / "tmp").absolute() / f"{_PREFIX}{kind}-{secrets.token_hex(6)}"
-    note = store.folder / "tmp" / f"{folder.name}.path"
+    folder = (beside or store.home / "tmp").absolute() / f"{_PREFIX}{kind}-{secrets.token_hex(6)}"
+    note = store.home / "tmp" / f"{folder.name}.path"
     folder.parent.mkdir(parents=True, exist_ok=True)
     for earlier in folder.parent.glob(f"{_PREFIX}{kind}-*/"):
         _remove_if_abandoned(earlier)
     try:
         if beside:
-            with suppress(OSError):  # A read-only workspace can still be backed up and packaged.
+            with suppress(OSError):  # A workspace whose disk is full can still be backed up elsewhere.
                 note.parent.mkdir(exist_ok=True)
                 note.write_bytes(os.fsencode(folder))
         folder.mkdir()
