@@ -1,16 +1,21 @@
-"""Kill processes at random moments while they edit, import and train, and check the workspace after each kill.
+"""Kill processes at random moments of their work, and check the workspace and the folders around it after each kill.
 
-    python benchmarks/faults.py [--kills 50] [--writes 50] [--encoder NAME]
+    python benchmarks/faults.py [--kills 1000] [--seed 0] [--writes 50] [--encoder NAME]
 
-It needs no data. A victim acknowledges each step through a pipe once the step has returned, and is sent SIGKILL.
-Then eight processes write at once. Victims are forked, so that they need not each import torch.
+It needs no data. A victim repeats one kind of step, says through a pipe when each begins and when it has returned,
+and is sent SIGKILL. The next process to open the workspace must find every acknowledged step, no step half done, and
+no litter. Then eight processes write at once. Victims are forked, so that they need not each import torch, and the
+encoder is a tiny random one unless another is named.
 """
 
 import argparse
 import itertools
+import json
 import multiprocessing
 import os
 import random
+import runpy
+import shutil
 import signal
 import sqlite3
 import tempfile
@@ -18,24 +23,29 @@ import time
 from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = "1"  # A thread pool does not survive a fork.
 os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Nor does a GPU context.
+os.environ.pop("RAF_CACHE", None)
 
 from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
-from raf_core.formats import Contents, ImportedRows
+from raf_core.garbage import collect_rarely
+from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
-from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import StaleEdit
 from raf_workspace.jobs.queue import list_jobs
-from raf_workspace.runs.records import TrainOptions, get_run, list_runs
+from raf_workspace.release.packaging import package
+from raf_workspace.runs.files import faulty_files
+from raf_workspace.runs.records import TrainOptions, delete_run, get_run, list_runs
 from raf_workspace.runs.training import train
 from raf_workspace.storage.store import Store
+from raf_workspace.upkeep.backups import backup, restore
 
-IMPORT_ROWS = 400
+IMPORT_ROWS, BACKUPS, KILLS_A_WORKSPACE = 200, 4, 20
 FORK = multiprocessing.get_context("fork")
 
 
@@ -43,83 +53,213 @@ def example(words, **options):
     return make_example(*read_annotated(f"[IN:NOTE write [SL:TEXT {words} ] ]"), **options)
 
 
-def keep_editing(store, round, say, options):
-    for step in itertools.count():
-        added = add_example(store, example(f"edit {round} {step}", domain="edits"))
-        say((added.text, 1))
+def assert_parses(folder):
+    assert Parser.load(folder).parse("write hello", abstain=False).frame.label == "IN:NOTE"
+
+
+class Work:
+    """A kind of step on ``home/workspace``. Steps are numbered; ``span`` is how many a victim may live for."""
+
+    span = 2.5
+
+    def __init__(self, home, options):
+        self.home, self.options = home, options
+
+    def owns(self, store):
+        """The folders that this work may leave, besides the runs that the database names."""
+        return []
+
+
+class Editing(Work):
+    span = 8
+
+    def step(self, store, number, report):
+        added = add_example(store, example(f"edit {number}", domain="edits"))
         update_examples(store, [replace(added, count=2)])
-        say((added.text, 2))
+
+    def check(self, store, acknowledged, begun):
+        counts = {row.text: row.count for row in list_examples(store, ExampleFilter(domain="edits"))}
+        assert all(counts.get(f"write edit {number}") == 2 for number in acknowledged)
 
 
-def keep_importing(store, round, say, options):
-    for step in itertools.count():
-        domain = f"import {round} {step}"
-        rows = [example(f"row {index}", domain=domain) for index in range(IMPORT_ROWS)]
-        import_reading(store, ImportedRows(Contents(rows), {domain: "jsonl"}))
-        say(domain)
+class Importing(Work):
+    def step(self, store, number, report):
+        rows = (example(f"row {number} {index}") for index in range(IMPORT_ROWS))
+        lines = (json.dumps({"text": row.text, "frame": row.frame.to_dict()}) for row in rows)
+        (path := self.home.parent / "rows.jsonl").write_text("\n".join(lines))
+        Workspace(store).import_files(path, domain=f"import {number}", on_progress=report)
+
+    def check(self, store, acknowledged, begun):
+        for number in begun:
+            rows = count_examples(store, ExampleFilter(domain=f"import {number}"))
+            assert rows == IMPORT_ROWS or (rows == 0 and number not in acknowledged)
 
 
-def keep_training(store, round, say, options):
-    while True:
-        say(train(store, options, lambda progress: progress.stage == "Saving" and say(None)).id)
+class Training(Work):
+    """Each step trains a run, by each recipe in turn, and deletes the oldest beyond three."""
+
+    def step(self, store, number, report):
+        train(store, replace(self.options[number % len(self.options)], name=f"step {number}"), report)
+        for run in list_runs(store)[3:]:
+            delete_run(store, run.id)
+
+    def check(self, store, acknowledged, begun):
+        numbers = [int(run.name.split()[1]) for run in list_runs(store) if run.name]
+        assert all(number in numbers or sum(kept > number for kept in numbers) >= 3 for number in acknowledged)
+        assert_parses(get_run(store).folder)
 
 
-def kill_one(folder, work, round, options, chance):
-    """Start a victim, kill it somewhere in the step after its first, and return what it acknowledged."""
+class Packaging(Work):
+    span = 2
+
+    def step(self, store, number, report):
+        runs = list_runs(store)
+        package(store, self.home / "out" / f"model-{number}", runs[number % len(runs)].id, on_progress=report)
+
+    def check(self, store, acknowledged, begun):
+        assert all((self.home / "out" / f"model-{number}").is_dir() for number in acknowledged)
+        for folder in self.owns(store):
+            assert "## Limits" in (folder / "README.md").read_text()
+        for folder in self.owns(store)[-1:]:
+            assert_parses(folder)
+
+    def owns(self, store):
+        return sorted(self.home.glob("out/model-*"), key=os.path.getmtime)
+
+
+class Restoring(Work):
+    """Each backup has a run, and an example, that the others lack."""
+
+    def step(self, store, number, report):
+        restore(store.folder, self.home.parent / f"backup-{number % BACKUPS}.zip")
+
+    def check(self, store, acknowledged, begun):
+        marks = [row.text for row in list_examples(store, ExampleFilter(domain="marks"))]
+        since = [number for number in begun if number >= max(acknowledged, default=0)]
+        assert marks in [[f"write backup {number % BACKUPS}"] for number in since] + [[]] * (not acknowledged)
+        assert not marks or marks == [f"write {get_run(store).name}"]
+        assert_parses(get_run(store).folder)
+        # A restore keeps the database that it replaces, and that one's runs. Once checked they go, as a user's would.
+        replaced = set()
+        for copy in store.backups.glob("before-restore-*.db"):
+            with closing(sqlite3.connect(copy)) as db:
+                assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+                replaced |= {store.runs / name for (name,) in db.execute("SELECT folder FROM runs")}
+            copy.unlink()
+        for folder in replaced - {run.folder for run in list_runs(store)}:
+            shutil.rmtree(folder)
+
+
+def kill_one(work, first, delay, aimed):
+    """Kill a new victim ``delay`` seconds into its work, or if ``aimed`` into its saving, and return what it said."""
     heard, said = FORK.Pipe(duplex=False)
-    victim = FORK.Process(target=lambda: work(Store.open(folder), round, said.send, options))
-    started = time.monotonic()
+
+    def repeat():
+        tempfile.tempdir = str(work.home / "system-tmp")
+        store = Store.open(work.home / "workspace")
+        for number in itertools.count(first):
+            said.send(("begun", number))
+            work.step(store, number, lambda progress: said.send(("stage", progress.stage)))
+            said.send(("acknowledged", number))
+
+    victim = FORK.Process(target=repeat)
     victim.start()
     said.close()
     messages = [heard.recv()]
-    step = time.monotonic() - started
-    # Every other training is killed while it saves its run, which chance alone would seldom hit.
-    time.sleep(chance.uniform(0, 0.03 if work is keep_training and round % 2 else 1.5 * step))
+    while aimed and messages[-1] != ("stage", "Saving"):
+        messages.append(heard.recv())
+    time.sleep(delay)
     os.kill(victim.pid, signal.SIGKILL)
     victim.join()
     assert victim.exitcode == -signal.SIGKILL, "the victim failed by itself"
     with suppress(EOFError):
         while True:
             messages.append(heard.recv())
-    return [message for message in messages if message is not None]
+    return messages
 
 
-def check(folder, acknowledged):
-    """Raise unless the workspace is sound, holds all that was acknowledged, has nothing half done, and parses."""
-    with closing(sqlite3.connect(folder / "workspace.db")) as db:
+def litter(work, store):
+    """Whatever lies under the work's folder and is no part of a sound workspace, a cache or a finished result."""
+    owned = [store.folder / "cache", *(run.folder for run in list_runs(store)), *work.owns(store)]
+    paths = [path for path in work.home.rglob("*") if not any(map(path.is_relative_to, owned))]
+    lasting = {work.home / name for name in ("workspace", "out", "system-tmp")}
+    lasting |= {store.folder / name for name in ("runs", "tmp", "locks", "backups")}
+    lasting |= {store.folder / f"workspace.db{suffix}" for suffix in ("", "-wal", "-shm")}
+    return sorted({*paths, *store.folder.glob("cache/**/*.part")} - lasting)
+
+
+def check(work, acknowledged, begun):
+    """Raise unless all is as it should be. Returns whether the kill had left anything to sweep."""
+    folder = work.home / "workspace"
+    was_littered = any(itertools.chain(folder.glob("tmp/*"), folder.glob("locks/job-*"), work.home.glob("out/.*")))
+    store = Store.open(folder)
+    with closing(sqlite3.connect(store.database)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         sizes = dict(db.execute("SELECT domain, count(*) FROM examples GROUP BY domain"))
         assert db.execute("SELECT sum(added - removed) FROM changes").fetchone() == (sum(sizes.values()),)
-    store = Store.open(folder)
     assert {domain: count_examples(store, ExampleFilter(domain=domain)) for domain in sizes} == sizes
-    counts = {row.text: row.count for row in list_examples(store, ExampleFilter(domain="edits"))}
-    assert all(counts.get(text, 0) >= count for text, count in acknowledged[keep_editing])
-    assert set(acknowledged[keep_importing]) <= set(sizes)
-    assert all(size == IMPORT_ROWS for domain, size in sizes.items() if domain.startswith("import"))
+    assert not any(faulty_files(run.folder, run.options.recipe) for run in list_runs(store))
+    work.check(store, acknowledged, begun)
+    assert litter(work, store) == [], litter(work, store)
     assert list_jobs(store, active=True) == []
-    assert list((folder / "tmp").iterdir()) == []
-    runs = list_runs(store)
-    assert set(acknowledged[keep_training]) <= {run.id for run in runs}
-    assert all((run.folder / "parser.json").is_file() for run in runs)
-    assert Parser.load(get_run(store).folder).parse("write hello", abstain=False).frame.label == "IN:NOTE"
     store.close()  # A connection must not cross a fork.
+    return was_littered
 
 
-def survive_kills(folder, kills, encoder, seed=0):
-    """The number of kills and of acknowledged steps, by kind of work."""
-    store, chance = Store.open(folder), random.Random(seed)
-    options = TrainOptions(encoder=encoder, domain="notes", settings={"epochs": 3, "size": 16})
+def prepare(root, options):
+    """The workspace that every victim's is a copy of, and the backups to restore."""
+    store = Store.open(root / "template")
     add_examples(store, [example(f"note {index}", domain="notes") for index in range(20)])
-    train(store, options)
     store.close()
-    acknowledged = {keep_editing: [], keep_importing: [], keep_training: []}
-    killed = Counter()
-    for round, work in zip(range(kills), itertools.cycle(acknowledged)):
-        acknowledged[work] += kill_one(store.folder, work, round, options, chance)
-        killed[work] += 1
-        check(store.folder, acknowledged)
-    return {work.__name__.removeprefix("keep_"): (killed[work], len(steps)) for work, steps in acknowledged.items()}
+    for number in range(BACKUPS):
+        other = Store.open(shutil.copytree(store.folder, root / f"source-{number}"))
+        add_example(other, example(f"backup {number}", domain="marks"))
+        train(other, replace(options[number % len(options)], name=f"backup {number}"))
+        backup(other, root / f"backup-{number}.zip")
+        other.close()
+    for each in options:
+        train(store, each)
+    store.close()
+
+
+def renew(home):
+    shutil.rmtree(home, ignore_errors=True)
+    shutil.copytree(home.parent / "template", home / "workspace")
+    (home / "system-tmp").mkdir()
+
+
+def step_seconds(work):
+    """How long a step takes once this process has loaded all that it needs, which the victims then inherit."""
+    renew(work.home)
+    store, steps = Store.open(work.home / "workspace"), len(work.options)
+    for number in range(2 * steps):
+        if number == steps:
+            started = time.perf_counter()
+        work.step(store, number, lambda progress: None)
+    store.close()
+    return (time.perf_counter() - started) / steps
+
+
+def survive_kills(work, kills, chance):
+    """Counts of what happened, and of the stages in which the kills landed."""
+    counts, stages, seconds = Counter(), Counter(), step_seconds(work)
+    for kill in range(kills):
+        if kill % KILLS_A_WORKSPACE == 0:
+            work.home = work.home.with_name(f"home-{type(work).__name__}-{kill}")
+            renew(work.home)
+            steps = {"begun": [], "acknowledged": [], "stage": []}
+        # Every other training is killed while it saves its run, which chance alone would seldom hit.
+        aimed = isinstance(work, Training) and chance.random() < 0.5
+        delay = chance.uniform(0, 0.04 if aimed else work.span * seconds)
+        messages = kill_one(work, max(steps["begun"], default=-1) + 1, delay, aimed)
+        for kind, value in messages:
+            steps[kind].append(value)
+        last, stage = messages[-1]
+        stages[stage if last == "stage" else "start" if last == "begun" else "between steps"] += 1
+        counts.update(kills=1, inside=last != "acknowledged", done=sum(kind == "acknowledged" for kind, _ in messages))
+        counts["swept"] += check(work, steps["acknowledged"], steps["begun"])
+    return counts, stages
 
 
 def write_at_once(folder, writers, steps):
@@ -150,20 +290,36 @@ def write_at_once(folder, writers, steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--writes", type=int, default=50, help="steps for each of the eight writers")
     parser.add_argument("--encoder")
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+    arguments = parser.parse_args()
+    collect_rarely()
     with tempfile.TemporaryDirectory() as folder:
-        print("| Work | Kills survived | Acknowledged steps, all kept |\n|---|---|---|")
-        for work, (kills, steps) in survive_kills(
-            f"{folder}/kills", options.kills, options.encoder, options.seed
-        ).items():
-            print(f"| {work} | {kills} | {steps} |")
-        (added, count), made = write_at_once(f"{folder}/writers", 8, options.writes), 8 * options.writes
-        print(f"\nEight writers: {added} of {made} examples and {count} of {made} additions to one count were kept.")
+        root, chance = Path(folder).resolve(), random.Random(arguments.seed)
+        encoder = arguments.encoder or tiny_encoder(root / "encoder")
+        live = TrainOptions("live", encoder=encoder, domain="notes")
+        options = [live, replace(live, recipe="quick", settings={"epochs": 1, "size": 16})]
+        prepare(root, options)
+        print("| Work | Kills | Inside a step | Left files to sweep | Acknowledged steps | Stage at the kill |")
+        print("|---|---|---|---|---|---|")
+        kinds = (Editing, Importing, Training, Packaging, Restoring)
+        for kind in kinds:
+            counts, stages = survive_kills(kind(root / "home", options), arguments.kills // len(kinds), chance)
+            where = ", ".join(f"{stage.lower()} {count}" for stage, count in stages.most_common())
+            figures = " | ".join(str(counts[name]) for name in ("kills", "inside", "swept", "done"))
+            print(f"| {kind.__name__} | {figures} | {where} |", flush=True)
+        print("\nNothing acknowledged was lost, and no litter remained.")
+        (added, count), made = write_at_once(root / "writers", 8, arguments.writes), 8 * arguments.writes
+        print(f"Eight writers: {added} of {made} examples and {count} of {made} additions to one count were kept.")
         assert added == count == made
+
+
+def tiny_encoder(folder):
+    folder.mkdir()
+    write = runpy.run_path(Path(__file__).parents[1] / "tests" / "encoders.py")["write_tiny_encoder"]
+    return str(write(folder, ["write note hello"]))
 
 
 if __name__ == "__main__":

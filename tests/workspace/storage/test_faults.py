@@ -33,10 +33,12 @@ def files_limited_to(size):
 def test_kills_and_eight_writers_lose_nothing(tiny_encoder):
     """In a process of its own, because forking this one, with its threads, is not safe."""
     script = Path(__file__).parents[3] / "benchmarks" / "faults.py"
-    command = [sys.executable, script, "--kills", "6", "--writes", "4", "--encoder", tiny_encoder]
+    command = [sys.executable, script, "--kills", "10", "--writes", "4", "--encoder", tiny_encoder]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
-    assert all(f"| {work} | 2 |" in done.stdout for work in ("editing", "importing", "training"))
+    assert all(
+        f"| {work} | 2 |" in done.stdout for work in ("Editing", "Importing", "Training", "Packaging", "Restoring")
+    )
     assert "32 of 32 examples and 32 of 32 additions" in done.stdout
 
 
