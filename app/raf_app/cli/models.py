@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,10 +19,12 @@ from raf_core.errors import FrameError, RafError
 from raf_core.inference.predictions import Parse
 
 if TYPE_CHECKING:
+    from raf_core.parser import Parser
     from raf_workspace.evaluation.outcomes import Outcome
     from raf_workspace.evaluation.scoring import Evaluation
 
 commands = typer.Typer()
+LiveOption = Annotated[bool, typer.Option("--live", help="The workspace as it is now; it needs no run.")]
 _SLICES = {
     "known_scenario": "scenario has train rows",
     "unknown_scenario": "scenario has none",
@@ -36,22 +39,27 @@ def evaluate(
     split: Annotated[SplitName, typer.Option(help="The rows to score.")] = "eval",
     domain: OnlyDomain = None,
     run: RunOption = None,
+    live: LiveOption = False,
     min_em: Annotated[float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Fail below this EM.")] = None,
-    pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is parsed wrongly.")] = False,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is missed or declined.")] = False,
 ) -> None:
-    """Score a run, with its own snapshot of the bank."""
+    """Score a run, with its own snapshot of the bank; or the live parser."""
     from raf_core.wording import plural
-    from raf_workspace.evaluation.scoring import evaluate
+    from raf_workspace.evaluation.scoring import evaluate, evaluate_live
 
+    _check_one_parser(run, live)
     with progress() as report:
-        result = evaluate(open_store(), run, split=split, domain=domain, on_progress=report)
+        scoring = evaluate_live if live else partial(evaluate, run_id=run)
+        result = scoring(open_store(), split=split, domain=domain, on_progress=report)
     emit(result.to_dict(), *_score_lines(result), *pin_lines(result.broken_pins))
     failures = []
-    if min_em is not None and not (result.scores.exact_match or 0) >= min_em:
+    if min_em is not None and not result.scores.n:
+        failures.append(f"There are no annotated {split} examples to measure --min-em on.")
+    elif min_em is not None and not (result.scores.exact_match or 0) >= min_em:
         failures.append(f"Exact match is {result.scores.exact_match:.4f}, below --min-em {min_em}.")
     if pinned and result.broken_pins:
         failures.append(
-            f"Run {result.run} breaks {len(result.broken_pins)} of {plural(result.pinned, 'pinned example')}."
+            f"{result.title} breaks {len(result.broken_pins)} of {plural(result.pinned, 'pinned example')}."
         )
     if failures:
         raise RafError(" ".join(failures))
@@ -64,19 +72,25 @@ def parse(
         Path | None, typer.Option(metavar="PATH", help="One utterance a line; - is standard input.")
     ] = None,
     run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run, with its own bank.")] = None,
+    live: LiveOption = False,
+    now: Annotated[
+        str | None, typer.Option(metavar="ISO", help="The moment to resolve dates against; else the clock's.")
+    ] = None,
     no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
 ) -> None:
-    """Parse utterances with the active run's weights and today's bank."""
-    from raf_workspace.runs.parsing import open_parser
+    """Parse utterances with the active run's weights and today's bank, or with the live parser."""
+    from raf_core.knowledge.resolving import read_now
     from raf_workspace.storage.rows import chunks
 
     if not texts and file is None:
         raise RafError('There is nothing to parse. Give an utterance, as in raf parse "rain in Oslo", or --file.')
+    _check_one_parser(run, live)
+    moment = read_now(now)
     utterances = [*(texts or ()), *(_lines(file) if file else ())]
-    parser = open_parser(open_store(), run)
+    parser = _open_parser(run, live)
     for batch in chunks(utterances, 2048):
-        for answer in parser.parse_many(batch, abstain=not no_abstain):
-            emit(answer.to_dict(), _parse_line(answer))
+        for answer in parser.parse_many(batch, abstain=not no_abstain, now=moment):
+            emit(answer.to_dict(), *_parse_lines(answer))
 
 
 @commands.command()
@@ -97,6 +111,8 @@ def pin_lines(broken: list[Outcome]) -> Iterator[str]:
     for outcome in broken:
         yield f"Broken pin {outcome.example.id}: {outcome.example.text}"
         yield from outcome_lines(outcome)
+        if outcome.declined:
+            yield "  The parser declines it. Add train examples like it, or lower the threshold."
 
 
 def outcome_lines(outcome: Outcome) -> Iterator[str]:
@@ -106,10 +122,18 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _score_lines(result: Evaluation) -> Iterator[str]:
+    from raf_workspace.runs.standing import counted
+
     scores = result.scores.to_dict()
-    yield f"Run {result.run} on {scores['n']:,} {result.split} rows{f' of {result.domain}' if result.domain else ''}"
+    examples = counted(result.examples, scores["n"], f"{result.split} example")
+    yield f"{result.title}, on {examples}{f' of {result.domain}' if result.domain else ''}"
+    if result.unscored:
+        yield f"Left out, with no prediction: {result.unscored:,}"
     rates = {
         "Exact match (EM)": scores["exact_match"],
+        "EM in any order of siblings": scores["unordered_exact_match"],
+        "EM of resolved values": scores["value_exact_match"],
+        "EM of resolved values, in any order": scores["unordered_value_exact_match"],
         "Scenario match (EM-S)": scores["scenario_match"],
         "Intent accuracy": scores["intent_accuracy"],
         "Slot F1": scores["slot_f1"],
@@ -121,6 +145,23 @@ def _score_lines(result: Evaluation) -> Iterator[str]:
     parts = ((_SLICES.get(name, name), part) for name, part in scores["slices"].items() if part["n"])
     rows += [(f"EM: {name}", percent(part["exact_match"]), f"of {part['n']:,}") for name, part in parts]
     yield from table(["", ">", ""], rows)
+    if result.pinned:
+        yield f"Pins that pass: {result.pinned - len(result.broken_pins):,} of {result.pinned:,}"
+
+
+def _open_parser(run: str | None, live: bool) -> Parser:
+    if live:
+        from raf_workspace.live.parser import live_parser
+
+        return live_parser(open_store())
+    from raf_workspace.runs.parsing import open_parser
+
+    return open_parser(open_store(), run)
+
+
+def _check_one_parser(run: str | None, live: bool) -> None:
+    if live and run is not None:
+        raise RafError("--live and --run name two parsers. Give one of them.")
 
 
 def _lines(file: Path) -> Iterator[str]:
@@ -134,7 +175,13 @@ def _lines(file: Path) -> Iterator[str]:
             raise FrameError(f"{file}, line {number}: {error}") from None
 
 
-def _parse_line(answer: Parse) -> str:
-    if answer.frame is None:
-        return f"   -  no parse: {answer.text}" if answer.text.strip() else ""
-    return f"{answer.confidence:4.0%}  {write_frame(answer.frame, answer.text, all_words=True)}"
+def _parse_lines(answer: Parse) -> Iterator[str]:
+    """A line for each request, and under it one for each value."""
+    if not answer.frames:
+        yield f"   -  no parse: {answer.text}" if answer.text.strip() else ""
+    for place, frame in enumerate(answer.frames):
+        confidence = "   +" if place else f"{answer.confidence:4.0%}"
+        yield f"{confidence}  {write_frame(frame, answer.text, all_words=len(answer.frames) == 1)}"
+        for leaf in frame.leaves():
+            if leaf.value is not None:
+                yield f"        {leaf.label}: {leaf.text_in(answer.text)} = {leaf.value}"

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from raf_app.cli.history import change_line
 from raf_app.cli.models import outcome_lines
-from raf_app.cli.options import Limit, OnlyDomain, RunArgument, SplitName
-from raf_app.cli.session import emit, open_store, percent, progress, table
+from raf_app.cli.options import Limit, OnlyDomain, RunArgument, SplitName, pairs
+from raf_app.cli.session import emit, open_store, percent, progress, session, table, tell
 
 if TYPE_CHECKING:
     from raf_workspace.evaluation.comparison import Comparison
     from raf_workspace.jobs.queue import Job
+    from raf_workspace.runs.records import Run
+    from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
-run = typer.Typer(help="List, compare, activate, name and delete runs.", no_args_is_help=True)
-job = typer.Typer(help="List, cancel and retry long work.", no_args_is_help=True)
+run = typer.Typer(help="List, compare, import, activate, name and delete runs.", no_args_is_help=True)
+job = typer.Typer(help="List, cancel and retry long work, or export a training job.", no_args_is_help=True)
 commands.add_typer(run, name="run")
 commands.add_typer(job, name="job")
 JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf job list`.")]
@@ -28,22 +31,50 @@ JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf
 def list_runs() -> None:
     """List the runs, newest first; * marks the active one."""
     from raf_workspace.runs.records import list_runs
+    from raf_workspace.runs.standing import standing
 
-    runs = list_runs(open_store())
-    rows = [
-        (
-            "*" * item.active,
-            item.id,
-            f"{item.created:%Y-%m-%d %H:%M}",
-            item.options.recipe,
-            item.train_rows,
-            percent(item.exact_match),
-            item.name,
+    store = open_store()
+    runs, rows = list_runs(store), []
+    for item in runs:
+        now, made = standing(store, item), (f"{item.created:%Y-%m-%d %H:%M}", item.options.recipe, item.train_rows)
+        rows.append(("*" * item.active, item.id, *made, percent(now.exact_match), now.caption, item.name))
+    headings = ["", ">Run", "Trained", "Recipe", ">Rows", ">EM today", "", "Name"]
+    data = [_run_data(store, item) for item in runs] if session.json else None
+    emit(data, *(table(headings, rows) if rows else ["No runs yet."]))
+
+
+@run.command("import")
+def import_run(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="Predictions, or the result of a training job.")],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The run's name; else the file's.")] = "",
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="ROLE=NAME", help="As for raf import; a role may be confidence too.")
+    ] = None,
+    format: Annotated[str | None, typer.Option(metavar="F", help="Else it is detected.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Else it is detected.")] = None,
+    skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Take the rows that can be read.")] = False,
+) -> None:
+    """Make a run of another parser's predictions, matched to the examples by text; or take in a job's result."""
+    from raf_core.portable.result_file import is_result
+    from raf_workspace.evaluation.imported import import_predictions
+
+    if is_result(path.expanduser()):
+        _import_result(path.expanduser(), name)
+        return
+    with progress() as report:
+        made = import_predictions(
+            open_store(),
+            path.expanduser(),
+            name or path.stem,
+            columns=pairs("--column", "ROLE=NAME", column),
+            format=format,
+            encoding=encoding,
+            skip_invalid=skip_invalid,
+            on_progress=report,
         )
-        for item in runs
-    ]
-    lines = table(["", ">Run", "Trained", "Recipe", ">Rows", ">Eval EM", "Name"], rows) if rows else ["No runs yet."]
-    emit([item.to_dict() for item in runs], *lines)
+    emit({"run": made.run.id, "matched": made.matched, "unmatched": made.unmatched, "notes": made.notes}, made.summary)
+    for note in made.notes:
+        tell(note)
 
 
 @run.command()
@@ -123,6 +154,22 @@ def retry(id: JobArgument) -> None:
     emit(_job_data(chosen), f"Job {chosen.id} ({chosen.kind}) is done.")
 
 
+def _import_result(path: Path, name: str) -> None:
+    from raf_workspace.runs.job_files import import_result
+
+    with progress() as report:
+        made = import_result(open_store(), path, name, report)
+    data = {"run": made.id, "active": made.active, "scores": made.scores}
+    emit(data, f"{made.title} was trained on {made.device}{', and is active' * made.active}.")
+
+
+def _run_data(store: Store, run: Run) -> dict[str, Any]:
+    from raf_workspace.evaluation.scoring import todays_scores
+
+    today = todays_scores(store, run)
+    return run.to_dict() | {"scores": today.to_dict() if today.n else None, "scores_when_trained": run.scores}
+
+
 def _detail(job: Job) -> str:
     if job.state != "running":
         return job.error or ""
@@ -135,9 +182,13 @@ def _job_data(job: Job) -> dict[str, Any]:
 
 
 def _comparison_lines(result: Comparison, split: str, limit: int) -> Iterator[str]:
+    from raf_workspace.runs.standing import counted
+
     difference, low, high = (100 * (value or 0) for value in (result.difference, result.low, result.high))
-    yield f"Exact match on {result.n:,} {split} rows: {percent(result.first)} → {percent(result.second)}"
-    yield f"Difference: {difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}): {result.verdict}"
+    examples = counted(result.examples, result.n, f"{split} example")
+    yield f"Exact match on {examples}: {percent(result.first)} → {percent(result.second)}"
+    verdict = result.verdict if result.verdict == "within chance" else f"{result.verdict}, beyond chance"
+    yield f"Difference: {difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f}): {verdict}"
     for title, wrong in (("Fixed", [old for old, _ in result.fixed]), ("Broken", [new for _, new in result.broken])):
         yield f"\n{title}: {len(wrong):,}"
         for outcome in wrong[:limit]:

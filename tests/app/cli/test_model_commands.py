@@ -68,3 +68,17 @@ def test_a_single_scenario_with_one_example_trains_and_parses(raf, store, hasty,
 def test_an_encoder_that_cannot_be_loaded_is_named(raf, workspace):
     assert "no-such-folder" in raf("train", "--encoder", "./no-such-folder", code=1).err
     assert "no-such-folder" in raf("job", "list").out
+
+
+def test_the_live_parser_parses_and_checks_pins_with_no_run(raf, store, tiny_encoder, monkeypatch):
+    monkeypatch.setenv("RAF_WORKSPACE", str(store.folder))
+    monkeypatch.setattr("raf_workspace.live.parser.DEFAULT_ENCODER", str(tiny_encoder))
+    assert "Add a scenario" in raf("parse", "--live", "hello", code=1).err
+    add_examples(store, [annotated("[IN:CALL ring mum ]"), annotated("[IN:RAIN will it rain ]")])
+    assert raf("parse", "--live", "will it rain", "--json").json["scenario"] == "[IN:RAIN ]"
+    pin_examples(store, ["1"])
+    assert raf("evaluate", "--live", "--pinned", "--json").json["pinned"] == 1
+    pin_examples(store, [add_example(store, annotated("[IN:NOVEL sing ]", split="test")).id])
+    assert "The live parser breaks 1 of 2" in raf("evaluate", "--live", "--pinned", code=1).err
+    assert "two parsers" in raf("parse", "--live", "--run", "1", "hello", code=1).err
+    assert raf("run", "list", "--json").json == []

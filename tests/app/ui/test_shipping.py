@@ -12,7 +12,7 @@ from raf_core.data.frames import Frame
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import list_examples
 from raf_workspace.data.labels import set_label
-from raf_workspace.evaluation.abstaining import set_off_topic
+from raf_workspace.evaluation.abstaining import set_off_topic, trade_off_params
 from raf_workspace.inbox.actions import add_utterances
 from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
@@ -26,7 +26,7 @@ MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"
 
 
 def test_choose_a_threshold_then_download_a_package(serve, trained_store, tmp_path):
-    app = serve(trained_store.folder, "abstaining").see("of 18 eval rows").idle()
+    app = serve(trained_store.folder, "abstaining").see("of 18 eval examples").idle()
     app.page.get_by_role("slider").focus()
     app.page.keyboard.press("End")
     app.idle().click("Use this threshold").see("now use a threshold of 25.0%")
@@ -49,13 +49,13 @@ def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):
     save_findings(store, error_finding(list_examples(store)[0], "[IN:OTHER ]"))
     set_off_topic(store, [MARKUP])
     set_parser_settings(store, threshold=0)
-    run_here(store, "abstaining", {"run": run.id, "off_topic": [MARKUP], "strict": False})
+    run_here(store, "abstaining", trade_off_params(store, run))
 
     app = serve(store.folder)
     places = {"scenario": {"scenario": frame.scenario}, "label": {"label": slot}, "playground": {"text": MARKUP}}
     for page in PAGES:
         app.follow(page.name, **places.get(page.name, {}))
         expect(app.page).to_have_title(f"{page.title} · RAF Workbench")
-        app.idle().see(MARKUP, app.main)
+        app.idle().see("Latest jobs" if page.name == "upkeep" else MARKUP, app.main)
         assert not app.page.locator("u, .katex, img[src=y]").count(), page.name
         assert not app.page.locator("strong:text-is('b'), span:text-is('r')[style*=color]").count(), page.name

@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from raf_workspace.data.edits import delete_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.data.phrasings import set_intent
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic
+from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic, trade_off_params
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.parsing import open_parser
 from raf_workspace.runs.training import train
@@ -30,6 +33,18 @@ def test_other_domains_count_as_off_topic_and_the_parser_does_as_shown(filled, q
     set_parser_settings(filled, threshold=0.05)
     parses = open_parser(filled).parse_many([probe.text for probe in trade.others])
     assert [parse.frame is None for parse in parses] == [probe.familiarity < 0.05 for probe in trade.others]
+
+
+def test_the_live_parser_is_measured_with_no_eval_rows_and_on_off_topic_intents(trained):
+    delete_examples(trained, list_examples(trained, ExampleFilter(split="eval")))
+    set_intent(trained, "IN:CALL", off_topic=True)
+    set_off_topic(trained, [])
+    trade = TradeOff.of(run_here(trained, "abstaining", trade_off_params(trained, None)))
+    assert (trade.split, len(trade.good), len(trade.others)) == ("train", 60, 12)
+    assert all("ring" in probe.text for probe in trade.others)
+    outcome = trade.at(0)
+    assert outcome.others_declined > 0.8 > 0.2 > outcome.good_declined
+    assert trade.best([0, 1]) == 0
 
 
 def test_the_off_topic_list_is_kept_and_checked(store):

@@ -2,12 +2,16 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from raf_core import Parser, RafError
 from raf_workspace import Workspace
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.data.values import Value, add_values, set_slot
 from raf_workspace.runs.parsing import open_parser
 
 ODD = ["x", "\u200b", "明天大阪下雨吗", "🌧 rain in [SEP] Oslo", "ring mum and dad " * 60]
@@ -53,6 +57,36 @@ def test_the_command_takes_todays_bank_unless_a_run_is_named(raf, trained, tmp_p
     assert (tmp_path / "today/encoder.onnx").stat().st_size < (tmp_path / "then/encoder.onnx").stat().st_size * 0.7
     assert json.loads((tmp_path / "today/parser.json").read_text())["config"]["threshold"] == 0.1
     assert "already exists" in raf("--workspace", trained.folder, "package", "today", code=1).err
+
+
+def test_a_package_resolves_values_as_the_workbench_does_and_its_card_lists_them(raf, trained, tmp_path):
+    add_values(trained, "SL:LOCATION", [Value("Oslo", "OSL"), Value("Kristiania", "OSL")])
+    set_slot(trained, "SL:DATE_TIME", type="datetime")
+    add_phrasings(trained, "IN:GET_WEATHER", ["(rain|snow) in {LOCATION}"])
+    command = "parse", "forecast for Oslo tomorrow", "--now", "2026-03-04T18:30", "--workspace", trained.folder
+    here = raf(*command, "--json").json
+    assert [leaf["value"] for leaf in here["frames"][0]["children"]] == ["OSL", "2026-03-05"]
+    assert "SL:DATE_TIME: tomorrow = 2026-03-05" in raf(*command).out
+    assert "ISO 8601" in raf(*command, "--now", "soon", code=1).err
+    raf("package", "model", "--workspace", trained.folder)
+    shutil.rmtree(trained.folder)
+    assert Parser.load("model").parse(here["text"], now="2026-03-04T18:30").to_dict()["frames"] == here["frames"]
+    card = (tmp_path / "model" / "README.md").read_text()
+    for fact in ("| SL:LOCATION | text | 1 | 2 |", "| datetime |", "1 phrasing of 1 intent"):
+        assert fact in card
+
+
+def test_a_live_run_compares_and_packages_like_any_other(raf, trained, tiny_encoder, small_examples, monkeypatch):
+    monkeypatch.setenv("RAF_WORKSPACE", str(trained.folder))
+    raf("train", "--recipe", "live", "--encoder", tiny_encoder)
+    live = raf("evaluate", "--live", "--json").json
+    assert raf("run", "compare", "1", "2", "--json").json["second"] == live["exact_match"] > 0.5
+    set_label(trained, "IN:CALL", description="ring somebody")
+    assert raf("package", "model", "--json").json["agreement"] == 1
+    texts = [row.text for row in small_examples[::5]]
+    assert_same(Parser.load("model").parse_many(texts), open_parser(trained).parse_many(texts))
+    now = raf("evaluate", "--live", "--json").json["exact_match"]
+    assert f"With those in this package, exact match is {now:.1%}" in Path("model/README.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["encoder.onnx", "tables.onnx", "arrays.safetensors", "tokenizer.json"])

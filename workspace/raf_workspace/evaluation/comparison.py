@@ -9,8 +9,9 @@ from typing import Any
 
 from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace.data.examples import ExampleFilter, count_examples
-from raf_workspace.evaluation.outcomes import Outcome, find_outcomes
-from raf_workspace.evaluation.scoring import evaluate
+from raf_workspace.errors import NotFound
+from raf_workspace.evaluation.outcomes import Outcome, find_outcomes, unscored
+from raf_workspace.evaluation.scoring import evaluate, queue_evaluation
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.ledger import Change
@@ -22,14 +23,16 @@ _Z_95 = 1.959964
 
 @dataclass(frozen=True)
 class Comparison:
-    """Exact match of the ``first`` and ``second`` run on the ``n`` rows that both were scored on, if any.
+    """Exact match of the ``first`` and ``second`` run on the ``examples`` that both were scored on, if any.
 
-    ``low`` and ``high`` bound their ``difference`` with 95% confidence. ``fixed`` holds both outcomes of each example
+    With repeats those are ``n`` rows. ``low`` and ``high`` bound the ``difference`` with 95% confidence, and are None
+    while scoring either run would add to the examples. ``fixed`` holds both outcomes of each example
     that only the second gets right, and ``broken`` of each that only the first does. ``unscored`` counts the split's
     examples that are left out, and ``changes`` are the newest edits between the two snapshots.
     """
 
     n: int
+    examples: int
     first: float | None
     second: float | None
     difference: float | None
@@ -42,14 +45,15 @@ class Comparison:
 
     @property
     def verdict(self) -> str | None:
-        """The second run is ``better``, ``worse`` or ``within chance``; None if they share no row."""
+        """The second run is ``better``, ``worse`` or ``within chance``; None if that cannot be said yet."""
         if self.low is None or self.high is None:
             return None
         return "better" if self.low > 0 else "worse" if self.high < 0 else "within chance"
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that ``raf run compare`` prints."""
-        figures = {name: getattr(self, name) for name in ("n", "first", "second", "difference", "low", "high")}
+        names = ("n", "examples", "unscored", "first", "second", "difference", "low", "high", "verdict")
+        figures = {name: getattr(self, name) for name in names} | {"beyond_chance": self.verdict in ("better", "worse")}
         fixed, broken = [old.to_dict() for old, _ in self.fixed], [new.to_dict() for _, new in self.broken]
         return figures | {"fixed": fixed, "broken": broken, "changes": self.changes.total}
 
@@ -65,16 +69,20 @@ def compare_runs(
         for run in runs
     )
     pairs = [(outcome, after[id]) for id, outcome in before.items() if id in after]
-    earlier, later = sorted(run.revision for run in runs)
-    changes, unscored = list_changes(store, after=earlier, until=later), count_examples(store, wanted) - len(pairs)
+    earlier, later = (0, 0) if any(run.imported for run in runs) else sorted(run.revision for run in runs)
+    changes, left_out = list_changes(store, after=earlier, until=later), count_examples(store, wanted) - len(pairs)
     if not pairs:
-        return Comparison(0, None, None, None, None, None, [], [], unscored, changes)
+        return Comparison(0, 0, None, None, None, None, None, [], [], left_out, changes)
     n = sum(old.example.count for old, _ in pairs)
     first, second = (sum(pair[side].example.count * pair[side].exact for pair in pairs) / n for side in (0, 1))
-    low, high = paired_interval([(new.exact - old.exact, old.example.count) for old, new in pairs])
+    # Only an imported run's gaps are for good. Other rows that happen to be scored, such as pins, are no fair sample.
+    parsed = [outcomes.keys() for run, outcomes in zip(runs, (before, after), strict=True) if run.imported]
+    differences = [(new.exact - old.exact, old.example.count) for old, new in pairs]
+    is_whole = not left_out or any(len(ids) == len(pairs) for ids in parsed) or len(parsed) == 2
+    low, high = paired_interval(differences) if is_whole else (None, None)
     fixed = [(old, new) for old, new in pairs if new.exact and not old.exact]
     broken = [(old, new) for old, new in pairs if old.exact and not new.exact]
-    return Comparison(n, first, second, second - first, low, high, fixed, broken, unscored, changes)
+    return Comparison(n, len(pairs), first, second, second - first, low, high, fixed, broken, left_out, changes)
 
 
 def score_and_compare(
@@ -91,7 +99,23 @@ def score_and_compare(
         wanted = ExampleFilter(split=split, domain=domain, labelled=True)
         if not 0 < count_examples(store, wanted) == count_examples(store, replace(wanted, run=run.id)):
             evaluate(store, run.id, split=split, domain=domain, on_progress=on_progress)
-    return compare_runs(store, first_id, second_id, split=split, domain=domain)
+    comparison = compare_runs(store, first_id, second_id, split=split, domain=domain)
+    if not comparison.n:
+        raise NotFound(f"The runs have no {split} example in common. Hold some out, or choose another split.")
+    return comparison
+
+
+def queue_comparison(store: Store, runs: Sequence[Run], split: str) -> None:
+    """Have the worker score each run that lacks some of the split."""
+    for run in runs:
+        if unscored(store, run.id, split):
+            queue_evaluation(store, run.id, split)
+
+
+def shared_domain(first: Run, second: Run) -> str | None:
+    """The one domain that both runs were limited to, if any: that of their standings."""
+    domains = first.options.domains
+    return domains[0] if domains and len(domains) == 1 and domains == second.options.domains else None
 
 
 def option_differences(first: Run, second: Run) -> dict[str, tuple[Any, Any]]:

@@ -9,11 +9,15 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Integer, cast, func, select
 
-from raf_core.data.frames import Frame
+from raf_core.analysis.scoring import Yardstick
+from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import read_scenario
-from raf_workspace.data.examples import ALL, IS_EXACT, IS_PINNED, ExampleFilter, count_examples, matching
+from raf_core.inference.predictions import Candidate, Prediction
+from raf_workspace.data.examples import ALL, IS_DECLINED, IS_EXACT, IS_PINNED, ExampleFilter, count_examples, matching
+from raf_workspace.runs.standing import PASSES, PINNED
 from raf_workspace.storage.rows import Page, StoredExample, load_frame, stored_example
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import examples, predictions, shapes
@@ -26,7 +30,10 @@ class Outcome:
     """What a run made of an example.
 
     ``oracle_match`` says whether it fills the right scenario rightly when given it, and ``gold_rank`` where it
-    retrieves that scenario, from 1. Each is None where it is not known; the rank also past the twentieth.
+    retrieves that scenario, from 1. Each is None where it is not known, as when the example has no longer the
+    ``same_gold`` scenario as when it was parsed; the rank also past the twentieth.
+    ``frame`` is its best one even if it ``declined`` the utterance. ``passes`` is how a pin is judged: a good request
+    that is declined does not pass, however right that frame.
     """
 
     example: StoredExample
@@ -36,10 +43,32 @@ class Outcome:
     scenario_match: bool
     oracle_match: bool | None
     gold_rank: int | None
+    familiarity: float | None
+    declined: bool
+    passes: bool
+    same_gold: bool = True
+
+    @classmethod
+    def of(cls, example: StoredExample, prediction: Prediction, by: Yardstick) -> Outcome:
+        """The outcome of a prediction that is not stored."""
+        frame, declined, excused = prediction.frame, by.declines(prediction), by.rightly_declines(example, prediction)
+        exact = excused or same_frame(example.text, example.gold, frame)
+        same_scenario = exact or (frame is not None and frame.scenario == example.gold.scenario)
+        passes = excused or (exact and not declined)
+        judged = exact, same_scenario, None, None, prediction.familiarity, declined, passes
+        return cls(example, frame, prediction.confidence, *judged)
+
+    def prediction(self, *, ranked: bool) -> Prediction:
+        """As much of the prediction as scoring needs. ``ranked`` says whether the run retrieves."""
+        gold, candidates = self.example.gold, (Candidate(self.frame, 0.0, 1.0),) if self.frame else ()
+        ranking = (*[""] * (self.gold_rank - 1), gold.scenario) if self.gold_rank else ()
+        retrieval = ranking if ranked and self.same_gold else None, gold if self.oracle_match else None
+        return Prediction(self.example.text, candidates, self.confidence, np.empty(0), *retrieval, self.familiarity)
 
     def to_dict(self) -> dict[str, Any]:
         expected, predicted = self.example.gold.to_dict(), self.frame and self.frame.to_dict()
-        return {"id": self.example.id, "text": self.example.text, "expected": expected, "predicted": predicted}
+        example = {"id": self.example.id, "text": self.example.text}
+        return example | {"expected": expected, "predicted": predicted, "declined": self.declined}
 
 
 @dataclass(frozen=True)
@@ -73,15 +102,16 @@ def find_outcomes(
     """A page of the run's outcomes on the matching examples."""
     query = _scored(run_id, filter)
     guess = [column.label(f"predicted_{column.name}") for column in predictions.c]
-    full = query.with_only_columns(examples, IS_PINNED.label("pinned"), *guess).order_by(examples.c.id)
+    judged = IS_EXACT.label("exact"), IS_DECLINED.label("declined"), PASSES.label("passes")
+    full = query.with_only_columns(examples, IS_PINNED.label("pinned"), *guess, *judged).order_by(examples.c.id)
     with store.read() as db:
         items = [_outcome(row) for row in db.execute(full.offset(offset).limit(limit)).mappings()]
         return Page(items, db.scalar(select(func.count()).select_from(query.subquery())) or 0)
 
 
 def broken_pins(store: Store, run_id: str) -> list[Outcome]:
-    """The pinned examples that a run is known to get wrong."""
-    return find_outcomes(store, run_id, ExampleFilter(pinned=True, correct=False), limit=None).items
+    """The pinned examples that a run is known to get wrong, or to decline."""
+    return [outcome for outcome in find_outcomes(store, run_id, PINNED, limit=None).items if not outcome.passes]
 
 
 def unscored(store: Store, run_id: str, split: str | None = "eval", *, pinned: bool | None = None) -> int:
@@ -92,7 +122,7 @@ def unscored(store: Store, run_id: str, split: str | None = "eval", *, pinned: b
 
 def match_by_scenario(store: Store, run_id: str, *, split: str = "eval", domain: str | None = None) -> dict[str, Rate]:
     """Rates by the examples' own scenario."""
-    hits = IS_EXACT, predictions.c.shape_id == examples.c.shape_id
+    hits = IS_EXACT, IS_EXACT | (predictions.c.shape_id == examples.c.shape_id)
     sums = (func.sum(examples.c.count * cast(hit, Integer)) for hit in hits)
     query = _scored(run_id, ExampleFilter(split=split, domain=domain))
     query = query.with_only_columns(_name(examples), _WEIGHT, *sums).group_by(examples.c.shape_id)
@@ -121,7 +151,7 @@ def confusions(
     """The commonest mistakes of scenario; with ``label``, on examples that use it."""
     query = _scored(run_id, ExampleFilter(split=split, domain=domain, label=label))
     query = query.with_only_columns(_name(examples), _name(predictions), _WEIGHT)
-    query = query.where(predictions.c.shape_id != examples.c.shape_id)
+    query = query.where(predictions.c.shape_id != examples.c.shape_id, ~IS_EXACT)
     query = query.group_by(examples.c.shape_id, predictions.c.shape_id).order_by(_WEIGHT.desc(), examples.c.shape_id)
     with store.read() as db:
         return [Confusion(*row) for row in db.execute(query.limit(limit))]
@@ -156,8 +186,12 @@ def _outcome(row: Any) -> Outcome:
         stored_example(row),
         load_frame(row["predicted_frame"]),
         row["predicted_confidence"],
-        exact=row["predicted_answer"] == row["answer"],
-        scenario_match=row["predicted_shape_id"] == row["shape_id"],
+        exact=bool(row["exact"]),
+        scenario_match=bool(row["exact"]) or row["predicted_shape_id"] == row["shape_id"],
         oracle_match=oracle == row["answer"] if same_gold and oracle is not None else None,
         gold_rank=row["predicted_gold_rank"] if same_gold else None,
+        familiarity=row["predicted_familiarity"],
+        declined=bool(row["declined"]),
+        passes=bool(row["passes"]),
+        same_gold=same_gold,
     )

@@ -7,15 +7,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from raf_core.analysis.scoring import Scores
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.inference.model_folder import FORMAT_VERSION, Manifest
+from raf_core.wording import listed, plural
 from raf_workspace.runs.records import Run
+from raf_workspace.runs.standing import Standing
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|$~&]")
 _SCORES = {
     "exact_match": "Exact match",
+    "value_exact_match": "Exact match of resolved values",
     "scenario_match": "Scenario match",
     "intent_accuracy": "Intent accuracy",
     "slot_f1": "Slot F1",
@@ -30,7 +34,16 @@ class Check:
     same: int
 
 
-def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], check: Check) -> str:
+@dataclass(frozen=True)
+class Figures:
+    """A run's figures today. If the package has another bank, ``as_packaged`` has its scores and its broken pins."""
+
+    standing: Standing
+    scores: Scores
+    as_packaged: tuple[Scores, int] | None = None
+
+
+def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], check: Check, figures: Figures) -> str:
     """Markdown. ``rows`` are the train and eval examples of the run's snapshot."""
     manifest, bank = model
     runtime = "ONNX Runtime, without torch" if run.recipe.exporter else "torch"
@@ -56,9 +69,10 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
             for domain in sorted({domain for domain, _ in counts})
         ),
         "",
+        *_knowledge_lines(bank),
         "## Scores",
         "",
-        *_score_lines(run),
+        *_score_lines(figures),
         "",
         f"This package parses {check.same} of {check.rows} sampled utterances exactly as its run does.",
         "",
@@ -75,12 +89,46 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
     return "\n".join(lines) + "\n"
 
 
-def _score_lines(run: Run) -> list[str]:
-    if not run.scores:
-        return ["It had no eval rows, so its accuracy is not known and its confidence is not calibrated."]
-    scores = [f"| {title} | {run.scores[key]:.1%} |" for key, title in _SCORES.items() if run.scores[key] is not None]
-    note = f"On {run.scores['n']:,} eval rows, with the bank it was trained with. Those rows also guided training."
-    return [note, "", "| Score | Value |", "|---|---|", *scores]
+def _knowledge_lines(bank: Bank) -> list[str]:
+    lines = []
+    if bank.slots:
+        lines += ["These slots' words are resolved to a `value`, where they can be.", ""]
+        lines += ["| Slot | Type | Values | Phrases | Pattern | Takes others |\n|---|---|---|---|---|---|"]
+        lines += [
+            f"| {_text(slot)} | {spec.type} | {len(set(spec.phrases.values())):,} | {len(spec.phrases):,} "
+            f"| {_text(spec.pattern)} | {'no' if spec.closed else 'yes'} |"
+            for slot, spec in sorted(bank.slots.items())
+        ]
+        lines += [""]
+    if bank.phrasings:
+        intents = plural(len({intent for intent, _ in bank.phrasings}), "intent")
+        lines += [f"It has {plural(len(bank.phrasings), 'phrasing')} of {intents}, which count as no examples.", ""]
+    if bank.off_topic:
+        lines += [f"It declines what it takes for {listed([_text(intent) for intent in bank.off_topic])}.", ""]
+    return ["## Values, types and phrasings", "", *lines] if lines else []
+
+
+def _score_lines(figures: Figures) -> list[str]:
+    standing, rates = figures.standing, figures.scores.to_dict()
+    lines = ["There were no eval examples, so its accuracy is not known."]
+    if rates["n"]:
+        lines = [
+            f"Measured at packaging, {_text(standing.caption)}, with the bank it was trained with. "
+            "Eval examples may also have guided training.",
+            "\n| Score | Value |\n|---|---|",
+            *(f"| {title} | {rates[key]:.1%} |" for key, title in _SCORES.items() if rates[key] is not None),
+        ]
+    broken = len(standing.broken_pins)
+    if figures.as_packaged:
+        scores, broken = figures.as_packaged
+        if scores.n:
+            lines.append(
+                "\nIts scenarios, descriptions or values were changed after training. "
+                f"With those in this package, exact match is {scores.exact_match:.1%}."
+            )
+    if standing.pins:
+        lines.append(f"\nIt passes {standing.pins - broken:,} of {plural(standing.pins, 'must-pass example')}.")
+    return lines
 
 
 def _text(words: str) -> str:

@@ -12,9 +12,10 @@ from safetensors import SafetensorError, safe_open
 from raf_core.inference.model_folder import BANK, MANIFEST
 
 CHECKSUMS = "checksums.json"
-_TUNED = ("weights.safetensors", "statistics.safetensors", "encoder.json", "tokenizer.json")
+_QUICK = (MANIFEST, BANK, "weights.safetensors")
+_TUNED = (*_QUICK, "statistics.safetensors", "encoder.json", "tokenizer.json")
 _WITHOUT_CHECKSUMS = {
-    "quick": ("weights.safetensors",),
+    "quick": _QUICK,
     "finetune": (*_TUNED, "index.safetensors"),
     "span-pointer": _TUNED,
 }
@@ -46,7 +47,7 @@ def faulty_files(folder: Path, recipe: str) -> dict[str, str]:
         checksums: dict[str, str | None] = dict(json.loads((folder / CHECKSUMS).read_bytes()))
     except (OSError, ValueError, TypeError):
         present = (path.name for path in folder.glob("*.*"))
-        checksums = dict.fromkeys([MANIFEST, BANK, *_WITHOUT_CHECKSUMS.get(recipe, ()), *present])
+        checksums = dict.fromkeys([*_WITHOUT_CHECKSUMS.get(recipe, [CHECKSUMS]), *present])
     return {
         name: "damaged" if (folder / name).exists() else "missing"
         for name, checksum in checksums.items()

@@ -57,6 +57,7 @@ def write_predictions(
                 "shape_id": shapes[prediction.frame.scenario] if prediction.frame else tables.UNLABELLED,
                 "answer": answer(example.text, prediction.frame),
                 "confidence": float(prediction.confidence),
+                "familiarity": 1.0 if prediction.familiarity is None else float(prediction.familiarity),
                 "gold_shape_id": shapes.get(gold, tables.UNLABELLED),
                 "oracle_answer": answer(example.text, prediction.oracle),
                 "gold_rank": ranking.index(gold) + 1 if gold in ranking else None,

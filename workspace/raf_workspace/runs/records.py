@@ -163,7 +163,7 @@ def read_run(store: Store, db: Connection, id: str | None) -> Run:
     if id is None and active is None:
         if db.scalar(_A_PARSER):
             raise NotFound("No run is active. Activate one on the Runs page, or with `raf run activate RUN`.")
-        raise NotFound("No parser has been trained yet. Press Train, or run `raf train`.")
+        raise NotFound("No parser has been trained yet. Press Train, or run `raf train`; `--live` needs no run.")
     wanted = active if id is None else str(id)
     named = (runs.c.id == number(wanted)) | ((runs.c.name == wanted) & (runs.c.name != ""))
     rows = db.execute(select(runs).where(named)).mappings().all()

@@ -7,15 +7,18 @@ from typing import Any
 
 import streamlit as st
 
+from raf_app.ui.components.address import address_segments
+from raf_app.ui.components.frames import label_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import tell
 from raf_app.ui.components.text import h, note, percent
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, LINE, WARN
-from raf_core.wording import plural
+from raf_workspace.data.phrasings import list_phrasings, off_topic_intents
 from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
-from raf_workspace.runs.records import active_run
+from raf_workspace.runs.standing import counted
+from raf_workspace.status import status
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
 
@@ -24,12 +27,17 @@ _LISTED = 8
 
 
 def show(store: Store) -> None:
-    header("Abstaining", "When the parser gives no frame, because a request is unlike anything it was trained on.")
-    run = active_run(store)
-    if run is None:
-        advice = "Train a parser, then choose here how readily it declines."
-        empty_state("No parser yet", advice, ("Go to Train", "train"), icon="do_not_disturb_on")
+    actions = header("Abstaining", "When the parser gives no frame, because a request is unlike any that it knows.")
+    here = status(store)
+    if not (here.bank or list_phrasings(store)):
+        advice = "Add a scenario or an example, then choose here how readily the parser declines."
+        empty_state("No parser yet", advice, ("Build a scenario", "scenarios?view=new"), icon="do_not_disturb_on")
         return
+    run = here.active_run
+    if run:
+        with actions:
+            parser = address_segments("Parser", "parser", {"run": f"Run {run.id}", "live": "Live parser"})
+        run = run if parser == "run" else None
     saved, job = parser_settings(store).threshold, trade_off_job(store, run)
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         choices = sorted({*_THRESHOLDS, saved})
@@ -40,36 +48,51 @@ def show(store: Store) -> None:
             tell(f"The Playground, commands and new packages now use a threshold of {percent(threshold)}.")
             st.rerun()
     with st.container():
-        job_panel(store, job, f"Trying {run.title} on good and off-topic requests")
+        job_panel(store, job, f"Trying {f'run {run.id}' if run else 'the live parser'} on good and off-topic requests")
     if job.state == "done":
         _trade_off(TradeOff.of(job), choices, threshold)
     _off_topic(store)
 
 
 def _trade_off(trade: TradeOff, choices: Sequence[float], threshold: float) -> None:
-    now = trade.at(threshold)
+    now, always = trade.at(threshold), trade.at(0).exact_match
+    good = _counted(trade.good, "eval example" if trade.split == "eval" else "left-out train example")
+    gain = (
+        ""
+        if now.exact_match is None or always is None
+        else f"{100 * (now.exact_match - always):+.1f} points by declining"
+    )
     stats(
         [
-            ("Good requests declined", percent(now.good_declined), f"of {plural(len(trade.good), 'eval row')}"),
-            ("Others declined", percent(now.others_declined), f"of {plural(len(trade.others), 'off-topic request')}"),
-            ("EM when it answers", percent(now.exact_match), f"{percent(trade.at(0).exact_match)} if it always does"),
+            ("Good requests declined", percent(now.good_declined), f"of {good}"),
+            ("Others declined", percent(now.others_declined), f"of {_counted(trade.others, 'off-topic request')}"),
+            ("Right, of those answered", percent(now.exact_match), gain),
         ]
     )
     if not trade.good:
-        st.info("There are no eval rows, so the cost of a threshold is unknown. Hold some out on the Train page.")
+        st.info(f"There are no {trade.split} examples, so the cost of a threshold is unknown. Add some on Data.")
+    elif (best := trade.best(choices)) is not None:
+        note(f"A threshold of {percent(best)} parts these good and off-topic requests best.")
     st.plotly_chart(_figure(trade, choices, threshold), config={"displayModeBar": False}, height=260)
     left, right = st.columns(2, gap="medium")
     with left:
         section("Good requests that it declines", "Train examples like these would bring them in.")
-        _listing([probe for probe in trade.good if probe.familiarity < threshold])
+        _listing([probe for probe in trade.good if probe.is_declined(threshold)])
     with right:
-        section("Others that it answers", "Raise the threshold, or teach it an intent for unsupported requests.")
-        _listing([probe for probe in trade.others if probe.familiarity >= threshold])
+        section("Others that it answers", "Raise the threshold, or add them to an off-topic intent.")
+        _listing([probe for probe in trade.others if not probe.is_declined(threshold)])
+
+
+def _counted(probes: Sequence[Probe], noun: str) -> str:
+    return counted(len(probes), sum(probe.count for probe in probes), noun)
 
 
 def _listing(probes: Sequence[Probe]) -> None:
     rows = [
-        [link_html(f"<bdi>{h(probe.text)}</bdi>", "playground", text=probe.text), percent(probe.familiarity)]
+        [
+            link_html(f'<bdi class="raf-typed">{h(probe.text)}</bdi>', "playground", text=probe.text),
+            percent(probe.familiarity),
+        ]
         for probe in sorted(probes, key=lambda probe: -probe.familiarity)[:_LISTED]
     ]
     if rows:
@@ -101,7 +124,11 @@ def _figure(trade: TradeOff, choices: Sequence[float], threshold: float) -> dict
 
 
 def _off_topic(store: Store) -> None:
-    with st.expander("The requests that should be declined"), st.form("off-topic", border=False):
+    section("Off-topic intents", "The parser learns to decline their examples. Mark an intent so on its own page.")
+    links = [link_html(label_html(intent), "label", label=intent) for intent in off_topic_intents(store)]
+    none = link_html("None yet. See the intents", "scenarios", view="labels")
+    st.html(f'<div class="raf-line">{"".join(links) or none}</div>')
+    with st.expander("More requests that should be declined"), st.form("off-topic", border=False):
         note("One a line. They are only measured, never trained on. Domains that the run leaves out are tried too.")
         typed = st.text_area(
             "Off-topic requests", "\n".join(off_topic(store)), height=240, label_visibility="collapsed"

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.clickable import Click
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, meter_html, showing_errors, table_html
+from raf_app.ui.components.layout import empty_state, header, showing_errors
 from raf_app.ui.components.notices import tell
-from raf_app.ui.components.text import ago, h, md, tag_html
-from raf_app.ui.navigation import link_button, link_html
+from raf_app.ui.components.text import md
+from raf_app.ui.navigation import link_button
 from raf_app.ui.views.runs.comparison import show_comparison
-from raf_core.wording import plural
-from raf_workspace.data.examples import ExampleFilter, count_examples
-from raf_workspace.evaluation.outcomes import broken_pins
-from raf_workspace.evaluation.scoring import queue_evaluation
-from raf_workspace.jobs.queue import list_jobs
+from raf_app.ui.views.runs.importing import show_importer
+from raf_app.ui.views.runs.listing import show_listing
+from raf_workspace.evaluation.scoring import LIVE, keep_scored, queue_catching_up, scoring_job
 from raf_workspace.runs.records import Run, activate_run, delete_run, get_run, list_runs, rename_run
+from raf_workspace.status import status
 from raf_workspace.storage.store import Store
 
 _SHOWN = 6
@@ -25,55 +24,37 @@ _SHOWN = 6
 
 def show(store: Store) -> None:
     actions = header("Runs", "Every parser that you have trained, and whether a change helped.")
-    runs = list_runs(store)
-    if not runs:
+    here, runs = status(store), list_runs(store)
+    if not runs and not here.intents:
         advice = "Each time you train, the result is kept as a run. With two, you can see what your edits changed."
         empty_state("No runs yet", advice, ("Go to Train", "train"), icon="compare_arrows")
         return
     with actions:
-        link_button("Train another", "train")
-    first, pins = page_start(len(runs), "runs", _SHOWN), count_examples(store, ExampleFilter(pinned=True))
-    columns = ["Run", "Trained", ">Train rows", ">EM on eval", "Must-pass examples", ">"]
-    click = clickable(table_html(columns, [_row(store, run, pins) for run in runs[first : first + _SHOWN]]), "runs")
+        if st.button("Import predictions"):
+            show_importer(store)
+        link_button("Train another" if runs else "Train", "train")
+    first = page_start(len(runs), "runs", _SHOWN)
+    click = show_listing(store, here, runs[first : first + _SHOWN])
     pager(len(runs), "runs", _SHOWN)
     with st.container(), showing_errors():
-        if click and click.action == "activate":
-            activate_run(store, click.value)
-            tell(f"{get_run(store, click.value).title} is now the active run.")
-            st.rerun()
-        elif click and click.action == "check":
-            queue_evaluation(store, click.value)
-        elif click:
-            (_rename if click.action == "rename" else _delete)(store, get_run(store, click.value))
+        if click:
+            _act(store, click)
+        if here.active_run:
+            keep_scored(store, here.active_run)
+    job = scoring_job(store)
     with st.container():
-        # A comparison queues a job for each run, and the older of the two goes first.
-        jobs = list_jobs(store, kind="evaluate", limit=2)
-        job_panel(store, next((job for job in reversed(jobs) if job.active), jobs[0] if jobs else None), "Scoring")
-    show_comparison(store, runs)
+        job_panel(store, job, "Scoring")
+    show_comparison(store, runs, scoring=job is not None and job.active)
 
 
-def _row(store: Store, run: Run, pins: int) -> list[str]:
-    buttons = "" if run.active else button_html("Activate", "activate", run.id)
-    buttons += button_html("Rename", "rename", run.id, icon="edit")
-    buttons += button_html("Delete", "delete", run.id, icon="delete")
-    return [
-        f"<b><bdi>{h(run.title)}</bdi></b> {tag_html('active', 'good') if run.active else ''}",
-        f'{ago(run.created)} <span class="raf-muted">· {h(run.options.recipe)}</span>',
-        f"{run.train_rows:,}",
-        meter_html(run.exact_match),
-        _pins(store, run, pins),
-        buttons,
-    ]
-
-
-def _pins(store: Store, run: Run, pins: int) -> str:
-    if not pins:
-        return '<span class="raf-muted" title="Pin examples on the Data page">None pinned</span>'
-    if broken := len(broken_pins(store, run.id)):
-        return link_html(tag_html(f"breaks {broken:,} of {pins:,}", "bad"), "data", pinned=1, run=run.id, correct=0)
-    checked = count_examples(store, ExampleFilter(pinned=True, run=run.id))
-    passed = tag_html(f"passes {checked:,}", "good") if checked else ""
-    return f"{passed} {button_html(f'Check {pins - checked:,}', 'check', run.id)}" if checked < pins else passed
+def _act(store: Store, click: Click) -> None:
+    if click.action == "score":
+        queue_catching_up(store, None if click.value == LIVE else get_run(store, click.value))
+    elif click.action == "activate":
+        tell(f"{activate_run(store, click.value).title} is now the active run.")
+        st.rerun()
+    else:
+        (_rename if click.action == "rename" else _delete)(store, get_run(store, click.value))
 
 
 @st.dialog("Rename the run")
@@ -88,10 +69,8 @@ def _rename(store: Store, run: Run) -> None:
 
 @st.dialog("Delete the run?")
 def _delete(store: Store, run: Run) -> None:
-    st.markdown(
-        f"This deletes the weights and scores of **{md(run.title)}**, which was trained on "
-        f"{plural(run.train_rows, 'row')}. It cannot be undone. Your examples stay as they are."
-    )
+    held = "predictions" if run.imported else "weights and scores"
+    st.markdown(f"This deletes the {held} of **{md(run.title)}**. It cannot be undone. Your examples stay as they are.")
     if run.active:
         st.warning(
             "This is the active run. It can be deleted only if it is the last; otherwise activate another first."

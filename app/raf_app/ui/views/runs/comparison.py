@@ -11,27 +11,33 @@ from raf_app.ui.components.changes import changes_html
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.layout import icon_html, section, stats
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
-from raf_workspace.evaluation.comparison import Comparison, compare_runs, option_differences
-from raf_workspace.evaluation.outcomes import Outcome, unscored
-from raf_workspace.evaluation.scoring import queue_evaluation
-from raf_workspace.jobs.queue import list_jobs
+from raf_workspace.evaluation.comparison import (
+    Comparison,
+    compare_runs,
+    option_differences,
+    queue_comparison,
+    shared_domain,
+)
+from raf_workspace.evaluation.outcomes import Outcome
 from raf_workspace.runs.records import Run
+from raf_workspace.runs.standing import standing
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
 
 _SHOWN = 10
 
 
-def show_comparison(store: Store, runs: Sequence[Run]) -> None:
+def show_comparison(store: Store, runs: Sequence[Run], *, scoring: bool) -> None:
     """``runs`` is newest first."""
-    section("Compare", "Both runs are scored on the same rows, against today's frames.")
+    section("Compare", "Both runs are scored on the same examples, against today's frames.")
     if len(runs) < 2:
-        note("Edit your data and train again. The two runs can then be compared here.")
+        note("With two runs, you can see here what the edits between them fixed and broke.")
         return
     by_id = {run.id: run for run in runs}
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
@@ -40,18 +46,18 @@ def show_comparison(store: Store, runs: Sequence[Run]) -> None:
             for label, name, default in (("Before", "first", runs[1]), ("After", "second", runs[0]))
         )
         split = _pick("Rows", "split", {name: name for name in SPLITS}, "eval", 120)
-        domains = {name: name for name in list_domains(store)}
-        domain = address_select("Domain", "domain", domains, "All domains") if len(domains) > 1 else None
+        domains, shared = {name: name for name in list_domains(store)}, shared_domain(first, second)
+        chosen = address_select("Domain", "domain", domains, shared or "All domains") if len(domains) > 1 else None
+        domain = chosen or shared
     if first.id == second.id:
         note("Choose two different runs.")
         return
-    scoring = bool(list_jobs(store, kind="evaluate", active=True))
-    stamp = (str(store.folder), store.revision(), [unscored(store, run.id, split) for run in (first, second)])
-    result = _compare(store, stamp, first.id, second.id, split, domain)
+    result = _compare(store, [standing(store, run).key for run in (first, second)], first.id, second.id, split, domain)
     with st.container():
         _missing(store, result, (first, second), split, scoring)
-    if result.n:
-        _verdict(result, first, second)
+    if result.verdict is None:
+        return
+    _verdict(result, first, second)
     key = f"{first.id}-{second.id}-{split}-{domain}"
     titles = [
         f"Fixed ({len(result.fixed):,})",
@@ -60,9 +66,9 @@ def show_comparison(store: Store, runs: Sequence[Run]) -> None:
     ]
     fixed, broken, edits = st.tabs(titles)
     with fixed:
-        _examples([old for old, _ in result.fixed], first, f"fixed-{key}", f"{second.title} fixes no example.")
+        _examples([old for old, _ in result.fixed], first, f"fixed-{key}", f"Run {second.id} fixes no example.")
     with broken:
-        _examples([new for _, new in result.broken], second, f"broken-{key}", f"{second.title} breaks no example.")
+        _examples([new for _, new in result.broken], second, f"broken-{key}", f"Run {second.id} breaks no example.")
     with edits:
         _edits(store, first, second, result.changes.total)
 
@@ -78,38 +84,43 @@ def _compare(_store: Store, stamp: object, first: str, second: str, split: str, 
 
 
 def _missing(store: Store, result: Comparison, runs: Sequence[Run], split: str, scoring: bool) -> None:
+    left_out = plural(result.unscored, f"{split} example")
     if not (result.n or result.unscored):
         with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"There are no annotated {split} rows to compare the runs on.")
+            note(f"There are no annotated {split} examples to compare the runs on.")
             link_button("Hold some out on the Data page", "data")
-    elif result.unscored and not scoring:
+    elif result.verdict and result.unscored:
+        note(f"Left out: {left_out} with no imported prediction.")
+    elif result.unscored:
         with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"Left out: {plural(result.unscored, f'{split} row')} that one of the runs has not parsed yet.")
-            if st.button("Score both runs", type="secondary" if result.n else "primary"):
-                for run in runs:
-                    if unscored(store, run.id, split):
-                        queue_evaluation(store, run.id, split)
-                st.rerun()
+            note(f"No result yet: one of the runs has no prediction for {left_out}.")
+            score = doing(queue_comparison, store, runs, split)
+            st.button("Score both runs", type="primary", disabled=scoring, on_click=score)
 
 
 def _verdict(result: Comparison, first: Run, second: Run) -> None:
     assert result.difference is not None and result.low is not None and result.high is not None
     interval = f"95% interval {100 * result.low:+.1f} to {100 * result.high:+.1f}"
+    repeats = f"; {result.n:,} with repeats" if result.n != result.examples else ""
     stats(
         [
-            ("Exact match before", percent(result.first), first.title),
-            ("Exact match after", percent(result.second), second.title),
+            ("Exact match before", percent(result.first), f"Run {first.id}"),
+            ("Exact match after", percent(result.second), f"Run {second.id}"),
             ("Difference, in points", f"{100 * result.difference:+.1f}", interval),
-            ("Rows", f"{result.n:,}", f"{len(result.fixed):,} fixed, {len(result.broken):,} broken"),
+            (
+                "Examples",
+                f"{result.examples:,}",
+                f"{len(result.fixed):,} fixed, {len(result.broken):,} broken{repeats}",
+            ),
         ]
     )
-    caveat = "The interval covers the choice of rows, not the luck of training."
+    caveat = "The interval covers the choice of examples, not the luck of training."
     if result.verdict == "better":
-        icon, title = "trending_up", f"{second.title} is better on these rows."
+        icon, title = "trending_up", f"Run {second.id} is better, beyond chance."
     elif result.verdict == "worse":
-        icon, title = "trending_down", f"{second.title} is worse on these rows."
+        icon, title = "trending_down", f"Run {second.id} is worse, beyond chance."
     else:
-        icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. More rows would narrow it."
+        icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. Add examples to narrow it."
     st.html(f'<div class="raf-banner">{icon_html(icon)}<div><b>{h(title)}</b><p>{caveat}</p></div></div>')
 
 
@@ -138,6 +149,9 @@ def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> 
 
 
 def _edits(store: Store, first: Run, second: Run, total: int) -> None:
+    if first.imported or second.imported:
+        note("Imported predictions were not made from this workspace's data, so no edits lie between.")
+        return
     if differences := option_differences(first, second):
         told = (f"{name} {before} → {after}" for name, (before, after) in differences.items())
         note(f"They were also trained differently: {'; '.join(told)}.")

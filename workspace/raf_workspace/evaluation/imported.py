@@ -1,0 +1,173 @@
+"""Runs made of another parser's predictions, which are matched to examples by their text."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, same_frame
+from raf_core.inference.model_folder import damaged
+from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import listed, plural, quoted
+from raf_workspace.data.examples import ExampleFilter, StoredExample, list_examples
+from raf_workspace.data.labels import list_labels, match_labels
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.runs.records import IMPORTED, Run, TrainOptions, check_name, get_run
+from raf_workspace.runs.saving import save_run
+from raf_workspace.storage.litter import scratch
+from raf_workspace.storage.store import Store, explained
+
+_FILE = "predictions.json"
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the other parser said of a text. No ``frame`` means that it declined."""
+
+    text: str
+    frame: Frame | None
+    confidence: float
+
+
+@dataclass(frozen=True)
+class ImportedRun:
+    """``matched`` counts, by split, the examples that it has a prediction for; ``unmatched`` the file's other texts."""
+
+    run: Run
+    matched: dict[str, int]
+    unmatched: int
+    notes: list[str]
+
+    @property
+    def summary(self) -> str:
+        splits = listed([plural(count, f"{split} example") for split, count in self.matched.items()])
+        return f"{self.run.title} has predictions for {splits}."
+
+
+def import_predictions(
+    store: Store,
+    path: str | PathLike[str],
+    name: str,
+    *,
+    columns: Mapping[str, str] | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    skip_invalid: bool = False,
+    on_progress: OnProgress = ignore_progress,
+) -> ImportedRun:
+    """Read predictions as an import reads examples. Besides its roles, ``columns`` may name a ``confidence``."""
+    from raf_core.formats import read_paths  # Slow to import, and scoring does not need it.
+
+    if not (name := check_name(name)):
+        raise WorkspaceError("Predictions need a name, such as that of the parser that made them.")
+    roles = {"meta" if role == "confidence" else role: column for role, column in (columns or {}).items()}
+    read = read_paths([path], format=format, columns=roles, encoding=encoding, on_progress=on_progress)
+    if read.rejected and not skip_invalid:
+        where = " ".join(map(str, read.rejected[:_LISTED]))
+        raise WorkspaceError(f"{plural(len(read.rejected), 'row')} cannot be read. Correct or skip them. {where}")
+    on_progress(Progress("Matching the examples"))
+    known, said = [info.label for info in list_labels(store)], read.contents.examples
+    # Where a text has several predictions, its commonest comes last, and so stays.
+    answers = {
+        row.text: Answer(row.text, row.frame and match_labels(row.frame, known), _confidence(row, columns or {}))
+        for row in sorted(said, key=lambda row: row.count)
+    }
+    if not any(answer.frame for answer in answers.values()):
+        raise WorkspaceError("The file has utterances but no predictions. Name the column that holds them.")
+    rows, predictions = _match(list(answers.values()), list_examples(store, ExampleFilter(labelled=True)))
+    if not rows:
+        raise WorkspaceError(
+            f"None of the file's {plural(len(answers), 'utterance')}, such as {quoted(said[0].text)}, is an annotated "
+            "example here. Import the annotated examples first, or name the column that holds the text."
+        )
+    run = _save(store, name, list(answers.values()), rows, predictions)
+    keys = {text_key(row.text) for row in rows}
+    unmatched = sum(text_key(text) not in keys for text in answers)
+    repeated = sum(times > 1 for times in Counter(row.text for row in said).values())
+    notes = {
+        f"Skipped as invalid: {plural(len(read.rejected), 'row')}.": read.rejected,
+        f"Matching no annotated example yet: {plural(unmatched, 'utterance')}.": unmatched,
+        f"With several predictions, of which the commonest is kept: {plural(repeated, 'utterance')}.": repeated,
+        "Every prediction equals the annotation. If the file holds both, name the predictions' column.": all(
+            same_frame(row.text, row.frame, each.frame) for row, each in zip(rows, predictions, strict=True)
+        ),
+    }
+    matched = dict(Counter(row.split for row in rows))
+    return ImportedRun(run, matched, unmatched, [note for note, applies in notes.items() if applies])
+
+
+def answered(run: Run, rows: Sequence[StoredExample]) -> tuple[list[StoredExample], list[Prediction]]:
+    """Those of the rows that an imported run has a prediction for, with the predictions."""
+    try:
+        written = json.loads((run.folder / _FILE).read_bytes())
+        answers = [Answer(text, frame and Frame.from_dict(frame), sure) for text, frame, sure in written]
+    except (OSError, ValueError, TypeError) as error:
+        raise damaged(run.folder, error) from error
+    return _match(answers, rows)
+
+
+def _match(answers: Sequence[Answer], rows: Sequence[StoredExample]) -> tuple[list[StoredExample], list[Prediction]]:
+    """By the very text; failing that, by the text apart from case and whitespace."""
+    exactly, loosely = {each.text: each for each in answers}, {text_key(each.text): each for each in answers}
+    matched, predictions = [], []
+    for row in rows:
+        answer = exactly.get(row.text) or loosely.get(text_key(row.text))
+        if answer is None or len(old := _places(answer.text)) != len(new := _places(row.text)):
+            continue
+        frame = answer.frame and (answer.frame if old == new else _moved(answer.frame, old, new))
+        candidates = (Candidate(frame, 0.0, answer.confidence),) if frame else ()
+        matched.append(row)
+        predictions.append(Prediction(row.text, candidates, answer.confidence, np.empty(0)))
+    return matched, predictions
+
+
+def _places(text: str) -> list[int]:
+    return [place for place, character in enumerate(text) if not character.isspace()]
+
+
+def _moved(node: Frame, old: Sequence[int], new: Sequence[int]) -> Frame:
+    """The frame over a text that is spaced differently. ``old`` and ``new`` are the two texts' ``_places``."""
+    node = replace(node, children=tuple(_moved(child, old, new) for child in node.children))
+    if node.start is None or node.end is None:
+        return node
+    covered = [there for here, there in zip(old, new, strict=True) if node.start <= here < node.end]
+    return replace(node, start=covered[0], end=covered[-1] + 1) if covered else replace(node, start=0, end=0)
+
+
+def _confidence(row: Example, columns: Mapping[str, str]) -> float:
+    if "confidence" not in columns or not row.meta:
+        return float(row.frame is not None)
+    written = next(iter(row.meta.values()))
+    try:
+        if 0 <= (confidence := float(written)) <= 1:
+            return confidence
+    except (TypeError, ValueError):
+        pass
+    raise WorkspaceError(f"The confidence {written!r} of {quoted(row.text)} must be a number from 0 to 1.")
+
+
+def _save(
+    store: Store, name: str, answers: Sequence[Answer], rows: Sequence[Example], predictions: Sequence[Prediction]
+) -> Run:
+    record: dict[str, Any] = {
+        "name": name,
+        "revision": store.revision(),
+        "options": asdict(TrainOptions(IMPORTED.name, activate=False, name=name)),
+        "scenarios": len({answer.frame.scenario for answer in answers if answer.frame}),
+    }
+    untrained = {"encoder": "", "device": "", "settings": {}, "seconds": 0, "train_rows": 0, "curve": []}
+    with explained(store.folder), scratch(store, "predictions") as folder:
+        written = [[each.text, each.frame and each.frame.to_dict(), each.confidence] for each in answers]
+        (folder / _FILE).write_text(json.dumps(written), encoding="utf-8")
+        id = save_run(store, folder, record | untrained, rows, predictions, strict=None, activate=False)
+    return get_run(store, id)
