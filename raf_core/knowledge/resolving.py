@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, extent
 from raf_core.data.slots import SlotSpec
-from raf_core.data.words import WordCutter
+from raf_core.data.words import Span, WordCutter
 from raf_core.errors import KnowledgeError
 from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
 from raf_core.knowledge.matching import pattern_spans
-from raf_core.knowledge.typed_spans import typed_spans
+from raf_core.knowledge.typed_spans import typed_spans, widened
 from raf_core.knowledge.typed_values import read_datetime, read_duration, read_number
 from raf_core.wording import quoted
 
@@ -43,10 +43,29 @@ def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
 
 def resolve_frame(frame: Frame, text: str, slots: Mapping[str, SlotSpec], now: datetime) -> Frame:
     """The frame with a ``value`` on each leaf that resolves. Other leaves keep whatever value they came with."""
-    if not frame.is_leaf:
-        return replace(frame, children=tuple(resolve_frame(child, text, slots, now) for child in frame.children))
-    value = resolve(slots[frame.label], frame.text_in(text), now) if frame.label in slots else None
-    return frame if value is None else replace(frame, value=value)
+    spans = [span for leaf in frame.leaves() if (span := extent(leaf))]
+
+    def resolved(node: Frame) -> Frame:
+        if not node.is_leaf:
+            return replace(node, children=tuple(map(resolved, node.children)))
+        spec, span = slots.get(node.label), extent(node)
+        value = resolve(spec, _meant(text, span, spec, spans), now) if spec and span else None
+        return node if value is None else replace(node, value=value)
+
+    return resolved(frame) if slots else frame
+
+
+def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
+    """A typed leaf that stops short, at the "twenty" of "twenty two", must not come out as 20.
+
+    It is read with the rest of its expression, unless another leaf has a share in that.
+    """
+    words = text[span[0] : span[1]]
+    if spec.type == "text" or not words or _listed(spec, words):
+        return words
+    start, end = widened(text, *span, spec.type)
+    shared = any(first < end and start < last for first, last in leaves if (first, last) != span)
+    return words if shared else text[start:end]
 
 
 def allows(spec: SlotSpec, words: str) -> bool:

@@ -14,59 +14,79 @@ GUESS = 0.5
 
 PREPOSITIONS = ("at", "on", "for", "by", "until", "till", "from", "to", "around", "before", "after", "in", "of")
 
+# In these patterns "~" stands for any run of whitespace.
 _UNIT = "one|two|three|four|five|six|seven|eight|nine"
 _TEEN = "ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-_SMALL = rf"(?:{_TENS}(?:[ -](?:{_UNIT})\b)?|{_TEEN}|{_UNIT}|zero)\b"
-_SCALE = r"(?:hundred|thousand|million|billion|dozen)\b"
-_HALF = r"(?: and a (?:half|quarter)\b)"
+_HYPHEN = r"(?:\s*-\s*|~)"
+_SMALL = rf"(?:{_TENS}(?:{_HYPHEN}(?:{_UNIT})\b)?|{_TEEN}|{_UNIT}|zero|n[ao]ught)\b"
+_SCALE = r"(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore)s?\b"
+_DIGITS = r"(?:\d{1,3}(?:\s\d{3}){1,4}(?![\d:])|\d+(?:[.,/]\d+){0,6})(?:[e^][+-]?\d+)?"
+_WHOLE = (
+    rf"(?:{_DIGITS}|{_SMALL}|(?:half~)?a(?=~{_SCALE}))(?:{_HYPHEN}{_SCALE}(?:~(?:and~)?(?:{_SMALL}|\d+(?=~{_SCALE})))?)*"
+    rf"(?:~point(?:~(?:{_SMALL}|oh\b|\d+))+)?"
+)
+_NTH = (
+    r"third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)tie)th"
+)
+_PART = rf"(?:half|halves|(?:quarter|(?:{_TENS}{_HYPHEN})?(?:{_NTH})|(?:hundred|thousand|[mb]illion|trillion)th)s?)\b"
+_HALF = r"(?:~and~(?:a~)?(?:half|quarter)\b)"
 _NUMBER = (
-    rf"(?:(?:\d+(?:[.,/]\d+)*|{_SMALL}|(?:half )?a(?= {_SCALE}))(?: {_SCALE}(?: (?:and )?{_SMALL})?)*"
-    rf"(?: point(?: (?:{_UNIT}|zero)\b)+|{_HALF})?|a couple\b)"
+    rf"(?:(?:{_WHOLE}(?:\s?[¼-¾⅐-⅞]|(?:~and~(?:an?|{_SMALL}))?{_HYPHEN}{_PART}|~(?:over|out~of)~{_WHOLE})?"
+    rf"|an?~{_PART})(?:~{_SCALE})?|[¼-¾⅐-⅞]|a~couple\b)"
 )
-_PERIOD = r"(?:(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|fortnight|month|year)s?\b|(?<=\d)[hms](?![a-z]))"
-_LENGTH = rf"(?:{_NUMBER}(?: of| more)?|half(?: an?)?|(?:a )?quarter(?: of an)?|an?(?: few| half)?)[ -]?{_PERIOD}"
-_DURATION = rf"{_LENGTH}(?:(?:,? and |,? )?{_LENGTH})*{_HALF}?"
-_ORDINAL = (
-    r"(?:\d\d?(?:st|nd|rd|th)|(?:(?:twen|thir)ty[ -])?(?:first|second|third|(?:four|fif|six|seven|eigh|nin)th)"
-    r"|(?:ten|eleven|twelf|(?:thir|four|fif|six|seven|eigh|nine)teen|twentie|thirtie)th)\b"
+_PERIOD = r"(?:(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|fortnight|month|year)s?\b|(?<=\d)[hmsdw](?![a-z]))"
+_LENGTH = (
+    rf"(?:(?:{_WHOLE}{_HALF}?|a~couple)(?:~of|~more)?|half(?:~an?)?|(?:a~|three~)?quarters?(?:~of~an)?"
+    rf"|an?(?:~few|~half)?){_HYPHEN}?{_PERIOD}"
 )
+_DURATION = rf"{_LENGTH}(?:(?:,?~and~|,?\s*){_LENGTH}){{0,4}}{_HALF}?"
+_ORDINAL = rf"(?:\d\d?(?:st|nd|rd|th)|(?:(?:twen|thir)ty{_HYPHEN})?(?:first|second|{_NTH}))\b"
 _MONTH = (
     r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
     r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b"
 )
-_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|tues?|thurs?|fri|weekends?|weekdays?)\b"
+_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|mon|tues?|weds?|thu|thurs?|fri|weekends?|weekdays?)\b"
 _DAYTIME = r"(?:morning|afternoon|evening|night)s?\b"
+_HOLIDAY = (
+    r"(?:christmas|xmas|easter|thanksgiving|halloween|(?:black|good)~friday|new~year(?:['’]?s)?)(?:~(?:eve|day))?\b"
+    r"|(?:valentine|mother|father|independence|labou?r|memorial|boxing)(?:['’]?s)?~day\b"
+)
 _HOUR = rf"(?:\d\d?(?!\d)|(?:{_UNIT}|ten|eleven|twelve)\b)"
-_CLOCK = rf"{_HOUR}(?:[:.]\d\d(?::\d\d)?| (?:oh (?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
+_CLOCK = rf"{_HOUR}(?:[:.]\d\d(?::\d\d)?|~(?:oh~(?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
+_MERIDIEM = r"(?:\.?\s*(?:[ap]\.m\b\.?|[ap]\s?m\b|o['’\s]?clock\b)|(?<=:\d\d)[ap]\b)"
+_YEAR = r"(?:(?:\s*,\s*|~(?:of~)?)(?:19|20)\d\d\b)"
 _MOMENT = "|".join(
     [
-        rf"(?:in|within) {_DURATION}|{_DURATION} (?:ago|later|from now|from|after|before)\b",
-        rf"(?:half|(?:a )?quarter|{_SMALL}|\d\d?) (?:past|after) {_HOUR}(?: ?[ap]m\b)?|(?:a )?quarter to {_HOUR}",
-        rf"{_CLOCK} ?(?:[ap]\.m\b\.?|[ap] ?m\b|o['’ ]?clock\b|(?=in the {_DAYTIME}|at night|tonight|tomorrow))",
-        r"\d\d?:\d\d(?::\d\d)?|\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?|\d\d?\.\d\d?\.\d{4}",
-        rf"(?:{_MONTH}\.? (?:the )?(?:{_ORDINAL}|\d\d?(?![\d:]))|(?:the )?(?:{_ORDINAL}|\d\d?) (?:of )?{_MONTH})"
-        r"(?:,? \d{4})?",
-        rf"(?:(?:this|next|last|every|coming) )+(?:{_WEEKDAY}|{_DAYTIME}|{_MONTH}|(?:day|week|month|year)\b)",
-        rf"{_WEEKDAY}(?: the {_ORDINAL})?|(?:in the )?{_DAYTIME}|(?:the )?day (?:after|before)\b",
-        r"(?:today|tomorrow|tonight|yesterday|(?:right )?now|noon|midday|midnight|christmas(?: eve| day)?|easter)\b",
+        rf"(?:in|within)~{_DURATION}|{_DURATION}~(?:ago|later|from|after|before)\b",
+        rf"(?:(?:half|(?:a~)?quarter|{_SMALL}|\d\d?)~(?:past|after)|(?:a~)?quarter~to)~{_HOUR}{_MERIDIEM}?",
+        rf"(?:{_CLOCK}|\d{{3,4}}){_MERIDIEM}|{_CLOCK}(?=~(?:in~the~{_DAYTIME}|at~night|tonight|tomorrow))",
+        r"\d\d?:\d\d(?::\d\d)?|\d{1,4}[-/.](?:\d\d?|[a-z]{3})[-/.]\d{1,4}|\d\d?/\d\d?",
+        rf"{_MONTH}[-.,]?\s*(?:the~)?(?:{_ORDINAL}|\d\d?(?![\d:])){_YEAR}?",
+        rf"(?:the~)?(?:{_ORDINAL}|\d\d?){_HYPHEN}(?:(?:day~)?of~)?{_MONTH}{_YEAR}?",
+        r"(?:the~)?(?:(?:this|next|last|every|coming|following|previous|past)~)+"
+        rf"(?:{_WEEKDAY}|{_DAYTIME}|{_MONTH}|{_HOLIDAY}|(?:day|week|month|year)\b|(?=\d))",
+        rf"(?:{_HOLIDAY}){_YEAR}?|{_WEEKDAY}(?:~(?:the~)?{_ORDINAL}(?!~(?:of~)?{_MONTH}))?",
+        rf"(?:in~the~|early~|late~)?{_DAYTIME}|(?:the~)?(?:day~(?:after|before)|end~of(?:~(?:the~)?day)?)\b",
+        r"(?:today|tomorrow|tonight|yesterday|(?:right~)?now|noon|midday|midnight)\b",
     ]
 )
 _START = r"(?:(?<![a-z\d])|(?<=\d)(?=[a-z]))"
 _SOURCES = {
-    "number": rf"(?:(?<![\w-])-|\bminus )?(?:(?<!\d)(?=\d)|(?<![a-z])){_NUMBER}",
+    "number": rf"(?:(?<![\w-])-|\b(?:minus|negative)~)?(?:(?<!\d)(?=\d)|(?<![a-z])){_NUMBER}",
     "duration": _START + _DURATION,
     "moment": rf"{_START}(?:{_MOMENT})",
-    "bare hour": rf"\b(?:at|for|by|until|till|around) (?P<span>{_CLOCK})(?![ -]?{_PERIOD}|[.,]?\d)",
-    "bare date": rf"\b(?:on|in|for|by|until) (?P<span>the {_ORDINAL}|{_MONTH})",
-    "joint": r"[ ,]*(?:(?:at|on|of|by|around|for) )?",
-    "preposition": r"\b(?:at|on|for|by|until|till|around) \Z",
+    "bare hour": rf"\b(?:at|for|by|until|till|around)~(?P<span>{_CLOCK})(?!{_HYPHEN}?{_PERIOD}|[.,]?\d)",
+    "bare date": rf"\b(?:on|in|for|by|until)~(?P<span>the~{_ORDINAL}|{_MONTH})",
+    "joint": r"[\s,]*(?:(?:at|on|of|by|around|for)~)?",
+    "preposition": r"\b(?:at|on|for|by|until|till|around)~\Z",
 }
 
 
 @cache
 def _compiled(name: str) -> re.Pattern[str]:
-    return re.compile(_SOURCES[name].replace("[ ", "[\\s").replace("’ ]", "’\\s]").replace(" ", r"\s"), re.IGNORECASE)
+    return re.compile(_SOURCES[name].replace("~", r"\s+"), re.IGNORECASE)
 
 
 def typed_spans(text: str, slot_type: str) -> Iterator[tuple[int, int, float]]:
@@ -74,14 +94,24 @@ def typed_spans(text: str, slot_type: str) -> Iterator[tuple[int, int, float]]:
 
     Some annotate "at 7 pm" and some "7 pm", so a time or a duration is also given with its preposition.
     """
-    if slot_type == "datetime":
-        spans = _datetimes(text)
-    else:
-        spans = [(*match.span(), 1.0) for match in _compiled(slot_type).finditer(text)]
-    for start, end, strength in spans:
+    for start, end, strength in _spans(text, slot_type):
         yield start, end, strength
         if slot_type != "number" and (lead := _compiled("preposition").search(text, max(0, start - 8), start)):
             yield lead.start(), end, strength
+
+
+def widened(text: str, start: int, end: int, slot_type: str) -> tuple[int, int]:
+    """The span, together with the rest of any expression of the type that it holds only a part of."""
+    for first, last, strength in _spans(text, slot_type):
+        if strength == 1 and first < end and start < last:
+            start, end = min(start, first), max(end, last)
+    return start, end
+
+
+def _spans(text: str, slot_type: str) -> list[tuple[int, int, float]]:
+    if slot_type == "datetime":
+        return _datetimes(text)
+    return [(*match.span(), 1.0) for match in _compiled(slot_type).finditer(text)]
 
 
 def _datetimes(text: str) -> list[tuple[int, int, float]]:

@@ -11,6 +11,7 @@ import math
 import re
 import threading
 import unicodedata
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -165,11 +166,12 @@ def _pieces(model: str, text: str, now: datetime = datetime(2000, 1, 1)) -> list
 
 @cache
 def _model(name: str) -> Any:
-    if name == "datetime":
+    # Python warns of the library's source as it compiles it.
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
         from recognizers_date_time import DateTimeRecognizer
+        from recognizers_number import NumberRecognizer
 
+    if name == "datetime":
         return DateTimeRecognizer("en-us", lazy_initialization=False).get_datetime_model()
-    from recognizers_number import NumberRecognizer
-
     recognizer = NumberRecognizer("en-us", lazy_initialization=False)
     return recognizer.get_number_model() if name == "number" else recognizer.get_ordinal_model()

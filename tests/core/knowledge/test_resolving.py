@@ -104,6 +104,18 @@ def test_a_value_from_another_tool_stays_where_nothing_resolves():
     assert [leaf.value for leaf in resolved.leaves()] == [2, {"code": 1}]
 
 
+def test_a_leaf_that_stops_short_is_read_with_the_rest_unless_another_leaf_has_that():
+    slots = {"SL:n": SlotSpec("number"), "SL:t": SlotSpec("datetime")}
+
+    def values(text, *leaves):
+        frame = Frame("IN:A", tuple(Frame(label, (), start, end) for label, start, end in leaves))
+        return [leaf.value for leaf in resolve_frame(frame, text, slots, NOW).leaves()]
+
+    assert values("twenty two", ("SL:n", 0, 6)) == [22]
+    assert values("every friday", ("SL:t", 6, 12)) == [None]
+    assert values("friday at 8 pm", ("SL:t", 0, 6), ("SL:t", 10, 14)) == ["2026-03-06", "2026-03-04T20:00:00"]
+
+
 def test_what_a_slot_allows():
     spec = SlotSpec("datetime", pattern=r"W\d\d", phrases={"asap": "now"})
     assert [allows(spec, words) for words in ("ASAP", "w12", "next week", "w12 or so")] == [True, True, True, False]
