@@ -2,34 +2,37 @@
 
 import re
 import sys
+import zipfile
 from pathlib import Path
 
 PYTHON = (3, 11)
-LIBRARIES = {"torch": (2, 11), "transformers": (5, 17)}
-"""The oldest versions that will do. They bring with them all else that training imports."""
 
 
-def lacking() -> str:
+def lacking(job: Path) -> str:
     """What this Python needs and has not, with the cure; empty if nothing."""
     if sys.version_info < PYTHON:
         return f"{sys.executable} is Python {sys.version.split()[0]}. Use Python {PYTHON[0]}.{PYTHON[1]} or later."
+    with zipfile.ZipFile(job) as archive:
+        wanted = [line for line in archive.read("requirements.txt").decode().split() if not _is_met(line)]
+    cure = "Use a Python that has them, or there: pip install " + " ".join(f'"{line}"' for line in wanted)
+    return f"{sys.executable} lacks the training libraries. {cure}" if wanted else ""
+
+
+def _is_met(requirement: str) -> bool:
+    """Whether the library is there, in a version that reaches any lower bound."""
     from importlib import metadata
 
-    wanted = []
-    for name, oldest in LIBRARIES.items():
-        installed = next((library.version for library in metadata.distributions(name=name)), "0")
-        if tuple(map(int, re.findall(r"\d+", installed)[:2])) < oldest:
-            wanted.append(f'"{name}>={oldest[0]}.{oldest[1]}"')
-    if not wanted:
-        return ""
-    return f"{sys.executable} lacks the training libraries. Use a Python that has them, or there: pip install " + (
-        " ".join(wanted)
-    )
+    def numbers(version: str) -> "list[int]":
+        return list(map(int, re.findall(r"\d+", version)[:2]))
+
+    installed = next(iter(metadata.distributions(name=re.split("[<=>]", requirement)[0])), None)
+    return installed is not None and numbers(installed.version) >= numbers(requirement.partition(">=")[2])
 
 
 if __name__ == "__main__":
-    if lacking():
-        sys.exit(f"Error: {lacking()}")
+    own = Path(__file__).resolve().parent
+    if lacking(own):
+        sys.exit(f"Error: {lacking(own)}")
     from raf_core.portable.runner import main
 
-    sys.exit(main(Path(__file__).resolve().parent))
+    sys.exit(main(own))

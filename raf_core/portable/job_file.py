@@ -48,10 +48,27 @@ def write_job(
         archive.write(Path(__file__).with_name("bootstrap.py"), "__main__.py")
         for name, file in files_under(_CODE, _CODE.name).items():
             archive.write(file, name)
+        archive.writestr("requirements.txt", "\n".join(requirements(request)) + "\n")
         archive.writestr(JOB, json.dumps({"request": bare.to_dict(), "origin": origin}))
         for done, (name, file) in enumerate(models.items()):
             on_progress(Progress("Writing the job file", done, len(models)))
             archive.write(file, name, zipfile.ZIP_STORED)
+
+
+def requirements(request: TrainingRequest) -> list[str]:
+    """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
+    slots, phrasings = request.bank.slots.values(), request.bank.phrasings
+    needed = {
+        "torch>=2.11 transformers>=5.17": True,
+        "scipy>=1.14": not find_recipe(request.recipe).tunes_encoder,
+        "rapidfuzz>=3.9": any(slot.phrases for slot in slots),
+        "hassil>=3.13": phrasings,
+        "rstr>=4": any(slot.pattern for slot in slots),
+        "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji<2": any(
+            slot.type != "text" for slot in slots
+        ),
+    }
+    return [library for libraries, is_needed in needed.items() if is_needed for library in libraries.split()]
 
 
 def read_job(path: Path) -> tuple[TrainingRequest, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
-_RECIPES = "live, quick, finetune or span-pointer; else the best for the data and the machine."
+_RECIPES = "live, blend, quick, finetune or span-pointer; else the best for the data."
 RecipeName = Annotated[str | None, typer.Option(metavar="NAME", help=_RECIPES)]
 Preset = Annotated[str | None, typer.Option(metavar="P", help="For finetune and span-pointer.")]
 Encoder = Annotated[str | None, typer.Option(metavar="NAME", help="A hub name or a folder.")]
@@ -105,7 +106,8 @@ def export_job(
     processes: Processes = 1,
     with_encoder: WithEncoder = False,
 ) -> None:
-    """Write a training job that `python JOB.zip RESULT.zip` runs wherever torch and transformers are."""
+    """Write a training job that `python JOB.zip RESULT.zip` runs wherever the training libraries are."""
+    from raf_core.portable.job_file import requirements
     from raf_workspace.runs.job_files import export_job_file
 
     options = _options(
@@ -115,12 +117,13 @@ def export_job(
     options, reason = _choose(store, options, elsewhere=True)
     with progress() as report:
         request = export_job_file(store, path, options, with_encoder=with_encoder, on_progress=report)
-    size = path.stat().st_size
+    size, libraries = path.stat().st_size, requirements(request)
     emit(
-        {"path": str(path), "size": size, "recipe": options.recipe, "reason": reason, "train": len(request.train)},
+        {"path": str(path), "size": size, "recipe": options.recipe, "reason": reason, "requirements": libraries},
         f"Wrote {path} ({size / 1e6:,.1f} MB): {options.recipe} on {plural(len(request.train), 'example')}.",
         *filter(None, [reason]),
-        f"Run `python {path.name} result.zip` on the other machine, then `raf run import result.zip` here.",
+        f"On the other machine: pip install {shlex.join(libraries)}",
+        f"Then run `python {path.name} result.zip` there, and `raf run import result.zip` here.",
     )
 
 

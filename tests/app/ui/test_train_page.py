@@ -12,14 +12,13 @@ from raf_core import Parser
 from raf_core.portable.runner import run
 from raf_core.progress import ignore_progress
 from raf_workspace.data.edits import add_example
+from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.runs.records import activate_run, get_run, list_runs
 from raf_workspace.runs.training import queue_training, train
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.machines import wait_for
 from tests.workspace.contents import annotated
-
-pytest_plugins = ["tests.fixtures.machines"]
 
 
 def field(app, label):
@@ -60,6 +59,15 @@ def test_an_update_keeps_what_the_form_shows_and_nothing_else(serve, trained, qu
     app.page.set_viewport_size({"width": 390, "height": 800})
     for place in ("here", "ssh", "file"):
         assert not app.follow("train", where=place).see("1 edit since").spills()
+
+
+def test_scenarios_are_enough_and_the_page_says_which_recipe_and_why(serve, store, tiny_encoder):
+    add_scenarios(store, ["[IN:STOP ]", "[IN:GET_WEATHER [SL:LOCATION ] ]"])
+    app = serve(store.folder, "train").see("2 scenarios").see("live on CPU. With 0 train examples")
+    app.page.get_by_text("Advanced options").click()
+    app.fill("Encoder", str(tiny_encoder)).fill("Settings", "epochs=2").see("or choose live").fill("Settings", "")
+    app.click("Train").see("no edits since Run 1")
+    assert get_run(store).options.recipe == "live"
 
 
 def test_the_papers_recipes_are_trained_and_shipped(serve, filled, tiny_encoder, tmp_path):

@@ -14,8 +14,6 @@ from raf_workspace.runs.records import list_runs
 from raf_workspace.runs.training import remote_log, resume_training, train
 from tests.fixtures.machines import write_script
 
-pytest_plugins = ["tests.fixtures.machines"]
-
 
 class LaptopDied(BaseException):
     """Nothing handles this, as nothing would a power cut."""

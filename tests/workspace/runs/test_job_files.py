@@ -12,8 +12,11 @@ from pathlib import Path
 import pytest
 
 from raf_core import RafError
-from raf_core.portable.bootstrap import LIBRARIES
+from raf_core.data.bank import Bank
+from raf_core.data.slots import SlotSpec
+from raf_core.portable.job_file import requirements
 from raf_core.portable.result_file import is_result
+from raf_core.training.request import TrainingRequest
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example
 from raf_workspace.runs.job_files import export_job_file, import_result
@@ -23,15 +26,15 @@ from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
 from tests.workspace.contents import annotated
 
-pytest_plugins = ["tests.fixtures.machines"]
-
 
 @pytest.fixture(scope="module")
 def quick_result(trained_folder, quick_options, bare_python, tmp_path_factory):
     """The result of a job that goes on from run 1, which the same bytes in any copy of that workspace can take in."""
     home = tmp_path_factory.mktemp("travelled")
     store = Store.open(shutil.copytree(trained_folder, home / "workspace"))
-    export_job_file(store, home / "job.zip", replace(quick_options, encoder=None, parent="1", name="far"))
+    export_job_file(
+        store, home / "job.zip", replace(quick_options, recipe="blend", encoder=None, parent="1", name="far")
+    )
     ended = subprocess.run([bare_python, "job.zip", "result.zip"], cwd=home, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
     assert sorted(path.name for path in home.iterdir()) == ["job.zip", "result.zip", "workspace"]
@@ -43,7 +46,10 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
     code = f"import importlib.util as u; print([name for name in {names} if u.find_spec(name)])"
     assert subprocess.check_output([bare_python, "-P", "-c", code], text=True).strip() == "[]"
     declared = json.dumps(tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text()))
-    assert all(f'"{name}>={major}.{minor},' in declared for name, (major, minor) in LIBRARIES.items())
+    bank = Bank((), slots={"SL:A": SlotSpec("number", False, "x", {"y": "y"})}, phrasings=(("IN:A", "a"),))
+    needed = requirements(TrainingRequest([], [], bank))
+    assert len(needed) == 10
+    assert [line for line in needed if f'"{line}' not in declared] == []
 
 
 def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result, raf):

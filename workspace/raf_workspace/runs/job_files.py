@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from raf_core.errors import ModelError
-from raf_core.portable.job_file import write_job
+from raf_core.portable.job_file import requirements, write_job
 from raf_core.portable.result_file import Result, read_result
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.training.request import TrainingRequest
@@ -90,10 +90,10 @@ def queue_result(store: Store, title: str, content: bytes) -> Job:
 def export_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     shutil.rmtree(kept := _kept(store, "jobs"), ignore_errors=True)
     path, options = kept / f"raf-job-{job.id}.zip", TrainOptions(**job.params["options"])
-    export_job_file(
+    request = export_job_file(
         store, path, options, with_encoder=job.params["with_encoder"], revision=job.revision, on_progress=on_progress
     )
-    return {"size": path.stat().st_size}
+    return {"size": path.stat().st_size, "requirements": requirements(request)}
 
 
 def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:

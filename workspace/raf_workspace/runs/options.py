@@ -9,14 +9,20 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from raf_core.data.frames import SLOT
+from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
+from raf_core.recipes.choice import choose_recipe
+from raf_core.recipes.live.recipe import LIVE
+from raf_core.recipes.quick.recipe import BLEND, QUICK
 from raf_core.recipes.registry import find_recipe
+from raf_core.training.request import DEFAULT_ENCODER
 from raf_core.training.settings import SHAPE, read_pairs
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.examples import ExampleFilter, count_examples
-from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.records import Run, TrainOptions, check_name, check_parses, get_run
+from raf_workspace.runs.records import Run, TrainOptions, active_run, check_name, check_parses, get_run
 from raf_workspace.storage.store import Store
 
 AUTOMATIC = "auto"
@@ -24,18 +30,40 @@ AUTOMATIC = "auto"
 
 
 def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> tuple[TrainOptions, str]:
-    """The options with a recipe, and why that one; no reason is given for a recipe that was asked for."""
+    """The options with a recipe, and why that one; no reason is given for a recipe that was asked for.
+
+    ``elsewhere`` is for training on another machine.
+    """
+    parent = None if options.parent is None else check_parses(get_run(store, options.parent))
+    if parent and not possible_parents([parent]) and options.recipe != parent.options.recipe:
+        afresh = replace(options, parent=None, encoder=options.encoder or parent.encoder)
+        options, reason = choose(store, afresh, elsewhere=elsewhere)
+        return options, f"{reason} {parent.title} has no weights to start from, so only its encoder is kept.".lstrip()
+    if options.recipe == LIVE.name and not options.encoder:
+        active = active_run(store)  # The live parser has the encoder of an active run that did not tune it.
+        return replace(options, encoder=active.encoder if active and not active.recipe.tunes_encoder else None), ""
     if options.recipe != AUTOMATIC:
         return options, ""
-    if options.parent is not None:
-        parent = check_parses(get_run(store, options.parent))
+    if parent:
         return replace(options, recipe=parent.options.recipe), f"It is the recipe of {parent.title}."
-    return replace(options, recipe="quick"), "It is the most accurate recipe that has been measured."
+    if options.settings or options.preset:
+        return replace(options, recipe=QUICK.name), "Settings or a preset were given, and no other recipe."
+    bank = read_bank(store, options.domains)
+    has_slots = any(label.startswith(SLOT) for label in bank.labels)
+    choice = choose_recipe(count_rows(store, options), has_slots=has_slots)
+    if choice.recipe != LIVE.name:
+        return replace(options, recipe=choice.recipe), choice.reason
+    if elsewhere:
+        return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it does not travel."
+    return replace(options, recipe=LIVE.name, encoder=options.encoder or DEFAULT_ENCODER), choice.reason
 
 
-def count_rows(store: Store, options: TrainOptions, split: str = "train") -> int:
-    """How many annotated examples of a split the options' domains have."""
-    filters = (ExampleFilter(split=split, labelled=True, domain=domain) for domain in options.domains or (None,))
+def count_rows(store: Store, options: TrainOptions) -> int:
+    """How many examples the options would train on today."""
+    if options.spis:
+        rows = examples_at(store, store.revision(), splits=("train",), domain=options.domains)
+        return len(sample_spis(rows, options.spis, options.seed))
+    filters = (ExampleFilter(split="train", labelled=True, domain=domain) for domain in options.domains or (None,))
     return sum(count_examples(store, wanted) for wanted in filters)
 
 
@@ -54,10 +82,18 @@ def checked(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> 
         raise ModelError(f"The {recipe.name} recipe trains in one process. Ask for one, or choose another recipe.")
     for domain in options.domains or ():
         check_known_domain(store, domain)
-    if options.parent is None and not count_rows(store, options):
-        raise ModelError("There are no annotated train examples. Import or add some, then train again.")
-    if not any(find_scenarios(store, domain=domain, limit=1).total for domain in options.domains or (None,)):
-        raise ModelError("There are no scenarios to train on. Add one, or an annotated example, then train again.")
+    if elsewhere and recipe is LIVE:
+        raise ModelError("The live recipe takes seconds on this machine, and does not travel. Choose another recipe.")
+    bank = read_bank(store, options.domains, every_split=options.bank == "all")
+    if not (bank.scenarios or bank.phrasings):
+        raise ModelError(
+            "There are no scenarios, no phrasings and no annotated train examples. Add any of them, then train again."
+        )
+    if recipe.needs_rows and not (options.parent or bank.phrasings or count_rows(store, replace(options, spis=None))):
+        raise ModelError(
+            f"There are no annotated train examples or phrasings for the {recipe.name} recipe to learn from. "
+            "Add some, or choose live, which needs only scenarios."
+        )
     encoder = options.encoder
     if encoder and os.path.isdir(Path(encoder).expanduser()):  # noqa: PTH112 (Path.is_dir raises on a very long name)
         encoder = str(Path(encoder).expanduser().resolve())
@@ -79,7 +115,8 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
     if like is None:
         return TrainOptions(recipe or AUTOMATIC, preset)
     was, own = like.options, like.settings.get("preset")
-    recipe = recipe or (was.recipe if like.recipe.tunes_encoder else AUTOMATIC)
+    was_chosen = like.recipe.tunes_encoder or (was.settings and like.recipe is not QUICK)
+    recipe = recipe or (was.recipe if was_chosen else AUTOMATIC)
     fresh = TrainOptions(recipe, preset, seed=was.seed, domain=was.domain, bank=was.bank, spis=was.spis)
     # The recipes that freeze their encoder are interchangeable; one that tunes it has an encoder for each preset.
     is_tuned = like.recipe.tunes_encoder or (recipe != AUTOMATIC and find_recipe(recipe).tunes_encoder)
@@ -92,8 +129,9 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
 
 def possible_parents(runs: Sequence[Run], recipe: str | None = None) -> list[Run]:
     """The runs whose weights a recipe can start from; for None, any recipe."""
-    wanted = "quick" if recipe == AUTOMATIC else recipe
-    return [run for run in runs if not run.imported and wanted in (None, run.options.recipe)]
+    engines = recipe and (QUICK if recipe == AUTOMATIC else find_recipe(recipe)).engines
+    with_weights = (run for run in runs if not run.imported and run.recipe is not LIVE)
+    return [run for run in with_weights if engines in (None, run.recipe.engines)]
 
 
 def with_settings(options: TrainOptions, typed: str, parent: Run | None = None) -> TrainOptions:
@@ -104,11 +142,12 @@ def with_settings(options: TrainOptions, typed: str, parent: Run | None = None) 
 def update_options(active: Run, options: TrainOptions) -> TrainOptions | None:
     """The options, starting from the active run's weights. None where those would bring what was not asked for."""
     like = starting_options(active, active.options.recipe)
-    if options.parent or options.recipe not in (AUTOMATIC, like.recipe):
+    if options.parent or not possible_parents([active], options.recipe):
         return None
     if (options.preset, options.encoder, _shape(options)) != (like.preset, like.encoder, _shape(like)):
         return None
-    return replace(options, recipe=like.recipe, parent=active.id, encoder=None)
+    recipe = like.recipe if options.recipe == AUTOMATIC else options.recipe
+    return replace(options, recipe=recipe, parent=active.id, encoder=None)
 
 
 def _shape(options: TrainOptions) -> dict[str, str]:

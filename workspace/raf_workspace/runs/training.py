@@ -172,7 +172,7 @@ def enter_run(
         "options": asdict(options),
         "seconds": record.seconds if started is None else time.monotonic() - started,
         "train_rows": len(request.train),
-        "scenarios": len(request.bank.scenarios),
+        "scenarios": len(engine.bank.scenarios),
         "scores": scores.to_dict() if scores.n else None,
     }
     folder = scratch_folder(store, job.id) / "model"
@@ -186,8 +186,8 @@ def job_origin(options: TrainOptions, revision: int, request: TrainingRequest) -
 
 def open_result(store: Store, folder: Path, options: TrainOptions) -> Engine:
     """The engine of a model that was trained elsewhere."""
-    if (recipe := read_model_folder(folder)[0].recipe) != options.recipe:
-        raise ModelError(f"The result holds a {recipe!r} model, but its job was for {options.recipe!r}. Run it again.")
+    if (engine := read_model_folder(folder)[0].engine) not in registry.find_recipe(options.recipe).engines:
+        raise ModelError(f"The result holds a {engine!r} model, but its job was for {options.recipe!r}. Run it again.")
     return registry.load_engine(folder, store.cache)
 
 

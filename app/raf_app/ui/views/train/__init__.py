@@ -16,6 +16,7 @@ from raf_app.ui.navigation import link_button, link_html
 from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
 from raf_core.wording import plural
+from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.jobs.queue import SLOW, Job, latest_job
 from raf_workspace.runs.records import Run, list_runs
@@ -31,14 +32,14 @@ def show(store: Store) -> None:
     busy, trained = job is not None and job.active, [run for run in runs if not run.imported]
     # Each part keeps its place whether or not it is drawn, so that starting a job does not rebuild the form.
     with st.container():
-        if here.bank or trained:
+        if here.bank or trained or list_phrasings(store):
             show_start(store, here, trained, busy)
         else:
             empty_state(
                 "Nothing to train on yet",
-                "Training needs annotated train examples. A dozen for each scenario is enough to begin.",
+                "Training needs a scenario or a phrasing. Annotated examples make it better.",
+                ("Add a scenario", "scenarios"),
                 ("Import files", "data?view=import"),
-                ("Write an example", "data?edit=new"),
                 icon="model_training",
             )
     with st.container():

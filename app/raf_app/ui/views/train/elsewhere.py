@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+
 import streamlit as st
 
 from raf_app.ui.components.jobs import job_panel
@@ -57,8 +59,9 @@ def job_file_button(
         queue_job_file(store, options, with_encoder=with_encoder)
         st.rerun()
     job_panel(store, job, "Making the job file")
-    note("It holds the train and eval rows, the settings and the code. Run it wherever torch and transformers are:")
-    st.code("python job.zip result.zip", language="sh")
+    note("It holds the train and eval rows, the settings and the code. Run it on the other machine:")
+    install = f"pip install {shlex.join(job.result['requirements'])}\n" if job and job.state == "done" else ""
+    st.code(f"{install}python job.zip result.zip", language="sh", wrap_lines=True)
 
 
 def show_result_upload(store: Store) -> None:

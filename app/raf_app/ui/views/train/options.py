@@ -53,7 +53,8 @@ def choices(options: TrainOptions) -> list[str]:
     """All that is not the default, in words, for where the form is folded away."""
     said = {
         f"preset {options.preset}": options.preset,
-        f"encoder {options.encoder}": options.encoder,
+        f"encoder {options.encoder}": options.encoder
+        not in (None, RECIPES[options.recipe].preset(options.preset).encoder),
         f"from run {options.parent}": options.parent,
         "eval and test rows' scenarios in the bank": options.bank == "all",
         f"{options.spis} samples per label": options.spis,

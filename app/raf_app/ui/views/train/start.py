@@ -17,6 +17,7 @@ from raf_app.ui.views.train.options import choices, choose_options, form_key
 from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import find_hardware
 from raf_core.wording import listed, plural
+from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.jobs.queue import Job
 from raf_workspace.remote.ssh import Remote
@@ -52,7 +53,8 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
             show_machine(store, hardware, options.encoder if options else None, busy)
     is_long = is_here and options is not None and RECIPES[options.recipe].tunes_encoder
     estimate = latest_estimate(store, options) if options and is_long else None
-    device = hardware.name if is_here else remote.host if remote else "another machine"
+    name = hardware.name if options and RECIPES[options.recipe].needs_rows else "CPU"
+    device = name if is_here else remote.host if remote else "another machine"
     top.html(_plan(store, here, options, device, reason, estimate))
     if options and (made := choices(options)):
         with summary:
@@ -109,6 +111,9 @@ def _plan(
     store: Store, here: Status, options: TrainOptions | None, device: str, reason: str, estimate: Job | None
 ) -> str:
     what = f"{plural(here.train, 'train example')} in {plural(here.bank, 'scenario')}"
+    if not here.train:
+        counts = {"scenario": here.bank, "phrasing": len(list_phrasings(store))}
+        what = listed([plural(count, noun) for noun, count in counts.items() if count] or ["No scenarios"])
     if options and options.domains:
         what = f"{plural(count_rows(store, options), 'train example')} of {listed(options.domains)}"
     if here.active_run:
