@@ -21,6 +21,7 @@ from raf_core.neural.layers import attend, pool
 
 _CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
 _LONGEST = 512  # tokens
+_ROW = 40  # tokens: wider rows pack better, and cost more attention
 _ATTENTION = "raf_attention"
 # These take a mask for each pair of tokens and a position for each token, so texts can share a row.
 _PACKABLE = ("bert", "roberta", "xlm-roberta")
@@ -123,10 +124,7 @@ class Reader(nn.Module):
         texts = [ids for group in groups for ids in group]
         lengths = np.array([len(ids) for ids in texts])
         width = int(lengths.max())
-        if self.packs and lengths.sum() > 32:
-            # Few distinct shapes, because a CPU compiles its bfloat16 kernels for each.
-            width = max(32, -(-width // 16) * 16)
-        starts = _pack(lengths, width) if self.packs else np.arange(len(texts)) * width
+        width, starts = _pack_tightly(lengths) if self.packs else (width, np.arange(len(texts)) * width)
         inputs = np.zeros((3, (starts.max() // width + 1) * width), dtype=np.int64)
         for segment, (ids, start) in enumerate(zip(texts, starts, strict=True), 1):
             inputs[:, start : start + len(ids)] = ids, np.full(len(ids), segment), np.arange(len(ids))
@@ -146,6 +144,17 @@ class Reader(nn.Module):
 def _without_code(config: dict[str, Any]) -> dict[str, Any]:
     """A model folder may come from anywhere, and these keys can name code for transformers to download and run."""
     return {key: value for key, value in config.items() if "_implementation" not in key and key != "auto_map"}
+
+
+def _pack_tightly(lengths: np.ndarray) -> tuple[int, np.ndarray]:
+    """The narrowest width, near ``_ROW``, at which the texts fill a whole number of rows; and ``_pack``'s starts."""
+    total, longest = int(lengths.sum()), int(lengths.max())
+    rows = max(total // max(longest, _ROW), 1)
+    # In steps of four, because a CPU compiles its bfloat16 kernels for each shape.
+    width = total if rows == 1 else -(-total // rows // 4) * 4
+    while (starts := _pack(lengths, width)).max() >= rows * width:
+        width += 4
+    return width, starts
 
 
 def _pack(lengths: np.ndarray, width: int) -> np.ndarray:

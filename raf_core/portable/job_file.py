@@ -61,7 +61,7 @@ def requirements(request: TrainingRequest) -> list[str]:
     needed = {
         "torch>=2.11 transformers>=5.17": True,
         "scipy>=1.14": not find_recipe(request.recipe).tunes_encoder,
-        "rapidfuzz>=3.9": any(slot.phrases for slot in slots),
+        "rapidfuzz>=4.0": any(slot.phrases for slot in slots),
         "hassil>=3.13": phrasings,
         "rstr>=4": any(slot.pattern for slot in slots),
         "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji<2": any(

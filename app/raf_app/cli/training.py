@@ -192,12 +192,13 @@ def _choose(store: Store, options: TrainOptions, elsewhere: bool) -> tuple[Train
 
 def _emit_run(store: Store, run: Run, reason: str = "") -> None:
     from raf_workspace.evaluation.outcomes import broken_pins
+    from raf_workspace.runs.standing import standing
 
-    broken = broken_pins(store, run.id)
+    broken, now = broken_pins(store, run.id), standing(store, run)
     size = f"{plural(run.train_rows, 'example')} and {plural(run.scenarios, 'scenario')}"
     score = "There are no eval rows to score it on; `raf split` holds some out."
-    if run.scores:
-        score = f"Exact match on {plural(run.scores['n'], 'eval row')}: {percent(run.exact_match)}."
+    if now.examples:
+        score = f"Exact match {now.caption}: {percent(now.exact_match)}."
     data = {"run": run.id, "seconds": run.seconds, "active": run.active, "scores": run.scores}
     data |= {"recipe": run.options.recipe, "reason": reason, "device": run.device}
     emit(

@@ -4,6 +4,7 @@ import json
 import shutil
 import socket
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
@@ -77,3 +78,11 @@ def test_a_model_folder_cannot_name_a_kernel_to_download(tiny_encoder, tmp_path,
     (tmp_path / "encoder.json").write_text(json.dumps(saved))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert "someone" not in repr(vars(Reader.blank(tmp_path).model.config))
+
+
+@pytest.mark.parametrize("lengths", [[3], [126, 120], [126, 5, 90, 90, 2], range(2, 40)])
+def test_packed_texts_are_read_as_they_are_alone_even_in_rows_longer_than_the_encoder_takes(tiny_encoder, lengths):
+    reader = Reader.pretrained(str(tiny_encoder)).eval()
+    texts = [np.random.default_rng(length).integers(5, 60, length) for length in lengths]
+    for ids, states in zip(texts, reader.read(texts)[0].states, strict=True):
+        torch.testing.assert_close(states[: len(ids)], reader.read([ids])[0].states[0], atol=1e-4, rtol=0)

@@ -54,7 +54,7 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
 
 def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result, raf):
     add_example(trained, annotated("[IN:NOVEL sing a song ]"))
-    assert import_result(trained, quick_result).id == "2"
+    assert raf("run", "import", quick_result, "--workspace", trained.folder, "--json").json["run"] == "2"
     run = import_result(trained, quick_result)
     assert (run.id, run.name, run.active, run.revision, run.train_rows, run.options.parent) == (
         "2",

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from raf_core.analysis.scoring import score, text_key
+from raf_core.analysis.scoring import Yardstick, score, text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
 from raf_core.inference.engine import Engine, predict
@@ -156,14 +156,18 @@ def enter_run(
     started: float | None = None,
 ) -> str:
     """Score the model in the job's scratch folder, and save it as a run. Its time counts from ``started``, if given."""
-    scored, strict = {row.id for row in request.eval}, parser_settings(store).strict
+    scored, settings = {row.id for row in request.eval}, parser_settings(store)
     pinned = list_examples(store, ExampleFilter(pinned=True, labelled=True))
     rows = [*request.eval, *(row for row in pinned if row.id not in scored)]
     predictions = predict(
-        engine, rows, strict=strict, on_progress=lambda progress: on_progress(replace(progress, stage="Scoring"))
+        engine,
+        rows,
+        strict=settings.strict,
+        on_progress=lambda progress: on_progress(replace(progress, stage="Scoring")),
     )
     scenarios, texts = {row.gold.scenario for row in request.train}, {text_key(row.text) for row in request.train}
-    scores = score(request.eval, predictions[: len(request.eval)], train_scenarios=scenarios, train_texts=texts)
+    yardstick = Yardstick(request.bank, settings.threshold, scenarios, texts)
+    scores = score(request.eval, predictions[: len(request.eval)], by=yardstick)
     on_progress(Progress("Saving"))
     columns = asdict(record) | {
         "name": options.name,
@@ -176,7 +180,7 @@ def enter_run(
         "scores": scores.to_dict() if scores.n else None,
     }
     folder = scratch_folder(store, job.id) / "model"
-    return save_run(store, folder, columns, rows, predictions, strict=strict, activate=options.activate)
+    return save_run(store, folder, columns, rows, predictions, strict=settings.strict, activate=options.activate)
 
 
 def job_origin(options: TrainOptions, revision: int, request: TrainingRequest) -> dict[str, Any]:

@@ -11,15 +11,15 @@ from raf_app.ui.components.curves import show_curves
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
-from raf_app.ui.components.text import ago, duration, h, md, percent, tag_html
-from raf_app.ui.navigation import link_button, link_html
+from raf_app.ui.components.standing import pins_warning, scoring_panel
+from raf_app.ui.components.text import ago, duration, h, percent, tag_html
+from raf_app.ui.navigation import link_button
 from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
-from raf_core.wording import plural
 from raf_workspace.data.phrasings import list_phrasings
-from raf_workspace.evaluation.outcomes import broken_pins
 from raf_workspace.jobs.queue import SLOW, Job, latest_job
 from raf_workspace.runs.records import Run, list_runs
+from raf_workspace.runs.standing import standing
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
 
@@ -54,7 +54,7 @@ def show(store: Store) -> None:
         if trained and not busy:
             _newest(store, trained[0], trained[1] if len(trained) > 1 else None)
     if trained:
-        _runs(trained)
+        _runs(store, trained)
 
 
 def _under_way(store: Store, job: Job) -> None:
@@ -65,22 +65,24 @@ def _under_way(store: Store, job: Job) -> None:
 def _newest(store: Store, run: Run, before: Run | None) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            score = "" if run.exact_match is None else f": {percent(run.exact_match)} exact match"
-            facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device}"
+            now = standing(store, run)
+            score = "" if now.exact_match is None else f": {percent(now.exact_match)} exact match"
+            facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device} · {now.caption}"
             st.html(f'<div class="raf-section flush"><h2>{h(run.title)}{score}</h2><p>{h(facts)}</p></div>')
             if before:
                 link_button("Compare with the run before", "runs", first=before.id, second=run.id)
             link_button("See the map", "map", run=run.id)
             if run.active:
                 link_button("Try it", "playground")
-        if broken := broken_pins(store, run.id):
-            st.warning(f"{md(run.title)} gets {plural(len(broken), 'pinned example')} wrong.", icon=":material/keep:")
-            st.html(link_html("See which", "data", pinned=1, run=run.id, correct=0))
+        pins_warning(store, run)
+        scoring_panel(store, run)
         show_curves(run.curve, "newest")
 
 
-def _runs(runs: Sequence[Run]) -> None:
-    section("Runs", "Each was scored on the eval rows of its day. The Runs page compares two on the same rows.")
+def _runs(store: Store, runs: Sequence[Run]) -> None:
+    section(
+        "Runs", "Each on the eval examples of today that it has parsed. The Runs page compares two on the same rows."
+    )
     first, rows = page_start(len(runs), "train-runs", _SHOWN), []
     for run in runs[first : first + _SHOWN]:
         recipe = run.options.recipe + (f", from run {run.options.parent}" if run.options.parent else "")
@@ -92,7 +94,7 @@ def _runs(runs: Sequence[Run]) -> None:
                 f"{run.train_rows:,}",
                 f"{run.scenarios:,}",
                 duration(run.seconds),
-                meter_html(run.exact_match),
+                meter_html(standing(store, run).exact_match),
             ]
         )
     st.html(table_html(["Run", "Recipe", "Trained", ">Train rows", ">Scenarios", ">Took", ">EM on eval"], rows))
