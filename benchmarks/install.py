@@ -28,7 +28,7 @@ QUIET = ("--quiet", "--disable-pip-version-check")
 NOW = "2026-03-02T09:00:00"
 
 
-def installs(folder, source, *flags):
+def installs(folder, source):
     """For a wheel and then a git URL: its name, its environment's programs, and the options that run them there."""
     run(sys.executable, "-m", "pip", "wheel", *QUIET, "--no-deps", "--wheel-dir", folder, source)
     variables = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
@@ -37,13 +37,13 @@ def installs(folder, source, *flags):
         run(sys.executable, "-m", "venv", home / "env")
         ours = {"CI": "1", "RAF_WORKSPACE": str(home / "demo"), "RAF_WORKER_IDLE": "1"}
         programs, there = home / "env" / "bin", {"cwd": home, "env": variables | ours}
-        run(programs / "pip", "install", *QUIET, *flags, "-c", ROOT / "constraints.txt", target, **there)
+        run(programs / "pip", "install", *QUIET, "--no-compile", "-c", ROOT / "constraints.txt", target, **there)
         yield name, programs, there
 
 
 def whole(folder):
     heading("Installed from", "HTTP status", "The demo's eval EM")
-    for name, programs, there in installs(folder, f"git+{ROOT.as_uri()}", "--no-compile"):
+    for name, programs, there in installs(folder, f"git+{ROOT.as_uri()}"):
         run_demo(name, programs / "python", programs / "raf", there)
 
 
@@ -54,7 +54,9 @@ def slim(folder):
     raf(store.folder, "package", model)
     expected = [json.loads(line) for line in raf(store.folder, "parse", "--now", NOW, *texts).out.splitlines()]
     values = sum(json.dumps(parse["frames"]).count('"value":') for parse in expected)
-    heading("Installed from", "Environment, MB", f"Of {len(texts)} parses with {values} values, the workbench's")
+    heading(
+        "Installed from", "Environment after use, MB", f"Of {len(texts)} parses with {values} values, the workbench's"
+    )
     for name, programs, there in installs(folder, f"git+{ROOT.as_uri()}#subdirectory=serving"):
         with serving([programs / "raf", "serve", "--model", model], **there) as (port, _):
             ((_, answers),) = post(port, "/parse", [{"texts": texts, "now": NOW}])
