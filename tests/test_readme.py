@@ -11,10 +11,10 @@ from raf_core.formats import Contents, read_paths, write_path
 from raf_workspace.data.edits import add_examples
 from raf_workspace.demo import DEMO_DATA
 from raf_workspace.storage.store import Store
-from tests.fixtures.servers import running
+from tests.fixtures.servers import running, slim
 
 README = Path(__file__).parents[1] / "README.md"
-FLOOR = 0.78  # Exact match on the test rows, about 0.06 below what the default recipe gets.
+FLOOR = 0.8  # Exact match on the test rows, where the default recipe gets 0.84.
 
 
 def commands_under(heading):
@@ -42,7 +42,7 @@ def test_your_own_data_gives_a_service_above_the_accuracy_floor(raf, tmp_path):
             with running(command, *arguments) as browser:
                 assert browser.get("/_stcore/health").text == "ok"
         elif command == "serve":
-            with running(command, *arguments) as client:
+            with running(command, *arguments, prelude=slim()) as client:
                 answers = client.post("/parse", json={"texts": [row.text for row in unseen]}).json()
         else:
             raf(command, *arguments)

@@ -15,7 +15,7 @@ from raf_app.server.bodies import MAX_BATCH
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_workspace.data.examples import list_examples
 from raf_workspace.inbox.queue import open_inbox
-from tests.fixtures.servers import running
+from tests.fixtures.servers import projects, running, slim
 
 TEXT = "will it rain in Oslo"
 HEAD = b"POST /parse HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
@@ -32,9 +32,9 @@ def home(tmp_path_factory, packaged):
 
 
 @pytest.fixture(scope="module")
-def client(home, slim):
+def client(home):
     with running(
-        "serve", "--model", home / "current", "--log", home / "log.jsonl", prelude=slim + IMPATIENT
+        "serve", "--model", home / "current", "--log", home / "log.jsonl", prelude=slim() + IMPATIENT
     ) as started:
         yield started
 
@@ -173,7 +173,7 @@ def test_a_log_that_cannot_be_written_is_refused_at_the_start(raf, packaged):
     assert "nowhere/log.jsonl" in raf("serve", "--model", packaged, "--log", "nowhere/log.jsonl", code=1).err
 
 
-def test_the_serving_install_is_a_part_of_the_whole(projects):
-    whole, serving = projects
+def test_the_serving_install_is_a_part_of_the_whole():
+    whole, serving = projects()
     assert serving["version"] == f"{whole['version']}+serving"
     assert set(serving["dependencies"]) < set(whole["dependencies"])

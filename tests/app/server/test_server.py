@@ -1,7 +1,9 @@
 """``raf serve`` and the workbench's password, as real processes on loopback."""
 
+import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -10,14 +12,16 @@ from websockets.sync.client import connect
 from raf_app.server.bodies import MAX_BATCH
 from raf_app.server.gate import MAX_BODY_BYTES
 from raf_core import Parser
-from tests.fixtures.servers import running
+from raf_core.data.slots import SlotSpec
+from raf_core.inference.model_folder import read_model_folder, write_model_folder
+from tests.fixtures.servers import running, slim
 
 TEXT = "will it rain in Oslo"
 
 
 @pytest.fixture(scope="module")
-def client(packaged, slim):
-    with running("serve", "--model", packaged, prelude=slim) as started:
+def client(packaged):
+    with running("serve", "--model", packaged, prelude=slim()) as started:
         yield started
 
 
@@ -30,6 +34,31 @@ def test_it_answers_as_the_parser_does(client, packaged):
     assert [answer["frame"]["label"] for answer in batch] == ["IN:CALL", "IN:GET_WEATHER"]
     assert client.get("/health").json() == {"status": "ok", "scenarios": 6}
     assert set(client.get("/openapi.json").json()["paths"]) == {"/parse", "/model/parse", "/health"}
+
+
+def test_each_client_gets_values_for_its_own_moment(packaged, tmp_path):
+    model = shutil.copytree(packaged, tmp_path / "model")
+    manifest, bank = read_model_folder(model)
+    slots = {"SL:LOCATION": SlotSpec(phrases={"Oslo": "OSL"}), "SL:DATE_TIME": SlotSpec(type="datetime")}
+    write_model_folder(model, manifest, replace(bank, slots=slots))
+    # The first two are one moment, in two time zones.
+    tomorrows = {"2026-03-02T23:00+00:00": "2026-03-03", "2026-03-03T01:00+02:00": "2026-03-04"}
+    tomorrows |= {"2024-02-28T09:00": "2024-02-29"}
+    text = "forecast for Oslo tomorrow"
+    with running("serve", "--model", model, prelude=slim()) as client, ThreadPoolExecutor(8) as clients:
+
+        def ask(now):
+            return client.post("/parse", json={"text": text, "now": now})
+
+        for now, answer in zip([*tomorrows] * 8, clients.map(ask, [*tomorrows] * 8), strict=True):
+            (frame,) = answer.json()["frames"]
+            assert [leaf["value"] for leaf in frame["children"]] == ["OSL", tomorrows[now]]
+        for refused, reason in ((ask("teatime"), "ISO 8601"), (ask(""), "ISO 8601"), (ask(5), "now")):
+            assert refused.status_code == 422
+            assert reason in refused.json()["detail"]
+        assert client.post("/model/parse", json={"text": text}).json()["entities"][0]["value"] == "OSL"
+        schemas = client.get("/openapi.json").json()["components"]["schemas"]
+        assert set(schemas["Answer"]["properties"]) == set(answer.json())
 
 
 def test_it_answers_in_rasas_shape(client):
