@@ -298,6 +298,7 @@ def main():
     collect_rarely()
     with tempfile.TemporaryDirectory() as folder:
         root, chance = Path(folder).resolve(), random.Random(arguments.seed)
+        os.environ.setdefault("RAF_ENCODERS", str(root / "exported"))
         encoder = arguments.encoder or tiny_encoder(root / "encoder")
         live = TrainOptions("live", encoder=encoder, domain="notes")
         options = [live, replace(live, recipe="quick", settings={"epochs": 1, "size": 16})]

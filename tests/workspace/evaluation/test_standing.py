@@ -16,6 +16,7 @@ from raf_workspace.runs.predictions import save_predictions
 from raf_workspace.runs.records import get_run
 from raf_workspace.runs.standing import standing
 from raf_workspace.storage.settings import set_parser_settings
+from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated
 
 EVAL = ExampleFilter(split="eval")
@@ -87,3 +88,23 @@ def test_pins_are_checked_with_no_eval_rows(raf, trained):
     assert "no annotated eval examples" in raf(*command, "--min-em", "0.5", code=1).err
     set_parser_settings(trained, threshold=1)
     assert raf(*command, code=1).json["broken_pins"][0]["declined"]
+
+
+def test_a_pin_that_an_older_release_scored_is_checked_again(trained):
+    run = get_run(trained)
+    pin_examples(trained, [list_examples(trained, EVAL)[0].id])
+    with trained.write() as db:
+        db.exec_driver_sql("UPDATE predictions SET familiarity = NULL")
+    assert (standing(trained, run).unchecked_pins, standing(trained, run).unscored) == (1, 0)
+    catch_up(trained, run)
+    assert standing(trained, run).unchecked_pins == 0
+
+
+def test_a_read_only_workspace_is_scored_alike(trained, monkeypatch):
+    pin_examples(trained, [add_example(trained, annotated("[IN:NOVEL sing ]", split="eval")).id])
+    expected = evaluate(trained).to_dict()
+    trained.close()
+    monkeypatch.setattr("os.access", lambda path, mode: False)  # Permissions do not bind root.
+    store = Store.open(trained.folder)
+    monkeypatch.undo()
+    assert (store.read_only, evaluate(store).to_dict()) == (True, expected)

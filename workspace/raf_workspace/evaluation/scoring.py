@@ -82,6 +82,9 @@ def evaluate(
     run = get_run(store, run_id)
     rows, pinned = _wanted(store, split, domain)
     by, scores, scored = _run_yardstick(store, run), Scores(), 0
+    if store.read_only and not run.imported:
+        scores, broken = assess(store, _engine(store, run, on_progress), by, rows, pinned, on_progress)
+        return Evaluation(run.id, split, domain, scores, len(pinned), broken, len(rows))
     for index, batch in enumerate(chunks(rows, _BATCH)):
         batch, predictions = _parse(store, run, batch, _shifted(on_progress, index * _BATCH, len(rows)))
         scores, scored = scores + score(batch, predictions, by=by), scored + len(batch)

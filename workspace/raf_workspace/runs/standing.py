@@ -30,13 +30,13 @@ _IS_CHECKED = predictions.c.familiarity.is_not(None) | ~PASSES
 
 @dataclass(frozen=True)
 class Standing:
-    """A run on today's eval examples of its ``domains``, and on the pins.
+    """A run on today's eval examples of its domains, and on the pins.
 
     It has parsed ``examples`` of those, which with repeats are ``rows``, ``exact`` of them rightly; ``unscored`` more
     are waiting. ``broken_pins`` are ids. ``key`` changes whenever anything made from its predictions would.
     """
 
-    domains: tuple[str, ...] | None
+    run: Run
     examples: int
     rows: int
     exact: int
@@ -54,8 +54,9 @@ class Standing:
     def caption(self) -> str:
         """What the exact match was measured on."""
         if not self.examples:
-            return "not scored yet" if self.unscored else "no eval examples"
-        where = f" of {listed(self.domains)}" if self.domains else ""
+            lacking = "no predictions for eval examples" if self.run.imported else "not scored yet"
+            return lacking if self.unscored else "no eval examples"
+        where = f" of {listed(domains)}" if (domains := self.run.options.domains) else ""
         waiting = f"; {self.unscored:,} more not scored" if self.unscored else ""
         return f"on {counted(self.examples, self.rows, 'eval example')}{where}{waiting}"
 
@@ -71,7 +72,7 @@ def standing(store: Store, run: Run) -> Standing:
         stored = db.scalar(select(func.count()).where(predictions.c.run_id == int(run.id)))
     broken = tuple(id for id, passes in passing.items() if not passes)
     key = digest(inputs, stored, count, exact, len(passing))
-    return Standing(run.options.domains, count, rows, exact, wanted - count, pins, broken, pins - len(passing), key)
+    return Standing(run, count, rows, exact, wanted - count, pins, broken, pins - len(passing), key)
 
 
 def scored_ids(store: Store, run: Run) -> list[str]:

@@ -106,7 +106,7 @@ def restore(folder: str | PathLike[str], path: str | PathLike[str]) -> Restored:
     """
     source, home = Path(path).expanduser(), Path(folder).expanduser().resolve()
     if not source.is_file():
-        raise NotFound(f"There is no file {source}. Give one that `raf backup` wrote.")
+        raise NotFound(f"There is no file {source}. Choose another backup.")
     with explained(home), scratch(Store(home, "command"), "restore") as unpacked:
         _unpack(source, unpacked)
         runs = _checked_runs(unpacked, source)
@@ -175,7 +175,7 @@ def _unpack(source: Path, folder: Path) -> None:
                 raise WorkspaceError(f"The disk has no room to unpack {source}. Free some space and try again.")
             archive.extractall(folder, wanted)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, NotImplementedError) as error:
-        raise WorkspaceError(f"{source} is not a whole backup ({error}). Give one that `raf backup` wrote.") from error
+        raise WorkspaceError(f"{source} is not a whole backup ({error}). Choose another backup.") from error
 
 
 def _checked_runs(folder: Path, origin: Path) -> list[Run]:
