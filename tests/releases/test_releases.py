@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,10 +12,11 @@ from raf_workspace import Workspace
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_example
 from raf_workspace.runs.records import list_runs
-from raf_workspace.storage.history import undo_last
+from raf_workspace.storage.history import change_edits, undo, undo_last
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.upkeep.backups import restore
+from tests.workspace.contents import content
 
 
 @pytest.fixture(params=["0.1.0"])
@@ -30,8 +30,8 @@ def release(request, tmp_path, monkeypatch):
 def holds_the_exported_domain(workspace, folder):
     workspace.export(folder / "again")
     now, then = (read_paths([folder / name]).contents for name in ("again", "domain"))
-    assert replace(now, slots={}) == replace(then, slots={})
-    assert list(now.slots["SL:city:to"].phrases) == list(then.slots["SL:city:to"].phrases) == ["Rome"]
+    assert now == then
+    assert (now.slots["SL:city:to"].phrases, now.extras) == ({"Rome": "ROM"}, [])
     return len(then.examples) == 19 and bool(then.slots and then.values and then.scenarios)
 
 
@@ -54,6 +54,16 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     undo_last(store)
     assert get_example(store, "3").count == 1
     assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
+
+
+def test_a_migrated_lookup_belongs_to_its_import_and_old_changes_can_be_undone(release):
+    store = Store.open(release[0] / "workspace")
+    edits = change_edits(store, "1")
+    assert sorted(edit.kind for edit in edits.items) == ["example", "value"]
+    assert edits.total == 2
+    for change in range(store.revision(), 0, -1):
+        undo(store, str(change))
+    assert not any(content(store).values())
 
 
 @pytest.mark.parametrize("way", ["export", "backup"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raf_app.cli.history import emit_change
+from raf_app.cli.history import change_line, emit_change
 from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
+from raf_core.wording import plural
 
 if TYPE_CHECKING:
     from raf_workspace.data.transfer import ImportReport
@@ -71,12 +73,29 @@ def export(
     spis: Annotated[int | None, typer.Option(min=1, metavar="N", help="A sample with N of each label.")] = None,
 ) -> None:
     """Write examples. --format domain also writes scenarios and descriptions."""
-    from raf_core.wording import plural
     from raf_workspace.data.transfer import export
 
     written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
     losses = (f"Left out: {loss}" for loss in written.losses)
     emit(asdict(written), f"Wrote {plural(written.written, 'example')} to {path}.", *losses)
+
+
+@commands.command()
+def sync(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of text files, as for git.")]) -> None:
+    """Merge the workspace and a folder both ways, deletions included. Either is created if needed."""
+    from raf_workspace.sync.syncing import sync
+
+    with progress() as report:
+        done = sync(open_store(create=True), folder, report)
+    lines = [change_line(done.change) if done.change else "The workspace had nothing to take in."]
+    lines.append(
+        f"Updated {plural(len(done.files), 'file')} in {folder}." if done.files else f"{folder} was up to date."
+    )
+    for conflict in done.conflicts:
+        lines.append(f"Conflict: {conflict}")
+        for side, records in (("workspace", conflict.workspace), ("folder", conflict.folder)):
+            lines += [f"  {side}: {json.dumps(one, ensure_ascii=False)}" for one in records] or [f"  {side}: deleted"]
+    emit(done.to_dict(), *lines)
 
 
 @commands.command("split")
@@ -161,8 +180,6 @@ def refusing_invalid_rows() -> Iterator[None]:
 
 
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
-    from raf_core.wording import plural
-
     files = next(iter(report.formats)) if len(report.formats) == 1 else plural(len(report.formats), "file")
     yield f"Read {files} as {', '.join(sorted(set(report.formats.values())))}."
     added = plural(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")

@@ -221,7 +221,7 @@ knowledge_counts = Table(
     sqlite_with_rowid=False,
 )
 
-# What each file of a synced folder held when it last agreed with the workspace, which was at `revision`.
+# What a synced folder and the workspace last had in common; see sync.agreements.
 synced = Table(
     "synced",
     metadata,

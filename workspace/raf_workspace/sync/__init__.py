@@ -1,0 +1,1 @@
+"""Merging a workspace and a folder of text files, both ways."""

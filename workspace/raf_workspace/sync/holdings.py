@@ -1,0 +1,145 @@
+"""A workspace as lines, and making it hold other lines."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select
+
+from raf_core.progress import OnProgress, Progress
+from raf_workspace.data.examples import read_examples
+from raf_workspace.storage import tables
+from raf_workspace.storage.editor import Editor
+from raf_workspace.storage.knowledge import put_off_topic, put_phrases, put_phrasing, put_slot
+from raf_workspace.storage.rows import PLAIN_SLOT, Row, chunks, example_row, extra_row
+from raf_workspace.sync import records
+from raf_workspace.sync.records import Record
+
+_IS_DISMISSAL = tables.decisions.c.change_id.is_(None)
+
+
+class Held(NamedTuple):
+    """The ``file`` of a line, and the row that it stands for. An example's ``version`` covers its pin."""
+
+    file: str
+    kind: str
+    id: Any
+    version: int = 0
+
+
+def read_holdings(db: Connection, earlier: Mapping[str, Held], on_progress: OnProgress) -> dict[str, Held]:
+    """Today's lines. Those of ``earlier`` stand for the examples and phrases that have not changed since."""
+    written = {(held.kind, held.id, held.version): line for line, held in earlier.items()}
+    pinned = set(db.scalars(select(tables.pins.c.id)))
+    versions = db.exec_driver_sql("SELECT id, revision FROM examples").all()
+    keys = [("example", id, 2 * revision + (id in pinned)) for id, revision in versions]
+    keys += (("value", id, 0) for id in db.scalars(select(tables.phrases.c.id)))
+    holdings = {line: earlier[line] for key in keys if (line := written.get(key))}
+    new = [key for key in keys if key not in written]
+    for done, chunk in enumerate(chunks(new)):
+        on_progress(Progress("Reading the workspace", done * len(chunk), len(new)))
+        holdings.update(_held(record, *key) for key, record in _large_kinds(db, chunk))
+    holdings.update(_held(record, kind, id) for kind, id, record in _small_kinds(db))
+    return holdings
+
+
+def apply_lines(edit: Editor, removed: Mapping[str, Held], added: Iterable[str]) -> None:
+    """Stage the removal of some rows and the arrival of others. An example that was edited keeps its id."""
+    replaceable = defaultdict(list)
+    for line, held in sorted(removed.items()):
+        if held.kind == "example":
+            replaceable[json.loads(line)["text"]].append(held.id)
+        elif held.kind == "dismissed":
+            edit.db.execute(delete(tables.decisions).where(tables.decisions.c.finding_key == held.id, _IS_DISMISSAL))
+    for kind in tables.CONTENT.keys() - {"example"}:
+        edit.ledger.remove(kind, [held.id for held in removed.values() if held.kind == kind])
+    arriving = defaultdict(list)
+    for record in map(json.loads, sorted(added)):
+        arriving[records.kind_of(record)].append(record)
+    _put_examples(edit, arriving.pop("text", []), replaceable)
+    phrases = defaultdict(list)
+    for record in arriving.pop("phrase", []):
+        phrases[record["of"]].append((record["phrase"], record.get("value", record["phrase"])))
+    for slot, pairs in phrases.items():
+        put_phrases(edit, slot, pairs)
+    first = (edit.db.scalar(select(func.max(tables.extras.c.position))) or 0) + 1
+    for position, record in enumerate((record for of_kind in arriving.values() for record in of_kind), first):
+        _put(edit, record, position)
+
+
+def _held(record: Record, kind: str, id: Any, version: int = 0) -> tuple[str, Held]:
+    return records.line_of(record), Held(records.file_of(record), kind, id, version)
+
+
+def _large_kinds(db: Connection, keys: list[tuple[str, Any, int]]) -> Iterator[tuple[tuple[str, Any, int], Record]]:
+    versions = {id: version for kind, id, version in keys if kind == "example"}
+    for example in read_examples(db, list(versions)):
+        yield ("example", int(example.id), versions[int(example.id)]), records.example_record(example, example.pinned)
+    ids = [id for kind, id, _ in keys if kind == "value"]
+    for row in db.execute(select(tables.phrases).where(tables.phrases.c.id.in_(ids))):
+        yield ("value", row.id, 0), records.phrase_record(row.label, row.phrase, row.canonical)
+
+
+def _small_kinds(db: Connection) -> Iterator[tuple[str, Any, Record]]:
+    for row in db.execute(select(tables.scenarios)):
+        yield "scenario", row.id, {"scenario": row.scenario, "domain": row.domain}
+    for row in db.execute(select(tables.labels)):
+        yield "label", row.id, records.label_record(row.id, row.description, json.loads(row.example_values))
+    for row in db.execute(select(tables.slots)):
+        yield "slot", row.id, records.slot_record(row.id, row._asdict())
+    for row in db.execute(select(tables.phrasings)):
+        yield "phrasing", row.id, {"phrasing": row.template, "of": row.label}
+    for row in db.execute(select(tables.off_topic)):
+        yield "off_topic", row.id, {"off_topic": row.id}
+    for row in db.execute(select(tables.extras)):
+        yield "extra", row.id, records.extra_record(row.format, row.domain, json.loads(row.item))
+    dismissals = select(tables.decisions).where(_IS_DISMISSAL).order_by(tables.decisions.c.id)
+    for key, finding in {row.finding_key: row.finding for row in db.execute(dismissals)}.items():
+        yield "dismissed", key, records.dismissal_record(finding)
+
+
+def _put_examples(edit: Editor, arriving: list[Record], replaceable: dict[str, list[int]]) -> None:
+    edit.ledger.load("example", (id for ids in replaceable.values() for id in ids))
+    olds: list[Row] = []
+    replacements, additions, pins = [], [], []
+    for record in arriving:
+        example = records.example_of(record)
+        row = example_row(example)
+        pins.append((row, "pinned" in record))
+        if ids := replaceable.get(example.text):
+            olds.append(old := edit.ledger.get("example", ids.pop(0)) or {})
+            row |= {"origin": "imported" if example.frame else None, "draft_confidence": None}
+            row |= {name: old[name] for name in ("origin", "draft_confidence") if row["frame"] == old["frame"]}
+            replacements.append((row, example.frame))
+        else:
+            additions.append((row, example.frame))
+    edit.delete(str(id) for ids in replaceable.values() for id in ids)
+    edit.replace_rows(olds, replacements)
+    edit.add_rows(additions, "imported")
+    edit.ledger.load("pin", (row["id"] for row, _ in pins))
+    for row, pinned in pins:
+        edit.ledger.put("pin", row["id"], {"id": row["id"]} if pinned else None)
+
+
+def _put(edit: Editor, record: Record, position: int) -> None:
+    match records.kind_of(record):
+        case "scenario":
+            edit.add_scenario(record["scenario"], record["domain"])
+        case "label":
+            edit.set_label(record["label"], record.get("description", ""), record.get("values", []))
+        case "slot":
+            put_slot(edit, record["slot"], **{name: record.get(name, plain) for name, plain in PLAIN_SLOT.items()})
+        case "phrasing":
+            put_phrasing(edit, record["of"], record["phrasing"])
+        case "off_topic":
+            put_off_topic(edit, record["off_topic"], True)
+        case "extra":
+            row = extra_row(position, record["domain"], record["extra"], record["item"])
+            edit.ledger.put("extra", row["id"], row)
+        case "dismissed":
+            decision = {"finding_key": record["dismissed"], "action": "dismissed", "finding": record["finding"]}
+            edit.db.execute(insert(tables.decisions).values(**decision, created_at=time.time()))

@@ -1,0 +1,196 @@
+"""Records: the lines of a synced folder. Each is a JSON object that stands alone, and its first key is its kind.
+
+Equal content always gives the same line, so whole workspaces are compared as sets of lines.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from raf_core.audit.findings import Finding
+from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, check_text, make_example
+from raf_core.data.frames import INTENT, SLOT, check_label, relabel
+from raf_core.data.notation import read_frame, read_scenario, write_frame
+from raf_core.data.slots import check_pattern, check_phrase, check_type
+from raf_core.data.templates import check_template, rename_slots
+from raf_core.errors import FrameError
+from raf_core.formats.text.json_documents import json_text, member
+from raf_workspace.errors import WorkspaceError
+from raf_workspace.storage.rows import PLAIN_SLOT, content_id
+
+Record = dict[str, Any]
+
+FIELDS = {
+    "text": ("frame", "split", "domain", "count", "pinned", "meta"),
+    "scenario": ("domain",),
+    "label": ("description", "values"),
+    "slot": ("type", "closed", "pattern"),
+    "phrase": ("value", "of"),
+    "phrasing": ("of",),
+    "off_topic": (),
+    "extra": ("domain", "item"),
+    "dismissed": ("finding",),
+    "renamed": ("to",),
+}
+LOOSE_FILES = {
+    "text": "inbox.jsonl",
+    "extra": "extras.jsonl",
+    "dismissed": "decisions.jsonl",
+    "renamed": "renames.jsonl",
+}
+LABEL_FOLDERS = {INTENT: "intents", SLOT: "slots"}
+_SHOWN_EXAMPLES = 3
+
+
+def kind_of(record: Record) -> str:
+    return next(iter(record))
+
+
+def line_of(record: Record) -> str:
+    return json_text(record)
+
+
+def file_of(record: Record) -> str:
+    """Each label has a file, so that branches which work on different ones never meet."""
+    kind = kind_of(record)
+    if tree := record.get("frame") or record.get("scenario"):
+        root = tree["label"] if isinstance(tree, dict) else re.sub(r"\\(.)", r"\1", re.split(r"(?<!\\) ", tree[1:])[0])
+        return _label_file(root)
+    return LOOSE_FILES.get(kind) or _label_file(record.get("of") or record[kind])
+
+
+@lru_cache(maxsize=16_384)
+def _label_file(label: str) -> str:
+    """A name that every file system keeps as it is. Labels may share one."""
+    name = re.sub(r"[^a-z0-9_]+", "-", label[3:].lower()).strip("-")[:60]
+    if not name or not label.isascii() or re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name):
+        name = f"{name}-{content_id(label)[:6]}".lstrip("-")
+    return f"{LABEL_FOLDERS[label[:3]]}/{name}.jsonl"
+
+
+def example_record(example: Example, pinned: bool) -> Record:
+    """The frame is in bracket form, which reads and edits well, unless that would lose something of it."""
+    record: Record = {"text": example.text}
+    if frame := example.frame:
+        bracket = write_frame(frame, example.text, all_words=frame.start is not None)
+        with suppress(FrameError):
+            record |= {"frame": bracket} if read_frame(bracket, example.text) == frame else {}
+        record.setdefault("frame", frame.to_dict())
+    record |= {"split": example.split, "domain": example.domain}
+    said = {"count": example.count if example.count > 1 else 0, "pinned": pinned and bool(frame), "meta": example.meta}
+    return record | {name: _sorted(value) for name, value in said.items() if value}
+
+
+def example_of(record: Record) -> Example:
+    return make_example(
+        member(record, "text", str),
+        record.get("frame"),
+        split=member(record, "split", str, "train"),
+        domain=member(record, "domain", str, DEFAULT_DOMAIN),
+        count=record.get("count", 1),
+        meta=member(record, "meta", dict, None),
+    )
+
+
+def label_record(label: str, description: str, values: list[str]) -> Record:
+    return {"label": label} | {name: said for name, said in (("description", description), ("values", values)) if said}
+
+
+def slot_record(label: str, settings: Mapping[Any, Any]) -> Record:
+    return {"slot": label} | {name: settings[name] for name, plain in PLAIN_SLOT.items() if settings[name] != plain}
+
+
+def phrase_record(slot: str, phrase: str, canonical: str) -> Record:
+    return {"phrase": phrase, **({} if canonical == phrase else {"value": canonical}), "of": slot}
+
+
+def extra_record(format: str, domain: str, item: Any) -> Record:
+    return {"extra": format, "domain": domain, "item": _sorted(item)}
+
+
+def dismissal_record(finding: Mapping[str, Any]) -> Record:
+    """Enough of the finding to show what was dismissed. Ids are left out, since each workspace has its own."""
+    examples = [{**example, "id": None} for example in finding["examples"][:_SHOWN_EXAMPLES]]
+    brief = Finding.from_dict({**finding, "examples": examples, "sides": [], "fixes": []})
+    return {"dismissed": brief.key, "finding": brief.to_dict()}
+
+
+def checked(data: Any) -> Record:
+    """The record for what a line says, however it is spelled. Raises ``RafError`` if it says nothing valid."""
+    kind = next((kind for kind in FIELDS if kind in data), None) if isinstance(data, dict) else None
+    if kind is None:
+        raise WorkspaceError(f"A line must be a JSON object with one of the keys {', '.join(FIELDS)}.")
+    if unknown := sorted(data.keys() - {kind, *FIELDS[kind]}):
+        raise WorkspaceError(f"A line with the key {kind} has no key {unknown[0]!r}. Correct or remove it.")
+    name = member(data, kind, str)
+    match kind:
+        case "text":
+            return example_record(example_of(data), _flag(data, "pinned"))
+        case "scenario":
+            domain = check_domain(member(data, "domain", str, DEFAULT_DOMAIN))
+            return {kind: read_scenario(name).scenario, "domain": domain}
+        case "label":
+            values = [_words(str(value)) for value in member(data, "values", list, [])]
+            description = _words(member(data, "description", str, ""))
+            return label_record(check_label(name), description, list(dict.fromkeys(filter(None, values))))
+        case "slot":
+            settings = {"type": check_type(member(data, "type", str, "text")), "closed": _flag(data, "closed")}
+            settings["pattern"] = check_pattern(member(data, "pattern", str, ""))
+            return slot_record(_label(name, SLOT), settings)
+        case "phrase":
+            canonical = check_phrase(member(data, "value", str, name))
+            return phrase_record(_label(member(data, "of", str), SLOT), check_phrase(name), canonical)
+        case "phrasing":
+            return {kind: check_template(name), "of": _label(member(data, "of", str), INTENT)}
+        case "off_topic":
+            return {kind: _label(name, INTENT)}
+        case "extra":
+            check_data(data, "The item")
+            return extra_record(name, check_domain(member(data, "domain", str)), member(data, "item", dict))
+        case "renamed":
+            return {kind: check_label(name), "to": _label(member(data, "to", str), name[:3])}
+    try:
+        return dismissal_record({**data["finding"], "key": name})
+    except (KeyError, TypeError, ValueError):
+        raise WorkspaceError("The finding of this dismissal is damaged. Remove the line.") from None
+
+
+def with_labels(record: Record, names: dict[str, str]) -> Record:
+    """The record with the labels in ``names`` replaced."""
+    kind = kind_of(record)
+    if "frame" in record:
+        example = example_of(record)
+        return example_record(replace(example, frame=relabel(example.gold, names)), "pinned" in record)
+    if kind == "scenario":
+        return record | {kind: relabel(read_scenario(record[kind]), names).scenario}
+    if kind == "phrasing":
+        record = record | {kind: rename_slots(record[kind], names)}
+    key = kind if kind in ("label", "slot", "off_topic") else "of"
+    return record | {key: names[record[key]]} if record.get(key) in names else record
+
+
+def _flag(data: Record, key: str) -> bool:
+    if not isinstance(flag := data.get(key, False), bool):
+        raise WorkspaceError(f'"{key}" must be true or false.')
+    return flag
+
+
+def _label(label: str, prefix: str) -> str:
+    if not check_label(label).startswith(prefix):
+        raise WorkspaceError(f"{label} cannot stand here. Name a label that starts with {prefix}.")
+    return label
+
+
+def _words(text: str) -> str:
+    return check_text(text).strip() if text.strip() else ""
+
+
+def _sorted(data: Any) -> Any:
+    """JSON data with its keys in order, so that equal data is written alike."""
+    return json.loads(json.dumps(data, sort_keys=True))
