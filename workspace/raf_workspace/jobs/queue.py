@@ -46,6 +46,7 @@ KINDS = {
     "job-file": "raf_workspace.runs.job_files:export_job",
     "result-file": "raf_workspace.runs.job_files:import_job",
     "doctor": "raf_workspace.doctor:run_job",
+    "sync": "raf_workspace.sync.syncing:run_job",
     "backup": "raf_workspace.upkeep.backups:run_job",
     "shrink": "raf_workspace.upkeep.shrinking:run_job",
 }
