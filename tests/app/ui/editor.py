@@ -14,9 +14,13 @@ class Editor:
         self.brackets = self.root.get_by_label("Bracket form")
         self.status = self.root.get_by_role("status")
 
-    def write(self, text):
+    def write(self, text, suggestion=False):
+        """Type the utterance. Unless it is wanted, the parser's ``suggestion`` is undone."""
         self.text.fill(text)
         self.text.press("Enter")
+        expect(self.status).not_to_have_text("Asking the parser…")
+        if not suggestion and self.status.text_content() == "Filled in by the parser":
+            self.press("Control+z")
         return self
 
     def press(self, *keys):

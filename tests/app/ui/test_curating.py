@@ -30,7 +30,7 @@ def test_a_nested_domain_from_nothing(serve, tmp_path, tiny_encoder):
     store, editor = Store.open(tmp_path), Editor(app.page)
     app.click("Build the first scenario").choose("Intent", "GO").choose("Add a slot", "PLACE").click("Nest an intent")
     app.choose("Nested intent", "HOME").choose("Add a nested slot", "OWNER").click("Add 1 scenario")
-    app.click("Intents and slots").fill("Description of OWNER", "whose home it is").see("Describe SL:OWNER")
+    app.click("Intents and slots").fill("Description of OWNER", "whose home it is").see("Described SL:OWNER")
 
     def annotate(text):
         editor.name("go")
@@ -144,7 +144,7 @@ def test_history_shows_before_and_after_and_undoes(serve, tmp_path):
     app.click("Undo", change(2))
     expect(change(2)).to_contain_text("undone by 6")
     assert get_example(store, first.id) == first
-    app.click("Redo", change(6)).see("Redo:", app.notice)
+    app.click("Redo", change(6)).see("Redone:", app.notice)
     assert get_example(store, first.id).split == "test"
 
     app.choose("Made by", "A page")

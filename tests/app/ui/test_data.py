@@ -3,8 +3,10 @@
 import zipfile
 from dataclasses import replace
 
+from openpyxl import Workbook
 from playwright.sync_api import expect
 
+from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_workspace.data.edits import add_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
@@ -43,7 +45,7 @@ def test_import_previews_maps_columns_and_exports(serve, tmp_path):
     assert rejected.all_inner_texts()[:2] == ["rows.zip/rows.csv", "5"]
     expect(app.page.get_by_role("button", name="Import 3 examples")).to_be_disabled()
     app.page.get_by_text("Leave out the 1 rejected row").click()
-    app.click("Import 3 examples").see("Import rows.zip", app.notice)
+    app.click("Import 3 examples").see("Imported rows.zip", app.notice)
     assert sorted(app.rows()) == ["go to my home", "stop it", "stop it"]
 
     (tmp_path / "odd.csv").write_text(
@@ -113,3 +115,42 @@ def test_malformed_and_stale_edits_are_refused_and_kept(serve, tmp_path):
     editor.click("Keep mine").click("Save")
     expect(editor.root).to_have_count(0)
     assert get_example(store, "1").gold.scenario == "[IN:GET_WEATHER [SL:LOCATION ] [SL:DATE ] ]"
+
+
+def test_each_sheet_of_a_workbook_has_its_own_columns(serve, store, tmp_path):
+    book = Workbook()
+    for cells in (["text", "intent"], ["stop it", "pause"]):
+        book.active.append(cells)
+    second = book.create_sheet("More")
+    for cells in (
+        ["alpha", "beta", "gamma"],
+        ["hello there", "good morning all", "a b"],
+        ["bye now", "see you", "c d"],
+    ):
+        second.append(cells)
+    book.save(tmp_path / "book.xlsx")
+    app = serve(store.folder, "data", view="import").upload(tmp_path / "book.xlsx").see("sheet More, which is passed")
+    app.choose("Text column", "beta").choose("Intent column", "gamma").click("Import 3 examples").see("Imported")
+    assert [row.text for row in list_examples(store)] == ["stop it", "good morning all", "see you"]
+
+
+def test_working_down_a_list_and_adding_to_a_scenario(serve, store):
+    add_examples(store, [make_example("helo"), *(make_example(f"row {n}", "[IN:greet ]") for n in range(20))])
+    app = serve(store.folder, "data", edit="2")
+    editor = Editor(app.page)
+    app.page.get_by_text("After saving, go to the next example").click()
+    app.idle()
+    editor.brackets.fill("[IN:Greet [SL:N 0 ] ]")
+    editor.click("Save")
+    expect(editor.text).to_have_value("helo")
+    assert get_example(store, "2").gold.scenario == "[IN:greet [SL:N ] ]"
+
+    app.see("21–21 of 21").idle()
+    editor.write("hello", suggestion=True).click("Save the text only")
+    expect(editor.root).to_have_count(0)
+    assert (get_example(store, "1").text, get_example(store, "1").frame) == ("hello", None)
+
+    app.idle().follow("scenario", scenario="[IN:greet ]").click("Add an example")
+    editor.write("good day").shows("[IN:greet good day ]").press("Enter")
+    app.see("Added “good day”", app.notice).follow("scenarios", view="new").choose("Intent", "in:GREET")
+    app.see("1 scenario, 0 new")

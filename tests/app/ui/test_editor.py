@@ -148,8 +148,9 @@ def test_markup_stays_text(desk):
     assert desk.saved.text == text
 
 
-def test_the_active_run_fills_it_in_first(serve, trained_store):
-    editor = Editor(serve(trained_store.folder, "data", edit="new").page)
-    editor.write("will it rain in Lima").shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")
-    expect(editor.status).to_have_text("Filled in by the active run")
-    editor.name("call").click("Fill in from the run").shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")
+def test_the_parser_fills_it_in_first(serve, trained_store):
+    app = serve(trained_store.folder, "playground", text="hello").see("Why")
+    editor = Editor(app.follow("data", edit="new").page)
+    editor.write("will it rain in Lima", suggestion=True).shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")
+    expect(editor.status).to_have_text("Filled in by the parser")
+    editor.name("call").click("Fill in from the parser").shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")

@@ -18,13 +18,13 @@ def test_from_a_file_to_a_parse(serve, tmp_path, small_examples, tiny_encoder):
 
     app.see("This workspace is empty").click("Import files").upload(tmp_path / "requests.jsonl").see("New labels")
     assert not list_examples(store)
-    app.click("Import 90 examples").see("Import requests.jsonl", app.notice)
+    app.click("Import 90 examples").see("Imported requests.jsonl", app.notice)
     assert len(list_examples(store)) == 90
 
     app.go("Scenarios").see("6 scenarios").click("Build a scenario")
     app.choose("Intent", "GET_SUNSET").choose("Add a slot", "LOCATION").click("Add 1 scenario").see("no examples")
     app.click("Intents and slots").fill("Description of GET_SUNSET", "ask when the sun goes down")
-    app.see("Describe IN:GET_SUNSET", app.notice)
+    app.see("Described IN:GET_SUNSET", app.notice)
 
     app.go("Train").page.get_by_text("Advanced options").click()
     app.fill("Encoder", str(tiny_encoder)).fill("Settings", "epochs=15").click("Train")

@@ -23,7 +23,7 @@ def test_the_builder_nests_and_expands(serve, tmp_path):
     app.see("3 scenarios, 3 new").choose("Domain", "travel")
     assert not scenarios(store)
 
-    app.click("Add 3 scenarios").see("Add 3 scenarios", app.notice)
+    app.click("Add 3 scenarios").see("Added 3 scenarios", app.notice)
     home = "[SL:TO [IN:HOME [SL:OWNER ] ] ]"
     orders = {f"[IN:GO {home} [SL:WHEN ] ]", f"[IN:GO [SL:WHEN ] {home} ]"}
     assert scenarios(store) == {f"[IN:GO {home} ]", *orders}
@@ -42,22 +42,18 @@ def test_labels_are_described_and_merged(serve, tmp_path, small_examples):
     set_label(store, "SL:CONTACT", description="theirs")
     app.fill("Description of CONTACT", "a person").see("Yours was not saved: a person")
     assert get_label(store, "SL:CONTACT").description == "theirs"
-    app.click("Save mine").see("Describe SL:CONTACT", app.notice)
+    app.click("Save mine").see("Described SL:CONTACT", app.notice)
     assert get_label(store, "SL:CONTACT").description == "a person"
 
-    sheet = app.click("CSV").download("Download descriptions")
+    with app.click("CSV").page.expect_download() as download:
+        app.click("Download descriptions")
+    assert download.value.suggested_filename == "descriptions.csv"
+    sheet = download.value.path().read_bytes()
     (tmp_path / "edited.csv").write_bytes(sheet.replace(b"a person", b"someone known"))
     app.upload(tmp_path / "edited.csv").click("Import them").page.keyboard.press("Escape")
     expect(app.page.get_by_label("Description of CONTACT")).to_have_value("someone known")
 
     app.click("LOCATION").see("Commonest values").see("Oslo")
-    app.page.get_by_label("Example values, one a line").fill("Bergen\nTromsø")
-    set_label(store, "SL:LOCATION", description="a place")
-    app.click("Save").see("changed elsewhere, to: a place")
-    expect(app.page.get_by_label("Example values, one a line")).to_have_value("Bergen\nTromsø")
-    app.click("Save").see("SL:LOCATION", app.notice)
-    assert get_label(store, "SL:LOCATION").values == ("Bergen", "Tromsø")
-
     before = scenarios(store)
     app.click("Rename or merge").choose("Merge into", "DESTINATION").click("Merge")
     expect(app.page.locator("h1")).to_have_text("DESTINATION")

@@ -7,6 +7,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
 from raf_core.progress import ignore_progress
+from raf_workspace.data.drafts import Edited
 from raf_workspace.data.edits import add_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, get_example, list_examples
 from raf_workspace.data.labels import set_label
@@ -15,6 +16,7 @@ from raf_workspace.inbox.actions import accept, add_utterances, count_lines, dis
 from raf_workspace.inbox.queue import keep_parsed, likeness, open_inbox, scenario_seeds
 from raf_workspace.jobs.queue import cancel_job, insert_job
 from raf_workspace.jobs.running import run_here
+from raf_workspace.live.parser import live_engine
 from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
 from raf_workspace.storage.history import undo
@@ -52,7 +54,7 @@ def test_decisions_are_undone_and_refused_when_stale(store):
     add_utterances(store, {"hail?": 1}, "mine")
     before = snow, odd, hail = waiting(store)
     frames = [Frame("IN:GET_WEATHER"), Frame("IN:NEW"), Frame("IN:GET_WEATHER")]
-    change = accept(store, [replace(row, frame=frame) for row, frame in zip(before, frames, strict=True)])
+    change = accept(store, [(row, Edited(row.text, frame)) for row, frame in zip(before, frames, strict=True)])
     assert [get_example(store, row.id).domain for row in (snow, odd, hail)] == ["weather", "default", "mine"]
     with pytest.raises(StaleEdit):
         discard(store, [odd])
@@ -70,10 +72,10 @@ def test_a_scenario_without_examples_is_sought_by_its_descriptions(store):
 
 
 def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
-    run = train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 15}))
+    train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 15}))
     add_utterances(store, {"please please drive to Oslo": 1, "ring rain for the house on Lima": 1})
     easy, hard = waiting(store)
-    params = {"run": run.id, "newest": int(hard.id)}
+    params = {"newest": int(hard.id)}
     assert open_inbox(store).unparsed == 2
 
     # A job that the user stopped is not started again behind their back.
@@ -87,6 +89,7 @@ def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
     assert list(inbox.texts) == [hard.id, easy.id]
     assert inbox.drafts[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
     assert keep_parsed(store, inbox) is None
+    live_engine(store)
     assert next(iter(likeness(store, inbox, ["drive to Rome"]))) == easy.id
 
     update_examples(store, [replace(hard, text="other words")])

@@ -1,1 +1,1 @@
-"""The inbox: examples that have no frame yet, with what the active run makes of them."""
+"""The inbox: examples that have no frame yet, with what the live parser makes of them."""

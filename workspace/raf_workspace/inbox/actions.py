@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from sqlalchemy import select
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
+from raf_core.progress import OnProgress, ignore_progress
 from raf_core.wording import plural, quoted
-from raf_workspace.data.edits import delete_examples, editing, update_examples
+from raf_workspace.data.drafts import Edited
+from raf_workspace.data.edits import delete_examples, editing
 from raf_workspace.data.examples import StoredExample
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.storage.ledger import Change
@@ -30,6 +33,10 @@ class Delivery:
     annotated: int
     change: Change | None
 
+    def to_dict(self) -> dict[str, Any]:
+        left_out = {"already waiting": self.waiting, "already annotated": self.annotated}
+        return {"change": self.change and self.change.id, "left_out": left_out}
+
 
 def count_lines(pasted: str) -> Counter[str]:
     """How often each utterance occurs in text that has one a line. Raises ``FrameError`` for a line that is none."""
@@ -42,7 +49,13 @@ def count_lines(pasted: str) -> Counter[str]:
     return counts
 
 
-def add_utterances(store: Store, counts: Mapping[str, int], domain: str = DEFAULT_DOMAIN) -> Delivery:
+def add_utterances(
+    store: Store,
+    counts: Mapping[str, int],
+    domain: str = DEFAULT_DOMAIN,
+    *,
+    on_progress: OnProgress = ignore_progress,
+) -> Delivery:
     """Add utterances, each with how often it was said, but none that the workspace has in any case or spacing.
 
     An utterance that is a test row would otherwise come back as a train row.
@@ -51,7 +64,7 @@ def add_utterances(store: Store, counts: Mapping[str, int], domain: str = DEFAUL
     for text, count in counts.items():
         first = fresh.get(fold(text), Example(text, domain=domain, count=0))
         fresh[fold(text)] = replace(first, count=first.count + count)
-    with editing(store, "") as edit:
+    with editing(store, "", on_progress) as edit:
         query = select(examples.c.folded, examples.c.shape_id)
         known = [row for keys in chunks(fresh) for row in edit.db.execute(query.where(examples.c.folded.in_(keys)))]
         present, annotated = {row.folded for row in known}, {row.folded for row in known if row.shape_id != UNLABELLED}
@@ -60,18 +73,19 @@ def add_utterances(store: Store, counts: Mapping[str, int], domain: str = DEFAUL
     return Delivery(len(added), len(present - annotated), len(annotated), edit.change)
 
 
-def accept(store: Store, annotated: Iterable[StoredExample]) -> Change | None:
-    """Save copies of waiting utterances that have been given frames. Raises ``StaleEdit`` if one has changed.
+def accept(store: Store, annotated: Sequence[tuple[StoredExample, Edited]]) -> Change | None:
+    """Give waiting utterances, as they were shown, their frames. Raises ``StaleEdit`` if one has another by now.
 
     One that came with no domain joins the domain of its intent, where that has just one.
     """
-    accepted = list(annotated)
-    homes = {label: _domain_of(store, label) for label in {example.gold.label for example in accepted}}
-    placed = [
-        replace(example, domain=homes[example.gold.label]) if example.domain == DEFAULT_DOMAIN else example
-        for example in accepted
-    ]
-    return update_examples(store, placed, f"Accept {_named(accepted)} from the inbox")
+    framed = [replace(row, text=edited.text, frame=edited.frame) for row, edited in annotated]
+    homes = {label: intent_domain(store, label) for label in {example.gold.label for example in framed}}
+    with editing(store, f"Accept {_named(framed)} from the inbox") as edit:
+        edit.ledger.load("example", [int(example.id) for example in framed])
+        for example, (_, edited) in zip(framed, annotated, strict=True):
+            domain = homes[example.gold.label] if example.domain == DEFAULT_DOMAIN else example.domain
+            edit.update(replace(example, domain=domain), edited.origin, edited.confidence)
+    return edit.change
 
 
 def discard(store: Store, unwanted: Sequence[StoredExample]) -> Change | None:
@@ -82,10 +96,11 @@ def discard(store: Store, unwanted: Sequence[StoredExample]) -> Change | None:
 def likely_domain(store: Store, frame: Frame, members: Sequence[Example]) -> str:
     """Where a scenario for these utterances belongs: with them if they have a domain, else with its intent."""
     given = Counter(example.domain for example in members if example.domain != DEFAULT_DOMAIN)
-    return given.most_common(1)[0][0] if given else _domain_of(store, frame.label)
+    return given.most_common(1)[0][0] if given else intent_domain(store, frame.label)
 
 
-def _domain_of(store: Store, intent: str) -> str:
+def intent_domain(store: Store, intent: str) -> str:
+    """The domain of an intent's scenarios, if they have just one."""
     users = find_scenarios(store, label=intent, limit=None).items
     root = Frame(intent).scenario.removesuffix("]")
     domains = {domain for info in users if info.scenario.startswith(root) for domain in info.domains}

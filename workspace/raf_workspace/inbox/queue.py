@@ -15,14 +15,17 @@ from raf_core.inference.engine import predict
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.inbox.job import Draft, Parsed, read_parsed
+from raf_workspace.inbox.drafts import Draft, drafting_engine
+from raf_workspace.inbox.job import Parsed, read_parsed
 from raf_workspace.jobs.queue import Job, latest_job, submit
-from raf_workspace.runs.parsing import todays_engine
-from raf_workspace.runs.records import Run, active_run
+from raf_workspace.live.parser import live_encoder
 from raf_workspace.storage.derived import digest
-from raf_workspace.storage.store import Store
+from raf_workspace.storage.settings import parser_settings
+from raf_workspace.storage.store import Store, current_revision
 from raf_workspace.storage.tables import UNLABELLED, examples
 
+ROUND = 25
+"""The inbox is ordered anew after so many changes: at each one, it would shuffle under its reader."""
 _SEEDS = 30
 
 
@@ -38,12 +41,19 @@ class Offer:
 
 @dataclass(frozen=True, eq=False)
 class Inbox:
-    """``texts`` has every waiting utterance by id: in teaching order, and then those that ``run`` has not parsed."""
+    """``texts`` has every waiting utterance by id: in teaching order, and then those that no job has parsed.
+
+    ``drafts`` are the last job's, which has not seen ``edits_since`` changes.
+    """
 
     texts: dict[str, str]
     drafts: dict[str, Draft]
-    run: Run | None
     parsed: Parsed | None
+    edits_since: int
+
+    @property
+    def is_current(self) -> bool:
+        return not (self.unparsed or self.edits_since)
 
     @property
     def unparsed(self) -> int:
@@ -66,27 +76,27 @@ def open_inbox(store: Store) -> Inbox:
     """The inbox as it stands. This loads no model."""
     query = select(examples.c.id, examples.c.text).where(examples.c.shape_id == UNLABELLED).order_by(examples.c.id)
     with store.read() as db:
-        texts = {str(id): text for id, text in db.execute(query)}
-    run, parsed = active_run(store), read_parsed(store)
-    if run is None or parsed is None or parsed.run_id != run.id:
-        return Inbox(texts, {}, run, None)
+        texts, revision = {str(id): text for id, text in db.execute(query)}, current_revision(db)
+    parsed, today = read_parsed(store), (parser_settings(store).strict, live_encoder(store))
+    if parsed is None or (parsed.strict, parsed.encoder) != today or parsed.revision > revision:
+        return Inbox(texts, {}, None, 0)
     drafts = {id: draft for id, draft in parsed.drafts.items() if texts.get(id) == draft.text}
-    return Inbox({id: texts[id] for id in drafts} | texts, drafts, run, parsed)
+    return Inbox({id: texts[id] for id in drafts} | texts, drafts, parsed, revision - parsed.revision)
 
 
-def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False) -> Job | None:
-    """Start parsing if anything is unparsed, or ``again``. Returns the job that the user should know of, if any.
+def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False, reorder: bool = True) -> Job | None:
+    """Start parsing if anything is unparsed, if a ``ROUND`` of edits calls for a new order, or ``again``.
 
-    A job that failed or was cancelled is not started again for the same utterances unless ``again`` says so.
+    Returns the job that the user should know of, if any. One that failed or was cancelled is not started again for
+    the same utterances unless ``again`` says so.
     """
-    if inbox.run is None or not inbox.texts:
+    if not inbox.texts or store.read_only:
         return None
-    latest = latest_job(store, "inbox")
-    params = {"run": inbox.run.id, "newest": max(map(int, inbox.texts))}
-    same = latest and latest.params["run"] == params["run"] and latest.params["newest"] >= params["newest"]
-    if latest and (latest.active or (same and latest.state != "done" and not again)):
+    latest, newest = latest_job(store, "inbox"), max(map(int, inbox.texts))
+    if latest and (latest.active or (latest.params["newest"] >= newest and latest.state != "done" and not again)):
         return latest
-    return submit(store, "inbox", params) if inbox.unparsed or again else None
+    is_due = inbox.unparsed or again or (reorder and inbox.edits_since >= ROUND)
+    return submit(store, "inbox", {"newest": newest}) if is_due else None
 
 
 def offers(store: Store, inbox: Inbox) -> list[Offer]:
@@ -111,9 +121,9 @@ def likeness(store: Store, inbox: Inbox, seeds: list[str]) -> dict[str, float]:
     """How like the seeds each waiting utterance is, likest first. Until all are parsed, only their wording counts."""
     if not inbox.texts:
         return {}
-    if inbox.parsed and not inbox.unparsed:
-        space, points = inbox.parsed.space, inbox.parsed.points[[draft.row for draft in inbox.drafts.values()]]
-        vectors = topic_vectors(predict(todays_engine(store, inbox.run), seeds))
+    if inbox.parsed and not inbox.unparsed and (engine := drafting_engine(store)):
+        space, points = inbox.parsed.space, inbox.parsed.points[[id in inbox.drafts for id in inbox.parsed.drafts]]
+        vectors = topic_vectors(predict(engine, seeds))
     else:
         texts, vectors = list(inbox.texts.values()), np.zeros((len(seeds), 1))
         space = Space.fit(texts, np.zeros((len(texts), 1)))

@@ -29,7 +29,7 @@ def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False,
             detail = f"{_sizes(change)} · {link_html('See before and after', 'history', change=change.id)}"
         tags = tag_html(plural(change.test_rows, "test row"), "warn") if change.test_rows else ""
         tags += tag_html(f"undone by {change.undone_by}") if change.undone_by else ""
-        when = f"{SOURCES.get(change.source, change.source)} · {ago(change.at)}"
+        when = " · ".join(filter(None, [change.author, SOURCES.get(change.source, change.source), ago(change.at)]))
         action = "Redo" if change.summary.startswith("Undo: ") else "Undo"
         button = button_html(action, "undo", change.id) if undo and not change.undone_by else ""
         rows.append(
@@ -65,6 +65,16 @@ def _state(edit: Edit, state: Any, other: Any) -> str:
     if edit.kind == "label":
         words = _typed(state["description"]) if state["description"] else "<i>no handmade description</i>"
         return label_html(edit.name) + words + "".join(map(tag_html, state["values"]))
+    if edit.kind == "value":
+        means = "" if state["canonical"] == state["phrase"] else f"→ {_typed(state['canonical'])}"
+        return label_html(edit.name) + _typed(state["phrase"]) + means
+    if edit.kind == "slot":
+        facts = tag_html(state["type"]) + tag_html("closed" if state["closed"] else "open")
+        return label_html(edit.name) + facts + (_typed(f"pattern {state['pattern']}") if state["pattern"] else "")
+    if edit.kind == "phrasing":
+        return label_html(edit.name) + _typed(state["template"])
+    if edit.kind == "off_topic":
+        return label_html(edit.name) + tag_html("off-topic", "warn")
     if edit.kind == "pin":
         return tag_html("must-pass pin", "primary") + _typed(edit.name)
     return tag_html(f"{state['format']} data kept for export") + _typed(str(state["item"])[:200])

@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from raf_core.data.examples import DEFAULT_DOMAIN
-from raf_core.data.frames import Frame
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.labels import list_labels
-from raf_workspace.runs.parsing import open_parser
-from raf_workspace.runs.records import active_run
 from raf_workspace.storage.store import Store
 
 
 def known_labels(store: Store) -> list[str]:
     """Every label, commonest first."""
     return [info.label for info in sorted(list_labels(store), key=lambda info: -info.examples)]
-
-
-def suggester(store: Store) -> Callable[[str], Frame | None] | None:
-    """The active run's reading of an utterance, for the editor. No model is loaded until it is called."""
-    if active_run(store) is None:
-        return None
-    return lambda text: open_parser(store).parse(text, abstain=False).frame
 
 
 def choose_domain(store: Store, key: str, preferred: str | None = None) -> str:

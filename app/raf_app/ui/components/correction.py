@@ -7,12 +7,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from raf_app.ui.components.choices import known_labels, suggester
 from raf_app.ui.components.editor import Action, edit_example
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
-from raf_workspace.data.edits import update_examples
+from raf_workspace.data.drafts import Edited, save_edited
 from raf_workspace.data.examples import StoredExample, get_example
 from raf_workspace.storage.history import Change
 from raf_workspace.storage.store import Store
@@ -22,8 +21,7 @@ _OPEN = "correcting"
 
 def start_correcting(place: str, id: str) -> None:
     """Open the editor that ``correction`` draws with the same ``place``."""
-    st.session_state[_OPEN] = (place, id, st.session_state.get("corrections", 0))
-    st.session_state["corrections"] = st.session_state[_OPEN][2] + 1
+    st.session_state[_OPEN] = (place, id)
 
 
 def stop_correcting() -> None:
@@ -32,28 +30,20 @@ def stop_correcting() -> None:
 
 def correction(store: Store, place: str, save: Callable[[StoredExample], Change | None] | None = None) -> bool:
     """Draw the editor if it is open here, and say whether it is. ``save`` stands in for a plain update."""
-    open_at, id, draft = st.session_state.get(_OPEN, (None, "", 0))
+    open_at, id = st.session_state.get(_OPEN, (None, ""))
     if open_at != place:
         return False
+
+    def correct(edited: Edited) -> None:
+        corrected = replace(example, text=edited.text, frame=edited.frame)
+        confirm(save(corrected) if save else save_edited(store, example, edited))
+        stop_correcting()
+
     with st.container(border=True, key="raf-editing"), showing_errors():
         example = get_example(store, id)
         if example.split == "test":
             note("This is a test row. Changing it to suit a model flatters that model's score.")
-        edited = edit_example(
-            f"correct-{id}-{draft}",
-            example.text,
-            example.frame,
-            labels=known_labels(store),
-            version=example.version,
-            suggest=suggester(store),
-            actions=[Action("Cancel", stop_correcting)],
-            focus=True,
-        )
-        if edited:
-            version = example.version if edited.version is None else edited.version
-            corrected = replace(example, text=edited.text, frame=edited.frame, version=version)
-            confirm(save(corrected) if save else update_examples(store, [corrected]))
-            stop_correcting()
-            st.rerun()
+        start, cancel = Edited(example.text, example.frame), Action("Cancel", stop_correcting, "Esc")
+        edit_example(store, f"example-{id}", start, correct, version=example.version, actions=[cancel])
         return True
     return False

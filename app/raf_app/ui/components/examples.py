@@ -22,6 +22,11 @@ def page_start(total: int, key: str, size: int = PAGE_SIZE) -> int:
     return int(st.session_state.get(f"{key}-page", 1) - 1) * size
 
 
+def turn_to(index: int, key: str, size: int = PAGE_SIZE) -> None:
+    """Open the page that has this row. For a callback."""
+    st.session_state[f"{key}-page"] = index // size + 1
+
+
 def pager(total: int, key: str, size: int = PAGE_SIZE) -> None:
     """The page buttons, to go under a list that began at ``page_start``. Draws nothing if one page holds it all."""
     if total > size:
@@ -45,7 +50,7 @@ def example_rows(
     ``actions`` are each row's buttons, as (label, Material icon). ``bulk`` are buttons for the ticked rows.
     ``tags`` gives HTML to stand beside a row's split, and ``detail`` HTML to go under its utterance.
     """
-    rows = [_bulk_bar(bulk)] if bulk else []
+    rows = [bulk_bar(bulk)] if bulk else []
     for example in examples:
         box = f'<input type="checkbox" data-pick="{h(example.id)}" aria-label="Select this example">' if bulk else ""
         more = detail(example) if detail else ""
@@ -82,7 +87,7 @@ def split_html(split: str) -> str:
     return tag_html(split, {"eval": "primary", "test": "warn"}.get(split, ""))
 
 
-def _bulk_bar(labels: Sequence[str]) -> str:
+def bulk_bar(labels: Sequence[str]) -> str:
     return (
         '<div class="raf-bulk"><label><input type="checkbox" data-pick-all aria-label="Select all on this page">'
         '<span class="none">Select all on this page</span>'

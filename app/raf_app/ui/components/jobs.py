@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import streamlit as st
 
+from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.layout import show_error, showing_errors
-from raf_app.ui.components.text import duration, h
-from raf_workspace.jobs.queue import Job, cancel_job, get_job, retry_job
+from raf_app.ui.components.notices import confirm, doing, tell
+from raf_app.ui.components.text import duration, for_page, h
+from raf_core.wording import listed
+from raf_workspace.jobs.queue import Job, cancel_job, find_job, get_job, retry_job
+from raf_workspace.storage.history import get_change
 from raf_workspace.storage.store import Store
 
 
@@ -35,14 +40,43 @@ def job_panel(
             st.html(f"<b>{h(title)} {'failed' if job.state == 'failed' else 'was cancelled'}</b>")
             again = st.button(retry_label, icon=":material/replay:", key=f"retry-{job.id}")
         if job.state == "failed":
-            show_error(job.error)
+            show_error(for_page(job.error))
         if again:
             with showing_errors():
                 retry_job(store, job.id)
                 st.rerun()
 
 
-@st.fragment(run_every=1.0)
+def following(queue: Callable[[], Job]) -> Callable[[], None]:
+    """A button's callback that queues a job, and puts it in the address for ``follow_edit``."""
+    return doing(lambda: set_in_address("job", queue().id))
+
+
+def follow_edit(store: Store, title: str) -> Job | None:
+    """Draw the job that the address names, or its retry. Once it is done, confirm it; the caller then reruns."""
+    if "job" not in st.query_params:
+        return None
+    first = get_job(store, st.query_params["job"])
+    job = find_job(store, first.kind, first.params) or first
+    job_panel(store, job, title)
+    if job.state == "done":
+        confirm_addition(store, job.result or {})
+        set_in_address("job", None)
+    return job
+
+
+def confirm_addition(store: Store, result: Mapping[str, Any]) -> None:
+    """``result`` has the id of the ``change``, if any; and a ``note``, or counts of what was ``left_out`` by reason."""
+    left_out = listed([f"{count:,} {reason}" for reason, count in result.get("left_out", {}).items() if count])
+    remark = f". Left out {left_out}." if left_out else f". {result['note']}" if result.get("note") else ""
+    if result.get("change"):
+        change = get_change(store, result["change"])
+        confirm(change, change.summary + remark)
+    else:
+        tell(f"Nothing was added{remark or '.'}")
+
+
+@st.fragment(run_every=0.5)
 def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] | None) -> None:
     with showing_errors():
         job = get_job(store, job_id)

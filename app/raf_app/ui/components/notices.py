@@ -1,29 +1,46 @@
-"""The confirmation that follows an edit, with its Undo."""
+"""The confirmation that follows an edit, with its Undo and what it did to the parser; or why an edit was refused."""
 
 from __future__ import annotations
 
+import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
 from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
+from raf_app.ui.components.live import show_effect
+from raf_app.ui.components.shown import ignore_double_clicks, tab_memory
+from raf_app.ui.components.text import h
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
+from raf_workspace.live.effects import Effect
+from raf_workspace.live.watching import watch_change
 from raf_workspace.storage.history import Change, undo
 from raf_workspace.storage.store import Store
 
 _KEY = "notice"
 _STAYS_SECONDS = 60
+# A change's summary begins with a verb. These do not simply take -ed.
+_PAST = {
+    **{verb: verb for verb in ("Put", "Set", "Split", "Let")},
+    **{verb: f"{verb}{verb[-1]}ed" for verb in ("Pin", "Unpin", "Label", "Relabel", "Swap", "Drop", "Trim")},
+    **{"Undo": "Undone", "Redo": "Redone", "Hold": "Held", "Keep": "Kept", "Make": "Made", "Give": "Gave"},
+    **{"Take": "Took", "Apply": "Applied", "Copy": "Copied", "Unify": "Unified", "Leave": "Left", "Send": "Sent"},
+}
 
 
 @dataclass
 class _Notice:
-    message: str
-    change_id: str | None
+    message: str = ""
+    change_id: str | None = None
     undo_to: tuple[str, dict[str, str]] | None = None
+    refusal: str = ""
+    effect: Future[Effect] | None = None
     page: str | None = None
     shown: float = 0
 
@@ -36,31 +53,48 @@ def confirm(
     ``undo_to`` is a page, with its parameters, to open after an undo that would leave this one with nothing to show.
     """
     if change is None:
-        tell("Nothing changed.")
+        refuse("Nothing changed.")
     else:
-        st.session_state[_KEY] = _Notice(message or change.summary, change.id, undo_to)
+        said = (message or change.summary).replace(change.summary, _in_the_past(change.summary), 1)
+        _dismiss()
+        tab_memory()[_KEY] = _Notice(said, change.id, undo_to)
 
 
 def tell(message: str) -> None:
     """As ``confirm``, for something that has no undo. ``message`` is plain text."""
-    st.session_state[_KEY] = _Notice(message, None)
+    _dismiss()
+    tab_memory()[_KEY] = _Notice(message)
+
+
+def refuse(reason: object) -> None:
+    """Say why something was not done. The last edit's Undo stays."""
+    last: _Notice = tab_memory().get(_KEY, _Notice())
+    tab_memory()[_KEY] = replace(last if last.change_id else _Notice(), refusal=str(reason), page=None)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """If the work in the block is refused, as on a full disk, a notice says why, however far down the page it was."""
+    try:
+        yield
+    except RafError as error:
+        refuse(error)
 
 
 def doing(work: Callable[..., object], *arguments: object) -> Callable[[], None]:
-    """A button's callback. If the work is refused, as on a full disk, a notice says why."""
+    """A button's callback, with ``refusals``."""
 
     def callback() -> None:
-        try:
+        with refusals():
             work(*arguments)
-        except RafError as error:
-            tell(str(error))
 
     return callback
 
 
 def show_notice(store: Store, page: str) -> None:
     """Draw the notice. It goes at the first run on another page, or on this one once it has had its time."""
-    notice: _Notice | None = st.session_state.get(_KEY)
+    ignore_double_clicks()
+    notice: _Notice | None = tab_memory().get(_KEY)
     if notice is None:
         return
     if notice.page is None:
@@ -68,23 +102,33 @@ def show_notice(store: Store, page: str) -> None:
     elif notice.page != page or time.monotonic() - notice.shown > _STAYS_SECONDS:
         _dismiss()
         return
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-notice"):
-        done = icon_html("check_circle") if notice.change_id else ""
-        st.html(f'<div class="raf-notice" role="status">{done}{summary_html(notice.message)}</div>')
+    with st.container(key="raf-notice", gap=None):
+        if notice.refusal and notice.message:
+            st.html(f'<div class="raf-notice" role="alert" style="padding-top:0.5rem">{h(notice.refusal)}</div>')
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            done = icon_html("check_circle") if notice.change_id else ""
+            said = summary_html(notice.message or notice.refusal)
+            st.html(f'<div class="raf-notice" role="status">{done}{said}</div>')
+            if notice.change_id:
+                st.button("Undo", type="tertiary", key="notice-undo", on_click=doing(_undo, store, notice))
+            st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)
         if notice.change_id:
-            st.button("Undo", type="tertiary", key="notice-undo", on_click=_undo, args=(store, notice))
-        st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)
+            notice.effect = notice.effect or watch_change(store, notice.change_id)
+            show_effect(notice.effect)
+
+
+def _in_the_past(summary: str) -> str:
+    """``Deleted 18 examples`` for ``Delete 18 examples``, which would read as an order."""
+    return re.sub(r"^[A-Z][a-z]+", lambda verb: _PAST.get(verb[0], verb[0].removesuffix("e") + "ed"), summary)
 
 
 def _undo(store: Store, notice: _Notice) -> None:
-    try:
-        undo(store, str(notice.change_id))
-        tell("Undone.")
-        if notice.undo_to:
-            go_later(notice.undo_to[0], **notice.undo_to[1])
-    except RafError as error:
-        tell(str(error))
+    undo(store, str(notice.change_id))
+    tell("Undone.")
+    if notice.undo_to:
+        go_later(notice.undo_to[0], **notice.undo_to[1])
 
 
 def _dismiss() -> None:
-    st.session_state.pop(_KEY, None)
+    if effect := tab_memory().pop(_KEY, _Notice()).effect:
+        effect.cancel()

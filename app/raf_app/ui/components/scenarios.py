@@ -9,10 +9,9 @@ import streamlit as st
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.frames import scenario_html
 from raf_app.ui.components.layout import meter_html, table_html
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.navigation import go, link_html
-from raf_core.errors import RafError
 from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
 from raf_workspace.evaluation.outcomes import Rate, match_by_scenario
 from raf_workspace.runs.records import active_run
@@ -59,8 +58,6 @@ def scenario_table(store: Store, scenarios: Sequence[ScenarioInfo], key: str) ->
     if click and click.action == "try":
         go("playground", scenario=click.value)
     elif click:
-        try:
+        with refusals():
             confirm(remove_scenario(store, click.value))
-        except RafError as error:
-            tell(str(error))
         st.rerun()

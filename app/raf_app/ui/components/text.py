@@ -8,6 +8,8 @@ from html import escape
 
 import streamlit as st
 
+from raf_core.errors import PlacedError
+
 # An underscore inside a word means nothing to Markdown, and screen readers would speak its backslash.
 _PUNCTUATION = re.compile(r"(?!(?<=[^\W_])_[^\W_])[!-/:-@\[-`{-~]")
 # Emoji codes, arrows and bare links are replaced after backslashes have been read, so these must also be split.
@@ -29,6 +31,11 @@ def h(text: object) -> str:
     return escape(str(text)).replace("\n", "&#10;").replace("\r", "&#13;")
 
 
+def for_page(message: object) -> str:
+    """A message without the bracketed flags that it offers to the command line."""
+    return re.sub(r" \(--[^)]*\)", "", str(message))
+
+
 def tag_html(text: object, tone: str = "") -> str:
     """A small status pill. ``tone`` is good, warn, bad, primary, or empty for grey."""
     return f'<span class="raf-tag {tone}">{h(text)}</span>'
@@ -37,6 +44,16 @@ def tag_html(text: object, tone: str = "") -> str:
 def note(text: object) -> None:
     """A quiet line of plain text."""
     st.html(f'<p class="raf-note">{h(text)}</p>')
+
+
+def placed_error(error: PlacedError) -> None:
+    """A problem in something typed, with the place marked."""
+    source, at = error.source, error.position
+    marked = f'<mark style="background:var(--raf-bad);color:white">{h(source[at : at + 1] or " ")}</mark>'
+    st.html(
+        f'<div role="alert"><span style="color:var(--raf-bad)">{h(error.problem)}.</span><br>'
+        f'<code class="raf-typed" style="color:inherit">{h(source[:at])}{marked}{h(source[at + 1 :])}</code></div>'
+    )
 
 
 def percent(rate: float | None) -> str:

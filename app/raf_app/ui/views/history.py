@@ -9,18 +9,19 @@ from raf_app.ui.components.changes import SOURCES, changes_html, edit_html
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state, header, section
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.text import note
 from raf_app.ui.navigation import link_button, link_html
-from raf_core.errors import RafError
 from raf_workspace.runs.records import active_run
-from raf_workspace.storage.history import Change, change_edits, get_change, list_changes, undo
+from raf_workspace.storage.history import Change, change_edits, get_change, list_authors, list_changes, undo
 from raf_workspace.storage.rows import number
 from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions = header("History", "Every change to examples, scenarios and labels. Any of them can be undone.")
+    actions = header(
+        "History", "Every change to examples, scenarios, labels, values and phrasings. Any of them can be undone."
+    )
     if chosen := st.query_params.get("change"):
         with actions:
             link_button("All changes", "history")
@@ -40,14 +41,18 @@ def _all(store: Store) -> None:
         if periods:
             address_select("Period", "after", periods, "Any time", width=210)
         source = address_select("Made by", "source", SOURCES, "From anywhere")
+        authors = {name: name for name in list_authors(store)}
+        author = address_select("Author", "author", authors, "By anyone") if len(authors) > 1 else None
         test_rows = bool(address_select("Rows", "rows", {"test": "Touching test rows"}, "Any rows", width=200))
-    total = list_changes(store, after=after, source=source, test_rows=test_rows, limit=0).total
+    total = list_changes(store, after=after, source=source, author=author, test_rows=test_rows, limit=0).total
     if not total:
         note("No change matches these filters.")
         return
-    key = f"history-{after}-{source}-{test_rows}"
+    key = f"history-{after}-{source}-{author}-{test_rows}"
     first = page_start(total, key)
-    page = list_changes(store, after=after, source=source, test_rows=test_rows, offset=first, limit=PAGE_SIZE)
+    page = list_changes(
+        store, after=after, source=source, author=author, test_rows=test_rows, offset=first, limit=PAGE_SIZE
+    )
     _undoable(store, page.items, details=True)
     pager(total, key)
 
@@ -66,9 +71,6 @@ def _one(store: Store, change: Change) -> None:
 
 def _undoable(store: Store, changes: list[Change], *, details: bool) -> None:
     if click := clickable(changes_html(store, changes, undo=True, details=details), "changes"):
-        try:
+        with refusals():
             confirm(undo(store, click.value))
-        except RafError as error:
-            # As a notice, which is seen however far down the list the button was.
-            tell(str(error))
         st.rerun()

@@ -1,138 +1,175 @@
 """The span editor, for every place where an example can be edited.
 
-The draft lives in the browser. The server is asked only to read the bracket form, to suggest a frame and to save.
+The draft lives in the browser, for one *opening* of the editor. The server is asked only to read the bracket form,
+to suggest a frame and to save. It answers in a callback, so with the example as it was shown, and even if the page
+has no place for the editor any more.
 """
 
 from __future__ import annotations
 
-import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
+from raf_app.ui.components.choices import known_labels
+from raf_app.ui.components.shown import tab_memory
 from raf_app.ui.theme import label_color
-from raf_core.data.editing import carry_over
 from raf_core.data.examples import check_text
-from raf_core.data.frames import Frame, fit_frame
-from raf_core.data.notation import read_frame
+from raf_core.data.frames import Frame
 from raf_core.errors import NotationError, RafError
+from raf_workspace.data.drafts import Edited, LabelRemoved, meant_frame
+from raf_workspace.inbox.drafts import drafting_engine, suggest
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.store import Store
 
 # Streamlit serves a component as one module, so these share a scope and are joined in this order.
-_SCRIPTS = ("text.js", "tree.js", "picker.js", "draft.js", "view.js", "editor.js")
-_REPLY = "span-editor-reply"
-
-
-@dataclass(frozen=True)
-class Edited:
-    """A checked utterance and frame, with the version of the example that the user began on."""
-
-    text: str
-    frame: Frame
-    version: int | None = None
+_SCRIPTS = ("text.js", "tree.js", "picker.js", "draft.js", "keeping.js", "view.js", "editor.js")
 
 
 @dataclass(frozen=True)
 class Action:
-    """A button beside Save. ``on_click`` runs before the page does; ``shortcut`` is a letter, pressed with Alt."""
+    """A button beside Save, which ends the opening. ``shortcut`` is ``Esc``, or a letter to press with Alt."""
 
     label: str
     on_click: Callable[[], object]
     shortcut: str | None = None
+    keeps_draft: bool = False
+
+
+@dataclass
+class _Opening:
+    seen: int
+    id: str = field(default_factory=lambda: uuid4().hex)
+    suggestion: Edited | None = None
+    reply: Mapping[str, Any] | None = None
 
 
 def edit_example(
+    store: Store,
     key: str,
-    text: str = "",
-    frame: Frame | None = None,
+    start: Edited,
+    save: Callable[[Edited], object],
     *,
-    labels: Iterable[str],
     version: int | None = None,
-    suggest: Callable[[str], Frame | None] | None = None,
+    unlabelled: bool = False,
+    first_labels: Sequence[str] = (),
     save_label: str = "Save",
     actions: Sequence[Action] = (),
-    focus: bool = False,
-) -> Edited | None:
-    """Draw the editor, and return what was entered in the one rerun that follows Save.
+    focus: bool = True,
+    shares: bool = False,
+) -> None:
+    """Draw the editor. If ``save`` raises a ``RafError``, the editor shows it and keeps the draft.
 
-    Unsaved work stays for as long as ``key`` does, so a refused save loses nothing. ``labels`` are offered in
-    their order. ``suggest`` fills in an utterance that has no frame; it is called only when one is wanted.
+    ``version`` is that of the stored example, if there is one. The text of one that is ``unlabelled`` can be saved
+    without a frame. ``start`` with no text gives a new example its intent. ``shares`` is for ``unsaved_work``.
     """
-    widget = _widget_key(key)
-    edited = None
-    if (request := _request(widget)) and request["kind"] != "action":
-        reply, edited = _answer(request, suggest)
-        # The reply outlives this rerun, which the caller may cut short before it reaches the browser.
-        st.session_state[_REPLY] = {"token": request["token"], **reply}
+    widget, memory = _widget_key(store, key), tab_memory()
+    if widget not in memory or not is_open(store, key):
+        memory[widget] = _Opening(store.revision())
+        drafting_engine(store)  # So that it is ready by the time that something has been typed.
+    opening: _Opening = memory[widget]
 
-    def run_action() -> None:
-        if (request := _request(widget)) and request["kind"] == "action":
+    def share(draft: Mapping[str, Any]) -> None:
+        if shares and draft["opening"] == opening.id:
+            memory[f"{widget}-unsaved"] = (version, opening.seen, draft) if draft["isWorkedOn"] else None
+
+    def carry_out(request: Mapping[str, Any]) -> Frame | None:
+        if request["kind"] == "action":
+            share(request)
             actions[request["index"]].on_click()
+        elif request["kind"] == "suggest":
+            intent = start.frame.label if start.frame and not start.text else None
+            opening.suggestion = suggest(store, check_text(request["text"]), intent, asked="wanted" in request)
+            return opening.suggestion.frame if opening.suggestion else None
+        elif request["kind"] == "read":
+            return _edited(store, start, request, opening.seen).frame
+        elif request["version"] != version:
+            raise RafError("This example was changed elsewhere just now, so nothing was saved. Look at it again.")
+        else:
+            save(_edited(store, opening.suggestion or start, request, opening.seen))
+        memory.pop(widget, None)
+        return None
 
-    known = list(dict.fromkeys([*labels, *(node.label for node in (frame.walk() if frame else ()))]))
-    _component()(
+    def answer() -> None:
+        request = st.session_state[widget]["request"]
+        if memory.get(widget) is not opening or request["opening"] != opening.id:
+            return
+        try:
+            frame = carry_out(request)
+            reply: dict[str, Any] = {"frame": frame and _to_browser(frame)}
+        except NotationError as error:
+            reply = {"problem": f"{error.problem}.", "position": error.position}
+        except RafError as error:
+            reply = {"problem": str(error)}
+            if isinstance(error, LabelRemoved) and request["kind"] == "save":
+                opening.seen = store.revision()  # The user has been told, and may want the label all the same.
+        opening.reply = {"token": request["token"], **reply}
+
+    used = [node.label for node in start.frame.walk()] if start.frame else []
+    labels = list(dict.fromkeys([*first_labels, *known_labels(store), *used]))
+    state = _component()(
         key=widget,
-        on_request_change=run_action,
+        on_request_change=answer,
+        on_unsaved_change=lambda: None,
         data={
             "key": widget,
-            "source": {"text": text, "frame": _to_browser(frame) if frame else None, "version": version},
-            "labels": known,
-            "colors": {label: label_color(label) for label in known},
-            "canSuggest": suggest is not None,
+            "opening": opening.id,
+            "source": {"text": start.text, "frame": start.frame and _to_browser(start.frame), "version": version},
+            "labels": labels,
+            "colors": {label: label_color(label) for label in labels},
+            "canSuggest": bool(labels) and not shares,
+            "unlabelled": unlabelled,
             "saveLabel": save_label,
-            "actions": [{"label": action.label, "shortcut": action.shortcut} for action in actions],
+            "actions": [{"label": a.label, "shortcut": a.shortcut, "keepsDraft": a.keeps_draft} for a in actions],
             "focus": focus,
-            "reply": st.session_state.get(_REPLY),
+            "shares": shares,
+            "reply": opening.reply,
         },
     )
-    return edited
+    if state.unsaved:
+        share(state.unsaved)
 
 
-def is_open(key: str) -> bool:
+def is_open(store: Store, key: str) -> bool:
     """Whether the last run drew this editor, which may therefore hold unsaved work."""
-    return _widget_key(key) in st.session_state
+    return _widget_key(store, key) in st.session_state
 
 
-def _widget_key(key: str) -> str:
+def unsaved_work(store: Store, key: str, start: Edited, version: int) -> Edited | None:
+    """What the user has made of this version of an example, in an editor that ``shares``, and has not saved."""
+    shared = tab_memory().get(f"{_widget_key(store, key)}-unsaved")
+    if shared is None or shared[0] != version:
+        return None
+    _, seen, draft = shared
+    return _edited(store, start, {**draft, "textOnly": not (draft["frame"]["label"] or draft["brackets"])}, seen)
+
+
+def _edited(store: Store, start: Edited, draft: Mapping[str, Any], seen: int) -> Edited:
+    text = check_text(draft["text"])
+    if draft.get("textOnly"):
+        return Edited(text, None)
+    return start.revised(text, meant_frame(store, text, _from_browser(draft["frame"]), draft["brackets"], seen))
+
+
+def _widget_key(store: Store, key: str) -> str:
     # A component's key may not hold a double underscore, and callers build theirs from users' text.
-    return "span-editor-" + hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
+    return f"span-editor-{digest(str(store.folder), key)}"
 
 
 @cache
-def _component() -> Callable[..., object]:
+def _component() -> Callable[..., Any]:
     def read(*names: str) -> str:
         return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
 
     return st.components.v2.component(
         "span_editor", html=read("editor.html"), css=read("editor.css"), js=read(*_SCRIPTS)
     )
-
-
-def _request(widget: str) -> Mapping[str, Any] | None:
-    return (st.session_state.get(widget) or {}).get("request")
-
-
-def _answer(
-    request: Mapping[str, Any], suggest: Callable[[str], Frame | None] | None
-) -> tuple[dict[str, Any], Edited | None]:
-    try:
-        text = check_text(request["text"])
-        if request["kind"] == "suggest":
-            suggestion = suggest(text) if suggest else None
-            return {"frame": _to_browser(suggestion) if suggestion else None}, None
-        frame = _from_browser(request["frame"])
-        if request["brackets"] is not None:
-            frame = carry_over(frame, read_frame(request["brackets"], text))
-        frame = fit_frame(text, frame)
-    except NotationError as error:
-        return {"problem": f"{error.problem}.", "position": error.position}, None
-    except RafError as error:
-        return {"problem": str(error)}, None
-    return {"frame": _to_browser(frame)}, Edited(text, frame, request["version"]) if request["kind"] == "save" else None
 
 
 def _to_browser(node: Frame) -> dict[str, Any]:

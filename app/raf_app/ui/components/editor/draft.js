@@ -20,13 +20,17 @@ class Draft {
     this.utterance = new Utterance(text);
     this.root = root;
     this.typedBrackets = null;
-    this.suggested = false;
+    this.suggested = this.restored = false;
     this.typing = false;
     this.select(root);
   }
 
   get snapshot() {
     return { text: this.utterance.text, root: structuredClone(this.root) };
+  }
+
+  get content() {
+    return { text: this.utterance.text, frame: closeFrame(this.root), brackets: this.typedBrackets };
   }
 
   matches(source) {
@@ -38,11 +42,18 @@ class Draft {
     return this.typedBrackets !== null || !this.matches(this.base);
   }
 
+  // Whether the user has done anything that would be a loss. The parser's suggestion can be had again.
+  get isWorkedOn() {
+    return this.suggested ? this.utterance.text !== this.base.text : this.isChanged;
+  }
+
   // Take in what the server now holds. Unsaved work is never replaced: the user is asked.
   receive(source) {
     const content = ({ text, frame }) => JSON.stringify([text, frame]);
     if (content(source) === content(this.base) || this.matches(source)) [this.base, this.theirs] = [source, null];
-    else if (!this.isChanged || (source.version === null && source.text !== this.base.text)) this.load(source);
+    else if (!this.isWorkedOn) this.load(source);
+    // With the version as it was, only the parser's draft has changed, and the user's own is the better one.
+    else if (source.version === this.base.version) this.base = source;
     else this.theirs = source;
   }
 
@@ -57,7 +68,7 @@ class Draft {
     this.past = [...this.past.slice(-UNDO_STEPS), before];
     this.future = [];
     this.typedBrackets = null;
-    this.suggested = false;
+    this.suggested = this.restored = false;
   }
 
   travel(from, to) {

@@ -1,10 +1,14 @@
 // The editor on the page: it turns pointers and keys into changes of a draft, and talks to the server.
 
 const READ_BRACKETS_AFTER_MS = 500;
-const KEPT_DRAFTS = 100;
-// Streamlit rebuilds a component when the page around it shifts, so drafts live outside it.
+const LATE_AFTER_MS = 10000;
+// Streamlit rebuilds a component when the page around it shifts, so a draft lives outside it, for one opening.
 const drafts = new Map();
 const editors = new WeakMap();
+
+window.addEventListener("beforeunload", (event) => {
+  if ([...drafts.values()].some((draft) => draft.editor.shows(draft) && draft.isWorkedOn)) event.preventDefault();
+});
 
 class Editor {
   constructor(element) {
@@ -27,21 +31,29 @@ class Editor {
     element.onkeydown = (event) => this.onKey(event);
     // Streamlit cannot see that a key was typed into a box in here, and would take it for one of its shortcuts.
     element.onkeyup = element.onkeypress = (event) => event.stopPropagation();
+    // Whatever is pressed next on the page, such as this row's tick in a list, must find the draft as it now is.
+    element.onpointerleave = () => this.share();
+    element.addEventListener("focusout", ({ relatedTarget }) => element.contains(relatedTarget) || this.share());
     element.addEventListener("focusin", () => (this.draft.focused = true));
     element.addEventListener("focusout", () => setTimeout(() => element.isConnected && (this.draft.focused = element.matches(":focus-within"))));
   }
 
-  update(data, send) {
-    const arrived = this.data?.key !== data.key;
-    [this.data, this.send] = [data, send];
-    const known = drafts.get(data.key);
-    drafts.delete(data.key);
-    drafts.set(data.key, (this.draft = known ?? new Draft(data.source)));
-    if (drafts.size > KEPT_DRAFTS) drafts.delete(drafts.keys().next().value);
+  shows(draft) {
+    return this.element.isConnected && this.draft === draft;
+  }
+
+  update(data, send, setState) {
+    const arrived = this.data?.opening !== data.opening;
+    [this.data, this.send, this.setState] = [data, send, setState];
+    const known = drafts.get(data.opening);
+    this.draft = Object.assign(known ?? openDraft(data), { editor: this });
+    for (const [opening, draft] of drafts) if (!draft.editor.shows(draft)) drafts.delete(opening);
+    drafts.set(data.opening, this.draft);
     if (data.reply && data.reply.token === this.draft.waiting?.token) this.takeReply(data.reply);
     this.draft.receive(data.source);
     if (arrived) this.parts.query.value = "";
     if (!known) this.suggestIfBlank();
+    if (!known) this.share();
     this.draw();
     if (arrived && (data.focus || this.draft.focused)) {
       this.parts[this.draft.utterance.words.length ? "query" : "text"].focus({ preventScroll: true });
@@ -51,36 +63,66 @@ class Editor {
 
   ask(kind, more = {}) {
     const { draft } = this;
+    // A second Enter, or an action, must wait for the answer to the first.
+    if (draft.waiting?.isFinal && !draft.waiting.isLate) return;
     clearTimeout(this.timer);
-    const token = `${Date.now()}-${Math.random()}`;
-    const request = { kind, token, text: draft.utterance.text, frame: closeFrame(draft.root), ...more };
-    draft.waiting = { ...request, brackets: draft.typedBrackets, version: draft.base.version };
-    this.send("request", draft.waiting);
+    const [token, isFinal] = [`${Date.now()}-${Math.random()}`, kind === "save" || kind === "action"];
+    const asked = { kind, token, isFinal, opening: this.data.opening, version: draft.base.version, ...draft.content, ...more };
+    this.send("request", (draft.waiting = { ...asked, isWorkedOn: draft.isWorkedOn }));
+    setTimeout(() => {
+      if (!isFinal || draft.waiting?.token !== token || !draft.editor.shows(draft)) return;
+      draft.waiting.isLate = true;
+      draft.problem = "The workbench has not answered, so this may not be saved. Your draft is kept. Check that it is running, and try again.";
+      draft.editor.draw();
+    }, LATE_AFTER_MS);
+  }
+
+  share() {
+    const { draft, data } = this;
+    if (!data.shares || draft.waiting?.isFinal) return;
+    const unsaved = JSON.stringify({ opening: data.opening, isWorkedOn: draft.isWorkedOn, ...draft.content });
+    if (draft.shared ? unsaved !== draft.shared : draft.isWorkedOn) this.setState("unsaved", JSON.parse((draft.shared = unsaved)));
+  }
+
+  runAction(index) {
+    this.ask("action", { index, discards: !this.data.actions[index].keepsDraft });
+  }
+
+  // Esc also steps out of a selection, so one press too many must not throw work away.
+  escape(index) {
+    if (this.draft.isWorkedOn && !this.warned) {
+      this.warned = true;
+      throw new Refusal("This is not saved. Press Esc again to discard it, or Enter to save it.");
+    }
+    this.runAction(index);
   }
 
   takeReply({ frame, problem, position }) {
     const { draft } = this;
     const asked = draft.waiting;
-    draft.waiting = null;
+    [draft.waiting, draft.problem] = [null, asked.isLate ? null : draft.problem];
     // An answer about something that has changed since is of no use.
     if (!draft.matches(asked) || draft.typedBrackets !== asked.brackets) return;
     if (problem) {
-      if (asked.kind === "read" || (asked.kind === "save" && asked.brackets !== null)) draft.bracketProblem = { problem, position };
-      else draft.problem = problem;
+      if (asked.kind === "read" || position !== undefined) draft.bracketProblem = { problem, position };
+      else if (asked.kind !== "suggest" || asked.wanted) draft.problem = problem;
     } else if (frame) {
-      if (!draft.matches({ text: asked.text, frame })) {
+      const differs = !draft.matches({ text: asked.text, frame });
+      if (differs) {
         const { range } = draft;
         draft.replaceWith({ text: asked.text, frame });
         if (range) draft.selectRange(...range);
       }
       [draft.typedBrackets, draft.bracketProblem] = [null, null];
-      draft.suggested = asked.kind === "suggest";
-    } else if (asked.wanted) draft.problem = "No run can fill this in yet. Train one first.";
+      draft.suggested = asked.kind === "suggest" && (differs || draft.suggested);
+    } else if (asked.wanted) draft.problem = "The parser finds no frame for this.";
   }
 
   suggestIfBlank() {
-    const { root, suggested, utterance } = this.draft;
-    const blank = suggested || (!root.label && root.children.length === 0);
+    const { root, suggested, utterance, base } = this.draft;
+    // A new example may start with its intent given.
+    const given = base.text ? null : (base.frame?.label ?? null);
+    const blank = suggested || (root.label === given && root.children.length === 0);
     if (this.data.canSuggest && blank && utterance.words.length) this.ask("suggest");
   }
 
@@ -96,16 +138,23 @@ class Editor {
     this.drawStatus();
   }
 
-  save() {
+  get mayKeepUnlabelled() {
+    return this.data.unlabelled && this.draft.utterance.text !== this.draft.base.text;
+  }
+
+  save(textOnly = false) {
     const { draft } = this;
     draft.finishText();
     if (draft.utterance.words.length === 0) throw new Refusal("Type an utterance first.");
-    if (!draft.root.label && draft.typedBrackets === null) {
+    if (draft.theirs) throw new Refusal("Choose between your version and theirs first.");
+    const hasNoIntent = !draft.root.label && draft.typedBrackets === null;
+    textOnly ||= hasNoIntent && this.mayKeepUnlabelled && draft.root.children.length === 0;
+    if (hasNoIntent && !textOnly) {
       draft.select(draft.root);
       this.parts.query.focus();
       throw new Refusal("Choose the intent first: type its name.");
     }
-    this.ask("save");
+    this.ask("save", { textOnly });
   }
 
   // Do what the user asked for, say why if it is refused, and draw the result.
@@ -155,6 +204,7 @@ class Editor {
   onKey(event) {
     const command = event.isComposing ? null : this.commandFor(event);
     this.lastKey = event.key;
+    if (event.key !== "Escape") this.warned = false;
     if (command) {
       event.preventDefault();
       command();
@@ -173,7 +223,10 @@ class Editor {
     const once = (action) => (event.repeat ? () => {} : acting(action));
     if (key === "Enter" && (control || (target === parts.brackets && !shiftKey))) return once(() => this.save());
     const index = this.data.actions.findIndex(({ shortcut }) => shortcut && alt(shortcut));
-    if (index >= 0) return once(() => this.ask("action", { index }));
+    if (index >= 0) return once(() => this.runAction(index));
+    const closing = this.data.actions.findIndex(({ shortcut }) => shortcut === "Esc");
+    const isIdle = target !== parts.query || (!parts.query.value && draft.node === draft.root && !draft.adding);
+    if (key === "Escape" && closing >= 0 && isIdle) return once(() => this.escape(closing));
     if (target === parts.text && key === "Enter" && !shiftKey) return acting(() => parts.query.focus());
     if (target !== parts.query) return null;
     if (parts.query.value) return this.pickerCommand(key);
@@ -270,12 +323,13 @@ class Editor {
     ]);
     this.fill(parts.buttons, [
       { text: data.saveLabel, kind: "primary", keys: "Enter", run: () => this.save() },
+      this.mayKeepUnlabelled && { text: "Save the text only", run: () => this.save(true) },
       ...data.actions.map(({ label, shortcut }, index) => ({
         text: label,
-        keys: shortcut && `Alt ${shortcut.toUpperCase()}`,
-        run: () => this.ask("action", { index }),
+        keys: shortcut?.length === 1 ? `Alt ${shortcut.toUpperCase()}` : shortcut,
+        run: () => this.runAction(index),
       })),
-      data.canSuggest && { text: "Fill in from the run", kind: "quiet", run: () => this.ask("suggest", { wanted: true }) },
+      data.canSuggest && { text: "Fill in from the parser", kind: "quiet", run: () => this.ask("suggest", { wanted: true }) },
     ]);
     parts.conflict.hidden = !draft.theirs;
     if (!draft.theirs) return;
@@ -313,15 +367,16 @@ class Editor {
 
   drawStatus() {
     const { draft, parts } = this;
-    const busy = { suggest: "Asking the active run…", save: "Saving…" }[draft.waiting?.kind];
-    const state = draft.suggested ? "Filled in by the active run" : draft.isChanged ? "Not saved yet" : "";
-    parts.status.textContent = busy ?? state;
+    const busy = !draft.waiting?.isLate && { suggest: "Asking the parser…", save: "Saving…" }[draft.waiting?.kind];
+    const unsaved = draft.restored ? "Your unsaved draft, as you left it" : "Not saved yet";
+    parts.status.textContent = busy || (draft.suggested ? "Filled in by the parser" : draft.isChanged ? unsaved : "");
     parts.problem.textContent = draft.problem ?? "";
+    keepDraft(this.data, draft);
   }
 }
 
-export default function ({ parentElement, data, setTriggerValue }) {
+export default function ({ parentElement, data, setTriggerValue, setStateValue }) {
   const element = parentElement.querySelector(".editor");
   if (!editors.has(element)) editors.set(element, new Editor(element));
-  editors.get(element).update(data, setTriggerValue);
+  editors.get(element).update(data, setTriggerValue, setStateValue);
 }

@@ -9,19 +9,19 @@ import streamlit as st
 
 from raf_app.ui.components.address import address_search, address_select, set_in_address
 from raf_app.ui.components.clickable import Click, button_html, clickable
-from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
+from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager, turn_to
 from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, refusals, tell
+from raf_app.ui.components.shown import as_shown
 from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
 from raf_core.data.examples import SPLITS, Example
-from raf_core.errors import RafError
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.edits import delete_examples, pin_examples, update_examples
-from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, find_examples, get_examples
+from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, example_ids, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.evaluation.outcomes import find_outcomes
@@ -74,7 +74,7 @@ def show_examples(store: Store) -> None:
     total = count_examples(store, wanted)
     _summary(store, wanted, total)
     rows = find_examples(store, wanted, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
-    _rows(store, rows, wanted)
+    _rows(store, rows, wanted, key)
     if not total:
         empty_state("No example matches", "Loosen the search or the filters.", ("Show all", "data"), icon="search_off")
     pager(total, key)
@@ -132,17 +132,20 @@ def _summary(store: Store, wanted: ExampleFilter, total: int) -> None:
         st.rerun()
 
 
-def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter) -> None:
+def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter, list_key: str) -> None:
     """The list, with the editor in the place of the row that is being corrected."""
-    misread = {}
+    misread, declined, shown = {}, set(), {row.id: row for row in (*rows, *as_shown("examples", rows))}
     if wanted.run and rows:
         outcomes = find_outcomes(store, wanted.run, ExampleFilter(ids=tuple(str(row.id) for row in rows)), limit=None)
         misread = {outcome.example.id: outcome.frame for outcome in outcomes.items if not outcome.exact}
+        declined = {outcome.example.id for outcome in outcomes.items if outcome.declined and not outcome.passes}
     several_domains = len(list_domains(store)) > 1 and not wanted.domain
 
     def tags(row: Example) -> str:
         pinned = isinstance(row, StoredExample) and row.pinned
-        return (tag_html("pinned", "good") if pinned else "") + (tag_html(row.domain) if several_domains else "")
+        marks = [tag_html("declined", "warn")] if row.id in declined else []
+        marks += [tag_html("pinned", "bad" if marks or row.id in misread else "primary")] if pinned else []
+        return "".join(marks) + (tag_html(row.domain) if several_domains else "")
 
     def detail(row: Example) -> str:
         if row.id not in misread:
@@ -152,7 +155,14 @@ def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter) ->
     def draw(part: Sequence[StoredExample], key: str) -> None:
         bulk = () if edited else _BULK
         if part and (click := example_rows(part, key, actions=_ROW_ACTIONS, bulk=bulk, tags=tags, detail=detail)):
-            _act(store, click, part)
+            _act(store, click, [shown[id] for id in click.values if id in shown])
+
+    def open_next(saved: StoredExample) -> None:
+        ids = example_ids(store, wanted)[::-1]
+        index = next((index for index, id in enumerate(ids) if int(id) < int(saved.id)), None)
+        set_in_address("edit", None if index is None else ids[index])
+        if index is not None:
+            turn_to(index, list_key)
 
     edited = example_to_edit(store)
     if edited is None:
@@ -161,23 +171,21 @@ def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter) ->
     place = next((index for index, row in enumerate(rows) if row.id == edited.id), None)
     before, after = ([], rows) if place is None else (rows[:place], rows[place + 1 :])
     draw(before, "examples-before")
-    show_editor(store, edited, following=after[0].id if after and place is not None else None)
+    show_editor(store, edited, open_next)
     draw(after, "examples-after")
 
 
-def _act(store: Store, click: Click, shown: Sequence[StoredExample]) -> None:
-    try:
+def _act(store: Store, click: Click, rows: Sequence[StoredExample]) -> None:
+    with refusals():
         if click.action == "Edit":
             set_in_address("edit", click.value)
         elif click.action == "Delete":
-            confirm(delete_examples(store, click.values))
+            confirm(delete_examples(store, rows))
         elif click.action in _MOVES:
             split = _MOVES[click.action]
-            moved = [replace(row, split=split) for row in get_examples(store, click.values) if row.split != split]
+            moved = [replace(row, split=split) for row in rows if row.split != split]
             confirm(update_examples(store, moved, summary=f"Move {plural(len(moved), 'example')} to {split}"))
         else:
-            toggled = not any(row.pinned for row in shown if row.id in click.values)
-            confirm(pin_examples(store, click.values, pinned={"Pin": True, "Unpin": False}.get(click.action, toggled)))
-    except RafError as error:
-        tell(str(error))
+            pinned = {"Pin": True, "Unpin": False}.get(click.action, not any(row.pinned for row in rows))
+            confirm(pin_examples(store, click.values, pinned=pinned))
     st.rerun()

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from raf_app.ui.components.address import set_in_address
-from raf_app.ui.components.choices import choose_domain, known_labels, suggester
+from raf_app.ui.components.choices import choose_domain
 from raf_app.ui.components.editor import Action, edit_example
-from raf_app.ui.components.layout import show_error, showing_errors
+from raf_app.ui.components.layout import show_error
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import h
 from raf_app.ui.navigation import link_html
-from raf_core.data.examples import SPLITS, make_example
-from raf_workspace.data.edits import add_example, add_examples, update_examples
+from raf_core.data.examples import SPLITS
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
+from raf_workspace.data.drafts import Edited, add_edited, save_edited
+from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.storage.history import get_change
 from raf_workspace.storage.store import Store
 
 _OPENED = "example-opened"
@@ -38,68 +42,69 @@ def example_to_edit(store: Store) -> StoredExample | None:
 
 
 def show_adder(store: Store) -> None:
-    number = st.session_state.setdefault("examples-added", 0)
+    """In a list of one scenario or one intent, a new example starts with that intent."""
+    scenario, label = st.query_params.get("scenario"), st.query_params.get("label", "")
+    labels = [node.label for node in read_scenario(scenario).walk()] if scenario else [label] if label else []
+    intent = Frame(labels[0]) if labels and Frame(labels[0]).is_intent else None
     with st.container(border=True, key="raf-editing"):
-        split, domain = _heading(store, "<b>New example</b>", "new", "train", st.query_params.get("domain"))
-        edited = edit_example(
-            f"add-{number}",
-            labels=known_labels(store),
-            suggest=suggester(store),
+        place = _heading(store, "<b>New example</b>", "new", "train", st.query_params.get("domain"))
+        edit_example(
+            store,
+            f"add-{intent and intent.label}",
+            Edited("", intent),
+            lambda edited: confirm(add_edited(store, edited, **place())),
+            first_labels=labels,
             save_label="Add",
-            actions=[Action("Close", _close)],
-            focus=True,
+            actions=[Action("Close", _close, "Esc")],
         )
-        if edited:
-            with showing_errors():
-                added = add_example(store, make_example(edited.text, edited.frame, split=split, domain=domain))
-                confirm(get_change(store, str(added.version)))
-                st.session_state["examples-added"] += 1
-                st.rerun()
 
 
-def show_editor(store: Store, example: StoredExample, following: str | None) -> None:
-    """``following`` is the id of the next row, which opens after a save if the user works down the list."""
-    deleted = not get_examples(store, [str(example.id)])
+def show_editor(store: Store, example: StoredExample, open_next: Callable[[StoredExample], None]) -> None:
+    """``open_next`` is called after a save, if the user works down the list."""
+    deleted = not get_examples(store, [example.id])
+
+    def save(edited: Edited) -> None:
+        placed, onward = replace(example, **place()), st.session_state.get("edit-onward")
+        if deleted:
+            confirm(add_examples(store, [replace(placed, text=edited.text, frame=edited.frame)]))
+        else:
+            confirm(save_edited(store, placed, edited))
+        if onward:
+            open_next(example)
+        else:
+            _close()
+
     with st.container(border=True, key="raf-editing"):
         title = f"<b>Example {h(example.id)}</b>"
         if example.frame:
             title += link_html("Its scenario", "scenario", scenario=example.frame.scenario)
         title += link_html("Try it", "playground", text=example.text)
         title += link_html("Find more like this", "inbox", like=example.id)
-        split, domain = _heading(store, title, f"{example.id}-{example.split}", example.split, example.domain)
+        place = _heading(store, title, example.id, example.split, example.domain)
         with st.container():
             if deleted:
-                st.warning("This example was deleted elsewhere. Saving adds it again.", icon=":material/warning:")
-        edited = edit_example(
-            f"edit-{example.id}",
-            example.text,
-            example.frame,
-            labels=known_labels(store),
+                st.warning("This example was deleted elsewhere.", icon=":material/warning:")
+        edit_example(
+            store,
+            f"example-{example.id}",
+            Edited(example.text, example.frame),
+            save,
             version=example.version,
-            suggest=suggester(store),
-            actions=[Action("Cancel", _close)],
-            focus=True,
+            unlabelled=example.frame is None,
+            save_label="Add it again" if deleted else "Save",
+            actions=[Action("Cancel", _close, "Esc")],
         )
-        problems = st.container()
-        onward = st.checkbox("After saving, go to the next example", key="edit-onward", persist_state="session")
-        if edited:
-            with problems, showing_errors():
-                checked = make_example(edited.text, edited.frame, split=split, domain=domain)
-                if deleted:
-                    confirm(add_examples(store, [replace(checked, count=example.count, meta=example.meta)]))
-                else:
-                    version = example.version if edited.version is None else edited.version
-                    saved = replace(example, version=version, text=checked.text, frame=checked.frame)
-                    confirm(update_examples(store, [replace(saved, split=split, domain=domain)]))
-                set_in_address("edit", following if onward else None)
-                st.rerun()
+        st.checkbox("After saving, go to the next example", key="edit-onward", persist_state="session")
 
 
-def _heading(store: Store, title_html: str, key: str, split: str, domain: str | None) -> tuple[str, str]:
+def _heading(store: Store, title_html: str, key: str, split: str, domain: str | None) -> Callable[[], dict[str, Any]]:
+    """Returns a function for the chosen split and domain. Each box starts afresh when its stored value changes."""
+    split_key, domain_key = f"split-{key}-{split}", f"domain-{key}-{domain}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(f'<div class="raf-line" style="column-gap:1.2rem">{title_html}</div>')
-        split = st.selectbox("Split", SPLITS, SPLITS.index(split), key=f"split-{key}", width=110)
-        return split, choose_domain(store, f"domain-{key}", domain)
+        st.selectbox("Split", SPLITS, SPLITS.index(split), key=split_key, width=110)
+        shown = choose_domain(store, domain_key, domain)
+    return lambda: {"split": st.session_state[split_key], "domain": (st.session_state[domain_key] or shown).strip()}
 
 
 def _close() -> None:

@@ -2,49 +2,52 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import streamlit as st
 
-from raf_app.ui.components.layout import empty_state, showing_errors
-from raf_app.ui.components.text import h, md
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import empty_state
+from raf_app.ui.components.notices import refusals
+from raf_app.ui.components.text import for_page, h, md
 from raf_core.data.examples import SPLITS
-from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES
+from raf_core.formats import WRITE_FORMATS
 from raf_core.wording import plural
-from raf_workspace.data.transfer import export
-from raf_workspace.status import status
+from raf_workspace.data.domains import list_domains
+from raf_workspace.data.transfer_jobs import Exported, find_export, queue_export
 from raf_workspace.storage.store import Store
 
 
 def show_export(store: Store) -> None:
-    here = status(store)
-    if not here.examples and not here.scenarios:
+    if not store.revision():
         empty_state("Nothing to export yet", "Add some examples first.", ("Import files", "data?view=import"))
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        format = st.selectbox("Format", list(WRITE_FORMATS), format_func=WRITE_FORMATS.__getitem__)
-        split = st.selectbox("Split", SPLITS, index=None, placeholder="All splits", width=170)
-        domain = st.selectbox("Domain", list(here.domains), index=None, placeholder="All domains", width=200)
-        wanted = (format, split, domain, here.revision)
-        prepared = st.session_state.get("export", (None,))[0] == wanted
-        prepare = st.button("Prepare the file", type="secondary" if prepared else "primary")
-    # The split is a whole word of the name, so that importing the file restores it in any format.
-    name = "-".join(["examples", *([split] if split else [])]) + WRITE_SUFFIXES[format]
+        options = {
+            "format": st.selectbox("Format", list(WRITE_FORMATS), format_func=WRITE_FORMATS.__getitem__),
+            "split": st.selectbox("Split", SPLITS, index=None, placeholder="All splits", width=170),
+            "domain": st.selectbox("Domain", list_domains(store), index=None, placeholder="All domains", width=200),
+        }
+        export = find_export(store, options)
+        prepare = st.button("Prepare the file", type="secondary" if export else "primary")
     if prepare:
-        with showing_errors(), st.spinner("Writing…"), TemporaryDirectory() as folder:
-            written = export(store, Path(folder, name), format=format, split=split, domain=domain)
-            st.session_state["export"] = (wanted, written, Path(folder, name).read_bytes())
-            st.rerun()
-    if not prepared:
+        with refusals():
+            queue_export(store, options)
+        st.rerun()
+    if export is None:
         st.caption("Anything that the format cannot hold is listed before you download.")
-        return
-    _, written, content = st.session_state["export"]
+    elif isinstance(export, Exported):
+        _offer(export, counted=options["format"] != "descriptions")
+    else:
+        job_panel(store, export, "Exporting")
+
+
+def _offer(export: Exported, *, counted: bool) -> None:
+    name, written = export.path.name, export.written
     with st.container(border=True):
-        st.html(f"<b>{plural(written.written, 'example')} in {h(name)}</b>")
+        st.html(f"<b>{plural(written.written, 'example') + ' in ' if counted else ''}{h(name)}</b>")
         if written.losses:
-            losses = "\n".join(f"- {md(loss)}" for loss in written.losses)
+            losses = "\n".join(f"- {md(for_page(loss))}" for loss in written.losses)
             st.warning(f"**What this format cannot hold**\n\n{losses}", icon=":material/warning:")
         else:
             st.success("Nothing is left out.", icon=":material/check_circle:")
+        content = export.path.read_bytes
         st.download_button("Download", content, name, type="primary", icon=":material/download:", on_click="ignore")

@@ -10,25 +10,25 @@ import streamlit as st
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import for_page, h, note, tag_html
 from raf_core.data.examples import SPLITS
-from raf_core.formats import READ_FORMATS, ImportedRows, Remark
+from raf_core.formats import READ_FORMATS, Remark
 from raf_core.wording import plural
 from raf_workspace.data.transfer import ImportReport
+from raf_workspace.data.transfer_jobs import KEPT_ROWS, Preview
 
 _SHOWN = 10
 _LABELS_SHOWN = 300
 
 
-def show_totals(reading: ImportedRows, report: ImportReport) -> None:
-    kinds = Counter(reading.formats.values())
+def show_totals(preview: Preview, report: ImportReport) -> None:
+    kinds = Counter(report.formats.values())
     formats = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
-    splits = Counter(example.split for example in reading.contents.examples)
-    facts = [f"{splits[split]:,} {split}" for split in SPLITS if splits[split]]
+    facts = [f"{preview.splits[split]:,} {split}" for split in SPLITS if split in preview.splits]
     if report.described:
         facts.append(f"descriptions or values for {plural(report.described, 'label')}")
     st.html(
-        f'<div class="raf-line"><b>{plural(len(reading.formats), "file")} read as</b>{formats}'
+        f'<div class="raf-line"><b>{plural(len(report.formats), "file")} read as</b>{formats}'
         f'<span class="raf-muted">{" · ".join(facts)}</span></div>'
     )
     unlabelled = f"{report.unlabelled:,} unlabelled, for the Inbox" if report.unlabelled else "will be added"
@@ -38,7 +38,7 @@ def show_totals(reading: ImportedRows, report: ImportReport) -> None:
             ("New labels", f"{len(report.new_labels):,}", f"and {plural(report.new_scenarios, 'new scenario')}"),
             ("Duplicates", f"{report.duplicates:,}", "repeated, or here already"),
             ("Conflicts", f"{report.conflict_count:,}", "one text, several frames"),
-            ("Rejected", f"{len(report.rejected):,}", "cannot be read"),
+            ("Rejected", f"{preview.rejected:,}", "cannot be read"),
         ]
     )
     if report.other_split:
@@ -49,7 +49,7 @@ def show_totals(reading: ImportedRows, report: ImportReport) -> None:
         )
 
 
-def show_details(reading: ImportedRows, report: ImportReport) -> None:
+def show_details(preview: Preview, report: ImportReport) -> None:
     _remarks("Rejected rows", report.rejected, "rejected")
     _remarks("Notes", report.notes, "notes")
     if report.conflicts:
@@ -68,16 +68,23 @@ def show_details(reading: ImportedRows, report: ImportReport) -> None:
         )
         if hidden := len(report.new_labels[_LABELS_SHOWN:]):
             note(f"And {hidden:,} more. So many labels may mean that the wrong column was taken for the intent.")
-    if reading.contents.examples:
-        section("The rows, as read")
-        example_list(reading.contents.examples, "import-rows", size=_SHOWN, tags=lambda row: tag_html(row.domain))
+    if preview.rows:
+        section("The rows, as read", _first(preview.rows))
+        example_list(preview.rows, "import-rows", size=_SHOWN, tags=lambda row: tag_html(row.domain))
+
+
+def _first(shown: Sequence[object]) -> str:
+    return f"These are the first {KEPT_ROWS}." if len(shown) == KEPT_ROWS else ""
 
 
 def _remarks(title: str, remarks: Sequence[Remark], key: str) -> None:
     if not remarks:
         return
-    section(title)
+    section(title, _first(remarks))
     first = page_start(len(remarks), f"import-{key}", _SHOWN)
-    rows = [[h(remark.file), h(remark.line or "–"), h(remark.reason)] for remark in remarks[first : first + _SHOWN]]
+    rows = [
+        [h(remark.file), h(remark.line or "–"), h(for_page(remark.reason))]
+        for remark in remarks[first : first + _SHOWN]
+    ]
     st.html(table_html(["File", ">Line", "Reason"], rows))
     pager(len(remarks), f"import-{key}", _SHOWN)

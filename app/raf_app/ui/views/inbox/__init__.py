@@ -6,35 +6,39 @@ import streamlit as st
 
 from raf_app.ui.components.address import view_tabs
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header
-from raf_app.ui.navigation import link_button
+from raf_app.ui.components.layout import empty_state, header, showing_errors
+from raf_app.ui.components.live import live_status
+from raf_app.ui.components.text import note
 from raf_app.ui.views.inbox.adding import show_adding
+from raf_app.ui.views.inbox.drafting import show_drafting
 from raf_app.ui.views.inbox.offers import show_offers
 from raf_app.ui.views.inbox.review import show_review
-from raf_workspace.inbox.queue import keep_parsed, offers, open_inbox
-from raf_workspace.status import status
+from raf_workspace.inbox.queue import ROUND, keep_parsed, offers, open_inbox
 from raf_workspace.storage.store import Store
-
-_ROUND = 25
 
 
 def show(store: Store) -> None:
     actions = header("Inbox", "Utterances that wait for a frame, with those that would teach the parser most on top.")
     inbox = open_inbox(store)
     with actions:
-        again = bool(inbox.drafts) and st.button(
-            "Parse again", icon=":material/refresh:", help="With today's scenarios and descriptions"
+        again = bool(inbox.drafts and inbox.edits_since) and st.button(
+            "Order again", icon=":material/refresh:", help=f"This happens by itself after every {ROUND} changes."
         )
-        if inbox.texts and (edits := status(store).edits_since_run):
-            link_button("Train again", "train", primary=edits >= _ROUND)
-    job, offered = keep_parsed(store, inbox, again=again), offers(store, inbox)
+    offered = offers(store, inbox)
     views = {"review": _counted("Review", len(inbox.texts)), "groups": _counted("New scenarios", len(offered))}
-    view = view_tabs("inbox", views | {"add": "Add utterances"})
-    with st.container():
-        job_panel(store, job, "Parsing the inbox")
+    view = view_tabs("inbox", views | {"add": "Add utterances", "draft": "Draft with a model"})
+    with st.container(), showing_errors():
+        if inbox.texts and live_status(store):
+            # A new order would also dissolve the group that is being worked through.
+            job = keep_parsed(store, inbox, again=again, reorder="group" not in st.query_params)
+            job_panel(store, job, "Ordering the inbox")
+        elif inbox.texts:
+            note("Annotate one utterance, or build a scenario. From then on, the parser drafts the rest.")
     with st.container(key=f"inbox-{view}"):
         if view == "add":
             show_adding(store)
+        elif view == "draft":
+            show_drafting(store)
         elif not inbox.texts:
             searching = "like" in st.query_params or "scenario" in st.query_params
             advice = "Similar utterances are looked for in the inbox. " if searching else ""
@@ -43,7 +47,7 @@ def show(store: Store) -> None:
         elif view == "groups":
             show_offers(store, inbox, offered)
         else:
-            show_review(store, inbox, parsing=job is not None and job.active)
+            show_review(store, inbox)
 
 
 def _counted(title: str, count: int) -> str:

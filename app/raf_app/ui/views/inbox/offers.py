@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.choices import choose_domain
+from raf_app.ui.components.choices import choose_domain, known_labels
 from raf_app.ui.components.examples import page_start, pager
-from raf_app.ui.components.frames import frame_html, label_name, scenario_html, typed_label
+from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
@@ -15,6 +15,7 @@ from raf_core.data.frames import INTENT, Frame
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 from raf_workspace.data.examples import get_examples
+from raf_workspace.data.labels import typed_label
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.inbox.actions import likely_domain
 from raf_workspace.inbox.queue import Inbox, Offer
@@ -24,11 +25,8 @@ _SHOWN, _SAMPLES = 6, 4
 
 
 def show_offers(store: Store, inbox: Inbox, offered: list[Offer]) -> None:
-    if inbox.run is None:
-        advice = "A parser has to exist before anything can fail to fit it."
-        empty_state("No run yet", advice, ("Go to Train", "train"), icon="account_tree")
-    elif not offered and inbox.unparsed:
-        note("Groups are looked for once the inbox has been parsed.")
+    if not offered and inbox.unparsed:
+        note("Groups are looked for once there is a scenario to fit, and the inbox has been parsed.")
     elif not offered:
         advice = "When three or more similar utterances fit none of your scenarios, they are offered here as a new one."
         empty_state("No group calls for a new scenario", advice, icon="account_tree")
@@ -64,6 +62,7 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
             add = st.button("Add the scenario", icon=":material/add:", type="primary", key=f"add-{offer.key}")
             link_button("Look at them", "inbox", group=offer.key)
     if add:
-        tree = Frame(typed_label(name, INTENT)) if offer.is_new_intent else tree
-        confirm(add_scenarios(store, [tree.scenario], domain))
+        tree = Frame(typed_label(name, INTENT, known_labels(store))) if offer.is_new_intent else tree
+        seen = store if offer.is_new_intent else store.as_seen(store.revision() - inbox.edits_since)
+        confirm(add_scenarios(seen, [tree.scenario], domain))
         go("inbox", group=offer.key, intent=tree.label if offer.is_new_intent else None)

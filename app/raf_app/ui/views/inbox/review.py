@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
 
-from raf_app.ui.components.choices import known_labels
-from raf_app.ui.components.editor import Action, edit_example, is_open
+from raf_app.ui.components.editor import Action, edit_example, is_open, unsaved_work
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
-from raf_app.ui.components.layout import meter_html, showing_errors
-from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.components.layout import meter_html
+from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.shown import as_last_seen, as_shown
+from raf_app.ui.components.text import h, note, tag_html
 from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
+from raf_core.data.examples import Example
 from raf_core.errors import RafError
 from raf_core.wording import plural
+from raf_workspace.data.drafts import Edited, save_edited
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import StoredExample, get_examples
+from raf_workspace.drafting import WRITTEN_BY
 from raf_workspace.inbox.actions import accept, discard
-from raf_workspace.inbox.queue import Inbox
-from raf_workspace.storage.ledger import Change
+from raf_workspace.inbox.drafts import draft_now
+from raf_workspace.inbox.queue import Inbox, keep_parsed
 from raf_workspace.storage.store import Store
 
 _OPEN, _SKIPPED = "inbox-open", "inbox-skipped"
@@ -33,35 +36,37 @@ _ROW_ACTIONS = [
 ]
 
 
-def show_review(store: Store, inbox: Inbox, *, parsing: bool) -> None:
+def show_review(store: Store, inbox: Inbox) -> None:
     with st.container():
         ids, intent = narrow(store, inbox)
-        if inbox.run is None:
-            note("Annotate a few dozen and train. The parser then drafts the rest, and puts the most useful on top.")
-    editor = st.container()
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    editor, filters = st.container(), st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    with filters:
         selection = choose(inbox, ids, intent)
-        _all_at_once(store, selection)
+    key = f"inbox-list-{selection.key}"
+    rows = _waiting(store, selection.ids[page_start(len(selection.ids), key) :][:PAGE_SIZE])
+    opened = _current(store, selection)
+    shown = list({row.id: row for row in (*rows, *filter(None, [opened]))}.values())
+    selection.fresh.update(zip((row.id for row in shown), draft_now(store, [row.text for row in shown]), strict=False))
     with editor:
-        if example := _current(store, selection, parsing):
-            _editor(store, selection, example)
-    if selection.ids:
-        _list(store, selection)
+        if opened:
+            _editor(store, selection, opened)
+    with filters:
+        _all_at_once(store, selection)
+    if rows:
+        _list(store, selection, rows)
+        pager(len(selection.ids), key)
     else:
         note("No waiting utterance has these words.")
 
 
-def _current(store: Store, selection: Selection, parsing: bool) -> StoredExample | None:
+def _current(store: Store, selection: Selection) -> StoredExample | None:
     """The utterance for the editor. One that is open stays, whatever happens to the order or to it."""
     key, opened, chosen = st.session_state.get(_OPEN, (None, None, False))
-    if key == selection.key and (chosen or is_open(f"inbox-{opened.id}")):
+    if key == selection.key and (chosen or is_open(store, f"inbox-{opened.id}")):
         st.session_state[_OPEN] = (key, opened, False)
         return next(iter(get_examples(store, [opened.id])), opened)
-    skipped = st.session_state.get(_SKIPPED, [])
-    ready = [id for id in selection.ids if id in selection.inbox.drafts] if parsing else selection.ids
-    following = next((id for id in ready if id not in skipped), None) or next(
-        (id for id in skipped if id in ready), None
-    )
+    skipped, ids = st.session_state.get(_SKIPPED, []), selection.ids
+    following = next((id for id in ids if id not in skipped), None) or next((id for id in skipped if id in ids), None)
     for example in get_examples(store, [following] if following else []):
         st.session_state[_OPEN] = (selection.key, example, False)
         return example
@@ -69,96 +74,115 @@ def _current(store: Store, selection: Selection, parsing: bool) -> StoredExample
 
 
 def _editor(store: Store, selection: Selection, example: StoredExample) -> None:
+    is_gone = not get_examples(store, [example.id])
+    start = Edited(example.text, example.frame) if example.frame else selection.start(example)
+
     def skip() -> None:
-        st.session_state[_SKIPPED] = [
-            *(id for id in st.session_state.get(_SKIPPED, []) if id != example.id),
-            example.id,
-        ]
-        st.session_state.pop(_OPEN, None)
+        others = [id for id in st.session_state.get(_SKIPPED, []) if id != example.id]
+        st.session_state[_SKIPPED] = [*others, example.id]
+        _close([example])
+
+    def save(edited: Edited) -> None:
+        if is_gone:
+            confirm(add_examples(store, [replace(example, text=edited.text, frame=edited.frame)]))
+        else:
+            confirm(accept(store, [(example, edited)]) if edited.frame else save_edited(store, example, edited))
+        if edited.frame or is_gone:
+            _close([example])
 
     with st.container(border=True, key="raf-editing"):
         more = link_html("Find more like this", "inbox", like=example.id)
         said = tag_html(f"said {example.count:,} times") if example.count > 1 else ""
-        title = "Is this right?" if selection.frame(example.id) else "Annotate this"
-        st.html(f'<div class="raf-line"><b>{title}</b>{_tags(selection, example.id)}{said}{more}</div>')
-        edited = edit_example(
+        title = "This was discarded elsewhere" if is_gone else "Is this right?" if start.frame else "Annotate this"
+        st.html(f'<div class="raf-line"><b>{title}</b>{_tags(selection, example)}{said}{more}</div>')
+        edit_example(
+            store,
             f"inbox-{example.id}",
-            example.text,
-            example.frame or selection.frame(example.id),
-            labels=known_labels(store),
+            start,
+            save,
             version=example.version,
-            save_label="Accept",
+            unlabelled=example.frame is None,
+            save_label="Add it again" if is_gone else "Accept",
             actions=[
-                Action("Skip", skip, "s"),
-                Action("Discard", lambda: _decide(lambda: discard(store, [example]), [example]), "x"),
+                Action("Skip", skip, "s", keeps_draft=True),
+                Action("Discard", lambda: _discard(store, [example]), "x"),
             ],
             focus=not st.query_params.get("search"),
+            shares=True,
         )
-        if edited:
-            with showing_errors():
-                annotated = replace(example, text=edited.text, frame=edited.frame, version=edited.version or 0)
-                # If another tab discarded it meanwhile, the work done on it here is still wanted.
-                gone = not get_examples(store, [example.id])
-                confirm(add_examples(store, [annotated]) if gone else accept(store, [annotated]))
-                st.session_state.pop(_OPEN, None)
-                st.rerun()
 
 
-def _list(store: Store, selection: Selection) -> None:
-    key = f"inbox-list-{selection.key}"
-    first = page_start(len(selection.ids), key)
-    shown = [replace(row, frame=selection.frame(row.id)) for row in _waiting(store, selection.ids[first:][:PAGE_SIZE])]
-    drafted = any(row.frame for row in shown)
+def _list(store: Store, selection: Selection, rows: Sequence[StoredExample]) -> None:
+    drafts, seen = {row.id: (row, selection.start(row)) for row in rows}, as_last_seen(store, "inbox")
+    shown = drafts | as_shown("inbox", drafts)
+    worked = {}
+    for row, start in drafts.values():
+        try:
+            worked[row.id] = _with_corrections(store, row, start)
+        except RafError:  # Accepting it will say what is wrong.
+            worked[row.id] = start
+    drafted = any(edited.frame for edited in worked.values())
+    mine = {id for id, (_, start) in drafts.items() if worked[id] is not start}
     click = example_rows(
-        shown,
+        [replace(row, text=worked[row.id].text, frame=worked[row.id].frame) for row in rows],
         "inbox-rows",
         actions=_ROW_ACTIONS if drafted else [("Annotate", "edit"), *_ROW_ACTIONS[2:]],
         bulk=["Accept", "Discard"] if drafted else ["Discard"],
-        tags=lambda row: _tags(selection, str(row.id)),
+        tags=lambda row: tag_html("your correction", "primary") if row.id in mine else _tags(selection, row),
     )
-    pager(len(selection.ids), key)
     if click is None:
         return
-    if click.action == "Find more like this":
-        go("inbox", like=click.value)
-    elif click.action in ("Correct", "Annotate"):
-        for example in get_examples(store, click.values):
-            st.session_state[_OPEN] = (selection.key, example, True)
-    else:
-        _settle(store, selection, click.values, accepting=click.action == "Accept")
+    chosen = [shown[id] for id in click.values if id in shown]
+    with refusals():
+        if click.action == "Find more like this":
+            go("inbox", like=click.value)
+        elif click.action == "Accept":
+            _accept(seen, chosen)
+        elif click.action == "Discard":
+            _discard(store, [row for row, _ in chosen])
+        elif chosen:
+            st.session_state[_OPEN] = (selection.key, chosen[0][0], True)
     st.rerun()
 
 
 def _all_at_once(store: Store, selection: Selection) -> None:
-    drafts = selection.inbox.drafts
-    with st.popover("All at once", disabled=not selection.ids):
-        sure: list[str] = selection.ids if selection.intent else []
-        if drafts and not selection.intent:
+    seen, ids = store.as_seen(store.revision()), selection.ids
+    drafts = [selection.draft(id) for id in ids]
+    with st.popover("All at once", disabled=not ids):
+        sure = ids if selection.intent else None
+        if sure is None and not (selection.inbox.is_current or selection.fresh.keys() >= set(ids)) and any(drafts):
+            st.caption("The parser has learned since it drafted the rows that are not on this page.")
+            st.button("Draft them again", on_click=doing(lambda: keep_parsed(store, selection.inbox, again=True)))
+        elif sure is None and any(drafts):
             least = st.slider("Confidence of at least", 50, 99, 90, format="%d%%") / 100
-            sure = [id for id in selection.ids if id in drafts and drafts[id].confidence >= least]
+            sure = [id for id, draft in zip(ids, drafts, strict=True) if draft and draft.confidence >= least]
             st.caption("Unchecked drafts keep the parser's mistakes, and the surest teach it least.")
-        if drafts:
-            label = f"Accept {plural(len(sure), 'draft')}"
-            st.button(label, disabled=not sure, on_click=_settle, args=(store, selection, sure, True), width="stretch")
-        label = f"Discard all {len(selection.ids):,}"
-        st.button(label, on_click=_settle, args=(store, selection, selection.ids, False), width="stretch")
+        if sure is not None:
+            accept_all = doing(lambda: _accept(seen, [(row, selection.start(row)) for row in _waiting(store, sure)]))
+            st.button(f"Accept {plural(len(sure), 'draft')}", disabled=not sure, on_click=accept_all, width="stretch")
+        st.button(
+            f"Discard all {len(ids):,}", on_click=doing(lambda: _discard(store, _waiting(store, ids))), width="stretch"
+        )
 
 
-def _settle(store: Store, selection: Selection, ids: Sequence[str], accepting: bool) -> None:
-    rows = _waiting(store, ids)
-    if not accepting:
-        _decide(lambda: discard(store, rows), rows)
-    elif framed := [replace(row, frame=frame) for row in rows if (frame := selection.frame(row.id))]:
-        _decide(lambda: accept(store, framed), framed)
-    else:
-        tell("There is no draft to accept yet. Wait for the parser, or annotate it yourself.")
+def _with_corrections(store: Store, row: StoredExample, start: Edited) -> Edited:
+    return unsaved_work(store, f"inbox-{row.id}", start, row.version) or start
 
 
-def _decide(decision: Callable[[], Change | None], rows: Sequence[StoredExample]) -> None:
-    try:
-        confirm(decision())
-    except RafError as error:
-        tell(str(error))
+def _accept(store: Store, drafts: Sequence[tuple[StoredExample, Edited]]) -> None:
+    corrected = [(row, _with_corrections(store, row, start)) for row, start in drafts]
+    if not (framed := [(row, edited) for row, edited in corrected if edited.frame]):
+        raise RafError("There is no draft to accept yet. Wait for the parser, or annotate it yourself.")
+    confirm(accept(store, framed))
+    _close([row for row, _ in framed])
+
+
+def _discard(store: Store, rows: Sequence[StoredExample]) -> None:
+    confirm(discard(store, rows))
+    _close(rows)
+
+
+def _close(rows: Sequence[StoredExample]) -> None:
     if _OPEN in st.session_state and st.session_state[_OPEN][1].id in {row.id for row in rows}:
         del st.session_state[_OPEN]
 
@@ -167,11 +191,13 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
     return [example for example in get_examples(store, ids) if example.frame is None]
 
 
-def _tags(selection: Selection, id: str) -> str:
-    draft = selection.inbox.drafts.get(id)
+def _tags(selection: Selection, row: Example) -> str:
+    writer = (row.meta or {}).get(WRITTEN_BY)
+    tags = f'<span title="Written by {h(writer)}">{tag_html("model-written")}</span>' if writer else ""
+    draft = selection.draft(str(row.id))
     if draft is None or selection.intent:
-        return ""
-    tag = tag_html("new scenario", "primary") if draft.is_new else ""
-    tag = tag_html("unfamiliar", "warn") if draft.is_unfamiliar else tag
+        return tags
+    if draft.is_unfamiliar or draft.is_new:
+        tags += tag_html("unfamiliar", "warn") if draft.is_unfamiliar else tag_html("new scenario", "primary")
     meter = meter_html(draft.confidence, "auto")
-    return f'{tag}<span title="The chance that this draft is exactly right">{meter}</span>'
+    return f'{tags}<span title="The chance that this draft is exactly right">{meter}</span>'

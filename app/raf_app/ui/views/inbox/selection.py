@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html
 from raf_app.ui.components.layout import icon_html
+from raf_app.ui.components.shown import tab_memory
+from raf_app.ui.components.text import note
 from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
-from raf_workspace.data.examples import get_example
+from raf_workspace.data.drafts import Edited
+from raf_workspace.data.examples import StoredExample, get_examples
+from raf_workspace.inbox.drafts import Draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.rows import fold
 from raf_workspace.storage.store import Store
@@ -21,26 +25,41 @@ _ORDERS = {"sure": "Surest first", "newest": "Newest first"}
 
 @dataclass(frozen=True)
 class Selection:
-    """``key`` differs between any two selections. ``intent`` stands in for the run's frames, in a new group."""
+    """``key`` differs between any two selections. ``intent`` stands in for the parser's frames, in a new group.
+
+    ``fresh`` has the drafts that were made just now, for the rows on the page.
+    """
 
     inbox: Inbox
     ids: list[str]
     key: str
     intent: str | None
+    fresh: dict[str, Draft] = field(default_factory=dict)
 
-    def frame(self, id: str) -> Frame | None:
-        if self.intent:
-            return Frame(self.intent)
-        return self.inbox.drafts[id].frame if id in self.inbox.drafts else None
+    def draft(self, id: str) -> Draft | None:
+        return self.fresh.get(id) or self.inbox.drafts.get(id)
+
+    def start(self, row: StoredExample) -> Edited:
+        draft = self.draft(row.id)
+        if self.intent or draft is None or draft.text != row.text:
+            return Edited(row.text, Frame(self.intent) if self.intent else None)
+        return draft.as_it_is
 
 
 def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
     """The utterances that the address asks for, under a banner that says so, and the intent to give them."""
     params = st.query_params
+    if ids := [id for id in params.get("ids", "").split(",") if id in inbox.texts]:
+        _banner("Chosen on Overview", "")
+        return ids, None
     if params.get("like"):
-        example = get_example(store, params["like"])
-        _banner("More like", frame_html(example.text, example.frame))
-        return _likest(store, inbox, [example.text]), None
+        # The search goes on when its source is discarded.
+        for example in get_examples(store, [params["like"]]):
+            tab_memory()["inbox-like"] = example
+        if (source := tab_memory().get("inbox-like")) and source.id == params["like"]:
+            _banner("More like", frame_html(source.text, source.frame))
+            return _likest(store, inbox, [source.text]), None
+        note("The utterance that you were looking for more of has been deleted, so this is the whole inbox.")
     if params.get("scenario"):
         _banner("More like", scenario_html(params["scenario"]))
         return _likest(store, inbox, scenario_seeds(store, params["scenario"])), None
@@ -51,6 +70,8 @@ def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
         known = "" if group.is_new_intent else scenario_html(group.scenario)
         _banner("One group", label_html(intent) if intent else known)
         return list(group.ids), intent
+    if params.get("group"):
+        note("That group has no waiting utterance left, so this is the whole inbox.")
     return list(inbox.texts), None
 
 
@@ -67,8 +88,8 @@ def choose(inbox: Inbox, ids: list[str], intent: str | None) -> Selection:
         ids.sort(key=lambda id: -inbox.drafts[id].confidence if id in inbox.drafts else 1)
     elif order == "newest":
         ids.sort(key=int, reverse=True)
-    asked = [st.query_params.get(name) for name in ("like", "scenario", "group", "intent")]
-    return Selection(inbox, ids, repr([inbox.run and inbox.run.id, search, order, asked]), intent)
+    asked = [st.query_params.get(name) for name in ("ids", "like", "scenario", "group", "intent")]
+    return Selection(inbox, ids, repr([search, order, asked]), intent)
 
 
 def _is_ranked() -> bool:

@@ -8,16 +8,16 @@ from uuid import uuid4
 import streamlit as st
 
 from raf_app.ui.components.choices import choose_domain, known_labels
-from raf_app.ui.components.frames import label_html, label_name, scenario_html, typed_label
+from raf_app.ui.components.frames import label_html, label_name, scenario_html
 from raf_app.ui.components.layout import section, showing_errors
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.navigation import go
 from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
 from raf_core.data.frames import INTENT, SLOT, Frame
 from raf_core.data.notation import read_scenario
-from raf_core.errors import FrameError
 from raf_core.wording import plural
+from raf_workspace.data.labels import typed_label
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.storage.store import Store
 
@@ -46,8 +46,8 @@ class _Node:
 def show_builder(store: Store) -> None:
     source = st.query_params.get("scenario")
     if _DRAFT not in st.session_state or st.session_state[_DRAFT][0] != source:
-        st.session_state[_DRAFT] = (source, _Node.of(read_scenario(source)) if source else _Node())
-    root: _Node = st.session_state[_DRAFT][1]
+        st.session_state[_DRAFT] = (source, _Node.of(read_scenario(source)) if source else _Node(), store.revision())
+    _, root, begun = st.session_state[_DRAFT]
     left, right = st.columns(2, gap="large")
     with left:
         section("Build", "Choose an intent or type a new name, then add its slots in the order that people say them.")
@@ -58,20 +58,21 @@ def show_builder(store: Store) -> None:
             note("The scenarios that you build appear here. Mark slots as optional to make several at once.")
         else:
             with showing_errors():
-                _preview(store, root)
+                _preview(store.as_seen(begun), root)
 
 
 def _intent(node: _Node, labels: list[str], title: str, adding: str) -> None:
     current = [] if node.label == INTENT else [node.label]
+    st.session_state.setdefault(f"intent-{node.id}", label_name(node.label) or None)
     st.selectbox(
         title,
         _names([*current, *labels], INTENT),
-        index=0 if current else None,
+        index=None,
         placeholder="Choose or type an intent",
         accept_new_options=True,
         key=f"intent-{node.id}",
         on_change=_name_intent,
-        args=(node,),
+        args=(node, labels),
     )
     for child in node.children:
         _slot(child, node, labels)
@@ -86,7 +87,7 @@ def _intent(node: _Node, labels: list[str], title: str, adding: str) -> None:
             icon=":material/add:",
             key=f"add-{node.id}",
             on_change=_add_slot,
-            args=(node,),
+            args=(node, labels),
         )
 
 
@@ -115,20 +116,19 @@ def _names(labels: list[str], prefix: str) -> list[str]:
     return list(dict.fromkeys(label_name(label) for label in labels if label.startswith(prefix)))
 
 
-def _typed(key: str, prefix: str) -> str | None:
-    try:
-        return typed_label(st.session_state[key], prefix) if st.session_state[key] else None
-    except FrameError as error:
-        tell(str(error))
-        return None
+def _typed(key: str, prefix: str, labels: list[str]) -> str | None:
+    with refusals():
+        return typed_label(st.session_state[key], prefix, labels) if st.session_state[key] else None
+    return None
 
 
-def _name_intent(node: _Node) -> None:
-    node.label = _typed(f"intent-{node.id}", INTENT) or INTENT
+def _name_intent(node: _Node, labels: list[str]) -> None:
+    node.label = _typed(f"intent-{node.id}", INTENT, labels) or INTENT
+    st.session_state[f"intent-{node.id}"] = label_name(node.label) or None
 
 
-def _add_slot(node: _Node) -> None:
-    if label := _typed(f"add-{node.id}", SLOT):
+def _add_slot(node: _Node, labels: list[str]) -> None:
+    if label := _typed(f"add-{node.id}", SLOT, labels):
         node.children.append(_Node(label))
     st.session_state[f"add-{node.id}"] = None
 

@@ -5,22 +5,23 @@ from __future__ import annotations
 import streamlit as st
 
 from raf_app.ui.components.address import address_search, address_select
+from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.examples import page_start, pager
-from raf_app.ui.components.frames import label_html, label_name, typed_label
+from raf_app.ui.components.frames import label_html
 from raf_app.ui.components.layout import empty_state, showing_errors
-from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import h, md
+from raf_app.ui.components.notices import confirm
+from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.navigation import link_html
+from raf_app.ui.views.label.description import description_box, description_conflict
 from raf_core.data.frames import INTENT, SLOT
 from raf_core.errors import RafError
+from raf_core.wording import plural
 from raf_workspace.data.descriptions import export_descriptions, import_descriptions
 from raf_workspace.data.domains import list_domains
-from raf_workspace.data.labels import LabelInfo, list_labels, set_label
-from raf_workspace.errors import StaleEdit
+from raf_workspace.data.labels import LabelInfo, list_labels, set_label, typed_label
 from raf_workspace.storage.store import Store
 
 _PAGE = 15
-_REFUSED = "description-refused"
 _KINDS = {"intents": "Intents", "slots": "Slots"}
 
 
@@ -50,37 +51,26 @@ def show_labels(store: Store) -> None:
 
 
 def _row(store: Store, info: LabelInfo) -> None:
-    key = f"description-{info.label}-{info.version}"
+    link = link_html(label_html(info.label), "label", label=info.label)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(
-            f'<div class="raf-label-row"><span>{link_html(label_html(info.label), "label", label=info.label)}</span>'
+            f'<div class="raf-label-row"><span>{link}{_marks(info)}</span>'
             f'<span>{info.examples:,}</span><span class="raf-muted">{h(info.automatic)}</span></div>'
         )
-        st.text_input(
-            f"Description of {md(label_name(info.label))}",
-            info.description,
-            placeholder="Say it in plain words",
-            label_visibility="collapsed",
-            autocomplete="off",
-            key=key,
-            on_change=lambda: _describe(store, info, st.session_state[key]),
-        )
-    label, typed = st.session_state.get(_REFUSED, (None, ""))
-    if label == info.label:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(f"It was changed elsewhere, to what stands above. Yours was not saved: {md(typed)}")
-            st.button("Save mine", on_click=_describe, args=(store, info, typed))
-            st.button("Keep theirs", on_click=lambda: st.session_state.pop(_REFUSED, None))
+        description_box(store, info, "Say it in plain words")
+    description_conflict(store, info)
 
 
-def _describe(store: Store, info: LabelInfo, description: str) -> None:
-    st.session_state.pop(_REFUSED, None)
-    try:
-        confirm(set_label(store, info.label, description=description, version=info.version))
-    except StaleEdit:
-        st.session_state[_REFUSED] = (info.label, description)
-    except RafError as error:
-        tell(str(error))
+def _marks(info: LabelInfo) -> str:
+    marks = [
+        info.off_topic and "off-topic",
+        info.type != "text" and info.type,
+        info.phrases and plural(info.phrases, "phrase"),
+        info.closed and "closed",
+        info.pattern and "pattern",
+        info.is_intent and info.phrasings and plural(info.phrasings, "phrasing"),
+    ]
+    return "".join(f" {tag_html(mark)}" for mark in marks if mark)
 
 
 def _new_label(store: Store) -> None:
@@ -93,16 +83,16 @@ def _new_label(store: Store) -> None:
         description = st.text_input("Description", placeholder="ask for the forecast", autocomplete="off")
         if st.form_submit_button("Add the label", type="primary"):
             with showing_errors():
-                label = typed_label(name, INTENT if kind == "An intent" else SLOT)
-                if any(info.label == label for info in list_labels(store)):
+                known = known_labels(store)
+                if (label := typed_label(name, INTENT if kind == "An intent" else SLOT, known)) in known:
                     raise RafError(f"There is already a label {label}. Edit it in the list, or choose another name.")
-                confirm(set_label(store, label, description=description or None), f"Add the label {label}")
+                confirm(set_label(store, label, description=description or None), f"Added the label {label}")
                 st.rerun()
 
 
 def _csv(store: Store) -> None:
     with st.popover("CSV", icon=":material/table_view:"), st.container(width=380):
-        st.caption("Edit descriptions and example values in a spreadsheet, then bring the file back.")
+        st.caption("Edit descriptions in a spreadsheet, then bring the file back.")
         st.download_button(
             "Download descriptions",
             lambda: export_descriptions(store),

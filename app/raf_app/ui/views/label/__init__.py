@@ -4,33 +4,35 @@ from __future__ import annotations
 
 import streamlit as st
 
+from raf_app.ui.components.address import view_tabs
 from raf_app.ui.components.examples import example_rows, page_start, pager
-from raf_app.ui.components.frames import label_html, label_name, typed_label
+from raf_app.ui.components.frames import label_html, label_name
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.scenarios import scenario_table
-from raf_app.ui.components.text import h, md, note, percent
+from raf_app.ui.components.text import h, note, percent
 from raf_app.ui.navigation import go, link_button, link_html
+from raf_app.ui.views.label.description import description_box, description_conflict
+from raf_app.ui.views.label.phrasings import show_phrasings
+from raf_app.ui.views.label.values import show_values
 from raf_core.errors import RafError
 from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import (
     LabelInfo,
     common_values,
-    get_label,
     list_labels,
     remove_label,
     rename_label,
-    set_label,
+    typed_label,
 )
+from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.errors import StaleEdit
 from raf_workspace.evaluation.outcomes import confused_labels, match_by_label
 from raf_workspace.runs.records import Run, active_run
 from raf_workspace.storage.store import Store
 
 _SHOWN = 8
-_STALE = "label-stale"
 
 
 def show(store: Store) -> None:
@@ -46,9 +48,22 @@ def show(store: Store) -> None:
     ):
         link_button("All labels", "scenarios", view="labels")
         _rename(store, info, [other for other in labels if other[:3] == info.label[:3] and other != info.label])
-        if not info.examples and not info.authored and st.button("Remove", icon=":material/delete:"):
+        if not (info.examples or info.authored or info.phrasings) and st.button("Remove", icon=":material/delete:"):
             confirm(remove_label(store, info.label))
             go("scenarios", view="labels")
+    name, count = ("phrasings", info.phrasings) if info.is_intent else ("values", info.phrases)
+    views = {"about": "About", name: name.capitalize() + (f" ({count:,})" if count else "")}
+    view = view_tabs("label", views, keep=("label",))
+    with st.container(key=f"label-{view}"):
+        if view == "phrasings":
+            show_phrasings(store, info, labels)
+        elif view == "values":
+            show_values(store, info)
+        else:
+            _about(store, info)
+
+
+def _about(store: Store, info: LabelInfo) -> None:
     run = active_run(store)
     rate = match_by_label(store, run.id).get(info.label) if run else None
     scenarios = find_scenarios(store, label=info.label, limit=0).total
@@ -86,38 +101,19 @@ def show(store: Store) -> None:
         link_button(f"Open all {info.examples:,} in Data", "data", label=info.label)
 
 
-def _keys(info: LabelInfo) -> tuple[str, str]:
-    return f"label-description-{info.label}-{info.version}", f"label-values-{info.label}-{info.version}"
-
-
 def _meaning(store: Store, info: LabelInfo) -> None:
-    section("Meaning", "The model reads this, so a label with few examples can still be found.")
-    description_key, values_key = _keys(info)
-    st.session_state.setdefault(description_key, info.description)
-    st.session_state.setdefault(values_key, "\n".join(info.values))
-    with st.form("label-meaning", border=False):
-        st.text_input("Description", placeholder=info.automatic, key=description_key, autocomplete="off")
-        note(f"Left empty, it is the automatic one: {info.automatic}")
-        if not info.is_intent:
-            st.text_area("Example values, one a line", key=values_key, height=110)
-        if st.session_state.pop(_STALE, False):
-            theirs = md("; ".join([info.description or "no description", *info.values]))
-            st.warning(f"Not saved: it was changed elsewhere, to: {theirs}. Save again to replace that with yours.")
-        st.form_submit_button("Save", type="primary", on_click=_save, args=(store, info))
-
-
-def _save(store: Store, info: LabelInfo) -> None:
-    description, values = (st.session_state.get(key, "") for key in _keys(info))
-    try:
-        try:
-            listed = None if info.is_intent else values.splitlines()
-            confirm(set_label(store, info.label, description=description, values=listed, version=info.version))
-        except StaleEdit:
-            # What was typed moves to the fields of the newer version.
-            st.session_state.update(zip(_keys(get_label(store, info.label)), (description, values), strict=True))
-            st.session_state[_STALE] = True
-    except RafError as error:
-        tell(str(error))
+    section("Meaning", "The parser reads this, so a label with no examples can still be found. Enter saves.")
+    description_box(store, info, info.automatic)
+    description_conflict(store, info)
+    note(f"Left empty, it is the automatic one: {info.automatic}")
+    if info.is_intent:
+        seen = store.as_seen(store.revision())
+        st.toggle(
+            "Off-topic: the parser should decline requests like these",
+            info.off_topic,
+            key=f"off-topic-{info.label}-{info.off_topic}",
+            on_change=doing(lambda: confirm(set_intent(seen, info.label, off_topic=not info.off_topic))),
+        )
 
 
 def _values(store: Store, info: LabelInfo) -> None:
@@ -161,7 +157,7 @@ def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:
             target = st.selectbox("Merge into", others, index=None, format_func=label_name)
             merge = st.form_submit_button("Merge")
         with showing_errors():
-            new = typed_label(name, info.label[:3]) if rename else target if merge else None
+            new = typed_label(name, info.label[:3], others) if rename else target if merge else None
             if new:
                 with st.spinner("Rewriting…"):
                     confirm(rename_label(store, info.label, new, merge=merge), undo_to=("label", {"label": info.label}))

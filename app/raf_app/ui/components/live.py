@@ -1,0 +1,112 @@
+"""What pages say of the live parser: that it is behind, and what a save did to it. Neither makes a page wait."""
+
+from __future__ import annotations
+
+import time
+from concurrent.futures import Future
+
+import streamlit as st
+
+from raf_app.ui.components.frames import frame_html
+from raf_app.ui.components.layout import icon_html, show_error
+from raf_app.ui.components.text import for_page, h, tag_html
+from raf_app.ui.navigation import link_html
+from raf_core.errors import RafError
+from raf_core.wording import listed, plural, quoted
+from raf_workspace.live.effects import Effect, Reparsed
+from raf_workspace.live.parser import Live, NothingToParse, live_now
+from raf_workspace.storage.store import Store
+
+_SHOWN = 20
+_LATER = """export default function ({ setTriggerValue }) {
+  const timer = setTimeout(() => setTriggerValue("due", true), 700);
+  return () => clearTimeout(timer);
+}"""
+
+
+def live_status(store: Store) -> Live | None:
+    """The live parser, under a line that says so while it is behind. None if there is nothing to parse with yet.
+
+    Raises what keeps it from being fitted, such as an encoder that cannot be had.
+    """
+    try:
+        live = live_now(store)
+    except NothingToParse:
+        return None
+    if live.behind:
+        _catching_up(store, live.revision)
+    return live
+
+
+@st.fragment
+def show_effect(effect: Future[Effect]) -> None:
+    """The notice's second line. It is there from the start, so that Undo does not move from under the pointer."""
+    is_done = effect.done() and not effect.cancelled()
+    said = "The parser is taking this in…"
+    changed: tuple[Reparsed, ...] = ()
+    try:
+        if is_done:
+            said, changed = _effect_html(effect.result()), effect.result().changed
+    except NothingToParse:
+        said = "Add a scenario, and the parser starts working."
+    except RafError as error:
+        said = f"The parser cannot take this in. {h(for_page(error))}"
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-effect"):
+        st.html(f'<div class="raf-notice" role="status">{said}</div>')
+        if changed:
+            with st.popover("Show", type="tertiary"), st.container(width=620):
+                st.html(f'<div class="raf-rows scrolls">{"".join(map(_reparsed_html, changed[:_SHOWN]))}</div>')
+                st.html(link_html("Open them in Data", "data", ids=",".join(row.example.id for row in changed)))
+    if not is_done:
+        _again_soon("effect")
+
+
+@st.fragment
+def _catching_up(store: Store, revision: int) -> None:
+    try:
+        live = live_now(store, patience=0)
+    except NothingToParse:
+        st.rerun()
+    except RafError as error:
+        show_error(for_page(error))
+        return
+    if not live.behind:
+        st.rerun()
+    edits, progress = store.revision() - revision, live.progress
+    said = f"The parser is {plural(edits, 'change')} behind" if live.engine and edits else "The parser is getting ready"
+    stage = progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
+    st.html(
+        f'<div class="raf-banner" role="status">{icon_html("hourglass_top")}'
+        f"<div><b>{said}</b><p>{h(stage)}. You can go on working.</p></div></div>"
+    )
+    _again_soon("behind")
+
+
+def _again_soon(key: str) -> None:
+    """Run the fragment that this is in once more. Unlike ``run_every``, that can end without a run of the page."""
+    later = st.components.v2.component("raf_later", js=_LATER, isolate_styles=False)
+    later(key=f"later-{key}", data=time.monotonic(), on_due_change=lambda: None)
+
+
+def _effect_html(effect: Effect) -> str:
+    changed, pins, watched = effect.changed, effect.broken_pins, plural(effect.watched, "row")
+    if not changed:
+        return f"No parse changed, of {watched} checked." if effect.watched else "The parser has taken this in."
+    counts = {"fixed": sum(row.fixed for row in changed), "broken": sum(row.broken for row in changed)}
+    how = listed([f"{count:,} {name}" for name, count in counts.items() if count])
+    said = f"{len(changed):,} of {watched} now {'parse' if changed[1:] else 'parses'} differently{how and ': '}{how}."
+    if pins:
+        broke = f"{len(pins):,} pins broke." if pins[1:] else f"A pin broke: {quoted(pins[0].example.text, 40)}."
+        return f"<b>{h(broke)}</b> {said}"
+    return said
+
+
+def _reparsed_html(row: Reparsed) -> str:
+    text, declined = row.example.text, tag_html("declined")
+    sides = "".join(
+        f'<span>{name}</span><div class="raf-line">{frame_html(text, frame)}{"" if frame else declined}</div>'
+        for name, frame in (("Before", row.before), ("Now", row.after))
+    )
+    tags = tag_html("pinned", "primary") if row.example.pinned else ""
+    tags += tag_html("fixed", "good") if row.fixed else tag_html("broken", "bad") if row.broken else ""
+    return f'<div class="raf-row"><div class="main raf-pair">{sides}</div><div class="side">{tags}</div></div>'

@@ -1,0 +1,154 @@
+"""What may fill a slot: its type, its pattern, and its phrases with the values that they mean."""
+
+from __future__ import annotations
+
+import json
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_search
+from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.examples import PAGE_SIZE, bulk_bar, page_start, pager
+from raf_app.ui.components.jobs import follow_edit, following
+from raf_app.ui.components.layout import section, showing_errors
+from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.shown import as_last_seen
+from raf_app.ui.components.text import h, note, placed_error
+from raf_app.ui.components.uploads import clear_uploader, upload_files
+from raf_app.ui.views.label.upkeep import show_upkeep
+from raf_core.data.slots import check_pattern
+from raf_core.errors import PatternError, RafError
+from raf_core.wording import plural
+from raf_workspace.data.labels import LabelInfo, list_labels
+from raf_workspace.data.transfer_jobs import queue_values
+from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
+from raf_workspace.errors import StaleEdit
+from raf_workspace.storage.store import Store
+
+_TYPES = {"text": "Text", "number": "Number", "datetime": "Date and time", "duration": "Duration"}
+
+
+def show_values(store: Store, info: LabelInfo) -> None:
+    seen = store.as_seen(store.revision())
+    _settings(seen, info)
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        section("Phrases", "A listed phrase is evidence for this slot, and a parse returns the value that it means.")
+        with st.container():
+            if (job := follow_edit(store, "Importing phrases")) and job.state == "done":
+                clear_uploader()
+                st.rerun()
+        with st.container(horizontal=True, gap="xsmall"):
+            search = address_search("Search phrases and values")
+            _importing(seen, info)
+            if info.phrases:
+                with st.popover("Remove all"):
+                    remove = doing(lambda: confirm(remove_values(seen, info.label, None)))
+                    st.button(f"Remove {plural(info.phrases, 'phrase')}", on_click=remove, icon=":material/delete:")
+        _phrases(store, info, search)
+    with right:
+        _adding(seen, info)
+        show_upkeep(store, info)
+
+
+def _settings(store: Store, info: LabelInfo) -> None:
+    """Each box is keyed by its stored value, so that it follows an undo, and saves only its own setting."""
+    keys = {name: f"slot-{name}-{info.label}-{getattr(info, name)}" for name in ("type", "closed", "pattern")}
+
+    def save(name: str) -> None:
+        chosen = st.session_state[keys[name]]
+        today = next((other for other in list_labels(store) if other.label == info.label), info)
+        if getattr(today, name) not in (getattr(info, name), chosen):
+            raise StaleEdit(f"The {name} was changed elsewhere to what you now see, so yours was not saved: {chosen}")
+        if name != "pattern" or not _problem(chosen):
+            confirm(set_slot(store, info.label, **{name: chosen}))
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Type",
+            list(_TYPES),
+            list(_TYPES).index(info.type),
+            _TYPES.__getitem__,
+            help="Helps to find the words, and resolves them: “twenty two” to 22, “ninety minutes” to 5400 seconds.",
+            width=190,
+            key=keys["type"],
+            on_change=doing(save, "type"),
+        )
+        pattern = st.text_input(
+            "Pattern",
+            info.pattern,
+            placeholder=r"A regular expression, such as [A-Z]{2}\d{4}. Enter saves.",
+            autocomplete="off",
+            key=keys["pattern"],
+            on_change=doing(save, "pattern"),
+        )
+        st.toggle(
+            "Closed",
+            info.closed,
+            help="Only its phrases, type and pattern may fill this slot.",
+            key=keys["closed"],
+            on_change=doing(save, "closed"),
+        )
+    with st.container():
+        if problem := _problem(pattern):
+            placed_error(problem)
+        elif info.closed and not (info.phrases or info.pattern or info.type != "text"):
+            st.warning("This slot is closed, but it has no phrase, type or pattern yet.", icon=":material/warning:")
+
+
+def _problem(pattern: str) -> PatternError | None:
+    try:
+        check_pattern(pattern)
+    except PatternError as error:
+        return error
+    return None
+
+
+def _adding(store: Store, info: LabelInfo) -> None:
+    def add() -> None:
+        lines, canonical = st.session_state["new-phrases"].splitlines(), st.session_state["new-canonical"]
+        if not (values := [Value(line, canonical) for line in lines if line.strip()]):
+            raise RafError("Type a phrase first.")
+        confirm(add_values(store, info.label, values))
+        st.session_state.update({"new-phrases": "", "new-canonical": ""})
+
+    section("Add phrases")
+    with st.form("add-phrases", border=False):
+        st.text_area("Phrases, one a line", placeholder="peppers\ncapsicum", height=100, key="new-phrases")
+        with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+            st.text_input("They mean", placeholder="Each one itself", autocomplete="off", key="new-canonical")
+            st.form_submit_button("Add", type="primary", on_click=doing(add))
+
+
+def _importing(store: Store, info: LabelInfo) -> None:
+    with st.popover("Import", icon=":material/upload:"), st.container(width=360), showing_errors():
+        st.caption("A phrase a line, with an optional tab and its value; or a table with the columns phrase and value.")
+        if upload := upload_files(store, "File of phrases"):
+            skip = st.checkbox("Leave out invalid lines")
+            start = following(lambda: queue_values(store, info.label, upload, skip_invalid=skip))
+            st.button("Import the phrases", type="primary", on_click=start)
+
+
+def _phrases(store: Store, info: LabelInfo, search: str) -> None:
+    key, seen = f"values-{hash((info.label, search))}", as_last_seen(store, "values")
+    if not (total := find_values(store, info.label, search=search, limit=0).total):
+        note("No phrase or value has these words." if search else "None yet. Add or import the ones that you know.")
+        return
+    rows = [bulk_bar(["Remove"])]
+    for value in find_values(store, info.label, search=search, offset=page_start(total, key), limit=PAGE_SIZE).items:
+        id = json.dumps([value.phrase, value.canonical])
+        means = (
+            ""
+            if value.canonical == value.phrase
+            else f' <span class="raf-muted">→ <bdi>{h(value.canonical)}</bdi></span>'
+        )
+        rows.append(
+            f'<div class="raf-row"><input type="checkbox" data-pick="{h(id)}" aria-label="Select this phrase">'
+            f'<div class="main raf-typed"><bdi>{h(value.phrase)}</bdi><span class="raf-muted">{means}</span></div>'
+            f"{button_html('Remove this phrase', 'Remove', id, icon='delete')}</div>"
+        )
+    if click := clickable(f'<div class="raf-rows">{"".join(rows)}</div>', "values"):
+        with refusals():
+            confirm(remove_values(seen, info.label, [Value(*json.loads(id)) for id in click.values]))
+        st.rerun()
+    pager(total, key)

@@ -1,0 +1,108 @@
+"""Playground: type an utterance, and see what the live parser, or the active run, makes of it."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.address import address_segments, in_address, kept
+from raf_app.ui.components.frames import scenario_html
+from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.components.live import live_status
+from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.navigation import link_html
+from raf_app.ui.views.playground.answer import show_answer
+from raf_app.ui.views.playground.reasons import show_reasons, show_runners_up
+from raf_core.data.notation import read_scenario
+from raf_core.inference.predictions import Parse
+from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
+from raf_workspace.live.parser import live_parser
+from raf_workspace.runs.parsing import open_parser
+from raf_workspace.runs.records import active_run
+from raf_workspace.storage.settings import parser_settings
+from raf_workspace.storage.store import Store
+
+
+def show(store: Store) -> None:
+    actions, run = header("Playground", "Try anything. The live parser knows every save at once."), active_run(store)
+    with actions:
+        if run and address_segments("Parser", "parser", {"live": "Live parser", "run": f"Run {run.id}"}) == "live":
+            run = None
+    with st.container():
+        live = None if run else live_status(store)
+    if not (run or live):
+        advice = (
+            "Build a scenario and say in a few words what its intent and slots mean. "
+            "That is enough to parse with: examples, values and phrasings then make it better."
+        )
+        links = ("Build a scenario", "scenarios?view=new"), ("Import files", "data?view=import")
+        empty_state("Add a scenario first", advice, *links, icon="science")
+        return
+    with st.container(key="raf-utterance"):
+        text = st.text_input(
+            "Utterance",
+            placeholder="Type an utterance and press Enter",
+            icon=":material/chat:",
+            label_visibility="collapsed",
+            autocomplete="off",
+            **in_address("text", ""),
+        )
+    tried = read_scenario(st.query_params["scenario"]).scenario if st.query_params.get("scenario") else None
+    has_bank, engine = run is None or run.recipe.retrieves, live.engine if live else None
+    with st.container():
+        if run and has_bank:
+            note(f"{run.title}, with today's scenarios and descriptions.")
+        elif run:
+            note(
+                "This run is a span-pointer model, which has no bank: it writes frames label by label, "
+                "so new scenarios and descriptions do not change what it parses."
+            )
+    if not text or not text.strip():
+        _trial(tried, None)
+        _starters(store, tried)
+    elif run or engine:
+        with st.spinner("Parsing…"):
+            parse = (live_parser(store, engine) if engine else open_parser(store)).parse(text)
+        _trial(tried, parse)
+        show_answer(store, parse, has_bank=has_bank)
+        show_runners_up(parse, has_bank=has_bank)
+        if engine and parse.candidates and len(parse.frames) < 2:
+            show_reasons(engine.explain(text, strict=parser_settings(store).strict))
+
+
+def _starters(store: Store, tried: str | None) -> None:
+    for split in ("eval", "train"):
+        wanted = ExampleFilter(split=split, scenario=tried, labelled=True)
+        if total := count_examples(store, wanted):
+            offsets = sorted({total * step // 6 for step in range(6)})
+            rows = [row for offset in offsets for row in find_examples(store, wanted, offset=offset, limit=1).items]
+            links = [
+                link_html(
+                    f"<bdi>{h(row.text)}</bdi>",
+                    "playground",
+                    style="starter",
+                    text=row.text,
+                    **kept("scenario", "parser"),
+                )
+                for row in rows
+            ]
+            note("Or start from one of your examples:")
+            st.html(f'<div class="raf-buttons">{"".join(links)}</div>')
+            return
+
+
+def _trial(tried: str | None, parse: Parse | None) -> None:
+    """How the scenario that the user came to try has fared."""
+    if tried is None:
+        return
+    ranked = [candidate.scenario for candidate in parse.candidates] if parse else []
+    if parse is None:
+        verdict = '<span class="raf-muted">Type something that should mean this.</span>'
+    elif parse.scenario == tried:
+        verdict = tag_html("chosen", "good")
+    else:
+        place = f"came in place {ranked.index(tried) + 1}" if tried in ranked else "not among the best readings"
+        advice = "Save this as an example, or give its labels sharper descriptions, values or phrasings."
+        verdict = f'{tag_html(place, "warn")}<span class="raf-muted">{advice}</span>'
+    st.html(
+        f'<div class="raf-line">Trying {link_html(scenario_html(tried), "scenario", scenario=tried)}{verdict}</div>'
+    )

@@ -1,0 +1,99 @@
+"""The pages for what authors know: values, types, patterns, phrasings, and drafting with a language model."""
+
+import re
+
+from playwright.sync_api import expect
+
+from raf_workspace.data.examples import ExampleFilter, count_examples
+from raf_workspace.data.labels import get_label
+from raf_workspace.data.phrasings import list_phrasings
+from raf_workspace.data.values import Value, add_values, find_values, set_slot
+from tests.fixtures.language_model import completion, language_model
+
+
+def row(app, text):
+    return app.main.locator(".raf-row", has_text=text).first
+
+
+def test_a_slots_values(serve, filled, tmp_path):
+    store, slot = filled, "SL:LOCATION"
+    app = serve(store.folder, "label", label=slot, view="values")
+
+    def listed(search=""):
+        return {(value.phrase, value.canonical) for value in find_values(store, slot, search=search).items}
+
+    app.page.get_by_label("Phrases, one a line").fill("<b>big</b> apple\nNYC")
+    app.fill("They mean", "New York").see("Added 2 phrases", app.notice)
+    app.click("Add", row(app, "Oslo")).see("Values (3)")
+    assert listed() == {("<b>big</b> apple", "New York"), ("NYC", "New York"), ("Oslo", "Oslo")}
+
+    (tmp_path / "towns.txt").write_text("nyc\tNew York City\n" + "".join(f"town {n}\tT{n}\n" for n in range(50)))
+    app.click("Import").upload(tmp_path / "towns.txt").click("Import the phrases").see("Values (54)")
+    app.page.keyboard.press("Escape")
+    app.see("1–20 of 54").click("Keep “New York”").see("Values (53)")
+    assert listed("nyc") == {("NYC", "New York")}
+    app.fill("Search", "T49").click("Remove this phrase").see("Removed “town 49”", app.notice)
+    app.click("Undo", app.notice).see("Values (53)")
+
+    app.fill("Pattern", "[A-Z]{2}(").see("not a usable regular expression")
+    assert get_label(store, slot).pattern == ""
+    set_slot(store, slot, pattern="theirs")
+    app.fill("Pattern", r"[A-Z]{2}\d").see("changed elsewhere", app.notice)
+    app.fill("Pattern", r"[A-Z]{2}\d").choose("Type", "Number").page.get_by_text("Closed", exact=True).click()
+    app.see("Outside the closed list")
+    info = get_label(store, slot)
+    assert (info.type, info.closed, info.pattern) == ("number", True, r"[A-Z]{2}\d")
+
+    app.go("History").see(r"pattern [A-Z]{2}\d").see("→ T49")
+    app.page.set_viewport_size({"width": 390, "height": 800})
+    for page, params in [
+        ("history", {}),
+        ("label", {"label": slot, "view": "values"}),
+        ("data", {"edit": "1"}),
+        ("scenarios", {"view": "labels"}),
+        ("scenarios", {"view": "new", "scenario": "[IN:A [SL:B [IN:C [SL:D ] ] ] ]"}),
+    ]:
+        assert not app.follow(page, **params).spills()
+
+
+def test_an_intents_phrasings(serve, filled):
+    store, intent = filled, "IN:GET_WEATHER"
+    add_values(store, "SL:LOCATION", [Value("Tromsø")])
+    app = serve(store.folder, "label", label=intent)
+    app.page.get_by_text("Off-topic: the parser").click()
+    app.see("as off-topic", app.notice)
+    assert get_label(store, intent).off_topic
+    app.click("Undo", app.notice).click("Phrasings")
+
+    box = app.page.get_by_label("Template")
+    box.fill("(rain|snow in {location}")
+    expect(app.see("is never closed").main.locator("mark")).to_have_text("(")
+    app.click("Add the phrasing")
+    assert not list_phrasings(store)
+    box.fill("(rain|snow) in {location}")
+    expect(app.main.locator(".raf-expansions")).to_contain_text(re.compile(r"snow in (Tromsø|Rome|Oslo|Lima|Perth)"))
+    app.idle().click("Add the phrasing").see("Phrasings (1)")
+    expect(box).to_have_value("")
+
+    app.click("Edit", row(app, "rain"))
+    expect(box).to_have_value("(rain|snow) in {LOCATION}")
+    box.fill("hail in {LOCATION}")
+    expect(app.main.locator(".raf-expansions")).to_contain_text("hail in ")
+    app.idle().click("Save the phrasing").see("Edited a phrasing", app.notice)
+    assert [one.template for one in list_phrasings(store)] == ["hail in {LOCATION}"]
+    assert count_examples(store) == 90
+    app.click("Remove", row(app, "hail")).go("History").see("hail in {LOCATION}").see("off-topic")
+    assert not list_phrasings(store)
+
+
+def test_a_language_model_drafts_into_the_inbox(serve, filled):
+    app = serve(filled.folder, "inbox", view="draft").see("Drafting is off")
+    with language_model(completion(["could you ring my aunt", "get grandpa on the phone"])) as model:
+        app.page.get_by_label("Address").fill(model.address)
+        app.fill("Model", "tiny").see("This is sent to").choose("Scenario", "CALL").fill("How many", "2")
+        shown = app.main.locator("textarea").input_value()
+        assert not model.requests
+        app.click("Send, and draft 2 utterances").see("Drafted 2 utterances with tiny", app.notice)
+    assert shown in model.requests[0]["messages"][-1]["content"]
+    expect(app.main.locator(".raf-row").get_by_text("model-written")).to_have_count(2)
+    assert count_examples(filled, ExampleFilter(labelled=False)) == 2

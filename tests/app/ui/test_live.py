@@ -1,0 +1,45 @@
+"""Pages on the live parser: no training first, and a word on what each save did."""
+
+from dataclasses import replace
+
+from playwright.sync_api import expect
+
+from raf_core.data.examples import make_example
+from raf_workspace.data.edits import add_example, pin_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.data.phrasings import add_phrasings
+from raf_workspace.data.values import Value, add_values, set_slot
+from raf_workspace.runs.records import list_runs
+from tests.app.ui.editor import Editor
+
+
+def test_from_a_description_to_a_broken_pin(serve, store):
+    app = serve(store.folder, "playground").see("Add a scenario first")
+    answer = app.main.locator(".st-key-raf-answer")
+    app.click("Build a scenario").choose("Intent", "REFUND").click("Add 1 scenario")
+    set_label(store, "IN:REFUND", description="ask for my money back")
+    add_phrasings(store, "IN:ORDER", ["(order|get me) {count} pizzas with {topping}"])
+    set_slot(store, "SL:count", type="number")
+    add_values(store, "SL:topping", [Value("peppers", "PEP"), Value("ham", "HAM")])
+
+    app.go("Playground").fill("Utterance", "I want my money back").see("Why")
+    expect(answer.locator(".raf-intent")).to_have_text("REFUND")
+    expect(app.main.locator(".raf-row", has_text="description").first).to_contain_text("ask for my money back")
+    app.fill("Utterance", "order twenty two pizzas with peppers")
+    expect(answer.locator(".raf-value b")).to_have_text(["22", '"PEP"'])
+    app.click("Save as an example")
+    Editor(app.page).click("Save")
+    app.see("Added “order twenty two", app.notice)
+    assert [leaf.value for leaf in list_examples(store)[0].gold.leaves()] == [None, None]
+
+    pinned = add_example(store, make_example("ask for my money back", "[IN:REFUND ]", split="eval"))
+    pin_examples(store, [pinned.id])
+    app.follow("label", label="IN:REFUND").fill("Description of REFUND", "ask for my money back please")
+    app.see("No parse changed", app.notice)
+    rival = add_example(store, replace(pinned, text="ask for my money back now", split="train"))
+    editor = Editor(app.follow("data", edit=rival.id).page)
+    editor.name("complain").click("Save")
+    app.see("A pin broke: “ask for my money back”", app.notice).see("1 broken", app.notice)
+    app.click("Show", app.notice).see("Open them in Data")
+    assert not list_runs(store)

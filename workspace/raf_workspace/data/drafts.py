@@ -1,0 +1,90 @@
+"""What someone is writing in an editor: what they mean by it, and storing it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from sqlalchemy import select
+
+from raf_core.data.editing import carry_over
+from raf_core.data.examples import Example, make_example
+from raf_core.data.frames import SLOT, Frame, fit_frame, relabel
+from raf_core.data.notation import read_frame
+from raf_core.data.templates import check_template, rename_slots, template_slots
+from raf_core.knowledge.phrasings import expansions
+from raf_workspace.data.bank import read_bank
+from raf_workspace.data.edits import add_example, update_examples
+from raf_workspace.data.examples import read_examples
+from raf_workspace.data.labels import match_labels, read_labels, resolve_label
+from raf_workspace.errors import StaleEdit
+from raf_workspace.storage.history import get_change
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.renames import name_today, renames_after
+from raf_workspace.storage.rows import StoredExample, answer, fold
+from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import examples
+
+
+class LabelRemoved(StaleEdit):
+    """A frame uses a label that was removed after the work on it began."""
+
+
+@dataclass(frozen=True)
+class Edited:
+    """An utterance with its frame, if it has one. ``confidence`` is the parser's, where this began as its draft."""
+
+    text: str
+    frame: Frame | None
+    origin: str = "typed"
+    confidence: float | None = None
+
+    def revised(self, text: str, frame: Frame | None) -> Edited:
+        """This, after someone has worked on it."""
+        if self.confidence is None:
+            return Edited(text, frame)
+        is_unchanged = answer(text, frame) == answer(self.text, self.frame)
+        return Edited(text, frame, "accepted" if is_unchanged else "corrected", self.confidence)
+
+
+def meant_frame(store: Store, text: str, frame: Frame, brackets: str | None, seen: int) -> Frame:
+    """The frame that someone means who began to draw it at the revision ``seen``, and may have retyped its brackets.
+
+    Labels that were renamed since are followed, and one that differs from a known one only in case is that one.
+    """
+    if brackets is not None:
+        frame = carry_over(frame, read_frame(brackets, text))
+    with store.read() as db:
+        renames, known, names = renames_after(db, seen), read_labels(db), {}
+        for node in frame.walk():
+            if (name := name_today(db, node.label, renames)) is None:
+                raise LabelRemoved(f"{node.label} was removed elsewhere. Choose another, or save again to add it anew.")
+            names[node.label] = name
+    return fit_frame(text, match_labels(relabel(frame, names), known))
+
+
+def preview_phrasing(store: Store, template: str, n: int) -> list[Example]:
+    """Some of the rows that a typed template would teach. Raises ``TemplateError``."""
+    names = {slot: resolve_label(store, slot, SLOT) for slot in template_slots(check_template(template))}
+    revision, bank = store.memo.get("preview-bank", (None, None))
+    if revision != (today := store.revision()):
+        _, bank = store.memo["preview-bank"] = today, read_bank(store)
+    return expansions(rename_slots(template, names), bank.slots, n, bank.values)
+
+
+def same_text(store: Store, text: str) -> list[StoredExample]:
+    """The examples that have this text, in any case or spacing."""
+    with store.read() as db:
+        return read_examples(db, db.scalars(select(examples.c.id).where(examples.c.folded == fold(text))).all())
+
+
+def add_edited(store: Store, edited: Edited, *, split: str = "train", domain: str) -> Change:
+    example = make_example(edited.text, edited.frame, split=split, domain=domain)
+    added = add_example(store, example, origin=edited.origin, draft_confidence=edited.confidence)
+    return get_change(store, str(added.version))
+
+
+def save_edited(store: Store, opened: StoredExample, edited: Edited) -> Change | None:
+    """Write an editor's work over the example that it was ``opened`` on, whose split or domain may be changed too."""
+    origin = None if edited.confidence is None else edited.origin
+    saved = replace(opened, text=edited.text, frame=edited.frame)
+    return update_examples(store, [saved], origin=origin, draft_confidence=edited.confidence)
