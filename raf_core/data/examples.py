@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from raf_core.data.frames import Frame, fit_frame
+from raf_core.data.frames import Frame, fit_frame, tree_html
 from raf_core.data.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
 from raf_core.data.notation import read_frame
 from raf_core.errors import FrameError
@@ -44,6 +44,9 @@ class Example:
         if self.frame is None:
             raise FrameError(f"The utterance {self.text[:60]!r} has no frame yet. Annotate it first.")
         return self.frame
+
+    def _repr_html_(self) -> str:
+        return tree_html(self.frame, self.text)
 
 
 def check_length(text: str) -> str:

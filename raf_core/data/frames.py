@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -81,6 +82,24 @@ class Frame:
         """Read the JSON form. This checks its shape only; ``fit_frame`` checks it against an utterance."""
         return _node_from(data, 1)
 
+    def _repr_html_(self) -> str:
+        return tree_html(self)
+
+
+def tree_html(frame: Frame | None, text: str = "") -> str:
+    """What a notebook shows: the utterance, if it is known, above the frame as a tree."""
+
+    def lines(node: Frame, branch: str, indent: str) -> Iterator[str]:
+        span = "" if node.start is None else f"  {node.text_in(text) if text else f'{node.start}–{node.end}'}"
+        value = "" if node.value is None else f" = {node.value!r}"
+        yield f"{branch}<b>{html.escape(node.label)}</b>{html.escape(span + value) if node.is_leaf else ''}"
+        for at, child in enumerate(node.children, 1):
+            is_last = at == len(node.children)
+            yield from lines(child, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  "))
+
+    tree = list(lines(frame, "", "")) if frame else ["<i>no frame</i>"]
+    return "<pre>" + "\n".join([html.escape(text), *tree] if text else tree) + "</pre>"
+
 
 def _node_from(data: Any, depth: int) -> Frame:
     if depth > MAX_FRAME_DEPTH:
@@ -157,6 +176,8 @@ def relabel(frame: Frame, names: Mapping[str, str]) -> Frame:
 
 def shift(frame: Frame, by: int) -> Frame:
     """The frame for a text that has ``by`` more code points in front."""
+    if not by:
+        return frame
     moved = replace(frame, children=tuple(shift(child, by) for child in frame.children))
     if frame.start is None or frame.end is None:
         return moved

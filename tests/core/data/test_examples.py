@@ -9,6 +9,11 @@ from raf_core.errors import FrameError
 TEXT, BRACKET = "rain in Oslo", "[IN:GET_WEATHER [SL:LOCATION Oslo ] ]"
 
 
+def test_a_notebook_shows_an_example_as_a_tree_of_plain_text():
+    shown = make_example("play <b>", "[IN:PLAY [SL:TRACK <b> ] ]")._repr_html_()
+    assert shown == "<pre>play &lt;b&gt;\n<b>IN:PLAY</b>\n└─ <b>SL:TRACK</b>  &lt;b&gt;</pre>"
+
+
 def test_a_frame_may_be_a_tree_its_json_or_a_bracket_string():
     example = make_example(TEXT, BRACKET)
     assert make_example(TEXT, example.frame) == make_example(TEXT, example.frame.to_dict()) == example
