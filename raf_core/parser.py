@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 
-from raf_core.data.bank import Bank
 from raf_core.data.examples import check_text
+from raf_core.data.frames import shift
 from raf_core.inference.engine import DEFAULT_THRESHOLD, Engine, predict
 from raf_core.inference.model_folder import read_model_folder
-from raf_core.inference.predictions import Parse, Prediction
+from raf_core.inference.predictions import Parse, is_declined
+from raf_core.inference.requests import Requests, divide, texts_to_parse
 from raf_core.knowledge.resolving import read_now, resolve_frame
 from raf_core.recipes.registry import load_engine
 
@@ -47,24 +50,23 @@ class Parser:
         if isinstance(texts, str):
             raise TypeError("parse_many takes a list of utterances; use parse for one.")
         texts, moment = list(texts), read_now(now)
-        predictions = iter(self._predict([check_text(text) for text in texts if text.strip()]))
+        spoken = [check_text(text) for text in texts if text.strip()]
+        wanted = list(dict.fromkeys(part for text in spoken for part in texts_to_parse(text)))
+        predictions = dict(zip(wanted, predict(self._engine, wanted, strict=self._strict), strict=True))
         return [
-            self._answer(next(predictions), abstain, moment) if text.strip() else Parse(text, None, 0.0)
+            self._answer(text, divide(text, predictions, self._threshold), abstain, moment)
+            if text.strip()
+            else Parse(text, None, 0.0)
             for text in texts
         ]
 
-    def _predict(self, texts: Sequence[str]) -> list[Prediction]:
-        return predict(self._engine, texts, strict=self._strict)
-
-    def _answer(self, prediction: Prediction, abstain: bool, now: datetime) -> Parse:
-        bank, text, frame = self._engine.bank, prediction.text, prediction.frame
-        declined = abstain and is_declined(prediction, bank, self._threshold)
-        frame = None if declined or not frame else resolve_frame(frame, text, bank.slots, now)
-        return Parse(text, frame, prediction.confidence, prediction.candidates)
-
-
-def is_declined(prediction: Prediction, bank: Bank, threshold: float) -> bool:
-    """Whether a parser abstains: the utterance is unlike any that it knows, or its intent is off-topic."""
-    if prediction.familiarity is not None and prediction.familiarity < threshold:
-        return True
-    return prediction.frame is not None and prediction.frame.label in bank.off_topic
+    def _answer(self, text: str, requests: Requests, abstain: bool, now: datetime) -> Parse:
+        bank = self._engine.bank
+        taken = [
+            (at, part) for at, part in requests.parts if not (abstain and is_declined(part, bank, self._threshold))
+        ]
+        frames = tuple(resolve_frame(shift(part.frame, at), text, bank.slots, now) for at, part in taken if part.frame)
+        confidence = requests.probability * math.prod(part.confidence for _, part in taken or requests.parts)
+        at, first = (taken or requests.parts)[0]
+        candidates = tuple(replace(each, frame=shift(each.frame, at)) for each in first.candidates)
+        return Parse(text, frames[0] if frames else None, confidence, candidates, frames)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from raf_core.data.frames import Frame
+from raf_core.data.bank import Bank
+from raf_core.data.frames import Frame, tree_html
 
 if TYPE_CHECKING:
     import numpy as np
@@ -71,6 +72,9 @@ class Parse:
             "is_new": self.is_new,
         }
 
+    def _repr_html_(self) -> str:
+        return "".join(tree_html(frame, self.text) for frame in self.frames) or tree_html(None, self.text)
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -113,3 +117,10 @@ class Prediction:
     @property
     def frame(self) -> Frame | None:
         return self.candidates[0].frame if self.candidates else None
+
+
+def is_declined(prediction: Prediction, bank: Bank, threshold: float) -> bool:
+    """Whether a parser abstains: the utterance is unlike any that it knows, or its intent is off-topic."""
+    if prediction.familiarity is not None and prediction.familiarity < threshold:
+        return True
+    return prediction.frame is not None and prediction.frame.label in bank.off_topic

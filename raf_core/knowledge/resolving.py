@@ -23,8 +23,10 @@ def read_now(now: datetime | str | None) -> datetime:
     """The moment that dates are resolved against: the given one, in ISO 8601 if it is text, or else the clock's."""
     if now is None:
         return datetime.now().replace(microsecond=0)
+    if isinstance(now, datetime):
+        return now
     try:
-        return now if isinstance(now, datetime) else datetime.fromisoformat(now.strip())
+        return datetime.fromisoformat(now.strip())
     except ValueError:
         raise KnowledgeError(f"{quoted(now)} is not a moment in ISO 8601. Write it as 2026-03-04T18:30.") from None
 
