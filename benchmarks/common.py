@@ -9,7 +9,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from raf_core import RafError
+from raf_core.data.frames import same_frame
 from raf_core.formats import read_paths
 
 SOURCE_DOMAINS = ("alarm", "event", "messaging", "music", "navigation", "timer")
@@ -34,9 +37,18 @@ def sample(examples, rows):
     return random.Random(0).sample(examples, rows) if rows and rows < len(examples) else examples
 
 
-def descriptions():
-    """Model-written descriptions of TOPv2's labels."""
-    return read_paths([Path(__file__).with_name("topv2_descriptions.csv")]).contents.descriptions
+def descriptions(examples=False):
+    """Model-written descriptions of TOPv2's labels; with ``examples``, the slots' name a few values of train rows."""
+    names = ["topv2_descriptions.csv", *["topv2_descriptions_with_examples.csv"] * examples]
+    files = (read_paths([Path(__file__).with_name(name)]).contents.descriptions for name in names)
+    return {label: text for file in files for label, text in file.items()}
+
+
+def calibration_error(rows, predictions, bins=10):
+    confidence, counts = np.array([each.confidence for each in predictions]), np.array([one.count for one in rows])
+    right = np.array([same_frame(one.text, one.gold, each.frame) for one, each in zip(rows, predictions, strict=True)])
+    gaps = np.bincount((confidence * bins).astype(int).clip(max=bins - 1), (confidence - right) * counts)
+    return np.abs(gaps).sum() / counts.sum()
 
 
 @dataclass(frozen=True)

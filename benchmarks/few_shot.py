@@ -24,11 +24,23 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from common import DOMAINS, SOURCE_DOMAINS, descriptions, heading, megabytes, percent, read, row, run, sample, topv2
+from common import (
+    DOMAINS,
+    SOURCE_DOMAINS,
+    calibration_error,
+    descriptions,
+    heading,
+    megabytes,
+    percent,
+    read,
+    row,
+    run,
+    sample,
+    topv2,
+)
 
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import Bank, build_bank
-from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
 from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
@@ -148,13 +160,6 @@ def elsewhere(options):
         results.append((ours, float(crf.rpartition("em=")[2]) / 100))
         row(seed, *map(len, halves), *map(percent, results[-1]))
     row("mean", "", "", *(percent(mean(column)) for column in zip(*results, strict=True)))
-
-
-def calibration_error(rows, predictions, bins=10):
-    confidence, counts = np.array([each.confidence for each in predictions]), np.array([one.count for one in rows])
-    right = np.array([same_frame(one.text, one.gold, each.frame) for one, each in zip(rows, predictions, strict=True)])
-    gaps = np.bincount((confidence * bins).astype(int).clip(max=bins - 1), (confidence - right) * counts)
-    return np.abs(gaps).sum() / counts.sum()
 
 
 def abstaining(options):

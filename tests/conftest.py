@@ -16,7 +16,7 @@ from tests.encoders import write_tiny_encoder
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 # A developer's own settings must not reach the tests.
-for variable in ("RAF_WORKSPACE", "RAF_CACHE", "RAF_TOKEN", "RAF_PASSWORD", "RAF_DEBUG"):
+for variable in ("RAF_WORKSPACE", "RAF_CACHE", "RAF_TOKEN", "RAF_PASSWORD", "RAF_DEBUG", "RAF_ENCODER"):
     os.environ.pop(variable, None)
 os.environ["RAF_ENCODERS"] = str(Path(__file__).resolve().parents[1] / ".pytest_cache" / "encoders")
 

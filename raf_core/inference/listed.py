@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -10,13 +10,17 @@ import numpy as np
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.words import Span, WordCutter, word_range
-from raf_core.knowledge.matching import Matcher
+from raf_core.knowledge.matching import Match, Matcher
 
 Trust = Mapping[str, Sequence[float]]
-"""By slot: the share of its matches' words that are in it, and the share of its words that are matched."""
+"""By slot: the share of its matches' words that are in it, and the share of its words that are matched.
 
-MATCH, MISS, CLOSED = 7.0, 2.0, 12.0
+A phrase that the rows have outside its slot also has an entry, under the slot, a tab and its words.
+"""
+
+MATCH, MISS, CLOSED = 5.5, 2.5, 12.0
 """In log odds: what a fully trusted match adds, and what a word without one loses in an open and a closed slot."""
+_LONE_WORD = 0.7  # One word matches by chance more often than a phrase does.
 _UNTESTED = (0.85, 0.3)
 _PRIOR_WORDS = 3
 
@@ -28,11 +32,14 @@ def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter) -> Trust
     matched: Counter[str] = Counter()
     marked: Counter[str] = Counter()
     both: Counter[str] = Counter()
+    phrases: defaultdict[str, list[bool]] = defaultdict(list)
     for row in rows:
         words = cut(row.text)
         spans = ((leaf.label, word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in row.gold.leaves())
         gold = {(label, word) for label, span in spans if label in bank.slots for word in range(*span)}
-        sure = (match for match in matcher.matches(row.text, words) if match.strength == 1)
+        sure = [match for match in matcher.matches(row.text, words) if match.strength == 1]
+        for match in (match for match in sure if match.kind == "list"):
+            phrases[_entry(match, row.text, words)].append((match.label, match.first) in gold)
         claimed = {(match.label, word) for match in sure for word in range(match.first, match.last)}
         for counts, pairs in ((matched, claimed), (marked, gold), (both, claimed & gold)):
             counts.update(label for label, _ in pairs)
@@ -41,7 +48,12 @@ def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter) -> Trust
         overall = (both.total() + _PRIOR_WORDS * untested) / (totals.total() + _PRIOR_WORDS)
         return (both[label] + _PRIOR_WORDS * overall) / (totals[label] + _PRIOR_WORDS)
 
-    return {label: [share(matched, label, _UNTESTED[0]), share(marked, label, _UNTESTED[1])] for label in bank.slots}
+    trust = {label: [share(matched, label, _UNTESTED[0]), share(marked, label, _UNTESTED[1])] for label in bank.slots}
+    return trust | {entry: [(sum(uses) + 0.2) / (len(uses) + 0.2)] for entry, uses in phrases.items() if not all(uses)}
+
+
+def _entry(match: Match, text: str, words: Sequence[Span]) -> str:
+    return f"{match.label}\t{text[words[match.first][0] : words[match.last - 1][1]].casefold()}"
 
 
 class ListedEvidence:
@@ -54,7 +66,7 @@ class ListedEvidence:
         self._gains, self._unmatched = {}, np.zeros(1 + 2 * len(leaves), np.float32)
         for leaf, column in self._columns.items():
             precision, recall = trust.get(leaf, _UNTESTED)
-            self._gains[leaf] = MATCH * precision
+            self._gains[leaf] = MATCH * precision**0.5
             if Matcher({leaf: bank.slots[leaf]}):
                 self._unmatched[column : column + 2] = -(CLOSED if bank.slots[leaf].closed else MISS * recall**2)
 
@@ -66,7 +78,8 @@ class ListedEvidence:
         scores = np.tile(self._unmatched, (len(words), 1))
         for match in self.matcher.matches(text, words):
             first, last, begins = match.first, match.last, self._columns[match.label]
-            gain = self._gains[match.label] * match.strength
+            gain = self._gains[match.label] * match.strength * (_LONE_WORD if last - first == 1 else 1)
+            gain *= self.trust.get(_entry(match, text, words), (1,))[0]
             scores[first:last, begins : begins + 2] = scores[first:last, begins : begins + 2].clip(min=gain / 2)
             scores[first, begins] = max(scores[first, begins], gain)
             scores[first + 1 : last, begins + 1] = scores[first + 1 : last, begins + 1].clip(min=gain)

@@ -3,13 +3,12 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from raf_app.cli import audit, authoring, data, history, models, runs, shipping, training, upkeep, workbench
+from raf_app.cli import audit, authoring, data, history, knowledge, models, runs, shipping, training, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
@@ -25,6 +24,7 @@ app = typer.Typer(
 app.add_typer(workbench.commands)
 app.add_typer(data.commands)
 app.add_typer(authoring.commands)
+app.add_typer(knowledge.commands)
 app.add_typer(training.commands)
 app.add_typer(models.commands)
 app.add_typer(audit.commands)
@@ -36,6 +36,8 @@ app.add_typer(upkeep.commands)
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(version("raf-workbench"))
         raise typer.Exit
 

@@ -31,10 +31,13 @@ class Composer:
         self._inventory, self._leaf_index = inventory, leaf_index
         self._children: dict[str, set[str]] = {}
         self._childless: set[str] = set()
+        self._repeats: set[tuple[str, str]] = set()
         self._roles: dict[str, tuple[list[Role], np.ndarray, np.ndarray]] = {}
         for scenario in bank.scenarios:
             for node in read_scenario(scenario).walk():
                 self._children.setdefault(node.label, set()).update(child.label for child in node.children)
+                labels = [child.label for child in node.children]
+                self._repeats.update((node.label, label) for label in labels if labels.count(label) > 1)
                 if not node.children:
                     self._childless.add(node.label)
 
@@ -86,6 +89,10 @@ class Composer:
             # A slot holds one intent, so another intent opens a slot of its own.
             if shared and any(labels[shared].startswith(INTENT) for labels in (opened, context) if labels[shared:]):
                 shared -= 1
+            if shared == len(context) and leaf and self._is_full(stack[shared], leaf):
+                # As in "two ham three olive": a second count starts another of the items that do repeat.
+                repeating = (at for at in range(shared) if (stack[at].label, context[at]) in self._repeats)
+                shared = max(repeating, default=shared)
             del stack[shared + 1 :]
             for label in context[shared:]:
                 stack.append(_Draft(label))
@@ -94,6 +101,9 @@ class Composer:
                 stack[-1].children.append(_Draft(leaf))
         frame = Frame(root, self._complete(stack[0].children))
         return frame.scenario if sum(1 for _ in frame.walk()) <= MAX_FRAME_NODES else None
+
+    def _is_full(self, draft: _Draft, leaf: str) -> bool:
+        return (draft.label, leaf) not in self._repeats and any(child.label == leaf for child in draft.children)
 
     def _complete(self, drafts: list[_Draft]) -> tuple[Frame, ...]:
         """The drafts without the nodes that were left childless and never are in the bank."""

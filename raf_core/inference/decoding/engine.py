@@ -28,7 +28,8 @@ class Beliefs:
     """What a model makes of a batch, in log scores.
 
     ``parts`` is ``[batch, parts]``, and ``hints`` is added to it for retrieval alone. ``tags`` and ``roots`` are the
-    logits behind ``Evidence``. ``signals``, ``[batch, k]``, are the model's own for confidence.
+    logits behind ``Evidence``. ``signals``, ``[batch, k]``, are the model's own for confidence, which
+    is then scaled by ``ceilings``.
     """
 
     words: WordScores
@@ -39,6 +40,7 @@ class Beliefs:
     vectors: np.ndarray
     familiarity: np.ndarray
     signals: np.ndarray
+    ceilings: np.ndarray
 
 
 class Model(Protocol):
@@ -101,7 +103,7 @@ class Decoder:
             prediction = Prediction(
                 utterance.text,
                 _candidates(ranked, words),
-                confidence=tempered(float(sigmoid(signals @ self.calibration)), familiarity),
+                confidence=tempered(float(sigmoid(signals @ self.calibration) * beliefs.ceilings[row]), familiarity),
                 vector=beliefs.vectors[row],
                 sentence=utterance.sentence,
                 ranking=tuple(rankings[row]),

@@ -19,6 +19,7 @@ from raf_core.inference.features import Encoder
 from raf_core.inference.listed import ListedEvidence
 from raf_core.inference.model_folder import damaged
 from raf_core.inference.runtime import open_arrays
+from raf_core.recipes.live.chatter import Chatter
 from raf_core.recipes.live.engine import SavedEngine
 from raf_core.recipes.live.model import LiveModel, Targets
 from raf_core.recipes.live.prior import ScenarioPrior
@@ -29,18 +30,20 @@ _CONFIG, _ARRAYS, _ROWS = "live.json", "live.safetensors", "rows.json"
 
 
 def write_live(folder: Path, engine: SavedEngine) -> None:
-    model = engine.model
+    model, chatter = engine.model, engine.model.chatter
     regressions = {name: each for name, each in (("sentences", model.sentences), ("words", model.words)) if each}
     config = {
         "cuts": model.speller.cut.cuts,
         "vocabulary": model.speller.vocabulary,
         "cased": model.speller.cased,
+        "chatter": [chatter.threshold, sorted(chatter.in_slots), sorted(chatter.openers)],
         "inventory": model.inventory.to_dict(),
         "scenarios": model.scenarios.weights,
         "trust": model.listed.trust,
         "sharpness": {name: regression.sharpness for name, regression in regressions.items()},
     }
-    arrays = model.familiarity.to_arrays() | {"calibration": engine.calibration}
+    arrays = model.familiarity.to_arrays() | {"calibration": engine.calibration, "negations": model.negations}
+    arrays |= {"chatter.sentences": chatter.sentences, "chatter.words": chatter.words}
     for name, regression in regressions.items():
         arrays |= {f"{name}.points": regression.points.astype(np.float16), f"{name}.weights": regression.weights}
     (folder / _CONFIG).write_text(json.dumps(config), encoding="utf-8")
@@ -55,15 +58,18 @@ def read_live(folder: Path, bank: Bank, encoder: Encoder) -> SavedEngine:
             name: Regression(arrays[f"{name}.points"].astype(np.float32), arrays[f"{name}.weights"], sharpness)
             for name, sharpness in config["sharpness"].items()
         }
+        threshold, *words = config["chatter"]
         model = LiveModel(
             encoder,
             Speller(WordCutter(config["cuts"]), config["vocabulary"], config["cased"]),
+            Chatter(arrays["chatter.sentences"], arrays["chatter.words"], threshold, *map(frozenset, words)),
             Targets(inventory),
             regressions["sentences"],
             regressions.get("words"),
             ScenarioPrior(config["scenarios"]),
             ListedEvidence(bank, inventory.leaves, config["trust"]),
             Familiarity.from_arrays(arrays),
+            arrays["negations"],
         )
         return SavedEngine(model, bank, arrays["calibration"], read_rows(folder))
 

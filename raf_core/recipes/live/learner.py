@@ -22,19 +22,22 @@ from raf_core.inference.features import Encoded, Encoder
 from raf_core.inference.listed import ListedEvidence, measure_trust
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes.live.budget import MAX_SENTENCES, MAX_WORDS, by_priority, choose_rows
+from raf_core.recipes.live.chatter import SEEDS, Chatter, slot_words
+from raf_core.recipes.live.contrasts import negation_scores
 from raf_core.recipes.live.lessons import Lesson, make_lessons
 from raf_core.recipes.live.model import LiveModel, Targets
 from raf_core.recipes.live.prior import ScenarioPrior
-from raf_core.recipes.live.ridge import Ridge
+from raf_core.recipes.live.ridge import Regression, Ridge
 from raf_core.recipes.live.spelling import Speller
 from raf_core.recipes.live.views import sentence_vector, sentences_in, word_vectors
 
-SENTENCE_SHARPNESS, WORD_SHARPNESS = 3.0, 2.0
-SENTENCE_PENALTIES = {"example": 0.02, "description": 0.01, "phrasing": 0.1, "value": 0.5}
+SENTENCE_SHARPNESS, WORD_SHARPNESS = 2.4, 2.0
+SENTENCE_PENALTIES = {"example": 0.04, "description": 0.01, "phrasing": 0.1, "value": 0.5}
 WORD_PENALTIES = {"example": 0.05, "description": 0.2, "phrasing": 0.1, "value": 0.1, "chatter": 0.1, "talk": 6.0}
 """How loosely each kind of lesson is fitted. Made rows give way to real ones."""
 INTENT_BALANCE, SLOT_BALANCE = 0.25, 0.12
 """A label's targets shrink by this power of its count, so that one with many rows does not swamp the rest."""
+_WORD_SHARES = {"slots": 0.6, "plain": 0.2, "made": 0.2}
 _BANK_WEIGHT = 0.5  # What being in the bank counts for in a scenario's prior, beside each of its rows.
 
 
@@ -72,8 +75,8 @@ class Fit:
         """The lessons made from the examples with each ``text_key``."""
         groups = defaultdict(list)
         for key, lesson in self.lessons.items():
-            if lesson.origin.kind == "example":
-                groups[text_key(lesson.origin.text)].append(key)
+            if lesson.example:
+                groups[text_key(lesson.example)].append(key)
         return dict(groups)
 
     @cached_property
@@ -100,7 +103,9 @@ def fit(
     targets = Targets(take_inventory((lesson.row for lesson in made), bank.scenarios))
     has_words = targets.tags > 1 or len(targets.inventory.contexts) > 1
     sentence_keys = [key for key in lessons if key.kind in SENTENCE_PENALTIES]
-    sentence_keys = sorted(sentence_keys, key=lambda key: key.kind != "description")[:MAX_SENTENCES]
+    sentence_keys = sorted(sentence_keys, key=lambda key: (key.kind != "description", key.kind != "example"))[
+        :MAX_SENTENCES
+    ]
     word_keys = _within_words(lessons) if has_words else []
 
     sentences = previous.sentences.ridge if previous else Ridge.empty(SENTENCE_SHARPNESS)
@@ -111,9 +116,11 @@ def fit(
         for key in keys
         if key not in ridge.blocks
     }
-    texts = sorted(fresh.union(() if previous else NONSENSE))
+    texts = sorted(fresh.union(() if previous else (*NONSENSE, *SEEDS)))
     features = dict(zip(texts, encoder.encode(texts, on_progress), strict=True))
     nonsense = previous.nonsense if previous else np.stack([features[text].sentence for text in NONSENSE])
+    chatter = previous.model.chatter if previous else Chatter.of([features[text] for text in SEEDS], nonsense)
+    in_slots, openers = slot_words((lesson.row for lesson in made if lesson.kind in SENTENCE_PENALTIES), cut)
 
     def read(key: Key) -> Encoded:
         return Encoded.of(key.text, key.words, features[key.text])
@@ -126,16 +133,18 @@ def fit(
     if has_words:
         words = words.over({key: WORD_PENALTIES[key.kind] for key in word_keys}, lambda key: word_vectors(read(key)))
         word_system = System(words, _word_targets(words, lessons, targets))
-    counts = count_words(lessons)
+    counts, intents = count_words(lessons), sentences.solve(sentence_system.targets)
     model = LiveModel(
         encoder,
         Speller(cut, sorted(counts, key=lambda word: (-counts[word], word)), _is_cased(made)),
+        replace(chatter, in_slots=in_slots, openers=openers),
         targets,
-        sentences.solve(sentence_system.targets),
+        intents,
         words.solve(word_system.targets) if word_system else None,
         ScenarioPrior({scenario: scenario_counts[scenario] + _BANK_WEIGHT for scenario in bank.scenarios}),
         ListedEvidence(bank, targets.inventory.leaves, measure_trust(bank, rows, cut)),
         _familiarity(sentences, {key: lessons[key] for key in sentence_keys}, bank, nonsense),
+        _negations(sentence_system, intents, nonsense.shape[1]),
     )
     return Fit(model, bank, rows, lessons, sentence_system, word_system, nonsense)
 
@@ -157,16 +166,16 @@ def _keyed(lessons: Sequence[Lesson], cut: WordCutter) -> dict[Key, Lesson]:
 
 
 def _within_words(lessons: Mapping[Key, Lesson]) -> list[Key]:
-    """As many lessons as the tagger may hold. Those without a slot teach it least, so get at most a third of that."""
-
-    def first(keys: list[Key], words: int) -> list[Key]:
-        totals = accumulate(len(key.words) for key in keys)
-        return [key for key, total in zip(keys, totals, strict=True) if total <= words] or keys[:1]
-
-    plain = [key for key, lesson in lessons.items() if not lesson.row.gold.children]
-    spare = MAX_WORDS - sum(len(key.words) for key, lesson in lessons.items() if lesson.row.gold.children)
-    left_out = set(plain) - set(first(plain, max(spare, MAX_WORDS // 3)))
-    return first([key for key in lessons if key not in left_out], MAX_WORDS)
+    """As many lessons as the tagger may hold. Examples with slots teach it most, so they get most of the room."""
+    turns: Counter[str] = Counter()
+    places = {}
+    for key, lesson in lessons.items():
+        share = "made" if key.kind != "example" else "slots" if lesson.row.gold.children else "plain"
+        places[key] = turns[share] / _WORD_SHARES[share]
+        turns[share] += len(key.words)
+    keys = sorted(places, key=places.__getitem__)
+    totals = accumulate(len(key.words) for key in keys)
+    return [key for key, total in zip(keys, totals, strict=True) if total <= MAX_WORDS]
 
 
 def _intent_targets(ridge: Ridge, lessons: Mapping[Key, Lesson], targets: Targets) -> np.ndarray:
@@ -203,3 +212,9 @@ def _familiarity(ridge: Ridge, lessons: Mapping[Key, Lesson], bank: Bank, nonsen
     is_example = np.array([key.kind == "example" for key in lessons])
     sentences = sentences_in(ridge.points[ridge.places(list(lessons))], nonsense.shape[1])
     return fit_familiarity(sentences[~off_topic | off_topic.all()], nonsense, sentences[off_topic & is_example])
+
+
+def _negations(system: System, intents: Regression, width: int) -> np.ndarray:
+    ridge, texts = system.ridge, [key.text for key in system.ridge.blocks]
+    held_out = system.targets - intents.weights / ridge.inverse.diagonal()[:, None]
+    return negation_scores(texts, system.targets.argmax(1), held_out, sentences_in(ridge.points, width))

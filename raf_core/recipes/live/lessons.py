@@ -8,7 +8,7 @@ from __future__ import annotations
 import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -55,8 +55,9 @@ _TALK = (
 )
 """Seeds of the talk that fills no slot. Only their kind matters, since the encoder puts other such words near them."""
 _CHATTER_ROWS = 20
-_VALUES_PER_SLOT = 8
-_ENOUGH_ROWS = 10  # A slot that so many rows show needs no rows made for it.
+_VALUES_PER_SLOT, _SKETCHES_PER_SLOT = 20, 8
+_FEW_ROWS, _ENOUGH_ROWS = 10, 100
+"""With few rows, a slot's values are sketched beside a description. Until it has enough, they are spliced into rows."""
 
 Path = tuple[str, ...]
 """The labels from a root intent's child down to a leaf slot."""
@@ -73,10 +74,11 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Lesson:
-    """A row to learn from. ``has_chatter`` says that words were put round its origin's."""
+    """A row to learn from. ``example`` is the text of the example that it was made of, if it was made of one."""
 
     row: Example
     origin: Origin
+    example: str | None = None
     has_chatter: bool = False
 
     @property
@@ -92,15 +94,20 @@ def rank(*about: str) -> int:
 
 def make_lessons(rows: Sequence[Example], bank: Bank) -> list[Lesson]:
     generated = generate_examples(bank)
-    lessons = [Lesson(row, Origin("example", row.text, row.gold.label, row.id)) for row in rows]
+    lessons = [Lesson(row, Origin("example", row.text, row.gold.label, row.id), row.text) for row in rows]
     lessons += [Lesson(row, Origin("phrasing", (row.meta or {})["phrasing"], row.gold.label)) for row in generated]
     marked: defaultdict[str, list[str]] = defaultdict(list)
+    carriers: defaultdict[str, list[Lesson]] = defaultdict(list)
     for lesson in lessons:
-        for leaf in lesson.row.gold.leaves():
+        for leaf in (leaf for leaf in lesson.row.gold.leaves() if leaf.start != leaf.end):
+            carriers[leaf.label].append(lesson)
             marked[leaf.label].append(leaf.text_in(lesson.row.text).casefold())
     hosts = _hosts(tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in generated)})))
     slots = sorted({slot for paths in hosts.values() for slot in paths})
-    values = {slot: _values(bank, slot, set(marked[slot])) for slot in slots}
+    # A song called "Play" would teach that the verb is one.
+    said = {word for lesson in lessons for word in lesson.row.text.casefold().split()}
+    said -= {word for texts in marked.values() for text in texts for word in text.split()}
+    values = {slot: _values(bank, slot, said.union(marked[slot]), bool(marked[slot])) for slot in slots}
     described = {}
     for root, paths in hosts.items():
         mentions = {value.casefold(): paths[slot] for slot in sorted(paths) for value in (*marked[slot], *values[slot])}
@@ -109,12 +116,16 @@ def make_lessons(rows: Sequence[Example], bank: Bank) -> list[Lesson]:
         described[root] = [Example(text, Frame(root, _mentioned(text, mentions))) for text in texts]
         lessons += [Lesson(row, Origin("description", bank.describe(root), root)) for row in described[root]]
     for slot in slots:
-        for value in values[slot] if len(marked[slot]) < _ENOUGH_ROWS else ():
-            root = pick([root for root, paths in hosts.items() if slot in paths], value)
-            sketch = _sketch(described[root][0], hosts[root], slot, value, values)
-            lessons.append(Lesson(sketch, Origin("value", value, slot)))
+        for number, value in enumerate(values[slot] if len(carriers[slot]) < _ENOUGH_ROWS else ()):
+            origin = Origin("value", value, slot)
+            if carriers[slot]:
+                carrier = max(carriers[slot], key=lambda lesson: rank(value, lesson.row.text))
+                lessons.append(Lesson(_spliced(carrier.row, slot, value, values), origin, carrier.example))
+            if len(carriers[slot]) < _FEW_ROWS and number < _SKETCHES_PER_SLOT:
+                root = pick([root for root, paths in hosts.items() if slot in paths], value)
+                lessons.append(Lesson(_sketch(described[root][0], hosts[root], slot, value, values), origin))
     with_slots = sorted((each for each in lessons if each.row.gold.children), key=lambda each: rank(each.row.text))
-    lessons += [Lesson(_with_chatter(each.row), each.origin, True) for each in with_slots[:_CHATTER_ROWS]]
+    lessons += [replace(each, row=_with_chatter(each.row), has_chatter=True) for each in with_slots[:_CHATTER_ROWS]]
     if slots:
         root = next(iter(hosts))
         lessons += [Lesson(Example(text, Frame(root)), Origin("talk", text, root)) for text in _TALK]
@@ -137,11 +148,11 @@ def _hosts(scenarios: tuple[str, ...]) -> dict[str, dict[str, Path]]:
     return hosts
 
 
-def _values(bank: Bank, slot: str, marked: set[str]) -> list[str]:
+def _values(bank: Bank, slot: str, shown: set[str], has_rows: bool) -> list[str]:
     """A few things that fill a slot and that no row shows; the slot's description, if nothing at all is known."""
     named = split_examples(bank.describe(slot))
-    values = [value for value in fillers(bank, slot) if value.casefold() not in marked and value.strip()]
-    if marked and values == [named[0]]:
+    values = [value for value in fillers(bank, slot) if value.casefold() not in shown and value.strip()]
+    if has_rows and values == [named[0]]:
         return []
     return sorted(values, key=lambda value: (value not in named[1], rank(value), value))[:_VALUES_PER_SLOT]
 
@@ -179,3 +190,19 @@ def _with_chatter(row: Example) -> Example:
     before = f"{pick(_BEFORE, text)} " * (side != 0)
     after = pick(_AFTER, text) * (side != 1)
     return Example(before + text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))
+
+
+def _spliced(row: Example, slot: str, value: str, values: Mapping[str, Sequence[str]]) -> Example:
+    """The row with this value in its slot, and known values in its others."""
+    text, frame = row.text, row.gold
+    for leaf in reversed(row.gold.leaves()):
+        if leaf.start != leaf.end and (leaf.label == slot or values[leaf.label]):
+            words = value if leaf.label == slot else pick(values[leaf.label], value)
+            text = text[: leaf.start] + words + text[leaf.end :]
+            frame = _moved(frame, leaf.end, len(words) - (leaf.end - leaf.start))
+    return Example(text, frame)
+
+
+def _moved(node: Frame, after: int, by: int) -> Frame:
+    start, end = (place if place is None or place < after else place + by for place in (node.start, node.end))
+    return replace(node, children=tuple(_moved(child, after, by) for child in node.children), start=start, end=end)

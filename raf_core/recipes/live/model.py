@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -17,17 +18,20 @@ from raf_core.inference.familiarity import Familiarity
 from raf_core.inference.features import Encoded, Encoder
 from raf_core.inference.listed import ListedEvidence
 from raf_core.inference.tokens import stacked, within
+from raf_core.recipes.live.chatter import Chatter
+from raf_core.recipes.live.contrasts import ceiling, negation_weights
 from raf_core.recipes.live.prior import ScenarioPrior
 from raf_core.recipes.live.ridge import Regression
 from raf_core.recipes.live.spelling import Speller
 from raf_core.recipes.live.views import sentence_vector, word_vectors
 
-INTENT, TAG, SLOT, CONTEXT, CHANGE = 16.0, 3.0, 4.0, 3.0, 1.0
+INTENT, TAG, SLOT, CONTEXT, CHANGE = 20.0, 3.0, 4.0, 3.0, 1.0
 """From regression outputs, which run from about 0 to 1, to log scores. A tag also gets its whole slot's output."""
-OUTSIDE_COST, INSIDE_GAIN = 3.0, 0.7
-"""Most taught words are outside any slot, so a regression is too shy of new words and of long values."""
+OUTSIDE_COSTS, INSIDE_GAIN = (3.0, 2.0), 0.7
+"""Most taught words are in no slot, so a regression is too shy of long values, and of new words while it has few."""
 CONFIDENCE_PRIOR = np.array([0.0, 0.35, 0.3, 0.2, 3.0, -2.5])
-_BARE_VALUE = 0.1  # The least familiarity of an utterance that is nothing but a value.
+_BARE_VALUE_GAIN, _BARE_VALUE_FAMILIARITY = 6.0, 0.1
+"""For an utterance that is nothing but words of taught values, as the answer to a question is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +78,14 @@ class Outputs:
 class LiveModel:
     encoder: Encoder
     speller: Speller
+    chatter: Chatter
     targets: Targets
     sentences: Regression
     words: Regression | None
     scenarios: ScenarioPrior
     listed: ListedEvidence
     familiarity: Familiarity
+    negations: np.ndarray
 
     @property
     def inventory(self) -> Inventory:
@@ -89,7 +95,23 @@ class LiveModel:
         return self.scenarios(scenario)
 
     def read(self, texts: Sequence[str]) -> list[Encoded]:
-        return self.speller.read(texts, self.encoder)
+        """The utterances respelled, and without their chatter."""
+        batch = self.speller.read(texts, self.encoder)
+        kept = self.chatter.request_words(batch, self.encoder, self.speller.known, self.familiarity.references)
+        trimmed = {
+            row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
+            for row, words in enumerate(kept)
+            if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
+        }
+        again = self.speller.read([texts[row][start:end] for row, (start, end) in trimmed.items()], self.encoder)
+        for (row, (start, _)), utterance in zip(trimmed.items(), again, strict=True):
+            batch[row] = replace(utterance, text=texts[row], words=[(a + start, b + start) for a, b in utterance.words])
+        return batch
+
+    def _lists_any(self, utterance: Encoded, kept: range) -> bool:
+        """Whether a slot lists what would be trimmed, as it may the song "Thank You"."""
+        matches = self.listed.matcher.matches(utterance.text, utterance.words)
+        return any(match.strength == 1 and not kept.start <= match.first < match.last <= kept.stop for match in matches)
 
     def believe(self, batch: Sequence[Encoded]) -> Beliefs:
         return self.beliefs(batch, self.outputs(batch))
@@ -109,8 +131,10 @@ class LiveModel:
     def beliefs(self, batch: Sequence[Encoded], outputs: Outputs) -> Beliefs:
         targets, lengths = self.targets, np.array([len(utterance.words) for utterance in batch])
         spoken, tags = within(lengths.tolist()), tag_scores(outputs.words[..., : targets.tags])
-        tags[..., 0] -= OUTSIDE_COST
+        tags[..., 0] -= np.interp(len(self.words.points) if self.words else 0, (1000, 4000), OUTSIDE_COSTS)
         tags[..., 2::2] += INSIDE_GAIN
+        is_value = np.array([self.chatter.in_slots.issuperset(each.spelled) for each in batch])
+        tags[is_value & (outputs.similarity < 0.9), :, 0] -= _BARE_VALUE_GAIN
         if self.listed:
             tags += stacked([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
         contexts = CONTEXT * (2 * outputs.words[..., targets.tags : -1] - 1) @ targets.above.T
@@ -118,21 +142,25 @@ class LiveModel:
         changes[:, 0] = 0
         behind = tags - tags.max(2, keepdims=True)
         parts = np.zeros((len(batch), len(self.inventory.parts)), np.float32)
-        parts[:, list(self.inventory.roots.values())] = INTENT * outputs.sentences
+        negated = negation_weights([utterance.text for utterance in batch], outputs.similarity)
+        roots = INTENT * (outputs.sentences + negated[:, None] * self.negations)
+        parts[:, list(self.inventory.roots.values())] = roots
 
         outside = (behind[..., 0] == 0) & spoken
         letters = stacked([np.array([len(word) for word in utterance.spelled]) for utterance in batch])
         novelty = (letters * (outputs.unknown & outside)).sum(1) / letters.sum(1).clip(min=1)
-        is_value = ~outside.any(1) & ~outputs.unknown.any(1)
+        new_words = (compress(each.spelled, row) for each, row in zip(batch, outputs.unknown & outside, strict=True))
+        ceilings = [ceiling(*pair, self.speller.known) for pair in zip(new_words, novelty, strict=True)]
         return Beliefs(
             WordScores(behind, contexts - contexts.max(2, keepdims=True), changes, lengths),
             parts,
             self._hints(np.where(spoken[..., None], behind, -30)),
             tags,
-            INTENT / 2 * outputs.sentences,
+            0.4 * roots,
             np.stack([utterance.sentence for utterance in batch]),
-            np.maximum(self.familiarity.share(outputs.similarity), _BARE_VALUE * is_value),
+            np.maximum(self.familiarity.share(outputs.similarity), _BARE_VALUE_FAMILIARITY * is_value),
             np.stack([outputs.sentences.max(1) - 0.5, novelty], axis=1),
+            np.array(ceilings),
         )
 
     def _hints(self, behind: np.ndarray) -> np.ndarray:

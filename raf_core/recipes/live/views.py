@@ -12,7 +12,7 @@ import numpy as np
 
 from raf_core.inference.features import LAYERS, SHAPES, Encoded
 
-SENTENCE = {"sentence": 0.7, "embeddings": 0.1, "middle": 0.1, "letters": 0.1}
+SENTENCE = {"sentence": 0.85, "embeddings": 0.05, "middle": 0.05, "letters": 0.05}
 WORD = {"embedding": 0.17, "context": 0.5, "before": 0.2, "after": 0.08, "shape": 0.05}
 _LETTER_BUCKETS = 768
 _TITLE = 2

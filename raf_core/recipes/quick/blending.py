@@ -26,19 +26,19 @@ class BlendModel:
     """It has the head's inventory. What the live model lacks of that, because the bank has dropped it, scores low."""
 
     def __init__(self, head: HeadModel, live: LiveModel, share: float) -> None:
-        self._head, self._live, self._share, self.inventory = head, live, share, head.inventory
+        self._head, self._share, self.inventory = head, share, head.inventory
         own, theirs = head.inventory, live.inventory
         leaves = [theirs.leaf_index.get(leaf) for leaf in own.leaves]
         self._tags = [0, *(-1 if leaf is None else 2 * leaf + side for leaf in leaves for side in (1, 2))]
         self._contexts = [theirs.nearest_context(context) for context in own.contexts]
         self._parts = [theirs.part_index.get(part, -1) for part in own.parts]
-        self._speller = replace(live.speller, cut=head.cut)
+        self._live = replace(live, speller=replace(live.speller, cut=head.cut))
 
     def prior(self, scenario: str) -> float:
         return (1 - self._share) * self._head.prior(scenario) + self._share * self._live.prior(scenario)
 
     def read(self, texts: Sequence[str]) -> list[Encoded]:
-        return self._speller.read(texts, self._live.encoder)
+        return self._live.read(texts)
 
     def believe(self, batch: Sequence[Encoded]) -> Beliefs:
         head, live = self._head.believe(batch), self._live.believe(batch)
@@ -57,6 +57,7 @@ class BlendModel:
             hints=self._share * _columns(np.asarray(live.hints), self._parts, 0),
             familiarity=live.familiarity,
             signals=live.signals,
+            ceilings=live.ceilings,
         )
 
 

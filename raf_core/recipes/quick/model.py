@@ -103,6 +103,7 @@ class HeadModel:
             vectors,
             self._learned.familiarity.of(inputs.sentences),
             np.zeros((len(batch), 0)),
+            np.ones(len(batch)),
         )
 
     def _word_scores(

@@ -5,6 +5,7 @@ Each process fits its own, from the database and the cached features alone, so t
 
 from __future__ import annotations
 
+import os
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -68,9 +69,13 @@ class _State:
 
 
 def live_encoder(store: Store) -> str:
-    """The active run's encoder, unless that run tuned its own; else the default."""
+    """The active run's encoder, unless that run tuned its own; else ``RAF_ENCODER``, or the default."""
     run = active_run(store)
-    return run.encoder if run and not run.recipe.tunes_encoder else DEFAULT_ENCODER
+    return (
+        run.encoder
+        if run and not run.recipe.tunes_encoder
+        else encoder_name(os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER)
+    )
 
 
 def live_stamp(store: Store, encoder: str | None = None) -> Stamp:

@@ -52,18 +52,13 @@ def test_a_held_out_prediction_does_not_know_its_own_row(splits, encoder):
     np.testing.assert_allclose(held_out.evidence.intent_probabilities, without.evidence.intent_probabilities, atol=0.02)
 
 
-def test_the_strongest_reasons_are_the_rows_that_move_the_score(engine, splits, encoder):
-    text = "hey forecast for Lima tonight"
-    explanation = engine.explain(text, limit=3)
-    assert {reason.label for reason in explanation.best} == {"IN:GET_WEATHER"}
+def test_the_strongest_reason_is_the_row_that_decides_the_parse(engine, splits, encoder):
+    odd = replace(make_example(*read_annotated("[IN:CALL is it cold in the rain ]")), id="odd")
+    with_it = learn([*splits[0], odd], build_bank([*splits[0], odd]), encoder, engine)
+    explanation = with_it.explain("is it cold in the rain ?", limit=3)
+    assert (explanation.prediction.frame.label, explanation.best[0].id) == ("IN:CALL", "odd")
     assert explanation.runner_up == explanation.prediction.candidates[1]
-
-    def lead(ids):
-        rows = [row for row in splits[0] if row.id not in ids]
-        return learn(rows, engine.bank, encoder, engine).predict([text])[0].candidates[0].score
-
-    others = [row.id for row in splits[0] if row.gold.label == "IN:CALL"][:3]
-    assert lead([reason.id for reason in explanation.best]) < lead(others) - 0.5
+    assert engine.predict([explanation.prediction.text])[0].frame.label != "IN:CALL"
 
 
 def test_past_the_budget_it_keeps_every_label_and_the_latest_edit(splits, encoder, monkeypatch):

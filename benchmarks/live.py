@@ -1,0 +1,275 @@
+"""What `raf train` makes of what users really have: few examples or none, real traffic, messy wording and catalogs.
+
+    python benchmarks/live.py DATA one-spis no-examples hint3 banking wording catalogs choice
+
+one-spis     TOPv2 with one example of each label, and every split's scenarios in the bank
+no-examples  scenarios and descriptions alone
+hint3        two real bots, beside the five systems that their authors measured
+banking      BANKING77 with five rows an intent, and the calibration of confidence with no eval rows
+wording      formats/bio with a typo, a greeting, thanks or capitals
+catalogs     formats/bio with 70 train rows, and catalogs that are right or half wrong
+choice       live, quick and blend at several sizes, which is what the choice of recipe rests on
+
+Tune with --split eval: that takes HINT3's odd rows, BANKING77's valid file and other shuffles of formats/bio.
+"""
+
+import argparse
+import csv
+import os
+import random
+import string
+import tempfile
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+from common import calibration_error, descriptions, heading, percent, read, row, sample, topv2
+from sklearn.metrics import matthews_corrcoef
+
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, shift
+from raf_core.data.sampling import sample_spis
+from raf_core.data.slots import SlotSpec
+from raf_core.inference.engine import predict
+from raf_core.recipes.choice import choose_recipe
+from raf_core.recipes.registry import train
+from raf_core.training.request import TrainingRequest
+
+OFF_TOPIC = "NO_NODES_DETECTED"
+# None of these is among the words that the learner is seeded with.
+GREETINGS = {
+    "eval": ("good afternoon", "heya", "umm", "er", "hello friend", "pardon me,", "hey there", "ahem", "dude", "hullo"),
+    "test": ("good morning", "yo", "hiya,", "erm", "alright", "howdy", "hello assistant,", "hey you"),
+}
+THANKS = {
+    "eval": ("thanks so much", "thank u", "plz", "thanx", "buddy", ", if possible", ", much appreciated", "thankyou"),
+    "test": ("cheers", ", much obliged", "thx", "kindly", ", appreciate it", "many thanks", ", thanks in advance"),
+}
+
+
+def fit(options, rows, bank=None, *, held_out=(), recipe=None, seed=0):
+    bank = bank or build_bank(rows)
+    chosen = choose_recipe(len(rows), has_slots=any(label.startswith("SL:") for label in bank.labels)).recipe
+    request = TrainingRequest(rows, held_out, bank, recipe or options.recipe or chosen, seed=seed, cache=options.cache)
+    with tempfile.TemporaryDirectory() as scratch:
+        return train(request, Path(scratch)).engine
+
+
+def exact_match(engine, rows):
+    return score(rows, predict(engine, [example.text for example in rows])).exact_match
+
+
+def commonest_frame(taught, scored):
+    """The exact match of always giving the commonest intent with no slot, which is all that needs no model."""
+    label = Counter(example.gold.label for example in taught).most_common(1)[0][0]
+    return np.average([each.gold == Frame(label) for each in scored], weights=[each.count for each in scored])
+
+
+def domain_rows(options, domain):
+    """The train rows, the rows to score, and every split's scenarios."""
+    splits = {split: read(topv2(options.data, domain, split)) for split in {"train", "eval", options.split}}
+    scenarios = {example.gold.scenario for rows in splits.values() for example in rows}
+    return splits["train"], sample(splits[options.split], options.rows), scenarios
+
+
+def one_spis(options):
+    kinds = {"With examples": descriptions(examples=True), "Plain": descriptions(), "Names alone": {}}
+    heading("Domain", "Train rows", *kinds, "Commonest intent")
+    table = []
+    for domain in ("alarm", "music", "timer", "weather"):
+        pool, scored, scenarios = domain_rows(options, domain)
+        samples = [sample_spis(pool, 1, seed) for seed in range(options.seeds)]
+        engines = (
+            [fit(options, rows, build_bank(rows, scenarios, text)) for rows in samples] for text in kinds.values()
+        )
+        table.append(
+            [*(mean(exact_match(each, scored) for each in seeds) for seeds in engines), commonest_frame(pool, scored)]
+        )
+        row(domain, round(mean(map(len, samples))), *map(percent, table[-1]))
+    row("mean", "", *map(percent, np.mean(table, 0)))
+
+
+def no_examples(options):
+    heading("Domain", "Descriptions", "EM", "Intent accuracy", "Commonest intent")
+    for domain in ("weather", "reminder"):
+        pool, scored, _ = domain_rows(options, domain)
+        for name, text in {"With examples": descriptions(examples=True), "Plain": descriptions()}.items():
+            engine = fit(options, [], build_bank([], {example.gold.scenario for example in pool}, text))
+            scores = score(scored, predict(engine, [example.text for example in scored]))
+            rates = scores.exact_match, scores.rate("intent_accuracy"), commonest_frame(pool, scored)
+            row(domain, name, *map(percent, rates))
+
+
+def hint3(options):
+    def table(path):
+        with (options.data / "hint3" / path).open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))[options.split == "test" :: 2]
+
+    def figures(gold, labels, scores):
+        answers = (
+            [a if s >= cut / 10 else OFF_TOPIC for a, s in zip(labels, scores, strict=True)] for cut in range(10)
+        )
+        accuracy = mean(a == b for a, b in zip(gold, labels, strict=True) if a != OFF_TOPIC)
+        return percent(accuracy), f"{max(matthews_corrcoef(gold, given) for given in answers):.3f}"
+
+    heading("Bot", "System", "In-scope accuracy", "Matthews correlation")
+    for bot in ("curekart", "powerplay11"):
+        theirs = {
+            name: table(f"platforms/{name}_{bot}.csv") for name in ("bert", "dialogflow", "haptik", "luis", "rasa")
+        }
+        scored = table(f"v1/{bot}_test.csv")
+        predictions = predict(
+            fit(options, read(options.data / "hint3" / "v1" / f"{bot}_train.csv")),
+            [each["sentence"] for each in scored],
+        )
+        ours = [each.frame.label[3:] for each in predictions], [each.confidence for each in predictions]
+        row(bot, "ours", *figures([each["label"] for each in scored], *ours))
+        for name, lines in theirs.items():
+            assert [each["sentence"] for each in lines] == [each["sentence"] for each in scored]
+            given = (
+                [each["predicted_node"] for each in lines],
+                [float(each["predicted_node_score"] or 0) for each in lines],
+            )
+            row(bot, name, *figures([each["label"] for each in lines], *given))
+
+
+def banking(options):
+    def rows(folder):
+        texts, labels = (
+            (options.data / "banking77" / folder / name).read_text().splitlines() for name in ("seq.in", "label")
+        )
+        return [Example(text, Frame(f"IN:{label}")) for text, label in zip(texts, labels, strict=True)]
+
+    taught, scored = rows("train_5"), rows("test" if options.split == "test" else "valid")
+    predictions = predict(fit(options, taught), [example.text for example in scored])
+    references = np.stack([each.sentence for each in predict(fit(options, taught), [each.text for each in taught])])
+    nearest = (taught[(references @ each.sentence).argmax()].frame for each in predictions)
+    baseline = mean(frame == example.frame for frame, example in zip(nearest, scored, strict=True))
+    heading("Accuracy", "Nearest neighbour", "Expected calibration error")
+    row(
+        percent(score(scored, predictions).exact_match),
+        percent(baseline),
+        f"{calibration_error(scored, predictions):.3f}",
+    )
+
+
+def bio_shuffles(options):
+    rows = [replace(one, count=1) for one in read(options.data / "formats" / "bio") for _ in range(one.count)]
+    for seed in range(options.seeds):
+        random.Random(seed + 100 * (options.split == "eval")).shuffle(rows)
+        yield seed, list(rows)
+
+
+def with_typo(example, chance):
+    """Two letters of a word swapped, or one replaced, dropped or doubled."""
+    text = example.text
+    places = [at for at in range(1, len(text) - 2) if text[at - 1 : at + 3].isalpha()]
+    if not places:
+        return example
+    at = chance.choice(places)
+    typed = chance.choice(
+        [
+            text[at + 1] + text[at],
+            chance.choice(string.ascii_lowercase) + text[at + 1],
+            text[at + 1],
+            text[at] + text[at : at + 2],
+        ]
+    )
+
+    def moved(node):
+        start, end = (place and place + (len(typed) - 2) * (place > at) for place in (node.start, node.end))
+        return replace(node, start=start, end=end, children=tuple(map(moved, node.children)))
+
+    return Example(text[:at] + typed + text[at + 2 :], moved(example.gold))
+
+
+def with_greeting(example, greeting):
+    return Example(f"{greeting} {example.text}", shift(example.gold, len(greeting) + 1))
+
+
+def wording(options):
+    changes = {
+        "As written": lambda example, chance: example,
+        "A typo": with_typo,
+        "A new greeting": lambda example, chance: with_greeting(example, chance.choice(GREETINGS[options.split])),
+        "New thanks": lambda example, chance: replace(
+            example, text=f"{example.text} {chance.choice(THANKS[options.split])}"
+        ),
+        "hi there … thanks": lambda example, chance: with_greeting(
+            replace(example, text=f"{example.text} thanks"), "hi there"
+        ),
+        "um … please": lambda example, chance: with_greeting(replace(example, text=f"{example.text} please"), "um"),
+        "Capitals": lambda example, chance: replace(example, text=example.text.upper()),
+    }
+    heading("Recipe", *changes)
+    for recipe in options.beside:
+        table = []
+        for seed, rows in bio_shuffles(options):
+            engine, chance = fit(options, rows[:350], recipe=recipe, seed=seed), random.Random(seed)
+            table.append(
+                [exact_match(engine, [change(each, chance) for each in rows[350:]]) for change in changes.values()]
+            )
+        row(recipe, *map(percent, np.mean(table, 0)))
+
+
+def catalogs(options):
+    """The catalogs come from the 280 other rows. A wrong phrase is another slot's, or a word of no slot."""
+    heading("Recipe", "No catalogs", "Catalogs", "Half wrong")
+    for recipe in options.beside:
+        table = []
+        for seed, rows in bio_shuffles(options):
+            taught, spare, scored, chance = rows[:70], rows[70:350], rows[350:], random.Random(seed)
+            right = defaultdict(set)
+            for example in spare:
+                for leaf in example.gold.leaves():
+                    right[leaf.label].add(leaf.text_in(example.text))
+            anything = sorted({*set().union(*right.values()), *(word for each in spare for word in each.text.split())})
+            mixed = {
+                slot: {*own, *chance.sample([each for each in anything if each not in own], len(own))}
+                for slot, own in sorted(right.items())
+            }
+            specs = (
+                {slot: SlotSpec(phrases={each: each for each in sorted(own)}) for slot, own in lists.items()}
+                for lists in ({}, right, mixed)
+            )
+            engines = (
+                fit(options, taught, build_bank(taught, slots=slots), recipe=recipe, seed=seed) for slots in specs
+            )
+            table.append([exact_match(engine, scored) for engine in engines])
+        row(recipe, *map(percent, np.mean(table, 0)))
+
+
+def choice(options):
+    heading("Domain", "SPIS", "Train rows", "live", "quick", "blend")
+    for domain in ("event", "music", "reminder"):
+        pool, scored, _ = domain_rows(options, domain)
+        for spis in (2, 10, 100):
+            rows = sample_spis(pool, spis)
+            rates = (exact_match(fit(options, rows, recipe=recipe), scored) for recipe in ("live", "quick", "blend"))
+            row(domain, spis, len(rows), *map(percent, rates))
+
+
+def main():
+    every = (one_spis, no_examples, hint3, banking, wording, catalogs, choice)
+    measures = {each.__name__.replace("_", "-"): each for each in every}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--split", choices=("eval", "test"), default="test")
+    parser.add_argument("--rows", type=int, default=0, help="score a sample of this size")
+    parser.add_argument("--recipe", help="in place of the one that raf train would choose")
+    parser.add_argument("--beside", nargs="+", default=["live", "blend", "quick"], help="for wording and catalogs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.cache = Path(os.environ.get("RAF_CACHE") or scratch)
+        for name in options.measures:
+            measures[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""How fast the live parser is. Run it with nothing else running.
+
+python benchmarks/live_speed.py DATA ratios   a save, a command and a parse, each beside its yardstick
+python benchmarks/live_speed.py DATA growth   a save and the memory, at 1, 10 and 100 times the rows
+"""
+
+import argparse
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from common import heading, megabytes, raf, read, row, run, sample, topv2
+
+from raf_core import Example, Frame
+from raf_workspace.data.edits import add_example, add_examples
+from raf_workspace.live.parser import live_engine, live_now, live_parser
+from raf_workspace.storage.store import Store
+
+
+def seconds(work, *given):
+    began = time.perf_counter()
+    work(*given)
+    return time.perf_counter() - began
+
+
+def new_rows(options, count):
+    return sample(read(topv2(options.data, "weather", "train", 1000))[::-1], count)
+
+
+def saves(options, store, count):
+    """The seconds that taking in each of some saved examples takes."""
+    times = []
+    for number, example in enumerate(new_rows(options, count)):
+        add_example(store, Example(f"{example.text} {'?' * number}!", example.frame, domain=example.domain))
+        times.append(seconds(live_engine, store))
+    return times
+
+
+def ratios(options):
+    folder = options.scratch / "ratios"
+    raf(folder, "import", *(topv2(options.data, "weather", split, 25) for split in ("train", "eval")))
+    cold, again = (raf(folder, "train", "--recipe", "quick").wall for _ in range(2))
+    store = Store.open(folder)
+    engine = live_engine(store)
+    save = median(saves(options, store, 9))
+    add_example(store, Example("any hail due", Frame("IN:GET_WEATHER")))
+    command = raf(folder, "parse", "--live", "will it rain in Oslo").wall
+    parser, texts = (
+        live_parser(store),
+        [each.text for each in sample(read(topv2(options.data, "weather", "eval")), 300)],
+    )
+    pairs = [(seconds(parser.parse, text), seconds(engine.model.encoder.encode, [text])) for text in texts]
+    parse, encode = map(median, zip(*pairs, strict=True))
+    heading("Work", "Seconds", "Beside", "Seconds", "Ratio")
+    for name, ours, other, theirs in [
+        ("Taking in a saved example", save, "A quick retrain, features cached", again),
+        ("raf parse --live after an edit", command, "A cold quick run", cold),
+        ("One parse", parse, "The encoder alone", encode),
+    ]:
+        row(name, f"{ours:.3g}", other, f"{theirs:.3g}", f"{ours / theirs:.3f}")
+
+
+def growth(options):
+    heading("Train rows", "First fit, s", "A save, s", "Longest wait of a page, s", "Peak MB")
+    for rows in (173, 1730, 17_300):
+        print(run(sys.executable, __file__, options.data, "one-size", "--rows", rows).out, end="", flush=True)
+
+
+def one_size(options):
+    store = Store.open(options.scratch / "growth")
+    add_examples(store, sample(read(topv2(options.data, "weather", "train")), options.rows))
+    began, waits = time.perf_counter(), []
+    while True:
+        waits.append(time.perf_counter())
+        behind = live_now(store).behind
+        waits[-1] = time.perf_counter() - waits[-1]
+        if not behind:
+            break
+    first, save = time.perf_counter() - began, median(saves(options, store, 5))
+    peak = megabytes(resource.getrusage(resource.RUSAGE_SELF))
+    row(options.rows, f"{first:.1f}", f"{save:.2f}", f"{max(waits):.1f}", f"{peak:.0f}")
+
+
+def main():
+    measures = {"ratios": ratios, "growth": growth, "one-size": one_size}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("--rows", type=int)
+    options = parser.parse_args()
+    os.environ.pop("RAF_CACHE", None)
+    with tempfile.TemporaryDirectory() as scratch:
+        options.scratch = Path(scratch)
+        measures[options.measure](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Greetings, thanks and hesitations round a request, which are left unread.
+
+No list could hold them all. A piece at either end is chatter if the encoder puts it near one of a few seeds, and
+nearer to that than to anything taught.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from raf_core.data.examples import Example
+from raf_core.data.words import WordCutter, word_range
+from raf_core.inference.features import LAYERS, Encoded, Encoder, Features
+
+SEEDS = (
+    *("hey", "hi", "hi there", "hello", "hello there", "greetings", "good evening", "good day", "excuse me", "sorry"),
+    *("um", "uh", "oh", "hmm", "well", "ok", "okay", "ok so", "yeah", "right then", "listen", "hey buddy"),
+    *("please", "pls", "thanks", "thank you", "thanks a lot", "thank you very much", "tks", "ta", "bye", "mate", "sir"),
+    *("if you can", "if you don't mind", "that would be great", "i'd be grateful", "lol"),
+)
+_TELLING = {word for seed in SEEDS for word in seed.split() if len(word) > 4}
+_LONGEST, _LEAST_LEFT = 5, 2  # words
+_NEAR, _HINT = 0.3, 0.3
+"""How far from nonsense towards a seed a piece must lie, and how like a seed's word its words must be."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chatter:
+    """``sentences`` and ``words`` are the seeds' unit vectors. ``in_slots`` are the words that taught slots hold, and
+    ``openers`` those that a slot usually follows, as a message does "saying".
+    """
+
+    sentences: np.ndarray
+    words: np.ndarray
+    threshold: float
+    in_slots: frozenset[str] = frozenset()
+    openers: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, seeds: Sequence[Features], nonsense: np.ndarray) -> Chatter:
+        sentences = np.stack([seed.sentence for seed in seeds]).astype(np.float32)
+        floor = float(np.median((nonsense @ sentences.T).max(1)))
+        return cls(sentences, _embeddings(np.concatenate([seed.tokens for seed in seeds])), floor + _NEAR * (1 - floor))
+
+    def request_words(
+        self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], taught: np.ndarray
+    ) -> list[range]:
+        """The words left of each utterance. The lessons have the ``known`` words and the ``taught`` vectors."""
+        kept = [range(len(utterance.words)) for utterance in batch]
+        pieces = [(row, *piece) for row, utterance in enumerate(batch) for piece in self._pieces(utterance, known)]
+        if not pieces:
+            return kept
+        texts = [text for *_, text in pieces]
+        vectors = np.stack([features.sentence for features in encoder.encode(texts)]).astype(np.float32)
+        likeness = (vectors @ self.sentences.T).max(1)
+        is_chatter = likeness > np.maximum((vectors @ taught.T).max(1) + 0.02, self.threshold)
+        # A longer piece may be a little less like a seed, as "thanks so much" is than "thanks".
+        for at in sorted(
+            np.flatnonzero(is_chatter),
+            key=lambda at: (-likeness[at] - 0.05 * len(texts[at].split()), -len(pieces[at][1])),
+        ):
+            row, piece, _ = pieces[at]
+            words, whole = kept[row], len(batch[row].words)
+            rest = range(piece.stop, words.stop) if piece.start == 0 else range(words.start, piece.start)
+            is_untrimmed = words.start == 0 if piece.start == 0 else words.stop == whole
+            if is_untrimmed and len(rest) >= _LEAST_LEFT:
+                kept[row] = rest
+        return kept
+
+    def _pieces(self, utterance: Encoded, known: Set[str]) -> Iterable[tuple[range, str]]:
+        """The ends that are worth encoding: the seeds themselves, and new words that resemble theirs."""
+        spelled, count = utterance.spelled, len(utterance.words)
+        hints = ((_embeddings(utterance.vectors) @ self.words.T).max(1) > _HINT).tolist()
+        for size in range(1, min(_LONGEST, count - _LEAST_LEFT) + 1):
+            for piece in (range(size), range(count - size, count)):
+                words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
+                if self.in_slots.issuperset(words) or (piece.start and spelled[piece.start - 1] in self.openers):
+                    continue
+                text = " ".join(spelled[piece.start : piece.stop]).replace(" ' ", "'").strip(" ,.!?")
+                is_new = not words.keys() <= known or not _TELLING.isdisjoint(words)
+                if text in SEEDS or (is_new and 2 * sum(words.values()) >= len(words)):
+                    yield piece, text
+
+
+def slot_words(rows: Iterable[Example], cut: WordCutter) -> tuple[frozenset[str], frozenset[str]]:
+    """``in_slots`` and ``openers`` for these rows."""
+    in_slots: set[str] = set()
+    seen: Counter[str] = Counter()
+    opening: Counter[str] = Counter()
+    for row in rows:
+        words = cut(row.text)
+        spelled = [row.text[start:end].casefold() for start, end in words]
+        spans = [range(*word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in row.gold.leaves()]
+        inside = {at for span in spans for at in span}
+        seen.update(spelled)
+        in_slots.update(spelled[at] for at in inside)
+        opening.update(spelled[span.start - 1] for span in spans if span.start and span.start - 1 not in inside)
+    return frozenset(in_slots), frozenset(word for word, count in opening.items() if count > 0.6 * seen[word])
+
+
+def _embeddings(features: np.ndarray) -> np.ndarray:
+    embeddings = features[:, : features.shape[1] // LAYERS].astype(np.float32)
+    unit: np.ndarray = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(min=1e-6)
+    return unit
