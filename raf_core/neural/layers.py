@@ -59,16 +59,34 @@ class Words(nn.Module):
         return words
 
 
+class _Padding:
+    """Takes the padding out of ``[texts, places, width]`` and puts it back as zeros; with no mask, neither."""
+
+    def __init__(self, mask: Tensor | None) -> None:
+        self.mask = mask
+
+    def remove(self, states: Tensor) -> Tensor:
+        return states if self.mask is None else states[self.mask]
+
+    def restore(self, states: Tensor) -> Tensor:
+        if self.mask is None:
+            return states
+        return states.new_zeros(*self.mask.shape, states.shape[-1]).index_put((self.mask,), states)
+
+
 class _Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.size = heads, width // heads
         self.query, self.pair, self.out = nn.Linear(width, width), nn.Linear(width, 2 * width), nn.Linear(width, width)
 
-    def forward(self, states: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        parts = (self.query(states), *self.pair(memory).chunk(2, -1))
+    def forward(self, states: Tensor, memory: Tensor | None, mask: Tensor, padding: _Padding) -> Tensor:
+        """Attend to ``memory``, or for None to the states themselves."""
+        pairs = padding.restore(self.pair(states)) if memory is None else self.pair(memory)
+        parts = (padding.restore(self.query(states)), *pairs.chunk(2, -1))
         query, key, value = (part.reshape(*part.shape[:2], self.heads, self.size).transpose(1, 2) for part in parts)
-        mixed: Tensor = self.out(attend(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2))
+        attended = attend(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
+        mixed: Tensor = self.out(padding.remove(attended))
         return mixed
 
 
@@ -79,10 +97,9 @@ class _DecoderLayer(nn.Module):
         self.feed = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
         self.norms, self.dropout = nn.ModuleList(nn.LayerNorm(width) for _ in range(3)), nn.Dropout(dropout)
 
-    def forward(self, states: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
-        normed = self.norms[0](states)
-        states = states + self.dropout(self.own(normed, normed, mask))
-        states = states + self.dropout(self.cross(self.norms[1](states), memory, memory_mask))
+    def forward(self, states: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, padding: _Padding) -> Tensor:
+        states = states + self.dropout(self.own(self.norms[0](states), None, mask, padding))
+        states = states + self.dropout(self.cross(self.norms[1](states), memory, memory_mask, padding))
         return states + self.dropout(self.feed(self.norms[2](states)))
 
 
@@ -95,10 +112,12 @@ class Decoder(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, states: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
-        states = states.float()
+        # Half of a batch's places are padding. A CPU pays for each; a GPU would pay more for the extra operations.
+        padding = _Padding(mask if self.training and states.device.type == "cpu" else None)
+        states = padding.remove(states.float())
         for layer in self.layers:
-            states = layer(states, mask, memory, memory_mask)
-        return self.norm(states)
+            states = layer(states, mask, memory, memory_mask, padding)
+        return padding.restore(self.norm(states))
 
 
 class Pointer(nn.Module):
