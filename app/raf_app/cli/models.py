@@ -96,7 +96,7 @@ def parse(
 @commands.command()
 def settings(
     threshold: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on; 0 is never.")
+        float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on.")
     ] = None,
     strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
 ) -> None:

@@ -99,8 +99,8 @@ def test_pins_and_comparisons_say_only_what_is_known(serve, trained, quick_optio
 def test_predictions_are_imported_then_the_workspace_is_backed_up_shrunk_and_restored(serve, trained, tmp_path):
     lines = ["said,guess", *(f"{each.text},CALL" for each in list_examples(trained, EVAL)[:12])]
     (tmp_path / "theirs.csv").write_text("\n".join(lines))
-    app = serve(trained.folder, "runs").click("Import predictions").upload(tmp_path / "theirs.csv").see("theirs.csv")
-    app.idle().fill("Utterance column", "said", press="Tab").fill("Predicted intent column", "guess", press="Tab")
+    app = serve(trained.folder, "runs").click("Import predictions").upload(tmp_path / "theirs.csv").see("first rows")
+    app.idle().choose("Text column", "said").see("first rows").idle().choose("Intent column", "guess").see("first rows")
     app.click("Import").see("has predictions for 12 eval examples").see("Left out: 6 eval examples")
     expect(row(app, "Run 2: theirs").get_by_role("button", name="Activate")).to_have_count(0)
 

@@ -20,12 +20,21 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import listed, plural, quoted
 from raf_workspace.data.examples import ExampleFilter, StoredExample, list_examples
 from raf_workspace.data.labels import list_labels, match_labels
+from raf_workspace.data.uploads import drop_upload, upload_paths
 from raf_workspace.errors import WorkspaceError
+from raf_workspace.jobs.queue import FILES, Job, submit
 from raf_workspace.runs.records import IMPORTED, Run, TrainOptions, check_name, get_run
 from raf_workspace.runs.saving import save_run
 from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.store import Store, explained
 
+ROLES = {
+    "text": "The utterance",
+    "intent": "The predicted intent, not the annotated one",
+    "slots": "The predicted slots that go with the intent",
+    "frame": "Or else the whole predicted frame",
+    "confidence": "How sure the parser was, from 0 to 1",
+}
 _FILE = "predictions.json"
 _LISTED = 5
 
@@ -70,7 +79,7 @@ def import_predictions(
 
     if not (name := check_name(name)):
         raise WorkspaceError("Predictions need a name, such as that of the parser that made them.")
-    roles = {"meta" if role == "confidence" else role: column for role, column in (columns or {}).items()}
+    roles = reader_roles(columns or {})
     read = read_paths([path], format=format, columns=roles, encoding=encoding, on_progress=on_progress)
     if read.rejected and not skip_invalid:
         where = " ".join(map(str, read.rejected[:_LISTED]))
@@ -104,6 +113,26 @@ def import_predictions(
     }
     matched = dict(Counter(row.split for row in rows))
     return ImportedRun(run, matched, unmatched, [note for note, applies in notes.items() if applies])
+
+
+def reader_roles(columns: Mapping[str, str]) -> dict[str, str]:
+    """The columns as the readers know them, who carry a confidence as metadata."""
+    return {"meta" if role == "confidence" else role: column for role, column in columns.items()}
+
+
+def queue_predictions(store: Store, upload: str, name: str, columns: Mapping[str, str], *, skip_invalid: bool) -> Job:
+    """Have the worker import an upload. The result has what to be ``told``, and the ``split`` that it covers most."""
+    params = {"upload": upload, "name": name, "columns": dict(columns), "skip": skip_invalid}
+    return submit(store, "predictions", params, lane=FILES)
+
+
+def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
+    params, path = job.params, upload_paths(store, job.params["upload"])[0]
+    name, columns = params["name"].strip() or path.stem, params["columns"]
+    made = import_predictions(store, path, name, columns=columns, skip_invalid=params["skip"], on_progress=on_progress)
+    drop_upload(store, params["upload"])
+    split = max(made.matched, key=made.matched.__getitem__)
+    return {"run": made.run.id, "told": " ".join([made.summary, *made.notes]), "split": split}
 
 
 def answered(run: Run, rows: Sequence[StoredExample]) -> tuple[list[StoredExample], list[Prediction]]:
@@ -145,7 +174,7 @@ def _moved(node: Frame, old: Sequence[int], new: Sequence[int]) -> Frame:
 
 
 def _confidence(row: Example, columns: Mapping[str, str]) -> float:
-    if "confidence" not in columns or not row.meta:
+    if not columns.get("confidence") or not row.meta:
         return float(row.frame is not None)
     written = next(iter(row.meta.values()))
     try:

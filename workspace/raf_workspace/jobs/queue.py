@@ -29,6 +29,7 @@ KINDS = {
     "estimate": "raf_workspace.runs.training:estimate_job",
     "evaluate": "raf_workspace.evaluation.scoring:run_job",
     "catch-up": "raf_workspace.evaluation.scoring:catch_up_job",
+    "predictions": "raf_workspace.evaluation.imported:run_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.release.packaging:run_job",
     "abstaining": "raf_workspace.evaluation.abstaining:run_job",

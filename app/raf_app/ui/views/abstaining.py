@@ -41,7 +41,7 @@ def show(store: Store) -> None:
     saved, job = parser_settings(store).threshold, trade_off_job(store, run)
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         choices = sorted({*_THRESHOLDS, saved})
-        hint = "About the share of good requests that the parser declines. At 0 it never abstains."
+        hint = "About the share of good requests that the parser declines. At 0 it declines only off-topic intents."
         threshold = st.select_slider("Threshold", choices, saved, format_func=percent, help=hint)
         if st.button("Use this threshold", type="primary", disabled=threshold == saved):
             set_parser_settings(store, threshold=threshold)

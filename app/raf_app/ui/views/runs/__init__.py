@@ -23,6 +23,9 @@ _SHOWN = 6
 
 
 def show(store: Store) -> None:
+    if st.query_params.get("view") == "import":
+        show_importer(store)
+        return
     actions = header("Runs", "Every parser that you have trained, and whether a change helped.")
     here, runs = status(store), list_runs(store)
     if not runs and not here.intents:
@@ -30,8 +33,7 @@ def show(store: Store) -> None:
         empty_state("No runs yet", advice, ("Go to Train", "train"), icon="compare_arrows")
         return
     with actions:
-        if st.button("Import predictions"):
-            show_importer(store)
+        link_button("Import predictions", "runs", view="import")
         link_button("Train another" if runs else "Train", "train")
     first = page_start(len(runs), "runs", _SHOWN)
     click = show_listing(store, here, runs[first : first + _SHOWN])

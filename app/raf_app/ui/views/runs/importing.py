@@ -1,46 +1,47 @@
-"""The dialog that makes a run of another parser's predictions."""
+"""Making a run of another parser's predictions."""
 
 from __future__ import annotations
 
-from pathlib import PureWindowsPath
-
 import streamlit as st
 
-from raf_app.ui.components.layout import showing_errors
+from raf_app.ui.components.jobs import follow_edit, following
+from raf_app.ui.components.layout import header
 from raf_app.ui.components.notices import tell
-from raf_app.ui.navigation import go
-from raf_workspace.evaluation.imported import import_predictions
-from raf_workspace.storage.litter import scratch
-from raf_workspace.storage.store import Store, explained
+from raf_app.ui.components.text import note
+from raf_app.ui.components.uploads import choose_columns, chosen_columns, clear_uploader, previewed, upload_files
+from raf_app.ui.navigation import go, link_button
+from raf_core.wording import plural
+from raf_workspace.evaluation.imported import ROLES, queue_predictions, reader_roles
+from raf_workspace.storage.store import Store
 
-_ROLES = {"text": "Utterance", "intent": "Predicted intent", "frame": "Predicted frame", "confidence": "Confidence"}
 
-
-@st.dialog("Import another parser's predictions", width="medium")
 def show_importer(store: Store) -> None:
-    with st.form("import-predictions", border=False):
-        st.caption(
-            "In any format that Data imports. They are matched to your annotated examples by text, and can then be "
-            "scored, compared and broken down on the Errors page."
-        )
-        upload = st.file_uploader("File")
-        name = st.text_input("Name", placeholder="Dialogflow, March", autocomplete="off")
-        with st.container(horizontal=True):
-            columns = {
-                role: st.text_input(f"{title} column", placeholder="Detect it", width=220, autocomplete="off").strip()
-                for role, title in _ROLES.items()
-            }
-        skip_invalid = st.checkbox("Skip rows that cannot be read")
-        if not st.form_submit_button("Import", type="primary"):
-            return
-    if upload is None:
-        st.warning("Choose a file first.")
+    with header("Import predictions", "Score, compare and debug another parser on your annotated examples."):
+        link_button("All runs", "runs")
+    upload = upload_files(store, "A file of utterances, each with what the other parser made of it")
+    job = follow_edit(store, "Matching the predictions")
+    if job and job.state == "done":
+        clear_uploader()
+        tell(job.result["told"])
+        go("runs", split=job.result["split"])
+    if job and job.active:
         return
-    named = {role: column for role, column in columns.items() if column}
-    with showing_errors(), st.spinner("Matching…"):
-        with explained(store.folder), scratch(store, "upload") as folder:
-            path = folder / (PureWindowsPath(upload.name).name.lstrip(".") or "upload")
-            path.write_bytes(upload.getvalue())
-            made = import_predictions(store, path, name or path.stem, columns=named, skip_invalid=skip_invalid)
-        tell(" ".join([made.summary, *made.notes]))
-        go("runs", split=max(made.matched, key=made.matched.__getitem__))
+    if not upload:
+        note("Any format that Data imports will do. Rows are matched to examples by text, and add no example.")
+        return
+    columns = next(reversed(chosen_columns(upload).values()), {})
+    if (preview := previewed(store, upload, {"columns": reader_roles(columns)})) is None:
+        return
+    with st.container():
+        if preview.report:
+            _start(store, upload, columns, preview.rejected)
+    choose_columns(upload, preview.tables, ROLES, expanded=True)
+
+
+def _start(store: Store, upload: str, columns: dict[str, str], rejected: int) -> None:
+    with st.form("predictions", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name of the run", placeholder="Else the file's", width=360, autocomplete="off")
+        skip = bool(rejected) and st.checkbox(f"Leave out the {plural(rejected, 'rejected row')}")
+        if st.form_submit_button("Import", type="primary"):
+            following(lambda: queue_predictions(store, upload, name, columns, skip_invalid=skip))()
+            st.rerun()
