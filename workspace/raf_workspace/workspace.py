@@ -7,11 +7,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
 from raf_core.inference.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
+from raf_workspace.errors import WorkspaceError
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
+    from pandas import DataFrame
+
     from raf_core.audit import Report
     from raf_core.formats import Written
     from raf_workspace.data.import_report import ImportReport
@@ -23,6 +29,7 @@ if TYPE_CHECKING:
     from raf_workspace.status import Status
     from raf_workspace.storage.ledger import Change
     from raf_workspace.storage.store import Store
+    from raf_workspace.sync.syncing import Synced
 
 # The methods import what they need when called, because importing any module of this package imports this one.
 
@@ -98,6 +105,69 @@ class Workspace:
 
         return export(self._store, path, format=format, split=split, domain=domain)
 
+    def sync(self, folder: str | PathLike[str], *, on_progress: OnProgress = ignore_progress) -> Synced:
+        """Merge the workspace and a folder of text files both ways."""
+        from raf_workspace.sync.syncing import sync
+
+        return sync(self._store, folder, on_progress)
+
+    def examples(
+        self,
+        search: str = "",
+        *,
+        split: str | None = None,
+        domain: str | None = None,
+        scenario: str | None = None,
+        label: str | None = None,
+        pinned: bool | None = None,
+    ) -> DataFrame:
+        """The matching examples, indexed by id. Change its cells, and give it to ``update_examples``."""
+        from raf_workspace.data.dataframes import example_table
+        from raf_workspace.data.examples import ExampleFilter, list_examples
+
+        wanted = ExampleFilter(search, split, domain, scenario, label, pinned=pinned)
+        return example_table(list_examples(self._store, wanted))
+
+    def add_examples(self, examples: DataFrame | Iterable[Example]) -> Change | None:
+        """Add the examples that are not there yet, but no train example whose text is held out."""
+        from pandas import DataFrame
+
+        from raf_workspace.data.dataframes import new_examples
+        from raf_workspace.data.edits import add_examples
+
+        return add_examples(
+            self._store, new_examples(self._store, examples) if isinstance(examples, DataFrame) else examples
+        )
+
+    def update_examples(self, table: DataFrame) -> Change | None:
+        """Save the cells that were changed in a table from ``examples``. What others changed meanwhile stays."""
+        from raf_workspace.data.dataframes import edited_examples
+        from raf_workspace.data.edits import update_examples
+
+        return update_examples(self._store, edited_examples(self._store, table))
+
+    def delete_examples(self, ids: Iterable[str]) -> Change | None:
+        from raf_workspace.data.edits import delete_examples
+
+        return delete_examples(self._store, _ids(ids))
+
+    def pin(self, ids: Iterable[str], *, pinned: bool = True) -> Change | None:
+        """Mark examples as must-pass, or stop doing so."""
+        from raf_workspace.data.edits import pin_examples
+
+        return pin_examples(self._store, _ids(ids), pinned)
+
+    def add_scenario(self, bracket: str, *, domain: str = DEFAULT_DOMAIN) -> Change | None:
+        from raf_workspace.data.scenarios import add_scenarios
+
+        return add_scenarios(self._store, [bracket], domain)
+
+    def describe(self, label: str, description: str) -> Change | None:
+        """Say in plain words what an intent or a slot means."""
+        from raf_workspace.data.labels import set_label
+
+        return set_label(self._store, label, description=description)
+
     def add_values(self, slot: str, values: Mapping[str, str] | Iterable[str]) -> Change | None:
         """List phrases for a slot. A mapping gives each phrase's canonical value."""
         from raf_workspace.data.values import Value, add_values
@@ -160,7 +230,7 @@ class Workspace:
     def train(
         self,
         *,
-        recipe: str = "quick",
+        recipe: str | None = None,
         preset: str | None = None,
         encoder: str | PathLike[str] | None = None,
         seed: int = 0,
@@ -172,11 +242,13 @@ class Workspace:
         name: str = "",
         on_progress: OnProgress = ignore_progress,
     ) -> Run:
-        """Train a run, starting from the weights of the run ``parent`` if that is given."""
+        """Train a run: with the best recipe for the data unless one is named, and from the run ``parent`` if given."""
+        from raf_workspace.runs.options import AUTOMATIC
         from raf_workspace.runs.records import TrainOptions
         from raf_workspace.runs.training import train
 
         source = None if encoder is None else str(encoder)
+        recipe = recipe or AUTOMATIC
         options = TrainOptions(recipe, preset, source, seed, parent, domain, bank, activate, settings or {}, name=name)
         return train(self._store, options, on_progress)
 
@@ -186,11 +258,14 @@ class Workspace:
         split: str = "eval",
         domain: str | None = None,
         run: str | None = None,
+        live: bool = False,
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
-        """Score a run, by default the active one, on the annotated examples of a split."""
-        from raf_workspace.evaluation.scoring import evaluate
+        """Score a run, by default the active one, or the ``live`` parser, on the annotated examples of a split."""
+        from raf_workspace.evaluation.scoring import evaluate, evaluate_live
 
+        if _is_live(run, live):
+            return evaluate_live(self._store, split=split, domain=domain, on_progress=on_progress)
         return evaluate(self._store, run, split=split, domain=domain, on_progress=on_progress)
 
     def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
@@ -199,11 +274,28 @@ class Workspace:
 
         return audit(self._store, split=split, on_progress=on_progress)
 
-    def parse(self, text: str, *, run: str | None = None, abstain: bool = True) -> Parse:
-        """Parse with the active run's weights and today's bank, or with a named run as it was trained."""
+    def findings(self) -> DataFrame:
+        """The last audit's findings that are still open, worst first."""
+        from raf_workspace.audit.review import open_review
+        from raf_workspace.data.dataframes import finding_table
+
+        return finding_table(item.finding for item in open_review(self._store).having("open"))
+
+    def parse(
+        self,
+        text: str,
+        *,
+        run: str | None = None,
+        live: bool = False,
+        abstain: bool = True,
+        now: datetime | str | None = None,
+    ) -> Parse:
+        """Parse with the active run's weights and today's bank, a named run as it was trained, or ``live``."""
+        from raf_workspace.live.parser import live_parser
         from raf_workspace.runs.parsing import open_parser
 
-        return open_parser(self._store, run).parse(text, abstain=abstain)
+        parser = live_parser(self._store) if _is_live(run, live) else open_parser(self._store, run)
+        return parser.parse(text, abstain=abstain, now=now)
 
     def package(
         self,
@@ -222,3 +314,13 @@ class Workspace:
         from raf_workspace.data.labels import resolve_label
 
         return resolve_label(self._store, name, prefix)
+
+
+def _is_live(run: str | None, live: bool) -> bool:
+    if live and run is not None:
+        raise WorkspaceError("The live parser is not a run. Give either run or live=True.")
+    return live
+
+
+def _ids(ids: Iterable[str]) -> list[str]:
+    return [ids] if isinstance(ids, str) else list(map(str, ids))

@@ -13,6 +13,7 @@ from raf_core.data.examples import SPLITS
 from raf_core.inference.engine import DEFAULT_THRESHOLD
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.storage.ledger import rows_at
+from raf_workspace.storage.merging import past_example
 from raf_workspace.storage.rows import Page, StoredExample, chunks, fold, number, stored_example
 from raf_workspace.storage.shapes import shape_of, shapes_with
 from raf_workspace.storage.store import Store
@@ -100,6 +101,17 @@ def get_example(store: Store, id: str) -> StoredExample:
     if not (matches := get_examples(store, [id])):
         raise NotFound(f"There is no example {id}. It may have been deleted; see the history.")
     return matches[0]
+
+
+def examples_as_read(store: Store, versions: Sequence[tuple[str, int]]) -> list[StoredExample]:
+    """The examples with these ids, each as it was at its ``version``."""
+    with store.read() as db:
+        today = {(row.id, row.version): row for row in read_examples(db, [number(id) for id, _ in versions])}
+        copies = [today.get(version) or past_example(db, *version) for version in versions]
+    for (id, version), copy in zip(versions, copies, strict=True):
+        if copy is None:
+            raise NotFound(f"There is no example {id} with the version {version}. Read the examples again.")
+    return list(filter(None, copies))
 
 
 def examples_at(

@@ -21,11 +21,10 @@ _PARTS = (("text", "frame"), ("split",), ("domain",), ("count",), ("meta",))
 
 def merge_stale(db: Connection, edited: StoredExample, today: Row) -> Example:
     """Today's example with the parts that ``edited`` changed in its own version. ``StaleEdit`` if both changed one."""
-    version = (past.c.kind == "example", past.c.key == edited.id, past.c.since + 0 == edited.version)
     theirs = stored_example(today)
-    if (row := db.scalar(select(past.c.content).where(*version))) is None:
+    base = past_example(db, edited.id, edited.version)
+    if base is None:
         raise stale_example(theirs, "changed")
-    base = stored_example(row)
     if base.frame:
         renames = renames_after(db, edited.version)
         names = {node.label: name_today(db, node.label, renames) or node.label for node in base.frame.walk()}
@@ -40,6 +39,14 @@ def merge_stale(db: Connection, edited: StoredExample, today: Row) -> Example:
             raise stale_example(theirs, "changed")
         merged = replace(merged, **{name: getattr(edited, name) for name in fields})
     return merged
+
+
+def past_example(db: Connection, id: str, version: int) -> StoredExample | None:
+    """An example as it was before it was replaced; None if the history does not have that version."""
+    row = db.scalar(
+        select(past.c.content).where(past.c.kind == "example", past.c.key == id, past.c.since + 0 == version)
+    )
+    return stored_example(row | {"revision": version}) if row else None
 
 
 def stale_example(example: Example, fate: str) -> StaleEdit:

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, insert, select
 from raf_core.inference.engine import DEFAULT_THRESHOLD
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import predictions, settings
+from raf_workspace.storage.tables import predictions, runs, settings
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ def set_parser_settings(store: Store, *, threshold: float | None = None, strict:
     with store.write() as db:
         if strict not in (None, read_setting(db, "strict", False)):
             # Runs must be compared by one rule, so they are scored again when next needed.
-            db.execute(delete(predictions))
+            parsers = select(runs.c.id).where(runs.c.options["recipe"].as_string() != "imported")
+            db.execute(delete(predictions).where(predictions.c.run_id.in_(parsers)))
         for key, value in (("threshold", threshold), ("strict", strict)):
             if value is not None:
                 write_setting(db, key, value)

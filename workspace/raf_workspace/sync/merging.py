@@ -29,13 +29,13 @@ class SyncConflict:
     folder: list[Record]
     kept: str
 
+    @property
+    def outcome(self) -> str:
+        return "Both are kept; delete the wrong one." if self.kept == "both" else f"The {self.kept}'s version stands."
+
     def __str__(self) -> str:
-        outcome = (
-            "Both are kept; delete the wrong one." if self.kept == "both" else f"The {self.kept}'s version stands."
-        )
-        return (
-            f"Both sides changed the {'label' if self.kind == 'renamed' else self.kind} {quoted(self.name)}. {outcome}"
-        )
+        noun = "label" if self.kind == "renamed" else self.kind
+        return f"Both sides changed the {noun} {quoted(self.name)}. {self.outcome}"
 
 
 @dataclass(frozen=True)

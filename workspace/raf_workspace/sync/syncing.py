@@ -59,9 +59,10 @@ def sync(store: Store, folder: str | PathLike[str], on_progress: OnProgress = ig
         lock.release()
 
 
-def synced_folders(store: Store) -> list[Path]:
+def offered_folders(store: Store) -> list[Path]:
+    """Where a page may sync: where the workspace has before, or inside it. Its user may not own this machine."""
     with store.read() as db:
-        return list_folders(db)
+        return list(dict.fromkeys([*list_folders(db), store.folder / "synced"]))
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:

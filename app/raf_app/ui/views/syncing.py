@@ -1,0 +1,71 @@
+"""Sync: merge the workspace and a folder of text files, and show what clashed."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import section, table_html
+from raf_app.ui.components.notices import doing
+from raf_app.ui.components.text import ago, h, note
+from raf_app.ui.navigation import link_html
+from raf_core.wording import plural
+from raf_workspace.jobs.queue import FILES, Job, latest_job, submit
+from raf_workspace.storage.store import Store
+from raf_workspace.sync.merging import SyncConflict
+from raf_workspace.sync.syncing import offered_folders
+
+_SHOWN = 50
+
+
+def show_sync(store: Store) -> None:
+    note(
+        "A sync merges the workspace and a folder of text files both ways, deletions and renames included. "
+        "Keep the folder in git to branch, review and share your domain."
+    )
+    job, folders = latest_job(store, "sync"), [str(folder) for folder in offered_folders(store)]
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+        folder = st.selectbox("Folder", folders, width=620)
+        start = doing(_queue, store, folder)
+        st.button("Sync", type="primary", icon=":material/sync:", disabled=bool(job and job.active), on_click=start)
+    with st.container():
+        job_panel(store, job, "Syncing")
+        if job and job.state == "done":
+            _outcome(job)
+
+
+def _queue(store: Store, folder: str) -> None:
+    submit(store, "sync", {"folder": folder}, lane=FILES)
+
+
+def _outcome(job: Job) -> None:
+    result = job.result
+    section("The last sync", f"{ago(job.created).capitalize()}, with {job.params['folder']}")
+    sizes = ", ".join(f"{result[verb]:,} {verb}" for verb in ("added", "changed", "removed") if result[verb])
+    taken = f"{sizes} · {link_html('See or undo it', 'history', change=result['change'])}" if sizes else "no change"
+    written = f"{plural(len(result['files']), 'file')} updated" if result["files"] else "no change"
+    st.html(f"<div><b>In the workspace:</b> {taken}</div><div><b>In the folder:</b> {written}</div>")
+    if conflicts := [SyncConflict(**conflict) for conflict in result["conflicts"]]:
+        section(plural(len(conflicts), "conflict"), "Nothing is lost: a version that gave way is in the history.")
+        rows = [[_subject(one), _side(one.workspace), _side(one.folder)] for one in conflicts[:_SHOWN]]
+        st.html(table_html(["What", "In the workspace", "In the folder"], rows))
+        if len(conflicts) > _SHOWN:
+            note(f"These are the first {_SHOWN}.")
+
+
+def _subject(conflict: SyncConflict) -> str:
+    name = f'<bdi class="raf-typed">{h(conflict.name)}</bdi>'
+    page, query = ("data", "search") if conflict.kind == "example" else ("label", "label")
+    shown = name if conflict.kind == "renamed" else link_html(name, page, **{query: conflict.name})
+    return f'{shown}<div class="raf-muted">{h(conflict.outcome)}</div>'
+
+
+def _side(records: list[dict[str, Any]]) -> str:
+    lines = (
+        f'<div><span class="raf-muted">{h(name)}</span> <bdi class="raf-typed">{h(str(value))}</bdi></div>'
+        for record in records
+        for name, value in list(record.items())[1:]
+    )
+    return "".join(lines) or ("<i>nothing said</i>" if records else "<i>deleted</i>")
