@@ -90,6 +90,7 @@ class Decoder:
         *,
         strict: bool = False,
         evidence: bool = False,
+        candidates: int = _CANDIDATES,
     ) -> Iterator[tuple[Prediction, np.ndarray]]:
         search, scores, parts = self.search, beliefs.words, beliefs.parts
         rankings = search.retrieve(parts + beliefs.hints)
@@ -102,7 +103,7 @@ class Decoder:
             oracle = oracles[row][0] if gold and oracles[row] else None
             prediction = Prediction(
                 utterance.text,
-                _candidates(ranked, words),
+                _candidates(ranked, words, candidates),
                 confidence=tempered(float(sigmoid(signals @ self.calibration) * beliefs.ceilings[row]), familiarity),
                 vector=beliefs.vectors[row],
                 sentence=utterance.sentence,
@@ -130,11 +131,11 @@ def batches(utterances: Sequence[Encoded]) -> Iterator[list[int]]:
         yield batch
 
 
-def _candidates(hypotheses: list[Hypothesis], words: Sequence[Span]) -> tuple[Candidate, ...]:
+def _candidates(hypotheses: list[Hypothesis], words: Sequence[Span], count: int) -> tuple[Candidate, ...]:
     shares = softmax([each.score for each in hypotheses])
     return tuple(
         Candidate(spell(each.chain, each.path, words), each.score, share, each.is_new)
-        for each, share in zip(hypotheses[:_CANDIDATES], shares, strict=False)
+        for each, share in zip(hypotheses[:count], shares, strict=False)
     )
 
 

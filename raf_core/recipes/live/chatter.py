@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from raf_core.data.examples import Example
-from raf_core.data.words import WordCutter, word_range
+from raf_core.data.frames import Frame
+from raf_core.data.words import Span, word_range
 from raf_core.inference.features import LAYERS, Encoded, Encoder, Features
 
 SEEDS = (
@@ -86,20 +87,21 @@ class Chatter:
                     yield piece, text
 
 
-def slot_words(rows: Iterable[Example], cut: WordCutter) -> tuple[frozenset[str], frozenset[str]]:
-    """``in_slots`` and ``openers`` for these rows."""
-    in_slots: set[str] = set()
-    seen: Counter[str] = Counter()
-    opening: Counter[str] = Counter()
-    for row in rows:
-        words = cut(row.text)
-        spelled = [row.text[start:end].casefold() for start, end in words]
-        spans = [range(*word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in row.gold.leaves()]
-        inside = {at for span in spans for at in span}
-        seen.update(spelled)
-        in_slots.update(spelled[at] for at in inside)
-        opening.update(spelled[span.start - 1] for span in spans if span.start and span.start - 1 not in inside)
-    return frozenset(in_slots), frozenset(word for word, count in opening.items() if count > 0.6 * seen[word])
+def slot_words(rows: Iterable[tuple[str, tuple[Span, ...], Frame]]) -> tuple[frozenset[str], frozenset[str]]:
+    """``in_slots`` and ``openers`` for these texts, with their words and frames."""
+    kinds = [_word_kinds(*row) for row in rows]
+    seen, inside, opening = (Counter(word for row in kinds for word in row[kind]) for kind in range(3))
+    return frozenset(inside), frozenset(word for word, count in opening.items() if count > 0.6 * seen[word])
+
+
+@lru_cache(maxsize=4096)
+def _word_kinds(text: str, words: tuple[Span, ...], frame: Frame) -> tuple[list[str], list[str], list[str]]:
+    """All the words, those in slots, and those outside that come just before one."""
+    spelled = [text[start:end].casefold() for start, end in words]
+    spans = [range(*word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in frame.leaves()]
+    inside = {at for span in spans for at in span}
+    before = [span.start - 1 for span in spans if span.start and span.start - 1 not in inside]
+    return spelled, [spelled[at] for at in inside], [spelled[at] for at in before]
 
 
 def _embeddings(features: np.ndarray) -> np.ndarray:

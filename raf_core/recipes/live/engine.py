@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from raf_core.recipes.live.model import CONFIDENCE_PRIOR, LiveModel
 from raf_core.recipes.live.reasons import Explanation, explain
 from raf_core.recipes.live.views import word_vectors
 
-_CALIBRATION_ROWS = 150
+_CALIBRATION_ROWS = 120
 _CHUNK = 512
 
 
@@ -53,7 +54,7 @@ class LiveEngine(SavedEngine):
         super().__init__(fitted.model, fitted.bank, CONFIDENCE_PRIOR, fitted.rows)
         self.fit = fitted
         if rows := sorted(fitted.rows, key=lambda row: rank("calibration", row.text))[:_CALIBRATION_ROWS]:
-            judged = dict(self._held_out([row.text for row in rows], evidence=False))
+            judged = dict(self._held_out([row.text for row in rows], candidates=1))
             right = [same_frame(row.text, row.gold, judged[at][0].frame) for at, row in enumerate(rows)]
             signals = np.stack([judged[at][1] for at in range(len(rows))])
             self.calibration = calibrate(signals, np.array(right), CONFIDENCE_PRIOR)
@@ -84,12 +85,12 @@ class LiveEngine(SavedEngine):
         features = zip(texts, self.model.encoder.encode(texts), strict=True)
         return [Encoded.of(text, self.model.speller.words(text), encoded) for text, encoded in features]
 
-    def _held_out(self, texts: Sequence[str], evidence: bool) -> Iterator[tuple[int, tuple[Prediction, np.ndarray]]]:
+    def _held_out(self, texts: Sequence[str], **options: Any) -> Iterator[tuple[int, tuple[Prediction, np.ndarray]]]:
         utterances = self._as_written(texts)
         for rows in batches(utterances):
             batch = [utterances[row] for row in rows]
             beliefs = self.model.beliefs(batch, held_out_outputs(self.fit, batch))
-            yield from zip(rows, self.decode(batch, beliefs, evidence=evidence), strict=True)
+            yield from zip(rows, self.decode(batch, beliefs, **options), strict=True)
 
 
 def learn(

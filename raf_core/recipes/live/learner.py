@@ -120,7 +120,7 @@ def fit(
     features = dict(zip(texts, encoder.encode(texts, on_progress), strict=True))
     nonsense = previous.nonsense if previous else np.stack([features[text].sentence for text in NONSENSE])
     chatter = previous.model.chatter if previous else Chatter.of([features[text] for text in SEEDS], nonsense)
-    in_slots, openers = slot_words((lesson.row for lesson in made if lesson.kind in SENTENCE_PENALTIES), cut)
+    in_slots, openers = slot_words((key.text, key.words, lessons[key].row.gold) for key in sentence_keys)
 
     def read(key: Key) -> Encoded:
         return Encoded.of(key.text, key.words, features[key.text])
@@ -186,9 +186,7 @@ def _intent_targets(ridge: Ridge, lessons: Mapping[Key, Lesson], targets: Target
 
 
 def _word_targets(ridge: Ridge, lessons: Mapping[Key, Lesson], targets: Targets) -> np.ndarray:
-    ones = np.concatenate(
-        [targets.of_words(lessons[key].row.gold, key.words) for key in ridge.blocks], dtype=np.float64
-    )
+    ones = targets.of_words((lessons[key].row.gold, key.words) for key in ridge.blocks)
     if targets.tags > 1:
         ones[:, 1 : targets.tags] *= _balance(ones[:, 1 : targets.tags : 2].sum(0), SLOT_BALANCE).repeat(2)
     return ones

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -13,7 +13,7 @@ from raf_core.data.frames import Frame
 from raf_core.data.words import Span
 from raf_core.inference.decoding.engine import Beliefs
 from raf_core.inference.decoding.filling import WordScores
-from raf_core.inference.decoding.inventory import Inventory, word_roles
+from raf_core.inference.decoding.inventory import Context, Inventory, word_roles
 from raf_core.inference.familiarity import Familiarity
 from raf_core.inference.features import Encoded, Encoder
 from raf_core.inference.listed import ListedEvidence
@@ -52,14 +52,21 @@ class Targets:
     def tags(self) -> int:
         return 1 + 2 * len(self.inventory.leaves)
 
-    def of_words(self, frame: Frame, words: Sequence[Span]) -> np.ndarray:
-        """``[words, columns]``"""
-        targets, before = np.zeros((len(words), self.tags + self.above.shape[1] + 1), np.float32), None
-        for target, (context, leaf, begins) in zip(targets, word_roles(frame, words), strict=True):
-            target[2 * self.inventory.leaf_index[leaf] + 2 - begins if leaf else 0] = 1
-            target[self.tags : -1] = self.above[self.inventory.nearest_context(context)]
-            target[-1], before = begins or before != (context, leaf), (context, leaf)
-        return targets
+    def of_words(self, rows: Iterable[tuple[Frame, tuple[Span, ...]]]) -> np.ndarray:
+        """``[words, columns]`` for the words of some frames, end to end."""
+        roles = [role for frame, words in rows for role in _roles(frame, words)]
+        leaves, nearest = self.inventory.leaf_index, self.inventory.nearest_context
+        tags = np.eye(self.tags)[[2 * leaves[leaf] + 2 - begins if leaf else 0 for _, leaf, begins, _ in roles]]
+        contexts = {context: nearest(context) for context in {role[0] for role in roles}}
+        above = self.above[[contexts[role[0]] for role in roles]]
+        return np.hstack([tags, above, np.array([[role[-1]] for role in roles])])
+
+
+@lru_cache(maxsize=4096)
+def _roles(frame: Frame, words: tuple[Span, ...]) -> list[tuple[Context, str | None, bool, bool]]:
+    """``word_roles``, each with whether it differs from the word before."""
+    roles = word_roles(frame, words)
+    return [(*role, role[2] or not at or role[:2] != roles[at - 1][:2]) for at, role in enumerate(roles)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +110,8 @@ class LiveModel:
             for row, words in enumerate(kept)
             if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
         }
-        again = self.speller.read([texts[row][start:end] for row, (start, end) in trimmed.items()], self.encoder)
+        rest = [texts[row][start:end] for row, (start, end) in trimmed.items()]
+        again = self.speller.read(rest, self.encoder) if rest else []
         for (row, (start, _)), utterance in zip(trimmed.items(), again, strict=True):
             batch[row] = replace(utterance, text=texts[row], words=[(a + start, b + start) for a, b in utterance.words])
         return batch

@@ -55,7 +55,7 @@ def explain(fit: Fit, utterance: Encoded, prediction: Prediction, limit: int) ->
         root = list(model.inventory.roots).index(frame.label)
         gains = [(fit.sentences, INTENT * by_sentence * fit.sentences.targets[:, root])]
         if fit.words and by_word is not None:
-            tags = model.targets.of_words(frame, utterance.words)[:, : model.targets.tags].argmax(1)
+            tags = model.targets.of_words([(frame, tuple(utterance.words))])[:, : model.targets.tags].argmax(1)
             gains.append((fit.words, (by_word * tag_scores(fit.words.targets[:, : model.targets.tags]).T[tags]).sum(0)))
         totals: Counter[Origin] = Counter()
         for system, by_point in gains:

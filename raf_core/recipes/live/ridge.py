@@ -78,7 +78,7 @@ class Ridge:
 
     def left_out(self, places: np.ndarray, targets: np.ndarray, fitted: Regression) -> np.ndarray:
         """What a regression without these points predicts for them."""
-        residuals = np.linalg.solve(self.inverse[np.ix_(places, places)], fitted.weights[places])
+        residuals = np.linalg.solve(self.inverse[places[:, None], places], fitted.weights[places])
         predicted: np.ndarray = (targets[places] - residuals).astype(np.float32)
         return predicted
 
