@@ -9,6 +9,7 @@ import numpy as np
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 from raf_core.data.words import Span, WordCutter, word_range
 from raf_core.knowledge.matching import Match, Matcher
 
@@ -72,6 +73,15 @@ class ListedEvidence:
 
     def __bool__(self) -> bool:
         return bool(self.matcher)
+
+    def of_leaves(self, text: str, words: Sequence[Span], frame: Frame) -> list[tuple[Frame, float]]:
+        """What ``scores`` adds up to over each of a frame's leaves that it concerns."""
+        scores, gains = self.scores(text, words), []
+        for leaf in frame.leaves():
+            first, last = word_range(words, leaf.start or 0, leaf.end or 0)
+            if first < last and (begins := self._columns.get(leaf.label)):
+                gains.append((leaf, float(scores[first, begins] + scores[first + 1 : last, begins + 1].sum())))
+        return gains
 
     def scores(self, text: str, words: Sequence[Span]) -> np.ndarray:
         """``[words, tags]``, to add to a tagger's log scores."""

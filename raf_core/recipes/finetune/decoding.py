@@ -8,10 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
+from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.inference.confidence import candidate_signals, log_softmax, sigmoid, softmax, tempered
 from raf_core.inference.familiarity import Familiarity
+from raf_core.inference.listed import ListedEvidence
 from raf_core.inference.predictions import RANKING_DEPTH, Candidate, Prediction
 from raf_core.inference.tokens import Utterance, stacked, within
 from raf_core.recipes.finetune.pointing import FilledScenario, Filler
@@ -40,7 +42,7 @@ class Outputs:
 class Decoder:
     """``vectors`` is ``[scenarios, width]``, with zeros for a scenario that the network cannot retrieve."""
 
-    scenarios: Sequence[str]
+    bank: Bank
     vectors: np.ndarray
     names: Mapping[str, Sequence[str]]
     familiarity: Familiarity | None
@@ -50,7 +52,7 @@ class Decoder:
         """Each prediction, with the signals of its confidence. ``given`` holds the scenarios for ``oracle``."""
         utterances, rankings = outputs.utterances, self._rank(outputs.vectors)
         slots = {slot: row for row, slot in enumerate(self.names["slots"])}
-        tags = [None] * len(utterances) if outputs.tags is None else log_softmax(outputs.tags)
+        tags = self._tags(outputs)
         fillers = [
             Filler(u.words, row, slots, self.names["empty_slots"]) for u, row in zip(utterances, tags, strict=True)
         ]
@@ -83,12 +85,22 @@ class Decoder:
             predicted.append((prediction, signals))
         return predicted
 
+    def _tags(self, outputs: Outputs) -> Sequence[np.ndarray | None]:
+        """The tagger's log-probabilities, with what slots' lists add. Lists verify and fill even without a tagger."""
+        tags = None if outputs.tags is None else log_softmax(outputs.tags)
+        if listed := ListedEvidence(self.bank, self.names["slots"], {}):
+            scores = stacked([listed.scores(utterance.text, utterance.words) for utterance in outputs.utterances])
+            tags = scores if tags is None else tags + scores
+        return [None] * len(outputs.utterances) if tags is None else list(tags)
+
     def _rank(self, vectors: np.ndarray) -> list[dict[str, float]]:
-        if not self.scenarios:
+        if not self.bank.scenarios:
             return [{} for _ in vectors]
         scores = log_softmax(np.where(self.vectors.any(1), vectors @ self.vectors.T, _UNTRAINED))
         best = np.argsort(-scores, axis=1, kind="stable")[:, :RANKING_DEPTH].tolist()
-        return [{self.scenarios[at]: float(row[at]) for at in places} for places, row in zip(best, scores, strict=True)]
+        return [
+            {self.bank.scenarios[at]: float(row[at]) for at in places} for places, row in zip(best, scores, strict=True)
+        ]
 
 
 def tree_arrays(scenarios: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

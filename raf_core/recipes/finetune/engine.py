@@ -78,9 +78,7 @@ class FinetuneEngine:
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False
     ) -> list[tuple[Prediction, np.ndarray]]:
         tuned, predicted = self.tuned, []
-        decoder = Decoder(
-            self._bank.scenarios, self.scenario_vectors(), tuned.names, tuned.familiarity, tuned.calibration
-        )
+        decoder = Decoder(self._bank, self.scenario_vectors(), tuned.names, tuned.familiarity, tuned.calibration)
         for part, utterances, encoded in tuned.read(texts):
             predicted += decoder.decode(
                 self._outputs(utterances, encoded), [f.scenario for f in gold[part]] if gold else ()

@@ -29,9 +29,7 @@ class PackagedEngine:
             nodes = np.split(arrays["nodes"], arrays["node_counts"].cumsum()[:-1])
             self._nodes = dict(zip(bank.scenarios, nodes, strict=True))
             familiarity = Familiarity.from_arrays(arrays)
-            self._decoder = Decoder(
-                bank.scenarios, arrays["vectors"], config["names"], familiarity, arrays["calibration"]
-            )
+            self._decoder = Decoder(bank, arrays["vectors"], config["names"], familiarity, arrays["calibration"])
             self._cutter, self._budget = WordCutter(config["cuts"]), batch_tokens(config["int8"])
             self._verifies, self._hidden_id = config["verify"], config["hidden_id"]
         self._encoder, self._filler = Graph(folder, ENCODER), Graph(folder, FILLER)

@@ -5,13 +5,11 @@ share of a score is exact.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from raf_core.data.frames import Frame
-from raf_core.data.words import word_range
 from raf_core.inference.features import Encoded
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_core.recipes.live.learner import Fit, System
@@ -66,7 +64,9 @@ def explain(fit: Fit, utterance: Encoded, prediction: Prediction, limit: int) ->
             for origin, weight in totals.items()
             if weight > 0 and origin.kind != "talk"
         ]
-        return tuple(sorted([*taught, *_listed(fit, utterance, frame)], key=lambda reason: -reason.weight)[:limit])
+        leaves = model.listed.of_leaves(utterance.text, utterance.words, frame)
+        listed = [Reason("value", leaf.text_in(utterance.text), leaf.label, gain) for leaf, gain in leaves if gain > 0]
+        return tuple(sorted([*taught, *listed], key=lambda reason: -reason.weight)[:limit])
 
     runner_up = next(iter(others), None)
     return Explanation(prediction, reasons(best.frame), runner_up, reasons(runner_up.frame) if runner_up else ())
@@ -76,15 +76,3 @@ def _shares(system: System, fitted: Regression, vectors: np.ndarray) -> np.ndarr
     """``[vectors, points]``: how much of each point's targets goes into each output."""
     shares: np.ndarray = fitted.kernel(vectors) @ system.ridge.inverse
     return shares
-
-
-def _listed(fit: Fit, utterance: Encoded, frame: Frame) -> Sequence[Reason]:
-    if not (listed := fit.model.listed):
-        return ()
-    scores, reasons = listed.scores(utterance.text, utterance.words), []
-    for leaf in frame.leaves():
-        first, last = word_range(utterance.words, leaf.start or 0, leaf.end or 0)
-        column = 2 * fit.model.inventory.leaf_index[leaf.label] + 1
-        if first < last and (gain := scores[first, column] + scores[first + 1 : last, column + 1].sum()) > 0:
-            reasons.append(Reason("value", leaf.text_in(utterance.text), leaf.label, float(gain)))
-    return reasons

@@ -12,6 +12,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
 from raf_core.inference.confidence import candidate_signals, sigmoid, softmax, tempered
+from raf_core.inference.listed import ListedEvidence
 from raf_core.inference.model_folder import Manifest
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_core.inference.tokens import Utterance
@@ -32,6 +33,7 @@ class SpanPointerEngine:
 
     def __init__(self, tuned: Tuned[Network, SpanPointerSettings], bank: Bank) -> None:
         self._tuned, self._bank, self._known = tuned, bank, frozenset(bank.scenarios)
+        self._listed = ListedEvidence(bank, list(bank.slots), {})
 
     @property
     def bank(self) -> Bank:
@@ -90,8 +92,8 @@ class SpanPointerEngine:
     ) -> tuple[tuple[Candidate, ...], int]:
         """The well-formed outputs, best first, and how many malformed ones were dropped ahead of the best."""
         vocabulary, form = self._tuned.names["tokens"], self._tuned.settings.form
-        frames: list[Frame] = []
-        scores, malformed = [], 0
+        scored: list[tuple[float, Frame]] = []
+        malformed = 0
         for score, choices in sorted(beam, reverse=True):
             tokens = [
                 vocabulary[choice] if choice < len(vocabulary) else choice - len(vocabulary) for choice in choices
@@ -99,13 +101,18 @@ class SpanPointerEngine:
             try:
                 frame = from_form(tokens, utterance.text, utterance.words, form)
             except FrameError:
-                malformed += not frames
+                malformed += not scored
                 continue
             if not strict or frame.scenario in self._known:
-                frames.append(frame)
-                scores.append(score)
-        is_new = (frame.scenario not in self._known for frame in frames)
-        return tuple(map(Candidate, frames, scores, softmax(scores), is_new)), malformed
+                leaves = self._listed.of_leaves(utterance.text, utterance.words, frame) if self._listed else ()
+                scored.append((score + sum(gain for _, gain in leaves), frame))
+        scored.sort(key=lambda pair: -pair[0])
+        shares = softmax([score for score, _ in scored])
+        candidates = (
+            Candidate(frame, score, share, frame.scenario not in self._known)
+            for (score, frame), share in zip(scored, shares, strict=True)
+        )
+        return tuple(candidates), malformed
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> SpanPointerEngine:
