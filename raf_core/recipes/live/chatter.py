@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -31,14 +31,14 @@ _NEAR, _HINT = 0.3, 0.3
 
 @dataclass(frozen=True, eq=False)
 class Chatter:
-    """``sentences`` and ``words`` are the seeds' unit vectors. ``in_slots`` are the words that taught slots hold, and
-    ``openers`` those that a slot usually follows, as a message does "saying".
+    """``sentences`` and ``words`` are the seeds' unit vectors. ``values`` are what taught slots hold, and
+    ``openers`` the words that a slot usually follows, as a message does "saying".
     """
 
     sentences: np.ndarray
     words: np.ndarray
     threshold: float
-    in_slots: frozenset[str] = frozenset()
+    values: frozenset[str] = frozenset()
     openers: frozenset[str] = frozenset()
 
     @classmethod
@@ -46,6 +46,10 @@ class Chatter:
         sentences = np.stack([seed.sentence for seed in seeds]).astype(np.float32)
         floor = float(np.median((nonsense @ sentences.T).max(1)))
         return cls(sentences, _embeddings(np.concatenate([seed.tokens for seed in seeds])), floor + _NEAR * (1 - floor))
+
+    @cached_property
+    def _in_slots(self) -> set[str]:
+        return {word for value in self.values for word in value.split()}
 
     def request_words(
         self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], taught: np.ndarray
@@ -79,7 +83,7 @@ class Chatter:
         for size in range(1, min(_LONGEST, count - _LEAST_LEFT) + 1):
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
-                if self.in_slots.issuperset(words) or (piece.start and spelled[piece.start - 1] in self.openers):
+                if self._in_slots.issuperset(words) or (piece.start and spelled[piece.start - 1] in self.openers):
                     continue
                 text = " ".join(spelled[piece.start : piece.stop]).replace(" ' ", "'").strip(" ,.!?")
                 is_new = not words.keys() <= known or not _TELLING.isdisjoint(words)
@@ -88,7 +92,7 @@ class Chatter:
 
 
 def slot_words(rows: Iterable[tuple[str, tuple[Span, ...], Frame]]) -> tuple[frozenset[str], frozenset[str]]:
-    """``in_slots`` and ``openers`` for these texts, with their words and frames."""
+    """``values`` and ``openers`` for these texts, with their words and frames."""
     kinds = [_word_kinds(*row) for row in rows]
     seen, inside, opening = (Counter(word for row in kinds for word in row[kind]) for kind in range(3))
     return frozenset(inside), frozenset(word for word, count in opening.items() if count > 0.6 * seen[word])
@@ -96,12 +100,12 @@ def slot_words(rows: Iterable[tuple[str, tuple[Span, ...], Frame]]) -> tuple[fro
 
 @lru_cache(maxsize=4096)
 def _word_kinds(text: str, words: tuple[Span, ...], frame: Frame) -> tuple[list[str], list[str], list[str]]:
-    """All the words, those in slots, and those outside that come just before one."""
+    """All the words, the slots' values, and the words outside that come just before one."""
     spelled = [text[start:end].casefold() for start, end in words]
     spans = [range(*word_range(words, leaf.start or 0, leaf.end or 0)) for leaf in frame.leaves()]
     inside = {at for span in spans for at in span}
     before = [span.start - 1 for span in spans if span.start and span.start - 1 not in inside]
-    return spelled, [spelled[at] for at in inside], [spelled[at] for at in before]
+    return spelled, [" ".join(spelled[span.start : span.stop]) for span in spans], [spelled[at] for at in before]
 
 
 def _embeddings(features: np.ndarray) -> np.ndarray:

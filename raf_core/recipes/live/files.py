@@ -36,7 +36,7 @@ def write_live(folder: Path, engine: SavedEngine) -> None:
         "cuts": model.speller.cut.cuts,
         "vocabulary": model.speller.vocabulary,
         "cased": model.speller.cased,
-        "chatter": [chatter.threshold, sorted(chatter.in_slots), sorted(chatter.openers)],
+        "chatter": [chatter.threshold, sorted(chatter.values), sorted(chatter.openers)],
         "inventory": model.inventory.to_dict(),
         "scenarios": model.scenarios.weights,
         "trust": model.listed.trust,

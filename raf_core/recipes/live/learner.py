@@ -120,7 +120,7 @@ def fit(
     features = dict(zip(texts, encoder.encode(texts, on_progress), strict=True))
     nonsense = previous.nonsense if previous else np.stack([features[text].sentence for text in NONSENSE])
     chatter = previous.model.chatter if previous else Chatter.of([features[text] for text in SEEDS], nonsense)
-    in_slots, openers = slot_words((key.text, key.words, lessons[key].row.gold) for key in sentence_keys)
+    values, openers = slot_words((key.text, key.words, lessons[key].row.gold) for key in sentence_keys)
 
     def read(key: Key) -> Encoded:
         return Encoded.of(key.text, key.words, features[key.text])
@@ -137,7 +137,7 @@ def fit(
     model = LiveModel(
         encoder,
         Speller(cut, sorted(counts, key=lambda word: (-counts[word], word)), _is_cased(made)),
-        replace(chatter, in_slots=in_slots, openers=openers),
+        replace(chatter, values=values, openers=openers),
         targets,
         intents,
         words.solve(word_system.targets) if word_system else None,

@@ -31,7 +31,7 @@ OUTSIDE_COSTS, INSIDE_GAIN = (3.0, 2.0), 0.7
 """Most taught words are in no slot, so a regression is too shy of long values, and of new words while it has few."""
 CONFIDENCE_PRIOR = np.array([0.0, 0.35, 0.3, 0.2, 3.0, -2.5])
 _BARE_VALUE_GAIN, _BARE_VALUE_FAMILIARITY = 6.0, 0.1
-"""For an utterance that is nothing but words of taught values, as the answer to a question is."""
+"""For an utterance that is nothing but a taught value, as the answer to a question is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +141,7 @@ class LiveModel:
         spoken, tags = within(lengths.tolist()), tag_scores(outputs.words[..., : targets.tags])
         tags[..., 0] -= np.interp(len(self.words.points) if self.words else 0, (1000, 4000), OUTSIDE_COSTS)
         tags[..., 2::2] += INSIDE_GAIN
-        is_value = np.array([self.chatter.in_slots.issuperset(each.spelled) for each in batch])
+        is_value = np.array([" ".join(each.spelled) in self.chatter.values for each in batch])
         tags[is_value & (outputs.similarity < 0.9), :, 0] -= _BARE_VALUE_GAIN
         if self.listed:
             tags += stacked([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
