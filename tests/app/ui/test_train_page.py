@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from dataclasses import replace
 from unittest.mock import patch
@@ -68,6 +69,10 @@ def test_scenarios_are_enough_and_the_page_says_which_recipe_and_why(serve, stor
     app.fill("Encoder", str(tiny_encoder)).fill("Settings", "epochs=2").see("or choose live").fill("Settings", "")
     app.click("Train").see("no edits since Run 1")
     assert get_run(store).options.recipe == "live"
+
+    app.fill("Encoder", str(tiny_encoder / "absent")).page.get_by_text(re.compile("not a GPU|Check the GPU")).click()
+    app.click("Try every recipe").see("Package agrees").see("there is no such folder")
+    assert len(list_runs(store)) == 1
 
 
 def test_the_papers_recipes_are_trained_and_shipped(serve, filled, tiny_encoder, tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.errors import RafError
+from raf_core.errors import Cancelled, RafError
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.remote.ssh import Remote
 from raf_workspace.runs.records import list_runs
@@ -32,8 +32,16 @@ def test_a_job_outlives_its_watcher_and_is_taken_up_after_a_kill_there(filled, q
             assert machine.job() == jobs[0]
             jobs.pop().kill()
 
+    def cancel_unplugged(progress):
+        if progress.stage.endswith("on box"):
+            machine.unplug()
+            raise Cancelled
+
     with pytest.raises(LaptopDied):
         train(filled, quick_options, die, machine.remote)
+    with pytest.raises(RafError, match="box could not be told to stop"):
+        resume_training(filled, cancel_unplugged)
+    machine.start()
     with pytest.raises(RafError, match=r"was stopped there.*Resume"):
         resume_training(filled, kill)
     run = resume_training(filled)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,14 +12,15 @@ from raf_core.portable.job_file import requirements, write_job
 from raf_core.portable.result_file import Result, read_result
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.training.request import TrainingRequest
+from raf_workspace.data.uploads import drop_upload, keep_upload, upload_paths
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
-from raf_workspace.jobs.queue import FILES, MAIN, Job, list_jobs, scratch_folder, submit
+from raf_workspace.jobs.queue import FILES, Job, list_jobs, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.options import as_params, checked
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run, list_runs
 from raf_workspace.runs.training import enter_run, job_origin, open_result, training_request
 from raf_workspace.storage.litter import scratch
-from raf_workspace.storage.store import Store, explained
+from raf_workspace.storage.store import Store
 
 
 @dataclass(frozen=True)
@@ -73,22 +73,19 @@ def latest_job_file(store: Store, options: TrainOptions, *, with_encoder: bool =
 
 def job_file_path(store: Store, job: Job) -> Path | None:
     """A finished job's file. Only the newest is kept, and clearing the caches removes it."""
-    path = _kept(store, "jobs") / f"raf-job-{job.id}.zip"
+    path = _kept(store) / f"raf-job-{job.id}.zip"
     return path if job.state == "done" and path.is_file() else None
 
 
 def queue_result(store: Store, title: str, content: bytes) -> Job:
     """Have the worker take in an uploaded result file."""
-    path = _kept(store, "results") / f"{hashlib.sha256(content).hexdigest()[:16]}.zip"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with explained(store.folder), scratch(store, "result") as folder:
-        (folder / path.name).write_bytes(content)
-        (folder / path.name).replace(path)
-    return submit(store, "result-file", {"path": str(path), "title": title, "name": ""}, lane=MAIN)
+    upload = keep_upload(store, [(title, content)])
+    params = {"path": str(upload_paths(store, upload)[0]), "title": title, "name": "", "upload": upload}
+    return submit(store, "result-file", params)
 
 
 def export_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    shutil.rmtree(kept := _kept(store, "jobs"), ignore_errors=True)
+    shutil.rmtree(kept := _kept(store), ignore_errors=True)
     path, options = kept / f"raf-job-{job.id}.zip", TrainOptions(**job.params["options"])
     request = export_job_file(
         store, path, options, with_encoder=job.params["with_encoder"], revision=job.revision, on_progress=on_progress
@@ -101,11 +98,7 @@ def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str
     if not path.is_file():
         raise NotFound(f"{title} is no longer there. Give the result file again.")
     on_progress(Progress("Checking the result"))
-    try:
-        result = read_result(path, folder, title)
-    except ModelError:
-        _discard_upload(store, path)
-        raise
+    result = read_result(path, folder, title)
     origin = _origin(result, title)
     options = replace(origin.options, name=check_name(job.params["name"] or origin.options.name))
     same = (run for run in list_runs(store) if (run.seconds, run.name) == (result.record.seconds, options.name))
@@ -115,7 +108,8 @@ def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str
         revision, request = _snapshot(store, origin, title)
         engine = open_result(store, folder, options)
         id = enter_run(store, job, options, revision, request, engine, result.record, on_progress)
-    _discard_upload(store, path)
+    if "upload" in job.params:
+        drop_upload(store, job.params["upload"])
     return {"run": id}
 
 
@@ -146,10 +140,5 @@ def _params(store: Store, options: TrainOptions, with_encoder: bool) -> dict[str
     return {"options": as_params(checked(store, options, elsewhere=True)), "with_encoder": with_encoder}
 
 
-def _kept(store: Store, kind: str) -> Path:
-    return store.derived / "job-files" / kind
-
-
-def _discard_upload(store: Store, path: Path) -> None:
-    if path.parent == _kept(store, "results"):
-        path.unlink(missing_ok=True)
+def _kept(store: Store) -> Path:
+    return store.derived / "job-files"

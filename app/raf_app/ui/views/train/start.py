@@ -48,7 +48,7 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
                 remote = choose_remote(store)
             with_encoder = place == "file" and wants_encoder()
             chosen, reason = choose(store, asked, elsewhere=not is_here)
-            options = checked(store, chosen)
+            options = checked(store, chosen, elsewhere=not is_here)
         if is_here:
             show_machine(store, hardware, options.encoder if options else None, busy)
     is_long = is_here and options is not None and RECIPES[options.recipe].tunes_encoder
