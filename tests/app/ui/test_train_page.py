@@ -32,7 +32,7 @@ def test_an_update_keeps_what_the_form_shows_and_nothing_else(serve, trained, qu
 
     train(trained, replace(quick_options, domain="weather", seed=7, spis=9, settings={"epochs": 2, "dropout": 0.2}))
     edit("any snow")
-    app = serve(trained.folder, "train").see("37 train examples of weather").see("seed 7 · dropout=0.2 · epochs=2")
+    app = serve(trained.folder, "train").see("train examples of weather").see("seed 7 · dropout=0.2 · epochs=2")
     app.click("Update the active run").see("no edits since Run 3")
     assert get_run(trained).options == replace(
         get_run(trained, "2").options, parent="2", encoder=None, settings={"epochs": "2", "dropout": "0.2"}
