@@ -1,5 +1,6 @@
 """The Inbox, History and Runs pages, and a whole domain built with them."""
 
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -7,7 +8,7 @@ from playwright.sync_api import expect
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
-from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, get_examples, list_examples
 from raf_workspace.data.labels import set_label
 from raf_workspace.evaluation.comparison import compare_runs
 from raf_workspace.inbox.actions import add_utterances
@@ -147,8 +148,14 @@ def test_history_shows_before_and_after_and_undoes(serve, tmp_path):
     app.click("Redo", change(6)).see("Redone:", app.notice)
     assert get_example(store, first.id).split == "test"
 
+    # The advice leads to the end, not round to an undo of its own making.
+    app.click("Undo", change(1))
+    app.click("Undo", change(re.search(r"Undo change (\d+) first", app.notice.inner_text())[1]))
+    app.click("Undo", change(1)).see("Undone: Add", app.notice)
+    assert not get_examples(store, [first.id])
+
     app.choose("Made by", "A page")
-    expect(app.main.locator(".raf-change")).to_have_count(2)
+    expect(app.main.locator(".raf-change")).to_have_count(4)
     app.open("history").click("See before and after", change(4)).see("1–20 of 25").see("row 19")
 
 

@@ -10,6 +10,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_workspace.data.edits import add_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.storage import locks
 from raf_workspace.storage.store import Store
 from tests.app.ui.editor import Editor
 
@@ -129,7 +130,12 @@ def test_each_sheet_of_a_workbook_has_its_own_columns(serve, store, tmp_path):
     ):
         second.append(cells)
     book.save(tmp_path / "book.xlsx")
-    app = serve(store.folder, "data", view="import").upload(tmp_path / "book.xlsx").see("sheet More, which is passed")
+    busy_worker = locks.take(store, "worker-files", 1)
+    app = serve(store.folder, "data", view="import").upload(tmp_path / "book.xlsx").see("Waiting to start")
+    app.page.get_by_role("button", name="Cancel", exact=True).click()
+    app.see("Reading was cancelled")
+    busy_worker.release()
+    app.idle().click("Read again").see("sheet More, which is passed")
     app.choose("Text column", "beta").choose("Intent column", "gamma").click("Import 3 examples").see("Imported")
     assert [row.text for row in list_examples(store)] == ["stop it", "good morning all", "see you"]
 

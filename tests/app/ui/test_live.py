@@ -1,5 +1,7 @@
 """Pages on the live parser: no training first, and a word on what each save did."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -28,7 +30,9 @@ def test_from_a_description_to_a_broken_pin(serve, store):
     expect(app.main.locator(".raf-row", has_text="description").first).to_contain_text("ask for my money back")
     app.fill("Utterance", "order twenty two pizzas with peppers")
     expect(answer.locator(".raf-value b")).to_have_text(["22", '"PEP"'])
-    app.click("Save as an example")
+    app.fill("Utterance", "order two pizzas with ham and ask for my money back").see("2 requests")
+    expect(answer.locator(".raf-intent")).to_have_text(["ORDER", "REFUND"])
+    app.fill("Utterance", "order twenty two pizzas with peppers").click("Save as an example")
     Editor(app.page).click("Save")
     app.see("Added “order twenty two", app.notice)
     assert [leaf.value for leaf in list_examples(store)[0].gold.leaves()] == [None, None]
@@ -43,3 +47,10 @@ def test_from_a_description_to_a_broken_pin(serve, store):
     app.see("A pin broke: “ask for my money back”", app.notice).see("1 broken", app.notice)
     app.click("Show", app.notice).see("Open them in Data")
     assert not list_runs(store)
+
+    # The update is held up at the feature cache. The page says so, and stays usable.
+    with closing(sqlite3.connect(next(store.cache.glob("*.sqlite")))) as cache:
+        cache.execute("BEGIN IMMEDIATE")
+        add_example(store, make_example("words that were never encoded", "[IN:REFUND ]"))
+        app.follow("playground").see("The parser is 1 change behind").see("Or start from one of your examples")
+    expect(app.main.get_by_text("1 change behind")).to_have_count(0)

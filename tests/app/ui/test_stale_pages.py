@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
-from raf_workspace.data.edits import add_examples, delete_examples, update_examples
+from raf_workspace.data.edits import add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, get_examples, list_examples
 from raf_workspace.data.labels import list_labels, rename_label
 from raf_workspace.data.scenarios import find_scenarios
@@ -87,9 +87,11 @@ def test_another_tabs_edits_are_kept(serve, weather):
     rename_label(weather, "SL:DATE", "SL:WHEN")
     app.fill("Description of DATE", "a day").see("renamed or removed elsewhere", app.notice)
     app.click("New scenario").choose("Intent", "SNOW").choose("Add a slot", "WHEN").choose("Add a slot", "DEPTH")
+    assert app.page.evaluate("window.onbeforeunload !== null")
     rename_label(weather, "IN:SNOW", "IN:SLEET")
     app.click("Add 1 scenario").see("Added the scenario", app.notice)
     assert [info.label for info in list_labels(weather)] == ["IN:SLEET", "SL:DEPTH", "SL:WHEN"]
+    assert app.idle().page.evaluate("window.onbeforeunload === null")
 
 
 def test_a_draft_outlives_a_reload_and_a_silent_server(serve, weather):
@@ -148,7 +150,7 @@ def test_the_inbox_saves_what_it_shows(serve, trained_store):
 def test_inbox_drafts_keep_to_the_bank(serve, trained_store):
     store = trained_store
     add_utterances(store, {"will it rain in Oslo in Rome in Lima tomorrow today": 1})
-    app = serve(store.folder, "inbox").see("new scenario", None)
+    app = serve(store.folder, "inbox")
     expect(app.main.locator(".raf-row").get_by_text("new scenario")).to_be_visible()
     set_parser_settings(store, strict=True)
     app.follow("inbox", order="newest")
@@ -158,7 +160,7 @@ def test_inbox_drafts_keep_to_the_bank(serve, trained_store):
     assert list_examples(store)[-1].gold.scenario in bank
 
 
-def test_a_held_out_utterance_stays_held_out(serve, trained_store):
+def test_a_held_out_utterance_stays_held_out_and_a_declined_pin_fails(serve, trained_store):
     held = list_examples(trained_store, ExampleFilter(split="eval"))[0]
     app = serve(trained_store.folder, "playground", text=held.text).see("Confidence")
     app.click("Save as an example").see("cannot be saved as a train example")
@@ -167,3 +169,10 @@ def test_a_held_out_utterance_stays_held_out(serve, trained_store):
     assert count_examples(trained_store) == 90
     app.click(f"Edit example {held.id}")
     expect(Editor(app.page).text).to_have_value(held.text)
+
+    # A pin with the right frame does not pass if the parser declines it.
+    pin_examples(trained_store, [held.id])
+    set_parser_settings(trained_store, threshold=1)
+    app.follow("data", run="1", only="pinned")
+    expect(app.main.locator(".raf-row .raf-tag.bad")).to_have_text("pinned")
+    expect(app.main.locator(".raf-row")).to_contain_text("declined")

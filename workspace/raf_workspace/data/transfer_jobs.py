@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from raf_core.data.examples import Example
 from raf_core.errors import FormatError
-from raf_core.formats import WRITE_SUFFIXES, ColumnsError, ImportedRows, Table, Written, read_paths
+from raf_core.formats import WRITE_SUFFIXES, ColumnsError, Contents, ImportedRows, Table, Written, read_paths
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.transfer import ImportReport, export, import_reading, import_values, preview_import
 from raf_workspace.data.uploads import drop_upload, upload_folder, upload_paths
@@ -130,7 +130,7 @@ def _preview(store: Store, rows: ImportedRows, on_progress: OnProgress) -> Previ
         texts=len({example.text for example in contents.examples}),
         rejected=len(report.rejected),
         is_annotated=any(example.frame for example in contents.examples),
-        has_more_than_examples=replace(contents, examples=[]) != type(contents)(),
+        has_more_than_examples=replace(contents, examples=[]) != Contents(),
     )
 
 

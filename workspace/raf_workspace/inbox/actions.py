@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -80,11 +80,14 @@ def accept(store: Store, annotated: Sequence[tuple[StoredExample, Edited]]) -> C
     """
     framed = [replace(row, text=edited.text, frame=edited.frame) for row, edited in annotated]
     homes = {label: intent_domain(store, label) for label in {example.gold.label for example in framed}}
+    # An update takes one confidence, and rounding keeps thousands of drafts to a hundred updates.
+    alike: defaultdict[tuple[str, float | None], list[StoredExample]] = defaultdict(list)
+    for example, (_, edited) in zip(framed, annotated, strict=True):
+        domain = homes[example.gold.label] if example.domain == DEFAULT_DOMAIN else example.domain
+        alike[edited.origin, edited.confidence and round(edited.confidence, 2)].append(replace(example, domain=domain))
     with editing(store, f"Accept {_named(framed)} from the inbox") as edit:
-        edit.ledger.load("example", [int(example.id) for example in framed])
-        for example, (_, edited) in zip(framed, annotated, strict=True):
-            domain = homes[example.gold.label] if example.domain == DEFAULT_DOMAIN else example.domain
-            edit.update(replace(example, domain=domain), edited.origin, edited.confidence)
+        for (origin, confidence), group in alike.items():
+            edit.update(group, origin, confidence)
     return edit.change
 
 

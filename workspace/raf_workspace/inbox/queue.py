@@ -20,6 +20,7 @@ from raf_workspace.inbox.job import Parsed, read_parsed
 from raf_workspace.jobs.queue import Job, latest_job, submit
 from raf_workspace.live.parser import live_encoder
 from raf_workspace.storage.derived import digest
+from raf_workspace.storage.rows import fold
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store, current_revision
 from raf_workspace.storage.tables import UNLABELLED, examples
@@ -58,6 +59,14 @@ class Inbox:
     @property
     def unparsed(self) -> int:
         return len(self.texts) - len(self.drafts)
+
+    def arranged(self, ids: list[str], search: str, order: str | None) -> list[str]:
+        """Those that hold ``search``: in their own order, or with the ``sure`` or the ``newest`` first."""
+        piece = fold(search)
+        ids = [id for id in ids if piece in fold(self.texts[id])] if piece else ids
+        if order == "sure":
+            return sorted(ids, key=lambda id: -self.drafts[id].confidence if id in self.drafts else 1)
+        return sorted(ids, key=int, reverse=True) if order == "newest" else ids
 
     @property
     def groups(self) -> list[Offer]:

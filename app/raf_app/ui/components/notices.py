@@ -15,7 +15,7 @@ from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.components.live import show_effect
 from raf_app.ui.components.shown import ignore_double_clicks, tab_memory
-from raf_app.ui.components.text import h
+from raf_app.ui.components.text import for_page, h
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
 from raf_workspace.live.effects import Effect
@@ -69,7 +69,7 @@ def tell(message: str) -> None:
 def refuse(reason: object) -> None:
     """Say why something was not done. The last edit's Undo stays."""
     last: _Notice = tab_memory().get(_KEY, _Notice())
-    tab_memory()[_KEY] = replace(last if last.change_id else _Notice(), refusal=str(reason), page=None)
+    tab_memory()[_KEY] = replace(last if last.change_id else _Notice(), refusal=for_page(reason), page=None)
 
 
 @contextmanager

@@ -27,6 +27,11 @@ _SINGLE_CLICKS = """export default function () {
   return () => window.removeEventListener("click", drop, true);
 }"""
 
+_WARN = """export default function ({ data }) {
+  window.onbeforeunload = data ? (event) => event.preventDefault() : null;
+  return () => (window.onbeforeunload = null);
+}"""
+
 
 @st.cache_resource(scope="session", show_spinner=False)
 def tab_memory() -> dict[str, Any]:
@@ -52,3 +57,8 @@ def as_last_seen(store: Store, key: str) -> Store:
 def ignore_double_clicks() -> None:
     """Make a double click on any button of the page count once."""
     st.components.v2.component("raf_single_clicks", js=_SINGLE_CLICKS, isolate_styles=False)(key="raf-single-clicks")
+
+
+def warn_before_leaving(is_unsaved: bool) -> None:
+    """Have the browser ask before a reload drops what was typed. Call it last, since it takes up a line."""
+    st.components.v2.component("raf_unsaved", js=_WARN, isolate_styles=False)(key="raf-unsaved", data=is_unsaved)

@@ -11,13 +11,14 @@ from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.scenarios import scenario_rates, scenario_table
 from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button, link_html
-from raf_core.data.bank import Bank
 from raf_core.data.notation import read_scenario
 from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
 from raf_core.wording import plural
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, find_examples
-from raf_workspace.data.labels import LabelInfo, common_values, list_labels
+from raf_workspace.data.labels import LabelInfo, list_labels
 from raf_workspace.data.scenarios import ScenarioInfo, add_scenarios, find_scenarios, get_scenario, remove_scenario
+from raf_workspace.drafting import get_drafter
 from raf_workspace.errors import NotFound
 from raf_workspace.storage.store import Store
 
@@ -55,7 +56,7 @@ def show(store: Store) -> None:
     if others:
         section("In other orders", "Order counts: each of these is a scenario of its own.")
         scenario_table(store, others, "other-orders")
-    _strings(store, info, labels)
+    _strings(store, info)
 
 
 def _actions(store: Store, info: ScenarioInfo) -> None:
@@ -83,13 +84,15 @@ def _examples(store: Store, info: ScenarioInfo) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         link_button("Add an example", "data", edit="new", scenario=info.scenario, domain=info.domains[0])
         link_button("Find more in the Inbox", "inbox", scenario=info.scenario)
+        if get_drafter(store):
+            link_button("Draft some with a model", "inbox", view="draft", scenario=info.scenario)
         if rows:
             link_button("Open in Data", "data", scenario=info.scenario)
             link_button("See it on the map", "map", scenario=info.scenario)
 
 
 def _labels(labels: list[LabelInfo]) -> None:
-    section("Labels", "Open one to edit its description.")
+    section("Labels", "Open one for its description, and its values or phrasings.")
     rows = [
         [
             link_html(label_html(label.label), "label", label=label.label),
@@ -101,22 +104,17 @@ def _labels(labels: list[LabelInfo]) -> None:
     st.html(table_html(["Label", "Description", ">"], rows))
 
 
-def _strings(store: Store, info: ScenarioInfo, labels: list[LabelInfo]) -> None:
+def _strings(store: Store, info: ScenarioInfo) -> None:
     expander = st.expander("The strings that the finetune recipe reads", key="scenario-strings", on_change="rerun")
     if not expander.open:
         return
-    values = {
-        label.label: tuple(dict.fromkeys([*label.values, *(value for value, _ in common_values(store, label.label))]))
-        for label in labels
-    }
-    bank = Bank((info.scenario,), {label.label: label.description for label in labels}, values)
     rows = [
         [
             f'<span style="white-space:nowrap">{h(name)}</span>',
             f'<code class="raf-typed">{h(text)}</code>',
             tag_html("when parsing", "primary") if name == DEFAULT_REPRESENTATION else "",
         ]
-        for name, text in all_representations(info.scenario, bank).items()
+        for name, text in all_representations(info.scenario, read_bank(store)).items()
     ]
     with expander:
         note("Training draws one of these at each step, with example values picked at random.")

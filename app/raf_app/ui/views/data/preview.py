@@ -25,8 +25,8 @@ def show_totals(preview: Preview, report: ImportReport) -> None:
     kinds = Counter(report.formats.values())
     formats = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
     facts = [f"{preview.splits[split]:,} {split}" for split in SPLITS if split in preview.splits]
-    if report.described:
-        facts.append(f"descriptions or values for {plural(report.described, 'label')}")
+    known = {"described label": report.described, "new phrase": report.values, "new phrasing": report.phrasings}
+    facts += [plural(count, noun) for noun, count in known.items() if count]
     st.html(
         f'<div class="raf-line"><b>{plural(len(report.formats), "file")} read as</b>{formats}'
         f'<span class="raf-muted">{" · ".join(facts)}</span></div>'
@@ -41,6 +41,8 @@ def show_totals(preview: Preview, report: ImportReport) -> None:
             ("Rejected", f"{preview.rejected:,}", "cannot be read"),
         ]
     )
+    if report.held_out:
+        note(f"The duplicates include {plural(report.held_out, 'train row')} whose text is held out, and stays so.")
     if report.other_split:
         shared = plural(report.other_split, "new example")
         st.warning(

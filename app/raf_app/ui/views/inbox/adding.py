@@ -7,6 +7,7 @@ import streamlit as st
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.jobs import confirm_addition, follow_edit
 from raf_app.ui.components.layout import showing_errors
+from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import for_page, md, note
 from raf_app.ui.components.uploads import choose_columns, chosen_columns, clear_uploader, previewed, upload_files
 from raf_app.ui.navigation import go
@@ -39,9 +40,12 @@ def show_adding(store: Store) -> None:
             clear_uploader()
             go("inbox")
         is_busy = bool(job and job.active) or (upload is not None and not _is_readable(store, upload, options))
-    if not st.button("Add to the inbox", type="primary", icon=":material/move_to_inbox:", disabled=is_busy):
+    add = st.button("Add to the inbox", type="primary", icon=":material/move_to_inbox:", disabled=is_busy)
+    problems = st.container()
+    warn_before_leaving(bool(pasted.strip()))
+    if not add:
         return
-    with showing_errors():
+    with problems, showing_errors():
         if upload:
             set_in_address("job", queue_utterances(store, upload, options, pasted, domain).id)
             st.rerun()

@@ -17,7 +17,6 @@ from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.inbox.drafts import Draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
-from raf_workspace.storage.rows import fold
 from raf_workspace.storage.store import Store
 
 _ORDERS = {"sure": "Surest first", "newest": "Newest first"}
@@ -77,17 +76,13 @@ def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
 
 def choose(inbox: Inbox, ids: list[str], intent: str | None) -> Selection:
     """Draw the search box and the choice of order."""
-    search = fold(address_search("Search the inbox"))
+    search = address_search("Search the inbox")
     orders = _ORDERS if inbox.drafts else {"newest": _ORDERS["newest"]}
     usual = "Best first" if len(ids) < len(inbox.texts) or _is_ranked() else "Most to teach first"
     order = address_select(
         "Order", "order", orders, usual if inbox.drafts or _is_ranked() else "Oldest first", width=200
     )
-    ids = [id for id in ids if search in fold(inbox.texts[id])] if search else list(ids)
-    if order == "sure":
-        ids.sort(key=lambda id: -inbox.drafts[id].confidence if id in inbox.drafts else 1)
-    elif order == "newest":
-        ids.sort(key=int, reverse=True)
+    ids = inbox.arranged(ids, search, order)
     asked = [st.query_params.get(name) for name in ("ids", "like", "scenario", "group", "intent")]
     return Selection(inbox, ids, repr([search, order, asked]), intent)
 

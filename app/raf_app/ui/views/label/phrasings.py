@@ -11,6 +11,7 @@ from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html, label_name
 from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import h, note, placed_error
 from raf_core.data.frames import SLOT
 from raf_core.data.templates import escape_template
@@ -76,6 +77,7 @@ def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo
                 f" Yours are {' '.join(slots[:_SLOTS_NAMED])}{' …' if slots[_SLOTS_NAMED:] else ''}" if slots else ""
             )
             note(f"(a|b) is a choice, [x] is optional, (a;b) is either order, and {{name}} is a slot.{yours}")
+    warn_before_leaving(bool(template.strip()))
 
 
 def _preview(store: Store, template: str, labels: Mapping[str, LabelInfo]) -> None:

@@ -11,6 +11,7 @@ from raf_app.ui.components.choices import choose_domain, known_labels
 from raf_app.ui.components.frames import label_html, label_name, scenario_html
 from raf_app.ui.components.layout import section, showing_errors
 from raf_app.ui.components.notices import confirm, refusals
+from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.navigation import go
 from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
@@ -59,6 +60,7 @@ def show_builder(store: Store) -> None:
         else:
             with showing_errors():
                 _preview(store.as_seen(begun), root)
+    warn_before_leaving(root.pattern != _Node.of(read_scenario(source) if source else Frame(INTENT)).pattern)
 
 
 def _intent(node: _Node, labels: list[str], title: str, adding: str) -> None:
