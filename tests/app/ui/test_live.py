@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 
 from playwright.sync_api import expect
 
@@ -37,14 +36,12 @@ def test_from_a_description_to_a_broken_pin(serve, store):
     app.see("Added “order twenty two", app.notice)
     assert [leaf.value for leaf in list_examples(store)[0].gold.leaves()] == [None, None]
 
-    pinned = add_example(store, make_example("ask for my money back", "[IN:REFUND ]", split="eval"))
+    add_example(store, make_example("the driver was rude", "[IN:COMPLAIN ]"))
+    pinned = add_example(store, make_example("the driver was so rude", "[IN:COMPLAIN ]", split="eval"))
     pin_examples(store, [pinned.id])
-    app.follow("label", label="IN:REFUND").fill("Description of REFUND", "ask for my money back please")
-    app.see("No parse changed", app.notice)
-    rival = add_example(store, replace(pinned, text="ask for my money back now", split="train"))
-    editor = Editor(app.follow("data", edit=rival.id).page)
-    editor.name("complain").click("Save")
-    app.see("A pin broke: “ask for my money back”", app.notice).see("1 broken", app.notice)
+    app.follow("label", label="IN:REFUND").fill("Description of REFUND", "ask to get my money back")
+    app.see("No parse changed", app.notice).follow("data", split="train", label="IN:COMPLAIN").click("Delete")
+    app.see("A pin broke: “the driver was so rude”", app.notice).see("1 broken", app.notice)
     app.click("Show", app.notice).see("Open them in Data")
     assert not list_runs(store)
 

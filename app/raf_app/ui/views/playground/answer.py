@@ -50,7 +50,8 @@ def show_answer(store: Store, parse: Parse, *, has_bank: bool) -> None:
                     st.code(brackets, language=None, wrap_lines=True)
                     st.json(parse.to_dict())
             add = parse.is_new and has_bank and st.button("Add this scenario", icon=":material/add:")
-            if st.button("Save as an example", icon=":material/bookmark_add:"):
+            # An example has one frame, so saving several requests as one would teach the parser to drop the rest.
+            if len(parse.frames) < 2 and st.button("Save as an example", icon=":material/bookmark_add:"):
                 st.session_state[_SAVING] = parse.text
         if add and parse.scenario:
             with showing_errors():

@@ -19,8 +19,9 @@ _RUNNERS_UP = 5
 def show_runners_up(parse: Parse, *, has_bank: bool) -> None:
     if len(parse.candidates) <= (1 if parse.frame else 0):
         return
+    answer = "The first request" if len(parse.frames) > 1 else "The answer"
     section(
-        "The answer and its runners-up" if parse.frame else "The closest readings",
+        f"{answer} and its runners-up" if parse.frame else "The closest readings",
         "Share is a reading's probability among those that were tried; score is its log score.",
     )
     rows = []
