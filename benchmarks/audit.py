@@ -1,274 +1,239 @@
-"""How well the audit finds faults in TOPv2, and what it costs.
+"""How well the audit finds faults, and what it costs.
 
-    python benchmarks/audit.py DATA planted      random errors, against cleanlab (pip install cleanlab)
-    python benchmarks/audit.py DATA clean        the same samples with nothing planted
-    python benchmarks/audit.py DATA systematic   errors that follow a habit
-    python benchmarks/audit.py DATA repair       test EM before and after accepting the top suggestions
-    python benchmarks/audit.py DATA growth       time and memory from 2,000 to 20,000 rows
+    python benchmarks/audit.py DATA real       labels that HINT3's authors corrected, and accepted drafts
+    python benchmarks/audit.py DATA origins    a careless Inbox round, with and without the frames' origins
+    python benchmarks/audit.py DATA repair     test EM after correcting the first 100 rows, or 100 at random
+    python benchmarks/audit.py DATA planted    random errors, against cleanlab (pip install cleanlab)
+    python benchmarks/audit.py DATA growth     time and memory of whole processes; --old COMMAND times another release
 
-Name several to share their predictions. Each sample costs one three-fold prediction.
+The weights in raf_core/audit/signals.py were tuned on powerplay11 and music. RAF_CACHE keeps the encoder's features.
 """
 
 import argparse
 import csv
+import os
 import random
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
-from common import raf, topv2
+from common import heading, percent, read, row, run, sample, topv2
 
 from raf_core.analysis.scoring import score
-from raf_core.audit import plan_fix, run_audit
+from raf_core.audit import Origin, run_audit
+from raf_core.audit.feedback import rerank
 from raf_core.audit.rows import tag_words
 from raf_core.data.bank import build_bank
-from raf_core.data.examples import Example, identity, make_example
-from raf_core.data.frames import relabel, same_frame
+from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_frame
-from raf_core.formats import Contents, read_paths, write_path
+from raf_core.formats import Contents, write_path
 from raf_core.inference.engine import predict
-from raf_core.recipes.quick.folds import cross_validate
-from raf_core.recipes.registry import train
-from raf_core.training.request import TrainingRequest
-from raf_workspace.audit.kept import read_predictions, write_predictions
-from raf_workspace.storage.derived import digest
+from raf_core.neural.exported import onnx_encoder
+from raf_core.recipes.live.engine import learn
+from raf_core.training.request import DEFAULT_ENCODER
 
-HABIT_RATE = 0.25
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Train rows, with the right frame and the kind of damage of each damaged one, by text."""
-
-    examples: tuple[Example, ...]
-    truth: tuple[tuple[str, object, str], ...] = ()
+FIRST = 100
+BOTS, DRAFTED = ("powerplay11", "curekart"), ("music", "timer")
 
 
-def read(path, split):
-    rows = read_paths([path], split=split).contents.examples
-    return tuple(replace(row, id=str(index)) for index, row in enumerate(rows))
+def as_train(rows):
+    distinct = {(row.text, row.frame): row for row in rows}.values()
+    return tuple(replace(row, split="train", id=str(index)) for index, row in enumerate(distinct))
 
 
-def plant(options, domain, seed, rate):
-    with tempfile.TemporaryDirectory() as folder:
-        noisy, truth = Path(folder, "noisy.tsv"), Path(folder, "truth.tsv")
-        source = topv2(options.data, domain, options.source)
-        command = [sys.executable, options.planter, source, noisy, truth, f"--rate={rate}", f"--seed={seed}"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        lines = truth.read_text(encoding="utf-8").splitlines()
-        rows = csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-        damage = ((r["utterance"], read_frame(r["original_parse"], r["utterance"]), r["kind"]) for r in rows)
-        return Sample(read(noisy, "train"), tuple(damage))
-
-
-def request(examples, folder, seed=0):
-    return TrainingRequest(examples, (), build_bank(examples), seed=seed, cache=folder)
+def fit(rows):
+    folder = os.environ.get("RAF_CACHE")
+    return learn(rows, build_bank(rows), onnx_encoder(DEFAULT_ENCODER, folder and Path(folder)))
 
 
 @cache
-def out_of_fold(examples, folder):
-    """Predictions are kept in the cache folder, so that a change to the checks can be measured without training."""
-    content = digest(list(map(identity, examples)))
-    path = folder / "folds" / f"{content}.npz"
-    if (predictions := read_predictions(path, content)) is None:
-        write_predictions(path, content, predictions := cross_validate(request(examples, folder)))
-    return predictions
+def held_out(rows):
+    return fit(rows).held_out(rows)
 
 
 @cache
-def audit(examples, folder):
-    report = run_audit(examples, out_of_fold(examples, folder))
+def real_errors(data, name):
+    """The rows, and the right frame of each wrong one, by id."""
+    if name in BOTS:
+        rows, later = (read(*data.glob(f"hint3/{version}/{name}_*.csv")) for version in ("v1", "v2"))
+    else:
+        rows, later = (read(data / "draft_errors" / f"{name}{suffix}.jsonl") for suffix in ("", "_truth"))
+    rows, right = as_train(sorted(rows, key=lambda row: row.text)), defaultdict(list)
+    for each in later:
+        right[each.text].append(each.frame)
+    wrong = [row for row in rows if not any(same_frame(row.text, row.frame, frame) for frame in right[row.text])]
+    return rows, {row.id: right[row.text][0] for row in wrong if right[row.text]}
+
+
+def findings_of(rows, **options):
+    report = run_audit(rows, held_out(rows), unlikely=True, **options)
     if not report.is_complete:
         sys.exit(f"The audit was incomplete: {report.checks}")
     return report.findings
 
 
-def errors_in(findings):
-    return [finding for finding in findings if finding.kind == "annotation_error"]
+def suspects(findings):
+    """The ids of the rows that the findings doubt one by one, in their order."""
+    doubting = (finding for finding in findings if finding.kind in ("annotation_error", "conflicting_frames"))
+    return list(dict.fromkeys(example.id for finding in doubting for example in finding.examples))
 
 
-def average_precision(ranked, wrong):
-    """The precision at each wrong text's rank, averaged over all of them; one that is not listed counts 0."""
-    ranks = [rank for rank, text in enumerate(ranked, 1) if text in wrong]
-    return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(wrong)
+def hits(ids, truth):
+    return sum(id in truth for id in ids[:FIRST])
 
 
-def cleanlab_rankings(examples, predictions):
-    """Every text, worst first, by two ways of combining cleanlab's token and class scores."""
+def reviewed(findings, truth):
+    """The findings in the order that a reviewer meets them, who decides each rightly."""
+    waiting, verdicts = [finding for finding in findings if finding.kind == "annotation_error"][: 5 * FIRST], []
+    for _ in range(FIRST):
+        scores = [finding.score for finding in rerank(waiting, verdicts)]
+        verdicts.append((top := waiting.pop(int(np.argmax(scores))), top.examples[0].id in truth))
+    met = [finding for finding, _ in verdicts]
+    return [
+        finding
+        for finding in findings
+        if finding.kind == "conflicting_frames" and finding.score >= min(one.score for one in met[: FIRST // 2])
+    ] + met
+
+
+def real(options):
+    heading(
+        "Data",
+        "Rows",
+        "Wrong",
+        "By chance",
+        "In the first 100 rows",
+        "In the first 100 findings",
+        "With re-ranking",
+        "Fixes offered",
+        "Right",
+        "Harmful",
+    )
+    for name in (*BOTS, *DRAFTED):
+        rows, truth = real_errors(options.data, name)
+        findings = findings_of(rows)
+        edits = [edit for one in findings if one.kind == "annotation_error" for fix in one.fixes for edit in fix.edits]
+        right = sum(same_frame(edit.example.text, truth.get(edit.example.id), edit.frame) for edit in edits)
+        among = sum(id in truth for id in suspects(findings[:FIRST]))
+        counts = hits(suspects(findings), truth), among, hits(suspects(reviewed(findings, truth)), truth)
+        harmful = sum(edit.example.id not in truth for edit in edits)
+        row(name, len(rows), len(truth), round(FIRST * len(truth) / len(rows)), *counts, len(edits), right, harmful)
+
+
+def origins(options):
+    """100 imported rows draft 900 more. Half the wrong drafts are accepted unread, and the rest corrected."""
+    heading("Domain", "Wrong drafts accepted", "In the first 100", "Knowing origins")
+    for domain in DRAFTED:
+        rows, chance = list(as_train(sample(read(topv2(options.data, domain, "eval")), 1000))), random.Random(0)
+        known, truth = {}, {}
+        for at, draft in enumerate(predict(fit(rows[:100]), [each.text for each in rows[100:]]), 100):
+            is_right, example = same_frame(rows[at].text, rows[at].frame, draft.frame), rows[at]
+            is_accepted = is_right or chance.random() < 0.5
+            known[example.id] = Origin("accepted" if is_accepted else "corrected", draft.confidence)
+            if is_accepted and not is_right:
+                rows[at], truth[example.id] = replace(example, frame=draft.frame), example.frame
+        counts = (hits(suspects(findings_of(tuple(rows), origins=given)), truth) for given in (None, known))
+        row(domain, len(truth), *counts)
+
+
+def repair(options):
+    heading("Domain", "Test EM", "After the first 100", "After 100 at random (mean of 3)", "After all")
+    for domain in DRAFTED:
+        rows, truth = real_errors(options.data, domain)
+        test = sample(read(topv2(options.data, domain, "test")), options.rows)
+
+        def exact_match(checked, rows=rows, truth=truth, test=test):
+            mended = [
+                replace(row, frame=truth[row.id]) if row.id in truth and row.id in checked else row for row in rows
+            ]
+            return score(test, predict(fit(mended), [example.text for example in test])).exact_match
+
+        ids = [row.id for row in rows]
+        at_random = np.mean([exact_match(set(random.Random(seed).sample(ids, FIRST))) for seed in range(3)])
+        first = set(suspects(findings_of(rows))[:FIRST])
+        row(
+            domain,
+            *(f"{100 * rate:.2f}" for rate in (exact_match(()), exact_match(first), at_random, exact_match(truth))),
+        )
+
+
+def plant(options, domain):
+    with tempfile.TemporaryDirectory() as folder:
+        noisy, truth = Path(folder, "noisy.tsv"), Path(folder, "truth.tsv")
+        command = [sys.executable, options.planter, topv2(options.data, domain, "train"), noisy, truth, "--rate=0.05"]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        lines = csv.DictReader(truth.read_text(encoding="utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+        frames = {line["utterance"]: read_frame(line["original_parse"], line["utterance"]) for line in lines}
+        rows = as_train(read(noisy))
+    return rows, {row.id: frames[row.text] for row in rows if row.text in frames}
+
+
+def average_precision(ids, truth):
+    """The precision at each wrong row's rank, averaged over all of them; one that is not listed counts 0."""
+    ranks = [rank for rank, id in enumerate(ids, 1) if id in truth]
+    return sum(count / rank for count, rank in enumerate(ranks, 1)) / len(truth)
+
+
+def cleanlab_rankings(rows):
+    """Every id, worst first, by two ways of combining cleanlab's token and class scores of the same predictions."""
     from cleanlab.rank import get_label_quality_scores as class_scores
     from cleanlab.token_classification.rank import get_label_quality_scores as token_scores
 
-    def widen(names, probabilities, columns):
-        # Folds can know different labels.
-        wide = np.zeros((*probabilities.shape[:-1], len(columns)))
-        wide[..., [columns[name] for name in names]] = probabilities
-        return wide
-
-    evidence = [prediction.evidence for prediction in predictions]
-    given = [tag_words(one.words, example.gold) for one, example in zip(evidence, examples, strict=True)]
-    roots = [example.gold.label for example in examples]
-    tags = {tag: at for at, tag in enumerate(sorted(set().union(*given, *(one.tags for one in evidence))))}
-    intents = {name: at for at, name in enumerate(sorted(set(roots).union(*(one.intents for one in evidence))))}
-    by_token, _ = token_scores(
-        [[tags[tag] for tag in row] for row in given],
-        [widen(one.tags, one.tag_probabilities, tags) for one in evidence],
-    )
-    by_class = class_scores(
-        np.array([intents[root] for root in roots]),
-        np.array([widen(one.intents, one.intent_probabilities, intents) for one in evidence]),
-    )
-    combined = {"cleanlab min": np.minimum(by_token, by_class), "cleanlab product": by_token * by_class}
-    return {name: [examples[index].text for index in np.argsort(quality)] for name, quality in combined.items()}
+    evidence = [prediction.evidence for prediction in held_out(rows)]
+    tags, intents = evidence[0].tags, evidence[0].intents
+    given = [
+        [tags.index(tag) for tag in tag_words(one.words, row.gold)] for one, row in zip(evidence, rows, strict=True)
+    ]
+    by_token, _ = token_scores(given, [one.tag_probabilities for one in evidence])
+    roots = np.array([intents.index(row.gold.label) for row in rows])
+    by_class = class_scores(roots, np.array([one.intent_probabilities for one in evidence]))
+    return [[rows[at].id for at in np.argsort(each)] for each in (np.minimum(by_token, by_class), by_token * by_class)]
 
 
-def compare(sample, options):
-    wrong = {text: frame for text, frame, _ in sample.truth}
-    errors = errors_in(audit(sample.examples, options.cache))
-    rankings = {"audit": [finding.examples[0].text for finding in errors]}
-    rankings |= cleanlab_rankings(sample.examples, out_of_fold(sample.examples, options.cache))
-    caught = {text: finding for text, finding in zip(rankings["audit"], errors, strict=True) if text in wrong}
-    restored = sum(same_frame(text, wrong[text], finding.suggested_frame) for text, finding in caught.items())
-    return {f"AP {name}": average_precision(ranked, wrong) for name, ranked in rankings.items()} | {
-        "listed": len(caught) / len(wrong),
-        "suggestion right": restored / max(1, len(caught)),
-    }
-
-
-def planted(options, domain, seed):
-    return compare(plant(options, domain, seed, options.rate), options)
-
-
-def clean(options, domain, seed):
-    examples = plant(options, domain, seed, 0).examples
-    findings = audit(examples, options.cache)
-    changed = {edit.example.id for finding in findings for fix in finding.fixes[:1] for edit in fix.edits}
-    named = {example.id for finding in findings for example in finding.examples}
-    shares = {"flagged as wrong": errors_in(findings), "a fix would change": changed, "shown in any finding": named}
-    return {name: len(rows) / len(examples) for name, rows in shares.items()}
-
-
-def with_habits(examples, seed):
-    """The rows as left by an annotator who has three habits, and who did a quarter of the rows that each concerns.
-
-    They overlook the third commonest slot value, write the fifth commonest slot's label for the fourth's, and leave
-    out the second commonest word that a longer slot starts with.
-    """
-    leaves = [(leaf.label, leaf.text_in(row.text).lower()) for row in examples for leaf in row.gold.leaves()]
-    overlooked = Counter(leaves).most_common(3)[-1][0]
-    (confused, _), (written, _) = Counter(label for label, _ in leaves).most_common(5)[-2:]
-    opening = Counter((label, words.split()[0]) for label, words in leaves if " " in words).most_common(2)[-1][0]
-
-    def damage(node, text):
-        children = []
-        for child in node.children:
-            words = child.text_in(text).lower()
-            if not child.is_leaf:
-                children.append(damage(child, text))
-            elif " " in words and (child.label, words.split()[0]) == opening:
-                children.append(replace(child, start=child.start + len(opening[1])))
-            elif (child.label, words) != overlooked:
-                children.append(relabel(child, {confused: written}))
-        return replace(node, children=tuple(children))
-
-    chance, rows, truth = random.Random(seed), [], []
-    for row in examples:
-        frame = make_example(row.text, damage(row.gold, row.text)).gold if chance.random() < HABIT_RATE else row.gold
-        rows.append(replace(row, frame=frame))
-        if not same_frame(row.text, frame, row.gold):
-            truth.append((row.text, row.gold, "habit"))
-    return Sample(tuple(rows), tuple(truth))
-
-
-def systematic(options, domain, seed):
-    sample = with_habits(plant(options, domain, seed, 0).examples, seed)
-    wrong = {text: frame for text, frame, _ in sample.truth}
-    findings = audit(sample.examples, options.cache)
-
-    def put_right(some):
-        edits = (edit for finding in some for fix in finding.fixes[:1] for edit in fix.edits)
-        texts = {e.example.text for e in edits if same_frame(e.example.text, wrong.get(e.example.text), e.frame)}
-        return len(texts) / len(wrong)
-
-    queue = dict.fromkeys(edit.example.text for finding in findings for fix in finding.fixes[:1] for edit in fix.edits)
-    figures = compare(sample, options)
-    return {
-        "rows damaged": len(wrong) / len(sample.examples),
-        "AP all fixes": average_precision(queue, wrong),
-        **{name: value for name, value in figures.items() if name.startswith("AP")},
-        "put right by top 20": put_right(findings[:20]),
-        "by all": put_right(findings),
-    }
-
-
-def repair(options, domain, seed):
-    """As many suggestions are accepted, unread, as errors were planted."""
-    noisy = plant(options, domain, seed, options.rate).examples
-    rows = {example.id: example for example in noisy}
-    for finding in errors_in(audit(noisy, options.cache))[: round(options.rate * len(noisy))]:
-        rows |= {example.id: example for example in plan_fix(finding.fixes[0], rows).changed}
-    test = read(topv2(options.data, domain, "test"), "test")
-
-    def exact_match(examples):
-        with tempfile.TemporaryDirectory() as folder:
-            engine = train(request(examples, options.cache, seed), Path(folder, "model")).engine
-            return score(test, predict(engine, [example.text for example in test])).exact_match
-
-    sets = {
-        "test EM before": noisy,
-        "after": tuple(rows.values()),
-        "undamaged": plant(options, domain, seed, 0).examples,
-    }
-    return {name: exact_match(examples) for name, examples in sets.items()}
+def planted(options):
+    heading("Domain", "Average precision", "cleanlab, minimum", "cleanlab, product", "Share that is wrong")
+    for domain in (*DRAFTED, "reminder"):
+        rows, truth = plant(options, domain)
+        rankings = suspects(findings_of(rows)), *cleanlab_rankings(rows)
+        row(domain, *(f"{average_precision(ids, truth):.2f}" for ids in rankings), percent(len(truth) / len(rows)))
 
 
 def growth(options):
-    """Whole `raf audit` processes on alarm and music rows. Encoding is included unless RAF_CACHE holds the rows."""
-    rows = [row for domain in ("alarm", "music") for row in read(topv2(options.data, domain, "train"), "train")]
-    random.Random(0).shuffle(rows)
+    """`raf audit` on alarm and music rows, twice: with nothing cached, and again after one more row."""
+    rows = read(*(topv2(options.data, domain, "train") for domain in ("alarm", "music")))
+    environment = {name: value for name, value in os.environ.items() if name != "RAF_CACHE"}
+    releases = {"this": [sys.executable, "-m", "raf_app.cli"], **({"old": [options.old]} if options.old else {})}
+    heading("Release", "Rows", "First, CPU seconds", "Peak MB", "After an edit", "Peak MB")
     for size in options.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            write_path(Path(folder, "rows.jsonl"), Contents(rows[:size]))
-            raf(Path(folder, "workspace"), "import", Path(folder, "rows.jsonl"))
-            done = raf(Path(folder, "workspace"), "audit")
-        show(f"{size:,} rows", {"CPU seconds": done.cpu, "peak MB": done.peak})
-
-
-def show(title, figures):
-    print(f"{title:24}", "  ".join(f"{name} {value:.3f}" for name, value in figures.items()), flush=True)
+        for name, command in releases.items():
+            with tempfile.TemporaryDirectory() as folder:
+                figures, place, chosen = [], ["--workspace", Path(folder, "workspace")], sample(rows, size + 1)
+                for part in (chosen[1:], chosen[:1]):
+                    write_path(Path(folder, f"{len(part)}.jsonl"), Contents(part))
+                    run(*command, "import", Path(folder, f"{len(part)}.jsonl"), *place)
+                    done = run(*command, "audit", *place, env=environment)
+                    figures += [f"{done.cpu:.1f}", round(done.peak)]
+            row(name, size, *figures)
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (planted, clean, systematic, repair)}
+    measures = {measure.__name__: measure for measure in (real, origins, repair, planted, growth)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds topv2/")
-    parser.add_argument("measures", nargs="+", choices=[*measures, "growth"])
-    parser.add_argument("--domains", nargs="+", default=["music", "timer", "reminder"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--rate", type=float, default=0.05, help="the share of rows to damage")
-    parser.add_argument("--source", choices=["train", "eval"], default="train", help="the file to sample")
+    parser.add_argument("data", type=Path, help="the folder that holds topv2/, hint3/ and draft_errors/")
+    parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--rows", type=int, default=2000, help="test rows to score a repair on; 0 for all")
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
+    parser.add_argument("--old", help="the raf command of another release")
     parser.add_argument("--planter", type=Path, help="default: DATA/../tools/plant_errors.py")
-    parser.add_argument("--cache", type=Path, help="a folder in which to keep encoder features and predictions")
     options = parser.parse_args()
     options.planter = options.planter or options.data.resolve().parent / "tools" / "plant_errors.py"
-    with tempfile.TemporaryDirectory() as folder:
-        options.cache = options.cache or Path(folder)
-        for name in options.measures:
-            if name == "growth":
-                growth(options)
-                continue
-            results = []
-            for domain in options.domains:
-                for seed in options.seeds:
-                    results.append(measures[name](options, domain, seed))
-                    show(f"{name} {domain} {seed}", results[-1])
-            show(f"{name}, mean", {key: mean(result[key] for result in results) for key in results[0]})
+    for name in options.measures:
+        measures[name](options)
 
 
 if __name__ == "__main__":

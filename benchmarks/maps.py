@@ -2,7 +2,7 @@
 
     python benchmarks/maps.py WORKSPACE [--points 20000]
 
-The vectors are the active run's, for a sample of the workspace's utterances.
+The vectors are the live parser's, for a sample of the workspace's utterances.
 """
 
 import argparse
@@ -13,10 +13,8 @@ from common import heading, row, sample
 from sklearn.manifold import TSNE, trustworthiness
 
 from raf_core.analysis.projection import project
-from raf_core.progress import ignore_progress
 from raf_workspace.data.examples import list_examples
-from raf_workspace.maps.embeddings import embed_texts
-from raf_workspace.runs.records import get_run
+from raf_workspace.live.parser import live_engine
 from raf_workspace.storage.store import Store
 
 
@@ -27,8 +25,7 @@ def main():
     options = parser.parse_args()
     store = Store.open(options.workspace, create=False)
     texts = sample(sorted({example.text for example in list_examples(store)}), options.points)
-    embeddings = embed_texts(store, get_run(store), texts, ignore_progress)
-    vectors = np.stack([embeddings[text].vector for text in texts])
+    vectors = np.stack([one.sentence for one in live_engine(store).model.encoder.encode(texts)]).astype(np.float32)
     judged = sample(range(len(texts)), 2000)
     heading("Layout", "Points", "CPU seconds", "Trustworthiness (10 neighbours, 2,000 points)")
     for name, lay_out in {"ours": project, "scikit-learn": TSNE(random_state=0).fit_transform}.items():

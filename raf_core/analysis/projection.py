@@ -137,6 +137,27 @@ def place(vectors: np.ndarray, among: np.ndarray, positions: np.ndarray, reach: 
     return np.asarray(placed, dtype=np.float32)
 
 
+def extend(vectors: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Positions for all the vectors, given those of the first ones, which do not move.
+
+    A new point goes among its neighbours. But new points that are more like each other than like any old one are
+    laid out beside the picture, where a person will notice them.
+    """
+    old = len(positions)
+    new, width = vectors[old:], max(float(np.ptp(positions, axis=0).max()), 1e-3)
+    spacing = width / old**0.5
+    placed = place(new, vectors[:old], positions, min(2.0, spacing))
+    placed += np.random.default_rng(old).normal(0, spacing / 10, placed.shape)  # so as not to hide a neighbour
+    if len(new) >= _FEWEST:
+        apart = neighbours(new, new, 4)[1][:, -1] > neighbours(new, vectors[:old], 1)[1][:, 0]
+        if apart.sum() >= _FEWEST:
+            island = project(new[apart])
+            island *= spacing * len(island) ** 0.5 / 2 / max(float(np.ptp(island, axis=0).max()), 1e-9)
+            shore = positions[:, 0].max() + width / 8 - island[:, 0].min(), positions[:, 1].mean() - island[:, 1].mean()
+            placed[apart] = island + shore
+    return np.concatenate([positions, placed])
+
+
 def place_scenarios(
     scenario_vectors: np.ndarray, members: Sequence[Sequence[int]], vectors: np.ndarray, positions: np.ndarray
 ) -> np.ndarray:

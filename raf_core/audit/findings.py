@@ -55,7 +55,8 @@ class Finding:
 
     ``key`` names the suspicion, not the evidence, so it is the same in the next audit. ``score`` runs from 0 to 1.
     ``fixes`` holds the suggested one first, and is empty where only a person can help. ``scenario`` is the one
-    whose map shows the problem best.
+    whose map shows the problem best. ``guess`` is the parser's other frame for a first example that looks wrong,
+    whether or not it is likely enough to be a fix.
     """
 
     kind: str
@@ -67,6 +68,7 @@ class Finding:
     fixes: tuple[Fix, ...] = ()
     sides: tuple[Side, ...] = ()
     scenario: str | None = None
+    guess: Frame | None = None
 
     @property
     def suggested_frame(self) -> Frame | None:
@@ -87,6 +89,7 @@ class Finding:
             "reason": self.reason,
             "suggestion": self.suggestion,
             "scenario": self.scenario,
+            "guess": self.guess and self.guess.to_dict(),
             "examples": [_write_example(example) for example in self.examples],
             "sides": [
                 {"title": side.title, "examples": [place[example.id, example] for example in side.examples]}
@@ -112,7 +115,8 @@ class Finding:
         sides = tuple(Side(side["title"], tuple(examples[at] for at in side["examples"])) for side in data["sides"])
         fields = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
         kind, key, score, reason, suggestion = fields
-        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"])
+        guess = Frame.from_dict(data["guess"]) if data.get("guess") else None
+        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess)
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,11 @@ def finding_key(kind: str, *subject: str) -> str:
 def severity(rows: float) -> float:
     """The score of a finding that is expected to put this many rows right: 0.9 for one, and nearer 1 for more."""
     return round(0.9 * rows if rows <= 1 else 1 - 0.1 / rows, 6)
+
+
+def chance_of(finding: Finding) -> float:
+    """The chance that a suspected row is wrong, from its score."""
+    return min(finding.score / severity(1), 0.99)
 
 
 def _write_example(example: Example) -> dict[str, Any]:

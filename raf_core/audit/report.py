@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
+from raf_core.analysis.gains import USUAL_SLOPE
 from raf_core.audit.checks import (
     annotation_error,
     conflicting_frames,
@@ -19,7 +20,9 @@ from raf_core.audit.checks import (
 from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_core.audit.rows import Row, make_row
+from raf_core.audit.signals import Origin
 from raf_core.data.examples import Example
+from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
 from raf_core.inference.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -27,8 +30,7 @@ from raf_core.wording import plural
 
 _logger = logging.getLogger(__name__)
 _FEWEST_ROWS = 20
-_LIKELY = 0.5
-_SETTLED_BY_CONTEXT = 0.3
+_LIKELY = 0.25
 
 
 def run_audit(
@@ -36,12 +38,19 @@ def run_audit(
     predictions: Sequence[Prediction | None] | None = None,
     *,
     scenarios: Iterable[str] = (),
+    slots: Mapping[str, SlotSpec] | None = None,
+    origins: Mapping[str | None, Origin] | None = None,
+    slope: float = USUAL_SLOPE,
+    unlikely: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> Report:
     """Check the examples of all splits. Unlabelled ones are ignored; ``scenarios`` are the authored ones.
 
     Each prediction must come from a model that was not trained on its example. Without predictions, only the
     checks that need no model run. A check that crashes is reported as failed, and the others go on.
+
+    ``slots`` say what may fill each, ``origins`` how each example's frame came to be, by id, and ``slope`` how fast the
+    parser learns. With ``unlikely``, every row that could have another frame is listed.
     """
     pairs = zip(examples, [None] * len(examples) if predictions is None else predictions, strict=True)
     audit = _Audit([(example, prediction) for example, prediction in pairs if example.frame], on_progress)
@@ -53,8 +62,8 @@ def run_audit(
     audit.run("empty_scenario", lambda: empty_scenario.find(labelled, authored))
     # In this order, since each leaves alone what the one before has explained.
     audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
-    audit.run_on_predictions("annotation_error", audit.find_errors)
-    audit.run_on_predictions("underfit_scenario", audit.find_underfit)
+    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(slots or {}, origins or {}, unlikely))
+    audit.run_on_predictions("underfit_scenario", lambda: audit.find_underfit(slope))
     findings = sorted(
         (one for of_kind in audit.findings.values() for one in of_kind), key=lambda one: (-one.score, one.key)
     )
@@ -90,27 +99,35 @@ class _Audit:
         if len(self.examples) < _FEWEST_ROWS:
             note = f"It needs at least {_FEWEST_ROWS} annotated examples. Add more, then audit again."
         elif len(self._predicted) < _FEWEST_ROWS:
-            note = "It needs a model's predictions. Run a full audit."
+            note = "It needs the parser's predictions. Run a full audit."
         else:
             self.run(kind, check, f"It left out {plural(unseen, 'row')} that had no prediction." if unseen else "")
             return
         self.results[kind] = CheckResult(kind, "skipped", note=note)
 
-    def find_errors(self) -> Iterable[Finding]:
+    def find_errors(
+        self, slots: Mapping[str, SlotSpec], origins: Mapping[str | None, Origin], unlikely: bool
+    ) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
+        # Settling one of these findings settles its rows, so they are not listed again.
+        covered = {
+            row for kind in ("conflicting_frames", "label_typo") for one in self.findings[kind] for row in one.examples
+        }
         disputed: defaultdict[Example, set[object]] = defaultdict(set)
         for finding in self.findings["slot_ambiguity"]:
             for edit in (edit for fix in finding.fixes for edit in fix.edits if edit.frame):
                 changes = compare_frames(edit.example.text, edit.example.gold, edit.frame or edit.example.gold)
                 disputed[edit.example].update(change.marks for change in changes)
 
-        def explained(row: Row, differences: Sequence[Difference], chance: float) -> bool:
-            # Words that are disputed at large can still be plainly wrong where one row's context settles them.
+        def explained(row: Row, differences: Sequence[Difference]) -> bool:
             is_disputed = {difference.marks for difference in differences} <= disputed.get(row.example, set())
-            return row.example.gold.label in starved or (is_disputed and chance < _SETTLED_BY_CONTEXT)
+            is_elsewhere = row.example in covered or row.example.gold.label in starved
+            return is_elsewhere or (bool(differences) and is_disputed)
 
-        return annotation_error.find(self.rows, explained, self._on_progress)
+        self._on_progress(Progress("Looking for wrong annotations"))
+        threshold = 0 if unlikely else annotation_error.THRESHOLD
+        return annotation_error.find(self.rows, slots, origins, explained, threshold=threshold)
 
-    def find_underfit(self) -> Iterable[Finding]:
-        wrong = {finding.examples[0] for finding in self.findings["annotation_error"] if finding.score >= _LIKELY}
-        return underfit_scenario.find([row for row in self.rows if row.example not in wrong], self.examples)
+    def find_underfit(self, slope: float) -> Iterable[Finding]:
+        wrong = {row for one in self.findings["annotation_error"] if one.score >= _LIKELY for row in one.examples}
+        return underfit_scenario.find([row for row in self.rows if row.example not in wrong], self.examples, slope)

@@ -14,14 +14,16 @@ from raf_core.inference.predictions import Prediction
 
 OUTSIDE = "O"
 # Smaller beliefs are dropped, which keeps a row small however many labels there are.
-FLOOR = 1e-5
+FLOOR = 1e-6
+_MANY = 1_000  # labels, for a model that does not say how many it has
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
     """``shapes`` holds each word in lower case, with any number as 0; ``tags`` holds its tag in the given frame.
 
-    ``tag_beliefs`` has the model's probabilities for each word, and ``intent_beliefs`` those for the root.
+    ``tag_beliefs`` has the model's probabilities for each word, and ``intent_beliefs`` those for the root. They
+    are the larger of its beliefs in ``tag_count`` tags and ``intents`` intents.
     """
 
     example: Example
@@ -31,6 +33,8 @@ class Row:
     tags: tuple[str, ...]
     tag_beliefs: tuple[dict[str, float], ...]
     intent_beliefs: dict[str, float]
+    tag_count: int
+    intents: int
 
     def label_belief(self, word: int, label: str | None) -> float:
         """The probability that the word is in such a slot, or in none."""
@@ -53,7 +57,8 @@ def make_row(example: Example, prediction: Prediction) -> Row:
                 beliefs[tag] += candidate.probability
     spelt = (example.text[start:end] for start, end in words)
     shapes = tuple("0" if word.isdigit() else intern(word.casefold()) for word in spelt)
-    return Row(example, prediction, words, shapes, tag_words(words, example.gold), tags, intents)
+    sizes = (len(evidence.tags), len(evidence.intents)) if evidence else (_MANY, _MANY)
+    return Row(example, prediction, words, shapes, tag_words(words, example.gold), tags, intents, *sizes)
 
 
 def tag_words(words: Sequence[Span], frame: Frame) -> tuple[str, ...]:

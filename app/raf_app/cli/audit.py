@@ -1,14 +1,15 @@
-"""The command that audits a workspace."""
+"""The commands that look for faults, in the data and in the parser."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raf_app.cli.options import SplitName
-from raf_app.cli.session import emit, open_store, progress, session, tell
+from raf_app.cli.options import RunOption, SplitName
+from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 
@@ -16,17 +17,18 @@ if TYPE_CHECKING:
     from raf_core.audit import Finding
 
 commands = typer.Typer()
-_PRINTED = 20
+_PRINTED, _FAILURES = 20, 3
 
 
 @commands.command()
 def audit(
     split: Annotated[SplitName | None, typer.Option(help="Only findings with an example in this split.")] = None,
     limit: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help=f"At most this many; else {_PRINTED}, or all with --json.")
+        int | None,
+        typer.Option(min=1, metavar="N", help=f"The N likeliest; else {_PRINTED} of the likely, or all with --json."),
     ] = None,
     encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For the audit's own models; else that of your quick runs.")
+        str | None, typer.Option(metavar="NAME", help="For the parser that judges; else the live parser's own.")
     ] = None,
 ) -> None:
     """Look for wrong annotations, ambiguous slots and underfit scenarios, and list them worst first."""
@@ -35,7 +37,7 @@ def audit(
 
     store = open_store()
     with progress() as on_progress:
-        report = running.audit(store, split=split, encoder=encoder, on_progress=on_progress)
+        report = running.audit(store, split=split, encoder=encoder, at_least=limit, on_progress=on_progress)
     shown = report.findings[: limit or (None if session.json else _PRINTED)]
     emit([finding.to_dict() for finding in shown], *_lines(shown))
     if len(shown) < len(report.findings):
@@ -51,13 +53,72 @@ def audit(
         raise RafError(f"The audit is incomplete: {', '.join(failed)} failed, for the reason above.")
 
 
+@commands.command()
+def explain(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="An utterance.")],
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most this many reasons for each frame.")] = 5,
+) -> None:
+    """Show the examples, descriptions and values that speak for the live parser's parse, and for its runner-up."""
+    from raf_core.data.examples import check_text
+    from raf_workspace.live.parser import live_engine
+    from raf_workspace.storage.settings import parser_settings
+
+    store, text = open_store(), check_text(text)
+    with progress() as on_progress:
+        explanation = live_engine(store, on_progress).explain(text, limit, strict=parser_settings(store).strict)
+    best, lines, sides = explanation.prediction.candidates[0], [], []
+    for title, side, reasons in (
+        ("Parse", best, explanation.best),
+        ("Runner-up", explanation.runner_up, explanation.against),
+    ):
+        sides.append(
+            side and {"frame": side.frame.to_dict(), "score": side.score, "reasons": list(map(asdict, reasons))}
+        )
+        if side:
+            rows = [(f"{each.weight:+.2f}", f"{each.kind} {each.id or each.label}", each.text) for each in reasons]
+            lines += [f"{title}: {write_frame(side.frame, text, all_words=True)}", *table([">Adds", "From", ""], rows)]
+    emit(
+        {"text": text, "confidence": explanation.prediction.confidence, **(sides[0] or {}), "runner_up": sides[1]},
+        *lines,
+    )
+
+
+@commands.command()
+def stress(
+    run: RunOption = None,
+    live: Annotated[bool, typer.Option("--live", help="Test the live parser, as when there is no run.")] = False,
+) -> None:
+    """Add typos and fillers to examples that the parser gets right, change their case and values, and list failures."""
+    from raf_core.analysis.stress import TESTS
+    from raf_workspace.audit import stress as stressing
+    from raf_workspace.runs.records import active_run, check_parses, get_run
+
+    if live and run:
+        raise RafError("--live and --run name two parsers. Give one of them.")
+    store = open_store()
+    tested = None if live else check_parses(get_run(store, run)) if run else active_run(store)
+    with progress() as on_progress:
+        results = stressing.stress(store, tested, on_progress)
+    lines = table(["Test", ">Tried", ">Failed"], [(each.test, each.n, len(each.failures)) for each in results])
+    for result in results:
+        lines += ["", f"{TESTS[result.test][0]}: {TESTS[result.test][1]}"] if result.failures else []
+        for failure in result.failures[:_FAILURES]:
+            text, frames = failure.changed.text, {"Expected": failure.changed.gold, "Parsed  ": failure.predicted}
+            lines += [
+                f"  {name} {write_frame(frame, text, all_words=True) if frame else '(declined)'}"
+                for name, frame in frames.items()
+            ]
+    emit([result.to_dict() for result in results], *lines)
+    tell(f"Tested {tested.title if tested else 'the live parser'}.")
+
+
 def _lines(findings: Sequence[Finding]) -> Iterator[str]:
     for rank, finding in enumerate(findings, 1):
         yield f"{rank}. {finding.kind} ({finding.score:.2f}): {finding.reason}"
-        if frame := finding.suggested_frame:
-            example = finding.examples[0]
+        if finding.guess:
+            example, name = finding.examples[0], "Suggested" if finding.fixes else "Parsed as"
             yield f"   Example {example.id} ({example.split})"
             yield f"   Given      {write_frame(example.gold, example.text, all_words=True)}"
-            yield f"   Suggested  {write_frame(frame, example.text, all_words=True)}"
-        else:
+            yield f"   {name}  {write_frame(finding.guess, example.text, all_words=True)}"
+        if not (finding.guess and finding.fixes):
             yield f"   {finding.suggestion}"

@@ -16,6 +16,7 @@ from raf_app.ui.components.text import h, percent
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_app.ui.session import current_store
 from raf_workspace.runs.records import active_run
+from raf_workspace.runs.standing import standing
 from raf_workspace.storage.store import Store
 
 _HERE = Path(__file__).parent
@@ -58,7 +59,8 @@ def _show(name: str) -> None:
 
 def _sidebar(store: Store) -> None:
     run = active_run(store)
-    score = f" · {percent(run.exact_match)} EM" if run and run.exact_match is not None else ""
+    exact_match = standing(store, run).exact_match if run else None
+    score = "" if exact_match is None else f" · {percent(exact_match)} EM"
     st.sidebar.html(
         f'<dl class="raf-place"><dt>Workspace</dt><dd title="{h(store.folder)}">{h(store.folder.name)}</dd>'
         f"<dt>Active run</dt><dd>{h(run.title + score) if run else 'None yet'}</dd></dl>"

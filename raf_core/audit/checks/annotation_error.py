@@ -1,116 +1,153 @@
 """Examples whose frame is probably wrong.
 
-No weights are set by hand. The check damages the user's own frames and fits a classifier to tell damaged frames
-from given ones. A given frame that it takes for damaged is a suspect.
+A fix that makes a right row wrong is the worst thing an audit can do. So a finding offers one only where the row is
+probably wrong and the repair probably right. Otherwise it asks.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from random import Random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from raf_core.audit.calibration import fit_detector
+from raf_core.analysis.scoring import text_key
 from raf_core.audit.differences import Difference, apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
-from raf_core.audit.noise import Noise
 from raf_core.audit.rows import Row
-from raf_core.audit.signals import Judge, Usage
+from raf_core.audit.signals import Origin, chances, measure
+from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import write_frame
-from raf_core.progress import OnProgress, Progress
-from raf_core.wording import listed, plural
+from raf_core.data.slots import SlotSpec
+from raf_core.knowledge.resolving import allows
+from raf_core.wording import listed, plural, quoted
 
 KIND = "annotation_error"
-THRESHOLD = 0.07
-"""Rows less likely than this to be wrong are not listed."""
+THRESHOLD = 0.2
+"""Rows less likely than this to be wrong are listed only on request."""
+_LIKELY = 0.65
 
-_DAMAGED = 8_000
-_MOST_PER_ROW = 8
 _CANDIDATES = 4
-_STAGE = "Looking for wrong annotations"
+_OTHER_CHANGE = 0.3  # A slip is one step from the truth, so each further step counts against a repair.
+_LISTED_VALUE = 0.1
+_OUTSIDE_LIST, _OUTSIDE_TYPE = 0.6, 0.05  # People say times and amounts in more ways than can be resolved.
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    """``share`` is the chance that ``frame`` is the right one, if the given one is wrong."""
+
+    example: Example
+    chance: float
+    frame: Frame
+    share: float
+    differences: tuple[Difference, ...]
+    refused: Frame | None = None
 
 
 def find(
-    rows: Sequence[Row], explained: Callable[[Row, Sequence[Difference], float], bool], on_progress: OnProgress
+    rows: Sequence[Row],
+    slots: Mapping[str, SlotSpec],
+    origins: Mapping[str | None, Origin],
+    explained: Callable[[Row, Sequence[Difference]], bool],
+    *,
+    threshold: float = THRESHOLD,
 ) -> Iterator[Finding]:
-    """``explained`` says that another finding already covers these differences of a row with this chance."""
-    usage = Usage(rows)
-    given, damaged, sources = measure(rows, usage, on_progress)
-    if not len(damaged):
-        return  # One intent and no slots: there is no other frame that a row could have.
-    chances, detector = fit_detector(given, damaged, sources)
-    suspects = np.flatnonzero(chances >= THRESHOLD).tolist()
-    for done, index in enumerate(suspects):
-        on_progress(Progress("Choosing suggestions", done, len(suspects)))
-        row, judge = rows[index], Judge(rows[index], usage)
-        repairs = _repairs(row)
-        if not repairs:
-            continue
-        doubts = detector(np.array([judge.signals(frame) for frame, _ in repairs]))
-        frame = repairs[int(np.argmax([weight for _, weight in repairs] * (1 - doubts)))][0]
-        differences = compare_frames(row.example.text, row.example.gold, frame)
-        if not explained(row, differences, chances[index]):
-            yield _finding(row, float(chances[index]), frame, differences, judge)
+    """``explained`` says that another finding already covers these differences of a row."""
+    doubts = chances(measure(rows), [origins.get(row.example.id) for row in rows]).tolist()
+    causes: defaultdict[Hashable, list[_Suspect]] = defaultdict(list)
+    for row, chance in zip(rows, doubts, strict=True):
+        refused = next((leaf for leaf in row.example.gold.leaves() if _is_refused(row, leaf, slots)), None)
+        if refused:
+            chance += (1 - chance) * (_OUTSIDE_LIST if slots[refused.label].closed else _OUTSIDE_TYPE)
+        suspect = _suspect(row, chance, refused, slots) if chance >= threshold else None
+        if suspect and suspect.chance >= threshold and not explained(row, suspect.differences):
+            causes[_cause(suspect)].append(suspect)
+    uses = Counter(_use(row.example.text, leaf) for row in rows for leaf in row.example.gold.leaves())
+    for suspects in causes.values():
+        yield _finding(sorted(suspects, key=lambda one: (-one.chance, one.example.text)), uses)
 
 
-def measure(rows: Sequence[Row], usage: Usage, on_progress: OnProgress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The signals of every given frame, those of some damaged frames, and the row that each of these came from."""
-    noise = Noise(rows)
-    draws = list(range(len(rows))) * min(_MOST_PER_ROW, -(-_DAMAGED // len(rows)))
-    copies: Mapping[int, int] = Counter(Random(0).sample(draws, min(len(draws), _DAMAGED)))
-    given, damaged, sources = [], [], []
-    for index, row in enumerate(rows):
-        if index % 100 == 0:
-            on_progress(Progress(_STAGE, index, len(rows)))
-        judge = Judge(row, usage)
-        given.append(np.array(judge.signals(row.example.gold), np.float32))
-        for frame in filter(None, [noise.damage(row) for _ in range(copies[index])]):
-            damaged.append(np.array(judge.signals(frame), np.float32))
-            sources.append(index)
-    return np.array(given), np.array(damaged), np.array(sources)
+def is_unlikely(finding: Finding) -> bool:
+    return finding.kind == KIND and finding.score < severity(THRESHOLD)
+
+
+def _is_refused(row: Row, leaf: Frame, slots: Mapping[str, SlotSpec]) -> bool:
+    """Whether the words are not among a closed slot's values, or not of a typed one's type."""
+    spec = slots.get(leaf.label)
+    is_strict = spec is not None and (spec.closed or spec.type != "text") and leaf.start != leaf.end
+    return is_strict and not allows(slots[leaf.label], leaf.text_in(row.example.text))
+
+
+def _is_listed(text: str, leaf: Frame | None, slots: Mapping[str, SlotSpec]) -> bool:
+    spec = slots.get(leaf.label) if leaf and leaf.is_leaf else None
+    return bool(leaf and spec and spec.type == "text" and allows(spec, leaf.text_in(text)))
+
+
+def _suspect(row: Row, chance: float, refused: Frame | None, slots: Mapping[str, SlotSpec]) -> _Suspect | None:
+    text, repairs = row.example.text, _repairs(row)
+    if not repairs:
+        return _Suspect(row.example, chance, row.example.gold, 0, (), refused) if refused else None
+    frame, weight = max(repairs, key=lambda repair: repair[1])
+    differences = compare_frames(text, row.example.gold, frame)
+    # The author's own list outweighs the parser, unless it also has the words for the other slot.
+    if all(_is_listed(text, each.given, slots) and not _is_listed(text, each.suggested, slots) for each in differences):
+        chance *= _LISTED_VALUE
+    share = weight / sum(weight for _, weight in repairs) if same_frame(text, frame, row.prediction.frame) else 0
+    return _Suspect(row.example, chance, frame, share, differences, refused)
 
 
 def _repairs(row: Row) -> list[tuple[Frame, float]]:
-    """The model's other readings, and the given frame with each single thing that they change, with weights."""
-    text, given = row.example.text, row.example.gold
-    repairs: list[tuple[Frame, float]] = []
-
-    def offer(frame: Frame, weight: float) -> None:
-        for index, (known, earlier) in enumerate(repairs):
-            if same_frame(text, frame, known):
-                repairs[index] = known, earlier + weight
-                return
-        repairs.append((frame, weight))
-
+    """The parser's other frames, with weights; failing those, the given one with the next likeliest intent."""
+    text, given, repairs = row.example.text, row.example.gold, []
     for candidate in row.prediction.candidates[:_CANDIDATES]:
-        if not (differences := compare_frames(text, given, candidate.frame)):
-            continue
-        # Editing the given frame keeps its inner spans, values and metadata, which a prediction lacks.
-        edited = apply_differences(text, given, differences)
-        whole = edited if edited and same_frame(text, edited, candidate.frame) else candidate.frame
-        offer(whole, candidate.probability * 0.3 ** (len(differences) - 1))
-        for difference in differences if len(differences) > 1 else ():
-            if partial := apply_differences(text, given, [difference]):
-                offer(partial, candidate.probability * 0.3 ** (len(differences) - 1))
-    return repairs
+        if differences := compare_frames(text, given, candidate.frame):
+            # Editing the given frame keeps its inner spans, values and metadata, which a prediction lacks.
+            edited = apply_differences(text, given, differences)
+            whole = edited if edited and same_frame(text, edited, candidate.frame) else candidate.frame
+            repairs.append((whole, candidate.probability * _OTHER_CHANGE ** (len(differences) - 1) + 1e-12))
+    rivals = sorted(row.intent_beliefs.keys() - {given.label}, key=lambda label: (-row.intent_beliefs[label], label))
+    return repairs or [(replace(given, label=label), 1.0) for label in rivals[:1]]
 
 
-def _finding(row: Row, chance: float, frame: Frame, differences: Sequence[Difference], judge: Judge) -> Finding:
-    example, first = row.example, differences[0]
+def _use(text: str, leaf: Frame) -> tuple[str, str]:
+    return leaf.label, leaf.text_in(text).casefold()
+
+
+def _cause(suspect: _Suspect) -> Hashable:
+    """The same for one change to the same words, be they a slot's or, for an intent, the whole utterance."""
+    text = suspect.example.text
+    changes = tuple(
+        tuple(node and (_use(text, node) if node.is_leaf else (node.scenario, text_key(text))) for node in nodes)
+        for nodes in ((each.given, each.suggested) for each in suspect.differences)
+    )
+    return changes, suspect.refused and _use(text, suspect.refused)
+
+
+def _finding(suspects: Sequence[_Suspect], uses: Counter[tuple[str, str]]) -> Finding:
+    first, examples = suspects[0], tuple(suspect.example for suspect in suspects)
+    example, differences = first.example, first.differences
     reason = listed([difference.description for difference in differences[:3]])
-    if len(differences) == 1 and first.suggested and first.suggested.is_leaf and (uses := judge.uses(first.suggested)):
-        reason += f", as in {plural(uses, 'other row')}"
+    new = differences[0].suggested if len(differences) == 1 else None
+    if new and new.is_leaf and (others := uses[_use(example.text, new)]):
+        reason += f", as in {plural(others, 'other row')}"
+    if first.refused:
+        refusal = f"{quoted(first.refused.text_in(example.text))} is not a value that {first.refused.label} allows"
+        reason = f"{refusal}; {reason}" if reason and first.share else refusal
+    reason += f". The same holds in {plural(len(suspects) - 1, 'more row')}" if suspects[1:] else ""
+    is_likely = all(suspect.chance * suspect.share >= _LIKELY for suspect in suspects)
+    fix = Fix("Accept the suggested frame", tuple(Edit(suspect.example, suspect.frame) for suspect in suspects))
     given = write_frame(example.gold, example.text)
     return Finding(
         KIND,
         finding_key(KIND, example.text, given, example.split, example.domain),
-        severity(chance),
+        severity(first.chance),
         f"{reason[0].upper()}{reason[1:]}.",
-        f"Change the frame to {write_frame(frame, example.text)}.",
-        (example,),
-        (Fix("Accept the suggested frame", (Edit(example, frame),)),),
+        f"Change the frame to {write_frame(first.frame, example.text)}."
+        if is_likely
+        else "Is the frame right? The parser is not sure enough of another to suggest it.",
+        examples,
+        (fix,) if is_likely else (),
         scenario=example.gold.scenario,
+        guess=first.frame if differences else None,
     )

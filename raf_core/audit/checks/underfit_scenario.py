@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from raf_core.analysis.gains import rows_to_halve
 from raf_core.audit.findings import Finding, Side, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.data.examples import Example, count_by_split
@@ -13,7 +14,7 @@ _FEW_TRAIN_ROWS = 5
 _ENOUGH_TRAIN_ROWS = 20
 _DESTINATIONS = 5
 # A row that the parser misses matters less than one that teaches it something false.
-_WEIGHT_OF_A_MISS = 0.1
+_WEIGHT_OF_A_MISS = 0.025
 
 
 def starved_intents(examples: Sequence[Example]) -> set[str]:
@@ -23,7 +24,7 @@ def starved_intents(examples: Sequence[Example]) -> set[str]:
     return {label for label, rows in held_out.items() if train[label] < _FEW_TRAIN_ROWS and rows > 2 * train[label] + 1}
 
 
-def find(rows: Sequence[Row], examples: Sequence[Example]) -> Iterator[Finding]:
+def find(rows: Sequence[Row], examples: Sequence[Example], slope: float) -> Iterator[Finding]:
     """``rows`` are those to judge by. An intent with hardly any train rows gets one finding for all its scenarios."""
     starved = starved_intents(examples)
 
@@ -42,7 +43,7 @@ def find(rows: Sequence[Row], examples: Sequence[Example]) -> Iterator[Finding]:
         # A well-fed scenario must lose most of its rows. A starved intent need only do worse than the others do.
         bar = usual if name in starved else 0.5
         if len(missed) >= 3 and len(missed) - bar * len(group) > (len(group) * bar * (1 - bar)) ** 0.5:
-            yield _finding(name, members[name], len(group), missed, starved=name in starved)
+            yield _finding(name, members[name], len(group), missed, slope, starved=name in starved)
 
 
 def _is_missed(row: Row) -> bool:
@@ -53,7 +54,9 @@ def _predicted(row: Row) -> str:
     return row.prediction.frame.scenario if row.prediction.frame else "no frame"
 
 
-def _finding(name: str, examples: Sequence[Example], judged: int, missed: Sequence[Row], *, starved: bool) -> Finding:
+def _finding(
+    name: str, examples: Sequence[Example], judged: int, missed: Sequence[Row], slope: float, *, starved: bool
+) -> Finding:
     destinations = defaultdict(list)
     for row in missed:
         destinations[_predicted(row)].append(row.example)
@@ -72,7 +75,8 @@ def _finding(name: str, examples: Sequence[Example], judged: int, missed: Sequen
         f"sending {len(ranked[0][1]):,} to {ranked[0][0]}{elsewhere}."
     )
     if train < _ENOUGH_TRAIN_ROWS:
-        advice = f"Add train examples until it has about {_ENOUGH_TRAIN_ROWS}, worded in different ways."
+        more = plural(rows_to_halve(train, slope), "train example")
+        advice = f"Add about {more}, worded in different ways. By the learning curve, that should halve its mistakes."
     elif 2 * len(ranked[0][1]) > len(missed):
         advice = f"Add examples that set it apart from {ranked[0][0]}, or merge the two if they mean the same."
     else:

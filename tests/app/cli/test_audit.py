@@ -1,13 +1,11 @@
-"""``raf audit`` on a workspace that has no run."""
+"""``raf audit``, ``raf explain`` and ``raf stress``, mostly on a workspace that has no run."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
 from raf_app.cli import main
 from raf_core.data.examples import make_example
-from raf_workspace.audit import running
 from raf_workspace.data.edits import add_examples
 from raf_workspace.runs.records import list_runs
 from raf_workspace.storage.store import Store
@@ -29,13 +27,11 @@ def audit(tmp_path, small_examples, capsys):
     return run
 
 
-def test_findings_come_worst_first_from_models_made_for_the_purpose(audit, tiny_encoder, monkeypatch):
-    options, small = running.quick_options, {"epochs": 20, "size": 48, "learning_rate": 0.01}
-    monkeypatch.setattr(running, "quick_options", lambda *given: replace(options(*given), settings=small))
+def test_findings_come_worst_first_with_no_run(audit, tiny_encoder):
     code, out, err = audit("--json", "--encoder", tiny_encoder)
     findings = json.loads(out)
     assert (code, list_runs(audit.store)) == (0, [])
-    assert "73 train rows out of fold and 18 held-out rows by a quick model" in err
+    assert "The live parser judged 91 examples" in err
     assert [each["score"] for each in findings] == sorted((each["score"] for each in findings), reverse=True)
     error = next(each for each in findings if each["kind"] == "annotation_error")
     assert [(row["id"], row["text"]) for row in error["examples"]] == [("91", WRONG_TEXT)]
@@ -44,6 +40,23 @@ def test_findings_come_worst_first_from_models_made_for_the_purpose(audit, tiny_
     out = audit("--encoder", tiny_encoder, "--split", "train", "--limit", 1)[1]
     assert out.startswith("1. annotation_error")
     assert out.endswith("Suggested  [IN:GET_WEATHER hey hey will it rain in [SL:LOCATION Oslo ] ]\n")
+    assert len(json.loads(audit("--json", "--encoder", tiny_encoder, "--limit", 50)[1])) == 50
+
+
+def test_explain_and_stress(raf, trained):
+    where = "--workspace", trained.folder
+    explained = raf("explain", "will it rain in Lima", "--limit", 3, "--json", *where).json
+    assert (explained["frame"]["label"], len(explained["reasons"])) == ("IN:GET_WEATHER", 3)
+    assert "rain" in explained["reasons"][0]["text"]
+    assert explained["runner_up"]["score"] < explained["score"]
+    assert "Runner-up: [IN:" in raf("explain", "will it rain in Lima", *where).out
+    assert "empty" in raf("explain", " ", *where, code=1).err
+
+    tested = raf("stress", "--json", *where)
+    assert "Tested Run 1" in tested.err
+    assert [sorted(test) for test in tested.json] == [["examples", "failed", "n", "test"]] * 5
+    assert all(len(test["examples"]) == test["failed"] <= test["n"] for test in tested.json)
+    assert "unseen_values" in raf("stress", "--live", *where).out
 
 
 def test_an_encoder_that_cannot_be_loaded_fails_its_checks_and_the_others_still_report(audit, tmp_path):

@@ -3,13 +3,11 @@
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
-from raf_workspace.data.edits import add_example
+from raf_workspace.data.edits import add_example, add_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, get_examples
 from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
-from raf_workspace.maps.embeddings import run_folder
-from raf_workspace.runs.records import get_run
-from raf_workspace.storage.derived import write_derived
+from raf_workspace.runs.records import get_run, list_runs
 from tests.app.ui.lasso import lasso, listed, places
 
 CALL = "[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"
@@ -19,14 +17,14 @@ ODD = '<b>x</b> <a href="y">z</a> &amp; $a$ %{x} #000001'
 def test_lasso_a_cluster_then_relabel_move_and_delete_it(serve, trained_store):
     store = trained_store
     draw_map(store, get_run(store))
-    app = serve(store.folder, "map")
+    app = serve(store.folder, "map", run=1).see("with that row left out")
     assert len(places(app, markers=True)) == 6
     calls = set(example_ids(store, ExampleFilter(scenario=CALL)))
     assert lasso(app, calls) == listed(app) == calls
 
     dialog = app.page.get_by_role("dialog")
     app.click("Relabel…").choose("Becomes", "PHONE", within=dialog).click("Relabel 15 examples", within=dialog)
-    app.see("Relabel IN:CALL as IN:PHONE in 15 examples").see("15 predicted wrong")
+    app.see("IN:CALL as IN:PHONE in 15 examples").see("predicted wrong")
     assert set(example_ids(store, ExampleFilter(label="IN:PHONE"))) == listed(app) == calls
     app.click("Undo", within=app.notice).see("Undone")
     assert count_examples(store, ExampleFilter(label="IN:PHONE")) == 0
@@ -35,21 +33,18 @@ def test_lasso_a_cluster_then_relabel_move_and_delete_it(serve, trained_store):
     app.main.get_by_role("button", name="Leave out").first.click()
     app.see("14 examples selected").idle()
     app.click("Move…").choose("To split", "test", within=dialog).click("Move 14 examples", within=dialog)
-    app.see("Move 14 examples to test").idle()
+    app.see("14 examples to test").idle()
     assert set(example_ids(store, ExampleFilter(split="test"))) == calls - {spared}
     app.click("Delete…").see("This changes 14 test rows").click("Delete 14 examples", within=dialog).see("76 examples")
     assert [example.id for example in get_examples(store, calls)] == [spared]
 
 
 def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, trained_store):
-    store, run = trained_store, get_run(trained_store)
+    store = trained_store
     odd = add_example(store, make_example(ODD, {"label": "IN:<i>odd</i>"}))
-    draw_map(store, run)
-    # A span-pointer run has no scenario vectors.
-    write_derived(run_folder(store, run) / "scenarios.npz", [], {"vectors": []})
+    draw_map(store, get_run(store))
     add_example(store, make_example("later", "[IN:CALL ]"))
-    app = serve(store.folder, "map").see("This run has no bank").see("This map lacks 1 example")
-    assert not places(app, markers=True)
+    app = serve(store.folder, "map", run=1).see("This map lacks 1 point").see("with that row left out")
 
     legend = app.main.locator(".raf-legend")
     legend.get_by_role("button", name="CALL").click()
@@ -80,10 +75,37 @@ def test_the_growth_view_and_the_errors_page(serve, trained_store):
 
     app.go("Errors").see("Run 1 has not been scored on 1 eval example")
     run_here(store, "evaluate", {"run": "1", "split": "eval"})
-    app.click("test").see("No test examples").click("eval").see("1 row: no train row has the scenario")
+    app.click("test").see("No test examples").click("eval").see("1 example: no train row has the scenario")
     rows = app.main.locator(".raf-row")
     app.main.get_by_role("link", name="SUNSET taken for GET_WEATHER").click()
     expect(rows).to_have_count(1)
     expect(rows).to_contain_text("Predicted")
     app.click("← All figures").click("Slot").main.get_by_role("link", name="CONTACT", exact=True).last.click()
     expect(rows).to_have_count(count_examples(store, ExampleFilter(split="eval", label="SL:CONTACT")))
+
+    app.click("Stress tests").click("Run the tests").see("Failures:").idle()
+    app.main.get_by_role("button", name="Pin").first.click()
+    app.see("The workspace has changed since these tests")
+    assert count_examples(store, ExampleFilter(pinned=True)) == 1
+
+
+def test_with_no_run_uncovered_traffic_becomes_a_scenario_and_slots_are_settled_on_their_map(serve, filled):
+    things = "parcel package delivery shipment letter order box goods".split()  # noqa: SIM905
+    add_examples(filled, [make_example(f"track my {thing} shipping status") for thing in things])
+    unmarked = [f"ring mum and {name}" for name in ("Ann", "Bob", "Cy", "Di", "Ed", "Flo")]
+    add_examples(filled, [make_example(text, f"[IN:CALL [SL:CONTACT {text[13:]} ] ]") for text in unmarked])
+    app = serve(filled.folder).see("on 18 eval examples").see("Label 8 utterances")
+    app.go("Map").see("No scenario covers these").idle()
+    app.main.locator(".leads").get_by_role("button", name="track").click()
+    app.fill("Intent", "track").click("Label 8 examples").see("IN:track", app.notice)
+    assert count_examples(filled, ExampleFilter(label="IN:track")) == 8
+    expect(app.main.locator(".leads")).to_have_count(0)
+
+    app.click("Slot space").see("Gold slot").idle().main.locator(".raf-legend").get_by_text(
+        "Unmarked", exact=True
+    ).click()
+    app.see("6 spans listed below").idle().main.get_by_role("button", name="Why?").first.click()
+    app.see("What you taught").page.keyboard.press("Escape")
+    app.idle().click("Select 6").click("Mark as…").choose("As", "SL:CONTACT").click("Change 6 examples")
+    assert count_examples(filled, ExampleFilter(scenario=CALL)) == 21
+    assert not list_runs(filled)

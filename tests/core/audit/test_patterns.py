@@ -79,11 +79,10 @@ def test_readings_that_the_model_tells_apart_are_no_ambiguity(disputed, believe)
     assert not run_audit(examples, [believe(example, example.gold) for example in examples]).findings
 
 
-def test_a_few_slips_are_errors_and_no_ambiguity(disputed):
+def test_a_few_slips_are_one_error_and_no_ambiguity(disputed):
     examples, predictions = disputed(*next(iter(PATTERNS.values())), many=80, few=4)
-    findings = run_audit(examples, predictions).findings
-    assert [finding.kind for finding in findings] == ["annotation_error"] * 4
-    assert {finding.examples[0] for finding in findings} == set(examples[80:])
+    (finding,) = (one for one in run_audit(examples, predictions).findings if one.kind != "underfit_scenario")
+    assert (finding.kind, set(finding.examples)) == ("annotation_error", set(examples[80:]))
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ import pytest
 
 from raf_core.audit import KINDS, Finding, run_audit
 from raf_core.audit.checks import slot_ambiguity
+from raf_core.audit.feedback import rerank
 from raf_core.data.frames import Frame
+from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
 
 NEED_A_MODEL = {"annotation_error", "slot_ambiguity", "underfit_scenario"}
@@ -29,6 +31,41 @@ def test_a_full_audit_accounts_for_every_check(data):
     assert report.is_complete
     assert {check.kind: check.findings for check in report.checks} == dict.fromkeys(KINDS, 0) | {"annotation_error": 1}
     assert report.findings[0].suggested_frame == data[1][5].frame
+
+
+def test_a_doubt_without_a_likely_repair_only_asks(data, believe):
+    examples, predictions = data
+    others = [replace(examples[5].gold, label=f"IN:{name}") for name in "ABC"]
+    predictions[5] = believe(examples[5], *others, shares=[0.4, 0.3, 0.3])
+    (finding,) = run_audit(examples, predictions).findings
+    assert (finding.fixes, finding.guess, finding.suggestion[:19]) == ((), others[0], "Is the frame right?")
+
+
+def test_one_slip_in_several_rows_is_one_finding_and_a_verdict_moves_those_like_it(data, row, believe):
+    examples, predictions = data
+    bare = [
+        row(f"[IN:GET_WEATHER {lead} rain in {city} ]") for lead, city in (("a", "Bern"), ("b", "Bern"), ("c", "Graz"))
+    ]
+    guesses = [believe(one, f"[IN:GET_WEATHER [SL:LOCATION {one.text[-4:]} ] ]") for one in bare]
+    findings = run_audit(examples[6:] + bare, predictions[6:] + guesses).findings
+    single, double = sorted(findings, key=lambda finding: len(finding.examples))
+    assert (set(double.examples), double.reason[-29:]) == (set(bare[:2]), "The same holds in 1 more row.")
+    (lower,), (higher,) = (rerank([single], [(double, held)]) for held in (False, True))
+    assert lower.score < single.score < higher.score
+
+
+def test_a_listed_value_is_trusted_and_one_outside_a_closed_list_doubted(data, row, believe):
+    examples, predictions = data[0][6:], data[1][6:]
+    odd = row("[IN:GET_WEATHER rain in [SL:LOCATION Hell ] ]")
+
+    def doubted(prediction, **spec):
+        phrases = {leaf.text_in(one.text): "" for one in examples for leaf in one.gold.leaves()} | spec.pop("also", {})
+        slots = {"SL:LOCATION": SlotSpec(phrases=phrases, **spec)}
+        return [one.reason for one in run_audit([*examples, odd], [*predictions, prediction], slots=slots).findings]
+
+    unmarked = believe(odd, "[IN:GET_WEATHER ]")
+    assert doubted(unmarked) and not doubted(unmarked, also={"Hell": "Hell"})
+    assert doubted(believe(odd, odd.gold), closed=True) == ["“Hell” is not a value that SL:LOCATION allows."]
 
 
 def test_checks_without_predictions_are_skipped_and_say_why(data):

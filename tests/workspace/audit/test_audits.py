@@ -1,69 +1,86 @@
-"""The audit with real models: who judges which rows, and what is done only once."""
-
-from dataclasses import replace
+"""The audit, the advice and the stress tests, on the live parser."""
 
 import pytest
 
 from raf_core.data.examples import make_example
-from raf_core.inference.engine import predict
-from raf_core.recipes.quick import folds
-from raf_workspace.audit import evidence, kept
-from raf_workspace.audit.records import last_audit
+from raf_workspace.advice import next_steps, read_outlook
+from raf_workspace.audit import decisions
+from raf_workspace.audit.held_out import update_guesses
+from raf_workspace.audit.reasons import explain_held_out
 from raf_workspace.audit.running import audit
-from raf_workspace.data.edits import add_examples, update_examples
+from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts, stress
+from raf_workspace.data.edits import add_examples, delete_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
-from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.parsing import run_engine
-from raf_workspace.runs.records import get_run
+from raf_workspace.errors import Conflict, WorkspaceError
+from raf_workspace.evaluation.scoring import evaluate_live
+from raf_workspace.status import status
 from tests.faults import WRONG_TEXT, plant_error
 
 
-def test_it_finds_a_planted_error_and_trains_again_only_when_train_rows_change(trained, monkeypatch):
-    trainings, cross_validate = [], folds.cross_validate
-    monkeypatch.setattr(folds, "cross_validate", lambda *given: trainings.append(1) or cross_validate(*given))
+def test_it_finds_a_planted_error_and_makes_up_a_number_that_is_asked_for(trained):
     wrong = plant_error(trained)
     report = audit(trained)
     first = next(finding for finding in report.findings if finding.kind == "annotation_error")
-    assert (first.examples[0].id, first.suggested_frame.label) == (wrong.id, "IN:GET_WEATHER")
-    assert report.is_complete
-    assert last_audit(trained).method == "Judged 73 train rows out of fold and 18 held-out rows by Run 1."
-    assert evidence.out_of_fold_frames(trained)[WRONG_TEXT][0].label == "IN:GET_WEATHER"
+    assert (first.examples[0].id, first.suggested_frame.label, report.is_complete) == (wrong.id, "IN:GET_WEATHER", True)
+    explanation = explain_held_out(trained, WRONG_TEXT)
+    assert explanation.prediction.frame == first.guess
+    assert explanation.best and wrong.id not in {reason.id for reason in (*explanation.best, *explanation.against)}
 
-    assert audit(trained) == report
-    assert len(trainings) == 1
-
-    # A run is no judge of a row that it trained on, nor of a domain that it never saw.
-    update_examples(trained, [replace(list_examples(trained, ExampleFilter(split="train"))[0], split="test")])
-    splits = {"stop": "train", "stop it": "train", "stop that": "eval"}
-    add_examples(trained, [make_example(text, "[IN:STOP ]", split=to, domain="new") for text, to in splits.items()])
-    assert audit(trained).is_complete
-    assert len(trainings) == 2
-    assert "18 held-out rows by Run 1 and 2 held-out rows by a quick model" in last_audit(trained).method
+    decisions.dismiss(trained, first)
+    assert len(report.findings) < 10 <= len(audit(trained, at_least=10, split="eval").findings)
+    assert len(audit(trained, at_least=40).findings) in (40, 41)
 
 
-def test_too_few_train_rows_skip_the_checks_that_need_a_model(store, small_examples):
+def test_an_accepted_draft_is_doubted_more_than_a_typed_frame(trained):
+    def score():
+        return next(one.score for one in audit(trained, at_least=90).findings if one.examples[0].text == WRONG_TEXT)
+
+    wrong = plant_error(trained)
+    typed = score()
+    delete_examples(trained, [wrong.id])
+    add_examples(trained, [wrong], origin="accepted", draft_confidence=0.4)
+    assert score() > typed
+
+
+def test_an_empty_workspace_is_refused_and_a_small_one_skips_the_checks_that_need_a_parser(store, small_examples):
     with pytest.raises(WorkspaceError, match="no annotated examples"):
         audit(store)
-    add_examples(store, [replace(row, split="eval") for row in small_examples[5:]] + small_examples[3:5])
-    notes = {check.note for check in audit(store).checks if check.status != "ran"}
-    assert notes == {"It needs at least 20 annotated train examples. Add more, then audit again."}
+    add_examples(store, small_examples[3:6])
+    assert {check.note[:31] for check in audit(store).checks if check.status != "ran"} == {
+        "It needs at least 20 annotated "
+    }
 
 
-def test_kept_predictions_come_back_the_same_and_only_for_their_content(trained, tmp_path):
-    rows, path = list_examples(trained)[::9], tmp_path / "kept.npz"
-    predictions = predict(run_engine(trained, get_run(trained)), rows, evidence=True)
-    predictions[0] = replace(predictions[0], candidates=(), ranking=None, oracle=None, evidence=None)
-    kept.write_predictions(path, "this", predictions)
+def test_the_steps_come_by_gain_for_each_action_and_the_figure_is_that_of_an_evaluation(trained):
+    rare = [make_example(f"{lead} will it rain in Oslo", "[IN:RARE ]", split="eval") for lead in "abcde"]
+    add_examples(
+        trained, [*rare, make_example("sunset", "[IN:RARE ]"), *(make_example(f"ring {n}") for n in range(12))]
+    )
+    outlook = read_outlook(trained, update_guesses(trained))
+    assert outlook.exact_match == pytest.approx(evaluate_live(trained).scores.exact_match)
+    steps = next_steps(trained, status(trained), outlook)
+    assert [step.title for step in steps[:2]] == ["run the audit", "describe IN:RARE"]
+    work = {step.kind: step.work for step in reversed(steps) if step.work}
+    assert (work["write"].subject, work["write"].have, len(work["label"].ids)) == ("IN:RARE", 1, 10)
+    rates = [step.work.gain / step.work.actions for step in steps if step.work]
+    assert rates == sorted(rates, reverse=True)
 
-    def fields(thing):
-        return {
-            name: value.tolist()
-            if hasattr(value, "tolist")
-            else fields(value)
-            if value and name == "evidence"
-            else value
-            for name, value in vars(thing).items()
-        }
+    delete_examples(trained, list_examples(trained, ExampleFilter(split="eval")))
+    assert read_outlook(trained, update_guesses(trained)).caption == "on 73 train examples, each left out"
 
-    assert list(map(fields, kept.read_predictions(path, "this"))) == list(map(fields, predictions))
-    assert kept.read_predictions(path, "that") is None
+
+def test_a_stress_failure_becomes_a_pin_in_its_own_split(trained):
+    results = stress(trained, None)
+    kept, is_current = last_stress(trained, None)
+    assert ([one.to_dict() for one in kept], is_current) == ([one.to_dict() for one in results], True)
+    failure = next(failure for result in results for failure in result.failures)
+    keep_failure(trained, failure, pin=True)
+    (pinned,) = list_examples(trained, ExampleFilter(pinned=True))
+    assert (pinned.text, pinned.frame, pinned.split) == (
+        failure.changed.text,
+        failure.changed.frame,
+        failure.changed.split,
+    )
+    assert (saved_texts(trained, [failure]), last_stress(trained, None)[1]) == ({pinned.text}, False)
+    with pytest.raises(Conflict):
+        keep_failure(trained, failure, pin=False)

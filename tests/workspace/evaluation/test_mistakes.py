@@ -6,7 +6,14 @@ from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_core.inference.predictions import Candidate, Prediction
 from raf_workspace.data.edits import add_example
-from raf_workspace.evaluation.mistakes import count_causes, count_slips, read_cases, select_cases
+from raf_workspace.evaluation.mistakes import (
+    count_causes,
+    count_confusions,
+    count_slips,
+    rates_by,
+    read_mistakes,
+    select_cases,
+)
 from raf_workspace.runs.predictions import save_predictions
 from raf_workspace.runs.records import get_run
 
@@ -27,7 +34,7 @@ def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
         candidates = (Candidate(read_frame(predicted, text), 0, 1),) if predicted else ()
         save_predictions(trained, "1", [example], [Prediction(text, candidates, index / 10, np.zeros(1))])
     run = get_run(trained)
-    cases = read_cases(trained, run, "test")
+    cases = read_mistakes(trained, run, "test").cases
     assert [case.cause for case in cases] == ["bank", "retrieval", "retrieval", "filling", "right"]
     assert count_causes(cases) == {"right": 5, "filling": 3, "retrieval": 3, "bank": 4}
     slips = dict(count_slips(cases))
@@ -40,6 +47,10 @@ def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
     assert all(count_causes(select_cases(cases, slip=slip)).total() == rows for slip, rows in slips.items())
     assert select_cases(cases, label="SL:LOCATION") == cases[1:]
     assert select_cases(cases, scenario="[IN:GET_WEATHER [SL:LOCATION ] ]", predicted="none") == [cases[1]]
+    assert [n for _, n in count_confusions(cases)] == [4, 2, 1]
+    ((slot, rate),) = rates_by([case.outcome for case in cases], "slot")
+    assert (slot, rate.n, rate.exact) == ("SL:LOCATION", 11, 5)
+    assert not read_mistakes(trained, run, "test", ["weather"]).cases
 
     without_bank = replace(run, options=replace(run.options, recipe="span-pointer"))
-    assert count_causes(read_cases(trained, without_bank, "test"))["retrieval"] == 7
+    assert count_causes(read_mistakes(trained, without_bank, "test").cases)["retrieval"] == 7

@@ -1,24 +1,32 @@
-"""Maps of a real run: what is on them, when they are drawn again, and changing what is lassoed."""
+"""Maps of the live parser and of a run: what is on them, when they are drawn again, and changing what is lassoed."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from raf_core.analysis.projection import extend
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
 from raf_core.inference.engine import predict
-from raf_workspace.data.edits import add_example, delete_examples, update_examples
+from raf_core.recipes.live.curves import growing_order
+from raf_workspace.audit.held_out import stored_guesses, update_guesses
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.running import run_here
-from raf_workspace.maps import drawing, embeddings, growth
-from raf_workspace.maps.drawing import Scope, draw_if_quick, draw_map, open_map
-from raf_workspace.maps.points import filter_points
-from raf_workspace.maps.regrouping import as_predicted, moved, relabelled
+from raf_workspace.maps import drawing, growth, scopes
+from raf_workspace.maps.drawing import draw_map, is_quick
+from raf_workspace.maps.embeddings import space_folder
+from raf_workspace.maps.points import NO_SLOT, Cluster, filter_points
+from raf_workspace.maps.regrouping import as_intent, as_predicted, moved, relabelled, remarked
+from raf_workspace.maps.scopes import EVERYTHING, Scope
 from raf_workspace.runs.parsing import run_engine
 from raf_workspace.runs.records import get_run, list_runs
+from raf_workspace.storage.history import undo
+from tests.faults import plant_error
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"
 
@@ -29,98 +37,133 @@ def run(trained):
     return get_run(trained)
 
 
-def forbid(monkeypatch, module, name):
-    monkeypatch.setattr(module, name, lambda *_, **__: pytest.fail(f"{name} was called"))
+def open_map(store, run=None, scope=EVERYTHING):
+    return drawing.open_map(store, run, scope, update_guesses(store))
 
 
-def test_a_map_has_every_example_with_the_runs_own_prediction_and_markers_by_their_utterances(trained, run):
+def test_a_runs_map_has_its_own_parses_of_held_out_rows_and_markers_by_their_utterances(trained, run):
     atlas = open_map(trained, run)
     assert [point.example for point in atlas.points] == list_examples(trained)
-    predictions = predict(run_engine(trained, run), [point.example.text for point in atlas.points])
-    assert [point.predicted for point in atlas.points] == [prediction.frame for prediction in predictions]
+    held_out = filter_points(atlas.points, split="eval")
+    predictions = predict(run_engine(trained, run), [point.example.text for point in held_out])
+    assert [point.predicted for point in held_out] == [prediction.frame for prediction in predictions]
     markers = atlas.markers([*atlas.bank, "[IN:NOT_IN_THE_BANK ]"])
     assert [marker.examples for marker in markers] == [15] * 6
     for marker in markers:
         nearest = min(atlas.points, key=lambda point: (point.x - marker.x) ** 2 + (point.y - marker.y) ** 2)
-        assert nearest.example.gold.scenario == marker.scenario
+        assert nearest.scenario == marker.scenario
 
     point = atlas.points[0]
     others, cosines = zip(*atlas.nearest(point, 5), strict=True)
     assert point not in others
-    assert {other.example.gold.scenario for other in others} == {point.example.gold.scenario}
+    assert {other.scenario for other in others} == {point.scenario}
     assert list(cosines) == sorted(cosines, reverse=True)
 
 
-def test_only_new_texts_call_for_the_model_or_a_new_layout(trained, run, monkeypatch):
-    first, second, *_ = open_map(trained, run).points
-    update_examples(trained, relabelled([first.example], first.example.gold.label, "IN:OTHER"))
-    delete_examples(trained, [second.id])
-    with monkeypatch.context() as patch:
-        forbid(patch, embeddings, "run_engine")
-        forbid(patch, drawing, "project")
+def test_a_wrong_train_row_is_coloured_by_a_parser_that_never_saw_it(trained):
+    wrong = plant_error(trained)
+    for run in (None, get_run(trained)):
         draw_map(trained, run)
-    atlas = open_map(trained, run)
-    (fixed,) = atlas.points_of([first.id, second.id])
-    assert (fixed.x, fixed.y, fixed.outcome, atlas.missing) == (first.x, first.y, "retrieval", 0)
-
-    add_example(trained, make_example("will it rain in Bergen", "[IN:GET_WEATHER [SL:LOCATION Bergen ] ]"))
-    assert open_map(trained, run).missing == 1
-    read = []
-    monkeypatch.setattr(embeddings, "predict", lambda engine, texts, **_: read.extend(texts) or predict(engine, texts))
-    draw_map(trained, run)
-    assert (read, len(open_map(trained, run).points)) == (["will it rain in Bergen"], 90)
+        (point,) = open_map(trained, run).points_of([wrong.id])
+        assert (point.outcome, point.predicted.label) == ("retrieval", "IN:GET_WEATHER")
+    assert stored_guesses(trained).stamp == update_guesses(trained).stamp
 
 
-def test_a_scenarios_space_needs_no_model_once_the_run_has_read_its_utterances(trained, monkeypatch):
+def test_points_keep_their_places_across_edits_and_undos(trained):
+    def places():
+        draw_map(trained)
+        return {point.id: (point.x, point.y) for point in open_map(trained).points}
+
+    before, (first, second, *_) = places(), list_examples(trained)
+    update_examples(trained, relabelled([first], first.gold.label, "IN:OTHER"))
+    deletion = delete_examples(trained, [second.id])
+    new = add_example(trained, make_example("will it rain in Bergen"))
+    assert (open_map(trained).missing, places().keys() - before.keys()) == (1, {new.id})
+    undo(trained, deletion.id)
+    assert places().items() > before.items()
+    (point,) = open_map(trained).points_of([new.id])
+    assert (point.outcome, point.judged, open_map(trained).fitted_in) == ("unknown", True, 1)
+    draw_map(trained, afresh=True)
+    assert not open_map(trained).fitted_in
+
+
+def test_new_points_like_nothing_on_the_map_go_beside_it():
+    random = np.random.default_rng(0)
+    vectors = np.eye(8)[[0] * 20 + [1] * 20 + [0] + [2] * 8] + random.normal(0, 0.02, (49, 8))
+    old = np.repeat([[0, 0], [30, 0]], 20, axis=0) + random.normal(size=(40, 2))
+    positions = extend(vectors, old)
+    assert (positions[:40] == old).all()
+    assert positions[40, 0] < 5 < old[:, 0].max() < positions[41:, 0].min()
+
+
+def test_the_slot_space_shows_words_marked_both_ways_and_can_settle_them(trained):
+    sources = [f"[IN:CALL {lead} ring [SL:CONTACT mum ] ]" for lead in "abcdefghijkl"]
+    sources[::2] = [source.replace("[SL:CONTACT mum ]", "mum") for source in sources[::2]]
+    add_examples(trained, [make_example(*read_annotated(source), domain="calls") for source in sources])
+    scope = Scope("calls", spans=True)
+    draw_map(trained, None, scope)
+    atlas = open_map(trained, None, scope)
+    assert [(point.words, point.slot_in(point.example.frame)) for point in atlas.points] == [
+        ("mum", NO_SLOT),
+        ("mum", "SL:CONTACT"),
+    ] * 6
+    assert [pair[:2] for pair in atlas.overlaps] == [("SL:CONTACT", NO_SLOT)]
+    assert [len(remarked(atlas.points, slot)) for slot in ("SL:CONTACT", None, "SL:WHO")] == [6, 6, 12]
+    update_examples(trained, remarked(atlas.points, "SL:CONTACT"))
+    assert (open_map(trained, None, scope).missing, open_map(trained, None, scope).overlaps) == (0, [])
+
+
+def test_a_cluster_is_uncovered_if_unlabelled_and_unfamiliar_and_can_become_a_scenario(trained, run):
+    labelled = open_map(trained, run).points[:6]
+    strange = [replace(point, example=replace(point.example, frame=None), familiarity=0.01) for point in labelled]
+    familiar = [replace(point, familiarity=0.6) for point in strange]
+    assert [Cluster("", points).uncovered for points in (strange, familiar, [*strange, *labelled])] == [1, 0, 0]
+    changed = as_intent([point.example for point in (strange[0], labelled[1])], "IN:NEW")
+    assert [(row.id, row.gold.scenario) for row in changed] == [(strange[0].id, "[IN:NEW ]")]
+
+
+def test_a_runs_scenario_space_needs_no_model_once_its_whole_map_is_drawn(trained, monkeypatch):
     run, guest = get_run(trained), list_examples(trained, ExampleFilter(domain="errands"))[0]
-    scope = Scope(scenario=RAIN, also=(guest.id,))
-    draw_if_quick(trained, run, scope)
-    assert (open_map(trained, run, scope).points, open_map(trained, run, scope).missing) == ((), 16)
+    scope = Scope(scenarios=(RAIN,), also=(guest.id,))
+    assert (open_map(trained, run, scope).missing, is_quick(trained, run, scope, 16)) == (16, False)
     draw_map(trained, run)
-    forbid(monkeypatch, embeddings, "run_engine")
-    draw_if_quick(trained, run, scope)
-    scenarios = [point.example.gold.scenario for point in open_map(trained, run, scope).points]
-    assert scenarios == [RAIN] * 15 + [guest.gold.scenario]
-
-
-def test_out_of_fold_frames_stand_in_on_train_rows_only(trained, run):
-    frames = {example.text: (None, 0.5) for example in list_examples(trained)}
-    for point in open_map(trained, run, out_of_fold=frames).points:
-        assert point.out_of_fold == (point.predicted is None) == (point.example.split == "train")
+    monkeypatch.delattr(drawing, "embed")
+    assert is_quick(trained, run, scope, 16)
+    draw_map(trained, run, scope)
+    assert [point.scenario for point in open_map(trained, run, scope).points] == [RAIN] * 15 + [guest.gold.scenario]
 
 
 def test_a_large_scope_is_sampled_and_a_deletion_barely_changes_the_sample(trained, monkeypatch):
-    monkeypatch.setattr(drawing, "MAX_POINTS", 30)
+    for module in (scopes, drawing):
+        monkeypatch.setattr(module, "MAX_EXAMPLES", 30)
     add_scenarios(trained, ["[IN:UNUSED ]"], "weather")
-    draw_map(trained, get_run(trained))
-    atlas = open_map(trained, get_run(trained))
-    assert (len(atlas.points), atlas.total, atlas.missing, atlas.unused) == (30, 90, 0, ("[IN:UNUSED ]",))
+    draw_map(trained)
+    atlas = open_map(trained)
+    assert (len(atlas.points), atlas.sampled_from, atlas.missing, atlas.unused) == (30, 90, 0, ("[IN:UNUSED ]",))
     delete_examples(trained, [atlas.points[0].id])
-    assert [point.id for point in open_map(trained, get_run(trained)).points] == [
-        point.id for point in atlas.points[1:]
-    ]
+    assert [point.id for point in open_map(trained).points] == [point.id for point in atlas.points[1:]]
 
 
-@pytest.mark.parametrize("pattern", ["layout-*", "embeddings-*", "scenarios.*"])
-def test_a_damaged_file_is_made_again(trained, run, pattern):
-    (path,) = embeddings.run_folder(trained, run).glob(pattern)
-    path.write_bytes(path.read_bytes()[:200])
+def test_a_damaged_file_is_made_again(trained, run):
+    update_guesses(trained)
+    for path in (*space_folder(trained, run).iterdir(), trained.derived / "guesses.npz"):
+        path.write_bytes(path.read_bytes()[:200])
     assert open_map(trained, run).points == ()
     draw_map(trained, run)
-    assert len(open_map(trained, run).points) == 90
+    assert [point.judged for point in open_map(trained, run).points] == [True] * 90
 
 
 def test_the_job_clears_away_the_maps_of_deleted_runs_and_refuses_an_empty_scope(trained):
     (old := trained.derived / "maps" / "7-gone").mkdir(parents=True)
-    assert run_here(trained, "map", {"run": "1", "domain": "weather"}).result == {"utterances": 45}
+    assert run_here(trained, "map", {"run": "1", "domain": "weather"}).result == {"points": 45}
     assert not old.exists()
-    with pytest.raises(WorkspaceError, match="no annotated examples"):
-        run_here(trained, "map", {"run": "1", "domain": "nowhere"})
+    with pytest.raises(WorkspaceError, match="nothing to map"):
+        run_here(trained, "map", {"domain": "nowhere"})
 
 
 def test_filters_combine(trained, run):
     points = open_map(trained, run).points
-    matches = filter_points(points, search="RAIN  oslo", splits=["train"], label="SL:LOCATION")
+    matches = filter_points(points, search="RAIN  oslo", split="train", label="SL:LOCATION")
     wanted = [point for point in points if "rain in Oslo" in point.example.text and point.example.split == "train"]
     assert matches == wanted != []
     wrong = replace(points[0], predicted=None)
@@ -153,12 +196,12 @@ def test_relabelling_unmarking_and_moving(trained, run):
 
 
 def test_every_prefix_of_the_growing_order_has_each_scenario_in_its_share(small_examples):
-    order = growth.growing_order(small_examples)
+    order = growing_order(small_examples)
     assert sorted(example.text for example in order) == sorted(example.text for example in small_examples)
     assert len({example.gold.scenario for example in order[:6]}) == 6
 
 
-def test_growth_trains_on_more_and_more_once_and_adds_no_run(trained, monkeypatch):
+def test_growth_fits_on_more_and_more_and_needs_neither_a_run_nor_eval_rows(trained):
     run_here(trained, "growth", {"domain": "weather"})
     measured = growth.open_growth(trained, "weather")
     assert [step.train_rows for step in measured.steps] == [2, 5, 14, 36]
@@ -169,11 +212,8 @@ def test_growth_trains_on_more_and_more_once_and_adds_no_run(trained, monkeypatc
 
     delete_examples(trained, list_examples(trained, ExampleFilter(domain="errands", split="eval")))
     assert growth.growth_edits(trained, measured) == 1
-    forbid(monkeypatch, growth, "train_and_predict")
-    run_here(trained, "growth", {"domain": "weather"})
-    assert growth.growth_edits(trained, growth.open_growth(trained, "weather")) == 0
-    with pytest.raises(WorkspaceError, match="Hold some out"):
-        run_here(trained, "growth", {"domain": "errands"})
+    run_here(trained, "growth", {"domain": "errands"})
+    assert growth.open_growth(trained, "errands").eval_rows == 0
 
 
 def test_cancelled_growth_leaves_nothing_behind(trained):
@@ -183,4 +223,3 @@ def test_cancelled_growth_leaves_nothing_behind(trained):
     with pytest.raises(Cancelled):
         run_here(trained, "growth", {"domain": None}, cancel)
     assert growth.open_growth(trained) is None
-    assert not list((trained.folder / "tmp").iterdir())

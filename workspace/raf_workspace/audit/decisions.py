@@ -15,8 +15,9 @@ from raf_core.audit import Finding, Fix, Plan, plan_fix
 from raf_core.wording import plural, quoted
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import StoredExample, get_examples, read_examples
-from raf_workspace.data.labels import rename_label
+from raf_workspace.data.labels import rename_in
 from raf_workspace.errors import NotFound, StaleEdit
+from raf_workspace.storage.editor import Editor
 from raf_workspace.storage.history import Change, undo
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.store import Store
@@ -80,21 +81,23 @@ def preview(store: Store, fix: Fix) -> Plan:
 
 def accept(store: Store, finding: Finding, fix: Fix) -> Change | None:
     """Apply one of the finding's fixes, as one change. Rows that were edited in a clashing way are left alone."""
-    if fix.rename:
-        # The label also lives in authored scenarios and descriptions, which are no part of the fix's edits.
-        change = rename_label(store, *fix.rename, merge=True)
-        with store.write() as db:
-            _record(db, finding, "accepted", int(change.id) if change else None)
-        return change
     with editing(store, "") as edit:
-        plan = plan_fix(fix, {str(row.id): row for row in read_examples(edit.db, [number(id) for id in _ids(fix)])})
-        if not plan.changed and not plan.deleted:
-            raise StaleEdit("This finding's examples have changed since the audit, so nothing was done. Audit again.")
-        edit.update(plan.changed)
-        edit.delete(plan.deleted)
-        edit.summary = _summary(finding, fix, plan)
+        if fix.rename:
+            # The label also lives in authored scenarios and descriptions, which are no part of the fix's edits.
+            rename_in(edit, *fix.rename, merge=True)
+        else:
+            _apply(edit, finding, fix)
         _record(edit.db, finding, "accepted", edit.revision)
     return edit.change
+
+
+def _apply(edit: Editor, finding: Finding, fix: Fix) -> None:
+    plan = plan_fix(fix, {str(row.id): row for row in read_examples(edit.db, [number(id) for id in _ids(fix)])})
+    if not plan.changed and not plan.deleted:
+        raise StaleEdit("This finding's examples have changed since the audit, so nothing was done. Audit again.")
+    edit.update(plan.changed)
+    edit.delete(plan.deleted)
+    edit.summary = _summary(finding, fix, plan)
 
 
 def correct(store: Store, finding: Finding, example: StoredExample) -> Change | None:

@@ -6,16 +6,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from raf_core.audit import Finding, Report, plan_fix
+from raf_core.audit.feedback import rerank
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_workspace.audit.decisions import Decision, list_decisions
 from raf_workspace.audit.records import Audit, last_audit, stored_findings
 from raf_workspace.data.examples import get_examples
+from raf_workspace.storage import tables
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import past
+
+_LEARNED_FROM = 300  # of the latest decisions
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,25 @@ def open_review(store: Store) -> Review:
         if decision.undone_at and decision.undone_at > audit.revision_for(decision.key.partition(":")[0]):
             findings.setdefault(decision.key, decision.finding)
     states = _decided(audit, findings, standing)
-    undecided = [finding for finding in findings.values() if finding.key not in states]
+    verdicts = [
+        (one.finding, one.change_id is not None)
+        for one in standing[:_LEARNED_FROM]
+        if one.key.startswith("annotation_error")
+    ]
+    undecided = rerank((finding for finding in findings.values() if finding.key not in states), verdicts)
+    findings |= {finding.key: finding for finding in undecided}
     today = _edited_since(store, audit.revision, undecided)
     items = [
         Item(finding, states[key]) if key in states else _aged(finding, today) for key, finding in findings.items()
     ]
     return Review(audit, tuple(sorted(items, key=lambda item: (-item.finding.score, item.finding.key))), standing)
+
+
+def decisions_stamp(store: Store) -> tuple[int, float | None]:
+    """Changes with every decision, including those that change no example."""
+    with store.read() as db:
+        count, latest = db.execute(select(func.count(), func.max(tables.decisions.c.created_at))).one()
+    return count, latest
 
 
 def open_report(store: Store, split: str | None = None) -> Report:
@@ -107,12 +123,12 @@ def _decided(audit: Audit, findings: Mapping[str, Finding], standing: Sequence[D
         elif int(decision.change_id) <= audit.revision:
             for example in decision.finding.examples:
                 overruled.setdefault(example.id, []).append(example)
-    # A run that is older than a fix will propose to reverse it, but a person has already weighed that frame.
+    # The parser may propose to reverse a fix, but a person has already weighed that frame.
     for finding in findings.values():
         if finding.kind == "annotation_error":
             for before in overruled.get(finding.examples[0].id, ()):
                 if before.text == finding.examples[0].text and same_frame(
-                    before.text, before.frame, finding.suggested_frame
+                    before.text, before.frame, finding.guess or finding.suggested_frame
                 ):
                     states.setdefault(finding.key, "dismissed")
     return states
@@ -122,7 +138,11 @@ def _edited_since(store: Store, revision: int, findings: Iterable[Finding]) -> d
     """Today's row, or None, for each of these findings' examples that was written or deleted after a revision."""
     with store.read() as db:
         touched = set(
-            db.scalars(select(past.c.key).where(past.c.until > revision, past.c.kind.concat("") == "example"))
+            db.scalars(
+                select(tables.past.c.key).where(
+                    tables.past.c.until > revision, tables.past.c.kind.concat("") == "example"
+                )
+            )
         )
     ids = touched and touched & {str(example.id) for finding in findings for example in finding.examples}
     return dict.fromkeys(ids) | {str(example.id): example for example in get_examples(store, ids)}

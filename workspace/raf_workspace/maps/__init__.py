@@ -1,1 +1,1 @@
-"""Maps of a run's space: its embeddings of utterances, their layouts, and how they grow with data."""
+"""Maps of a parser's space: what is on them, where each point lies, and how they grow with data."""

@@ -1,157 +1,164 @@
 """Drawing maps, and opening those that are drawn.
 
-A layout is kept by run and scope, and holds places for texts. It is joined to today's examples when it is
-opened, so a corrected frame changes its point's colour at once, and only new texts call for a new layout.
+A layout is kept by parser and scope, and holds places for words. It is joined to today's examples when it is
+opened, so a corrected frame changes its point's colour at once. New words are fitted in, and move no other point.
 """
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raf_core.analysis.projection import project
+from raf_core.analysis.clusters import density_clusters
+from raf_core.analysis.projection import extend, project
 from raf_core.data.frames import Frame
 from raf_core.progress import OnProgress, ignore_progress
-from raf_workspace.data.examples import ExampleFilter, StoredExample, example_ids, get_examples
+from raf_workspace.audit.held_out import Guesses
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, list_jobs, submit
-from raf_workspace.maps.embeddings import (
-    embed_texts,
-    forget_deleted_runs,
-    known_embeddings,
-    run_folder,
-    scenario_vectors,
-)
+from raf_workspace.maps.embeddings import Embedding, embed, forget_other_spaces, space_folder
 from raf_workspace.maps.points import Map, Point
+from raf_workspace.maps.scopes import EVERYTHING, MAX_EXAMPLES, Scope, Spot, find_spots, scope_ids
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.derived import digest, read_derived, write_derived
 from raf_workspace.storage.store import Store
 
-MAX_POINTS = 20_000
-"""A scope with more examples than this is sampled."""
-
-_QUICK_POINTS = 1_000  # laid out in a second or two
+_QUICK_POINTS = 400  # read and laid out in a second or two
 
 
-@dataclass(frozen=True)
-class Scope:
-    """The annotated examples of a domain, of a gold scenario, or all of them; and ``also`` those with these ids."""
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """Everything is by a spot's key. ``fitted_in`` counts the points that came after the picture was laid out."""
 
-    domain: str | None = None
-    scenario: str | None = None
-    also: tuple[str, ...] = ()
-
-
-EVERYTHING = Scope()
-
-
-def draw_map(store: Store, run: Run, scope: Scope = EVERYTHING, on_progress: OnProgress = ignore_progress) -> int:
-    """Lay out the scope's utterances, unless each has a place already. Returns how many there are."""
-    texts = sorted({example.text for example in _examples(store, scope)[0]})
-    if not texts:
-        raise WorkspaceError("There are no annotated examples to map here. Add some, or choose another domain.")
-    embeddings = embed_texts(store, run, texts, on_progress)
-    if not _places(store, run, scope).keys() >= set(texts):
-        positions = project(np.stack([embeddings[text].vector for text in texts]), on_progress=on_progress)
-        write_derived(_layout_path(store, run, scope), texts, {"positions": positions})
-    _layout_path(store, run, scope).touch()  # Its embeddings may have been made again, so its stamp must change.
-    return len(texts)
+    embeddings: Mapping[str, Embedding] = field(default_factory=dict)
+    places: Mapping[str, list[float]] = field(default_factory=dict)
+    clusters: Mapping[str, int] = field(default_factory=dict)
+    bank: Mapping[str, np.ndarray] = field(default_factory=dict)
+    fitted_in: int = 0
 
 
-def draw_if_quick(store: Store, run: Run, scope: Scope) -> None:
-    """Draw a small map whose utterances the run has already read, which takes no model and so needs no job."""
-    if len(_ids(store, scope)) <= _QUICK_POINTS and scenario_vectors(store, run) is not None:
-        texts = {example.text for example in _examples(store, scope)[0]}
-        if texts and len(known_embeddings(store, run, texts)) == len(texts):
-            draw_map(store, run, scope)
-
-
-def open_map(
+def draw_map(
     store: Store,
-    run: Run,
+    run: Run | None = None,
     scope: Scope = EVERYTHING,
-    out_of_fold: Mapping[str, tuple[Frame | None, float]] | None = None,
-) -> Map:
+    on_progress: OnProgress = ignore_progress,
+    *,
+    afresh: bool = False,
+) -> int:
+    """Give each of the scope's points a place, in a run's space or the live parser's. Returns how many there are."""
+    spots = {spot.key: spot for spot in find_spots(store, scope)}
+    if not spots:
+        raise WorkspaceError("There is nothing to map here. Add some examples, or choose another domain.")
+    old = _read(store, run, scope)
+    if old.places.keys() >= spots.keys() and not afresh:
+        return len(spots)
+    embeddings, bank = _embed(store, run, old if old.places else _read(store, run, EVERYTHING), spots, on_progress)
+    new = sorted(spots.keys() - old.places.keys())
+    # Points that have gone keep their places too, for an undo to bring them back to.
+    keys, fitted_in = [*old.places, *new], old.fitted_in + len(new)
+    if afresh or 2 * fitted_in > len(keys):
+        keys, fitted_in = sorted(spots), 0
+    vectors = np.stack([embeddings[key].vector for key in keys])
+    if fitted_in:
+        positions = extend(vectors, np.array(list(old.places.values()), np.float32))
+    else:
+        positions = project(vectors, on_progress=on_progress)
+    record = {"keys": keys, "frames": [embeddings[key].frame for key in keys], "bank": [*bank], "fitted_in": fitted_in}
+    arrays = {"positions": positions, "clusters": density_clusters(positions), "vectors": vectors.astype(np.float16)}
+    write_derived(_path(store, run, scope), record, arrays | {"bank": np.array([*bank.values()])})
+    return len(spots)
+
+
+def is_quick(store: Store, run: Run | None, scope: Scope, missing: int) -> bool:
+    """Whether a page can wait for this many points to be drawn. It cannot wait for a run's model to load."""
+    if missing > _QUICK_POINTS or len(scope_ids(store, scope)) > 10 * _QUICK_POINTS:
+        return False
+    if run is None:
+        return True
+    known = _read(store, run, scope).places or _read(store, run, EVERYTHING).places
+    return all(spot.key in known for spot in find_spots(store, scope))
+
+
+def open_map(store: Store, run: Run | None, scope: Scope, guesses: Guesses) -> Map:
     """Today's examples on the scope's layout. The map has no points if it was never drawn.
 
-    ``out_of_fold`` gives frames and confidences by text, to stand for the run's own on train rows.
+    The live parser's ``guesses`` also stand for a run's own on train rows, which the run has memorised.
     """
-    places, bank = _places(store, run, scope), scenario_vectors(store, run)
-    if not places or bank is None:
-        total = len(_ids(store, scope))
-        return Map((), np.zeros((0, 0)), {}, total, min(total, MAX_POINTS))
-    examples, total = _examples(store, scope)
-    embeddings = known_embeddings(store, run, places)
-    points = []
-    for example in examples:
-        if embedding := embeddings.get(example.text):
-            other = out_of_fold.get(example.text) if out_of_fold and example.split == "train" else None
-            frame, confidence = other or (embedding.frame, embedding.confidence)
-            points.append(Point(example, *places[example.text], frame, confidence, other is not None))
-    vectors = np.array([embeddings[point.example.text].vector for point in points])
-    fewest = () if scope.scenario or scope.also else find_scenarios(store, domain=scope.domain, order="fewest").items
-    unused = tuple(info.scenario for info in fewest if not info.examples)
-    return Map(tuple(points), vectors, bank, total, len(examples) - len(points), unused)
+    layout, spots, points = _read(store, run, scope), find_spots(store, scope), []
+    placed = [spot for spot in spots if spot.key in layout.places]
+    for spot in placed:
+        guess, written = guesses.of(spot.example), layout.embeddings[spot.key].frame
+        frame = guess.frame if guess else None
+        if by_run := bool(run and not (spot.example.frame and spot.example.split == "train")):
+            frame = Frame.from_dict(written) if written else None
+        x, y = layout.places[spot.key]
+        cluster, familiarity = layout.clusters[spot.key], guess.familiarity if guess else None
+        points.append(Point(spot.example, x, y, frame, by_run or bool(guess), cluster, familiarity, spot.span))
+    fewest = find_scenarios(store, domain=scope.domain, order="fewest").items if scope == Scope(scope.domain) else ()
+    return Map(
+        tuple(points),
+        np.array([layout.embeddings[spot.key].vector for spot in placed], np.float32),
+        layout.bank,
+        missing=len(spots) - len(placed),
+        sampled_from=total if (total := len(scope_ids(store, scope))) > MAX_EXAMPLES else None,
+        fitted_in=layout.fitted_in,
+        unused=tuple(info.scenario for info in fewest if not info.examples),
+    )
 
 
-def layout_stamp(store: Store, run: Run, scope: Scope) -> tuple[str, int]:
-    """Changes whenever the scope is laid out again: a key for those who keep a map in memory."""
-    path = _layout_path(store, run, scope)
+def layout_stamp(store: Store, run: Run | None, scope: Scope) -> tuple[str, int]:
+    """Changes whenever the scope is drawn: a key for those who keep a map in memory."""
+    path = _path(store, run, scope)
     return str(path), path.stat().st_mtime_ns if path.exists() else 0
 
 
-def queue_map(store: Store, run: Run, scope: Scope = EVERYTHING) -> Job:
-    return submit(store, "map", _params(run, scope))
+def queue_map(store: Store, run: Run | None, scope: Scope = EVERYTHING, afresh: bool = False) -> Job:
+    return submit(store, "map", _params(run, scope) | {"afresh": afresh})
 
 
-def latest_map_job(store: Store, run: Run, scope: Scope = EVERYTHING) -> Job | None:
-    return next((job for job in list_jobs(store, kind="map", limit=50) if job.params == _params(run, scope)), None)
+def latest_map_job(store: Store, run: Run | None, scope: Scope = EVERYTHING) -> Job | None:
+    wanted = _params(run, scope).items()
+    return next((job for job in list_jobs(store, kind="map", limit=50) if job.params.items() >= wanted), None)
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    scope = Scope(job.params.get("domain"), job.params.get("scenario"), tuple(job.params.get("also", ())))
-    forget_deleted_runs(store)
-    return {"utterances": draw_map(store, get_run(store, job.params["run"]), scope, on_progress)}
+    asked = job.params.get
+    scope = Scope(asked("domain"), tuple(asked("scenarios", ())), tuple(asked("also", ())), asked("spans", False))
+    run = get_run(store, asked("run")) if asked("run") else None
+    forget_other_spaces(store)
+    return {"points": draw_map(store, run, scope, on_progress, afresh=asked("afresh", False))}
 
 
-def _params(run: Run, scope: Scope) -> dict[str, Any]:
-    fields = asdict(scope) | {"also": list(scope.also)}
-    return {"run": run.id} | {name: value for name, value in fields.items() if value}
+def _params(run: Run | None, scope: Scope) -> dict[str, Any]:
+    return asdict(scope) | {"run": run and run.id, "scenarios": list(scope.scenarios), "also": list(scope.also)}
 
 
-def _ids(store: Store, scope: Scope) -> list[str]:
-    # A scope of ids alone is just those examples.
-    whole = scope.domain or scope.scenario or not scope.also
-    ids = (
-        example_ids(store, ExampleFilter(domain=scope.domain, scenario=scope.scenario, labelled=True)) if whole else []
-    )
-    also = example_ids(store, ExampleFilter(ids=scope.also, labelled=True)) if scope.also else []
-    return list(dict.fromkeys([*ids, *also]))
+def _embed(
+    store: Store, run: Run | None, known: _Layout, spots: Mapping[str, Spot], on_progress: OnProgress
+) -> tuple[dict[str, Embedding], Mapping[str, np.ndarray]]:
+    new = [spot for key, spot in spots.items() if key not in known.embeddings]
+    fresh, bank = embed(store, run, new, on_progress) if new else ([], known.bank)
+    return {**known.embeddings, **{spot.key: one for spot, one in zip(new, fresh, strict=True)}}, bank
 
 
-def _examples(store: Store, scope: Scope) -> tuple[list[StoredExample], int]:
-    """The scope's examples, or a sample of them that edits barely change; and how many the scope has."""
-    ids, also = _ids(store, scope), set(scope.also)
-    if len(ids) <= MAX_POINTS:
-        return list(get_examples(store, ids)), len(ids)
-    sample = heapq.nsmallest(MAX_POINTS, ids, key=lambda id: (id not in also, digest(id)))
-    return list(get_examples(store, sample)), len(ids)
+def _path(store: Store, run: Run | None, scope: Scope) -> Path:
+    return space_folder(store, run) / f"map-{digest(asdict(scope))}.npz"
 
 
-def _layout_path(store: Store, run: Run, scope: Scope) -> Path:
-    return run_folder(store, run) / f"layout-{digest(asdict(scope))}.npz"
-
-
-def _places(store: Store, run: Run, scope: Scope) -> dict[str, tuple[float, float]]:
-    layout = read_derived(_layout_path(store, run, scope))
-    return (
-        {text: (x, y) for text, (x, y) in zip(layout[0], layout[1]["positions"].tolist(), strict=True)}
-        if layout
-        else {}
+def _read(store: Store, run: Run | None, scope: Scope) -> _Layout:
+    if (stored := read_derived(_path(store, run, scope))) is None:
+        return _Layout()
+    record, arrays = stored
+    embeddings = map(Embedding, arrays["vectors"], record["frames"])
+    return _Layout(
+        dict(zip(record["keys"], embeddings, strict=True)),
+        dict(zip(record["keys"], arrays["positions"].tolist(), strict=True)),
+        dict(zip(record["keys"], arrays["clusters"].tolist(), strict=True)),
+        dict(zip(record["bank"], arrays["bank"], strict=True)),
+        record["fitted_in"],
     )

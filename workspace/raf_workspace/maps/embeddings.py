@@ -1,88 +1,72 @@
-"""What a run makes of each utterance, kept by text. A run never changes, so nothing here ever expires."""
+"""The vectors that maps are drawn from: a run's, or the live parser's, which no edit changes."""
 
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from raf_core.analysis.projection import unit
-from raf_core.data.frames import Frame
+from raf_core.data.words import word_range
 from raf_core.inference.engine import predict
 from raf_core.progress import OnProgress, Progress
+from raf_workspace.live.parser import live_encoder, live_engine
+from raf_workspace.maps.scopes import Spot
 from raf_workspace.runs.parsing import run_engine
 from raf_workspace.runs.records import Run, list_runs
-from raf_workspace.storage.derived import digest, read_derived, write_derived
+from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
-_SHARD = 5_000  # utterances in a file; a cancelled job keeps the files that it finished
+_CHUNK = 256
+_SPAN_WIDTH = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """An utterance's unit vector, and the run's frame for it."""
+    """A point's unit vector and, from a run, the JSON form of its frame for the utterance."""
 
     vector: np.ndarray
-    confidence: float
-    written_frame: Any
-
-    @cached_property
-    def frame(self) -> Frame | None:
-        return Frame.from_dict(self.written_frame) if self.written_frame else None
+    frame: object = None
 
 
-def run_folder(store: Store, run: Run) -> Path:
+def space_folder(store: Store, run: Run | None) -> Path:
+    """Where the maps of a run, or of the live parser, are kept."""
     # A restored backup can bring back an id with other weights, but never a folder's name.
-    return store.derived / "maps" / run.folder.name
+    return store.derived / "maps" / (run.folder.name if run else f"live-{digest(live_encoder(store))}")
 
 
-def known_embeddings(store: Store, run: Run, texts: Iterable[str]) -> dict[str, Embedding]:
-    """The embeddings of those of these texts that the run has already read. This needs no model."""
-    wanted, known = set(texts), {}
-    for path in sorted(run_folder(store, run).glob("embeddings-*.npz")):
-        rows, arrays = read_derived(path) or ([], {})
-        for index, (text, confidence, frame) in enumerate(rows):
-            if text in wanted:
-                known[text] = Embedding(arrays["vectors"][index].astype(np.float32), confidence, frame)
-    return known
-
-
-def embed_texts(store: Store, run: Run, texts: Iterable[str], on_progress: OnProgress) -> dict[str, Embedding]:
-    """The embeddings of all these texts, parsing only those that are new to the run."""
-    texts = sorted(set(texts))
-    folder, known = run_folder(store, run), known_embeddings(store, run, texts)
-    new = [text for text in texts if text not in known]
-    if not new and scenario_vectors(store, run) is not None:
-        return known
-    on_progress(Progress("Loading the run"))
-    engine = run_engine(store, run)
-    for first in range(0, len(new), _SHARD):
-
-        def report(progress: Progress, first: int = first) -> None:
-            on_progress(Progress("Reading utterances", first + progress.done, len(new)))
-
-        predictions = predict(engine, new[first : first + _SHARD], on_progress=report)
-        rows = [[each.text, float(each.confidence), each.frame and each.frame.to_dict()] for each in predictions]
-        vectors = unit(np.stack([each.vector for each in predictions])).astype(np.float16)
-        write_derived(folder / f"embeddings-{digest(rows)}.npz", rows, {"vectors": vectors})
+def embed(
+    store: Store, run: Run | None, spots: Sequence[Spot], on_progress: OnProgress
+) -> tuple[list[Embedding], dict[str, np.ndarray]]:
+    """Each spot's embedding, and the unit vector of each scenario in the parser's bank, if it has those."""
+    on_progress(Progress("Loading the parser"))
+    if spots[0].span:
+        return list(map(Embedding, _span_vectors(store, spots, on_progress))), {}
+    engine = run_engine(store, run) if run else live_engine(store, on_progress)
+    predictions = predict(engine, [spot.example.text for spot in spots], on_progress=on_progress)
+    frames = (run and one.frame and one.frame.to_dict() for one in predictions)
+    embeddings = list(map(Embedding, unit(np.stack([one.vector for one in predictions])), frames))
     bank = engine.scenario_vectors()
-    scenarios, bank = ((), np.zeros((0, 0))) if bank is None else (engine.bank.scenarios, bank)
-    write_derived(folder / "scenarios.npz", scenarios, {"vectors": unit(bank)})
-    return known_embeddings(store, run, texts)
+    return embeddings, {} if bank is None else dict(zip(engine.bank.scenarios, unit(bank), strict=True))
 
 
-def scenario_vectors(store: Store, run: Run) -> dict[str, np.ndarray] | None:
-    """The unit vector of each scenario in the run's bank; empty without a bank, and None before ``embed_texts``."""
-    stored = read_derived(run_folder(store, run) / "scenarios.npz")
-    return dict(zip(stored[0], stored[1]["vectors"], strict=True)) if stored else None
+def _span_vectors(store: Store, spots: Sequence[Spot], on_progress: OnProgress) -> Iterator[np.ndarray]:
+    """The mean of the vectors by which the live parser tells a span's words from others."""
+    engine = live_engine(store, on_progress)
+    for first in range(0, len(spots), _CHUNK):
+        on_progress(Progress("Reading the slots' words", first, len(spots)))
+        chunk = spots[first : first + _CHUNK]
+        read = zip(chunk, engine.word_vectors([spot.example.text for spot in chunk]), strict=True)
+        spans = np.stack([each[slice(*word_range(words, *spot.span or (0, 0)))].sum(0) for spot, (words, each) in read])
+        # A random projection keeps cosines, in a tenth of the room.
+        yield from unit(spans @ np.random.default_rng(0).standard_normal((spans.shape[1], _SPAN_WIDTH)))
 
 
-def forget_deleted_runs(store: Store) -> None:
+def forget_other_spaces(store: Store) -> None:
+    """Delete the maps of deleted runs, and of encoders that the live parser no longer uses."""
     folders = list((store.derived / "maps").glob("*"))  # Listed first, so that a run born meanwhile keeps its own.
-    for folder in set(folders) - {run_folder(store, run) for run in list_runs(store)}:
+    for folder in set(folders) - {space_folder(store, run) for run in [None, *list_runs(store)]}:
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,26 +1,26 @@
-"""The same utterances under models trained on more and more of the data, with the learning curve."""
+"""The same utterances under the live parser fitted on more and more of the data, with the learning curve."""
 
 from __future__ import annotations
 
-import random
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from raf_core.analysis.projection import project
-from raf_core.analysis.scoring import score
-from raf_core.data.bank import example_values
-from raf_core.data.examples import Example
+from raf_core.analysis.scoring import Yardstick, score
 from raf_core.data.frames import same_frame
-from raf_core.progress import OnProgress
+from raf_core.inference.predictions import Prediction
+from raf_core.neural.exported import onnx_encoder
+from raf_core.progress import OnProgress, Progress
+from raf_core.recipes.live.curves import growing_order, learn_part
+from raf_core.recipes.live.engine import learn
+from raf_workspace.data.bank import read_bank
+from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs.queue import Job, list_jobs, scratch_folder, submit
-from raf_workspace.runs.scratch_models import quick_options, request_digest, train_and_predict, within
-from raf_workspace.runs.training import training_request
+from raf_workspace.jobs.queue import Job, list_jobs, submit
+from raf_workspace.live.parser import live_encoder
 from raf_workspace.storage.derived import digest, read_derived, write_derived
 from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.store import Store
@@ -45,7 +45,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Growth:
-    """``texts`` and ``scenarios`` (gold) describe the drawn utterances. ``revision`` is the data that it saw."""
+    """``texts`` and ``scenarios`` (gold) describe the drawn utterances. ``revision`` is the data that it saw.
+
+    With no ``eval_rows``, the scores are on the drawn train rows, each left out.
+    """
 
     steps: tuple[Step, ...]
     ids: list[str]
@@ -53,51 +56,48 @@ class Growth:
     scenarios: list[str]
     eval_rows: int
     revision: int
-    content: str
 
 
-def growing_order(examples: Sequence[Example], seed: int = 0) -> list[Example]:
-    """The rows, shuffled so that every prefix has each scenario in about its share of the whole."""
-    chance, groups = random.Random(seed), defaultdict(list)
-    for example in chance.sample(list(examples), len(examples)):
-        groups[example.gold.scenario].append(example)
-    places = [((rank + chance.random()) / len(rows), row) for rows in groups.values() for rank, row in enumerate(rows)]
-    return [row for _, row in sorted(places, key=lambda place: place[0])]
-
-
-def _grow(store: Store, domain: str | None, scratch: Path, on_progress: OnProgress) -> Growth:
-    """Train a quick model on each share of today's train rows, unless that was already done with the same data."""
+def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
     revision = store.revision()
-    request = training_request(store, replace(quick_options(store), domain=domain), revision)
-    if len(request.train) < _FEWEST_ROWS:
+    rows = [row for row in examples_at(store, revision, splits=("train", "eval"), domain=domain) if row.frame]
+    train, held_out = (growing_order([row for row in rows if row.split == split]) for split in ("train", "eval"))
+    if len(train) < _FEWEST_ROWS:
         raise WorkspaceError(f"A learning curve needs at least {_FEWEST_ROWS} train examples. Add some more.")
-    if not request.eval:
-        raise WorkspaceError("A learning curve is measured on eval rows, and there are none. Hold some out first.")
-    content, before = request_digest(request), open_growth(store, domain)
-    if before and before.content == content:
-        return _save(store, domain, replace(before, revision=revision))
-
-    order, scored = growing_order(request.train), growing_order(request.eval)[:_SCORED]
+    bank = read_bank(store, domain and (domain,), snapshot=(revision, train))
+    whole = learn(
+        train, bank, onnx_encoder(live_encoder(store), store.cache, on_progress=on_progress), None, on_progress
+    )
+    train = growing_order(whole.fit.rows)  # All of them, or as many as the live parser can hold.
     # Where eval rows are too few for a picture, the train rows that join last fill it up.
-    rows = scored + order[::-1][: max(0, _DRAWN - len(scored))]
-    drawn = rows[:_DRAWN]
+    parsed = held_out[:_SCORED] + train[::-1][: max(0, _DRAWN - len(held_out))]
+    scored, drawn = held_out[:_SCORED] or parsed, parsed[:_DRAWN]
     steps: list[Step] = []
     positions = None
     # The largest goes first, and each smaller one's picture starts from the last, so that clusters keep their sides.
-    for number, share in enumerate(reversed(SHARES), 1):
-        report = within(f"Model {number} of {len(SHARES)}", on_progress)
-        part = order[: max(1, round(share * len(order)))]
-        bank = replace(request.bank, values=example_values(part))
-        predictions = train_and_predict(replace(request, train=part, bank=bank), rows, scratch, report)
-        scores = score(scored, predictions[: len(scored)])
-        positions = project(
-            np.stack([each.vector for each in predictions[:_DRAWN]]), start=positions, on_progress=report
-        )
+    for done, share in enumerate(reversed(SHARES)):
+
+        def report(_: Progress, done: int = done) -> None:
+            on_progress(Progress("Fitting on parts of the rows", done, len(SHARES)))
+
+        part = train[: max(1, round(share * len(train)))]
+        predictions = (whole if share == 1 else learn_part(whole, part)).held_out(parsed, report)
+        scores = score(scored, predictions[: len(scored)], by=Yardstick(bank))
+        positions = project(np.stack(list(map(_beliefs, predictions[:_DRAWN]))), start=positions, on_progress=report)
         right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(drawn, predictions, strict=False)]
         steps.insert(0, Step(len(part), scores.exact_match or 0, scores.scenario_match or 0, positions.tolist(), right))
     ids, texts = [str(row.id) for row in drawn], [row.text for row in drawn]
     scenarios = [row.gold.scenario for row in drawn]
-    return _save(store, domain, Growth(tuple(steps), ids, texts, scenarios, len(scored), revision, content))
+    growth = Growth(tuple(steps), ids, texts, scenarios, len(held_out[:_SCORED]), revision)
+    write_derived(_path(store, domain), asdict(growth))
+    return growth
+
+
+def _beliefs(prediction: Prediction) -> np.ndarray:
+    """The utterance by the intents and slots that the parser sees in it, since its frozen vector never changes."""
+    assert prediction.evidence is not None
+    seen = prediction.evidence.intent_probabilities, prediction.evidence.tag_probabilities[:, 1::2].max(axis=0)
+    return np.concatenate([*seen, prediction.vector / 2])
 
 
 def open_growth(store: Store, domain: str | None = None) -> Growth | None:
@@ -122,14 +122,9 @@ def latest_growth_job(store: Store, domain: str | None = None) -> Job | None:
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    growth = _grow(store, job.params.get("domain"), scratch_folder(store, job.id), on_progress)
+    growth = _grow(store, job.params.get("domain"), on_progress)
     return {"exact_match": [step.exact_match for step in growth.steps]}
 
 
-def _save(store: Store, domain: str | None, growth: Growth) -> Growth:
-    write_derived(_path(store, domain), asdict(growth))
-    return growth
-
-
 def _path(store: Store, domain: str | None) -> Path:
-    return store.derived / "growth" / f"{digest(domain)}.npz"
+    return store.derived / "growth" / f"live-{digest(domain)}.npz"

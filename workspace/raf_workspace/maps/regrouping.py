@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from raf_core.audit.differences import Difference, apply_differences
 from raf_core.data.editing import carry_over
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame, check_label, extent, fit_frame, relabel
@@ -20,7 +21,7 @@ def relabelled(examples: Iterable[StoredExample], old: str, new: str | None) -> 
     if new is not None and check_label(new)[:3] != old[:3]:
         raise FrameError(f"{old} cannot become {new}: an intent is replaced by an intent, and a slot by a slot.")
     changed = []
-    for example in examples:
+    for example in (example for example in examples if example.frame):
         frame = relabel(example.gold, {old: new}) if new else _without(example.gold, old)
         if frame != example.frame:
             changed.append(replace(example, frame=fit_frame(example.text, frame)))
@@ -28,12 +29,32 @@ def relabelled(examples: Iterable[StoredExample], old: str, new: str | None) -> 
 
 
 def as_predicted(points: Iterable[Point]) -> list[StoredExample]:
-    """The examples whose prediction differs, with the predicted frame."""
-    return [
-        replace(point.example, frame=carry_over(point.example.gold, point.predicted))
+    """The examples that are unlabelled or whose prediction differs, with the predicted frame."""
+    changed = {
+        point.example.id: replace(point.example, frame=carry_over(point.example.frame or guess, guess))
         for point in points
-        if point.predicted and point.outcome != "right"
-    ]
+        if (guess := point.predicted) and point.outcome != "right"
+    }
+    return list(changed.values())
+
+
+def remarked(points: Iterable[Point], slot: str | None) -> list[StoredExample]:
+    """The examples with just these spans marked as ``slot``, or unmarked for None."""
+    changed: dict[str | None, StoredExample] = {}
+    for point in points:
+        example = changed.get(point.example.id, point.example)
+        old = next((leaf for leaf in example.gold.leaves() if (leaf.start, leaf.end) == point.span), None)
+        new = Frame(slot, (), *point.span) if slot and point.span else None
+        if (old and old.label) != slot:
+            difference = Difference("wrong_slot" if old and new else "extra_slot" if old else "missing_slot", old, new)
+            if frame := apply_differences(example.text, example.gold, [difference]):
+                changed[example.id] = replace(example, frame=frame)
+    return list(changed.values())
+
+
+def as_intent(examples: Iterable[StoredExample], intent: str) -> list[StoredExample]:
+    """The unlabelled ones among these examples, as the scenario that has only this intent."""
+    return [replace(example, frame=Frame(check_label(intent))) for example in examples if example.frame is None]
 
 
 def moved(

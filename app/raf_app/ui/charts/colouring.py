@@ -7,16 +7,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from raf_app.ui.components.frames import label_name, scenario_name
-from raf_workspace.maps.points import Point
+from raf_app.ui.theme import INK
+from raf_workspace.maps.points import NO_SLOT, UNLABELLED, Map, Point
 
 COLOURINGS = {
     "gold": "Gold scenario",
     "predicted": "Predicted scenario",
     "outcome": "Right or wrong",
     "intent": "Gold intent",
+    "cluster": "Cluster",
     "split": "Split",
     "domain": "Domain",
 }
+SPAN_COLOURINGS = {"slot": "Gold slot", "predicted_slot": "Predicted slot", "outcome": "Right or wrong"}
 # Brighter than the labels' palette, which must also work as text, and ordered so that the first few differ most.
 COLOURS = (
     "#3b82f6", "#f97316", "#16a34a", "#e11d48", "#9333ea", "#eab308", "#06b6d4", "#ec4899", "#92400e", "#84cc16",
@@ -24,11 +27,16 @@ COLOURS = (
 )  # fmt: skip
 SYMBOLS = ("circle", "square")
 GREY = "#c3c7d4"
-NO_FRAME = "No frame"
+NO_FRAME, NOT_PARSED, ELSEWHERE = "No frame", "Not parsed yet", "Other examples"
+# These keys mean the lack of something, and so never take one of the colours.
+_FIXED = {UNLABELLED: (INK, "circle-open"), NO_SLOT: (INK, "x")} | dict.fromkeys(
+    (NOT_PARSED, ELSEWHERE), (GREY, "circle")
+)
 OUTCOMES = {
     "right": ("Right", "#8fd0b0"),
     "retrieval": ("Wrong scenario", "#dc2626"),
     "filling": ("Right scenario, wrong span", "#f59e0b"),
+    "unknown": ("Unlabelled, or not parsed yet", GREY),
 }
 
 
@@ -43,15 +51,20 @@ class Group:
     symbol: str = "circle"
 
 
-def colour_keys(points: Sequence[Point], colouring: str) -> list[str]:
-    """Each point's value under one of ``COLOURINGS``."""
+def colour_keys(atlas: Map, points: Sequence[Point], colouring: str) -> list[str]:
+    """Each point's value under one of ``COLOURINGS`` or ``SPAN_COLOURINGS``."""
     read = {
-        "gold": lambda point: point.example.gold.scenario,
-        "predicted": lambda point: point.predicted.scenario if point.predicted else NO_FRAME,
+        "gold": lambda point: point.scenario,
+        "predicted": lambda point: (
+            (point.predicted.scenario if point.predicted else NO_FRAME) if point.judged else NOT_PARSED
+        ),
         "outcome": lambda point: point.outcome,
-        "intent": lambda point: point.example.gold.label,
-        "split": lambda point: point.example.split,
+        "intent": lambda point: point.example.frame.label if point.example.frame else UNLABELLED,
+        "cluster": lambda point: atlas.clusters[point.cluster].name if point.cluster in atlas.clusters else ELSEWHERE,
+        "split": lambda point: point.example.split if point.example.frame else UNLABELLED,
         "domain": lambda point: point.example.domain,
+        "slot": lambda point: point.slot_in(point.example.frame),
+        "predicted_slot": lambda point: point.slot_in(point.predicted) if point.judged else NOT_PARSED,
     }[colouring]
     return [read(point) for point in points]
 
@@ -69,13 +82,13 @@ def make_groups(keys: Sequence[str], colouring: str, picked: Collection[str] = (
         return [Group(key, name, rows[key], colour) for key, (name, colour) in OUTCOMES.items() if key in rows]
     ranked = sorted(rows, key=lambda key: (-len(rows[key]), key))
     styles = [(colour, symbol) for symbol in SYMBOLS for colour in COLOURS]
-    style = dict(zip(ranked, styles, strict=False))
+    style = dict(zip((key for key in ranked if key not in _FIXED), styles, strict=False)) | _FIXED
     spare = [each for each in styles if each not in {style.get(key) for key in picked}]
     style |= zip((key for key in ranked if key in picked and key not in style), spare, strict=False)
     return [Group(key, _name(key, colouring), rows[key], *style.get(key, (GREY, "circle"))) for key in ranked]
 
 
 def _name(key: str, colouring: str) -> str:
-    if colouring in ("gold", "predicted") and key != NO_FRAME:
+    if colouring in ("gold", "predicted") and key.startswith("["):
         return scenario_name(key)
-    return label_name(key) if colouring == "intent" else key
+    return label_name(key) if colouring in ("intent", "slot", "predicted_slot") and key[2:3] == ":" else key

@@ -1,4 +1,4 @@
-"""A map as a figure. Each point carries its example's id, and each marker its scenario, as ``customdata``."""
+"""A map as a figure. Each point carries its id, and each marker its scenario, as ``customdata``."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ import numpy as np
 import plotly.graph_objects as go
 
 from raf_app.ui.charts.colouring import GREY, NO_FRAME, Group
-from raf_app.ui.components.frames import label_name, scenario_name
-from raf_app.ui.theme import INK, LINE
-from raf_workspace.maps.points import Marker, Point
+from raf_app.ui.components.frames import scenario_name
+from raf_app.ui.theme import BAD, INK, LINE
+from raf_workspace.maps.points import Cluster, Marker, Point
 
 HEIGHT = 540
 HOVER: dict[str, Any] = {"bgcolor": "white", "bordercolor": LINE, "font": {"color": INK, "size": 13}, "align": "left"}
 _SVG_POINTS = 2_500  # beyond this, WebGL
-_NAMES = 16
+_NAMES = 24
 # Plotly reads HTML, "%{…}" templates and "$…$" formulas in text, and Streamlit swaps "#000001" for a theme colour.
 _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "&<>%$#"}
 
@@ -39,11 +39,11 @@ def map_figure(
     markers: Sequence[Marker] = (),
     ringed: Collection[str] = (),
     selected: Collection[str] = (),
-    names: bool = True,
+    clusters: Mapping[int, Cluster] | None = None,
 ) -> go.Figure:
     """``groups`` index ``points``. ``faded`` points give context and cannot be selected.
 
-    ``ringed`` and ``selected`` hold example ids. ``names`` writes the commonest intents beside their clusters.
+    ``ringed`` and ``selected`` hold points' ids. The largest ``clusters`` have their names written beside them.
     """
     count = len(points) + len(faded)
     kind = "scatter" if count <= _SVG_POINTS else "scattergl"
@@ -62,7 +62,8 @@ def map_figure(
             "customdata": [point.id for point in members],
             "hovertext": [_hover(point) for point in members],
             "hoverinfo": "text",
-            "marker": {"color": colour, "symbol": symbol, "size": size, "opacity": 0.9} | rim,
+            "marker": {"color": colour, "symbol": symbol, "size": size, "opacity": 0.9}
+            | ({} if "open" in symbol else rim),
             "unselected": {"marker": {"opacity": 0.22}},
         }
         if selected:
@@ -81,7 +82,9 @@ def map_figure(
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "xaxis": {"visible": False, "range": padded(point.x for point in everything)},
         "yaxis": {"visible": False, "range": padded(point.y for point in everything)},
-        "annotations": _intent_names(points, everything) if names else [],
+        "annotations": _cluster_names(
+            clusters or {}, [points[row] for group in groups for row in group.rows], everything
+        ),
         "showlegend": False,
         "dragmode": "lasso",
         "hovermode": "closest",
@@ -115,11 +118,19 @@ def scenario_text(scenario: str) -> str:
 
 def _hover(point: Point) -> str:
     example = point.example
-    lines = [f"<b>{plain(example.text)}</b>", f"{example.split} · {scenario_text(example.gold.scenario)}"]
-    if point.outcome == "filling":
+    lines = [f"<b>{plain(point.words)}</b>"]
+    if point.span:
+        gold, predicted = (
+            plain(point.slot_in(frame).removeprefix("SL:")) for frame in (example.frame, point.predicted)
+        )
+        lines += [plain(example.text), f"{example.split} · {gold}"]
+    else:
+        predicted = scenario_text(point.predicted.scenario) if point.predicted else NO_FRAME
+        lines.append(f"{example.split} · {scenario_text(point.scenario)}" if example.frame else "unlabelled")
+    if point.outcome == "filling" and not point.span:
         lines.append("✗ Predicted with a wrong span")
-    elif point.outcome == "retrieval":
-        lines.append(f"✗ Predicted: {scenario_text(point.predicted.scenario) if point.predicted else NO_FRAME}")
+    elif point.is_wrong:
+        lines.append(f"✗ Predicted: {predicted}")
     return "<br>".join(lines)
 
 
@@ -142,24 +153,29 @@ def _marker_trace(markers: Sequence[Marker], size: float) -> dict[str, Any]:
     }
 
 
-def _intent_names(points: Sequence[Point], everything: Sequence[Point]) -> list[dict[str, Any]]:
-    """The commonest intents, each above or below its densest cluster, leaving out any that would cover another."""
-    places: dict[str, list[tuple[float, float]]] = defaultdict(list)
+def _cluster_names(
+    clusters: Mapping[int, Cluster], points: Sequence[Point], everything: Sequence[Point]
+) -> list[dict[str, Any]]:
+    """Names above or below their clusters, the uncovered and the largest first. None covers another."""
+    places: dict[int, list[tuple[float, float]]] = defaultdict(list)
     for point in points:
-        places[point.example.gold.label].append((point.x, point.y))
-    if len(places) < 2:
+        if point.cluster in clusters:
+            places[point.cluster].append((point.x, point.y))
+    if not places:
         return []
     others = np.array([(point.x, point.y) for point in everything])
-    extent = np.maximum(np.ptp(others, axis=0), 1e-6)
-    box = extent * (0.065, 0.02)  # about half a name's width and height
-    spots: dict[str, np.ndarray] = {}
-    for label in sorted(places, key=lambda label: -len(places[label]))[:_NAMES]:
-        own = np.array(places[label][:: len(places[label]) // 300 + 1])
-        near = np.linalg.norm((own[:, None] - own[None]) / extent, axis=2) < 0.06
-        xs, ys = own[near[near.sum(axis=1).argmax()]].T
+    box = np.maximum(np.ptp(others, axis=0), 1e-6) * (0.075, 0.02)  # about half a name's width and height
+    spots: dict[int, np.ndarray] = {}
+    for key in sorted(places, key=lambda key: (not clusters[key].uncovered, -len(places[key])))[:_NAMES]:
+        xs, ys = np.array(places[key]).T
         options = np.array([(xs.mean(), ys.max() + 1.6 * box[1]), (xs.mean(), ys.min() - 1.6 * box[1])])
         free = [spot for spot in options if all((abs(spot - taken) > 2 * box).any() for taken in spots.values())]
         if free:
-            spots[label] = min(free, key=lambda spot: (abs(others - spot) < 1.3 * box).all(axis=1).sum())
-    style = {"font": {"size": 10, "color": INK, "weight": 600}, "bgcolor": "rgba(255,255,255,0.72)", "showarrow": False}
-    return [{"x": x, "y": y, "text": plain(label_name(label), 28, 1)} | style for label, (x, y) in spots.items()]
+            spots[key] = min(free, key=lambda spot: (abs(others - spot) < 1.3 * box).all(axis=1).sum())
+    return [_name(clusters[key], x, y) for key, (x, y) in spots.items()]
+
+
+def _name(cluster: Cluster, x: float, y: float) -> dict[str, Any]:
+    ink, paper = ("white", BAD) if cluster.uncovered else (INK, "rgba(255,255,255,0.72)")
+    font = {"size": 11, "color": ink, "weight": 600}
+    return {"x": x, "y": y, "text": plain(cluster.name, 28, 1), "font": font, "bgcolor": paper, "showarrow": False}

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from raf_app.ui.components.text import h
 from raf_app.ui.theme import label_color
-from raf_core.data.frames import Frame, check_label, extent
+from raf_core.data.frames import Frame, extent
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 
@@ -91,11 +91,6 @@ def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Fra
 
 def _css_text(text: str) -> str:
     return "".join(char if char.isalnum() or char == "_" else f"\\{ord(char):x} " for char in text)
-
-
-def typed_label(name: str, prefix: str) -> str:
-    """The label for a name that a user typed, with or without its ``IN:`` or ``SL:``."""
-    return check_label(prefix + name.strip().removeprefix(prefix).strip())
 
 
 def summary_html(summary: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from raf_app.ui.components.text import h, md
+from raf_app.ui.components.text import for_page, h, md
 from raf_app.ui.navigation import link_html
 from raf_core.errors import RafError
 
@@ -70,7 +70,7 @@ def icon_html(name: str) -> str:
 
 
 def show_error(error: object) -> None:
-    st.error(md(error), icon=":material/error:")
+    st.error(md(for_page(error)), icon=":material/error:")
 
 
 @contextmanager

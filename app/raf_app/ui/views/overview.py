@@ -1,39 +1,46 @@
-"""Overview: what is here, how good the active run is, and what to do next."""
+"""Overview: what is here, how good the parser is, and what to do next."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import streamlit as st
 
-from raf_app.ui.components.frames import frame_html, summary_html
+from raf_app.ui.components.differences import pair_html
+from raf_app.ui.components.frames import summary_html
+from raf_app.ui.components.guesses import current_guesses
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, icon_html, meter_html, section, stats, table_html
-from raf_app.ui.components.scenarios import scenario_link, scenario_rates
-from raf_app.ui.components.text import ago, h, note, percent
+from raf_app.ui.components.layout import empty_state, header, meter_html, section, showing_errors, stats, table_html
+from raf_app.ui.components.scenarios import scenario_link
+from raf_app.ui.components.standing import scoring_panel
+from raf_app.ui.components.text import ago, h, note, percent, tag_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
-from raf_workspace.advice import Step, next_step
-from raf_workspace.data.examples import ExampleFilter
-from raf_workspace.evaluation.mistakes import most_missed
-from raf_workspace.evaluation.outcomes import find_outcomes
+from raf_workspace.advice import Outlook, Step, next_steps, read_outlook
+from raf_workspace.audit.held_out import Guesses
+from raf_workspace.audit.records import last_audit
+from raf_workspace.audit.review import decisions_stamp
+from raf_workspace.evaluation.mistakes import rates_by
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.records import Run
+from raf_workspace.runs.standing import Standing, parser_key, standing
 from raf_workspace.status import Status, status
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
 
-_SHOWN = 5
+_SHOWN, _STEPS = 5, 4
 _PLACES = {
-    "inbox": ("Open the Inbox", "inbox"),
-    "editor": ("Write one", "data?edit=new"),
-    "train": ("Go to Train", "train"),
-    "pins": ("See them", "data?pinned=1&correct=0"),
-    "playground": ("Open the Playground", "playground"),
+    "scenario": ("Build one", "scenarios?view=new"),
+    "describe": ("Describe them", "scenarios?view=labels"),
+    "write": ("Write one", "data?edit=new"),
+    "check": ("Review them", "audit?kind=annotation_error&split=train"),
     "audit": ("Open the audit", "audit"),
+    "train": ("Go to Train", "train"),
+    "playground": ("Open the Playground", "playground"),
 }
 
 
 def show(store: Store) -> None:
-    header("Overview", "Author, train, look, fix, and train again.")
+    header("Overview", "Author, look, fix. The parser learns from every save.")
     here = status(store)
     if not (here.examples or here.scenarios or here.runs):
         empty_state(
@@ -46,78 +53,96 @@ def show(store: Store) -> None:
             icon="waving_hand",
         )
         return
-    job = latest_job(store, "train")
+    job, run = latest_job(store, "train"), here.active_run
     with st.container():
         if job and (job.active or (job.state == "failed" and not here.runs)):
-            job_panel(store, job, "Training" if here.runs else "Training the first parser")
-        else:
-            _next_step(next_step(store, here))
-    _figures(here)
+            job_panel(store, job, "Training")
+        if run:
+            scoring_panel(store, run)
+    now, outlook, figures = standing(store, run) if run else None, None, st.empty()
+    with figures:  # The counts need not wait for the parser.
+        _figures(here, None, now)
+    with st.container(), showing_errors():
+        if here.bank and (guesses := current_guesses(store, needed=False)):
+            version = parser_key(store, None), guesses.stamp, last_audit(store), decisions_stamp(store)
+            outlook = _outlook(str(version), store, guesses)
+    with figures:
+        _figures(here, outlook, now)
+    _steps(next_steps(store, here, outlook, now.broken_pins if now else ())[:_STEPS])
     left, right = st.columns([3, 2], gap="medium")
-    if here.active_run and here.active_run.scores:
-        with left:
-            _mistakes(store, here.active_run)
-        with right:
-            _weakest(store)
-            _domains(here)
+    with left:
+        if outlook and outlook.outcomes:
+            _mistakes(outlook)
         _recent(store)
-    else:
-        with left:
-            _recent(store)
-        with right:
-            _domains(here)
+    with right:
+        if outlook:
+            _weakest(outlook)
+        _domains(here)
 
 
-def _next_step(step: Step) -> None:
-    st.html(
-        f'<div class="raf-banner">{icon_html("arrow_circle_right")}<div><b>Next: {h(step.title)}</b>'
-        f"<p>{h(step.reason)}</p></div>{link_html(*_PLACES[step.place], style='button primary')}</div>"
-    )
+@st.cache_resource(show_spinner=False, max_entries=2)
+def _outlook(version: str, _store: Store, _guesses: Guesses) -> Outlook:
+    return read_outlook(_store, _guesses)
 
 
-def _figures(here: Status) -> None:
-    run = here.active_run
-    if run and run.scores:
-        scored = f"{run.title}, on {plural(run.scores['n'], 'eval row')}"
-    else:
-        scored = f"{run.title} had no eval rows" if run else "no run yet"
+def _figures(here: Status, outlook: Outlook | None, now: Standing | None) -> None:
     splits = f"{here.train:,} train · {here.eval:,} eval · {here.test:,} test"
-    if here.unlabelled:
-        splits += f" · {here.unlabelled:,} unlabelled"
-    stats(
-        [
-            ("Exact match", percent(run.exact_match if run else None), scored),
-            ("Examples", f"{here.examples:,}", splits),
-            ("Scenarios", f"{here.scenarios:,}", f"{plural(here.intents, 'intent')} · {plural(here.slots, 'slot')}"),
-            (
-                "Unseen edits",
-                f"{here.edits_since_run:,}" if run else "–",
-                f"since {run.title}" if run else "no run yet",
-            ),
-        ]
+    splits += f" · {here.unlabelled:,} unlabelled" if here.unlabelled else ""
+    live = (percent(outlook.exact_match), outlook.caption) if outlook else ("–", "not scored yet")
+    tiles = [("Exact match, live parser", *live)]
+    if here.active_run and now:
+        unseen = f"; {plural(here.edits_since_run, 'edit')} since" if here.edits_since_run else ""
+        tiles.append((f"Exact match, run {here.active_run.id}", percent(now.exact_match), now.caption + unseen))
+    labels = f"{plural(here.intents, 'intent')} · {plural(here.slots, 'slot')}"
+    stats([*tiles, ("Examples", f"{here.examples:,}", splits), ("Scenarios", f"{here.scenarios:,}", labels)])
+
+
+def _steps(steps: Sequence[Step]) -> None:
+    hint = (
+        "The most gain for each action first, as the learning curve has it." if any(step.work for step in steps) else ""
     )
+    section("What to do next", hint)
+    rows = []
+    for rank, step in enumerate(steps):
+        gain = tag_html(f"about +{100 * step.work.gain:.1f} EM", "good") if step.work else ""
+        rows.append(
+            f'<div class="raf-row raf-next"><div class="main"><b>{h(step.title[0].upper() + step.title[1:])}</b>'
+            f'<div class="detail">{h(step.reason)}</div></div>'
+            f'<div class="side">{gain}{_button(step, "button" if rank else "button primary")}</div></div>'
+        )
+    st.html(f'<div class="raf-rows">{"".join(rows)}</div>')
 
 
-def _mistakes(store: Store, run: Run) -> None:
-    wrong = find_outcomes(store, run.id, ExampleFilter(split="eval", run=run.id, correct=False), limit=_SHOWN)
-    section("Where it goes wrong", "Eval rows that the active run parses differently from their annotation.")
-    if not wrong.items:
-        note("None: it gets every scored eval row right.")
+def _button(step: Step, style: str) -> str:
+    work = step.work
+    if step.kind == "pins":
+        return link_html("See them", "data", style=style, ids=",".join(step.ids[:200]))
+    if work is None or step.kind == "check":
+        return link_html(*_PLACES[step.kind], style=style)
+    label, page, params = {
+        "label": ("Label them", "inbox", {"ids": ",".join(work.ids)}),
+        "settle": ("Settle it", "audit", {"finding": work.subject}),
+        "describe": ("Describe it", "label", {"label": work.subject}),
+        "write": ("Write one", "data", {"edit": "new", "label": work.subject}),
+    }[step.kind]
+    return link_html(label, page, style=style, **params)
+
+
+def _mistakes(outlook: Outlook) -> None:
+    wrong = sorted((one for one in outlook.outcomes if not one.exact), key=lambda one: -one.confidence)
+    section("Where it goes wrong", f"The live parser's surest mistakes on {outlook.split} rows.")
+    if not wrong:
+        note("None: it gets every one right.")
         return
-    rows = "".join(
-        f'<div class="raf-row"><div class="main raf-pair">'
-        f"<span>Gold</span>{frame_html(row.example.text, row.example.frame)}"
-        f"<span>Parsed</span>{frame_html(row.example.text, row.frame)}</div></div>"
-        for row in wrong.items
-    )
-    more = link_html(f"All {plural(wrong.total, 'mistake')}", "data", split="eval", only="wrong")
+    pairs = (pair_html(one.example.text, one.example.gold, one.frame, ("Gold", "Parsed")) for one in wrong[:_SHOWN])
+    rows = "".join(f'<div class="raf-row"><div class="main">{pair}</div></div>' for pair in pairs)
+    more = link_html(f"All {plural(len(wrong), 'mistake')}", "errors", run="live", split=outlook.split)
     st.html(f'<div class="raf-rows">{rows}</div><p class="raf-more">{more}</p>')
 
 
-def _weakest(store: Store) -> None:
-    missed = [(scenario, rate) for scenario, rate in most_missed(scenario_rates(store))[:_SHOWN] if rate.exact < rate.n]
-    if missed:
-        section("Weakest scenarios", "By the number of eval rows missed.")
+def _weakest(outlook: Outlook) -> None:
+    if missed := [pair for pair in rates_by(outlook.outcomes, "scenario")[:_SHOWN] if pair[1].exact < pair[1].n]:
+        section("Weakest scenarios", f"By the number of {outlook.split} rows missed.")
         rows = [[scenario_link(scenario), f"{rate.n - rate.exact:,} of {rate.n:,}"] for scenario, rate in missed]
         st.html(table_html(["Scenario", ">Missed"], rows))
 

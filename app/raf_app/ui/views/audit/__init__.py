@@ -109,9 +109,9 @@ def _show_nothing(review: Review, view: str, *, filtered: bool) -> None:
             "Nothing is out of date", "A finding moves here when its examples are edited elsewhere.", icon="update"
         )
     elif review.audit and all(check.status == "ran" for check in review.audit.checks):
-        advice = "Every check ran, and you have dealt with all that it found. Train again to use your fixes."
+        advice = "Every check ran, and you have dealt with all that it found. The live parser has your fixes."
         advice = advice if review.decisions else "Every check ran, and none found anything."
-        empty_state("Nothing left to review", advice, ("Go to Train", "train"), icon="task_alt")
+        empty_state("Nothing left to review", advice, ("What to do next", "overview"), icon="task_alt")
     else:
         advice = "The checks that ran have nothing to show, but the others may. See above for what they need."
         empty_state("Not every check has run", advice, icon="pending")

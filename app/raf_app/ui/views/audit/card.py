@@ -16,6 +16,7 @@ from raf_app.ui.components.text import h, note, tag_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
+from raf_app.ui.views.why import show_why
 from raf_core.audit import KINDS, Finding, Side
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
@@ -35,10 +36,12 @@ def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
         note(f"{item.changed:,} of its examples changed after the audit. A fix keeps those edits.")
     if correction(store, f"audit-{finding.key}", verdicts.correct) or show_settling(store, finding, verdicts):
         return
-    _actions(item, verdicts)
+    _actions(store, item, verdicts)
     st.html(_evidence(finding))
-    if finding.suggested_frame and (others := precedents(store, finding.examples[0], finding.suggested_frame)):
-        rows = "".join(frame_html(other.text, other.frame) for other in others)
+    if (other := finding.suggested_frame or finding.guess) and (
+        others := precedents(store, finding.examples[0], other)
+    ):
+        rows = "".join(frame_html(each.text, each.frame) for each in others)
         st.html(f'<div class="raf-evidence plain"><h3>How similar examples are annotated</h3>{rows}</div>')
 
 
@@ -50,14 +53,14 @@ def _heading(finding: Finding) -> str:
         line += split_html(example.split) + tag_html(example.domain)
         line += tag_html(f"×{example.count:,}") if example.count > 1 else ""
     advice = finding.suggestion
-    if finding.suggested_frame:
+    if finding.kind == "annotation_error" and finding.fixes:
         flatters = finding.examples[0].split == "test"
         advice = "This is a test row: changing it to suit the model flatters that model's score." if flatters else ""
     words = f"<h2>{h(finding.reason)}</h2><p>{h(advice)}</p>"
     return f'<div class="raf-finding"><div class="raf-line">{line}</div>{words}</div>'
 
 
-def _actions(item: Item, verdicts: Verdicts) -> None:
+def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:
     finding, key = item.finding, item.finding.key
     # Each key names the finding, so that a key pressed twice cannot decide the next one unseen.
     with st.container(horizontal=True, gap="xsmall"):
@@ -67,7 +70,7 @@ def _actions(item: Item, verdicts: Verdicts) -> None:
         elif item.state == "open" and finding.fixes:
             settle = doing(st.session_state.__setitem__, SETTLING, key)
             st.button("Settle…", type="primary", shortcut="A", key=f"settle-{key}", on_click=settle)
-        if len(finding.examples) == 1:
+        if len(finding.examples) == 1 or finding.guess:
             example = str(finding.examples[0].id)
             st.button(
                 "Edit", shortcut="E", key=f"edit-{key}", on_click=start_correcting, args=(f"audit-{key}", example)
@@ -78,6 +81,9 @@ def _actions(item: Item, verdicts: Verdicts) -> None:
                 "Add examples", type="primary", key=f"add-{key}", on_click=go_later, args=("scenario",), kwargs=place
             )
         st.button("Dismiss", shortcut="D", key=f"dismiss-{key}", on_click=verdicts.dismiss)
+        if finding.examples and st.button("Why?", shortcut="W", key=f"why-{key}"):
+            # An underfit scenario's first side is what the parser misses; any other finding lists its suspect first.
+            show_why(store, (finding.sides[0] if finding.kind == "underfit_scenario" else finding).examples[0].text)
         if finding.examples:
             st.button("Show on map", shortcut="M", key=f"map-{key}", on_click=_show_on_map, args=(key,))
 
@@ -87,10 +93,11 @@ def _show_on_map(key: str) -> None:
 
 
 def _evidence(finding: Finding) -> str:
-    if suggested := finding.suggested_frame:
-        example = finding.examples[0]
-        pair = pair_html(example.text, example.gold, suggested, ("Given", "Suggested"), large=True)
-        return f'<div class="raf-evidence">{pair}</div>'
+    if other := finding.suggested_frame or finding.guess:
+        (example, *alike), names = finding.examples, ("Given", "Suggested" if finding.fixes else "Parsed as")
+        pair = pair_html(example.text, example.gold, other, names, large=True)
+        rest = _side(Side("Rows with the same fault", tuple(alike)), _SAMPLES) if alike else ""
+        return f'<div class="raf-evidence">{pair}</div>{rest}'
     if not finding.examples:
         return (
             f'<div class="raf-evidence raf-large">{scenario_html(finding.scenario)}</div>' if finding.scenario else ""

@@ -27,7 +27,9 @@ def show_checks(store: Store, review: Review, audit: Audit) -> None:
         set_in_address("finding", None)
         st.rerun()
     if not audit.method:
-        note("The checks that need no model have run. Run audit trains a few quick models for the other three.")
+        note(
+            "The checks that need no parser have run. Run audit has the live parser judge each row for the other three."
+        )
         return
     gaps = defaultdict(list)
     for check in audit.checks:

@@ -40,12 +40,13 @@ def show_queue(store: Store, items: Sequence[Item]) -> None:
             st.caption(f"{at + 1:,} of {len(items):,}", width="content")
             st.button("Next", shortcut="J", type="tertiary", disabled=not after, on_click=open_finding, args=(after,))
     with right, st.container(border=True, key="raf-finding"):
-        show_card(store, items[at], Verdicts(store, items[at].finding, after or before))
+        # A decision ranks the rest anew, so whoever works from the top goes on with the new top.
+        show_card(store, items[at], Verdicts(store, items[at].finding, (after or before) if at else None))
 
 
 def _entry(finding: Finding, current: bool) -> str:
     single = len(finding.examples) == 1
-    subject = finding.examples[0].text if single and finding.fixes else finding.reason
+    subject = finding.examples[0].text if finding.guess or (single and finding.fixes) else finding.reason
     if finding.scenario and finding.kind in ("underfit_scenario", "empty_scenario"):
         subject = scenario_name(finding.scenario)
     tags = tag_html(plural(len(finding.examples), "example")) if len(finding.examples) > 1 else ""

@@ -10,7 +10,7 @@ import streamlit as st
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.correction import stop_correcting
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.notices import confirm, refuse, tell
 from raf_core.audit import Finding, Fix
 from raf_core.errors import RafError
 from raf_workspace.audit import decisions
@@ -67,7 +67,7 @@ def _acting(store: Store, then: str | None) -> Iterator[None]:
     try:
         yield
     except RafError as error:
-        tell(str(error))
+        refuse(error)
     else:
         _acted(store, then)
 

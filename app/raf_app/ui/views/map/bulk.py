@@ -9,7 +9,7 @@ import streamlit as st
 
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.differences import pair_html
-from raf_app.ui.components.frames import typed_label
+from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
@@ -18,8 +18,9 @@ from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.edits import delete_examples, update_examples
 from raf_workspace.data.examples import StoredExample
-from raf_workspace.maps.points import Point
-from raf_workspace.maps.regrouping import as_predicted, moved, relabelled
+from raf_workspace.data.labels import typed_label
+from raf_workspace.maps.points import Map, Point
+from raf_workspace.maps.regrouping import as_intent, as_predicted, moved, relabelled, remarked
 from raf_workspace.storage.history import Change
 from raf_workspace.storage.store import Store
 
@@ -27,46 +28,98 @@ _NO_SLOT = "No slot (unmark its words)"
 _PREVIEWED = 30
 
 
-def bulk_actions(store: Store, points: Sequence[Point]) -> None:
+def bulk_actions(store: Store, atlas: Map, points: Sequence[Point]) -> None:
+    examples = _examples(points)
+    if points[0].span:
+        if st.button("Mark as…", icon=":material/label:"):
+            _mark(store, points)
+        return
+    if any(example.frame is None for example in examples) and st.button("New scenario…", icon=":material/add:"):
+        new_scenario(store, atlas, points)
     if st.button("Relabel…", icon=":material/label:"):
         _relabel(store, points)
     if st.button("Move…", icon=":material/drive_file_move:"):
-        _move(store, [point.example for point in points])
+        _move(store, examples)
     if st.button("Delete…", icon=":material/delete:"):
-        _delete(store, [point.example for point in points])
+        _delete(store, examples)
 
 
 @st.dialog("Relabel", width="large")
 def _relabel(store: Store, points: Sequence[Point]) -> None:
-    examples = {point.id: point.example for point in points}
-    ways = ["Replace a label", "Use the predicted frames"]
+    frames = [point.example.frame for point in points if point.example.frame]
+    used = Counter(label for frame in frames for label in {node.label for node in frame.walk()})
+    ways = ["Replace a label", "Use the predicted frames"][0 if used else 1 :]
     with showing_errors():
-        if st.segmented_control("How", ways, default=ways[0], required=True, label_visibility="collapsed") == ways[1]:
-            changed, summary = as_predicted(points), "Use the predicted frames of"
-        else:
-            used = Counter(label for each in examples.values() for label in {node.label for node in each.gold.walk()})
-            left, right = st.columns(2)
-            old = left.selectbox("Label", sorted(used), format_func=lambda label: f"{label} · {used[label]:,}")
-            others = [label for label in known_labels(store) if label[:3] == old[:3] and label != old]
-            others += [_NO_SLOT] if old.startswith("SL:") else []
-            hint = "Choose a label, or type a new one"
-            new = right.selectbox("Becomes", others, index=None, accept_new_options=True, placeholder=hint)
-            if not new:
-                return
-            new = None if new == _NO_SLOT else typed_label(new, old[:3])
-            changed = relabelled(examples.values(), old, new)
+        if st.segmented_control("How", ways, default=ways[0], required=True, label_visibility="collapsed") == ways[-1]:
+            _save(store, "Relabel", points, as_predicted(points), "Use the predicted frames of", "accepted")
+            return
+        left, right = st.columns(2)
+        old = left.selectbox("Label", sorted(used), format_func=lambda label: f"{label} · {used[label]:,}")
+        with right:
+            is_chosen, new = _choose_label(store, "Becomes", old[:3], old)
+        if is_chosen:
             summary = f"Relabel {old} as {new} in" if new else f"Unmark {old} in"
-        pairs = [
-            pair_html(row.text, examples[str(row.id)].gold, row.frame, ("Now", "After")) for row in changed[:_PREVIEWED]
-        ]
-        if pairs:
-            rows = "".join(f'<div class="raf-row">{pair}</div>' for pair in pairs)
-            st.html(f'<div class="raf-rows raf-preview">{rows}</div>')
-        if len(changed) > _PREVIEWED:
-            note(f"These are the first {_PREVIEWED}.")
-        _commit(
-            "Relabel", changed, lambda: update_examples(store, changed, f"{summary} {plural(len(changed), 'example')}")
+            _save(store, "Relabel", points, relabelled(_examples(points), old, new), summary)
+
+
+@st.dialog("Mark these words", width="large")
+def _mark(store: Store, points: Sequence[Point]) -> None:
+    with showing_errors():
+        is_chosen, slot = _choose_label(store, "As", "SL:")
+        if is_chosen:
+            summary = f"Mark words as {slot} in" if slot else "Unmark words in"
+            _save(store, "Change", points, remarked(points, slot), summary)
+
+
+@st.dialog("New scenario", width="large")
+def new_scenario(store: Store, atlas: Map, points: Sequence[Point]) -> None:
+    """Give the unlabelled ones among the points an intent of their own, named after their words."""
+    hint = "Slots can be marked afterwards. To leave some utterances out, draw round the others on the map."
+    with showing_errors():
+        name = st.text_input("Intent", atlas.intent_for(points), help=hint)
+        intent = typed_label(name, "IN:", known_labels(store))
+        _save(
+            store, "Label", points, as_intent(_examples(points), intent), f"Make the scenario {intent} of", "accepted"
         )
+
+
+def _choose_label(store: Store, title: str, prefix: str, but: str = "") -> tuple[bool, str | None]:
+    """Whether a choice was made, and the label: None for no slot."""
+    known = known_labels(store)
+    others = [label for label in known if label.startswith(prefix) and label != but]
+    others += [_NO_SLOT] if prefix == "SL:" else []
+    hint = "Choose a label, or type a new one"
+    typed = st.selectbox(title, others, index=None, accept_new_options=True, placeholder=hint)
+    return bool(typed), typed_label(typed, prefix, known) if typed and typed != _NO_SLOT else None
+
+
+def _save(
+    store: Store,
+    verb: str,
+    points: Sequence[Point],
+    changed: Sequence[StoredExample],
+    summary: str,
+    origin: str | None = None,
+) -> None:
+    """Show what would change, above the button that saves it."""
+    now = {point.example.id: point.example.frame for point in points}
+    pairs = [
+        pair_html(row.text, old, row.frame, ("Now", "After"))
+        if (old := now[row.id])
+        else frame_html(row.text, row.frame)
+        for row in changed[:_PREVIEWED]
+    ]
+    if pairs:
+        rows = "".join(f'<div class="raf-row">{pair}</div>' for pair in pairs)
+        st.html(f'<div class="raf-rows raf-preview">{rows}</div>')
+    if len(changed) > _PREVIEWED:
+        note(f"These are the first {_PREVIEWED}.")
+    summary += f" {plural(len(changed), 'example')}"
+    _commit(verb, changed, lambda: update_examples(store, changed, summary, origin=origin))
+
+
+def _examples(points: Sequence[Point]) -> list[StoredExample]:
+    return list({point.example.id: point.example for point in points}.values())
 
 
 @st.dialog("Move")

@@ -12,7 +12,7 @@ from raf_app.ui.components.layout import empty_state, section
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.legend import legend, picked_groups
-from raf_core.wording import plural
+from raf_core.wording import listed, plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
 from raf_workspace.storage.store import Store
@@ -42,8 +42,8 @@ def show_growth(store: Store) -> None:
     elif not busy:
         shares = ", ".join(f"{share:.0%}" for share in SHARES[:-1])
         advice = (
-            f"Measure growth trains quick models on {shares} and all of your train examples, and shows how their "
-            "maps and scores change. It takes about as long as training twice, and leaves your runs as they are."
+            f"Measure growth fits the live parser on {shares} and all of your train examples, and shows how its map "
+            "and its scores change."
         )
         empty_state("Would more data help?", advice, icon="trending_up")
 
@@ -58,8 +58,9 @@ def _show(growth: Growth) -> None:
             st.html(f'<div class="raf-step"><b>{size}</b><span class="raf-muted">{score} EM</span></div>')
             st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=270)
     held_out = min(growth.eval_rows, len(growth.texts))
-    filler = f" and {len(growth.texts) - held_out:,} train rows" if held_out < len(growth.texts) else ""
-    note(f"Each panel shows the same {plural(held_out, 'eval row')}{filler}, coloured by gold scenario.")
+    counts = {"eval row": held_out, "train row": len(growth.texts) - held_out}
+    rows = listed([plural(count, noun) for noun, count in counts.items() if count])
+    note(f"Each panel has the same {rows}, held out, placed by that parser's beliefs and coloured by gold scenario.")
     left, right = st.columns([3, 1.6], gap="medium")
     with left:
         section("Learning curve", _verdict(growth))
@@ -73,7 +74,8 @@ def _verdict(growth: Growth) -> str:
     before, last = growth.steps[-2:]
     gain = 100 * (last.exact_match - before.exact_match)
     caution = f" With so few, one row is worth {100 / growth.eval_rows:.1f}." if 0 < growth.eval_rows < 100 else ""
+    rows = plural(growth.eval_rows, "eval row") if growth.eval_rows else "train rows that were each left out"
     return (
         f"Going from {before.train_rows:,} to {last.train_rows:,} examples {'gained' if gain >= 0 else 'lost'} "
-        f"{abs(gain):.1f} points of exact match, on {plural(growth.eval_rows, 'eval row')}.{caution}"
+        f"{abs(gain):.1f} points of exact match, on {rows}.{caution}"
     )

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
 
-from raf_app.ui.charts.colouring import COLOURINGS, Group, colour_keys, make_groups
+from raf_app.ui.charts.colouring import ELSEWHERE, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.text import note, percent
+from raf_app.ui.views.map.leads import show_leads
 from raf_app.ui.views.map.legend import legend, picked_groups
-from raf_app.ui.views.map.selection import Selection, selection_at, selection_bar, show_selection
+from raf_app.ui.views.map.selection import Selection, noun_for, selection_at, selection_bar, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
-from raf_workspace.audit.evidence import out_of_fold_stamp
 from raf_workspace.maps.points import Map, Point, filter_points
 from raf_workspace.storage.store import Store
 
@@ -32,57 +32,59 @@ class Look:
     """What the controls ask for. ``sides`` are a finding's, for the colouring ``side``."""
 
     colouring: str
+    legend_title: str
     search: str
     split: str | None
     label: str | None
     wrong: bool
+    names: bool
     markers: bool
-    out_of_fold: bool
     sides: Sequence[Side] = ()
-    names: bool = True
 
 
-def choose_look(store: Store, colouring: str, *, out_of_fold: bool, sides: Sequence[Side] = ()) -> Look:
-    """Draw the controls, with these defaults."""
-    colourings = COLOURINGS | ({"side": "Side of the finding"} if sides else {})
+def choose_look(
+    store: Store, colourings: Mapping[str, str], default: str, *, markers: bool = True, sides: Sequence[Side] = ()
+) -> Look:
+    """Draw the controls. ``markers`` says that the map has scenario markers to offer."""
+    colourings = {**colourings, **({"side": "Side of the finding"} if sides else {})}
     colouring = st.selectbox(
         "Colour by",
         list(colourings),
         format_func=lambda name: f"Colour: {colourings[name].lower()}",
         label_visibility="collapsed",
         width=235,
-        **in_address("colour", colouring, colourings),
+        **in_address("colour", default, colourings),
     )
     search = address_search("Search utterances")
-    split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 125)
+    split = address_select("Split", "split", {name: name for name in (*SPLITS, "unlabelled")}, "All splits", 135)
     with st.popover("More", icon=":material/tune:"):
         label = address_select("Label", "label", {each: each for each in known_labels(store)}, "Any label", 280)
         wrong = address_toggle("Only wrong predictions", "wrong")
-        markers = address_toggle("Scenario markers", "markers", True)
-        audited = bool(out_of_fold_stamp(store))
-        why = "A run has memorised its train rows, faults and all. The audit's models judge rows that they never saw."
-        toggled = st.toggle(
-            "Out-of-fold predictions for train rows",
-            out_of_fold and audited,
-            key=f"map-folds-{out_of_fold and audited}",
-            disabled=not audited,
-            help=why if audited else f"{why} Run an audit first.",
-        )
-    return Look(colouring, search, split, label, wrong, markers, toggled, sides)
+        names = address_toggle("Names of clusters", "names", True)
+        markers = markers and address_toggle("Scenario markers", "markers", True)
+    return Look(colouring, colourings[colouring], search, split, label, wrong, names, markers, sides)
 
 
-def show_picture(store: Store, atlas: Map, look: Look, *, place: str, version: object, ringed: Sequence[str]) -> None:
+def show_picture(
+    store: Store,
+    atlas: Map,
+    look: Look,
+    *,
+    place: str,
+    version: object,
+    ringed: Sequence[str],
+    lay_out_again: Callable[[], None],
+) -> None:
     """``place`` names the map, and ``version`` changes with its content. ``ringed`` are a finding's examples."""
-    splits = [look.split] if look.split else []
-    points = filter_points(atlas.points, search=look.search, splits=splits, label=look.label, wrong=look.wrong)
-    groups = make_groups(_keys(points, look), look.colouring, picked_groups())
+    points = filter_points(atlas.points, search=look.search, split=look.split, label=look.label, wrong=look.wrong)
+    groups = make_groups(_keys(atlas, points, look), look.colouring, picked_groups())
     drawn = [group for group in groups if group.key in picked_groups()] or groups
     shown = [points[row] for row in sorted(row for group in drawn for row in group.rows)]
     selection = selection_at(place)
     if clicked := clicked_point():
         selection.click(clicked, shown)
     offered = shown if len(shown) < len(atlas.points) else atlas.points_of(ringed)
-    selection_bar(store, selection, shown, offered)
+    selection_bar(store, atlas, selection, shown, offered)
 
     left, right = st.columns([3, 1.15], gap="small")
     with left, st.container(border=True, key="raf-map"):
@@ -99,8 +101,13 @@ def show_picture(store: Store, atlas: Map, look: Look, *, place: str, version: o
             on_select=lambda: _take(selection, st.session_state[key].selection, shown),
         )
     with right:
-        legend(groups, title=f"{COLOURINGS.get(look.colouring, 'Side')} · click to pick out")
-    note(_caption(atlas, shown, look))
+        show_leads(store, atlas)
+        legend(groups, title=f"{look.legend_title} · click to pick out")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        note(_caption(atlas, shown, look))
+        if atlas.fitted_in:
+            why = "Points that came later were fitted in, so that no other moved. A new layout may show them better."
+            st.button("Lay out afresh", type="tertiary", icon=":material/refresh:", help=why, on_click=lay_out_again)
     show_selection(store, atlas, selection, selection.among(shown) if selection.ids else offered)
 
 
@@ -113,11 +120,11 @@ def _take(selection: Selection, drawn: Mapping[str, Any], shown: Sequence[Point]
         selection.take(ids)
 
 
-def _keys(points: Sequence[Point], look: Look) -> list[str]:
+def _keys(atlas: Map, points: Sequence[Point], look: Look) -> list[str]:
     if look.colouring != "side":
-        return colour_keys(points, look.colouring)
+        return colour_keys(atlas, points, look.colouring)
     titles = {example.id: side.title for side in look.sides for example in side.examples}
-    return [titles.get(point.id, "Not in the finding") for point in points]
+    return [titles.get(point.id, ELSEWHERE) for point in points]
 
 
 def _figure(
@@ -131,36 +138,35 @@ def _figure(
     shown = {points[row].id for group in groups for row in group.rows}
     scenarios: list[str] = []
     if look.markers:
-        by_gold = make_groups(colour_keys([point for point in points if point.id in shown], "gold"), "gold")
+        by_gold = make_groups([point.scenario for point in points if point.id in shown], "gold")
         scenarios = [group.key for group in by_gold][:_MARKERS]
-        if len(shown) == atlas.total:
+        if len(shown) == len(atlas.points):
             scenarios += [each for each in atlas.unused if each in atlas.bank][:_MARKERS]
     return map_figure(
         points,
         groups,
         faded=[point for point in atlas.points if point.id not in shown],
         markers=atlas.markers(scenarios),
-        ringed=shown & set(ringed) if len(ringed) * 2 < len(atlas.points) or len(ringed) == 1 else (),
+        ringed=shown & set(ringed) if look.colouring != "side" and len(ringed) * 2 <= len(atlas.points) + 1 else (),
         selected=set(selection.ids),
-        names=look.names,
+        clusters=atlas.clusters if look.names else None,
     )
 
 
 def _caption(atlas: Map, shown: Sequence[Point], look: Look) -> str:
     if not shown:
-        return "No example on this map meets the filters."
-    size = plural(len(atlas.points), "example")
-    if atlas.total > len(atlas.points) + atlas.missing:
-        size = f"a sample of {len(atlas.points):,} of {atlas.total:,} examples (choose a domain to see more of it)"
+        return "Nothing on this map meets the filters."
+    size = plural(len(atlas.points), noun_for(shown))
+    if atlas.sampled_from:
+        size += f", from a sample of {atlas.sampled_from:,} examples (choose a domain to see more of it)"
     size = size if len(shown) == len(atlas.points) else f"{len(shown):,} of {size}"
-    right = sum(point.outcome == "right" for point in shown) / len(shown)
-    parts = [f"Showing {size}, {percent(right)} predicted right."]
-    if any(point.out_of_fold for point in shown):
-        parts.append("Train rows have the last audit's out-of-fold predictions.")
-    elif any(point.example.split == "train" for point in shown):
-        parts.append("The run has seen the train rows, which flatters it.")
-    if not atlas.bank:
-        parts.append("This run has no bank, so there are no scenario vectors to mark.")
-    elif look.markers:
-        parts.append("◇ marks a scenario's own vector.")
+    judged = [point for point in shown if point.outcome != "unknown"]
+    right = f", {percent(sum(not point.is_wrong for point in judged) / len(judged))} predicted right" if judged else ""
+    parts = [f"Showing {size}{right}."]
+    if any(point.example.split == "train" for point in judged):
+        parts.append("Each train row is parsed by the live parser with that row left out.")
+    if look.markers:
+        parts.append(
+            "◇ marks a scenario's own vector." if atlas.bank else "This parser has no scenario vectors to mark."
+        )
     return " ".join(parts)

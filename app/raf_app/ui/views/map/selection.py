@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,13 +15,14 @@ from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import section
 from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.views.map.bulk import bulk_actions
+from raf_app.ui.views.why import WHY, show_why
 from raf_core.data.examples import Example
 from raf_core.wording import plural
 from raf_workspace.maps.points import Map, Point
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
-_ACTIONS = [("Edit", "edit"), ("Nearest neighbours", "hub")]
+_ACTIONS = [("Edit", "edit"), WHY, ("Nearest neighbours", "hub")]
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Selection:
     def click(self, key: str, shown: Sequence[Point]) -> None:
         """Take a point, or the examples of a scenario's marker."""
         if key.startswith("["):
-            self.replace([point.id for point in shown if point.example.gold.scenario == key])
+            self.replace([point.id for point in shown if point.scenario == key])
             self.scenario = key
         else:
             self.take([key])
@@ -66,21 +68,27 @@ def selection_at(place: str) -> Selection:
     return selection
 
 
-def selection_bar(store: Store, selection: Selection, shown: Sequence[Point], offered: Sequence[Point]) -> None:
+def noun_for(points: Sequence[Point]) -> str:
+    return "span" if points and points[0].span else "example"
+
+
+def selection_bar(
+    store: Store, atlas: Map, selection: Selection, shown: Sequence[Point], offered: Sequence[Point]
+) -> None:
     """The selection's size and actions. With nothing selected, a way to select the ``offered`` points."""
     points = selection.among(shown)
     hidden = len(selection.ids) - len(points)
     title, hint = "", "Draw round points to select them, or click one for its neighbours."
     if selection.ids:
-        title = f"{plural(len(points), 'example')} selected"
+        title = f"{plural(len(points), noun_for(shown))} selected"
         hint = f"by the marker of {scenario_name(selection.scenario)}" if selection.scenario else ""
         hint += f" {hidden:,} more that you selected {'is' if hidden == 1 else 'are'} not in view." if hidden else ""
     elif offered:
-        title, hint = f"{plural(len(offered), 'example')} listed below", ""
+        title, hint = f"{plural(len(offered), noun_for(shown))} listed below", ""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="raf-selection-bar"):
         st.html(f'<div class="raf-line"><b>{title}</b><span class="raf-muted">{h(hint)}</span></div>')
         if points:
-            bulk_actions(store, points)
+            bulk_actions(store, atlas, points)
         if selection.ids:
             st.button("Clear", icon=":material/deselect:", on_click=selection.replace)
         elif offered:
@@ -93,20 +101,20 @@ def show_selection(store: Store, atlas: Map, selection: Selection, points: Seque
     focus = atlas.points_of([selection.focus or ""])
     if focus and [point.id for point in points] != [focus[0].id]:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            section(f"Example {focus[0].id}")
+            section(f"Example {focus[0].example.id}")
             st.button("Back", icon=":material/arrow_back:", on_click=setattr, args=(selection, "focus", None))
-        _rows(store, focus, selection, "focus", _ACTIONS[:1])
+        _rows(store, focus, selection, "focus", _ACTIONS[:2])
     elif points:
-        points = sorted(points, key=lambda point: (point.outcome == "right", int(point.id)))
-        if len(points) > 1 and (wrong := sum(point.outcome != "right" for point in points)):
+        points = sorted(points, key=lambda point: (not point.is_wrong, int(point.example.id or 0)))
+        if len(points) > 1 and (wrong := sum(point.is_wrong for point in points)):
             st.caption(f"{wrong:,} predicted wrong, listed first.")
         leave = [("Leave out", "close")] if len(points) > 1 and selection.ids else []
         _rows(store, points, selection, "selected", [*_ACTIONS, *leave])
     if focus and (nearest := atlas.nearest(focus[0])):
-        same = sum(other.example.gold.scenario == focus[0].example.gold.scenario for other, _ in nearest)
+        same = sum(other.scenario == focus[0].scenario for other, _ in nearest)
         hint = f"By cosine in the model's space, on this map. {same} of {len(nearest)} share its scenario."
         section("Nearest neighbours", hint)
-        tags = {other.id: tag_html(f"{cosine:.2f}") for other, cosine in nearest}
+        tags = {other.example.id: tag_html(f"{cosine:.2f}") for other, cosine in reversed(nearest)}
         _rows(store, [other for other, _ in nearest], selection, "neighbours", _ACTIONS, tags)
 
 
@@ -119,26 +127,36 @@ def _rows(
     tags: dict[str, str] | None = None,
 ) -> None:
     """Draw the rows and answer their buttons. An editor that is opened here stays with this very list."""
-    by_id = {point.id: point for point in points}
-    key = f"map-{name}-{digest(selection.place, sorted(by_id))}"
+    own: dict[str | None, list[Point]] = defaultdict(list)
+    for point in points:
+        own[point.example.id].append(point)
+    key = f"map-{name}-{digest(selection.place, sorted(point.id for point in points))}"
 
     def detail(example: Example) -> str:
-        point = by_id[str(example.id)]
-        name = "Predicted out of fold" if point.out_of_fold else "Predicted"
-        return "" if point.outcome == "right" else other_html(name, example.text, example.gold, point.predicted)
+        point = own[example.id][0]
+        given = example.frame or point.predicted
+        if not point.judged or point.outcome == "right" or given is None:
+            return ""
+        return other_html("Predicted", example.text, given, point.predicted)
 
     def tag(example: Example) -> str:
-        return (tags or {}).get(str(example.id), "")
+        words = "".join(tag_html(point.words, "primary") for point in own[example.id] if point.span)
+        return words + (tags or {}).get(str(example.id), "")
 
     correction(store, key)
     with st.container(key=f"raf-{name}"):
-        click = example_list([point.example for point in points], key, actions=actions, detail=detail, tags=tag)
+        examples = [each[0].example for each in own.values()]
+        click = example_list(examples, key, actions=actions, detail=detail, tags=tag)
     if click is None:
         return
+    if click.action == WHY[0] and own[click.value]:
+        show_why(store, own[click.value][0].example.text)
+        return
+    clicked = [point.id for point in own[click.value]]
     if click.action == "Edit":
         start_correcting(key, click.value)
     elif click.action == "Leave out":
-        selection.replace([id for id in selection.ids if id != click.value])
-    else:
-        selection.focus = click.value
+        selection.replace([id for id in selection.ids if id not in clicked])
+    elif clicked:
+        selection.focus = clicked[0]
     st.rerun()

@@ -1,0 +1,123 @@
+"""The Errors page's figures: causes, weak slices, confusions and rates."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+import streamlit as st
+
+from raf_app.ui.charts.colouring import OUTCOMES
+from raf_app.ui.components.address import address_segments, kept
+from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.frames import label_html, scenario_html
+from raf_app.ui.components.layout import meter_html, section, table_html
+from raf_app.ui.components.text import h, note, percent
+from raf_app.ui.navigation import link_html
+from raf_core.wording import plural
+from raf_workspace.audit.held_out import Guesses
+from raf_workspace.evaluation.mistakes import Mistakes, Slip, count_causes, count_confusions, count_slips, rates_by
+from raf_workspace.runs.standing import counted
+from raf_workspace.storage.derived import digest
+
+SLIPS = {
+    "intent": "{gold} taken for {predicted}",
+    "wrong_slot": "{gold} taken for {predicted}",
+    "extra_slot": "{gold} missed",
+    "missing_slot": "{predicted} added",
+    "boundary": "{gold} with the wrong words",
+    "structure": "{gold} nested wrongly",
+}
+_CAUSES = {
+    "right": ("Exact match", "right in every label and span", OUTCOMES["right"][1]),
+    "retrieval": ("Retrieval mistakes", "another scenario won", OUTCOMES["retrieval"][1]),
+    "filling": ("Filling mistakes", "right scenario, wrong span", OUTCOMES["filling"][1]),
+    "bank": ("Not in the bank", "no train row has the scenario", "#7c3aed"),
+}
+_VIEWS = {"scenario": "Scenario", "intent": "Intent", "slot": "Slot"}
+_ROWS, _COMMONEST = 10, 6
+
+
+def figure_link(inner_html: str, style: str = "", **figure: str | None) -> str:
+    return link_html(inner_html, "errors", style=style, **kept("run", "domain", "split", "by"), **figure)
+
+
+def causes_of(mistakes: Mistakes) -> Mapping[str, tuple[str, str, str]]:
+    """Each cause's name, meaning and colour."""
+    if mistakes.retrieves:
+        return _CAUSES
+    wrong = ("Wrong scenario", "this parser has no bank to retrieve from", _CAUSES["retrieval"][2])
+    return {"right": _CAUSES["right"], "retrieval": wrong, "filling": _CAUSES["filling"]}
+
+
+def slip_html(slip: Slip) -> str:
+    kind, gold, predicted = slip
+    words = SLIPS[kind].format(gold=gold and label_html(gold), predicted=predicted and label_html(predicted))
+    return f'<span class="raf-muted">{words}</span>'
+
+
+def show_causes(mistakes: Mistakes) -> None:
+    counts, tiles, bar = count_causes(mistakes.cases), "", ""
+    for cause, (name, meaning, colour) in causes_of(mistakes).items():
+        size = counted(sum(case.cause == cause for case in mistakes.cases), counts[cause])
+        share = percent(counts[cause] / counts.total())
+        tile = f'<span><i style="--c:{colour}"></i>{name}</span><b>{share}</b><small>{size}: {meaning}</small>'
+        tiles += figure_link(f'<div class="raf-stat">{tile}</div>', "figure", cause=cause)
+        bar += f'<i style="--c:{colour};flex:{counts[cause]}"></i>' if counts[cause] else ""
+    st.html(f'<div class="raf-stats">{tiles}</div>')
+    st.html(f'<div class="raf-split">{bar}</div>')
+
+
+def show_slices(mistakes: Mistakes, guesses: Guesses | None) -> None:
+    with st.spinner("Looking for weak spots…"):
+        slices = mistakes.slices(guesses or Guesses())
+    rows = []
+    for weak in slices:
+        low, high = weak.interval
+        cells = h(weak.title), f"{len(weak.rows):,}", meter_html(weak.exact_match, "auto")
+        rest = f"{low:.0%} to {high:.0%}", f"{weak.rest:.0%}"
+        rows.append([*(figure_link(cell, slice=weak.title) for cell in cells), *rest])
+    if rows:
+        st.html(table_html(["Slice", ">Examples", ">Exact match", ">95% interval", ">The rest"], rows))
+    else:
+        size = plural(len(mistakes.cases), "example")
+        note(f"None. Among these {size}, no word, length, depth, unseen value or cluster does clearly worse.")
+
+
+def show_confusions(mistakes: Mistakes) -> None:
+    pairs, slips = count_confusions(mistakes.cases)[:_COMMONEST], count_slips(mistakes.cases)[:_COMMONEST]
+    if not pairs and not slips:
+        return
+    left, right = st.columns([1.6, 1], gap="medium")
+    with left:
+        section("Commonest confusions", "One scenario taken for another. Rows count with their repeats.")
+        rows = []
+        for (gold, predicted), n in pairs:
+            cells = scenario_html(gold), scenario_html(predicted) if predicted else "No frame", f"{n:,}"
+            rows.append([figure_link(cell, scenario=gold, predicted=predicted or "none") for cell in cells])
+        if rows:
+            st.html(table_html(["Gold", "Predicted", ">Rows"], rows))
+        else:
+            note("None: every row got its own scenario.")
+    with right:
+        section("Commonest slips", "The same mistakes, label by label.")
+        rows = [[figure_link(cell, slip=json.dumps(slip)) for cell in (slip_html(slip), f"{n:,}")] for slip, n in slips]
+        st.html(table_html(["Slip", ">Rows"], rows))
+
+
+def show_rates(mistakes: Mistakes) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        section("Exact match", "The most mistakes first. A label's figures are over the rows that use it.")
+        by = address_segments("By", "by", _VIEWS)
+    ranked, key = (
+        rates_by((case.outcome for case in mistakes.cases), by),
+        f"errors-rates-{digest(st.query_params.to_dict())}",
+    )
+    first, rows = page_start(len(ranked), key, _ROWS), []
+    for name, rate in ranked[first : first + _ROWS]:
+        cells = [scenario_html(name) if by == "scenario" else label_html(name), f"{rate.n:,}"]
+        cells += [f"{rate.n - rate.exact:,}", meter_html(rate.exact_match, "auto")]
+        cells.append(meter_html(rate.scenario_match / rate.n, "auto"))
+        rows.append([figure_link(cell, **{"scenario" if by == "scenario" else "label": name}) for cell in cells])
+    st.html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))
+    pager(len(ranked), key, _ROWS)

@@ -1,0 +1,82 @@
+"""Stress tests: how a parser copes with small changes to examples that it gets right."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from raf_app.ui.components.address import kept
+from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.differences import pair_html
+from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager, split_html
+from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import empty_state, meter_html, section, table_html
+from raf_app.ui.components.notices import confirm, doing
+from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.navigation import link_html
+from raf_core.analysis.stress import TESTS, Failure, StressResult
+from raf_workspace.audit.stress import keep_failure, last_stress, queue_stress, saved_texts, stress_job
+from raf_workspace.runs.records import Run
+from raf_workspace.storage.store import Store
+
+
+def show_stress(store: Store, run: Run | None) -> None:
+    if run and run.imported:
+        advice = f"{run.title} holds only another parser's predictions, so it cannot be asked anything new."
+        empty_state("This run cannot be stressed", advice, icon="science")
+        return
+    (results, is_current), job = last_stress(store, run), stress_job(store, run)
+    busy = bool(job and job.active)
+    if not is_current:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            label, start = "Test again" if results else "Run the tests", doing(queue_stress, store, run)
+            st.button(label, type="primary", icon=":material/science:", disabled=busy, on_click=start)
+            if results:
+                note("The workspace has changed since these tests.")
+    job_panel(store, job, "Testing")
+    if results:
+        _show_results(store, results)
+    elif not busy:
+        advice = (
+            "These tests take train and eval examples that the parser gets right, add typos and fillers, change their "
+            "case and their values, and list those that it then gets wrong."
+        )
+        empty_state("Does it cope with real wording?", advice, icon="science")
+
+
+def _show_results(store: Store, results: list[StressResult]) -> None:
+    worst = max(results, key=lambda result: len(result.failures))
+    chosen = next((result for result in results if result.test == st.query_params.get("test")), worst)
+    rows = []
+    for result in results:
+        title, meaning = TESTS[result.test]
+        name = link_html(f"<b>{title}</b>", "errors", view="stress", test=result.test, **kept("run"))
+        passed = meter_html(1 - len(result.failures) / result.n if result.n else None, "auto")
+        rows.append(
+            [name, f'<span class="raf-muted">{meaning}</span>', str(result.n), str(len(result.failures)), passed]
+        )
+    st.html(table_html(["Test", "Change", ">Tried", ">Failed", ">Passed"], rows))
+    hint = "A failure is saved in the split of the example that it was made from, so no held-out row leaks into train."
+    section(f"Failures: {TESTS[chosen.test][0].lower()}", hint if chosen.failures else "None.")
+    if not chosen.failures:
+        return
+    key = f"stress-{chosen.test}"
+    first = page_start(len(chosen.failures), key)
+    page = chosen.failures[first : first + PAGE_SIZE]
+    saved = saved_texts(store, page)
+    html = "".join(_row(failure, failure.changed.text in saved) for failure in page)
+    click = clickable(f'<div class="raf-rows">{html}</div>', key)
+    pager(len(chosen.failures), key)
+    if click and (failure := next((each for each in page if each.changed.id == click.value), None)):
+        doing(lambda: confirm(keep_failure(store, failure, pin=click.action == "pin")))()
+        st.rerun()
+
+
+def _row(failure: Failure, is_saved: bool) -> str:
+    changed = failure.changed
+    pair = pair_html(changed.text, changed.gold, failure.predicted, ("Expected", "Parsed"))
+    buttons = button_html("Add as an example", "add", changed.id) + button_html("Pin", "pin", changed.id)
+    return (
+        f'<div class="raf-row"><div class="main">{pair}<div class="detail">Made from <bdi>{h(failure.original)}</bdi>'
+        f'</div></div><div class="side">{split_html(changed.split)}{tag_html("saved", "good") if is_saved else buttons}'
+        "</div></div>"
+    )

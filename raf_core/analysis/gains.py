@@ -1,0 +1,116 @@
+"""What each kind of work is expected to gain, by a learning curve.
+
+The share of mistakes falls as a power of the train rows, ``rows ** -slope``, overall and for each label. So one more
+row gains in proportion to the chance that the parser gets such a row wrong today.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, same_frame
+from raf_core.inference.predictions import Prediction
+
+USUAL_SLOPE = 0.4
+"""For a workspace too small to measure its own."""
+BATCH = 10
+
+_SLOPES = 0.25, 1.0
+_FEWEST_MISSES, _STARVED = 2, 10
+_DESCRIPTION_ROWS = 1.0  # The live parser learns a description as it does a row.
+_CORRECTION_ROWS = 2.0  # A correction takes a false lesson away as well as adding a true one.
+
+
+@dataclass(frozen=True)
+class Work:
+    """``actions`` of one ``kind`` (label, write, describe, check or settle), and the exact match that they should gain.
+
+    ``subject`` is the label to write for or describe, or the finding to settle. ``ids`` are the examples to label or
+    check. ``have`` counts the label's train rows.
+    """
+
+    kind: str
+    actions: int
+    gain: float
+    subject: str = ""
+    ids: tuple[str, ...] = ()
+    have: int = 0
+
+
+def slope_between(smaller: float, larger: float, times: float) -> float:
+    """The curve's slope, from the shares of mistakes with some rows and with so many ``times`` as many."""
+    slope = math.log(smaller / larger, times) if smaller and larger else USUAL_SLOPE
+    return min(max(slope, _SLOPES[0]), _SLOPES[1])
+
+
+def rows_to_halve(have: int, slope: float) -> int:
+    """How many more train rows should halve a label's mistakes. Its name and description count as one."""
+    return math.ceil((have + 1) * (2 ** (1 / slope) - 1))
+
+
+@dataclass(frozen=True)
+class Curve:
+    """``judged`` pairs annotated examples with predictions that were made without them."""
+
+    judged: Sequence[tuple[Example, Prediction]]
+    train: Sequence[Example]
+    slope: float = USUAL_SLOPE
+
+    def labelling(self, unlabelled: Sequence[tuple[Example, Prediction]]) -> Iterator[Work]:
+        """The least sure utterances, no two of one scenario while there are others."""
+        turns: Counter[str | None] = Counter()
+        ranked = []
+        for example, prediction in sorted(unlabelled, key=lambda pair: pair[1].confidence):
+            turns[scenario := prediction.frame.scenario if prediction.frame else None] += 1
+            ranked.append(((1 - prediction.confidence) / turns[scenario] ** 0.5, str(example.id)))
+        if best := sorted(ranked, reverse=True)[:BATCH]:
+            yield Work("label", len(best), self._gain(sum(doubt for doubt, _ in best)), ids=tuple(id for _, id in best))
+
+    def checking(self, suspects: Sequence[tuple[Example, float]]) -> Iterator[Work]:
+        """The train rows that are likeliest to be wrong, given each with that chance."""
+        if best := sorted((pair for pair in suspects if pair[0].split == "train"), key=lambda pair: -pair[1])[:BATCH]:
+            gain = self._gain(_CORRECTION_ROWS * sum(chance for _, chance in best))
+            yield Work("check", len(best), gain, ids=tuple(str(example.id) for example, _ in best))
+
+    def settling(self, key: str, examples: Collection[Example]) -> Iterator[Work]:
+        """Once disputed words have one reading, their rows go wrong only as often as others do."""
+        disputed = {example.id for example in examples}
+        missed = [example.id in disputed for example in self._missed()]
+        if (excess := sum(missed) - len(disputed) * len(missed) / max(1, len(self.judged))) > 0:
+            yield Work("settle", 1, excess / len(self.judged), key)
+
+    def teaching(self, described: Collection[str]) -> Iterator[Work]:
+        """Rows for the labels that are missed for want of them, and descriptions for those that lack one."""
+        have = Counter(label for example in self.train for label in _labels(example.gold))
+        blame: defaultdict[str, float] = defaultdict(float)
+        for example, prediction in self.judged:
+            lost = _labels(example.gold) - _labels(prediction.frame)
+            for label in (lost := lost & {example.gold.label} or lost):
+                blame[label] += 1 / len(lost)
+        for label, misses in blame.items():
+            if misses < _FEWEST_MISSES:
+                continue
+            loss, rows = misses / len(self.judged), have[label] + 1
+            if label not in described:
+                yield Work("describe", 1, loss * self._cut(rows, _DESCRIPTION_ROWS), label, have=have[label])
+            if have[label] < _STARVED:
+                yield Work("write", rows_to_halve(have[label], self.slope), loss / 2, label, have=have[label])
+
+    def _missed(self) -> list[Example]:
+        return [row for row, prediction in self.judged if not same_frame(row.text, row.gold, prediction.frame)]
+
+    def _gain(self, mistakes: float) -> float:
+        """What rows gain that put right so many of the parser's mistakes between them."""
+        error = (len(self._missed()) + 1) / (len(self.judged) + 2)
+        return error * self._cut(len(self.train) + 1, mistakes / error)
+
+    def _cut(self, rows: float, more: float) -> float:
+        return float(1 - (rows / (rows + more)) ** self.slope)
+
+
+def _labels(frame: Frame | None) -> set[str]:
+    return {node.label for node in frame.walk()} if frame else set()

@@ -1,0 +1,183 @@
+"""Behavioural tests, after CheckList (Ribeiro et al. 2020): small changes to an example that must not break its parse.
+
+Only examples that the parser gets right are changed, so a failure is due to the change.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+import regex
+
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, same_frame
+from raf_core.data.limits import MAX_UTTERANCE_LENGTH
+
+TESTS = {
+    "typos": ("Typos", "Two letters of a word are swapped, or one is dropped or doubled."),
+    "fillers": ("Fillers", "A greeting, a hesitation or thanks is added."),
+    "case": ("Case", "The utterance is in capitals, or has none."),
+    "swapped_values": ("Swapped values", "A slot takes a value that it has in another train example."),
+    "unseen_values": ("Unseen values", "A slot takes a listed or held-out value that no train example has."),
+}
+"""Each test's title and meaning."""
+ROWS = 150
+"""How many examples are tried."""
+
+_BEFORE = ("um ", "hi, ", "ok so ", "hello ", "well, ", "uh ")
+_AFTER = (" please", " thanks", ", thank you", " pls", " cheers")
+_LONG_WORD = regex.compile(r"\p{L}{4,}")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """``changed`` has the frame that was expected, and the split, domain and id of the example that it came from."""
+
+    original: str
+    changed: Example
+    predicted: Frame | None
+
+    def to_dict(self) -> dict[str, Any]:
+        changed = self.changed
+        source = {"id": changed.id, "split": changed.split, "domain": changed.domain, "original": self.original}
+        frames = {"expected": changed.gold.to_dict(), "predicted": self.predicted and self.predicted.to_dict()}
+        return {"text": changed.text, **frames, **source}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Failure:
+        changed = Example(data["text"], Frame.from_dict(data["expected"]), data["split"], data["domain"], id=data["id"])
+        return cls(data["original"], changed, data["predicted"] and Frame.from_dict(data["predicted"]))
+
+
+@dataclass(frozen=True)
+class StressResult:
+    """A test was tried on ``n`` examples, which is 0 if none lends itself to it."""
+
+    test: str
+    n: int
+    failures: tuple[Failure, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        examples = [failure.to_dict() for failure in self.failures]
+        return {"test": self.test, "n": self.n, "failed": len(examples), "examples": examples}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> StressResult:
+        return cls(data["test"], data["n"], tuple(map(Failure.from_dict, data["examples"])))
+
+
+def run_stress(
+    examples: Sequence[Example], bank: Bank, parse: Callable[[str, list[str]], Sequence[Frame | None]]
+) -> list[StressResult]:
+    """Every test, on a sample of the train and eval examples. ``parse`` takes a step's title and its utterances."""
+    usable = [
+        example
+        for example in examples
+        if example.frame and example.split != "test" and example.gold.label not in bank.off_topic
+    ]
+    tried = Random(0).sample(usable, min(ROWS, len(usable)))
+    frames = parse("Unchanged examples", [example.text for example in tried])
+    sound = [row for row, frame in zip(tried, frames, strict=True) if same_frame(row.text, row.gold, frame)]
+    values = _Values(usable, bank)
+    changes = dict(zip(TESTS, (_typo, _filler, _case, values.swapped, values.unseen), strict=True))
+    results = []
+    for test, change in changes.items():
+        pairs = [(row.text, change(row, Random(f"{test} {row.text}"))) for row in sound]
+        cases = [
+            (text, new) for text, new in pairs if new and new.text != text and len(new.text) <= MAX_UTTERANCE_LENGTH
+        ]
+        frames = parse(TESTS[test][0], [new.text for _, new in cases])
+        failures = (
+            Failure(text, new, frame)
+            for (text, new), frame in zip(cases, frames, strict=True)
+            if not same_frame(new.text, new.gold, frame)
+        )
+        results.append(StressResult(test, len(cases), tuple(failures)))
+    return results
+
+
+def rewrite(example: Example, start: int, end: int, words: str) -> Example:
+    """The example with ``words`` for the text from ``start`` to ``end``, which must not straddle a slot's edge.
+
+    Words that are only inserted join no slot.
+    """
+    shift = len(words) - (end - start)
+
+    def move(node: Frame) -> Frame:
+        first, last = node.start, node.end
+        if first is not None and last is not None:
+            first, last = first + shift * (first >= end), last + shift * (last > start or first >= end)
+        return Frame(node.label, tuple(map(move, node.children)), first, last)
+
+    text = example.text[:start] + words + example.text[end:]
+    return replace(example, text=text, frame=move(example.gold), count=1, meta=None)
+
+
+def _typo(example: Example, random: Random) -> Example | None:
+    edges = {edge for node in example.gold.walk() for edge in (node.start, node.end)}
+    words = [
+        word for word in _LONG_WORD.finditer(example.text) if edges.isdisjoint(range(word.start() + 1, word.end()))
+    ]
+    if not words:
+        return None
+    word = random.choice(words)
+    at = random.randrange(word.start() + 1, word.end() - 1)
+    one, two = example.text[at], example.text[at + 1]
+    return rewrite(example, at, at + 2, random.choice([two + one, two, one + one + two]))
+
+
+def _filler(example: Example, random: Random) -> Example:
+    if random.random() < 0.5:
+        return rewrite(example, 0, 0, random.choice(_BEFORE))
+    end = max([len(example.text.rstrip("?!. ")), *(node.end or 0 for node in example.gold.walk())])
+    return rewrite(example, end, end, random.choice(_AFTER))
+
+
+def _case(example: Example, random: Random) -> Example | None:
+    text = example.text
+    others = [other for other in (text.upper(), text.lower()) if other != text and len(other) == len(text)]
+    return replace(rewrite(example, 0, 0, ""), text=random.choice(others)) if others else None
+
+
+class _Values:
+    """Values that fit a slot's place: the same intent, slot and word before, so "at 7" is never "at today"."""
+
+    def __init__(self, examples: Iterable[Example], bank: Bank) -> None:
+        self._bank = bank
+        self._taught: defaultdict[str, set[str]] = defaultdict(set)
+        self._fitting: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+        for example in examples:
+            for leaf in example.gold.leaves():
+                if words := leaf.text_in(example.text):
+                    self._fitting[_place(example, leaf)].add(words)
+                    if example.split == "train":
+                        self._taught[leaf.label].add(words.casefold())
+
+    def swapped(self, example: Example, random: Random) -> Example | None:
+        return self._other(example, random, taught=True)
+
+    def unseen(self, example: Example, random: Random) -> Example | None:
+        return self._other(example, random, taught=False)
+
+    def _other(self, example: Example, random: Random, *, taught: bool) -> Example | None:
+        leaves = [leaf for leaf in example.gold.leaves() if leaf.start != leaf.end]
+        for leaf in random.sample(leaves, len(leaves)):
+            spec, text = self._bank.slots.get(leaf.label), example.text.casefold()
+            offered = self._fitting[_place(example, leaf)] | set(spec.phrases if spec and not taught else ())
+            others = [
+                words
+                for words in offered
+                if (words.casefold() in self._taught[leaf.label]) == taught and words.casefold() not in text
+            ]
+            if others:
+                return rewrite(example, leaf.start or 0, leaf.end or 0, random.choice(sorted(others)))
+        return None
+
+
+def _place(example: Example, leaf: Frame) -> tuple[str, ...]:
+    return example.gold.label, leaf.label, *example.text[: leaf.start].casefold().split()[-1:]

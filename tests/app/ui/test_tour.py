@@ -1,0 +1,52 @@
+"""The README's tour, on the real demo with the default encoder."""
+
+from playwright.sync_api import expect
+
+from raf_workspace.data.examples import ExampleFilter, count_examples, list_examples
+from raf_workspace.demo import seed_demo
+from raf_workspace.runs.records import TrainOptions
+from raf_workspace.runs.training import train
+from tests.app.ui.editor import Editor
+from tests.app.ui.lasso import places
+
+UNMARKED = ExampleFilter(search="Is it going to rain on Tuesday evening?")
+
+
+def test_the_tour(serve, tmp_path):
+    store = seed_demo(tmp_path / "demo")
+    train(
+        store, TrainOptions(recipe="live")
+    )  # The demo's own first training takes as long as the one in the last step.
+    app = serve(store.folder, "playground").fill("Utterance", "take me to grandma's house").see("runners-up")
+    expect(app.main.locator(".st-key-raf-answer .raf-span .raf-span .raf-span")).to_have_text("grandma")
+
+    def press(key, then):
+        app.idle().page.keyboard.press(key)
+        return app.see(then).idle()
+
+    app.go("Audit").click("Run audit").see("The live parser judged 900 examples")
+    heading = app.main.locator(".raf-finding h2")
+    expect(heading).to_have_text("“wake up” is marked as SL:ALARM_NAME in 14 rows but unmarked in 10 rows.")
+    press("m", "Side of the finding · click")
+    sides = app.main.locator(".raf-legend button")
+    expect(sides).to_contain_text(["Marked as SL:ALARM_NAME14", "Unmarked10"])
+    assert len(places(app)) > 24
+    app.back().see("Settle…")
+    press("a", "Change 10 examples")
+    press("y", "Decided (1)")
+
+    expect(heading).to_contain_text("IN:IDENTIFY_SONG has")
+    expect(heading).to_contain_text("only 2 train rows")
+    editor = Editor(app.follow("data", edit="new").page)
+    editor.write("name this tune").name("IDENTIFY_SONG").click("Add")
+    app.see("name this tune", app.notice)
+    assert count_examples(store, ExampleFilter(label="IN:IDENTIFY_SONG", split="train")) == 3
+
+    app.go("Audit").main.locator(".raf-queue").get_by_role("button", name=UNMARKED.search).click()
+    app.see("“Tuesday evening” is unmarked but looks like SL:DATE_TIME")
+    for key, decided, slots in (("a", 2, 2), ("u", 1, 1), ("d", 2, 1)):
+        press(key, f"Decided ({decided})")
+        assert len(list_examples(store, UNMARKED)[0].gold.children) == slots
+
+    app.go("Train").click("Train", within=app.main).see("Compare with the run before")
+    app.click("Compare with the run before").see("Fixed")

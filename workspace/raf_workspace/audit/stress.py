@@ -1,0 +1,86 @@
+"""Stress tests of a run or of the live parser, and keeping what they break."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from raf_core.analysis.stress import Failure, StressResult, run_stress
+from raf_core.data.frames import Frame
+from raf_core.inference.engine import predict
+from raf_core.parser import is_declined
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import quoted
+from raf_workspace.data.bank import read_bank
+from raf_workspace.data.edits import editing
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.errors import Conflict, WorkspaceError
+from raf_workspace.jobs.queue import Job, find_job, submit
+from raf_workspace.live.parser import live_engine
+from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.records import Run, get_run
+from raf_workspace.runs.standing import parser_key
+from raf_workspace.storage.derived import read_derived, write_derived
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.settings import parser_settings
+from raf_workspace.storage.store import Store
+
+
+def stress(store: Store, run: Run | None, on_progress: OnProgress = ignore_progress) -> list[StressResult]:
+    """Test a run, or for None the live parser. An utterance that it declines has failed."""
+    key, settings, domains = parser_key(store, run), parser_settings(store), run and run.options.domains
+    examples = list_examples(store, ExampleFilter(labelled=True))
+    examples = [row for row in examples if row.split != "test" and (not domains or row.domain in domains)]
+    if not examples:
+        raise WorkspaceError("Stress tests change annotated train and eval examples, and there are none. Add some.")
+    on_progress(Progress("Loading the parser"))
+    engine = run_engine(store, run) if run else live_engine(store, on_progress=on_progress)
+
+    def parse(step: str, texts: list[str]) -> list[Frame | None]:
+        on_progress(Progress(step))
+        predictions = predict(engine, texts, strict=settings.strict)
+        return [None if is_declined(one, engine.bank, settings.threshold) else one.frame for one in predictions]
+
+    results = run_stress(examples, read_bank(store), parse)
+    write_derived(_path(store, run), {"key": key, "results": [result.to_dict() for result in results]})
+    return results
+
+
+def last_stress(store: Store, run: Run | None) -> tuple[list[StressResult], bool]:
+    """The last results, if any, and whether nothing has changed since."""
+    record, _ = read_derived(_path(store, run)) or ({"key": "", "results": []}, {})
+    return list(map(StressResult.from_dict, record["results"])), record["key"] == parser_key(store, run)
+
+
+def keep_failure(store: Store, failure: Failure, *, pin: bool) -> Change | None:
+    """Add the changed utterance as an example, beside the one that it was made from, and perhaps pin it."""
+    text = quoted(failure.changed.text)
+    with editing(store, f"{'Pin' if pin else 'Add'} {text}") as edit:
+        if not (ids := edit.add(failure.changed)):
+            raise Conflict(f"{text} is already among the examples.")
+        edit.pin(ids if pin else ())
+    return edit.change
+
+
+def saved_texts(store: Store, failures: Iterable[Failure]) -> set[str]:
+    """The texts of those failures that are examples by now."""
+    texts = {failure.changed.text for failure in failures}
+    return texts & {row.text for text in texts for row in list_examples(store, ExampleFilter(search=text))}
+
+
+def queue_stress(store: Store, run: Run | None) -> Job:
+    return submit(store, "stress", {"run": run and run.id})
+
+
+def stress_job(store: Store, run: Run | None) -> Job | None:
+    return find_job(store, "stress", {"run": run and run.id})
+
+
+def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
+    results = stress(store, job.params["run"] and get_run(store, job.params["run"]), on_progress)
+    return {"failed": sum(len(result.failures) for result in results)}
+
+
+def _path(store: Store, run: Run | None) -> Path:
+    return store.derived / "stress" / f"{run.folder.name if run else 'live'}.npz"
