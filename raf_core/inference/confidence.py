@@ -24,13 +24,15 @@ def tempered(confidence: float, familiarity: float | None) -> float:
     return confidence if familiarity is None else confidence * -math.expm1(-familiarity / _STRANGE)
 
 
-def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def calibrate(
+    signals: np.ndarray, right: np.ndarray, prior: np.ndarray, firmness: np.ndarray | float = 1
+) -> np.ndarray:
     """Weights fitted to whether each prediction was right, pulled towards ``prior`` so that few rows are safe."""
-    weights = prior.astype(np.float64)
+    weights, pull = prior.astype(np.float64), _PULL * firmness
     # A fixed bound on the curvature makes every step an improvement, which Newton's method does not promise.
-    step = np.linalg.inv(signals.T @ signals / 4 + _PULL * np.eye(len(prior)))
+    step = np.linalg.inv(signals.T @ signals / 4 + pull * np.eye(len(prior)))
     for _ in range(300):
-        weights = weights - step @ (signals.T @ (sigmoid(signals @ weights) - right) + _PULL * (weights - prior))
+        weights = weights - step @ (signals.T @ (sigmoid(signals @ weights) - right) + pull * (weights - prior))
     return weights
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from raf_core.wording import plural
 
-_FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS = 100, 20_000, 2_400
+_FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS = 100, 1_500, 2_400
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes.live.held_out import held_out_outputs
 from raf_core.recipes.live.learner import Fit, fit
 from raf_core.recipes.live.lessons import rank
-from raf_core.recipes.live.model import CONFIDENCE_PRIOR, LiveModel
+from raf_core.recipes.live.model import CONFIDENCE_PRIOR, FIRMNESS, LiveModel
 from raf_core.recipes.live.reasons import Explanation, explain
 from raf_core.recipes.live.views import word_vectors
 
@@ -57,7 +57,7 @@ class LiveEngine(SavedEngine):
             judged = dict(self._held_out([row.text for row in rows], candidates=1))
             right = [same_frame(row.text, row.gold, judged[at][0].frame) for at, row in enumerate(rows)]
             signals = np.stack([judged[at][1] for at in range(len(rows))])
-            self.calibration = calibrate(signals, np.array(right), CONFIDENCE_PRIOR)
+            self.calibration = calibrate(signals, np.array(right), CONFIDENCE_PRIOR, FIRMNESS)
 
     def without_fit(self) -> SavedEngine:
         """The same parses, in a fraction of the memory."""

@@ -29,7 +29,10 @@ INTENT, TAG, SLOT, CONTEXT, CHANGE = 20.0, 3.0, 4.0, 3.0, 1.0
 """From regression outputs, which run from about 0 to 1, to log scores. A tag also gets its whole slot's output."""
 OUTSIDE_COSTS, INSIDE_GAIN = (3.0, 2.0), 0.7
 """Most taught words are in no slot, so a regression is too shy of long values, and of new words while it has few."""
-CONFIDENCE_PRIOR = np.array([0.0, 0.35, 0.3, 0.2, 3.0, -2.5])
+CONFIDENCE_PRIOR = np.array([0.4, 0.28, 0.3, 0.35, 4.5, -2.5])
+"""For a constant, the best frame's lead and its fit, the familiarity, the best intent's output, and the novelty."""
+FIRMNESS = np.array([1, 1, 1, 100, 10, 10])
+"""Train rows are all good requests, so they say little of the signals that mark out other traffic."""
 _BARE_VALUE_GAIN, _BARE_VALUE_FAMILIARITY = 6.0, 0.1
 """For an utterance that is nothing but a taught value, as the answer to a question is."""
 

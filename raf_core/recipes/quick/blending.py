@@ -19,7 +19,7 @@ _LACKING = -10.0
 
 def live_share(rows: int) -> float:
     """The live model's weight. The head overtakes it as rows grow."""
-    return 0.6
+    return float(np.interp(rows, (500, 1500), (0.8, 0.5)))
 
 
 class BlendModel:
