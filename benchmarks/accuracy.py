@@ -1,4 +1,4 @@
-"""Test exact match of `quick` on TOPv2's low-resource splits, through the `raf` command, beside published figures.
+"""Test exact match of `raf train` on TOPv2's low-resource splits, through the `raf` command, beside published figures.
 
     python benchmarks/accuracy.py DATA [--seeds 3] [--bank train|all]
 

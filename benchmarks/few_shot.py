@@ -1,4 +1,4 @@
-"""`quick` with few examples or none, on whole TOPv2 test files. It needs only raf_core.
+"""Source domains, all domains and abstaining, on whole TOPv2 test files. It needs only raf_core.
 
     python benchmarks/few_shot.py DATA transfer zero added all elsewhere abstaining --keep DIR
 
@@ -44,6 +44,7 @@ from raf_core.data.bank import Bank, build_bank
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
 from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
+from raf_core.recipes.choice import choose_recipe
 from raf_core.recipes.registry import load_engine, train
 from raf_core.training.request import TrainingRequest
 
@@ -55,7 +56,9 @@ TRANSFERS = {
 
 
 def fit(options, rows, held_out, bank=None, *, folder=None, **more):
-    request = TrainingRequest(rows, held_out, bank or build_bank(rows), cache=options.cache, **more)
+    """By the recipe that `raf train` would choose, which from another run is that run's."""
+    recipe = "quick" if more.get("parent") else choose_recipe(len(rows), has_slots=True).recipe
+    request = TrainingRequest(rows, held_out, bank or build_bank(rows), recipe, cache=options.cache, **more)
     with tempfile.TemporaryDirectory() as scratch:
         return train(request, folder or Path(scratch)).engine
 
@@ -146,7 +149,7 @@ def everything(options):
 def elsewhere(options):
     """Each seed makes its own split. The CRF reads TOPv2's format, so both halves are written in it."""
     rows = [replace(one, count=1) for one in read(options.data / "formats" / "bio") for _ in range(one.count)]
-    heading("Seed", "Train rows", "Test rows", "quick", "CRF")
+    heading("Seed", "Train rows", "Test rows", "Ours", "CRF")
     results = []
     for seed in range(options.seeds):
         random.Random(seed).shuffle(rows)

@@ -21,7 +21,7 @@ def negation_scores(texts: Sequence[str], labels: np.ndarray, held_out: np.ndarr
     "has it come?", so it counts only where it costs the lessons nothing: ``held_out`` has their leave-one-out
     outputs, ``labels`` their columns there, and ``vectors`` their sentence vectors.
     """
-    rows, roots = np.flatnonzero(list(map(_NEGATION.search, texts))), held_out.shape[1]
+    rows, roots = np.flatnonzero([bool(_NEGATION.search(text)) for text in texts]), held_out.shape[1]
     similarities = vectors[rows] @ vectors.T
     similarities[np.arange(len(rows)), rows] = 0
     weights = negation_weights([texts[row] for row in rows], similarities.max(1))

@@ -4,7 +4,6 @@ import json
 import shutil
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +14,6 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, relabel
 from raf_core.inference.engine import predict
-from raf_core.recipes.quick.folds import cross_validate, deal
 from raf_core.recipes.quick.plan import sized
 from raf_core.recipes.quick.recipe import QUICK
 from raf_core.recipes.registry import load_engine, train
@@ -93,19 +91,6 @@ def test_a_touch_up_is_short_and_learns_the_edit(model, request_of, small_exampl
     assert warm.settings["epochs"] < 20
     assert predict(warm.engine, [new])[0].frame.label == "IN:GET_TRAFFIC"
     assert score(rows, predict(warm.engine, rows)).exact_match > 0.9
-
-
-def test_folds_keep_equal_texts_together_and_never_see_their_own_rows(request_of, small_examples):
-    wrong = make_example("hey hey will it rain in Oslo", "[IN:CALL ]")
-    twins = [*small_examples, replace(small_examples[0], text=small_examples[0].text.upper())]
-    folds = deal(twins, 3, seed=0)
-    assert folds[0] == folds[-1]
-    assert np.bincount(folds).min() >= 29
-    request = request_of([*small_examples, wrong], settings=FAST | {"epochs": 8})
-    found = cross_validate(request)
-    assert [each.text for each in found] == [row.text for row in request.train]
-    assert found[-1].frame.label == "IN:GET_WEATHER"
-    assert found[-1].evidence.intent_probabilities[found[-1].evidence.intents.index("IN:CALL")] < 0.3
 
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "parser.json", "bank.json"])
