@@ -196,10 +196,11 @@ def _spliced(row: Example, slot: str, value: str, values: Mapping[str, Sequence[
     """The row with this value in its slot, and known values in its others."""
     text, frame = row.text, row.gold
     for leaf in reversed(row.gold.leaves()):
-        if leaf.start != leaf.end and (leaf.label == slot or values[leaf.label]):
+        start, end = leaf.start or 0, leaf.end or 0
+        if start != end and (leaf.label == slot or values[leaf.label]):
             words = value if leaf.label == slot else pick(values[leaf.label], value)
-            text = text[: leaf.start] + words + text[leaf.end :]
-            frame = _moved(frame, leaf.end, len(words) - (leaf.end - leaf.start))
+            text = text[:start] + words + text[end:]
+            frame = _moved(frame, end, len(words) - (end - start))
     return Example(text, frame)
 
 
