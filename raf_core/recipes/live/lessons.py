@@ -197,7 +197,7 @@ def _spliced(row: Example, slot: str, value: str, values: Mapping[str, Sequence[
     text, frame = row.text, row.gold
     for leaf in reversed(row.gold.leaves()):
         start, end = leaf.start or 0, leaf.end or 0
-        if start != end and (leaf.label == slot or values[leaf.label]):
+        if start != end and (leaf.label == slot or values.get(leaf.label)):
             words = value if leaf.label == slot else pick(values[leaf.label], value)
             text = text[:start] + words + text[end:]
             frame = _moved(frame, end, len(words) - (end - start))
