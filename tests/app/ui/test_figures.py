@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from raf_workspace.data.edits import add_example, delete_examples, pin_examples
+from raf_core.data.frames import relabel
+from raf_workspace.data.edits import add_example, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, list_examples
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.running import run_here
@@ -62,6 +63,21 @@ def test_ship_offers_only_a_current_package_with_current_scores(serve, trained):
     assert (config["strict"], f"| Exact match | {strict} |" in card, "passes 0 of 1" in card) == (True, True, True)
 
 
+def test_every_page_gives_a_run_one_figure_and_counts_alike(serve, trained):
+    first, second = list_examples(trained, EVAL)[:2]
+    wrong = relabel(first.frame, {"IN:GET_WEATHER": "IN:CALL"})
+    update_examples(trained, [replace(first, frame=wrong, count=5), replace(second, count=3)])
+    rate = evaluate(trained).scores.exact_match
+    assert rate < get_run(trained).exact_match
+    app = serve(trained.folder)
+    for page in ("Overview", "Errors", "Train", "Ship"):
+        app.go(page).see(f"{rate:.1%}", app.main).see(f"{rate:.1%}", app.page.get_by_test_id("stSidebar"))
+        assert f"{get_run(trained).exact_match:.1%} exact match" not in app.main.inner_text()
+    for page in ("Overview", "Ship", "Runs"):
+        app.go(page).see("18 eval examples (24 with repeats)", app.main)
+    expect(row(app, "Run 1")).to_contain_text(f"{rate:.0%}")
+
+
 def test_pins_and_comparisons_say_only_what_is_known(serve, trained, quick_options):
     pin_examples(trained, [list_examples(trained, EVAL)[0].id])
     train(trained, replace(quick_options, settings={"epochs": 1, "size": 16}, activate=False))
@@ -103,6 +119,8 @@ def test_predictions_are_imported_then_the_workspace_is_backed_up_shrunk_and_res
     app.idle().choose("Text column", "said").see("first rows").idle().choose("Intent column", "guess").see("first rows")
     app.click("Import").see("has predictions for 12 eval examples").see("Left out: 6 eval examples")
     expect(row(app, "Run 2: theirs").get_by_role("button", name="Activate")).to_have_count(0)
+
+    app.follow("errors", run=2).see("Exact match", app.main)
 
     app.go("Upkeep").click("Back up").see("1 file").idle()
     assert "workspace.db" in zipfile.ZipFile(io.BytesIO(app.download("Download"))).namelist()
