@@ -10,7 +10,7 @@ from typing import Literal
 from raf_core.data.slots import SlotSpec, compile_pattern
 from raf_core.data.words import Span, word_range
 from raf_core.knowledge.catalog import catalog_of
-from raf_core.knowledge.typed_spans import GUESS, typed_spans
+from raf_core.knowledge.typed_spans import GUESS, follows_a_preposition, typed_spans
 
 PATTERN_SECONDS = 0.05
 """How long one pattern may search one utterance. It then counts as having found no more."""
@@ -21,6 +21,7 @@ class Match:
     """Words ``first`` to ``last`` (exclusive) may fill the slot ``label``.
 
     ``strength`` is 1 for an exact match, and less for a slip or a guess. ``value`` is a phrase's canonical value.
+    Some annotate "at 7 pm" and some "7 pm", so with ``preposition`` the word before may as well be in the slot as not.
     """
 
     label: str
@@ -29,6 +30,7 @@ class Match:
     kind: Literal["list", "pattern", "type"]
     strength: float = 1.0
     value: str | None = None
+    preposition: bool = False
 
 
 class Matcher:
@@ -66,11 +68,12 @@ class Matcher:
                     yield Match(label, first, last, "pattern")
 
     def _typed(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
-        spans = {name: list(typed_spans(text, name)) for name in set(self._types.values())}
+        spans = {name: typed_spans(text, name) for name in set(self._types.values())}
         sure = [(start, end) for of_type in spans.values() for start, end, strength in of_type if strength == 1]
         for label, name in self._types.items():
             for start, end, strength in spans[name]:
-                match = Match(label, *word_range(words, start, end), "type", strength)
+                preposition = name != "number" and follows_a_preposition(text, start)
+                match = Match(label, *word_range(words, start, end), "type", strength, preposition=preposition)
                 # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
                 inside = name == "number" and any(a <= start and end <= b and b - a > end - start for a, b in sure)
                 if match.first < match.last:

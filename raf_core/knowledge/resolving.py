@@ -12,7 +12,7 @@ from raf_core.data.words import Span, WordCutter
 from raf_core.errors import KnowledgeError
 from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
 from raf_core.knowledge.matching import pattern_spans
-from raf_core.knowledge.typed_spans import typed_spans, widened
+from raf_core.knowledge.typed_spans import PREPOSITIONS, typed_spans, widened
 from raf_core.knowledge.typed_values import read_datetime, read_duration, read_number
 from raf_core.wording import quoted
 
@@ -77,8 +77,9 @@ def allows(spec: SlotSpec, words: str) -> bool:
         return True
     if spec.type == "text" or (spec.closed and spec.phrases):
         return False
-    spans = [(start, end) for start, end, _ in typed_spans(words, spec.type)]
-    return (0, len(words)) in spans or _typed(spec.type, words, read_now(None)) is not None
+    spans = typed_spans(words, spec.type)
+    whole = any(end == len(words) and words[:start].strip().lower() in ("", *PREPOSITIONS) for start, end, _ in spans)
+    return whole or _typed(spec.type, words, read_now(None)) is not None
 
 
 def _listed(spec: SlotSpec, words: str) -> Listed | None:

@@ -6,7 +6,6 @@ This only points a model at likely spans, in microseconds. Their meaning is left
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
 GUESS = 0.5
@@ -89,26 +88,20 @@ def _compiled(name: str) -> re.Pattern[str]:
     return re.compile(_SOURCES[name].replace("~", r"\s+"), re.IGNORECASE)
 
 
-def typed_spans(text: str, slot_type: str) -> Iterator[tuple[int, int, float]]:
-    """(start, end, strength) for each likely span of a type.
-
-    Some annotate "at 7 pm" and some "7 pm", so a time or a duration is also given with its preposition.
-    """
-    for start, end, strength in _spans(text, slot_type):
-        yield start, end, strength
-        if slot_type != "number" and (lead := _compiled("preposition").search(text, max(0, start - 8), start)):
-            yield lead.start(), end, strength
-
-
 def widened(text: str, start: int, end: int, slot_type: str) -> tuple[int, int]:
     """The span, together with the rest of any expression of the type that it holds only a part of."""
-    for first, last, strength in _spans(text, slot_type):
+    for first, last, strength in typed_spans(text, slot_type):
         if strength == 1 and first < end and start < last:
             start, end = min(start, first), max(end, last)
     return start, end
 
 
-def _spans(text: str, slot_type: str) -> list[tuple[int, int, float]]:
+def follows_a_preposition(text: str, start: int) -> bool:
+    return bool(_compiled("preposition").search(text, max(0, start - 8), start))
+
+
+def typed_spans(text: str, slot_type: str) -> list[tuple[int, int, float]]:
+    """(start, end, strength) for each likely span of a type, without the preposition before it."""
     if slot_type == "datetime":
         return _datetimes(text)
     return [(*match.span(), 1.0) for match in _compiled(slot_type).finditer(text)]

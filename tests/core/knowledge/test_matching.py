@@ -64,16 +64,22 @@ def test_a_pattern_that_backtracks_for_ever_is_cut_short():
     [
         ("number", "twenty two, someone's 3.5 and two three", ["twenty two", "3.5", "two", "three"]),
         ("number", "a hundred and five or -4", ["a hundred and five", "-4"]),
-        ("duration", "wait for an hour and a half", ["for an hour and a half", "an hour and a half"]),
+        ("duration", "wait for an hour and a half", ["an hour and a half"]),
         ("duration", "1h30m then ninety minutes, I am sure", ["1h30m", "ninety minutes"]),
         ("datetime", "wake me next friday at 7:30pm please", ["next friday at 7:30pm"]),
-        ("datetime", "may I come on May 3rd", ["on May 3rd", "May 3rd"]),
+        ("datetime", "may I come on May 3rd", ["May 3rd"]),
         ("datetime", "call in 5 minutes", ["in 5 minutes"]),
-        ("datetime", "up at six thirty", ["at six thirty", "six thirty"]),
+        ("datetime", "up at six thirty", ["six thirty"]),
     ],
 )
 def test_typed_spans(slot_type, text, spans):
     assert [span for span, _, _ in matched(text, x=SlotSpec(slot_type))] == spans
+
+
+def test_the_preposition_before_a_time_is_left_open():
+    text = "today or at 7 pm"
+    matches = Matcher({"t": SlotSpec("datetime")}).matches(text, WordCutter()(text))
+    assert [(match.first, match.preposition) for match in matches] == [(0, False), (3, True)]
 
 
 def test_a_number_inside_a_time_is_a_weak_one():
