@@ -44,7 +44,7 @@ class Signals(NamedTuple):
 
 
 WEIGHTS = Signals(
-    bias=-2.2,
+    bias=-2.1,
     least_confidence=1.2,
     joined_confidence=-0.6,
     least_familiarity=3.6,
@@ -52,13 +52,14 @@ WEIGHTS = Signals(
     joined_familiarity=-6.0,
     same_intent=-1.7,
     same_opening=1.7,
-    inside_a_leaf=-0.7,
+    inside_a_leaf=-2.0,
     only_values=-1.6,
     conjunction=0.9,
 )
 """A logistic regression on eval rows of TOPv2 and BANKING77, single and joined, as `live` and `quick` parse them.
 
-The bias is then raised as far as keeps the single rows of TOPv2 that are split well under 1%.
+The bias is then raised as far as keeps the single rows of TOPv2 that are split well under 1%. A cut inside a leaf
+costs more than was fitted, which loses nothing there and keeps "remind me to call mum and buy bread" whole.
 """
 
 
