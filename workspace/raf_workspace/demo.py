@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from raf_core import formats
+from raf_core.data.slots import SlotSpec
 from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import latest_job, retry_job
@@ -31,10 +32,18 @@ def seed_demo(folder: str | PathLike[str]) -> Store:
     """Open the demo workspace, filling it if it has never held anything. One that holds other work is refused."""
     store = Store.open(folder, source="command")
     if not store.revision():
-        reading = formats.read_paths(sorted(DEMO_DATA.glob("*.jsonl")))
-        descriptions = json.loads((DEMO_DATA / "descriptions.json").read_text(encoding="utf-8"))
-        contents = replace(reading.contents, descriptions=descriptions)
-        import_reading(store, replace(reading, contents=contents, formats={_NAME: "jsonl"}))
+        rows = formats.read_paths(sorted(DEMO_DATA.glob("*.jsonl")))
+        descriptions, knowledge = (
+            json.loads((DEMO_DATA / name).read_text(encoding="utf-8"))
+            for name in ("descriptions.json", "knowledge.json")
+        )
+        contents = replace(
+            rows.contents,
+            descriptions=descriptions,
+            slots={label: SlotSpec.from_dict(spec) for label, spec in knowledge["slots"].items()},
+            phrasings=[(intent, template) for intent, template in knowledge["phrasings"]],
+        )
+        import_reading(store, replace(rows, contents=contents, formats={_NAME: "jsonl"}))
     if list_changes(store, until=1).items[0].summary != f"Import {_NAME}":
         raise WorkspaceError(
             f"The workspace in {store.folder} holds other work, so the demo was not added to it. Open it with "
