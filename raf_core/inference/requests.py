@@ -59,7 +59,7 @@ WEIGHTS = Signals(
 """A logistic regression on eval rows of TOPv2 and BANKING77, single and joined, as `live` and `quick` parse them.
 
 The bias is then raised as far as keeps the single rows of TOPv2 that are split well under 1%. A cut inside a leaf
-costs more than was fitted, which loses nothing there and keeps "remind me to call mum and buy bread" whole.
+costs more than was fitted, which loses no pairs there, since a slot of free text often holds an "and".
 """
 
 
