@@ -43,11 +43,19 @@ OFF_TOPIC = "NO_NODES_DETECTED"
 # None of these is among the words that the learner is seeded with.
 GREETINGS = {
     "eval": ("good afternoon", "heya", "umm", "er", "hello friend", "pardon me,", "hey there", "ahem", "dude", "hullo"),
-    "test": ("good morning", "yo", "hiya,", "erm", "alright", "howdy", "hello assistant,", "hey you"),
+    "test": ("hi again,", "hey you", "uhm", "morning!", "okey", "sorry to bother you,", "hello robot", "ah"),
 }
 THANKS = {
-    "eval": ("thanks so much", "thank u", "plz", "thanx", "buddy", ", if possible", ", much appreciated", "thankyou"),
-    "test": ("cheers", ", much obliged", "thx", "kindly", ", appreciate it", "many thanks", ", thanks in advance"),
+    "eval": ("thanks so much", "thank u", "thanx", "buddy", ", bless you", "thankyou", "gracias", ", appreciated"),
+    "test": (
+        "thanks a million",
+        ", thank you kindly",
+        "thnx",
+        ", i'm obliged",
+        "pretty please",
+        "merci",
+        ", you're a star",
+    ),
 }
 
 

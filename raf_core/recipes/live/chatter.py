@@ -17,12 +17,19 @@ from raf_core.data.frames import Frame
 from raf_core.data.words import Span, word_range
 from raf_core.inference.features import LAYERS, Encoded, Encoder, Features
 
-SEEDS = (
-    *("hey", "hi", "hi there", "hello", "hello there", "greetings", "good evening", "good day", "excuse me", "sorry"),
-    *("um", "uh", "oh", "hmm", "well", "ok", "okay", "ok so", "yeah", "right then", "listen", "hey buddy"),
-    *("please", "pls", "thanks", "thank you", "thanks a lot", "thank you very much", "tks", "ta", "bye", "mate", "sir"),
-    *("if you can", "if you don't mind", "that would be great", "i'd be grateful", "lol"),
+_OPENING = (
+    *("hey", "hi", "hi there", "hello", "hello there", "greetings", "good morning", "good evening", "good day", "yo"),
+    *("hiya", "howdy", "hey buddy", "dear assistant", "excuse me", "sorry", "quick question", "listen", "by the way"),
+    *("um", "uh", "erm", "oh", "hmm", "well", "ok so", "alright", "yeah", "right then", "actually"),
 )
+_CLOSING = (
+    *("ok", "okay", "please", "pls", "plz", "kindly", "if you can", "if you don't mind", "if possible"),
+    *("thanks", "thank you", "thanks a lot", "thank you very much", "many thanks", "thanks in advance", "thx", "ty"),
+    *("ta", "cheers", "much appreciated", "i appreciate it", "much obliged", "i'd be grateful", "that would be great"),
+    *("nice one", "bye", "goodbye", "mate", "sir", "my friend", "lol"),
+)
+SEEDS = (*_OPENING, *_CLOSING)
+"""Only a closing counts after a request, where "good morning" would take in "tomorrow morning"."""
 _TELLING = {word for seed in SEEDS for word in seed.split() if len(word) > 4}
 _LONGEST, _LEAST_LEFT = 5, 2  # words
 _NEAR, _HINT = 0.3, 0.3
@@ -48,8 +55,11 @@ class Chatter:
         return cls(sentences, _embeddings(np.concatenate([seed.tokens for seed in seeds])), floor + _NEAR * (1 - floor))
 
     @cached_property
-    def _in_slots(self) -> set[str]:
-        return {word for value in self.values for word in value.split()}
+    def _edges(self) -> tuple[set[str], set[str]]:
+        """The runs of words that taught values start with, and those that they end with."""
+        values = [value.split() for value in self.values]
+        cuts = [(words, size) for words in values for size in range(1, _LONGEST + 1)]
+        return {" ".join(words[:size]) for words, size in cuts}, {" ".join(words[-size:]) for words, size in cuts}
 
     def request_words(
         self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], taught: np.ndarray
@@ -61,7 +71,9 @@ class Chatter:
             return kept
         texts = [text for *_, text in pieces]
         vectors = np.stack([features.sentence for features in encoder.encode(texts)]).astype(np.float32)
-        likeness = (vectors @ self.sentences.T).max(1)
+        similarities = vectors @ self.sentences.T
+        similarities[[piece.start > 0 for _, piece, _ in pieces], : len(_OPENING)] = 0
+        likeness = similarities.max(1)
         is_chatter = likeness > np.maximum((vectors @ taught.T).max(1) + 0.02, self.threshold)
         # A longer piece may be a little less like a seed, as "thanks so much" is than "thanks".
         for at in sorted(
@@ -83,11 +95,12 @@ class Chatter:
         for size in range(1, min(_LONGEST, count - _LEAST_LEFT) + 1):
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
-                if self._in_slots.issuperset(words) or (piece.start and spelled[piece.start - 1] in self.openers):
+                is_end, run = piece.start > 0, " ".join(spelled[piece.start : piece.stop]).strip(" ,.!?")
+                if not words or run in self._edges[is_end] or (is_end and spelled[piece.start - 1] in self.openers):
                     continue
-                text = " ".join(spelled[piece.start : piece.stop]).replace(" ' ", "'").strip(" ,.!?")
+                text = run.replace(" ' ", "'")
                 is_new = not words.keys() <= known or not _TELLING.isdisjoint(words)
-                if text in SEEDS or (is_new and 2 * sum(words.values()) >= len(words)):
+                if text in SEEDS or (is_new and next(iter(words.values())) and 2 * sum(words.values()) >= len(words)):
                     yield piece, text
 
 
