@@ -2,8 +2,8 @@
 
     python benchmarks/inbox.py DATA
 
-DATA holds ``topv2/``. Both orders draw on one pool of train utterances and share its first 40, which are random
-because no run exists yet. The inbox is then reordered by a new run after each round, as a user's would be. A row's
+DATA holds ``topv2/``. Both orders draw on one pool of train utterances and share its first 40, which are random.
+The live parser then reorders the inbox after each round, and is the parser that is scored. A row's
 gold frame stands in for the user's annotation. No eval rows are used.
 """
 
@@ -21,8 +21,9 @@ from raf_core.data.bank import build_bank
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
 from raf_core.inference.engine import predict
-from raf_core.recipes.registry import train
-from raf_core.training.request import TrainingRequest
+from raf_core.neural.exported import onnx_encoder
+from raf_core.recipes.live.engine import learn
+from raf_core.training.request import DEFAULT_ENCODER
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 
@@ -34,30 +35,26 @@ def sample(path, size, *, distinct):
     return list({text_key(row.text): row for row in rows}.values() if distinct else rows)[:size]
 
 
-def curves(pool, scored, seed, scratch):
+def curves(pool, scored, seed, encoder):
     """EM at each size, for each order."""
 
     def fit(rows):
-        request = TrainingRequest(
-            rows, [], build_bank(rows), seed=seed, cache=Path(os.environ.get("RAF_CACHE") or scratch)
-        )
-        with TemporaryDirectory(dir=scratch) as folder:
-            return train(request, Path(folder)).engine
+        return learn(rows, build_bank(rows), encoder)
 
     def parse(engine, rows):
         return predict(engine, [row.text for row in rows])
 
     pool = random.Random(seed).sample(pool, len(pool))
-    found = {"random": {size: score(scored, parse(fit(pool[:size]), scored)).exact_match for size in RANDOM_SIZES}}
-    found["inbox"] = {}
+    ems = {"random": {size: score(scored, parse(fit(pool[:size]), scored)).exact_match for size in RANDOM_SIZES}}
+    ems["inbox"] = {}
     taken, waiting = pool[:FIRST], pool[FIRST:]
     engine = fit(taken)
     for size in SIZES:
         waiting = [waiting[index] for index in teaching_order(parse(engine, waiting), parse(engine, taken))]
         taken, waiting = taken + waiting[: size - len(taken)], waiting[size - len(taken) :]
         engine = fit(taken)
-        found["inbox"][size] = score(scored, parse(engine, scored)).exact_match
-    return found
+        ems["inbox"][size] = score(scored, parse(engine, scored)).exact_match
+    return ems
 
 
 def summary(ems):
@@ -76,12 +73,13 @@ def main():
 
     table = ["| Domain | Order | " + " | ".join(map(str, SIZES)) + " |", "|---" * (len(SIZES) + 2) + "|"]
     with TemporaryDirectory() as scratch:
+        encoder = onnx_encoder(DEFAULT_ENCODER, Path(os.environ.get("RAF_CACHE") or scratch))
         for domain in options.domains:
             pool = sample(options.data / "topv2" / f"{domain}_train.tsv", options.pool, distinct=True)
             scored = sample(options.data / "topv2" / f"{domain}_{options.split}.tsv", options.scored, distinct=False)
             results = []
             for seed in options.seeds:
-                results.append(curves(pool, scored, seed, Path(scratch)))
+                results.append(curves(pool, scored, seed, encoder))
                 shown = {order: {n: round(100 * em, 1) for n, em in ems.items()} for order, ems in results[-1].items()}
                 print(f"{domain}, seed {seed}: {shown} ({time.process_time():.0f} s of CPU so far)", flush=True)
             for order in ("random", "inbox"):
