@@ -93,4 +93,7 @@ class ListedEvidence:
             scores[first:last, begins : begins + 2] = scores[first:last, begins : begins + 2].clip(min=gain / 2)
             scores[first, begins] = max(scores[first, begins], gain)
             scores[first + 1 : last, begins + 1] = scores[first + 1 : last, begins + 1].clip(min=gain)
+            if match.preposition:  # Some annotate "at six", and some just "six".
+                scores[first - 1, begins] = max(scores[first - 1, begins], 0)
+                scores[first, begins + 1] = max(scores[first, begins + 1], gain)
         return scores
