@@ -75,11 +75,15 @@ class Chatter:
         similarities[[piece.start > 0 for _, piece, _ in pieces], : len(_OPENING)] = 0
         likeness = similarities.max(1)
         is_chatter = likeness > np.maximum((vectors @ taught.T).max(1) + 0.02, self.threshold)
-        # A longer piece may be a little less like a seed, as "thanks so much" is than "thanks".
-        for at in sorted(
-            np.flatnonzero(is_chatter),
-            key=lambda at: (-likeness[at] - 0.05 * len(texts[at].split()), -len(pieces[at][1])),
-        ):
+
+        def preference(at: int) -> tuple[float, int]:
+            """All of ", thank you kindly" beats the seed "kindly", but "Adele thanks" does not beat "thanks"."""
+            row, piece, text = pieces[at]
+            inner = batch[row].spelled[piece.start or piece.stop - 1]
+            is_bounded = text in SEEDS or inner in _TELLING or inner in SEEDS or not inner.isalnum()
+            return likeness[at] + len(text.split()) * (0.5 if is_bounded else 0.05), len(piece)
+
+        for at in sorted(np.flatnonzero(is_chatter), key=preference, reverse=True):
             row, piece, _ = pieces[at]
             words, whole = kept[row], len(batch[row].words)
             rest = range(piece.stop, words.stop) if piece.start == 0 else range(words.start, piece.start)

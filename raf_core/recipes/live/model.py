@@ -165,7 +165,7 @@ class LiveModel:
         return Beliefs(
             WordScores(behind, contexts - contexts.max(2, keepdims=True), changes, lengths),
             parts,
-            self._hints(np.where(spoken[..., None], behind, -30)),
+            self.hints(behind, lengths),
             tags,
             0.4 * roots,
             np.stack([utterance.sentence for utterance in batch]),
@@ -174,12 +174,13 @@ class LiveModel:
             np.array(ceilings),
         )
 
-    def _hints(self, behind: np.ndarray) -> np.ndarray:
+    def hints(self, behind: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """About what the n-th use of each leaf would gain in filling, so that retrieval finds what the words suggest.
 
         ``behind`` has how far each tag is behind its word's best.
         """
         columns, leaves, turns = self._leaf_uses
+        behind = np.where(within(lengths.tolist())[..., None], behind, -30)
         hints = np.zeros((len(behind), len(self.inventory.parts)), np.float32)
         begins, lead = behind[..., 1::2], -behind[..., :1] * (behind[..., :1] > -30)
         inside = (behind[..., 2::2] == 0) * lead

@@ -16,7 +16,7 @@ from raf_core.inference.decoding.inventory import Inventory, scenario_parts
 from raf_core.inference.engine import DEFAULT_THRESHOLD
 from raf_core.inference.predictions import Prediction
 from raf_core.recipes.live.engine import SavedEngine, learn, within_bank
-from raf_core.recipes.quick.blending import BlendModel
+from raf_core.recipes.quick.blending import AssistedModel, BlendModel
 from raf_core.recipes.quick.model import HeadModel, Learned
 from raf_core.recipes.quick.network import Network
 
@@ -39,10 +39,12 @@ class QuickEngine:
             live = learn(within_bank(rows or (), bank), bank, network.encoder)
         self.live, self.bank = live, live.bank if live else bank
         trained = trained_part(self.bank, learned.inventory)
-        self._has_new_labels = trained.scenarios != self.bank.scenarios
         self._head = HeadModel(network, learned, bank)
         model = BlendModel(self._head, live.model, learned.live_share) if live and learned.live_share else self._head
-        self.decoder = Decoder(model, trained, learned.calibration) if trained.scenarios or not live else live
+        self._rival = None
+        if live and trained.scenarios != self.bank.scenarios:
+            self._rival = Decoder(AssistedModel(self._head, live.model), self.bank, live.calibration)
+        self.decoder = None if self._rival and not trained.scenarios else Decoder(model, trained, learned.calibration)
 
     def with_bank(self, bank: Bank) -> QuickEngine:
         return self if bank == self.bank else QuickEngine(self.network, self.learned, bank, self.rows)
@@ -56,13 +58,13 @@ class QuickEngine:
     def predict(
         self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
     ) -> list[Prediction]:
-        predictions = self.decoder.predict(texts, gold, strict=strict, evidence=evidence)
-        if not (self.live and self._has_new_labels):
+        decoders = filter(None, (self.decoder, self._rival))
+        predictions, *others = (each.predict(texts, gold, strict=strict, evidence=evidence) for each in decoders)
+        if not others:
             return predictions
-        rivals = self.live.predict(texts, gold, strict=strict, evidence=evidence)
         return [
             replace(rival, vector=own.vector) if self._prefers(rival, own) else own
-            for own, rival in zip(predictions, rivals, strict=True)
+            for own, rival in zip(predictions, others[0], strict=True)
         ]
 
     def _prefers(self, rival: Prediction, own: Prediction) -> bool:

@@ -54,7 +54,7 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress, live_
     )
     on_progress(Progress("Calibrating confidence"))
     engine = QuickEngine(stored.network, learned, request.bank, rows)
-    if engine.decoder is not engine.live and (held_out := _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]):
+    if engine.decoder and (held_out := _in_digest_order(request.eval)[0][:_CALIBRATION_ROWS]):
         learned = replace(learned, calibration=_calibration(engine.decoder, held_out))
     elif not request.train and learned.live_share == stored.learned.live_share:
         learned = stored.learned
