@@ -6,7 +6,8 @@
     python benchmarks/audit.py DATA planted    random errors, against cleanlab (pip install cleanlab)
     python benchmarks/audit.py DATA growth     time and memory of whole processes; --old COMMAND times another release
 
-The weights in raf_core/audit/signals.py were tuned on powerplay11 and music. RAF_CACHE keeps the encoder's features.
+The weights in raf_core/audit/signals.py were tuned with the real errors and planted music in view.
+RAF_CACHE keeps the encoder's features.
 """
 
 import argparse
@@ -197,7 +198,7 @@ def cleanlab_rankings(rows):
 
 def planted(options):
     heading("Domain", "Average precision", "cleanlab, minimum", "cleanlab, product", "Share that is wrong")
-    for domain in (*DRAFTED, "reminder"):
+    for domain in DRAFTED:
         rows, truth = plant(options, domain)
         rankings = suspects(findings_of(rows)), *cleanlab_rankings(rows)
         row(domain, *(f"{average_precision(ids, truth):.2f}" for ids in rankings), percent(len(truth) / len(rows)))

@@ -6,10 +6,9 @@ mean the same for a sharp model and a soft one. The weights were tuned on real e
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log, log1p
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -30,15 +29,14 @@ class Origin:
 
 class Signals(NamedTuple):
     """``rival`` is the lead of the best other intent over the given one, and ``unfit`` how little the given one
-    stands out from the rest. ``echoes`` counts the other rows whose intent loses to the same rival. ``sure`` grows with
-    the parser's confidence in a frame that differs, as ``one_slot`` does if only one slot does. ``word`` is the
-    greatest lead of another tag over a word's given one, and ``believed`` and ``counted`` are ``Habits.surprise``.
-    A greater ``length`` gives more words the chance to look odd, and a ``scarce`` label cannot be judged.
+    stands out from the rest. ``sure`` grows with the parser's confidence in a frame that differs, as ``one_slot`` does
+    if only one slot does. ``word`` is the greatest lead of another tag over a word's given one, and ``believed`` and
+    ``counted`` are ``Habits.surprise``. A greater ``length`` leaves less doubt of the intent, but gives more words the
+    chance to look odd. A ``scarce`` label cannot be judged.
     """
 
     rival: float = 0
     unfit: float = 0
-    echoes: float = 0
     sure: float = 0
     one_slot: float = 0
     word: float = 0
@@ -50,7 +48,7 @@ class Signals(NamedTuple):
 
 # Three ways to be wrong, each with its weights and constant: a confusable intent, a stray intent, and the slots.
 _FAULTS = (
-    (Signals(rival=1.5, echoes=0.45), -2.65),
+    (Signals(rival=1, unfit=1, length=0.4), -2.2),
     (Signals(unfit=6, sure=1), -2.5),
     (Signals(one_slot=1.2, word=1, believed=0.2, counted=0.15, length=-1, scarce=-1), -4.5),
 )
@@ -68,12 +66,8 @@ def measure(rows: Sequence[Row]) -> list[Signals]:
         max(float(np.median([each.best for each in margins] or [1])), 1e-6)
         for margins in (intents, [word for row in words for word in row])
     )
-    losses = [
-        (row.example.gold.label, own.rival) if own.lead > 0 else None for row, own in zip(rows, intents, strict=True)
-    ]
-    echoes = Counter(losses)
     habits, signals = Habits(rows), []
-    for row, intent, tags, loss in zip(rows, intents, words, losses, strict=True):
+    for row, intent, tags in zip(rows, intents, words, strict=True):
         example, prediction = row.example, row.prediction
         differences = compare_frames(example.text, example.gold, prediction.frame or example.gold)
         sure = -log(1 - min(prediction.confidence, _SUREST))
@@ -81,7 +75,6 @@ def measure(rows: Sequence[Row]) -> list[Signals]:
             Signals(
                 intent.lead / intent_unit,
                 -intent.own / intent_unit,
-                log1p(echoes[loss] - 1) if loss else 0,
                 sure * bool(differences),
                 sure * (len(differences) == 1 and differences[0].kind != "intent"),
                 max((word.lead for word in tags), default=-word_unit) / word_unit,
@@ -109,9 +102,8 @@ def _prior(origin: Origin | None) -> float:
 
 
 class _Margins(NamedTuple):
-    """The ``rival``'s ``lead`` over the given label; and how far that label, and the best, are above the median."""
+    """The best other label's ``lead`` over the given label; and how far that label, and the best, are above the median."""
 
-    rival: str
     lead: float
     own: float
     best: float
@@ -122,4 +114,4 @@ def _margins(beliefs: dict[str, float], given: str, labels: int) -> _Margins:
     rival = next((label for label in ranked if label != given), "")
     own, other = (log(beliefs.get(label, FLOOR)) for label in (given, rival))
     median = log(beliefs[ranked[labels // 2]] if labels // 2 < len(ranked) else FLOOR)
-    return _Margins(rival, other - own, own - median, max(own, other) - median)
+    return _Margins(other - own, own - median, max(own, other) - median)

@@ -25,7 +25,7 @@ from raf_core.wording import listed, plural, quoted
 KIND = "annotation_error"
 THRESHOLD = 0.2
 """Rows less likely than this to be wrong are listed only on request."""
-_LIKELY = 0.65
+_LIKELY = 0.75
 
 _CANDIDATES = 4
 _OTHER_CHANGE = 0.3  # A slip is one step from the truth, so each further step counts against a repair.

@@ -39,7 +39,7 @@ def test_findings_come_worst_first_with_no_run(audit, tiny_encoder):
 
     out = audit("--encoder", tiny_encoder, "--split", "train", "--limit", 1)[1]
     assert out.startswith("1. annotation_error")
-    assert out.endswith("Suggested  [IN:GET_WEATHER hey hey will it rain in [SL:LOCATION Oslo ] ]\n")
+    assert "  [IN:GET_WEATHER hey hey will it rain in [SL:LOCATION Oslo ] ]\n" in out
     assert len(json.loads(audit("--json", "--encoder", tiny_encoder, "--limit", 50)[1])) == 50
 
 

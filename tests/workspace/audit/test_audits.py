@@ -21,7 +21,7 @@ def test_it_finds_a_planted_error_and_makes_up_a_number_that_is_asked_for(traine
     wrong = plant_error(trained)
     report = audit(trained)
     first = next(finding for finding in report.findings if finding.kind == "annotation_error")
-    assert (first.examples[0].id, first.suggested_frame.label, report.is_complete) == (wrong.id, "IN:GET_WEATHER", True)
+    assert (first.examples[0].id, first.guess.label, report.is_complete) == (wrong.id, "IN:GET_WEATHER", True)
     explanation = explain_held_out(trained, WRONG_TEXT)
     assert explanation.prediction.frame == first.guess
     assert explanation.best and wrong.id not in {reason.id for reason in (*explanation.best, *explanation.against)}
