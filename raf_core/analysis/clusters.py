@@ -27,7 +27,9 @@ def density_clusters(positions: np.ndarray) -> np.ndarray:
     if len(positions) < 2 * _SMALLEST:
         return np.full(len(positions), NO_CLUSTER)
     size = max(_SMALLEST, round(len(positions) ** 0.5 / 3))
-    return np.asarray(HDBSCAN(min_cluster_size=size, min_samples=_SMALLEST, copy=True).fit_predict(positions))
+    largest = max(len(positions) // 8, 10 * _SMALLEST)  # Or one island far away makes all the rest one cluster.
+    model = HDBSCAN(min_cluster_size=size, min_samples=_SMALLEST, max_cluster_size=largest, copy=True)
+    return np.asarray(model.fit_predict(positions))
 
 
 def name_clusters(texts: Sequence[str], clusters: Sequence[int]) -> dict[int, str]:

@@ -102,7 +102,7 @@ def _prior(origin: Origin | None) -> float:
 
 
 class _Margins(NamedTuple):
-    """The best other label's ``lead`` over the given label; and how far that label, and the best, are above the median."""
+    """The best other label's ``lead`` over the given one; and how far that one, and the best, are above the median."""
 
     lead: float
     own: float

@@ -34,7 +34,8 @@ _OFFERED = 1_500  # scenarios in the select box
 
 def show_everything(store: Store, run: Run | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold")
+        # The live parser's vectors are the encoder's own, which part intents but hardly an intent's scenarios.
+        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold" if run else "intent")
     _show(store, run, scope, look)
 
 
