@@ -6,6 +6,7 @@ The utterances are model-written, and the encoder is random.
 """
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from huggingface_hub import constants
+from sqlalchemy import update
 
 from raf_core import Parser
 from raf_core.data.examples import make_example
@@ -25,7 +27,9 @@ from raf_workspace.data.labels import set_label
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import synced
 from raf_workspace.upkeep.backups import backup
+from raf_workspace.upkeep.shrinking import shrink
 from tests.core.recipes.tuning_data import FAST
 from tests.encoders import write_tiny_encoder
 
@@ -36,6 +40,9 @@ RASA = """nlu:
 - lookup: city
   examples: |
     - Rome
+responses:
+  utter_hi:
+  - text: hi
 """
 SOURCES = [
     f"[IN:{intent} {opening} {words} ]"
@@ -50,11 +57,14 @@ SOURCES = [
 SETTINGS = {
     "span-pointer": FAST | {"epochs": 150},
     "finetune": FAST | {"epochs": 60},
+    "live": {},
+    "blend": {"epochs": 100, "size": 16, "learning_rate": 0.02},
     "quick": {"epochs": 100, "size": 16, "learning_rate": 0.02},
 }
 
 
 def fill(folder):
+    os.environ["RAF_ENCODERS"] = str(folder / "exports")
     rows = [make_example(*read_annotated(source), domain="errands") for source in SOURCES]
     texts = [row.text for row in rows[:4]]
     # The encoder lies in a hub cache of its own, so that runs know it by a name and not by a path.
@@ -70,6 +80,11 @@ def fill(folder):
     add_examples(store, [*rows, replace(rows[0], split="eval", count=2), make_example("not annotated yet")])
     add_scenarios(store, ["[IN:WEATHER ]"], "errands")
     set_label(store, "SL:CITY", description="a town", values=["Lima"])
+    workspace.add_values("SL:CITY", {"Oslo": "OSL"})
+    workspace.set_slot("SL:OWNER", closed=True, pattern="mum|dad")
+    workspace.set_slot("SL:COUNT", type="number")
+    workspace.add_phrasings("IN:WEATHER", "(rain|snow) in {CITY}")
+    workspace.set_intent("IN:fly", off_topic=True)
     set_parser_settings(store, threshold=0.05)
     pin_examples(store, ["2"])
     parses = {}
@@ -85,11 +100,17 @@ def fill(folder):
     dismiss(store, findings[0])
     update_examples(store, [replace(list_examples(store)[2], count=5)])
     workspace.export(folder / "domain")
+    workspace.sync(folder / "synced")
+    with store.write() as db:
+        db.execute(update(synced).values(folder="synced"))  # No path of this machine is kept.
+    shrink(store)
     backup(store, folder / "backup.zip", runs=False)
     expected = {"parses": parses, "dismissed": findings[0].key, "revision": store.revision()}
+    expected["runs"] = list(reversed(SETTINGS))
     (folder / "expected.json").write_text(json.dumps(expected, indent=1))
     store.close()
     workspace._store.close()
+    shutil.rmtree(folder / "exports", ignore_errors=True)
     for spare in ("cache", "locks", "tmp", "checkpoints"):
         shutil.rmtree(folder / "workspace" / spare, ignore_errors=True)
 

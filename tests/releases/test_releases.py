@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 from raf_core import Parser
 from raf_core.formats import read_paths
@@ -15,15 +16,17 @@ from raf_workspace.runs.records import list_runs
 from raf_workspace.storage.history import change_edits, undo, undo_last
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import synced
 from raf_workspace.upkeep.backups import restore
 from tests.workspace.contents import content
 
 
-@pytest.fixture(params=["0.1.0"])
+@pytest.fixture(params=sorted(path.stem for path in Path(__file__).parent.glob("*.zip")))
 def release(request, tmp_path, monkeypatch):
     zipfile.ZipFile(Path(__file__).with_name(f"{request.param}.zip")).extractall(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("RAF_ENCODERS", str(tmp_path / "exports"))
     return tmp_path, json.loads((tmp_path / "expected.json").read_text())
 
 
@@ -31,7 +34,7 @@ def holds_the_exported_domain(workspace, folder):
     workspace.export(folder / "again")
     now, then = (read_paths([folder / name]).contents for name in ("again", "domain"))
     assert now == then
-    assert (now.slots["SL:city:to"].phrases, now.extras) == ({"Rome": "ROM"}, [])
+    assert now.slots["SL:city:to"].phrases == {"Rome": "ROM"}
     return len(then.examples) == 19 and bool(then.slots and then.values and then.scenarios)
 
 
@@ -47,7 +50,7 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     folder, expected = release
     workspace, store = Workspace.open(folder / "workspace"), Store.open(folder / "workspace")
     assert holds_the_exported_domain(workspace, folder)
-    assert [run.name for run in list_runs(store)] == ["quick", "finetune", "span-pointer"]
+    assert [run.name for run in list_runs(store)] == expected.get("runs", ["quick", "finetune", "span-pointer"])
     assert [decision.key for decision in open_review(store).decisions] == [expected["dismissed"]]
     assert (example_ids(store, ExampleFilter(pinned=True)), parser_settings(store).threshold) == (["2"], 0.05)
     assert (store.revision(), get_example(store, "3").count) == (expected["revision"], 5)
@@ -56,6 +59,7 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
 
 
+@pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
 def test_a_migrated_lookup_belongs_to_its_import_and_old_changes_can_be_undone(release):
     store = Store.open(release[0] / "workspace")
     edits = change_edits(store, "1")
@@ -64,6 +68,18 @@ def test_a_migrated_lookup_belongs_to_its_import_and_old_changes_can_be_undone(r
     for change in range(store.revision(), 0, -1):
         undo(store, str(change))
     assert not any(content(store).values())
+
+
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+def test_a_synced_folder_is_read_and_its_last_agreement_holds(release):
+    folder, _ = release
+    assert Workspace.open(folder / "new").sync(folder / "synced").files == []
+    assert holds_the_exported_domain(Workspace.open(folder / "new"), folder)
+    store = Store.open(folder / "workspace")
+    with store.write() as db:
+        db.execute(update(synced).values(folder=str((folder / "synced").resolve())))
+    (folder / "synced" / "inbox.jsonl").unlink()
+    assert Workspace(store).sync(folder / "synced").change.removed == 1
 
 
 @pytest.mark.parametrize("way", ["export", "backup"])
