@@ -27,6 +27,9 @@ def test_the_manual_s_examples_run_as_written(small_examples, tmp_path, monkeypa
     assert printed.startswith("[4, 'NYC']\n")
     assert "SL:LOCATION Oslo" in printed
     assert "└─ <b>SL:LOCATION</b>  Oslo" in names["parse"]._repr_html_()
+    points = [id for trace in names["figure"].data for id in trace.customdata or ()]
+    assert sorted(points) == sorted(names["workspace"].examples().index)
+    assert "LOCATION" in [trace.name for trace in names["map_figure"](names["workspace"], spans=True).data]
     assert list(names["workspace"].examples("cheers").intent) == ["IN:thank"]
 
 

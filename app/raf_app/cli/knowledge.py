@@ -35,7 +35,7 @@ Intent = Annotated[str, typer.Argument(metavar="INTENT", help="Such as IN:book, 
 def import_values(
     slot: Slot,
     path: Annotated[
-        Path, typer.Argument(metavar="PATH", help="A phrase a line, then a tab and its value; or a table.")
+        Path, typer.Argument(metavar="PATH", exists=True, help="A phrase a line, then a tab and its value; or a table.")
     ],
     column: Annotated[
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column for phrase or value. Repeatable.")
