@@ -64,7 +64,7 @@ SETTINGS = {
 
 
 def fill(folder):
-    os.environ["RAF_ENCODERS"] = str(folder / "exports")
+    os.environ.update(RAF_ENCODERS=str(folder / "exports"), HF_HUB_CACHE=str(folder / "hub"), HF_HUB_OFFLINE="1")
     rows = [make_example(*read_annotated(source), domain="errands") for source in SOURCES]
     texts = [row.text for row in rows[:4]]
     # The encoder lies in a hub cache of its own, so that runs know it by a name and not by a path.

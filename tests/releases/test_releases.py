@@ -26,7 +26,13 @@ def release(request, tmp_path, monkeypatch):
     zipfile.ZipFile(Path(__file__).with_name(f"{request.param}.zip")).extractall(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setenv("RAF_ENCODERS", str(tmp_path / "exports"))
+    # Another process exports the encoder.
+    for name, value in {
+        "RAF_ENCODERS": tmp_path / "exports",
+        "HF_HUB_CACHE": tmp_path / "hub",
+        "HF_HUB_OFFLINE": 1,
+    }.items():
+        monkeypatch.setenv(name, str(value))
     return tmp_path, json.loads((tmp_path / "expected.json").read_text())
 
 
