@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -46,10 +48,12 @@ class _Service:
         if log:
             log_parses(log, [])  # A path that cannot be written is better refused now.
         self._load, self._log, self._log_fails = load, log, False
-        self._reloading, self.metrics = asyncio.Lock(), Metrics()
+        self.metrics = Metrics()
         self._queue = FairQueue(self.metrics.batch_size.observe)
         self.metrics.waiting.set_function(lambda: self._queue.waiting)
-        self._model = self._ready_model()
+        # In one thread, loads take turns, and each reuses the memory that the allocator kept from those before.
+        self._loader = ThreadPoolExecutor(1)
+        self._model = self._loader.submit(self._ready_model).result()
 
     async def parse(self, body: ParseRequest, request: Request) -> Response:
         """Parse `text` into one answer, or `texts` into a list of them."""
@@ -79,14 +83,14 @@ class _Service:
         """Load the model again, while the old one goes on answering."""
         if "origin" in request.headers:  # Any page that the user visits could post here.
             raise HTTPException(403, "A web page cannot reload the model. Use curl, or another client.")
-        async with self._reloading:
-            try:
-                self._model = await asyncio.to_thread(self._ready_model)
-            except (RafError, OSError) as error:
-                raise HTTPException(409, f"The old model is still in use. {error}") from None
+        try:
+            self._model = await asyncio.wrap_future(self._loader.submit(self._ready_model))
+        except (RafError, OSError) as error:
+            raise HTTPException(409, f"The old model is still in use. {error}") from None
         return await self.health()
 
     def _ready_model(self) -> Model:
+        gc.collect()  # A replaced engine has cycles, and would stay until one of our rare full collections.
         model = self._load()
         # This loads whatever is loaded on first use, before any client waits for it.
         rasa_response(model.parser.parse("two of them tomorrow at six for ten minutes"), model.intents)
