@@ -42,6 +42,8 @@ def serve(
 ) -> None:
     """Answer POST /parse over HTTP."""
     check_address(host, token, "RAF_TOKEN")
+    from threadpoolctl import threadpool_limits
+
     from raf_app.connections import run_server
     from raf_app.server.model import Model
     from raf_app.server.service import make_app
@@ -63,4 +65,6 @@ def serve(
     except OSError as error:
         raise cannot_listen(host, port, error) from None
     tell(f"Parsing at {url(host, port)}/parse\nPress Ctrl+C to stop.")
-    run_server(app, listener)
+    # BLAS's threads spin after each small product, which takes the cores from the encoder and halves the throughput.
+    with threadpool_limits(1, "blas"):
+        run_server(app, listener)
