@@ -17,7 +17,7 @@ from raf_workspace.data.examples import StoredExample
 
 UNLABELLED, NO_SLOT = "Unlabelled", "Unmarked"
 
-_STRAY_LABELS = 0.1
+_STRAY_LABELS = 0.25
 _UNFAMILIAR = 0.15
 _NEIGHBOURS, _FEWEST_MIXED = 3, 4
 
