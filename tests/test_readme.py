@@ -50,3 +50,10 @@ def test_your_own_data_gives_a_service_above_the_accuracy_floor(raf, tmp_path):
     frames = [answer["frame"] and Frame.from_dict(answer["frame"]) for answer in answers]
     right = [same_frame(row.text, row.gold, frame) for row, frame in zip(unseen, frames, strict=True)]
     assert sum(right) / len(right) >= FLOOR
+
+
+def test_from_nothing_gives_a_parse_with_its_value(raf):
+    for _, *arguments in commands_under("From nothing"):
+        result = raf("--json", *arguments)
+    text, (count, topping) = result.json["text"], result.json["frame"]["children"]
+    assert (count["value"], text[topping["start"] : topping["end"]]) == (2, "pepperoni")

@@ -49,7 +49,7 @@ def todays_bank(store: Store, run: Run) -> Bank:
     if not bank.scenarios:
         raise WorkspaceError(
             f"The workspace no longer has a scenario for {run.title} to choose. Add one, or use the run as it was "
-            f"trained with --run {run.id}."
+            f"trained (--run {run.id})."
         )
     return bank
 
