@@ -83,7 +83,7 @@ class Chatter:
             is_bounded = text in SEEDS or inner in _TELLING or inner in SEEDS or not inner.isalnum()
             return likeness[at] + len(text.split()) * (0.5 if is_bounded else 0.05), len(piece)
 
-        for at in sorted(np.flatnonzero(is_chatter), key=preference, reverse=True):
+        for at in sorted(np.flatnonzero(is_chatter).tolist(), key=preference, reverse=True):
             row, piece, _ = pieces[at]
             words, whole = kept[row], len(batch[row].words)
             rest = range(piece.stop, words.stop) if piece.start == 0 else range(words.start, piece.start)

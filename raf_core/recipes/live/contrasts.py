@@ -24,7 +24,7 @@ def negation_scores(texts: Sequence[str], labels: np.ndarray, held_out: np.ndarr
     rows, roots = np.flatnonzero([bool(_NEGATION.search(text)) for text in texts]), held_out.shape[1]
     similarities = vectors[rows] @ vectors.T
     similarities[np.arange(len(rows)), rows] = 0
-    weights = negation_weights([texts[row] for row in rows], similarities.max(1))
+    weights = negation_weights([texts[row] for row in rows.tolist()], similarities.max(1))
     said, negated = np.bincount(labels, minlength=roots), np.bincount(labels[rows], minlength=roots)
     own = np.eye(roots)[labels[rows]]
     without_own = weights[:, None] * _log_rates(said - own, negated - own)
