@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
+import shutil
 import time
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +16,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save_file
 from torch import Tensor
 
+from raf_core.data.examples import identity
 from raf_core.errors import ModelError
-from raf_core.neural.processes import from_first, process_rank
+from raf_core.neural.processes import check_agreement, from_first, process_count, process_rank
+from raf_core.training.request import TrainingRequest
+from raf_core.training.settings import Settings
 
 Tensors = Mapping[str, Tensor]
+_OLD_RUNS_KEPT = 2
 
 
 class Checkpoint:
@@ -60,3 +67,33 @@ class Checkpoint:
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = tensor
         return facts, groups
+
+
+class Checkpoints:
+    """A run's checkpoints, one for each round, in a folder named by all that decides the run.
+
+    They are large, so those of all but the latest unfinished runs are deleted.
+    """
+
+    def __init__(self, request: TrainingRequest, encoder: str, settings: Settings) -> None:
+        chosen = asdict(settings)
+        self._seconds, chosen["checkpoint_seconds"] = chosen["checkpoint_seconds"], 0
+        rows = [sorted(map(identity, split)) for split in (request.train, request.eval)]
+        parent = request.parent and request.parent.name
+        key = [request.recipe, encoder, chosen, request.seed, parent, rows, request.bank.to_dict()]
+        digest = hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=8).hexdigest()
+        if process_count() > 1:
+            check_agreement(digest)
+        self._folder = request.checkpoints and request.checkpoints / f"run-{digest}"
+        if self._folder and process_rank() == 0:
+            others = set(self._folder.parent.glob("run-" + "[0-9a-f]" * len(digest))) - {self._folder}
+            for path in sorted(others, key=lambda path: path.stat().st_mtime)[:-_OLD_RUNS_KEPT]:
+                shutil.rmtree(path, ignore_errors=True)
+
+    def of_round(self, number: int) -> Checkpoint | None:
+        """Rounds count from 1. None if the request keeps no checkpoints."""
+        return Checkpoint(self._folder / f"round-{number}.safetensors", self._seconds) if self._folder else None
+
+    def delete(self) -> None:
+        if self._folder and process_rank() == 0:
+            shutil.rmtree(self._folder, ignore_errors=True)

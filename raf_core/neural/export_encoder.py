@@ -4,15 +4,15 @@ import sys
 from pathlib import Path
 
 import torch
+from tokenizers import Tokenizer
 
 from raf_core.errors import RafError
 from raf_core.inference.runtime import ENCODER, TOKENIZER
 from raf_core.neural.export import PADDED_MASK, export_graph
-from raf_core.neural.frozen import open_featuriser
+from raf_core.neural.frozen import Featuriser, open_featuriser
 
 
-def export_encoder(name: str, folder: Path, int8: bool) -> None:
-    featuriser, tokenizer = open_featuriser(name, torch.float32)
+def export_encoder(featuriser: Featuriser, tokenizer: Tokenizer, folder: Path, int8: bool) -> None:
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
     tokens = ("batch", "tokens")
     inputs = {"ids": (torch.full_like(PADDED_MASK, 5), tokens), "mask": (PADDED_MASK, tokens)}
@@ -21,6 +21,6 @@ def export_encoder(name: str, folder: Path, int8: bool) -> None:
 
 if __name__ == "__main__":
     try:
-        export_encoder(sys.argv[1], Path(sys.argv[2]), "int8" in sys.argv[3:])
+        export_encoder(*open_featuriser(sys.argv[1], torch.float32), Path(sys.argv[2]), "int8" in sys.argv[3:])
     except RafError as error:
         sys.exit(str(error))

@@ -18,7 +18,7 @@ from raf_core.inference.features import FeatureCache, Features, split_features, 
 from raf_core.neural.bert import open_bert
 from raf_core.neural.devices import best_device, has_fast_bf16
 from raf_core.neural.encoder import cannot_load, encoder_folder, first_line, load_pretrained
-from raf_core.neural.exported import fingerprint
+from raf_core.neural.exported import copy_encoder, fingerprint
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 _BATCH_TOKENS = {"cpu": 384, "gpu": 8192}
@@ -35,9 +35,16 @@ class Featuriser(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         layers = self.body(ids, mask)
-        kept = (layers[0], layers[len(layers) // 2], layers[-1])
-        tokens = torch.cat([functional.layer_norm(layer.float(), [int(layer.shape[-1])]) for layer in kept], dim=-1)
-        return tokens, functional.normalize((layers[-1].float() * mask[..., None]).sum(1), dim=-1)
+        return token_features(layers), sentence_features(layers[-1], mask)
+
+
+def token_features(layers: Sequence[Tensor]) -> Tensor:
+    kept = (layers[0], layers[len(layers) // 2], layers[-1])
+    return torch.cat([functional.layer_norm(layer.float(), [int(layer.shape[-1])]) for layer in kept], dim=-1)
+
+
+def sentence_features(last_layer: Tensor, mask: Tensor) -> Tensor:
+    return functional.normalize((last_layer.float() * mask[..., None]).sum(1), dim=-1)
 
 
 class _Pretrained(nn.Module):
@@ -135,6 +142,10 @@ class FrozenEncoder:
             return self._run([encoding], (1, max(len(encoding), 1)))
         features = dict(self.stream(texts, on_progress))
         return [features[index] for index in range(len(texts))]
+
+    def export(self, folder: Path, int8: bool) -> None:
+        """Put the encoder's graph and tokenizer in a package's folder."""
+        copy_encoder(self.name, folder, int8)
 
     @property
     def _model(self) -> tuple[Featuriser, Tokenizer]:

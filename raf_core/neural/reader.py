@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -63,13 +63,13 @@ class Reader(nn.Module):
         tokenizer.encode_special_tokens = True
 
     @classmethod
-    def pretrained(cls, name: str) -> Reader:
+    def pretrained(cls, name: str) -> Self:
         model, tokenizer = load_pretrained(name)
         hidden = next(index for index in (tokenizer.mask_token_id, tokenizer.unk_token_id, 0) if index is not None)
         return cls(model, Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), hidden)
 
     @classmethod
-    def blank(cls, folder: Path) -> Reader:
+    def blank(cls, folder: Path) -> Self:
         """The reader that ``save`` described, with its weights still to be loaded."""
         saved = json.loads((folder / _CONFIG).read_text(encoding="utf-8"), object_hook=_without_code)
         model = AutoModel.from_config(AutoConfig.for_model(**saved["config"]), trust_remote_code=False)
@@ -106,18 +106,18 @@ class Reader(nn.Module):
 
         A token sees those of its own segment; segment 0 is padding. ``positions`` count from 0 in each segment.
         """
+        states: Tensor = self.outputs(ids, segments, positions, noise).last_hidden_state
+        return states
+
+    def outputs(self, ids: Tensor, segments: Tensor, positions: Tensor, noise: float = 0.0, **options: Any) -> Any:
+        """All that the transformers model returns, given these ``options``."""
         embedded = self.model.get_input_embeddings()(ids)
         if noise:
             embedded = embedded + torch.empty_like(embedded).uniform_(-noise, noise)
-        if self.packs:
-            mask = segments[:, None, :, None] == segments[:, None, None, :]
-            output = self.model(
-                inputs_embeds=embedded, attention_mask=mask, position_ids=positions + self.first_position
-            )
-        else:
-            output = self.model(inputs_embeds=embedded, attention_mask=(segments > 0).long())
-        states: Tensor = output.last_hidden_state
-        return states
+        if not self.packs:
+            return self.model(inputs_embeds=embedded, attention_mask=(segments > 0).long(), **options)
+        mask, positions = segments[:, None, :, None] == segments[:, None, None, :], positions + self.first_position
+        return self.model(inputs_embeds=embedded, attention_mask=mask, position_ids=positions, **options)
 
     def read(self, *groups: Sequence[np.ndarray], noise: float = 0.0) -> list[Encoded]:
         """Encode groups of token ids in one pass, with several short texts to a row in place of padding."""

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -27,12 +24,12 @@ from raf_core.inference.familiarity import NONSENSE, fit_familiarity
 from raf_core.inference.model_folder import Manifest, read_model_folder
 from raf_core.inference.predictions import Prediction
 from raf_core.neural.batching import Batch, batches_by_length, shuffled_batches
-from raf_core.neural.checkpoints import Checkpoint
+from raf_core.neural.checkpoints import Checkpoints
 from raf_core.neural.devices import best_device, device_name, has_fast_bf16
 from raf_core.neural.encoder import encoder_folder, encoder_name
 from raf_core.neural.launch import launch, needs_launch
 from raf_core.neural.loop import Schedule, explain_memory, fit
-from raf_core.neural.processes import check_agreement, is_first_here, my_share, process_count, process_rank
+from raf_core.neural.processes import is_first_here, my_share
 from raf_core.neural.reader import Reader
 from raf_core.neural.tuned import MakeNetwork, Names, Tuned, read_tuned
 from raf_core.progress import OnProgress, Progress
@@ -43,7 +40,6 @@ from raf_core.training.settings import SHAPE
 from raf_core.training.tuning_settings import TuningSettings
 
 CALIBRATION_ROWS, FAMILIAR_ROWS = 1000, 2000
-_OLD_CHECKPOINTS_KEPT = 2
 
 
 class TunedEngine(Engine, Protocol):
@@ -99,15 +95,6 @@ class Plan:
     def check_rows(self) -> list[Example]:
         return [replace(example, count=1) for example in self.request.eval[: self.settings.check_rows]]
 
-    def digest(self) -> str:
-        """What two runs share if one may go on from the other's checkpoint."""
-        request = self.request
-        rows = [[identity(example) for example in split] for split in (request.train, request.eval)]
-        settings = asdict(replace(self.settings, checkpoint_seconds=0))
-        parent = request.parent and request.parent.name
-        key = [request.recipe, self.encoder, settings, request.seed, parent, rows, request.bank.to_dict()]
-        return hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=8).hexdigest()
-
 
 def make_plan(recipe: Recipe, request: TrainingRequest) -> Plan:
     parent = read_model_folder(request.parent)[0] if request.parent else None
@@ -149,11 +136,9 @@ def train(paper: Paper, request: TrainingRequest, folder: Path, on_progress: OnP
 
 def _train_here(paper: Paper, plan: Plan, folder: Path, on_progress: OnProgress) -> Engine:
     request, settings = plan.request, plan.settings
-    if process_count() > 1:
-        check_agreement(plan.digest())
+    checkpoints = Checkpoints(request, plan.encoder, settings)
     on_progress(Progress("Loading the encoder"))
     tuned = start(paper, plan)
-    checkpoints = _checkpoint_folder(request.checkpoints, plan.digest()) if request.checkpoints else None
     rounds = paper.rounds(tuned, request.train, request.bank, on_progress) if request.train else iter(())
     for number, (stage, objective) in enumerate(rounds):
         fit(
@@ -163,17 +148,14 @@ def _train_here(paper: Paper, plan: Plan, folder: Path, on_progress: OnProgress)
             replace(plan.schedule, first_epoch=number * settings.epochs),
             on_progress,
             stage=stage,
-            checkpoint=Checkpoint(checkpoints / f"round-{number + 1}.safetensors", settings.checkpoint_seconds)
-            if checkpoints
-            else None,
+            checkpoint=checkpoints.of_round(number + 1),
         )
     engine = paper.engine(tuned, request.bank)
     if is_first_here():
         on_progress(Progress("Calibrating confidence"))
         _calibrate(paper, tuned, plan, on_progress)
         engine.write(folder, on_progress)
-    if checkpoints and process_rank() == 0:
-        shutil.rmtree(checkpoints, ignore_errors=True)
+    checkpoints.delete()
     return engine
 
 
@@ -240,13 +222,3 @@ def _calibrate(paper: Paper, tuned: Tuned[Any, Any], plan: Plan, on_progress: On
             judged = paper.engine(tuned, plan.request.bank).predict_with_signals([example.text for example in rows])
             right = [same_frame(row.text, row.gold, best.frame) for row, (best, _) in zip(rows, judged, strict=True)]
             tuned.calibration = calibrate(np.stack([pair[1] for pair in judged]), np.array(right), CANDIDATE_PRIOR)
-
-
-def _checkpoint_folder(root: Path, digest: str) -> Path:
-    """This run's own folder. Checkpoints are large, so those of all but the latest unfinished runs are deleted."""
-    folder = root / f"run-{digest}"
-    if process_rank() == 0:
-        others = [path for path in root.glob("run-" + "[0-9a-f]" * len(digest)) if path != folder]
-        for path in sorted(others, key=lambda path: path.stat().st_mtime)[:-_OLD_CHECKPOINTS_KEPT]:
-            shutil.rmtree(path, ignore_errors=True)
-    return folder

@@ -34,10 +34,10 @@ def write_job(
     on_progress(Progress("Writing the job file"))
     models = files_under(request.parent, PARENT) if request.parent else {}
     # A run that tuned its encoder holds it.
-    if not (request.parent and recipe.tunes_encoder):
+    parent = read_model_folder(request.parent)[0] if request.parent else None
+    if not (parent and find_recipe(parent.recipe).tunes_encoder):
         preset = request.preset or recipe.default_preset(has_gpu=True)
-        inherited = request.parent and read_model_folder(request.parent)[0].encoder
-        encoder = inherited or request.encoder or recipe.preset(preset).encoder
+        encoder = parent.encoder if parent else request.encoder or recipe.preset(preset).encoder
         if with_encoder or Path(encoder).is_dir():
             folder = encoder_folder(encoder)
             models |= {f"{ENCODER}/{file.relative_to(folder).as_posix()}": file for file in encoder_files(encoder)}
@@ -60,7 +60,7 @@ def requirements(request: TrainingRequest) -> list[str]:
     slots, phrasings = request.bank.slots.values(), request.bank.phrasings
     needed = {
         "torch>=2.11 transformers>=5.17": True,
-        "scipy>=1.14": not find_recipe(request.recipe).tunes_encoder,
+        "scipy>=1.14": not find_recipe(request.recipe).is_paper,
         "rapidfuzz>=4.0": any(slot.phrases for slot in slots),
         "hassil>=3.13": phrasings,
         "rstr>=4": any(slot.pattern for slot in slots),

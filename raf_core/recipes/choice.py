@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from raf_core.wording import plural
 
-_FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS = 100, 1_500, 2_400
+_FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS, _ROWS_TO_TUNE = 100, 1_500, 2_400, 4_000
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,8 @@ class Choice:
     reason: str
 
 
-def choose_recipe(train_rows: int, *, has_slots: bool) -> Choice:
-    """No recipe that tunes its encoder has yet measured better than these, so a GPU only makes them faster."""
+def choose_recipe(train_rows: int, *, has_slots: bool, has_gpu: Callable[[], bool] = bool) -> Choice:
+    """Finding a GPU takes seconds, so ``has_gpu`` is asked only where the answer matters."""
     rows = plural(train_rows, "train example")
     if train_rows < _FEW_ROWS:
         return Choice("live", f"With {rows}, the live parser is the most accurate.")
@@ -24,4 +25,6 @@ def choose_recipe(train_rows: int, *, has_slots: bool) -> Choice:
         return Choice("live", "With intents and no slots, the live parser is the most accurate.")
     if train_rows <= _MANY_ROWS:
         return Choice("blend", f"With {rows}, a trained head and the live parser together beat either.")
+    if has_slots and train_rows >= _ROWS_TO_TUNE and has_gpu():
+        return Choice("tuned", f"With {rows} and a GPU, tuning the encoder pays. It is undone if eval rows disagree.")
     return Choice("quick", f"With {rows}, a trained head has outgrown the live parser.")

@@ -15,10 +15,11 @@ from raf_core.recipes.finetune.recipe import FINETUNE
 from raf_core.recipes.live.recipe import LIVE
 from raf_core.recipes.quick.recipe import BLEND, QUICK
 from raf_core.recipes.span_pointer.recipe import SPAN_POINTER
+from raf_core.recipes.tuned.recipe import TUNED
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import Estimate, Trained, TrainingRequest
 
-RECIPES = {recipe.name: recipe for recipe in (LIVE, BLEND, QUICK, FINETUNE, SPAN_POINTER)}
+RECIPES = {recipe.name: recipe for recipe in (LIVE, BLEND, QUICK, TUNED, FINETUNE, SPAN_POINTER)}
 
 
 def find_recipe(name: str) -> Recipe:

@@ -29,12 +29,12 @@ class Recipe:
     - ``trainer(request, folder, on_progress) -> Trained`` writes a model folder.
     - ``engines`` has a ``load(folder, manifest, bank, cache) -> Engine`` for each engine that a manifest may name.
     - ``exporter(engine, folder, int8) -> Manifest`` writes a package for ONNX Runtime. Without one, a run is copied.
-    - ``estimator(request, on_progress) -> Estimate`` is for a recipe that tunes its encoder: one that takes long, and
-      can spread over processes.
+    - ``estimator(request, on_progress) -> Estimate`` times a few steps of a recipe that may take hours.
 
     The first of ``presets`` is the default, and ``gpu_preset`` is that on a GPU. A recipe that ``retrieves`` chooses
     among the bank's scenarios, and one that ``composes`` can give a frame whose scenario is not there. One that
-    ``needs_rows`` learns from annotated rows alone, and is given rows made from the phrasings too.
+    ``needs_rows`` learns from annotated rows alone, and is given rows made from the phrasings too. One that
+    ``tunes_encoder`` holds the encoder in its model folder, and can spread over processes.
     """
 
     name: str
@@ -48,10 +48,12 @@ class Recipe:
     retrieves: bool = True
     composes: bool = True
     needs_rows: bool = True
+    tunes_encoder: bool = False
 
     @property
-    def tunes_encoder(self) -> bool:
-        return self.estimator is not None
+    def is_paper(self) -> bool:
+        """Whether it is a published model: one that is never chosen unasked, and whose presets bring an encoder."""
+        return self.gpu_preset is not None
 
     def default_preset(self, has_gpu: bool = False) -> str:
         return (has_gpu and self.gpu_preset) or next(iter(self.presets))

@@ -58,6 +58,7 @@ SETTINGS = {
     "span-pointer": FAST | {"epochs": 150},
     "finetune": FAST | {"epochs": 60},
     "live": {},
+    "tuned": {"epochs": 100, "size": 16, "learning_rate": 0.02, "tuning_epochs": 5},
     "blend": {"epochs": 100, "size": 16, "learning_rate": 0.02},
     "quick": {"epochs": 100, "size": 16, "learning_rate": 0.02},
 }

@@ -74,7 +74,7 @@ def _try(store: Store, recipe: Recipe, encoder: str | None, on_progress: OnProgr
         on_progress(Progress(f"{recipe.name}: {progress.stage}", progress.done, progress.total))
 
     known = {item.name for item in fields(recipe.preset().settings)}
-    brief = {"epochs": 4 if recipe.tunes_encoder else 10, "checks": 1}
+    brief = {"epochs": 4 if recipe.is_paper else 10, "tuning_epochs": 2, "checks": 1}
     brief = {name: value for name, value in brief.items() if name in known}
     trial, started = Trial(recipe.name, 0), time.monotonic()
     try:

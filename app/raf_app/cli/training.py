@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
-_RECIPES = "live, blend, quick, finetune or span-pointer; else the best for the data."
+_RECIPES = "live, blend, quick, tuned, finetune or span-pointer; else the best for the data."
 RecipeName = Annotated[str | None, typer.Option(metavar="NAME", help=_RECIPES)]
 Preset = Annotated[str | None, typer.Option(metavar="P", help="For finetune and span-pointer.")]
 Encoder = Annotated[str | None, typer.Option(metavar="NAME", help="A hub name or a folder.")]

@@ -12,7 +12,6 @@ from raf_core.inference.features import LAYERS
 from raf_core.inference.model_folder import Manifest
 from raf_core.inference.runtime import ARRAYS
 from raf_core.neural.export import PADDED_MASK, export_graph
-from raf_core.neural.exported import copy_encoder
 from raf_core.recipes.live.files import write_live
 from raf_core.recipes.quick.engine import QuickEngine
 from raf_core.recipes.quick.network import description_texts
@@ -23,7 +22,7 @@ from raf_core.recipes.quick.torch_network import TorchNetwork
 def export(engine: QuickEngine, folder: Path, int8: bool) -> Manifest:
     network = engine.network
     assert isinstance(network, TorchNetwork)
-    copy_encoder(network.encoder.name, folder, int8)
+    network.encoder.export(folder, int8)
     if engine.live:
         write_live(folder, engine.live)
 

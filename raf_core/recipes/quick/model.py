@@ -44,10 +44,11 @@ class Learned:
     shifts: Mapping[str, float]
     trust: Trust = field(default_factory=dict)
     live_share: float = 0.0
+    is_tuned: bool = False
 
     @property
     def recipe(self) -> str:
-        return "blend" if self.live_share else "quick"
+        return "tuned" if self.is_tuned else "blend" if self.live_share else "quick"
 
     def to_stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """JSON data and named arrays."""
@@ -59,6 +60,7 @@ class Learned:
             "shifts": dict(self.shifts),
             "trust": dict(self.trust),
             "live_share": self.live_share,
+            "is_tuned": self.is_tuned,
         }
         return config, self.familiarity.to_arrays()
 
@@ -67,7 +69,8 @@ class Learned:
         inventory, familiarity = Inventory.from_dict(config["inventory"]), Familiarity.from_arrays(arrays)
         calibration, shifts = np.array(config["calibration"]), dict(config.get("shifts", {}))
         cut, trust, share = WordCutter(config["cuts"]), config.get("trust", {}), config.get("live_share", 0.0)
-        return cls(cut, inventory, familiarity, calibration, config["outside_cost"], shifts, trust, share)
+        outside_cost, is_tuned = config["outside_cost"], config.get("is_tuned", False)
+        return cls(cut, inventory, familiarity, calibration, outside_cost, shifts, trust, share, is_tuned)
 
 
 class HeadModel:

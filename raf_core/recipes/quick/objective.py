@@ -34,12 +34,20 @@ class Objective(nn.Module):
 
     def forward(self, batch: Sequence[Sample]) -> Tensor:
         rows, device = self.rows, self.descriptions.device
+        words = functional.embedding(torch.from_numpy(_places(batch)), rows.words).to(device, torch.float32)
+        return self.loss(batch, words, self.cached_sentences(batch))
+
+    def cached_sentences(self, batch: Sequence[Sample]) -> Tensor:
+        return torch.from_numpy(self.rows.sentences[[sample.row for sample in batch]]).to(self.descriptions.device)
+
+    def loss(self, batch: Sequence[Sample], words: Tensor, sentences: Tensor) -> Tensor:
+        """Given the encoder's ``[batch, words, 3 * width]`` and ``[batch, width]`` features."""
+        rows, device, places = self.rows, self.descriptions.device, _places(batch)
         lengths = np.array([len(sample.places) for sample in batch])
-        places = np.zeros((len(batch), lengths.max()), np.int64)
         contexts = np.full(places.shape, _IGNORED)
         has_part = np.zeros((len(batch), len(self.columns)), np.float32)
         for n, sample in enumerate(batch):
-            places[n, : lengths[n]], contexts[n, : lengths[n]] = sample.places, sample.contexts
+            contexts[n, : lengths[n]] = sample.contexts
             has_part[n, self._columns(sample.scenario)] = 1
         spoken = contexts != _IGNORED
         tags = np.where(spoken, rows.tags[places], _IGNORED)
@@ -49,8 +57,6 @@ class Objective(nn.Module):
         def given(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(device)
 
-        words = functional.embedding(torch.from_numpy(places), rows.words).to(device, torch.float32)
-        sentences = given(rows.sentences[[sample.row for sample in batch]])
         states, changes, vectors = self.head.reader(words, given(rows.shapes[places]), given(lengths), sentences)
         tag_table, context_table, part_table = self.head(self.descriptions)
         parts = _logits(vectors, part_table)
@@ -63,6 +69,13 @@ class Objective(nn.Module):
 
     def _columns(self, scenario: str) -> list[int]:
         return [self.columns[part] for part in scenario_parts(scenario) if part in self.columns]
+
+
+def _places(batch: Sequence[Sample]) -> np.ndarray:
+    places = np.zeros((len(batch), max(len(sample.places) for sample in batch)), np.int64)
+    for row, sample in zip(places, batch, strict=True):
+        row[: len(sample.places)] = sample.places
+    return places
 
 
 def _logits(states: Tensor, table: Tensor) -> Tensor:

@@ -42,6 +42,10 @@ def sized(settings: QuickSettings, rows: int, *, inherits: bool = False) -> Quic
     )
 
 
+def is_touch_up(edited: np.ndarray | None, rows: int) -> bool:
+    return edited is not None and len(edited) <= _TOUCH_UP_SHARE * rows
+
+
 def plan(
     rows: Rows, edited: np.ndarray | None, settings: QuickSettings, seed: int
 ) -> tuple[QuickSettings, Schedule, Callable[[int], list[list[Sample]]]]:
@@ -55,7 +59,7 @@ def plan(
     per_epoch = -(-count // size)
     epochs = max(190 * count**-0.33, 7, 120 / per_epoch)
     rate, checks, extras = settings.learning_rate, 8, 0
-    if edited is not None and len(edited) <= _TOUCH_UP_SHARE * count:
+    if edited is not None and is_touch_up(edited, count):
         epochs = max(epochs * (0.15 + 3 * len(edited) / count), 80 / per_epoch)
         # Stopping early could go back to weights that had not learned the edits yet.
         rate, checks = rate / 3, 1

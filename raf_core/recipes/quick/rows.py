@@ -57,8 +57,9 @@ class Rows:
         self.lengths = np.array([len(spans) for spans in words])
         self._starts: list[int] = [0, *self.lengths.cumsum().tolist()]
         first_tags = {leaf: 2 * index + 1 for index, leaf in enumerate(inventory.leaves)}
-        shapes, tags, self._contexts = [], [], []
+        shapes, tags, self._contexts, self._spelled = [], [], [], []
         for example, spans in zip(examples, words, strict=True):
+            self._spelled += [example.text[start:end] for start, end in spans]
             shapes += word_shapes(example.text, spans)
             for context, leaf, begins in word_roles(example.gold, spans):
                 tags.append(first_tags[leaf] + (not begins) if leaf else 0)
@@ -85,6 +86,15 @@ class Rows:
         by_length = np.argsort(self.lengths * chance.uniform(0.7, 1.3, len(self.lengths)))
         batches = np.array_split(by_length, -(-len(by_length) // size))
         return [batches[index] for index in chance.permutation(len(batches))]
+
+    def spell(self, sample: Sample) -> tuple[str, list[Span]]:
+        """The sample as a text, with the spans of its words."""
+        text, spans = "", []
+        for place in sample.places:
+            text += " " if text and not self.shapes[place] % 2 else ""
+            spans.append((len(text), len(text) + len(self._spelled[place])))
+            text += self._spelled[place]
+        return text, spans
 
     def plain(self, row: int) -> Sample:
         first, last = self._starts[row : row + 2]

@@ -60,11 +60,12 @@ class Stored:
     rows: np.ndarray
 
 
-def write(folder: Path, stored: Stored, engine: QuickEngine) -> None:
+def write(folder: Path, stored: Stored, engine: QuickEngine, kind: str = "quick", **facts: object) -> None:
+    """``kind`` is the engine that the manifest names, and ``facts`` join its config."""
     network, (config, arrays) = stored.network, stored.learned.to_stored()
-    config |= {"encoder_fingerprint": network.encoder.fingerprint, "trained_as": network.trained_as}
+    config |= {"encoder_fingerprint": network.encoder.fingerprint, "trained_as": network.trained_as, **facts}
     arrays |= {f"head.{name}": weight.cpu().numpy() for name, weight in network.head.state_dict().items()}
-    write_model_folder(folder, Manifest("quick", stored.learned.recipe, network.encoder.name, config), engine.bank)
+    write_model_folder(folder, Manifest(kind, stored.learned.recipe, network.encoder.name, config), engine.bank)
     (folder / WEIGHTS).write_bytes(save({**arrays, "rows": stored.rows}))
     write_rows(folder, engine.rows or ())
     if engine.live:
@@ -72,21 +73,29 @@ def write(folder: Path, stored: Stored, engine: QuickEngine) -> None:
 
 
 def read(folder: Path, manifest: Manifest, cache: Path | None) -> Stored:
-    encoder, config = FrozenEncoder(manifest.encoder, cache), manifest.config
+    stored = read_head(folder, manifest, FrozenEncoder(manifest.encoder, cache))
+    check_fingerprint(manifest.encoder, manifest.config.get("encoder_fingerprint", ""), folder)
+    return stored
+
+
+def read_head(folder: Path, manifest: Manifest, encoder: FrozenEncoder) -> Stored:
+    config = manifest.config
     try:
         arrays = load_file(folder / WEIGHTS)
         learned = Learned.from_stored(config, arrays)
         head = Head(learned.inventory, learned.familiarity.references.shape[1], len(arrays["head.reader.unknown"]))
         head.load_state_dict({name[5:]: torch.from_numpy(a) for name, a in arrays.items() if name.startswith("head.")})
         trained_as = {label: config["trained_as"][label] for label in learned.inventory.labels}
-        fingerprint, rows = config["encoder_fingerprint"], arrays["rows"]
+        rows = arrays["rows"]
     except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise damaged(folder, error) from error
-    check_fingerprint(manifest.encoder, fingerprint, folder)
     return Stored(TorchNetwork(encoder, head.to(encoder.device).eval(), trained_as), learned, rows)
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> QuickEngine:
-    stored = read(folder, manifest, cache)
+    return open_engine(folder, read(folder, manifest, cache), bank)
+
+
+def open_engine(folder: Path, stored: Stored, bank: Bank) -> QuickEngine:
     live = read_live(folder, bank, stored.network.encoder) if has_live(folder) else None
     return QuickEngine(stored.network, stored.learned, bank, read_rows(folder), live)

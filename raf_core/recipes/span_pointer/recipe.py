@@ -22,6 +22,7 @@ SPAN_POINTER = Recipe(
     trainer=f"{__package__}.training:train",
     engines={"span-pointer": f"{__package__}.engine:load"},
     estimator=f"{__package__}.training:estimate",
+    tunes_encoder=True,
     gpu_preset="roberta-base",
     retrieves=False,
 )

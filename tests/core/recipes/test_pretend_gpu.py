@@ -38,4 +38,4 @@ def test_each_recipe_trains_and_packages_on_cuda_with_no_network(filled, tiny_en
     assert (report["device"], report["problems"]) == ("cuda", [])
     devices = {trial["recipe"]: trial["device"] for trial in report["recipes"] if trial["passed"]}
     assert list(devices) == list(RECIPES)
-    assert {devices[name] for name in ("quick", "finetune", "span-pointer")} == {"Pretend GPU"}
+    assert {devices[name] for name in ("quick", "tuned", "finetune", "span-pointer")} == {"Pretend GPU"}

@@ -69,11 +69,11 @@ class _State:
 
 
 def live_encoder(store: Store) -> str:
-    """The active run's encoder, unless that run tuned its own; else ``RAF_ENCODER``, or the default."""
+    """The active run's encoder, untuned, unless its recipe is a paper's; else ``RAF_ENCODER``, or the default."""
     run = active_run(store)
     return (
         run.encoder
-        if run and not run.recipe.tunes_encoder
+        if run and not run.recipe.is_paper
         else encoder_name(os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER)
     )
 

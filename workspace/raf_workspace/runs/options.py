@@ -16,6 +16,9 @@ from raf_core.recipes.choice import choose_recipe
 from raf_core.recipes.live.recipe import LIVE
 from raf_core.recipes.quick.recipe import BLEND, QUICK
 from raf_core.recipes.registry import find_recipe
+from raf_core.recipes.tuned.recipe import TUNED
+from raf_core.training.hardware import find_hardware
+from raf_core.training.recipe import Recipe
 from raf_core.training.request import DEFAULT_ENCODER
 from raf_core.training.settings import SHAPE, read_pairs
 from raf_workspace.data.bank import read_bank
@@ -32,7 +35,7 @@ AUTOMATIC = "auto"
 def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> tuple[TrainOptions, str]:
     """The options with a recipe, and why that one; no reason is given for a recipe that was asked for.
 
-    ``elsewhere`` is for training on another machine.
+    ``elsewhere`` is for training on another machine, which is taken to have a GPU.
     """
     parent = None if options.parent is None else check_parses(get_run(store, options.parent))
     if parent and not possible_parents([parent]) and options.recipe != parent.options.recipe:
@@ -40,8 +43,8 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         options, reason = choose(store, afresh, elsewhere=elsewhere)
         return options, f"{reason} {parent.title} has no weights to start from, so only its encoder is kept.".lstrip()
     if options.recipe == LIVE.name and not options.encoder:
-        active = active_run(store)  # The live parser has the encoder of an active run that did not tune it.
-        return replace(options, encoder=active.encoder if active and not active.recipe.tunes_encoder else None), ""
+        active = active_run(store)  # The live parser has the active run's encoder, unless that is a paper's.
+        return replace(options, encoder=active.encoder if active and not active.recipe.is_paper else None), ""
     if options.recipe != AUTOMATIC:
         return options, ""
     if parent:
@@ -50,7 +53,9 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         return replace(options, recipe=QUICK.name), "Settings or a preset were given, and no other recipe."
     bank = read_bank(store, options.domains)
     has_slots = any(label.startswith(SLOT) for label in bank.labels)
-    choice = choose_recipe(count_rows(store, options), has_slots=has_slots)
+    choice = choose_recipe(
+        count_rows(store, options), has_slots=has_slots, has_gpu=lambda: elsewhere or find_hardware().has_gpu
+    )
     if choice.recipe != LIVE.name:
         return replace(options, recipe=choice.recipe), choice.reason
     if elsewhere:
@@ -115,12 +120,12 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
     if like is None:
         return TrainOptions(recipe or AUTOMATIC, preset)
     was, own = like.options, like.settings.get("preset")
-    was_chosen = like.recipe.tunes_encoder or (was.settings and like.recipe is not QUICK)
+    was_chosen = like.recipe.is_paper or (was.settings and like.recipe is not QUICK)
     recipe = recipe or (was.recipe if was_chosen else AUTOMATIC)
     fresh = TrainOptions(recipe, preset, seed=was.seed, domain=was.domain, bank=was.bank, spis=was.spis)
-    # The recipes that freeze their encoder are interchangeable; one that tunes it has an encoder for each preset.
-    is_tuned = like.recipe.tunes_encoder or (recipe != AUTOMATIC and find_recipe(recipe).tunes_encoder)
-    if is_tuned and (recipe != was.recipe or preset not in (None, own)):
+    # Our own recipes are interchangeable; a paper's has an encoder for each preset.
+    is_paper = like.recipe.is_paper or (recipe != AUTOMATIC and find_recipe(recipe).is_paper)
+    if is_paper and (recipe != was.recipe or preset not in (None, own)):
         return fresh
     encoder = None if like.encoder == like.recipe.preset(own).encoder else like.encoder
     settings = was.settings if recipe in (AUTOMATIC, was.recipe) else {}
@@ -129,9 +134,14 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
 
 def possible_parents(runs: Sequence[Run], recipe: str | None = None) -> list[Run]:
     """The runs whose weights a recipe can start from; for None, any recipe."""
-    engines = recipe and (QUICK if recipe == AUTOMATIC else find_recipe(recipe)).engines
     with_weights = (run for run in runs if not run.imported and run.recipe is not LIVE)
-    return [run for run in with_weights if engines in (None, run.recipe.engines)]
+    return [run for run in with_weights if recipe in (None, run.recipe.name) or _takes_over(recipe, run.recipe)]
+
+
+def _takes_over(recipe: str | None, parent: Recipe) -> bool:
+    if recipe == AUTOMATIC:
+        return not parent.is_paper
+    return recipe in (QUICK.name, BLEND.name, TUNED.name) and parent in (QUICK, BLEND)
 
 
 def with_settings(options: TrainOptions, typed: str, parent: Run | None = None) -> TrainOptions:

@@ -96,3 +96,5 @@ def test_a_run_and_its_package_parse_as_the_model_did(recipe, splits, tiny_encod
 def test_the_choice_of_recipe_follows_the_data():
     sizes = [(0, True), (500, False), (500, True), (100_000, True)]
     assert [choose_recipe(rows, has_slots=slots).recipe for rows, slots in sizes] == ["live", "live", "blend", "quick"]
+    on_gpu = [choose_recipe(rows, has_slots=slots, has_gpu=lambda: True).recipe for rows, slots in sizes]
+    assert on_gpu == ["live", "live", "blend", "tuned"]

@@ -51,7 +51,7 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
             options = checked(store, chosen, elsewhere=not is_here)
         if is_here:
             show_machine(store, hardware, options.encoder if options else None, busy)
-    is_long = is_here and options is not None and RECIPES[options.recipe].tunes_encoder
+    is_long = is_here and options is not None and RECIPES[options.recipe].estimator is not None
     estimate = latest_estimate(store, options) if options and is_long else None
     name = hardware.name if options and RECIPES[options.recipe].needs_rows else "CPU"
     device = name if is_here else remote.host if remote else "another machine"

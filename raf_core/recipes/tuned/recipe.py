@@ -1,0 +1,16 @@
+"""The declaration of the ``tuned`` recipe."""
+
+from raf_core.recipes.quick.recipe import QUICK
+from raf_core.recipes.tuned.settings import TunedSettings
+from raf_core.training.recipe import Preset, Recipe
+from raf_core.training.request import DEFAULT_ENCODER
+
+TUNED = Recipe(
+    "tuned",
+    "The quick head, and then the encoder trained with it. It pays from a few thousand examples, and wants a GPU.",
+    {"default": Preset("MiniLM, tuned", DEFAULT_ENCODER, TunedSettings())},
+    trainer=f"{__package__}.training:train",
+    engines={"tuned": f"{__package__}.files:load", "quick-onnx": QUICK.engines["quick-onnx"]},
+    exporter=QUICK.exporter,
+    tunes_encoder=True,
+)
