@@ -11,7 +11,6 @@ import argparse
 import random
 from dataclasses import replace
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 from audit import as_train, fit
@@ -119,21 +118,20 @@ def follow_steps(start, pool, encoder):
 
 
 def steps(options):
-    heading("Domain", "EM on 50 rows", "Gain in Overview's order", "Gain of random labels (mean of 3)", "Ratio")
+    """Each trial starts from another 50 rows."""
+    heading("Domain", "EM on 50 rows", "Gain in Overview's order", "Gain of random labels", "Ratio")
     for domain in options.domains:
         rows, scored = rows_of(options, domain, 2000, 1000)
-        rows = [replace(each, count=1) for each in rows]
-
-        def exact_match(engine, scored=scored):
-            return 100 * score(scored, predict(engine, [each.text for each in scored])).exact_match
-
-        start, pool = rows[:50], rows[50:]
-        before = exact_match(first := fit(start))
-        ours = exact_match(follow_steps(start, pool, first.model.encoder)) - before
-        at_random = (
-            mean(exact_match(fit(start + random.Random(seed).sample(pool, ACTIONS))) for seed in range(3)) - before
-        )
-        row(domain, f"{before:.1f}", f"{ours:.1f}", f"{at_random:.1f}", f"{ours / at_random:.2f}")
+        rows, table = [replace(each, count=1) for each in rows], []
+        for seed in range(options.seeds):
+            random.Random(seed).shuffle(rows)
+            start, pool = rows[:50], rows[50:]
+            engines = (first := fit(start)), follow_steps(start, pool, first.model.encoder), fit(rows[: 50 + ACTIONS])
+            texts = [each.text for each in scored]
+            table.append([100 * score(scored, predict(engine, texts)).exact_match for engine in engines])
+        before, ours, at_random = np.mean(table, 0)
+        gains = ours - before, at_random - before
+        row(domain, *(f"{figure:.1f}" for figure in (before, *gains)), f"{gains[0] / gains[1]:.2f}")
 
 
 def main():
@@ -142,6 +140,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds topv2/")
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--domains", nargs="+", default=["music", "timer", "alarm"])
+    parser.add_argument("--seeds", type=int, default=3, help="trials of steps")
     options = parser.parse_args()
     for name in options.measures:
         measures[name](options)

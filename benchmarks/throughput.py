@@ -3,13 +3,15 @@
 python benchmarks/throughput.py DATA [--preset roberta-base] [--steps 200] [--domain reminder]
 
 It runs on the GPU if there is one. The plain loop shuffles, pads each batch to its longest row, and trains a linear
-layer for the intent and one for BIO tags: less work than either recipe, of which finetune also encodes scenarios.
+layer for the intent and one for BIO tags: less work than any recipe, of which finetune also encodes scenarios.
+The tuned recipe always has dropout off and embeddings frozen, and is timed while it trains the encoder.
 """
 
 import argparse
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -72,15 +74,19 @@ def recipe_loop(rows, recipe, preset, size, steps, whole):
     stamps = []
 
     def stamp(progress):
-        if progress.stage.startswith("Training"):
+        if progress.stage.startswith("Training the encoder" if recipe == "tuned" else "Training"):
             stamps.append(time.perf_counter())
         if len(stamps) == steps:
             raise Cancelled
 
     settings = {"batch_size": size, "epochs": steps, "encoder_dropout": whole, "train_embeddings": whole, "r3f": 0}
     settings |= {"r3f_length": 0} if recipe == "span-pointer" else {}
+    request = TrainingRequest(rows, [], build_bank(rows), recipe, preset, settings=settings)
+    if recipe == "tuned":
+        settings = {"batch_size": size, "epochs": 0.01, "tuning_epochs": steps}
+        request = replace(request, preset=None, encoder=RECIPES["finetune"].preset(preset).encoder, settings=settings)
     with tempfile.TemporaryDirectory() as folder, suppress(Cancelled):
-        train(TrainingRequest(rows, [], build_bank(rows), recipe, preset, settings=settings), Path(folder), stamp)
+        train(request, Path(folder), stamp)
     return stamps
 
 
@@ -100,11 +106,12 @@ def main():
         return size * options.steps / (stamps[-1] - stamps[WARM_UP - 1])
 
     print(f"{preset.encoder} on {device_name(best_device())}, {size} rows of {options.domain} a step.")
-    heading("Encoder", "Plain loop", "`span-pointer`", "`finetune`")
+    heading("Encoder", "Plain loop", "`span-pointer`", "`finetune`", "`tuned`")
     for title, whole in (("Dropout on, embeddings trained", True), ("Dropout off, embeddings frozen", False)):
+        recipes = ("span-pointer", "finetune", *["tuned"] * (not whole))
         rounds = [
             [rate(plain_loop(rows, preset.encoder, size, steps, whole))]
-            + [rate(recipe_loop(rows, r, options.preset, size, steps, whole)) for r in ("span-pointer", "finetune")]
+            + [rate(recipe_loop(rows, r, options.preset, size, steps, whole)) for r in recipes]
             for _ in range(options.repeats)
         ]
         plain, *ours = map(median, zip(*rounds, strict=True))

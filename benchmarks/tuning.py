@@ -17,7 +17,8 @@ from common import DOMAINS, heading, percent, read, row, sample, topv2
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import build_bank
 from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
-from raf_core.recipes.registry import train
+from raf_core.neural.devices import best_device, device_name
+from raf_core.recipes.registry import load_engine, train
 from raf_core.training.request import TrainingRequest
 from raf_core.training.settings import read_pairs
 
@@ -38,15 +39,17 @@ def measure(options, name, recipe, folder):
     settings = read_pairs(" ".join(options.set)) if recipe == "tuned" else {}
     cache = Path(os.environ.get("RAF_CACHE") or folder / "cache")
     request = TrainingRequest(rows, held_out, bank, recipe, None, options.encoder, options.seed, settings, cache=cache)
-    started = time.perf_counter()
-    trained = train(request, folder / recipe)
-    minutes = f"{(time.perf_counter() - started) / 60:.1f}"
-    predictions = predict(trained.engine, [each.text for each in scored])
+    model, minutes, started = folder / f"{name}-{recipe}", "", time.perf_counter()
+    if not model.exists():
+        train(request, model)
+        minutes = f"{(time.perf_counter() - started) / 60:.1f}"
+    engine = load_engine(model, cache)
+    predictions = predict(engine, [each.text for each in scored])
     supported = [each for each, one in zip(predictions, scored, strict=True) if not is_unsupported(one.gold)]
     others = [topv2(options.data, domain, "eval") for domain in DOMAINS if domain not in domains]
-    strangers = others and declined(predict(trained.engine, [each.text for each in sample(read(*others), 500)]))
+    strangers = others and declined(predict(engine, [each.text for each in sample(read(*others), 500)]))
     exact_match = percent(score(scored, predictions).exact_match)
-    row(name, len(rows), recipe, exact_match, declined(supported), strangers or "", minutes, trained.device)
+    row(name, len(rows), recipe, exact_match, declined(supported), strangers or "", minutes)
 
 
 def main():
@@ -56,15 +59,24 @@ def main():
     parser.add_argument("--recipes", nargs="+", default=["quick", "tuned"])
     parser.add_argument("--split", choices=("eval", "test"), default="test")
     parser.add_argument("--rows", type=int, default=0, help="score only this many rows")
+    parser.add_argument("--keep", type=Path, help="keep the models here, and score those that are there")
     parser.add_argument("--encoder")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", nargs="+", default=[], help="settings of tuned")
     options = parser.parse_args()
-    heading("Data", "Train rows", "Recipe", "EM", "Own declined", "Others declined", "Minutes", "Device")
+    heading(
+        "Data",
+        "Train rows",
+        "Recipe",
+        "EM",
+        "Own declined",
+        "Others declined",
+        f"Minutes on {device_name(best_device())}",
+    )
     for name in options.settings:
         for recipe in options.recipes:
             with tempfile.TemporaryDirectory() as folder:
-                measure(options, name, recipe, Path(folder))
+                measure(options, name, recipe, options.keep or Path(folder))
 
 
 if __name__ == "__main__":

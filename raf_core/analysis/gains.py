@@ -12,7 +12,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame, same_frame
+from raf_core.data.frames import INTENT, Frame, same_frame
+from raf_core.inbox.ordering import teaching_order
 from raf_core.inference.predictions import Prediction
 
 USUAL_SLOPE = 0.4
@@ -20,8 +21,9 @@ USUAL_SLOPE = 0.4
 BATCH = 10
 
 _SLOPES = 0.25, 1.0
+_CONSIDERED = 1000
 _FEWEST_MISSES, _STARVED = 2, 10
-_DESCRIPTION_ROWS = 1.0  # The live parser learns a description as it does a row.
+_DESCRIPTION_ROWS = 0.5  # The live parser learns a description as it does a row, but users do not speak so.
 _CORRECTION_ROWS = 2.0  # A correction takes a false lesson away as well as adding a true one.
 
 
@@ -61,14 +63,16 @@ class Curve:
     slope: float = USUAL_SLOPE
 
     def labelling(self, unlabelled: Sequence[tuple[Example, Prediction]]) -> Iterator[Work]:
-        """The least sure utterances, no two of one scenario while there are others."""
-        turns: Counter[str | None] = Counter()
-        ranked = []
-        for example, prediction in sorted(unlabelled, key=lambda pair: pair[1].confidence):
-            turns[scenario := prediction.frame.scenario if prediction.frame else None] += 1
-            ranked.append(((1 - prediction.confidence) / turns[scenario] ** 0.5, str(example.id)))
-        if best := sorted(ranked, reverse=True)[:BATCH]:
-            yield Work("label", len(best), self._gain(sum(doubt for doubt, _ in best)), ids=tuple(id for _, id in best))
+        """The utterances that the inbox would put first."""
+        least_sure = sorted(unlabelled, key=lambda pair: pair[1].confidence)[:_CONSIDERED]
+        known = [prediction for example, prediction in self.judged if example.split == "train"][:_CONSIDERED]
+        if least_sure:
+            order = teaching_order(
+                [pair[1] for pair in least_sure], known, [pair[0].count for pair in least_sure], BATCH
+            )
+            best = [least_sure[place] for place in order[:BATCH]]
+            gain = self._gain(sum(1 - prediction.confidence for _, prediction in best))
+            yield Work("label", len(best), gain, ids=tuple(str(example.id) for example, _ in best))
 
     def checking(self, suspects: Sequence[tuple[Example, float]]) -> Iterator[Work]:
         """The train rows that are likeliest to be wrong, given each with that chance."""
@@ -84,7 +88,10 @@ class Curve:
             yield Work("settle", 1, excess / len(self.judged), key)
 
     def teaching(self, described: Collection[str]) -> Iterator[Work]:
-        """Rows for the labels that are missed for want of them, and descriptions for those that lack one."""
+        """Rows for the labels that are missed for want of them, and descriptions for those that lack one.
+
+        A slot that has rows learns nothing from a description.
+        """
         have = Counter(label for example in self.train for label in _labels(example.gold))
         blame: defaultdict[str, float] = defaultdict(float)
         for example, prediction in self.judged:
@@ -95,7 +102,7 @@ class Curve:
             if misses < _FEWEST_MISSES:
                 continue
             loss, rows = misses / len(self.judged), have[label] + 1
-            if label not in described:
+            if label not in described and (label.startswith(INTENT) or not have[label]):
                 yield Work("describe", 1, loss * self._cut(rows, _DESCRIPTION_ROWS), label, have=have[label])
             if have[label] < _STARVED:
                 yield Work("write", rows_to_halve(have[label], self.slope), loss / 2, label, have=have[label])

@@ -25,11 +25,13 @@ def teaching_order(
     predictions: Sequence[Prediction],
     known: Sequence[Prediction],
     counts: Sequence[int] | None = None,
+    wanted: int = _CHOSEN,
     on_progress: OnProgress = ignore_progress,
 ) -> list[int]:
     """Every index of ``predictions``, the most instructive first.
 
     ``known`` holds the same model's predictions for its train rows, and ``counts`` how often each utterance was said.
+    Only the first ``wanted`` are chosen with regard to each other.
     """
     on_progress(Progress("Ordering"))
     both = [*predictions, *known]
@@ -44,7 +46,7 @@ def teaching_order(
     closeness, stakes = _closeness(cosines), stake[near]
     own, taken = doubt[pool], np.zeros(len(pool), bool)
     chosen: list[int] = []
-    for _ in range(steps := min(_CHOSEN, len(pool))):
+    for _ in range(steps := min(wanted, len(pool))):
         on_progress(Progress("Ordering", len(chosen), steps))
         gain = own * (np.maximum(closeness - cover[near], 0) * stakes).sum(axis=1)
         best = int(np.where(taken, -1, gain).argmax())

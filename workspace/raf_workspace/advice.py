@@ -118,7 +118,10 @@ def _step(work: Work, findings: dict[str, Finding]) -> Step:
     if work.kind == "settle":
         return Step("settle", "settle an ambiguous slot", findings[work.subject].reason, work)
     title, reason = {
-        "label": (f"label {plural(work.actions, 'utterance')}", "Those that the parser is least sure of."),
+        "label": (
+            f"label {plural(work.actions, 'utterance')}",
+            "The parser is unsure of them and their like.",
+        ),
         "check": (f"check {plural(work.actions, 'train row')}", "Those that the audit thinks likeliest to be wrong."),
         "describe": (f"describe {work.subject}", f"It is often missed, and has {rows} and no description."),
         "write": (

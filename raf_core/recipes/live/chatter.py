@@ -19,7 +19,7 @@ from raf_core.inference.features import LAYERS, Encoded, Encoder, Features
 
 _OPENING = (
     *("hey", "hi", "hi there", "hello", "hello there", "greetings", "good morning", "good evening", "good day", "yo"),
-    *("hiya", "howdy", "hey buddy", "dear assistant", "excuse me", "sorry", "quick question", "listen", "by the way"),
+    *("hiya", "howdy", "hey buddy", "dear assistant", "excuse me", "sorry", "quick question", "by the way"),
     *("um", "uh", "erm", "oh", "hmm", "well", "ok so", "alright", "yeah", "right then", "actually"),
 )
 _CLOSING = (
@@ -31,6 +31,9 @@ _CLOSING = (
 SEEDS = (*_OPENING, *_CLOSING)
 """Only a closing counts after a request, where "good morning" would take in "tomorrow morning"."""
 _TELLING = {word for seed in SEEDS for word in seed.split() if len(word) > 4}
+_PLAIN = {"a", "i", "you", "it", "that", "the", "there", "then", "if", "in", "by", "be", "my", "so", "can", "would"}
+_PLAIN |= {"one", "much", "many", "very", "lot", "way", "don", "t", "d", "'"}
+"""The seeds' words that any request may have, and that are therefore no hint of chatter."""
 _LONGEST, _LEAST_LEFT = 5, 2  # words
 _NEAR, _HINT = 0.3, 0.3
 """How far from nonsense towards a seed a piece must lie, and how like a seed's word its words must be."""
@@ -38,11 +41,12 @@ _NEAR, _HINT = 0.3, 0.3
 
 @dataclass(frozen=True, eq=False)
 class Chatter:
-    """``sentences`` and ``words`` are the seeds' unit vectors. ``values`` are what taught slots hold, and
-    ``openers`` the words that a slot usually follows, as a message does "saying".
+    """``sentences`` and ``words`` are the seeds' unit vectors, the ``openings`` first. ``values`` are what taught
+    slots hold, and ``openers`` the words that a slot usually follows, as a message does "saying".
     """
 
     sentences: np.ndarray
+    openings: int
     words: np.ndarray
     threshold: float
     values: frozenset[str] = frozenset()
@@ -52,7 +56,13 @@ class Chatter:
     def of(cls, seeds: Sequence[Features], nonsense: np.ndarray) -> Chatter:
         sentences = np.stack([seed.sentence for seed in seeds]).astype(np.float32)
         floor = float(np.median((nonsense @ sentences.T).max(1)))
-        return cls(sentences, _embeddings(np.concatenate([seed.tokens for seed in seeds])), floor + _NEAR * (1 - floor))
+        tokens = [
+            token
+            for text, seed in zip(SEEDS, seeds, strict=True)
+            for (start, end), token in zip(seed.offsets, seed.tokens, strict=True)
+            if text[start:end] not in _PLAIN
+        ]
+        return cls(sentences, len(_OPENING), _embeddings(np.stack(tokens)), floor + _NEAR * (1 - floor))
 
     @cached_property
     def _edges(self) -> tuple[set[str], set[str]]:
@@ -72,7 +82,7 @@ class Chatter:
         texts = [text for *_, text in pieces]
         vectors = np.stack([features.sentence for features in encoder.encode(texts)]).astype(np.float32)
         similarities = vectors @ self.sentences.T
-        similarities[[piece.start > 0 for _, piece, _ in pieces], : len(_OPENING)] = 0
+        similarities[[piece.start > 0 for _, piece, _ in pieces], : self.openings] = 0
         likeness = similarities.max(1)
         is_chatter = likeness > np.maximum((vectors @ taught.T).max(1) + 0.02, self.threshold)
 
@@ -103,8 +113,9 @@ class Chatter:
                 if not words or run in self._edges[is_end] or (is_end and spelled[piece.start - 1] in self.openers):
                     continue
                 text = run.replace(" ' ", "'")
-                is_new = not words.keys() <= known or not _TELLING.isdisjoint(words)
-                if text in SEEDS or (is_new and next(iter(words.values())) and 2 * sum(words.values()) >= len(words)):
+                has_hint = any(hint and (word not in known or word in _TELLING) for word, hint in words.items())
+                fitting = [hint or word in _PLAIN for word, hint in words.items()]
+                if text in SEEDS or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text
 
 

@@ -36,7 +36,7 @@ def write_live(folder: Path, engine: SavedEngine) -> None:
         "cuts": model.speller.cut.cuts,
         "vocabulary": model.speller.vocabulary,
         "cased": model.speller.cased,
-        "chatter": [chatter.threshold, sorted(chatter.values), sorted(chatter.openers)],
+        "chatter": [chatter.openings, chatter.threshold, sorted(chatter.values), sorted(chatter.openers)],
         "inventory": model.inventory.to_dict(),
         "scenarios": model.scenarios.weights,
         "trust": model.listed.trust,
@@ -58,11 +58,11 @@ def read_live(folder: Path, bank: Bank, encoder: Encoder) -> SavedEngine:
             name: Regression(arrays[f"{name}.points"].astype(np.float32), arrays[f"{name}.weights"], sharpness)
             for name, sharpness in config["sharpness"].items()
         }
-        threshold, *words = config["chatter"]
+        openings, threshold, *words = config["chatter"]
         model = LiveModel(
             encoder,
             Speller(WordCutter(config["cuts"]), config["vocabulary"], config["cased"]),
-            Chatter(arrays["chatter.sentences"], arrays["chatter.words"], threshold, *map(frozenset, words)),
+            Chatter(arrays["chatter.sentences"], openings, arrays["chatter.words"], threshold, *map(frozenset, words)),
             Targets(inventory),
             regressions["sentences"],
             regressions.get("words"),

@@ -25,19 +25,18 @@ from raf_core.knowledge.phrasings import generate_examples
 Kind = Literal["example", "description", "value", "phrasing", "talk"]
 
 _BEFORE = (
-    "hey",
-    "hi there,",
-    "um",
-    "ok so",
-    "please",
-    "hello,",
-    "well,",
-    "excuse me",
-    "can you",
-    "i want to",
-    "what is",
+    *("hey", "hi there,", "um", "ok so", "please", "hello,", "well,", "excuse me"),
+    *("can you", "i want to", "what is"),
 )
-_AFTER = ("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?")
+_AFTER = (
+    *("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?", ", many thanks"),
+    *("cheers mate", ", you're the best", ", well done", ", take care", "danke", "por favor", ", will you"),
+    *("whenever you can", ", that's it", ", no rush", ", love ya", ", have a good one", "grazie", ", much obliged"),
+    *("thx", "ty", ", sweetheart", ", you legend", ", i owe you one", ", goodbye", "lol", "asap pls", ", nice work"),
+    *(", could you", ", if that's ok", ", you are amazing", "kindly", ", big thanks", "plz", ", see ya", "ciao"),
+    *(", sorry", "bro", ", i'd be grateful"),
+)
+"""Of many kinds, so that the tagger ends a slot before an aside that ``chatter`` does not recognise."""
 _LINKS = ("in", "to", "the", "my", "a", "of", "with", "for", "some")
 _TALK = (
     "i'd like to have a",
@@ -54,7 +53,7 @@ _TALK = (
     "put it on or take it off, i want to",
 )
 """Seeds of the talk that fills no slot. Only their kind matters, since the encoder puts other such words near them."""
-_CHATTER_ROWS = 20
+_CHATTER_ROWS = 45
 _VALUES_PER_SLOT, _SKETCHES_PER_SLOT = 20, 8
 _FEW_ROWS, _ENOUGH_ROWS = 10, 100
 """With few rows, a slot's values are sketched beside a description. Until it has enough, they are spliced into rows."""
@@ -185,10 +184,9 @@ def _nested(path: Path, start: int, end: int) -> Frame:
 
 
 def _with_chatter(row: Example) -> Example:
-    """The row with a greeting before it, thanks after it, or both."""
-    text, side = row.text, rank("side", row.text) % 3
-    before = f"{pick(_BEFORE, text)} " * (side != 0)
-    after = pick(_AFTER, text) * (side != 1)
+    """The row with an aside after it, and one time in three a greeting before it."""
+    text = row.text
+    before, after = f"{pick(_BEFORE, text)} " * (rank("side", text) % 3 == 0), pick(_AFTER, text)
     return Example(before + text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))
 
 

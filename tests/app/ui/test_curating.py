@@ -181,7 +181,7 @@ def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tin
     expect(broken.filter(has_text="ring")).to_have_count(3)
 
     app.choose("Rows", "train").click("Score both runs").see("95% interval")
-    expect(app.main.locator(".raf-stat", has_text="Rows").locator("b")).to_have_text("60")
+    expect(app.main.locator(".raf-stat", has_text="Examples").locator("b")).to_have_text("60")
 
     app.idle().click("Rename", run(1)).fill("Name", "<b>with</b> *calls* $1$")
     expect(run(1)).to_contain_text("Run 1: <b>with</b> *calls* $1$")

@@ -33,7 +33,9 @@ def test_scenario_space_outlasts_a_relabel_and_its_undo_and_a_marker_selects_onl
     assert app.address() == ("map", {"view": "scenario", "scenario": CALL})
     expect(app.main.get_by_role("combobox", name="Scenario")).to_have_value("CALL (CONTACT, CONTACT) · 15")
 
+    with_lasso = app.page.locator(CHART).element_handle()
     app.click("Clear")
+    with_lasso.wait_for_element_state("hidden")  # A new chart takes its place.
     ((x, y),) = places(app, markers=True).values()
     drag(app, [(x - 12, y - 12), (x + 12, y - 12), (x + 12, y + 12), (x - 12, y + 12), (x - 12, y - 10)])
     expect(app.idle().page.locator(".selectionlayer path").first).to_be_attached()

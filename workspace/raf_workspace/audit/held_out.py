@@ -47,8 +47,8 @@ class Guesses:
         """None for an example that came later. A train row was left out to be parsed."""
         if (row := self._rows.get(_key(example))) is None:
             return None
-        place, frame, confidence, familiarity = row
-        candidates = (Candidate(Frame.from_dict(frame), 0.0, 1.0),) if frame else ()
+        place, best, confidence, familiarity = row
+        candidates = tuple(Candidate(Frame.from_dict(frame), 0.0, probability) for frame, probability in best)
         return Prediction(example.text, candidates, confidence, self._vectors[place], familiarity=familiarity)
 
 
@@ -87,7 +87,11 @@ def update_guesses(store: Store, on_progress: OnProgress = ignore_progress) -> G
             else:
                 predictions = predict(engine, [row.text for row in chunk], strict=strict, on_progress=report)
             for example, one in zip(chunk, predictions, strict=True):
-                rows[_key(example)] = [len(rows), one.frame and one.frame.to_dict(), one.confidence, one.familiarity]
+                # The runner-up helps to choose what to label.
+                best = [
+                    (each.frame.to_dict(), each.probability) for each in one.candidates[: 1 if example.frame else 2]
+                ]
+                rows[_key(example)] = [len(rows), best, one.confidence, one.familiarity]
                 vectors.append(one.vector.astype(np.float16))
     slope, at = old.slope, old.slope_rows
     if not math.isclose(at, len(train), rel_tol=_SAME_CURVE):

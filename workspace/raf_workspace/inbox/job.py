@@ -56,7 +56,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         [example.text for example in known],
         on_progress=lambda progress: on_progress(replace(progress, stage="Comparing with train examples")),
     )
-    order = teaching_order(predictions, trained, [example.count for example in waiting], on_progress)
+    order = teaching_order(predictions, trained, [example.count for example in waiting], on_progress=on_progress)
     predictions = [predictions[index] for index in order]
     on_progress(Progress("Looking for groups"))
     both = [*predictions, *trained]
