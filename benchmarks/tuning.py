@@ -64,15 +64,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--set", nargs="+", default=[], help="settings of tuned")
     options = parser.parse_args()
-    heading(
-        "Data",
-        "Train rows",
-        "Recipe",
-        "EM",
-        "Own declined",
-        "Others declined",
-        f"Minutes on {device_name(best_device())}",
-    )
+    print(f"On {device_name(best_device())}.")
+    heading("Data", "Train rows", "Recipe", "EM", "Own declined", "Others declined", "Minutes")
     for name in options.settings:
         for recipe in options.recipes:
             with tempfile.TemporaryDirectory() as folder:

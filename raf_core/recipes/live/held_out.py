@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,28 +19,35 @@ _SAME_TEXT = 0.995
 
 def held_out_outputs(fit: Fit, batch: Sequence[Encoded]) -> Outputs:
     """The regressions' outputs are exact. The bank and the prior of scenarios still count the row."""
-    model, sentences, words, unknown = fit.model, [], [], []
-    for utterance in batch:
-        group = fit.groups.get(text_key(utterance.text), [])
-        own = Key(utterance.text, tuple(utterance.words), "example", 0)
-        intents = _left_out(fit.sentences, model.sentences, group, own)
-        sentences.append(model.sentences(sentence_vector(utterance)) if intents is None else intents)
-        if fit.words and model.words:
-            tags = _left_out(fit.words, model.words, group, own)
-            words.append(model.words(word_vectors(utterance)) if tags is None else tags)
-        else:
-            words.append(np.zeros((len(utterance.words), 2), np.float32))
+    model, unknown = fit.model, []
+    groups = [fit.groups.get(text_key(utterance.text), []) for utterance in batch]
+    sentences = _outputs(fit.sentences, model.sentences, sentence_vector, batch, groups)
+    if fit.words and model.words:
+        words = stacked(_outputs(fit.words, model.words, word_vectors, batch, groups))
+    else:
+        words = np.zeros((len(batch), max(len(utterance.words) for utterance in batch), 2), np.float32)
+    for utterance, group in zip(batch, groups, strict=True):
         within_group = count_words(group)
         unknown.append(np.array([fit.word_counts[word] <= within_group[word] for word in utterance.spelled]))
     similarities = np.stack([utterance.sentence for utterance in batch]) @ model.familiarity.references.T
     nearest = np.where(similarities > _SAME_TEXT, -1, similarities).max(1)
-    return Outputs(np.concatenate(sentences), stacked(words), nearest, stacked(unknown))
+    return Outputs(np.concatenate(sentences), words, nearest, stacked(unknown))
 
 
-def _left_out(system: System, fitted: Regression, group: Sequence[Key], own: Key) -> np.ndarray | None:
-    """The outputs for the lesson ``own`` without its group; None if the system does not hold it."""
-    ridge = system.ridge
-    if own not in ridge.blocks:
-        return None
-    places = ridge.places([own, *(key for key in group if key != own and key in ridge.blocks)])
-    return ridge.left_out(places, system.targets, fitted)[: len(ridge.blocks[own])]
+def _outputs(
+    system: System,
+    fitted: Regression,
+    vectors: Callable[[Encoded], np.ndarray],
+    batch: Sequence[Encoded],
+    groups: Sequence[Sequence[Key]],
+) -> list[np.ndarray]:
+    """Each utterance's outputs without its group of lessons. Those that the system does not hold share one product."""
+    ridge, outputs = system.ridge, {}
+    for row, (utterance, group) in enumerate(zip(batch, groups, strict=True)):
+        if (own := Key(utterance.text, tuple(utterance.words), "example", 0)) in ridge.blocks:
+            places = ridge.places([own, *(key for key in group if key != own and key in ridge.blocks)])
+            outputs[row] = ridge.left_out(places, system.targets, fitted)[: len(ridge.blocks[own])]
+    if others := {row: vectors(utterance) for row, utterance in enumerate(batch) if row not in outputs}:
+        ends = np.cumsum([len(each) for each in others.values()])
+        outputs |= zip(others, np.split(fitted(np.concatenate(list(others.values()))), ends[:-1]), strict=True)
+    return [outputs[row] for row in range(len(batch))]
