@@ -14,7 +14,8 @@ from raf_core.data.slots import SlotSpec
 from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import latest_job, retry_job
-from raf_workspace.runs.records import list_runs
+from raf_workspace.runs.options import AUTOMATIC
+from raf_workspace.runs.records import TrainOptions, list_runs
 from raf_workspace.runs.training import queue_training
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
@@ -57,7 +58,7 @@ def open_demo(folder: str | PathLike[str]) -> Store:
     store = seed_demo(folder)
     job = latest_job(store, "train")
     if job is None:
-        queue_training(store)
+        queue_training(store, TrainOptions(AUTOMATIC))
     elif job.state == "failed" and not list_runs(store):
         retry_job(store, job.id)
     return store

@@ -14,11 +14,12 @@ UNMARKED = ExampleFilter(search="Is it going to rain on Tuesday evening?")
 
 def test_the_tour(serve, tmp_path):
     store = seed_demo(tmp_path / "demo")
-    train(
-        store, TrainOptions(recipe="live")
-    )  # The demo's own first training takes as long as the one in the last step.
+    # The demo's own first training takes as long as the one in the last step.
+    train(store, TrainOptions(recipe="live"))
     app = serve(store.folder, "playground").fill("Utterance", "take me to grandma's house").see("runners-up")
     expect(app.main.locator(".st-key-raf-answer .raf-span .raf-span .raf-span")).to_have_text("grandma")
+    app.fill("Utterance", "let me doze for ninety minutes and blast some jazz in the sunroom")
+    app.see("5400").see("conservatory")
 
     def press(key, then):
         app.idle().page.keyboard.press(key)

@@ -22,6 +22,7 @@ from raf_workspace.data.edits import add_example
 from raf_workspace.runs.job_files import export_job_file, import_result
 from raf_workspace.runs.records import TrainOptions, list_runs
 from raf_workspace.storage.store import Store
+from tests.core.recipes.tuned.test_recipe import FAST as TUNING
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
 from tests.workspace.contents import annotated
@@ -67,6 +68,25 @@ def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result,
     assert Workspace.open(trained.folder).evaluate().to_dict()["exact_match"] == run.exact_match >= 0.8
 
 
+def run_in_two_processes(python):
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    ended = subprocess.run([python, *torchrun, "job.zip", "result.zip"], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+
+
+def test_a_tuned_job_trains_under_torchrun_and_ships(filled, tiny_encoder, bare_python, raf):
+    settings = [f"--set={name}={value}" for name, value in TUNING.items()]
+    raf(
+        "job", "export", "job.zip", "--recipe=tuned", "--encoder", tiny_encoder, *settings, "--workspace", filled.folder
+    )
+    run_in_two_processes(bare_python)
+    run = import_result(filled, Path("result.zip"))
+    assert run.device == "CPU × 2"
+    assert run.exact_match == pytest.approx(run.settings["tuned_exact_match"], abs=0.001)
+    assert run.exact_match > run.settings["frozen_exact_match"]
+    assert Workspace.open(filled.folder).package("model").agreement == 1
+
+
 def test_a_job_killed_half_way_resumes_under_torchrun_and_ships(filled, tiny_encoder, bare_python, raf, tmp_path):
     add_example(filled, annotated("[IN:CALL a secret row ]", split="test"))
     encoder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
@@ -82,9 +102,7 @@ def test_a_job_killed_half_way_resumes_under_torchrun_and_ships(filled, tiny_enc
     (first_round,) = Path("result.zip.work").rglob("round-1.safetensors")
     # Only a resumed run can know of this mark on its curve.
     first_round.write_bytes(re.sub(rb'"epoch": 0\.5,', b'"epoch": 0.4,', first_round.read_bytes(), count=1))
-    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    ended = subprocess.run([bare_python, *torchrun, "job.zip", "result.zip"], capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
+    run_in_two_processes(bare_python)
     assert not Path("result.zip.work").exists()
 
     run = import_result(filled, Path("result.zip"))
