@@ -17,9 +17,9 @@ from audit import as_train, fit
 from common import descriptions, heading, read, row, sample, topv2
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from raf_core.analysis.gains import BATCH, Curve
 from raf_core.analysis.scoring import score
 from raf_core.analysis.slices import find_slices, find_traits
+from raf_core.audit.gains import BATCH, Curve
 from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
 from raf_core.inference.engine import predict

@@ -16,7 +16,7 @@ from pkgutil import resolve_name
 import torch
 
 from raf_core.errors import ModelError, RafError
-from raf_core.neural.devices import best_device
+from raf_core.neural.devices import best_device, device_name
 from raf_core.neural.processes import is_first_here, join_processes, leave_processes, process_count
 from raf_core.progress import OnProgress, Progress
 from raf_core.training.request import TrainingRequest
@@ -26,6 +26,10 @@ _MACHINES = ("NNODES", "NODE_RANK", "MASTER_ADDR", "MASTER_PORT")
 
 def needs_launch(request: TrainingRequest) -> bool:
     return process_count() == 1 and (request.processes != 1 or os.environ.get("NNODES", "1") != "1")
+
+
+def devices_of(request: TrainingRequest) -> str:
+    return device_name(best_device()) + (f" × {request.processes}" if request.processes > 1 else "")
 
 
 def launch(trainer: str, request: TrainingRequest, folder: Path, on_progress: OnProgress) -> None:

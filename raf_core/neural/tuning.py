@@ -25,9 +25,9 @@ from raf_core.inference.model_folder import Manifest, read_model_folder
 from raf_core.inference.predictions import Prediction
 from raf_core.neural.batching import Batch, batches_by_length, shuffled_batches
 from raf_core.neural.checkpoints import Checkpoints
-from raf_core.neural.devices import best_device, device_name, has_fast_bf16
+from raf_core.neural.devices import best_device, has_fast_bf16
 from raf_core.neural.encoder import encoder_folder, encoder_name
-from raf_core.neural.launch import launch, needs_launch
+from raf_core.neural.launch import devices_of, launch, needs_launch
 from raf_core.neural.loop import Schedule, explain_memory, fit
 from raf_core.neural.processes import is_first_here, my_share
 from raf_core.neural.reader import Reader
@@ -130,8 +130,7 @@ def train(paper: Paper, request: TrainingRequest, folder: Path, on_progress: OnP
     else:
         with explain_memory():
             engine = _train_here(paper, plan, folder, on_progress)
-    device = device_name(best_device()) + (f" × {request.processes}" if request.processes > 1 else "")
-    return Trained(engine, plan.encoder, device, {"preset": plan.preset, **asdict(plan.settings)})
+    return Trained(engine, plan.encoder, devices_of(request), {"preset": plan.preset, **asdict(plan.settings)})
 
 
 def _train_here(paper: Paper, plan: Plan, folder: Path, on_progress: OnProgress) -> Engine:

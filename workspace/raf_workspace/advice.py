@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from raf_core.analysis.gains import Curve, Work
 from raf_core.analysis.scoring import Yardstick
 from raf_core.audit.findings import Finding, chance_of
+from raf_core.audit.gains import Curve, Work
 from raf_core.wording import plural
 from raf_workspace.audit.held_out import Guesses, as_pin
 from raf_workspace.audit.review import open_review

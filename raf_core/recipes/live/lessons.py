@@ -28,15 +28,17 @@ _BEFORE = (
     *("hey", "hi there,", "um", "ok so", "please", "hello,", "well,", "excuse me"),
     *("can you", "i want to", "what is"),
 )
-_AFTER = (
-    *("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?", ", many thanks"),
+_AFTER = ("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?")
+_ASIDES = (
     *("cheers mate", ", you're the best", ", well done", ", take care", "danke", "por favor", ", will you"),
     *("whenever you can", ", that's it", ", no rush", ", love ya", ", have a good one", "grazie", ", much obliged"),
     *("thx", "ty", ", sweetheart", ", you legend", ", i owe you one", ", goodbye", "lol", "asap pls", ", nice work"),
     *(", could you", ", if that's ok", ", you are amazing", "kindly", ", big thanks", "plz", ", see ya", "ciao"),
-    *(", sorry", "bro", ", i'd be grateful"),
+    *(", sorry", "bro", ", i'd be grateful", ", many thanks"),
 )
-"""Of many kinds, so that the tagger ends a slot before an aside that ``chatter`` does not recognise."""
+"""Of many kinds, so that the tagger ends a slot before an aside that ``chatter`` does not recognise. Beside
+only a few examples they would teach that any new word is an aside, so the first ``_CHATTER_ROWS`` get none.
+"""
 _LINKS = ("in", "to", "the", "my", "a", "of", "with", "for", "some")
 _TALK = (
     "i'd like to have a",
@@ -53,7 +55,7 @@ _TALK = (
     "put it on or take it off, i want to",
 )
 """Seeds of the talk that fills no slot. Only their kind matters, since the encoder puts other such words near them."""
-_CHATTER_ROWS = 45
+_CHATTER_ROWS = 20
 _VALUES_PER_SLOT, _SKETCHES_PER_SLOT = 20, 8
 _FEW_ROWS, _ENOUGH_ROWS = 10, 100
 """With few rows, a slot's values are sketched beside a description. Until it has enough, they are spliced into rows."""
@@ -125,6 +127,8 @@ def make_lessons(rows: Sequence[Example], bank: Bank) -> list[Lesson]:
                 lessons.append(Lesson(_sketch(described[root][0], hosts[root], slot, value, values), origin))
     with_slots = sorted((each for each in lessons if each.row.gold.children), key=lambda each: rank(each.row.text))
     lessons += [replace(each, row=_with_chatter(each.row), has_chatter=True) for each in with_slots[:_CHATTER_ROWS]]
+    later = [each for each in with_slots if each.kind == "example"][_CHATTER_ROWS:][: len(_ASIDES)]
+    lessons += [replace(each, row=_with_aside(each.row), has_chatter=True) for each in later]
     if slots:
         root = next(iter(hosts))
         lessons += [Lesson(Example(text, Frame(root)), Origin("talk", text, root)) for text in _TALK]
@@ -184,10 +188,17 @@ def _nested(path: Path, start: int, end: int) -> Frame:
 
 
 def _with_chatter(row: Example) -> Example:
-    """The row with an aside after it, and one time in three a greeting before it."""
-    text = row.text
-    before, after = f"{pick(_BEFORE, text)} " * (rank("side", text) % 3 == 0), pick(_AFTER, text)
-    return Example(before + text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))
+    """The row with a greeting before it, thanks after it, or both."""
+    side = rank("side", row.text) % 3
+    return _between(f"{pick(_BEFORE, row.text)} " * (side != 0), row, pick(_AFTER, row.text) * (side != 1))
+
+
+def _with_aside(row: Example) -> Example:
+    return _between("", row, pick(_ASIDES, row.text))
+
+
+def _between(before: str, row: Example, after: str) -> Example:
+    return Example(before + row.text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))
 
 
 def _spliced(row: Example, slot: str, value: str, values: Mapping[str, Sequence[str]]) -> Example:

@@ -11,9 +11,9 @@ import torch
 
 from raf_core.inference.model_folder import read_model_folder
 from raf_core.neural.checkpoints import Checkpoint, Checkpoints
-from raf_core.neural.devices import best_device, device_name
+from raf_core.neural.devices import best_device
 from raf_core.neural.encoder import encoder_folder
-from raf_core.neural.launch import launch, needs_launch
+from raf_core.neural.launch import devices_of, launch, needs_launch
 from raf_core.neural.loop import explain_memory, fit
 from raf_core.neural.processes import is_first_here, summed
 from raf_core.progress import OnProgress, Progress
@@ -42,8 +42,8 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Tr
         encoder_folder(request.encoder or DEFAULT_ENCODER)  # One download, not one in each process.
     launch(TUNED.trainer, request, folder, on_progress)
     manifest, bank = read_model_folder(folder)
-    device = f"{device_name(best_device())} × {request.processes}"
-    return Trained(TUNED.load(folder, manifest, bank), manifest.encoder, device, manifest.config["settings"])
+    engine = TUNED.load(folder, manifest, bank)
+    return Trained(engine, manifest.encoder, devices_of(request), manifest.config["settings"])
 
 
 def _train_here(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
@@ -62,7 +62,7 @@ def _train_here(request: TrainingRequest, folder: Path, on_progress: OnProgress)
     if is_first_here():
         files.write(folder, stored, engine, record)
     checkpoints.delete()
-    return Trained(engine, encoder.name, device_name(encoder.device), record)
+    return Trained(engine, encoder.name, devices_of(request), record)
 
 
 def _tune(course: Course, checkpoint: Checkpoint | None) -> dict[str, Any]:

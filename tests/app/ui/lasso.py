@@ -33,12 +33,13 @@ def drag(app, corners):
 
 
 def lasso(app, around=None):
-    """Draw round the examples with these ids, or round the left part of the map. Returns the ids inside the loop.
+    """Draw round these examples and markers, or round the left part of the map. Returns the ids inside the loop.
 
     They are worked out from the points' places on the screen, and not asked of the chart.
     """
     drawn = places(app)
-    chosen = [drawn[id] for id in around] if around else sorted(drawn.values())[: max(2, len(drawn) // 8)]
+    every = drawn | places(app, markers=True)
+    chosen = [every[key] for key in around] if around else sorted(drawn.values())[: max(2, len(drawn) // 8)]
     box = []
     for axis in (0, 1):
         taken = [place[axis] for place in drawn.values()]

@@ -1,5 +1,6 @@
 """The Map, Audit and Errors pages never act on, or return to, a state that is no longer true."""
 
+import math
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ from raf_workspace.maps.drawing import draw_map
 from raf_workspace.maps.regrouping import relabelled
 from raf_workspace.runs.records import get_run
 from tests.app.ui.editor import Editor
-from tests.app.ui.lasso import CHART, drag, lasso, listed, places
+from tests.app.ui.lasso import CHART, lasso, listed, places
 from tests.faults import RIGHT, error_finding, plant_ambiguity, plant_error, save_findings
 
 CALL = "[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"
@@ -34,12 +35,11 @@ def test_scenario_space_outlasts_a_relabel_and_its_undo_and_a_marker_selects_onl
     expect(app.main.get_by_role("combobox", name="Scenario")).to_have_value("CALL (CONTACT, CONTACT) · 15")
 
     with_lasso = app.page.locator(CHART).element_handle()
-    app.click("Clear")
+    app.click("Close", within=app.notice).click("Clear")  # The notice may lie over the marker.
     with_lasso.wait_for_element_state("hidden")  # A new chart takes its place.
-    ((x, y),) = places(app, markers=True).values()
-    drag(app, [(x - 12, y - 12), (x + 12, y - 12), (x + 12, y + 12), (x - 12, y + 12), (x - 12, y - 10)])
-    expect(app.idle().page.locator(".selectionlayer path").first).to_be_attached()
-    expect(app.main.get_by_text("15 examples selected")).to_have_count(0)
+    marker, points = places(app, markers=True)[CALL], places(app)
+    inside = lasso(app, [CALL, min(points, key=lambda id: math.dist(points[id], marker))])
+    assert listed(app) == inside < set(points)
     aim = "(chart, key) => { chart._hoverdata = [{ customdata: key }]; chart.click(); }"  # A point may lie over it.
     app.page.locator(CHART).evaluate(aim, CALL)
     app.see("15 examples selected").see("by the marker of CALL")

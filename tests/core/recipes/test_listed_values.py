@@ -12,7 +12,7 @@ from raf_core.training.request import TrainingRequest
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_a_list_moves_the_score_of_a_frame_that_uses_it(recipe, rows, tiny_encoder, fitted, tmp_path):
-    if RECIPES[recipe].tunes_encoder:
+    if RECIPES[recipe].is_paper:
         engine = fitted(recipe)[1]
     else:
         settings = {"epochs": 30, "size": 48, "learning_rate": 0.01} if RECIPES[recipe].needs_rows else {}

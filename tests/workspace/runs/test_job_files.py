@@ -76,9 +76,8 @@ def run_in_two_processes(python):
 
 def test_a_tuned_job_trains_under_torchrun_and_ships(filled, tiny_encoder, bare_python, raf):
     settings = [f"--set={name}={value}" for name, value in TUNING.items()]
-    raf(
-        "job", "export", "job.zip", "--recipe=tuned", "--encoder", tiny_encoder, *settings, "--workspace", filled.folder
-    )
+    options = ["--recipe", "tuned", "--encoder", tiny_encoder, *settings]
+    raf("job", "export", "job.zip", *options, "--workspace", filled.folder)
     run_in_two_processes(bare_python)
     run = import_result(filled, Path("result.zip"))
     assert run.device == "CPU × 2"

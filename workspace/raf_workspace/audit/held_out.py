@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.analysis.gains import USUAL_SLOPE
+from raf_core.audit.gains import USUAL_SLOPE
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.inference.engine import predict
