@@ -14,5 +14,5 @@ class TunedSettings(QuickSettings):
     encoder_learning_rate: float = setting(0.0, "The encoder's peak rate; 0 chooses by its width", high=1)
     token_dropout: float = setting(0.1, "The share of tokens hidden from the encoder in training", high=0.9)
     anchor: float = setting(1.0, "How firmly sentence vectors are held where they were, which abstaining needs")
-    head_share: float = setting(0.3, "The share of its learning rate that the head keeps meanwhile", low=0.01, high=1)
+    head_share: float = setting(0.5, "The share of its learning rate that the head keeps meanwhile", low=0.01, high=1)
     checkpoint_seconds: float = setting(60.0, "The time between checkpoints")

@@ -104,11 +104,11 @@ def _tune(course: Course, checkpoint: Checkpoint | None) -> dict[str, Any]:
 
 def _chosen(settings: TunedSettings, rows: int, width: int, edited: np.ndarray | None) -> TunedSettings:
     """Steps grow more slowly than the rows, and a wider encoder needs a lower rate."""
-    epochs = min(max(56 * rows**-0.25, 3), 20) * (0.2 if is_touch_up(edited, rows) else 1)
+    epochs = min(max(75 * rows**-0.25, 3), 20) * (0.2 if is_touch_up(edited, rows) else 1)
     return replace(
         settings,
         tuning_epochs=settings.tuning_epochs or round(epochs, 2),
-        encoder_learning_rate=settings.encoder_learning_rate or round(2e-4 * min(384 / width, 1) ** 2, 6),
+        encoder_learning_rate=settings.encoder_learning_rate or round(4e-4 * min(384 / width, 1) ** 3, 6),
     )
 
 
