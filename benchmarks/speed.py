@@ -1,18 +1,17 @@
 """How long training and parsing take. Run it with nothing else running.
 
-    python benchmarks/speed.py DATA peers --diet PYTHON   cold training and latency, beside DIET and the CRF
-    python benchmarks/speed.py DATA retrain               a retrain after ten edits, against a cold run
+    python benchmarks/speed.py DATA release --old COMMAND   a cold quick run and its parses, beside another release's
+    python benchmarks/speed.py DATA encoder                 what neural/bert.py saves by not importing transformers
+    python benchmarks/speed.py DATA runtimes                a run beside its packages: latency, size and agreement
+    python benchmarks/speed.py DATA retrain                 a retrain after ten edits, against a cold run
 
-PYTHON has rasa==3.6.21, and this Python needs sklearn-crfsuite. Times are those of whole `raf` processes, and a cold
-run has an empty cache. --keep holds the weather 25 SPIS workspace and its packages for the next measure.
+Times are those of whole processes, and a cold run has an empty cache. Every run is of the quick recipe.
 """
 
 import argparse
 import json
 import os
 import random
-import re
-import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -44,45 +43,68 @@ began = time.perf_counter()
 parser.parse_many(texts)
 print(json.dumps([ready, times, len(texts) / (time.perf_counter() - began)]))
 """
+OPEN_ENCODER = """
+import sys, torch
+from raf_core.neural import frozen
+from raf_core.training.request import DEFAULT_ENCODER
+if sys.argv[1] == "transformers":
+    frozen.open_bert = lambda *given: None
+frozen.open_featuriser(DEFAULT_ENCODER, torch.float32)
+"""
+REPEATS = 3
 
 
 def cold_run(options, spis):
     workspace = options.keep / f"weather-{spis}"
     raf(workspace, "import", *(topv2(options.data, "weather", split, spis) for split in ("train", "eval")))
-    return workspace, raf(workspace, "train")
+    return workspace, raf(workspace, "train", "--recipe", "quick")
+
+
+def release(options):
+    """The releases take turns, so that a change in the machine's speed falls on both."""
+    files = [topv2(options.data, "weather", split, 25) for split in ("train", "eval")]
+    commands = {"old": [options.old], "this": [sys.executable, "-m", "raf_app.cli"]}
+    seconds = {name: [] for name in commands}
+    for repeat in range(REPEATS):
+        for name, command in commands.items():
+            place = "--workspace", options.keep / f"{name}-{repeat}"
+            run(*command, "import", *files, *place)
+            seconds[name].append(run(*command, "train", "--recipe", "quick", *place).wall)
+    old, this = (np.median(each) for each in seconds.values())
+    texts = options.keep / "texts.txt"
+    texts.write_text("\n".join(one.text for one in sample(read(topv2(options.data, "weather", "eval")), 1000)))
+    parse = "parse", "--file", texts, "--no-abstain", "--json", "--workspace", options.keep / "old-0"
+    outputs = (run(*command, *parse).out.splitlines() for command in commands.values())
+    before, after = ([json.loads(line)["frame"] for line in lines] for lines in outputs)
+    same = sum(one == other for one, other in zip(before, after, strict=True))
+    heading("Old release, s", "This one, s", "Ratio", "Parses of the old run that are the same here")
+    row(f"{old:.1f}", f"{this:.1f}", f"{this / old:.2f}", f"{same:,} of {len(before):,}")
+
+
+def encoder(options):
+    heading("Opened by", "Seconds", "Peak MB")
+    for name in ("bert.py", "transformers"):
+        runs = [run(sys.executable, "-c", OPEN_ENCODER, name) for _ in range(REPEATS)]
+        row(name, f"{np.median([each.wall for each in runs]):.1f}", f"{runs[-1].peak:.0f}")
 
 
 def packages(options):
-    workspace = options.keep / "weather-25"
-    if not workspace.exists():
-        cold_run(options, 25)
+    workspace, _ = cold_run(options, 25)
     folders = {"ONNX": options.keep / "onnx", "ONNX, int8": options.keep / "int8"}
     for folder, flags in zip(folders.values(), ([], ["--int8"]), strict=True):
-        if not folder.exists():
-            raf(workspace, "package", folder, *flags)
+        raf(workspace, "package", folder, *flags)
     return {"torch": get_run(Store.open(workspace)).folder, **folders}
 
 
-def peers(options):
-    files = topv2(options.data, "weather", "train", 25), topv2(options.data, "weather", "test")
-    tools, cold = options.data.resolve().parent / "tools", cold_run(options, 25)[1]
-    crf = run(sys.executable, tools / "crf.py", *files)
-    diet = run(options.diet, tools / "diet.py", *files, 300, stderr=subprocess.DEVNULL)
-    reports = [dict(re.findall(r"(\w+)=([\d.]+)", peer.out.splitlines()[-1])) for peer in (diet, crf)]
-    heading("Training on weather 25 SPIS", "Seconds", "Share of DIET's", "EM on a sample of test")
-    row("raf train, whole process", f"{cold.wall:.1f}", f"{cold.wall / float(reports[0]['train_s']):.3f}", "")
-    for name, report in zip(("DIET, training only", "CRF, training only"), reports, strict=True):
-        row(name, report["train_s"], "", report["em"])
-
+def runtimes(options):
     models, texts = packages(options), options.keep / "texts.json"
-    texts.write_text(json.dumps([example.text for example in sample(read(files[1]), 300)]))
+    texts.write_text(json.dumps([one.text for one in sample(read(topv2(options.data, "weather", "test")), 300)]))
     heading("Runtime", "Ready, s", "Median, ms", "Mean, ms", "p99, ms", "Batched, a second", "Peak MB")
     for name, folder in models.items():
         done = run(sys.executable, "-c", LATENCY, folder, texts)
         ready, times, throughput = done.json
         spread = (np.median(times), np.mean(times), np.quantile(times, 0.99))
         row(name, f"{ready:.1f}", *(f"{1000 * each:.1f}" for each in spread), f"{throughput:.0f}", f"{done.peak:.0f}")
-    row("DIET", "", "", reports[0]["ms_per_parse"], "", "", "")
 
     rows, first = read(topv2(options.data, "weather", "eval")), None
     heading("Runtime", "Folder, MB", "Eval parses equal to the run's", "EM on eval")
@@ -120,18 +142,17 @@ def retrain(options):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (peers, retrain)}
+    measures = {measure.__name__: measure for measure in (release, encoder, runtimes, retrain)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--diet", metavar="PYTHON")
-    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--old", metavar="COMMAND", help="the raf command of another release")
     options = parser.parse_args()
-    if "peers" in options.measures and not options.diet:
-        parser.error("peers needs --diet")
+    if "release" in options.measures and not options.old:
+        parser.error("release needs --old")
     with tempfile.TemporaryDirectory() as scratch:
-        options.keep = options.keep or Path(scratch)
-        # peers goes first: a child's peak memory counts its parent's, and retrain loads torch here.
+        options.keep = Path(scratch)
+        # In this order: a child's peak memory counts its parent's, and the last two load torch here.
         for name in sorted(options.measures, key=list(measures).index):
             measures[name](options)
 
