@@ -29,6 +29,7 @@ _SMALLEST_SHARE = 0.1
 _FEWEST_TWINS = 2
 _LEAST_CONFUSION = 0.25
 _DECISIVE_SHARE, _BY_CHANCE = 0.95, 0.01
+_NUMBER = ("0",)
 
 
 class _Pattern(NamedTuple):
@@ -87,6 +88,8 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
             # An intent that never takes one of the slots has no say in the matter.
             labels = set(filter(None, pair))
             sides = {a: [use for use in by_label[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
+            if pattern.phrase == _NUMBER:
+                sides = _in_shared_settings(sides)
             if dispute := _weigh(pattern, _contested(sides)):
                 disputes.append(dispute)
     told: set[tuple[Row, int]] = set()
@@ -141,6 +144,18 @@ def _joined(row: Row, word: int) -> bool:
         return False
     pair = row.example.text[start - 1 : start + 1]
     return pair.isalnum() and pair.isascii()
+
+
+def _in_shared_settings(by_label: _UsesByLabel) -> _UsesByLabel:
+    """Only the uses whose neighbouring words each occur with both readings.
+
+    All numbers have one shape, so only their neighbours say that "80's music" and "track 5" are different matters.
+    """
+    first, second = ({word for use in uses for word in enumerate(use.neighbours)} for uses in by_label.values())
+    shared = first & second
+    return {
+        label: [use for use in uses if shared.issuperset(enumerate(use.neighbours))] for label, uses in by_label.items()
+    }
 
 
 def _contested(by_label: _UsesByLabel) -> _UsesByLabel:

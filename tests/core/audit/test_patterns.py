@@ -130,3 +130,13 @@ def test_uses_that_a_neighbouring_word_decides_are_left_alone(disputed, row, bel
     finding = run_audit([*examples, *verbs], predictions).findings[0]
     assert finding.reason.endswith("in 20 rows but unmarked in 8 rows.")
     assert set(verbs).isdisjoint(edit.example for fix in finding.fixes for edit in fix.edits)
+
+
+def test_numbers_in_another_setting_are_left_alone(disputed, row, believe):
+    sources = "[IN:PLAY play {n} music for {name} ]", "[IN:PLAY play [SL:GENRE {n} ] music for {name} ]"
+    examples, predictions = disputed(*sources)
+    tracks = [row(f"[IN:PLAY play track {number} ]") for number in range(12)]
+    predictions += [believe(track, track.gold) for track in tracks]
+    finding = run_audit([*examples, *tracks], predictions).findings[0]
+    assert finding.reason.endswith("is unmarked in 16 rows but marked as SL:GENRE in 8 rows.")
+    assert set(tracks).isdisjoint(edit.example for fix in finding.fixes for edit in fix.edits)
