@@ -81,8 +81,11 @@ def test_a_declined_pin_fails_unless_it_is_off_topic(trained):
 
 
 def test_pins_are_checked_with_no_eval_rows(raf, trained):
-    delete_examples(trained, list_examples(trained, EVAL))
-    pin_examples(trained, [list_examples(trained)[0].id])
+    # Not a train row, whose familiarity is 1 or just under it, as the CPU rounds.
+    pinned, *others = list_examples(trained, EVAL)
+    delete_examples(trained, others)
+    update_examples(trained, [replace(pinned, split="test")])
+    pin_examples(trained, [pinned.id])
     command = "evaluate", "--pinned", "--json", "--workspace", trained.folder
     assert (raf(*command).json["n"], raf(*command).json["pinned"]) == (0, 1)
     assert "no annotated eval examples" in raf(*command, "--min-em", "0.5", code=1).err
