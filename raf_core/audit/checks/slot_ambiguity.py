@@ -146,13 +146,18 @@ def _joined(row: Row, word: int) -> bool:
     return pair.isalnum() and pair.isascii()
 
 
+def _settings(uses: Sequence[_Use]) -> Counter[tuple[int, tuple[str, ...]]]:
+    """How often each word stands on each side of these uses."""
+    return Counter(word for use in uses for word in enumerate(use.neighbours))
+
+
 def _in_shared_settings(by_label: _UsesByLabel) -> _UsesByLabel:
     """Only the uses whose neighbouring words each occur with both readings.
 
     All numbers have one shape, so only their neighbours say that "80's music" and "track 5" are different matters.
     """
-    first, second = ({word for use in uses for word in enumerate(use.neighbours)} for uses in by_label.values())
-    shared = first & second
+    first, second = map(_settings, by_label.values())
+    shared = first.keys() & second.keys()
     return {
         label: [use for use in uses if shared.issuperset(enumerate(use.neighbours))] for label, uses in by_label.items()
     }
@@ -163,9 +168,7 @@ def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
 
     They are no part of the dispute, and settling it must not touch them.
     """
-    settings = {
-        label: Counter(word for use in uses for word in enumerate(use.neighbours)) for label, uses in by_label.items()
-    }
+    settings = {label: _settings(uses) for label, uses in by_label.items()}
     everywhere, total = sum(settings.values(), Counter()), sum(map(len, by_label.values()))
 
     def is_decided(use: _Use, label: str | None) -> bool:
