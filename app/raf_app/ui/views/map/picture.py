@@ -21,6 +21,7 @@ from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.maps.points import Map, Point, filter_points
+from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
 _CONFIG = {"displayModeBar": True, "displaylogo": False, "modeBarButtonsToRemove": ["toImage", "autoScale2d"]}
@@ -88,11 +89,12 @@ def show_picture(
 
     left, right = st.columns([3, 1.15], gap="small")
     with left, st.container(border=True, key="raf-map"):
-        key = f"map-chart-{selection.cleared}"
         # A figure that differs at all is drawn afresh and loses its zoom, so it is rebuilt only when it must be.
-        signature = (version, key, replace(look, sides=()), [group.key for group in drawn])
-        if st.session_state.get("map-figure", [None])[0] != signature:
-            st.session_state["map-figure"] = signature, _figure(atlas, points, drawn, look, ringed, selection)
+        # Each has its own key: under its forerunner's, Streamlit may report that the user has selected nothing.
+        signature = (version, selection.cleared, replace(look, sides=()), [group.key for group in drawn])
+        key = f"map-chart-{digest(repr(signature))}"
+        if st.session_state.get("map-figure", [None])[0] != key:
+            st.session_state["map-figure"] = key, _figure(atlas, points, drawn, look, ringed, selection)
         st.plotly_chart(
             st.session_state["map-figure"][1],
             key=key,
