@@ -132,7 +132,9 @@ def test_the_inbox_saves_what_it_shows(serve, trained_store):
     expect(app.see("Is this right?").main.get_by_text("Ordering the inbox")).to_have_count(0)
 
     editor.brackets.fill("[IN:CALL [SL:WHEN now ] ]")
-    app.idle().click("Accept", row(app, "ring mum")).see("Review (3)")
+    # The press takes the focus from the editor, whose correction then reaches the list while the button is still down.
+    row(app.idle(), "ring mum").get_by_role("button", name="Accept").click(delay=1500)
+    app.see("Review (3)").idle()
     app.click("Accept", row(app, "Lima")).see("Review (2)")
     saved = {example.text: example for example in list_examples(store, ExampleFilter(search=" now"))}
     assert (saved[texts[3]].gold.scenario, saved[texts[3]].origin) == ("[IN:CALL [SL:WHEN ] ]", "corrected")
