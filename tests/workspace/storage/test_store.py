@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import sqlite3
@@ -100,6 +101,15 @@ def test_a_damaged_or_foreign_database_is_explained(tmp_path):
         Store.open(tmp_path)
 
 
+def keep_reading():
+    """Keep root's right to read, where it had one, since Python must still import from a checkout that is private."""
+    libc, version_3, dac_read_search = ctypes.CDLL(None), 0x20080522, 1 << 2
+    header, sets = (ctypes.c_uint32 * 2)(version_3, 0), (ctypes.c_uint32 * 6)()
+    libc.capget(header, sets)
+    sets[0] = sets[1] & dac_read_search  # effective, of the permitted
+    libc.capset(header, sets)
+
+
 @contextmanager
 def read_only(folder):
     """Permissions do not bind root, so root does the block as another user."""
@@ -107,6 +117,7 @@ def read_only(folder):
         path.chmod(0o555)
     if is_root := os.getuid() == 0:
         os.setresuid(65534, 65534, 0)
+        keep_reading()
     try:
         yield
     finally:
@@ -118,13 +129,16 @@ def read_only(folder):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It sets permissions and user ids as Linux does.")
 @pytest.mark.parametrize("state", ["closed", "in use", "killed", "0.1.0"])
-def test_a_read_only_workspace_opens_exports_and_backs_up(filled, state):
+def test_a_read_only_workspace_opens_exports_and_backs_up(filled, state, monkeypatch):
     with TemporaryDirectory() as name:
         shared = Path(name)
         shared.chmod(0o777)
         folder = shared / "workspace"
         if state == "0.1.0":
             zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "0.1.0.zip").extractall(shared)
+            # Alembic asks whether the user may see its scripts, which in a private checkout only the owner may.
+            scripts = shutil.copytree(Path(migrations.__file__).parent, shared / "migrations")
+            monkeypatch.setattr(migrations, "__file__", str(scripts / "__init__.py"))
         else:
             if state != "killed":
                 filled.close()
