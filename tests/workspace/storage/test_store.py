@@ -1,13 +1,12 @@
 import ctypes
-import os
 import shutil
 import sqlite3
 import subprocess
 import sys
 import zipfile
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -101,61 +100,54 @@ def test_a_damaged_or_foreign_database_is_explained(tmp_path):
         Store.open(tmp_path)
 
 
-def keep_reading():
-    """Keep root's right to read, where it had one, since Python must still import from a checkout that is private."""
-    libc, version_3, dac_read_search = ctypes.CDLL(None), 0x20080522, 1 << 2
+def obey_permissions():
+    """Permissions do not bind root, so give up the right to override them: for good, but in this thread alone."""
+    libc, version_3, dac_override = ctypes.CDLL(None), 0x20080522, 1 << 1
     header, sets = (ctypes.c_uint32 * 2)(version_3, 0), (ctypes.c_uint32 * 6)()
     libc.capget(header, sets)
-    sets[0] = sets[1] & dac_read_search  # effective, of the permitted
+    sets[0] &= ~dac_override  # effective
+    sets[1] &= ~dac_override  # permitted, which os.access goes by
     libc.capset(header, sets)
 
 
-@contextmanager
-def read_only(folder):
-    """Permissions do not bind root, so root does the block as another user."""
+def while_read_only(folder, work):
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o555)
-    if is_root := os.getuid() == 0:
-        os.setresuid(65534, 65534, 0)
-        keep_reading()
     try:
-        yield
+        with ThreadPoolExecutor(1, initializer=obey_permissions) as thread:
+            thread.submit(work).result()
     finally:
-        if is_root:
-            os.setresuid(0, 0, 0)
         for path in (folder, *folder.rglob("*")):
             path.chmod(0o755)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="It sets permissions and user ids as Linux does.")
+@pytest.mark.skipif(sys.platform != "linux", reason="It sets permissions and capabilities as Linux does.")
 @pytest.mark.parametrize("state", ["closed", "in use", "killed", "0.1.0"])
-def test_a_read_only_workspace_opens_exports_and_backs_up(filled, state, monkeypatch):
-    with TemporaryDirectory() as name:
-        shared = Path(name)
-        shared.chmod(0o777)
-        folder = shared / "workspace"
-        if state == "0.1.0":
-            zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "0.1.0.zip").extractall(shared)
-            # Alembic asks whether the user may see its scripts, which in a private checkout only the owner may.
-            scripts = shutil.copytree(Path(migrations.__file__).parent, shared / "migrations")
-            monkeypatch.setattr(migrations, "__file__", str(scripts / "__init__.py"))
-        else:
-            if state != "killed":
-                filled.close()
-            shutil.copytree(filled.folder, folder, ignore=shutil.ignore_patterns("*-shm"))
-        if state == "in use":
-            writer = Store.open(folder)
-            add_examples(writer, [annotated("[IN:A still in the log ]")])
-        rows = {"0.1.0": 19, "in use": 91}.get(state, 90)
-        files = sorted(folder.rglob("*"))
-        with read_only(folder):
-            store = Store.open(folder, create=False)
-            assert status(store).examples == export(store, shared / "out.jsonl").written == rows
-            backup(store, shared / "out.zip")
-            with pytest.raises(WorkspaceError, match="is read-only, so nothing was saved"):
-                add_examples(store, [annotated("[IN:A hello ]")])
-        assert sorted(folder.rglob("*")) == files
-        assert status(restore(shared / "again", shared / "out.zip").store).examples == rows
+def test_a_read_only_workspace_opens_exports_and_backs_up(filled, state, tmp_path_factory):
+    shared = tmp_path_factory.mktemp("shared")
+    folder = shared / "workspace"
+    if state == "0.1.0":
+        zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "0.1.0.zip").extractall(shared)
+    else:
+        if state != "killed":
+            filled.close()
+        shutil.copytree(filled.folder, folder, ignore=shutil.ignore_patterns("*-shm"))
+    if state == "in use":
+        writer = Store.open(folder)
+        add_examples(writer, [annotated("[IN:A still in the log ]")])
+    rows = {"0.1.0": 19, "in use": 91}.get(state, 90)
+    files = sorted(folder.rglob("*"))
+
+    def use():
+        store = Store.open(folder, create=False)
+        assert status(store).examples == export(store, shared / "out.jsonl").written == rows
+        backup(store, shared / "out.zip")
+        with pytest.raises(WorkspaceError, match="is read-only, so nothing was saved"):
+            add_examples(store, [annotated("[IN:A hello ]")])
+
+    while_read_only(folder, use)
+    assert sorted(folder.rglob("*")) == files
+    assert status(restore(shared / "again", shared / "out.zip").store).examples == rows
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(filled):
