@@ -33,9 +33,9 @@ from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_frame
 from raf_core.formats import Contents, write_path
-from raf_core.inference.engine import predict
-from raf_core.neural.exported import onnx_encoder
-from raf_core.recipes.live.engine import learn
+from raf_core.pipeline.scorer import predict
+from raf_core.encoder.graphs import onnx_encoder
+from raf_core.model.scorer import learn
 from raf_core.training.request import DEFAULT_ENCODER
 
 FIRST = 100

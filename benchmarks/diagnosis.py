@@ -22,9 +22,9 @@ from raf_core.analysis.slices import find_slices, find_traits
 from raf_core.audit.gains import BATCH, Curve
 from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
-from raf_core.inference.engine import predict
-from raf_core.recipes.live.curves import measure_slope
-from raf_core.recipes.live.engine import learn
+from raf_core.pipeline.scorer import predict
+from raf_core.curves import measure_slope
+from raf_core.model.scorer import learn
 
 TRIALS, ACTIONS = 50, 50
 

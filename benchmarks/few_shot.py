@@ -43,9 +43,9 @@ from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import Bank, build_bank
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
-from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
-from raf_core.recipes.choice import choose_recipe
-from raf_core.recipes.registry import load_engine, train
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, predict
+from raf_core.training.choice import choose_recipe
+from raf_core.recipes import load_engine, train
 from raf_core.training.request import TrainingRequest
 
 TRANSFERS = {

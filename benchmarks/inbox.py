@@ -20,9 +20,9 @@ from raf_core.analysis.scoring import score, text_key
 from raf_core.data.bank import build_bank
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
-from raf_core.inference.engine import predict
-from raf_core.neural.exported import onnx_encoder
-from raf_core.recipes.live.engine import learn
+from raf_core.pipeline.scorer import predict
+from raf_core.encoder.graphs import onnx_encoder
+from raf_core.model.scorer import learn
 from raf_core.training.request import DEFAULT_ENCODER
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)

@@ -34,7 +34,7 @@ from raf_core.data.frames import same_frame, shift
 from raf_core.data.slots import SlotSpec
 from raf_core.knowledge.catalog import Catalog
 from raf_core.knowledge.resolving import read_now, resolve
-from raf_core.recipes.registry import train
+from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.values import Value, add_values

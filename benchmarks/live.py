@@ -34,9 +34,9 @@ from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, shift
 from raf_core.data.sampling import sample_spis
 from raf_core.data.slots import SlotSpec
-from raf_core.inference.engine import predict
-from raf_core.recipes.choice import choose_recipe
-from raf_core.recipes.registry import train
+from raf_core.pipeline.scorer import predict
+from raf_core.training.choice import choose_recipe
+from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 
 OFF_TOPIC = "NO_NODES_DETECTED"

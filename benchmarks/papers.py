@@ -21,8 +21,8 @@ from raf_core import RafError
 from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
 from raf_core.data.examples import make_example
-from raf_core.inference.engine import predict
-from raf_core.recipes.registry import load_engine, train
+from raf_core.pipeline.scorer import predict
+from raf_core.recipes import load_engine, train
 from raf_core.training.request import TrainingRequest
 
 # Each ablation's setting, and the change in EM that the paper reports for it (Tables 6 and 7).

@@ -16,9 +16,9 @@ from common import DOMAINS, heading, percent, read, row, sample, topv2
 
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import build_bank
-from raf_core.inference.engine import DEFAULT_THRESHOLD, predict
-from raf_core.neural.devices import best_device, device_name
-from raf_core.recipes.registry import load_engine, train
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, predict
+from raf_core.training.devices import best_device, device_name
+from raf_core.recipes import load_engine, train
 from raf_core.training.request import TrainingRequest
 from raf_core.training.settings import read_pairs
 

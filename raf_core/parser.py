@@ -11,12 +11,12 @@ from pathlib import Path
 
 from raf_core.data.examples import check_text
 from raf_core.data.frames import shift
-from raf_core.inference.engine import DEFAULT_THRESHOLD, Engine, predict
-from raf_core.inference.model_folder import read_model_folder
-from raf_core.inference.predictions import Parse, is_declined
-from raf_core.inference.requests import Requests, divide, texts_to_parse
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, Engine, predict
+from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.pipeline.predictions import Parse, is_declined
+from raf_core.pipeline.split import Requests, divide, texts_to_parse
 from raf_core.knowledge.resolving import read_now, resolve_frame
-from raf_core.recipes.registry import load_engine
+from raf_core.recipes import load_engine
 
 
 class Parser:

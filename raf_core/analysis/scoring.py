@@ -11,7 +11,7 @@ from typing import Any
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame, squeeze
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_core.knowledge.resolving import resolve
 
 RECALL_AT = (1, 3, 5, 10, 20)
@@ -31,7 +31,7 @@ def text_key(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class EvaluationContext:
     """What predictions are judged by, besides the annotations.
 
     The ``bank`` names the off-topic intents and resolves values, and the parser declines below ``threshold``.
@@ -113,14 +113,14 @@ def score(
     *,
     train_scenarios: Container[str] | None = None,
     train_texts: Container[str] | None = None,
-    by: Yardstick | None = None,
+    by: EvaluationContext | None = None,
 ) -> Scores:
     """Score labelled examples against their predictions. Only an off-topic example gains by being declined.
 
     ``train_scenarios`` and ``train_texts`` are short for a yardstick that has nothing else.
     """
     scores, now = Scores(), datetime.now()
-    by = by or Yardstick(train_scenarios=train_scenarios, train_texts=train_texts)
+    by = by or EvaluationContext(train_scenarios=train_scenarios, train_texts=train_texts)
     for example, prediction in zip(examples, predictions, strict=True):
         text, gold = example.text, example.gold
         frame = gold if by.rightly_declines(example, prediction) else prediction.frame

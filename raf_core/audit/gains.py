@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from raf_core.data.examples import Example
 from raf_core.data.frames import INTENT, Frame, same_frame
 from raf_core.inbox.ordering import teaching_order
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 
 USUAL_SLOPE = 0.4
 """For a workspace too small to measure its own."""

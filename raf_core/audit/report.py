@@ -24,7 +24,7 @@ from raf_core.audit.signals import Origin
 from raf_core.data.examples import Example
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 

@@ -10,7 +10,7 @@ from sys import intern
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span, WordCutter, word_range
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 
 OUTSIDE = "O"
 # Smaller beliefs are dropped, which keeps a row small however many labels there are.

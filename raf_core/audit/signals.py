@@ -16,7 +16,7 @@ import numpy as np
 from raf_core.audit.differences import compare_frames
 from raf_core.audit.habits import Habits
 from raf_core.audit.rows import FLOOR, Row
-from raf_core.inference.confidence import sigmoid
+from raf_core.pipeline.confidence import sigmoid
 
 
 @dataclass(frozen=True)

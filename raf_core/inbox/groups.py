@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.data.frames import INTENT, Frame
 from raf_core.inbox.likeness import words_of
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 
 SMALLEST_GROUP = 3
 # Familiarities: of one utterance that is called unfamiliar, of any member of a group, and of its middle member.

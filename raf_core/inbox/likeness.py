@@ -15,7 +15,7 @@ import numpy as np
 
 from raf_core.analysis.projection import neighbours, unit
 from raf_core.data.words import WordCutter
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 
 _WIDTH = 384
 _BUCKETS = 2**16

@@ -13,7 +13,7 @@ import numpy as np
 
 from raf_core.analysis.projection import neighbours
 from raf_core.inbox.likeness import Space
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 _NEIGHBOURS = 30

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raf_core.inference.model_folder import read_model_folder
-from raf_core.neural.encoder import encoder_files, encoder_folder
+from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.encoder.hub import encoder_files, encoder_folder
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.registry import find_recipe
+from raf_core.recipes import find_recipe
 from raf_core.training.request import TrainingRequest
 
 JOB, PARENT, ENCODER = "job.json", "parent", "encoder"

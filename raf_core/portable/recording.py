@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from raf_core.inference.engine import Engine
+from raf_core.pipeline.scorer import Engine
 from raf_core.portable.result_file import TrainingRecord
 from raf_core.progress import OnProgress, Progress
-from raf_core.recipes.registry import train
+from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 
 

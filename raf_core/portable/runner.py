@@ -17,12 +17,12 @@ from pathlib import Path
 
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
-from raf_core.neural.encoder import CARRIED_ENCODER
+from raf_core.encoder.hub import CARRIED_ENCODER
 from raf_core.portable.job_file import ENCODER, PARENT, read_job, unpack_models
 from raf_core.portable.recording import train_and_record
 from raf_core.portable.result_file import write_result
 from raf_core.progress import OnProgress, Progress
-from raf_core.recipes.registry import find_recipe
+from raf_core.recipes import find_recipe
 
 ERROR = "Error: "
 """What the last line starts with when running the job again would not help."""
@@ -55,7 +55,7 @@ def main(job: Path) -> int:
 
 
 def run(job: Path, result: Path, on_progress: OnProgress) -> None:
-    from raf_core.neural import processes
+    from raf_core.training import processes
 
     request, origin = read_job(job)
     if is_spread := int(os.environ.get("WORLD_SIZE", 1)) > 1 and find_recipe(request.recipe).tunes_encoder:

@@ -8,9 +8,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from raf_core.errors import ModelError
-from raf_core.inference.engine import DEFAULT_THRESHOLD, Engine
-from raf_core.inference.model_folder import read_model_folder, write_model_folder
-from raf_core.recipes.registry import find_recipe
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, Engine
+from raf_core.pipeline.model_folder import read_model_folder, write_model_folder
+from raf_core.recipes import find_recipe
 
 
 def write_package(
@@ -33,5 +33,5 @@ def write_package(
         shutil.copytree(source, folder, dirs_exist_ok=True)
     # A folder's place on this machine is of no use where the package is going.
     encoder = Path(manifest.encoder).name if Path(manifest.encoder).is_absolute() else manifest.encoder
-    config = {**manifest.config, "threshold": threshold, "strict": strict}
+    config = {**manifest.details, "threshold": threshold, "strict": strict}
     write_model_folder(folder, replace(manifest, encoder=encoder, config=config), engine.bank)

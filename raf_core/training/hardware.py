@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 
-_PROBE = "import json, raf_core.neural.devices as devices; print(json.dumps(devices.torch_facts()))"
+_PROBE = "import json, raf_core.training.devices as devices; print(json.dumps(devices.torch_facts()))"
 _NVIDIA_SMI = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
 _OLDEST_DRIVERS = {11: 450, 12: 525, 13: 580}
 """For each major version of CUDA, the oldest NVIDIA driver that runs it."""

@@ -10,8 +10,8 @@ from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.errors import ModelError
-from raf_core.inference.engine import Engine
-from raf_core.inference.model_folder import Manifest
+from raf_core.pipeline.scorer import Engine
+from raf_core.pipeline.model_folder import Manifest
 from raf_core.training.settings import Settings, override
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
-from raf_core.inference.engine import Engine
+from raf_core.pipeline.scorer import Engine
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _PATHS = ("parent", "cache", "checkpoints")

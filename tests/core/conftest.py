@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from raf_core.recipes.registry import train
+from raf_core.recipes import train
 from tests.core.recipes.tuning_data import make_request, small_set
 
 EPOCHS = {"finetune": 20, "span-pointer": 70}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from raf_core.analysis.scoring import Yardstick
+from raf_core.analysis.scoring import EvaluationContext
 from raf_core.audit.findings import Finding, chance_of
 from raf_core.audit.gains import Curve, Work
 from raf_core.wording import plural
@@ -77,7 +77,7 @@ def read_outlook(store: Store, guesses: Guesses) -> Outlook:
         ),
     ]
     work.sort(key=lambda each: (-each.gain / each.actions, each.subject))
-    yardstick = Yardstick(bank, parser_settings(store).threshold)
+    yardstick = EvaluationContext(bank, parser_settings(store).threshold)
     outcomes = [Outcome.of(row, guess, yardstick) for row, guess in judged]
     split = "eval" if any(row.split == "eval" for row, _ in judged) else "train"
     pinned = ((row, guesses.of(as_pin(row))) for row in list_examples(store, PINNED))

@@ -11,7 +11,7 @@ from typing import Any
 from raf_core.errors import Cancelled, RafError
 from raf_core.formats import read_paths
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.registry import RECIPES
+from raf_core.recipes import RECIPES
 from raf_core.training.recipe import Recipe
 from raf_workspace.data.edits import add_examples
 from raf_workspace.demo import DEMO_DATA

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace.errors import WorkspaceError
 

@@ -16,7 +16,7 @@ from raf_app.cli.session import emit, open_store, percent, progress, table
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 
 if TYPE_CHECKING:
     from raf_core.parser import Parser

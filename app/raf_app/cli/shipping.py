@@ -51,7 +51,7 @@ def serve(
     def load() -> Model:
         if model:
             return Model.load(model.expanduser())
-        from raf_core.inference.entity_groups import GroupTagger
+        from raf_core.pipeline.entity_groups import GroupTagger
         from raf_workspace.data.examples import ExampleFilter, list_examples
         from raf_workspace.runs.parsing import open_parser
 

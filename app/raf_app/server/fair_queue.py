@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Protocol
 
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 
 _TEXT_COST = 20  # What a text costs however short it is, in characters.
 _TURN_COST = 1000  # About 16 ordinary utterances; a larger batch is hardly faster.

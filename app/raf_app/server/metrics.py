@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 
 CLIENT_GONE = 499
 """The status, as nginx has it, of a request whose client left before the answer."""

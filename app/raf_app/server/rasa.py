@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from raf_core.data.frames import INTENT, Frame
-from raf_core.inference.entity_groups import GroupTagger
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.entity_groups import GroupTagger
+from raf_core.pipeline.predictions import Parse
 
 FALLBACK = "nlu_fallback"
 _PAYLOAD = re.compile(r"/(?P<intent>[^{@]+)(?:@(?P<confidence>[0-9.]+))?(?P<entities>\{.+\})?")

@@ -26,7 +26,7 @@ from raf_app.server.rasa import payload_response, rasa_response
 from raf_app.server.traffic import log_parses
 from raf_core.data.examples import check_text
 from raf_core.errors import FrameError, KnowledgeError, RafError
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 from raf_core.knowledge.resolving import read_now
 from raf_core.parser import Parser
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 
 
 def log_parses(path: Path, parses: Iterable[Parse]) -> None:

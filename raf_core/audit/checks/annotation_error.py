@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import text_key
 from raf_core.audit.differences import Difference, apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row

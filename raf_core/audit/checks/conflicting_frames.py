@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, fit_frame

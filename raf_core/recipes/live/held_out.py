@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from raf_core.analysis.scoring import text_key
-from raf_core.inference.features import Encoded
-from raf_core.inference.tokens import stacked
-from raf_core.recipes.live.learner import Fit, Key, System, count_words
-from raf_core.recipes.live.model import Outputs
-from raf_core.recipes.live.ridge import Regression
-from raf_core.recipes.live.views import sentence_vector, word_vectors
+from raf_core.data.examples import text_key
+from raf_core.encoder.features import Encoded
+from raf_core.encoder.tokens import stacked
+from raf_core.model.ridge.fitting import Fit, Key, System, count_words
+from raf_core.model.ridge.tagger import Outputs
+from raf_core.model.ridge.regression import Regression
+from raf_core.model.ridge.views import sentence_vector, word_vectors
 
 _SAME_TEXT = 0.995
 

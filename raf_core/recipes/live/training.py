@@ -6,13 +6,13 @@ from pathlib import Path
 
 from raf_core.data.bank import Bank
 from raf_core.errors import ModelError
-from raf_core.inference.model_folder import Manifest, write_model_folder
-from raf_core.neural.encoder import encoder_name
-from raf_core.neural.exported import check_fingerprint, copy_encoder, fingerprint, onnx_encoder
+from raf_core.pipeline.model_folder import Manifest, write_model_folder
+from raf_core.encoder.hub import encoder_name
+from raf_core.encoder.graphs import check_fingerprint, copy_encoder, fingerprint, onnx_encoder
 from raf_core.progress import OnProgress
-from raf_core.recipes.live.engine import SavedEngine, learn
-from raf_core.recipes.live.files import read_live, write_live, write_rows
-from raf_core.recipes.live.recipe import LIVE
+from raf_core.model.scorer import SavedEngine, learn
+from raf_core.model.files import read_live, write_live, write_rows
+from raf_core.model.presets import LIVE
 from raf_core.training.request import Trained, TrainingRequest
 
 
@@ -30,7 +30,7 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Tr
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> SavedEngine:
-    check_fingerprint(manifest.encoder, manifest.config.get("encoder_fingerprint", ""), folder)
+    check_fingerprint(manifest.encoder, manifest.details.get("encoder_fingerprint", ""), folder)
     return read_live(folder, bank, onnx_encoder(manifest.encoder, cache))
 
 

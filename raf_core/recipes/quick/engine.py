@@ -11,13 +11,13 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
-from raf_core.inference.decoding.engine import Decoder
-from raf_core.inference.decoding.inventory import Inventory, scenario_parts
-from raf_core.inference.engine import DEFAULT_THRESHOLD
-from raf_core.inference.predictions import Prediction
-from raf_core.recipes.live.engine import SavedEngine, learn, within_bank
-from raf_core.recipes.quick.blending import AssistedModel, BlendModel
-from raf_core.recipes.quick.model import HeadModel, Learned
+from raf_core.model.decoding.decoder import Decoder
+from raf_core.model.decoding.inventory import Inventory, scenario_parts
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
+from raf_core.pipeline.predictions import Prediction
+from raf_core.model.scorer import SavedEngine, learn, within_bank
+from raf_core.model.combination import AssistedModel, BlendModel
+from raf_core.model.head import HeadModel, Learned
 from raf_core.recipes.quick.network import Network
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import torch
 from safetensors.numpy import save
 
-from raf_core.inference.features import LAYERS
-from raf_core.inference.model_folder import Manifest
-from raf_core.inference.runtime import ARRAYS
-from raf_core.neural.export import PADDED_MASK, export_graph
-from raf_core.recipes.live.files import write_live
+from raf_core.encoder.features import LAYERS
+from raf_core.pipeline.model_folder import Manifest
+from raf_core.encoder.runtime import ARRAYS
+from raf_core.training.export import PADDED_MASK, export_graph
+from raf_core.model.files import write_live
 from raf_core.recipes.quick.engine import QuickEngine
 from raf_core.recipes.quick.network import description_texts
 from raf_core.recipes.quick.packaged import READER, TABLES

@@ -9,8 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from raf_core.data.bank import Bank
-from raf_core.inference.features import Encoded, Encoder
-from raf_core.inference.tokens import stacked
+from raf_core.encoder.features import Encoded, Encoder
+from raf_core.encoder.tokens import stacked
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from raf_core.data.bank import Bank
-from raf_core.inference.model_folder import Manifest
-from raf_core.inference.onnx_encoder import OnnxEncoder
-from raf_core.inference.runtime import Graph, open_arrays
-from raf_core.recipes.live.files import has_live, read_live
+from raf_core.pipeline.model_folder import Manifest
+from raf_core.encoder.onnx_encoder import OnnxEncoder
+from raf_core.encoder.runtime import Graph, open_arrays
+from raf_core.model.files import has_live, read_live
 from raf_core.recipes.quick.engine import QuickEngine
-from raf_core.recipes.quick.model import Learned
+from raf_core.model.head import Learned
 from raf_core.recipes.quick.network import Inputs, Tables, description_texts
 
 READER, TABLES = "reader.onnx", "tables.onnx"
@@ -43,7 +43,7 @@ class OnnxNetwork:
 
 
 def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> QuickEngine:
-    config = manifest.config
+    config = manifest.details
     with open_arrays(folder) as arrays:
         learned = Learned.from_stored(config, arrays)
         network = OnnxNetwork(folder, config["described_as"], arrays["descriptions"], config["int8"])

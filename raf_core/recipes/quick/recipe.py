@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from raf_core.recipes.quick.settings import QuickSettings
+from raf_core.model.settings import QuickSettings
 from raf_core.training.recipe import Preset, Recipe
 from raf_core.training.request import DEFAULT_ENCODER
 

@@ -12,13 +12,13 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from raf_core.data.bank import Bank
-from raf_core.inference.model_folder import Manifest, damaged, write_model_folder
-from raf_core.neural.exported import check_fingerprint
-from raf_core.neural.frozen import FrozenEncoder
-from raf_core.recipes.live.files import has_live, read_live, read_rows, write_live, write_rows
+from raf_core.pipeline.model_folder import Manifest, damaged, write_model_folder
+from raf_core.encoder.graphs import check_fingerprint
+from raf_core.training.torch_encoder import FrozenEncoder
+from raf_core.model.files import has_live, read_live, read_rows, write_live, write_rows
 from raf_core.recipes.quick.engine import QuickEngine
-from raf_core.recipes.quick.head import Head
-from raf_core.recipes.quick.model import Learned
+from raf_core.model.training.network import Head
+from raf_core.model.head import Learned
 from raf_core.recipes.quick.network import Inputs, Tables, description_texts
 
 WEIGHTS = "weights.safetensors"
@@ -74,12 +74,12 @@ def write(folder: Path, stored: Stored, engine: QuickEngine, kind: str = "quick"
 
 def read(folder: Path, manifest: Manifest, cache: Path | None) -> Stored:
     stored = read_head(folder, manifest, FrozenEncoder(manifest.encoder, cache))
-    check_fingerprint(manifest.encoder, manifest.config.get("encoder_fingerprint", ""), folder)
+    check_fingerprint(manifest.encoder, manifest.details.get("encoder_fingerprint", ""), folder)
     return stored
 
 
 def read_head(folder: Path, manifest: Manifest, encoder: FrozenEncoder) -> Stored:
-    config = manifest.config
+    config = manifest.details
     try:
         arrays = load_file(folder / WEIGHTS)
         learned = Learned.from_stored(config, arrays)

@@ -10,9 +10,9 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from raf_core.neural.export_encoder import export_encoder
-from raf_core.neural.frozen import Featuriser, FrozenEncoder, token_features
-from raf_core.neural.reader import Reader
+from raf_core.training.export_encoder import export_encoder
+from raf_core.training.torch_encoder import Featuriser, FrozenEncoder, token_features
+from raf_core.training.transformer import Reader
 
 
 class FeatureReader(Reader):

@@ -9,7 +9,7 @@ from typing import Any
 from safetensors.torch import load_model, save_model
 
 from raf_core.data.bank import Bank
-from raf_core.inference.model_folder import Manifest, damaged
+from raf_core.pipeline.model_folder import Manifest, damaged
 from raf_core.recipes.quick import torch_network
 from raf_core.recipes.quick.engine import QuickEngine
 from raf_core.recipes.quick.torch_network import Stored, open_engine, read_head

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 
 from raf_core.data.words import pooling_weights
-from raf_core.inference.features import LAYERS
-from raf_core.neural.batching import hide_tokens, padded
-from raf_core.neural.frozen import sentence_features
-from raf_core.neural.processes import my_share
-from raf_core.recipes.quick.course import Course
-from raf_core.recipes.quick.objective import Objective
-from raf_core.recipes.quick.rows import Sample
+from raf_core.encoder.features import LAYERS
+from raf_core.training.batching import hide_tokens, padded
+from raf_core.training.torch_encoder import sentence_features
+from raf_core.training.processes import my_share
+from raf_core.model.training.trainer import Course
+from raf_core.model.training.objective import Objective
+from raf_core.model.training.rows import Sample
 from raf_core.recipes.tuned.encoder import FeatureReader
-from raf_core.recipes.tuned.settings import TunedSettings
+from raf_core.model.settings import TunedSettings
 
 
 class TuningObjective(Objective):

@@ -1,7 +1,7 @@
 """The declaration of the ``tuned`` recipe."""
 
-from raf_core.recipes.quick.recipe import QUICK
-from raf_core.recipes.tuned.settings import TunedSettings
+from raf_core.model.presets import QUICK
+from raf_core.model.settings import TunedSettings
 from raf_core.training.recipe import Preset, Recipe
 from raf_core.training.request import DEFAULT_ENCODER
 

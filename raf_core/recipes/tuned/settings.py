@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from raf_core.recipes.quick.settings import QuickSettings
+from raf_core.model.settings import QuickSettings
 from raf_core.training.settings import setting
 
 

@@ -1,6 +1,6 @@
 """``raf doctor``."""
 
-from raf_core.recipes.registry import RECIPES
+from raf_core.recipes import RECIPES
 
 
 def test_the_doctor_needs_no_workspace_and_fails_with_a_recipe(raf, tmp_path):

@@ -13,7 +13,7 @@ from raf_app.server.bodies import MAX_BATCH
 from raf_app.server.gate import MAX_BODY_BYTES
 from raf_core import Parser
 from raf_core.data.slots import SlotSpec
-from raf_core.inference.model_folder import read_model_folder, write_model_folder
+from raf_core.pipeline.model_folder import read_model_folder, write_model_folder
 from tests.fixtures.servers import running, slim
 
 TEXT = "will it rain in Oslo"

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from raf_core.analysis.scoring import EXACT_MATCH_FORMS, Yardstick, score, text_key
+from raf_core.analysis.scoring import EXACT_MATCH_FORMS, EvaluationContext, score, text_key
 from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_core.data.slots import SlotSpec
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 
 RAIN, BARE = "[IN:RAIN [SL:CITY ] ]", "[IN:RAIN ]"
 
@@ -79,7 +79,7 @@ def test_an_off_topic_row_is_right_when_declined_or_given_its_own_intent():
         return example, replace(prediction, familiarity=familiarity)
 
     good = ROWS[0][0], replace(ROWS[0][1], familiarity=0.0)
-    by = Yardstick(Bank((), off_topic=("IN:CHAT",)), threshold=0.02)
+    by = EvaluationContext(Bank((), off_topic=("IN:CHAT",)), threshold=0.02)
     rows = [chat(BARE, 0.01), chat("[IN:CHAT ]", 0.9), chat(BARE, 0.5), good]
     assert [scored([each], by=by).exact_match for each in rows] == [1, 1, 0, 1]
     assert scored(rows, by=by).to_dict()["slices"]["unsupported"] == {"n": 3, "exact_match": 2 / 3}
@@ -88,7 +88,7 @@ def test_an_off_topic_row_is_right_when_declined_or_given_its_own_intent():
 
 def test_exact_match_by_values_and_in_any_order():
     sizes = SlotSpec(phrases={"large": "L", "extra large": "XL", "large size": "L"})
-    by = Yardstick(Bank((), slots={"SL:SIZE": sizes, "SL:N": SlotSpec("number")}))
+    by = EvaluationContext(Bank((), slots={"SL:SIZE": sizes, "SL:N": SlotSpec("number")}))
 
     def forms(example, prediction):
         scores = scored([(example, prediction)], by=by).to_dict()

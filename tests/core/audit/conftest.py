@@ -8,7 +8,7 @@ import pytest
 
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, read_frame
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 
 
 @pytest.fixture

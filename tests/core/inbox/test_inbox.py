@@ -4,7 +4,7 @@ from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import find_groups
 from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
 from raf_core.inbox.ordering import teaching_order
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 
 
 def guess(text, topic, confidence=0.5, *, familiarity=0.6, scenario="[IN:KNOWN ]", is_new=False):

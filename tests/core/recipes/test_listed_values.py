@@ -6,7 +6,7 @@ import pytest
 
 from raf_core.data.bank import build_bank
 from raf_core.data.slots import SlotSpec
-from raf_core.recipes.registry import RECIPES, train
+from raf_core.recipes import RECIPES, train
 from raf_core.training.request import TrainingRequest
 
 

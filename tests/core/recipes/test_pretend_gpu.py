@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from raf_core.recipes.registry import RECIPES
+from raf_core.recipes import RECIPES
 
 PRETEND = Path(__file__).resolve().parents[4] / "shared" / "tools" / "pretend_cuda" / "run.py"
 SCRIPT = """

@@ -12,8 +12,8 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.recipes.finetune.representations import all_representations, represent
-from raf_core.recipes.registry import RECIPES
+from raf_core.papers.retrieve_and_fill.representations import all_representations, represent
+from raf_core.recipes import RECIPES
 
 SCENARIO = "[IN:ADD_TIME_TIMER [SL:MEASUREMENT_UNIT ] ]"
 BANK = Bank(

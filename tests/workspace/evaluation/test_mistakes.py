@@ -4,7 +4,7 @@ import numpy as np
 
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.edits import add_example
 from raf_workspace.evaluation.mistakes import (
     count_causes,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from raf_core.data.frames import Frame
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.edits import add_example, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.phrasings import set_intent

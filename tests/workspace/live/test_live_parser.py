@@ -13,7 +13,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import relabel
 from raf_core.data.notation import read_annotated
 from raf_core.errors import RafError
-from raf_core.recipes.live.engine import learn
+from raf_core.model.scorer import learn
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples

@@ -9,8 +9,8 @@ from raf_core.analysis.projection import extend
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
-from raf_core.inference.engine import predict
-from raf_core.recipes.live.curves import growing_order
+from raf_core.pipeline.scorer import predict
+from raf_core.curves import growing_order
 from raf_workspace.audit.held_out import stored_guesses, update_guesses
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples

@@ -9,7 +9,7 @@ import pytest
 from raf_core import Parser
 from raf_core.data.frames import relabel
 from raf_core.errors import ModelError, RafError
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples

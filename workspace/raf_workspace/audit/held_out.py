@@ -14,10 +14,10 @@ import numpy as np
 from raf_core.audit.gains import USUAL_SLOPE
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
-from raf_core.inference.engine import predict
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.scorer import predict
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.live.curves import measure_slope
+from raf_core.curves import measure_slope
 from raf_workspace.data.examples import StoredExample, list_examples
 from raf_workspace.jobs.queue import Job, submit
 from raf_workspace.live.parser import live_engine, live_stamp

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from raf_core.analysis.scoring import text_key
-from raf_core.recipes.live.engine import learn
-from raf_core.recipes.live.reasons import Explanation
+from raf_core.data.examples import text_key
+from raf_core.model.scorer import learn
+from raf_core.model.ridge.reasons import Explanation
 from raf_workspace.live.parser import live_engine
 from raf_workspace.storage.store import Store
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from raf_core.audit import Origin, Report, is_unlikely, run_audit
 from raf_core.errors import ModelError
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import list_decisions

@@ -8,7 +8,7 @@ from typing import Any
 
 from raf_core.analysis.stress import Failure, StressResult, run_stress
 from raf_core.data.frames import Frame
-from raf_core.inference.engine import predict
+from raf_core.pipeline.scorer import predict
 from raf_core.parser import is_declined
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import quoted

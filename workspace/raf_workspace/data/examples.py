@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Float, Select, and_, cast, func, literal, select
 
 from raf_core.data.examples import SPLITS
-from raf_core.inference.engine import DEFAULT_THRESHOLD
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.merging import past_example

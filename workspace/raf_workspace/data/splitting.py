@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
-from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import text_key
 from raf_core.wording import plural
 from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.examples import ExampleFilter, read_matching

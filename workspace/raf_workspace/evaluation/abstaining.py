@@ -10,7 +10,7 @@ from typing import Any
 from raf_core.data.examples import Example, check_text
 from raf_core.data.frames import same_frame
 from raf_core.errors import FrameError
-from raf_core.inference.engine import predict
+from raf_core.pipeline.scorer import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_examples
 from raf_workspace.data.phrasings import off_topic_intents

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from raf_core.analysis.scoring import text_key
+from raf_core.data.examples import text_key
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame
-from raf_core.inference.model_folder import damaged
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.model_folder import damaged
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import listed, plural, quoted
 from raf_workspace.data.examples import ExampleFilter, StoredExample, list_examples

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from raf_core.analysis.scoring import Yardstick
+from raf_core.analysis.scoring import EvaluationContext
 from raf_core.analysis.slices import Slice, Trait, find_slices, find_traits
 from raf_core.audit import compare_frames
-from raf_core.inference.model_folder import read_model_folder
+from raf_core.pipeline.model_folder import read_model_folder
 from raf_workspace.audit.held_out import Guesses
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, list_examples
@@ -83,7 +83,7 @@ def read_mistakes(store: Store, parser: Run | Guesses, split: str, domains: Coll
         bank = set(read_model_folder(parser.folder)[1].scenarios) if parser.recipe.retrieves else None
         outcomes = find_outcomes(store, parser.id, wanted, limit=None).items
     else:
-        by = Yardstick(read_bank(store), parser_settings(store).threshold)
+        by = EvaluationContext(read_bank(store), parser_settings(store).threshold)
         outcomes = [Outcome.of(row, guess, by) for row in list_examples(store, wanted) if (guess := parser.of(row))]
         bank = set(by.bank.scenarios)
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Integer, cast, func, select
 
-from raf_core.analysis.scoring import Yardstick
+from raf_core.analysis.scoring import EvaluationContext
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import read_scenario
-from raf_core.inference.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.examples import ALL, IS_DECLINED, IS_EXACT, IS_PINNED, ExampleFilter, count_examples, matching
 from raf_workspace.runs.standing import PASSES, PINNED
 from raf_workspace.storage.rows import Page, StoredExample, load_frame, stored_example
@@ -49,7 +49,7 @@ class Outcome:
     same_gold: bool = True
 
     @classmethod
-    def of(cls, example: StoredExample, prediction: Prediction, by: Yardstick) -> Outcome:
+    def of(cls, example: StoredExample, prediction: Prediction, by: EvaluationContext) -> Outcome:
         """The outcome of a prediction that is not stored."""
         frame, declined, excused = prediction.frame, by.declines(prediction), by.rightly_declines(example, prediction)
         exact = excused or same_frame(example.text, example.gold, frame)

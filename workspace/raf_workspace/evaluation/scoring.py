@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlalchemy import select
 
-from raf_core.analysis.scoring import Scores, Yardstick, score, text_key
+from raf_core.analysis.scoring import Scores, EvaluationContext, score, text_key
 from raf_core.data.bank import Bank
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
-from raf_core.inference.engine import Engine, predict
-from raf_core.inference.model_folder import read_model_folder
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.scorer import Engine, predict
+from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.domains import check_known_domain
@@ -110,7 +110,7 @@ def evaluate_live(
 def assess(
     store: Store,
     engine: Engine,
-    by: Yardstick,
+    by: EvaluationContext,
     rows: Sequence[StoredExample],
     pinned: Sequence[StoredExample],
     on_progress: OnProgress,
@@ -184,13 +184,13 @@ def catch_up_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, A
     return {"run": job.params["run"]}
 
 
-def yardstick(store: Store, bank: Bank, revision: int, options: TrainOptions) -> Yardstick:
+def yardstick(store: Store, bank: Bank, revision: int, options: TrainOptions) -> EvaluationContext:
     """How to score today a parser with this bank, which learned from the rows that the options select."""
     bank, threshold = replace(bank, off_topic=off_topic_intents(store)), parser_settings(store).threshold
     if options.spis is not None:
         snapshot = examples_at(store, revision, splits=["train"], domain=options.domains)
         sample = sample_spis([row for row in snapshot if row.frame], options.spis, options.seed)
-        return Yardstick(bank, threshold, {row.gold.scenario for row in sample}, {text_key(row.text) for row in sample})
+        return EvaluationContext(bank, threshold, {row.gold.scenario for row in sample}, {text_key(row.text) for row in sample})
     used, texts = set(), set()
     with store.read() as db:
         for row in rows_at(db, "example", revision, split=["train"], domain=options.domains):
@@ -198,12 +198,12 @@ def yardstick(store: Store, bank: Bank, revision: int, options: TrainOptions) ->
                 used.add(row["shape_id"])
                 texts.add(text_key(row["text"]))
         scenarios = {row.scenario for row in db.execute(select(tables.shapes)) if row.id in used}
-    return Yardstick(bank, threshold, scenarios, texts)
+    return EvaluationContext(bank, threshold, scenarios, texts)
 
 
-def _run_yardstick(store: Store, run: Run) -> Yardstick:
+def _run_yardstick(store: Store, run: Run) -> EvaluationContext:
     if run.imported:  # What it learned from is not known.
-        return Yardstick(read_bank(store), parser_settings(store).threshold)
+        return EvaluationContext(read_bank(store), parser_settings(store).threshold)
     try:
         bank = read_model_folder(run.folder)[1]
     except ModelError:

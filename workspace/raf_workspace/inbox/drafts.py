@@ -10,8 +10,8 @@ from functools import lru_cache
 from raf_core.data.frames import Frame
 from raf_core.errors import RafError
 from raf_core.inbox.groups import is_unfamiliar
-from raf_core.inference.engine import Engine, predict
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.scorer import Engine, predict
+from raf_core.pipeline.predictions import Prediction
 from raf_core.parser import is_declined
 from raf_workspace.data.drafts import Edited
 from raf_workspace.errors import WorkspaceError

@@ -12,7 +12,7 @@ import numpy as np
 from raf_core.inbox.groups import Group, find_groups
 from raf_core.inbox.likeness import Space, topic_vectors
 from raf_core.inbox.ordering import teaching_order
-from raf_core.inference.engine import predict
+from raf_core.pipeline.scorer import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_examples, list_examples
 from raf_workspace.inbox.drafts import Draft

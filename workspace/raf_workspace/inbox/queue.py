@@ -11,7 +11,7 @@ from raf_core.data.descriptions import automatic_description
 from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import SMALLEST_GROUP
 from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
-from raf_core.inference.engine import predict
+from raf_core.pipeline.scorer import predict
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios

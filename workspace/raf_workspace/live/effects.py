@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from raf_core.data.frames import Frame, same_frame
-from raf_core.inference.engine import Engine, predict
+from raf_core.pipeline.scorer import Engine, predict
 from raf_core.parser import is_declined
-from raf_core.recipes.live.engine import LiveEngine, learn
+from raf_core.model.scorer import LiveEngine, learn
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, examples_at, find_examples, list_examples
 from raf_workspace.live.parser import engine_before

@@ -14,11 +14,11 @@ from pathlib import Path
 from sqlalchemy import select
 
 from raf_core.data.bank import Bank
-from raf_core.neural.encoder import encoder_name
-from raf_core.neural.exported import onnx_encoder
+from raf_core.encoder.hub import encoder_name
+from raf_core.encoder.graphs import onnx_encoder
 from raf_core.parser import Parser
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.live.engine import LiveEngine, SavedEngine, learn
+from raf_core.model.scorer import LiveEngine, SavedEngine, learn
 from raf_core.training.request import DEFAULT_ENCODER
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import read_examples

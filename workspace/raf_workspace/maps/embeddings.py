@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.analysis.projection import unit
 from raf_core.data.words import word_range
-from raf_core.inference.engine import predict
+from raf_core.pipeline.scorer import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.live.parser import live_encoder, live_engine
 from raf_workspace.maps.scopes import Spot

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from raf_core.analysis.projection import project
-from raf_core.analysis.scoring import Yardstick, score
+from raf_core.analysis.scoring import EvaluationContext, score
 from raf_core.data.frames import same_frame
-from raf_core.inference.predictions import Prediction
-from raf_core.neural.exported import onnx_encoder
+from raf_core.pipeline.predictions import Prediction
+from raf_core.encoder.graphs import onnx_encoder
 from raf_core.progress import OnProgress, Progress
-from raf_core.recipes.live.curves import growing_order, learn_part
-from raf_core.recipes.live.engine import learn
+from raf_core.curves import growing_order, learn_part
+from raf_core.model.scorer import learn
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
@@ -82,7 +82,7 @@ def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
 
         part = train[: max(1, round(share * len(train)))]
         predictions = (whole if share == 1 else learn_part(whole, part)).held_out(parsed, report)
-        scores = score(scored, predictions[: len(scored)], by=Yardstick(bank))
+        scores = score(scored, predictions[: len(scored)], by=EvaluationContext(bank))
         positions = project(np.stack(list(map(_beliefs, predictions[:_DRAWN]))), start=positions, on_progress=report)
         right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(drawn, predictions, strict=False)]
         steps.insert(0, Step(len(part), scores.exact_match or 0, scores.scenario_match or 0, positions.tolist(), right))

@@ -11,7 +11,7 @@ from raf_core.analysis.scoring import Scores
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
-from raf_core.inference.model_folder import FORMAT_VERSION, Manifest
+from raf_core.pipeline.model_folder import FORMAT_VERSION, Manifest
 from raf_core.wording import listed, plural
 from raf_workspace.runs.records import Run
 from raf_workspace.runs.standing import Standing
@@ -53,7 +53,7 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
         "",
         f"A semantic parser trained with RAF Workbench on {run.created:%Y-%m-%d}, by the {manifest.recipe} recipe over "
         f"{_text(manifest.encoder)}, with seed {run.options.seed}. Its folder has format {FORMAT_VERSION}, and runs "
-        f"offline on {runtime}{', with int8 weights' * bool(manifest.config.get('int8'))}.",
+        f"offline on {runtime}{', with int8 weights' * bool(manifest.details.get('int8'))}.",
         "",
         "```python\nfrom raf_core import Parser\n",
         'Parser.load("this-folder").parse("an utterance").frame\n```',
@@ -79,9 +79,9 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
         "## Limits",
         "",
         "- It keeps to its scenarios."
-        if manifest.config["strict"] or not run.recipe.composes
+        if manifest.details["strict"] or not run.recipe.composes
         else "- It may give a frame whose scenario is not in its bank; `is_new` marks those.",
-        f"- It abstains on utterances unlike its train rows (threshold {manifest.config['threshold']}), and so also on "
+        f"- It abstains on utterances unlike its train rows (threshold {manifest.details['threshold']}), and so also on "
         "a few good ones. A request that resembles them can still get a wrong frame: check `confidence`.",
         f"- An utterance may have up to {MAX_UTTERANCE_LENGTH:,} characters.",
         "- It carries the biases of its data and its encoder, and their licences apply to it.",

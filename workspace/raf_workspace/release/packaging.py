@@ -12,12 +12,12 @@ from typing import Any
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_core.errors import ModelError
-from raf_core.inference.engine import Engine, predict
-from raf_core.inference.entity_groups import GroupTagger
-from raf_core.inference.model_folder import read_model_folder
+from raf_core.pipeline.scorer import Engine, predict
+from raf_core.pipeline.entity_groups import GroupTagger
+from raf_core.pipeline.model_folder import read_model_folder
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes.packaging import write_package
-from raf_core.recipes.registry import load_engine
+from raf_core.recipes import load_engine
 from raf_workspace.data.examples import examples_at, get_examples, list_examples
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.evaluation.scoring import assess, catch_up, todays_scores, yardstick

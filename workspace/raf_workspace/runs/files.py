@@ -9,7 +9,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from raf_core.inference.model_folder import BANK, MANIFEST
+from raf_core.pipeline.model_folder import BANK, MANIFEST
 
 CHECKSUMS = "checksums.json"
 _QUICK = (MANIFEST, BANK, "weights.safetensors")

@@ -12,11 +12,11 @@ from typing import Any
 from raf_core.data.frames import SLOT
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError
-from raf_core.recipes.choice import choose_recipe
-from raf_core.recipes.live.recipe import LIVE
-from raf_core.recipes.quick.recipe import BLEND, QUICK
-from raf_core.recipes.registry import find_recipe
-from raf_core.recipes.tuned.recipe import TUNED
+from raf_core.training.choice import choose_recipe
+from raf_core.model.presets import LIVE
+from raf_core.model.presets import BLEND, QUICK
+from raf_core.recipes import find_recipe
+from raf_core.model.presets import TUNED
 from raf_core.training.hardware import find_hardware
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import DEFAULT_ENCODER

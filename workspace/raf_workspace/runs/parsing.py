@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from raf_core.data.bank import Bank
-from raf_core.inference.engine import Engine
+from raf_core.pipeline.scorer import Engine
 from raf_core.parser import Parser
-from raf_core.recipes.registry import load_engine
+from raf_core.recipes import load_engine
 from raf_workspace.data.bank import read_bank
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.runs.records import Run, check_parses, get_run

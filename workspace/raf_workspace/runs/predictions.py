@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, insert, select
 
 from raf_core.data.examples import Example
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_workspace.errors import NotFound
 from raf_workspace.storage import tables
 from raf_workspace.storage.rows import answer, dump_frame, number

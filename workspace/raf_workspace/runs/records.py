@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
-from raf_core.recipes.registry import find_recipe
+from raf_core.recipes import find_recipe
 from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage.litter import mark_run, sweep

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import insert
 
 from raf_core.data.examples import Example
-from raf_core.inference.predictions import Prediction
+from raf_core.pipeline.predictions import Prediction
 from raf_workspace.runs.files import flush, seal
 from raf_workspace.runs.predictions import write_predictions
 from raf_workspace.storage import tables

@@ -13,16 +13,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from raf_core.analysis.scoring import Yardstick, score, text_key
+from raf_core.analysis.scoring import EvaluationContext, score, text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.inference.engine import Engine, predict
-from raf_core.inference.model_folder import read_model_folder
+from raf_core.pipeline.scorer import Engine, predict
+from raf_core.pipeline.model_folder import read_model_folder
 from raf_core.portable.job_file import write_job
 from raf_core.portable.recording import train_and_record
 from raf_core.portable.result_file import TrainingRecord, read_result
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes import registry
+from raf_core import recipes
 from raf_core.training.hardware import release_memory
 from raf_core.training.request import TrainingRequest
 from raf_workspace.data.bank import read_bank
@@ -166,7 +166,7 @@ def enter_run(
         on_progress=lambda progress: on_progress(replace(progress, stage="Scoring")),
     )
     scenarios, texts = {row.gold.scenario for row in request.train}, {text_key(row.text) for row in request.train}
-    yardstick = Yardstick(request.bank, settings.threshold, scenarios, texts)
+    yardstick = EvaluationContext(request.bank, settings.threshold, scenarios, texts)
     scores = score(request.eval, predictions[: len(request.eval)], by=yardstick)
     on_progress(Progress("Saving"))
     columns = asdict(record) | {
@@ -190,14 +190,14 @@ def job_origin(options: TrainOptions, revision: int, request: TrainingRequest) -
 
 def open_result(store: Store, folder: Path, options: TrainOptions) -> Engine:
     """The engine of a model that was trained elsewhere."""
-    if (engine := read_model_folder(folder)[0].engine) not in registry.find_recipe(options.recipe).engines:
+    if (engine := read_model_folder(folder)[0].engine) not in recipes.find_recipe(options.recipe).engines:
         raise ModelError(f"The result holds a {engine!r} model, but its job was for {options.recipe!r}. Run it again.")
-    return registry.load_engine(folder, store.cache)
+    return recipes.load_engine(folder, store.cache)
 
 
 def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     request = training_request(store, TrainOptions(**job.params), job.revision)
-    return asdict(registry.estimate_training(request, on_progress))
+    return asdict(recipes.estimate_training(request, on_progress))
 
 
 def _remote_name(store: Store, origin: Mapping[str, Any]) -> str:
@@ -208,7 +208,7 @@ def _remote_name(store: Store, origin: Mapping[str, Any]) -> str:
 
 
 def _lane(params: Mapping[str, Any]) -> str:
-    return SLOW if "on" in params or registry.find_recipe(params["recipe"]).tunes_encoder else MAIN
+    return SLOW if "on" in params or recipes.find_recipe(params["recipe"]).tunes_encoder else MAIN
 
 
 def _params(store: Store, options: TrainOptions, on: Remote | None = None) -> dict[str, Any]:

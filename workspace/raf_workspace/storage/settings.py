@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from raf_core.inference.engine import DEFAULT_THRESHOLD
+from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import predictions, runs, settings

@@ -12,7 +12,7 @@ from raf_app.ui.components.scenarios import scenario_rates, scenario_table
 from raf_app.ui.components.text import h, note, percent, tag_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.notation import read_scenario
-from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
+from raf_core.papers.retrieve_and_fill.representations import DEFAULT_REPRESENTATION, all_representations
 from raf_core.wording import plural
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, find_examples

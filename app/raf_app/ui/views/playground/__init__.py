@@ -13,7 +13,7 @@ from raf_app.ui.navigation import link_html
 from raf_app.ui.views.playground.answer import show_answer
 from raf_app.ui.views.playground.reasons import show_reasons, show_runners_up
 from raf_core.data.notation import read_scenario
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
 from raf_workspace.live.parser import live_parser
 from raf_workspace.runs.parsing import open_parser

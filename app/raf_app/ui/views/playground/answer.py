@@ -16,7 +16,7 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
-from raf_core.inference.predictions import Parse
+from raf_core.pipeline.predictions import Parse
 from raf_workspace.data.drafts import Edited, add_edited, same_text
 from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.data.scenarios import add_scenarios

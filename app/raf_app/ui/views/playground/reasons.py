@@ -10,8 +10,8 @@ from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.layout import meter_html, section, table_html
 from raf_app.ui.components.text import h, tag_html
 from raf_app.ui.navigation import link_html
-from raf_core.inference.predictions import Candidate, Parse
-from raf_core.recipes.live.reasons import Explanation, Reason
+from raf_core.pipeline.predictions import Candidate, Parse
+from raf_core.model.ridge.reasons import Explanation, Reason
 
 _RUNNERS_UP = 5
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import h
-from raf_core.recipes.registry import RECIPES
+from raf_core.recipes import RECIPES
 from raf_core.training.hardware import Hardware
 from raf_core.training.settings import list_settings
 from raf_workspace.runs.options import AUTOMATIC, possible_parents, starting_options, with_settings

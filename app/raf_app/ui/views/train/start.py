@@ -14,7 +14,7 @@ from raf_app.ui.components.text import duration, h, note
 from raf_app.ui.views.train.elsewhere import choose_remote, job_file_button, show_result_upload, wants_encoder
 from raf_app.ui.views.train.machine import show_machine
 from raf_app.ui.views.train.options import choices, choose_options, form_key
-from raf_core.recipes.registry import RECIPES
+from raf_core.recipes import RECIPES
 from raf_core.training.hardware import find_hardware
 from raf_core.wording import listed, plural
 from raf_workspace.data.phrasings import list_phrasings

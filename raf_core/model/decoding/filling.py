@@ -1,0 +1,128 @@
+"""Filling: the Viterbi path that lays a scenario over an utterance's words.
+
+A scenario is a chain of states, one for each leaf and one for each gap where its intents may have words of
+their own. Every word takes a state, in order. Any state may be skipped at a cost, so a path always exists.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
+from raf_core.data.words import Span
+from raf_core.model.decoding.inventory import Context, Inventory, holds_words
+
+_NEVER_EMPTY = 1e-13
+_IMPOSSIBLE = np.float32(-1e9)
+
+
+@dataclass(frozen=True, eq=False)
+class WordScores:
+    """Log scores of a batch: ``tags`` is ``[batch, words, tags]`` and ``contexts`` ``[batch, words, contexts]``.
+
+    ``changes``, ``[batch, words]``, is added where a word takes another state than the word before it.
+    """
+
+    tags: np.ndarray
+    contexts: np.ndarray
+    changes: np.ndarray
+    lengths: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A scenario's states. ``ranges`` gives the states under each node of ``tree``, parents first."""
+
+    tree: Frame
+    first_tags: np.ndarray
+    contexts: np.ndarray
+    skip_costs: np.ndarray
+    ranges: tuple[tuple[int, int], ...]
+
+
+def make_chain(scenario: str, inventory: Inventory, leaf_index: Mapping[str, int]) -> Chain:
+    states: list[tuple[int, int, float]] = []
+    ranges: list[tuple[int, int]] = []
+
+    def add(tag: int, context: Context, empty_rate: float) -> None:
+        states.append((tag, inventory.nearest_context(context), math.log(max(empty_rate, _NEVER_EMPTY))))
+
+    def visit(node: Frame, above: Context | None) -> None:
+        place, first = len(ranges), len(states)
+        ranges.append((0, 0))
+        context = () if above is None else (*above, node.label)
+        if node.is_leaf:
+            add(2 * leaf_index[node.label] + 1, context[:-1], inventory.empty_rates.get(node.label, 0))
+        elif node.children or above is None:
+            for child in (*node.children, None):
+                if holds_words(node):
+                    add(0, context, 1)
+                if child:
+                    visit(child, context)
+        elif (rate := inventory.empty_rates.get(node.label, 1)) < 1:
+            add(0, context, rate)
+        ranges[place] = first, len(states)
+
+    tree = read_scenario(scenario)
+    visit(tree, None)
+    tags, contexts, costs = zip(*states, strict=True)
+    return Chain(tree, np.array(tags), np.array(contexts), np.array(costs, np.float32), tuple(ranges))
+
+
+def viterbi(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
+    """Fill ``chains[n]`` over utterance ``rows[n]``: each best score ``[n]``, and each word's state ``[n, words]``."""
+    count, size = len(chains), max(len(chain.contexts) for chain in chains)
+    first_tags, contexts = np.zeros((2, count, size), np.intp)
+    skipped = np.zeros((count, size + 1), np.float32)
+    barred = np.full((count, size), _IMPOSSIBLE)
+    for n, chain in enumerate(chains):
+        used = len(chain.contexts)
+        first_tags[n, :used], contexts[n, :used], barred[n, :used] = chain.first_tags, chain.contexts, 0
+        skipped[n, 1 : used + 1] = chain.skip_costs
+    skipped = skipped.cumsum(1)  # column s: the cost of skipping every state before s
+    later_tags = first_tags + (first_tags > 0)
+    utterance, lengths = np.asarray(rows)[:, None], scores.lengths[np.asarray(rows)]
+
+    # Column 0 of `best` is the start, and column s + 1 is state s.
+    best = np.full((count, size + 1), _IMPOSSIBLE)
+    best[:, 0] = 0
+    columns = np.arange(size + 1, dtype=np.int16)
+    came_from = []
+    for word in range(int(lengths.max())):
+        leaving = (best - skipped)[:, :-1]
+        top = np.maximum.accumulate(leaving, axis=1)
+        origin = np.maximum.accumulate(np.where(leaving == top, columns[:-1], 0), axis=1)
+        enter = top + skipped[:, :-1] + scores.tags[utterance, word, first_tags] + scores.changes[utterance, word]
+        stay = best[:, 1:] + scores.tags[utterance, word, later_tags]
+        live = (word < lengths)[:, None]
+        came_from.append(np.where(live & (enter > stay), origin, columns[1:]))
+        moved = np.maximum(enter, stay) + scores.contexts[utterance, word, contexts] + barred
+        best[:, 1:] = np.where(live, moved, best[:, 1:])
+        best[:, 0] = _IMPOSSIBLE
+    final = (best + skipped[:, -1:] - skipped)[:, 1:]
+    state, every = final.argmax(1), np.arange(count)
+    paths = np.zeros((count, len(came_from)), np.intp)
+    for word in reversed(range(len(came_from))):
+        paths[:, word] = state
+        state = came_from[word][every, state] - 1
+    return final.max(1), paths
+
+
+def spell(chain: Chain, path: np.ndarray, words: Sequence[Span]) -> Frame:
+    """The frame that a path gives."""
+    bounds: Iterator[list[int]] = iter(np.searchsorted(path[: len(words)], chain.ranges).tolist())
+
+    def build(node: Frame) -> Frame:
+        first, last = next(bounds)
+        children = tuple(build(child) for child in node.children)
+        if first < last and node is not chain.tree:
+            return Frame(node.label, children, words[first][0], words[last - 1][1])
+        place = (words[first - 1][1] if first else 0) if node.is_leaf else None
+        return Frame(node.label, children, place, place)
+
+    return build(chain.tree)

@@ -1,0 +1,103 @@
+"""Retrieve, fill, verify and compose: from a batch's scores to ranked hypotheses."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from raf_core.data.bank import Bank
+from raf_core.model.decoding.composition import Composer
+from raf_core.model.decoding.filling import Chain, WordScores, make_chain, viterbi
+from raf_core.model.decoding.inventory import Inventory, scenario_parts
+from raf_core.pipeline.predictions import RANKING_DEPTH
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """A filled scenario. ``path`` gives each word's state in ``chain``; ``path_score`` is its share of ``score``."""
+
+    chain: Chain
+    path: np.ndarray
+    score: float
+    path_score: float
+    is_new: bool
+
+
+class Search:
+    """A bank, indexed. A scenario scores the sum of its parts' scores, its ``prior``, and its best filling."""
+
+    def __init__(self, bank: Bank, inventory: Inventory, prior: Callable[[str], float]) -> None:
+        self._scenarios, self._in_bank = bank.scenarios, set(bank.scenarios)
+        self._inventory, self._prior = inventory, lru_cache(maxsize=50_000)(prior)
+        self._composer = Composer(bank, inventory, inventory.leaf_index)
+        self._prepared = lru_cache(maxsize=20_000)(self._prepare)
+        columns = list(map(self._columns, bank.scenarios))
+        self._bank_columns, self._bank_starts = np.concatenate(columns), np.cumsum([0, *map(len, columns[:-1])])
+        self._bank_priors = np.array(list(map(self._prior, bank.scenarios)), np.float32)
+
+    def sum_parts(self, values: np.ndarray) -> np.ndarray:
+        """``[n, scenarios]`` from ``[n, parts]``."""
+        return np.add.reduceat(values[:, self._bank_columns], self._bank_starts, axis=1)
+
+    def retrieve(self, parts: np.ndarray) -> list[list[str]]:
+        """Each utterance's best scenarios, best first."""
+        scores, depth = self.sum_parts(parts) + self._bank_priors, min(RANKING_DEPTH, len(self._scenarios))
+        top = np.sort(np.argpartition(-scores, depth - 1, axis=1)[:, :depth], axis=1)
+        order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
+        return [[self._scenarios[index] for index in row] for row in np.take_along_axis(top, order, 1).tolist()]
+
+    def run(
+        self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]], strict: bool
+    ) -> list[list[Hypothesis]]:
+        """Each utterance's hypotheses, best first: these scenarios filled, and those that its words spell."""
+        filled = self.verify(scores, parts, scenarios)
+        composed = self.verify(scores, parts, self._compose(scores, filled, strict))
+        return [_ranked(old + new) for old, new in zip(filled, composed, strict=True)]
+
+    def verify(self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]]) -> list[list[Hypothesis]]:
+        """Fill each utterance's scenarios, and rank them by retrieval and filling together."""
+        hypotheses: list[list[Hypothesis]] = [[] for _ in scenarios]
+        rows = [row for row, listed in enumerate(scenarios) for _ in listed]
+        if not rows:
+            return hypotheses
+        chains, columns, priors = zip(*(self._prepared(s) for listed in scenarios for s in listed), strict=True)
+        sizes = [len(own) for own in columns]
+        retrieval = np.add.reduceat(parts[np.repeat(rows, sizes), np.concatenate(columns)], np.cumsum([0, *sizes[:-1]]))
+        filling, paths = viterbi(scores, rows, chains)
+        totals = retrieval + priors + filling
+        for row, chain, path, total, filled in zip(rows, chains, paths, totals.tolist(), filling.tolist(), strict=True):
+            is_new = chain.tree.scenario not in self._in_bank
+            hypotheses[row].append(Hypothesis(chain, path, total, filled, is_new))
+        return list(map(_ranked, hypotheses))
+
+    def _compose(self, scores: WordScores, hypotheses: list[list[Hypothesis]], strict: bool) -> list[list[str]]:
+        """What the words spell under the two likeliest roots. ``strict`` gives it only where the bank has it."""
+        ideal = (scores.tags.max(2) + scores.contexts.max(2) + scores.changes.clip(min=0)).cumsum(1)
+        by_root: defaultdict[str, list[int]] = defaultdict(list)
+        for row, ranked in enumerate(hypotheses):
+            if ranked[0].path_score < ideal[row, scores.lengths[row] - 1] - 0.1:
+                for root in list(dict.fromkeys(hypothesis.chain.tree.label for hypothesis in ranked))[:2]:
+                    by_root[root].append(row)
+        composed: list[list[str]] = [[] for _ in hypotheses]
+        for root, rows in sorted(by_root.items()):
+            for row, scenario in zip(rows, self._composer.compose(scores, rows, root), strict=True):
+                is_allowed = scenario in self._in_bank or not strict
+                if scenario and is_allowed and all(scenario != old.chain.tree.scenario for old in hypotheses[row]):
+                    composed[row].append(scenario)
+        return composed
+
+    def _columns(self, scenario: str) -> np.ndarray:
+        index = self._inventory.part_index
+        return np.array([index[part] for part in scenario_parts(scenario) if part in index])
+
+    def _prepare(self, scenario: str) -> tuple[Chain, np.ndarray, float]:
+        chain = make_chain(scenario, self._inventory, self._inventory.leaf_index)
+        return chain, self._columns(scenario), self._prior(scenario)
+
+
+def _ranked(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
+    return sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)

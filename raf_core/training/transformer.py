@@ -1,0 +1,167 @@
+"""A pretrained encoder that is trained further, and its tokenizer."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import AttentionInterface, AutoConfig, AutoModel
+
+from raf_core.encoder.tokens import Tokens
+from raf_core.encoder.hub import load_pretrained
+from raf_core.papers.layers import attend, pool
+
+_CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
+_LONGEST = 512  # tokens
+_ROW = 40  # tokens: wider rows pack better, and cost more attention
+_ATTENTION = "raf_attention"
+# These take a mask for each pair of tokens and a position for each token, so texts can share a row.
+_PACKABLE = ("bert", "roberta", "xlm-roberta")
+
+
+def _attention(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float = 0.0, **_: Any
+) -> tuple[Tensor, None]:
+    return attend(query, key, value, mask, dropout).transpose(1, 2).contiguous(), None
+
+
+AttentionInterface.register(_ATTENTION, _attention)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """``states`` is ``[texts, tokens, width]``; ``mask`` is ``[texts, tokens]``, and false on padding."""
+
+    states: Tensor
+    mask: Tensor
+
+
+class Reader(nn.Module):
+    """Token ids in, states out. ``hidden_id`` is the token that stands for a hidden one."""
+
+    def __init__(self, model: Any, tokenizer: Tokenizer, hidden_id: int) -> None:
+        super().__init__()
+        self.model, self.tokenizer, self.hidden_id = model, tokenizer, hidden_id
+        config = model.config
+        self.width: int = config.hidden_size
+        self.packs = config.model_type in _PACKABLE
+        self.first_position = config.pad_token_id + 1 if self.packs and config.model_type != "bert" else 0
+        if self.packs:
+            model.set_attn_implementation(_ATTENTION)
+            model.pooler = None
+        tokenizer.no_padding()
+        # Two positions are spare because several encoders start counting after their padding token.
+        tokenizer.enable_truncation(min(getattr(config, "max_position_embeddings", _LONGEST) - 2, _LONGEST))
+        tokenizer.encode_special_tokens = True
+
+    @classmethod
+    def pretrained(cls, name: str) -> Self:
+        model, tokenizer = load_pretrained(name)
+        hidden = next(index for index in (tokenizer.mask_token_id, tokenizer.unk_token_id, 0) if index is not None)
+        return cls(model, Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), hidden)
+
+    @classmethod
+    def blank(cls, folder: Path) -> Self:
+        """The reader that ``save`` described, with its weights still to be loaded."""
+        saved = json.loads((folder / _CONFIG).read_text(encoding="utf-8"), object_hook=_without_code)
+        model = AutoModel.from_config(AutoConfig.for_model(**saved["config"]), trust_remote_code=False)
+        model = model.get_encoder() if saved["half"] else model
+        return cls(model.float(), Tokenizer.from_file(str(folder / _TOKENIZER)), saved["hidden_id"])
+
+    def save(self, folder: Path) -> None:
+        """Write all but the weights."""
+        config = {key: value for key, value in self.model.config.to_dict().items() if not key.startswith("_")}
+        half = type(self.model).__name__.endswith(("Stack", "Encoder"))
+        saved = {"config": config, "half": half, "hidden_id": self.hidden_id}
+        (folder / _CONFIG).write_text(json.dumps(saved, indent=1) + "\n", encoding="utf-8")
+        self.tokenizer.save(str(folder / _TOKENIZER), pretty=False)
+
+    def prepare(self, *, dropout: bool, train_embeddings: bool) -> None:
+        """Choose what training does to the encoder."""
+        self.model.get_input_embeddings().requires_grad_(train_embeddings)
+        for module in self.model.modules():
+            if isinstance(module, nn.Dropout) and not dropout:
+                module.p = 0.0
+
+    def tokenize(self, text: str) -> Tokens:
+        return Tokens.cut(text, self.tokenizer, self.hidden_id)
+
+    def sentences(self, ids: Tensor, states: Tensor, mask: Tensor) -> Tensor:
+        """Unit vectors for judging familiarity. Training draws any text towards some scenario, nonsense included,
+        so half of the vector is the tokens' own embeddings."""
+        halves = (states, self.model.get_input_embeddings()(ids))
+        units = [nn.functional.normalize(pool(half.float(), mask, "mean"), dim=1) for half in halves]
+        return torch.cat(units, 1) / math.sqrt(2)
+
+    def forward(self, ids: Tensor, segments: Tensor, positions: Tensor, noise: float = 0.0) -> Tensor:
+        """``[rows, tokens, width]`` from three ``[rows, tokens]`` tensors.
+
+        A token sees those of its own segment; segment 0 is padding. ``positions`` count from 0 in each segment.
+        """
+        states: Tensor = self.outputs(ids, segments, positions, noise).last_hidden_state
+        return states
+
+    def outputs(self, ids: Tensor, segments: Tensor, positions: Tensor, noise: float = 0.0, **options: Any) -> Any:
+        """All that the transformers model returns, given these ``options``."""
+        embedded = self.model.get_input_embeddings()(ids)
+        if noise:
+            embedded = embedded + torch.empty_like(embedded).uniform_(-noise, noise)
+        if not self.packs:
+            return self.model(inputs_embeds=embedded, attention_mask=(segments > 0).long(), **options)
+        mask, positions = segments[:, None, :, None] == segments[:, None, None, :], positions + self.first_position
+        return self.model(inputs_embeds=embedded, attention_mask=mask, position_ids=positions, **options)
+
+    def read(self, *groups: Sequence[np.ndarray], noise: float = 0.0) -> list[Encoded]:
+        """Encode groups of token ids in one pass, with several short texts to a row in place of padding."""
+        texts = [ids for group in groups for ids in group]
+        lengths = np.array([len(ids) for ids in texts])
+        width = int(lengths.max())
+        width, starts = _pack_tightly(lengths) if self.packs else (width, np.arange(len(texts)) * width)
+        inputs = np.zeros((3, (starts.max() // width + 1) * width), dtype=np.int64)
+        for segment, (ids, start) in enumerate(zip(texts, starts, strict=True), 1):
+            inputs[:, start : start + len(ids)] = ids, np.full(len(ids), segment), np.arange(len(ids))
+        device = next(self.parameters()).device
+        states = self(*torch.from_numpy(inputs).to(device).view(3, -1, width), noise).flatten(0, 1)
+        encoded, first = [], 0
+        for group in groups:
+            part = slice(first, first + len(group))
+            places = np.arange(lengths[part].max())
+            mask = places < lengths[part, None]
+            index = torch.from_numpy((starts[part, None] + places) * mask).to(device)
+            encoded.append(Encoded(nn.functional.embedding(index, states), torch.from_numpy(mask).to(device)))
+            first = part.stop
+        return encoded
+
+
+def _without_code(config: dict[str, Any]) -> dict[str, Any]:
+    """A model folder may come from anywhere, and these keys can name code for transformers to download and run."""
+    return {key: value for key, value in config.items() if "_implementation" not in key and key != "auto_map"}
+
+
+def _pack_tightly(lengths: np.ndarray) -> tuple[int, np.ndarray]:
+    """The narrowest width, near ``_ROW``, at which the texts fill a whole number of rows; and ``_pack``'s starts."""
+    total, longest = int(lengths.sum()), int(lengths.max())
+    rows = max(total // max(longest, _ROW), 1)
+    # In steps of four, because a CPU compiles its bfloat16 kernels for each shape.
+    width = total if rows == 1 else -(-total // rows // 4) * 4
+    while (starts := _pack(lengths, width)).max() >= rows * width:
+        width += 4
+    return width, starts
+
+
+def _pack(lengths: np.ndarray, width: int) -> np.ndarray:
+    """Where each text starts, counted through rows of ``width``: longest first, each in the first row with room."""
+    starts, used = np.zeros_like(lengths), np.zeros_like(lengths)
+    for index in np.argsort(-lengths, kind="stable"):
+        row = (used + lengths[index] <= width).argmax()
+        starts[index] = row * width + used[row]
+        used[row] += lengths[index]
+    return starts

@@ -1,0 +1,138 @@
+"""Wordings that broke other parsers, with the real default encoder. The rows are model-written."""
+
+from dataclasses import replace
+
+import pytest
+
+from raf_core import Parser
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import build_bank
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_annotated, write_frame
+from raf_core.data.slots import SlotSpec
+from raf_core.pipeline.scorer import predict
+from raf_core.encoder.graphs import onnx_encoder
+from raf_core.model.scorer import learn
+from raf_core.training.request import DEFAULT_ENCODER
+
+TRAVEL = [
+    "[IN:FLY fly from [SL:from Oslo ] to [SL:to Rome ] ]",
+    "[IN:FLY a flight from [SL:from Paris ] to [SL:to Lima ] ]",
+    "[IN:FLY book me from [SL:from Cairo ] to [SL:to Oslo ] ]",
+    "[IN:FLY i need to get from [SL:from Rome ] to [SL:to Perth ] ]",
+    "[IN:WEATHER will it rain in [SL:city Rome ] ]",
+    "[IN:WEATHER weather in [SL:city Oslo ] ]",
+    "[IN:WEATHER how cold is it in [SL:city Lima ] ]",
+    "[IN:PLAY play [SL:song Yellow ] ]",
+    "[IN:PLAY play the song [SL:song Let It Be ] ]",
+    "[IN:PLAY i want to hear [SL:song Imagine ] ]",
+    "[IN:REFUND refund ]",
+    "[IN:REFUND i want my money back ]",
+    "[IN:CANCEL cancel ]",
+    "[IN:CANCEL cancel my booking ]",
+    "[IN:ACCEPT I want the insurance ]",
+    "[IN:ACCEPT yes add insurance ]",
+    "[IN:ACCEPT I'll take the cover ]",
+    "[IN:REFUSE no thanks ]",
+    "[IN:REFUSE I don't need that ]",
+    "[IN:REFUSE not for me ]",
+    "[IN:REFUSE I do not want any extras ]",
+    "[IN:LOCK lock the door ]",
+    "[IN:THANK thanks a lot ]",
+    "[IN:THANK thank you for your help ]",
+]
+
+
+def rows_of(sources):
+    return [make_example(*read_annotated(source)) for source in sources]
+
+
+def parser_of(rows, **bank):
+    return Parser(learn(rows, build_bank(rows, **bank), onnx_encoder(DEFAULT_ENCODER)))
+
+
+def said(parser, text):
+    frame = parser.parse(text).frame
+    return frame and write_frame(frame, text)
+
+
+@pytest.fixture(scope="module")
+def parser():
+    return parser_of(rows_of(TRAVEL))
+
+
+@pytest.mark.parametrize(
+    ("text", "frame"),
+    [
+        ("will it rain in Paris please", "[IN:WEATHER [SL:city Paris ] ]"),
+        ("um will it rain in Paris", "[IN:WEATHER [SL:city Paris ] ]"),
+        ("good afternoon, play Yellow, thanks so much", "[IN:PLAY [SL:song Yellow ] ]"),
+        ("thanks for all your help", "[IN:THANK ]"),
+        ("WILL IT RAIN IN PARIS", "[IN:WEATHER [SL:city PARIS ] ]"),
+        ("refnud", "[IN:REFUND ]"),
+        ("cancle", "[IN:CANCEL ]"),
+        ("fly to Lima from Cairo", "[IN:FLY [SL:to Lima ] [SL:from Cairo ] ]"),
+        ("a flight to Madrid from Berlin", "[IN:FLY [SL:to Madrid ] [SL:from Berlin ] ]"),
+        ("weather in Santa Fe", "[IN:WEATHER [SL:city Santa Fe ] ]"),
+        ("I don't want the insurance", "[IN:REFUSE ]"),
+        ("I want the insurance", "[IN:ACCEPT ]"),
+        ("xkq zzv plf", None),
+    ],
+)
+def test_a_wording(parser, text, frame):
+    assert said(parser, text) == frame
+
+
+def test_a_bare_value_is_not_declined(parser):
+    assert [leaf.text_in("Perth") for leaf in parser.parse("Perth").frame.leaves()] == ["Perth"]
+
+
+@pytest.mark.parametrize("others", [[], TRAVEL], ids=["alone", "among others"])
+def test_a_near_miss_is_doubtful(others):
+    parser = parser_of(rows_of({"[IN:LOCK lock the door ]", *others}))
+    assert parser.parse("unlock the door").confidence < 0.6 < parser.parse("lock the door").confidence
+
+
+def test_a_listed_phrase_is_evidence_and_not_a_rule():
+    lists = {"SL:city": {"Tromsø": "TOS"}, "SL:song": {"Play": "1", "Thank You": "2"}}
+    parser = parser_of(rows_of(TRAVEL), slots={slot: SlotSpec(phrases=phrases) for slot, phrases in lists.items()})
+    assert said(parser, "rain in tromsø") == "[IN:WEATHER [SL:city tromsø ] ]"
+    assert said(parser, "play Imagine") == "[IN:PLAY [SL:song Imagine ] ]"
+    assert said(parser, "i want to hear thank you") == "[IN:PLAY [SL:song thank you ] ]"
+
+
+def test_off_topic_examples_are_declined_with_their_like():
+    chat = ["tell me a joke", "who is the president", "what is love", "are you a robot", "how tall is Everest"]
+    parser = parser_of(rows_of([*TRAVEL, *(f"[IN:OTHER {text} ]" for text in chat)]), off_topic=["IN:OTHER"])
+    assert [said(parser, text) for text in ("are you human", "know any jokes?")] == [None, None]
+    assert said(parser, "cancel my booking") == "[IN:CANCEL ]"
+
+
+def test_one_mislabelled_pair_leaves_the_other_rows_as_they_were(small_examples):
+    rows, held_out = [row for row in small_examples if row.split == "train"][::3], small_examples[1::3]
+    first, last = (
+        replace(a, frame=Frame(b.gold.label, a.gold.children)) for a, b in ((rows[0], rows[-1]), (rows[-1], rows[0]))
+    )
+    held_out = [row for row in held_out if row.text not in (first.text, last.text)]
+    engines = (parser_of(taught)._engine for taught in (rows, [first, *rows[1:-1], last]))
+    clean, damaged = (score(held_out, predict(engine, held_out)).exact_match for engine in engines)
+    assert clean > 0.9
+    assert damaged >= clean - 0.07
+
+
+@pytest.mark.parametrize("joint", [" and ", " "])
+def test_three_items_parse_when_no_row_had_more_than_two(joint):
+    def item(count, topping):
+        return f"[SL:item [IN:PIZZA [SL:count {count} ] [SL:topping {topping} ] pizzas ] ]"
+
+    def order(*items):
+        return f"[IN:ORDER order {joint.join(item(*each) for each in items)} ]"
+
+    taught = [
+        order(("two", "ham")),
+        order(("three", "olive"), ("four", "onion")),
+        order(("five", "tuna"), ("two", "olive")),
+    ]
+    (asked,) = rows_of([order(("four", "ham"), ("two", "onion"), ("three", "tuna"))])
+    assert said(parser_of(rows_of(taught)), asked.text) == write_frame(asked.gold, asked.text)
