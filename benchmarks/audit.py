@@ -36,7 +36,7 @@ from raf_core.formats import Contents, write_path
 from raf_core.pipeline.scorer import predict
 from raf_core.encoder.graphs import onnx_encoder
 from raf_core.model.scorer import learn
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 
 FIRST = 100
 BOTS, DRAFTED = ("powerplay11", "curekart"), ("music", "timer")

@@ -23,7 +23,7 @@ from raf_core.inbox.ordering import teaching_order
 from raf_core.pipeline.scorer import predict
 from raf_core.encoder.graphs import onnx_encoder
 from raf_core.model.scorer import learn
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 

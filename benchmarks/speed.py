@@ -46,7 +46,7 @@ print(json.dumps([ready, times, len(texts) / (time.perf_counter() - began)]))
 OPEN_ENCODER = """
 import sys, torch
 from raf_core.neural import frozen
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 if sys.argv[1] == "transformers":
     frozen.open_bert = lambda *given: None
 frozen.open_featuriser(DEFAULT_ENCODER, torch.float32)

@@ -1,5 +1,9 @@
 """Errors that users see. Each message says what is wrong, where, and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class RafError(Exception):
     """The root of every error that the workbench raises on purpose."""
@@ -48,3 +52,18 @@ class Cancelled(RafError):
 
     def __init__(self, message: str = "Cancelled.") -> None:
         super().__init__(message)
+
+
+@contextmanager
+def reading_model(folder: Path) -> Iterator[None]:
+    """Report whatever goes wrong in the block as damage to this model folder.
+
+    The libraries that read its files raise plain exceptions, so nothing narrower can be caught.
+    """
+    try:
+        yield
+    except (ModelError, Cancelled, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        message = f"The model in {folder} is damaged ({error}). Restore it from a backup, or train again."
+        raise ModelError(message) from error

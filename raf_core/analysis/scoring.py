@@ -9,8 +9,9 @@ from datetime import datetime
 from typing import Any
 
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame, squeeze
+from raf_core.pipeline.decide import is_declined, served
 from raf_core.pipeline.predictions import Prediction
 from raf_core.knowledge.resolving import resolve
 
@@ -23,11 +24,6 @@ _UNSUPPORTED = ("unsupported", "out_of_scope", "nlu_fallback")
 def is_unsupported(frame: Frame) -> bool:
     """Whether the root intent's name marks a request that the assistant does not serve."""
     return frame.label[3:].lower().startswith(_UNSUPPORTED)
-
-
-def text_key(text: str) -> str:
-    """What two utterances share when they count as the same text: all but case and whitespace."""
-    return squeeze(text).casefold()
 
 
 @dataclass(frozen=True)
@@ -45,12 +41,13 @@ class EvaluationContext:
     train_texts: Container[str] | None = None
 
     def declines(self, prediction: Prediction) -> bool:
-        is_strange = prediction.familiarity is not None and prediction.familiarity < self.threshold
-        return is_strange or prediction.frame is None or prediction.frame.label in self.bank.off_topic
+        return is_declined(prediction, self.bank, self.threshold)
 
-    def rightly_declines(self, example: Example, prediction: Prediction) -> bool:
-        """An off-topic example is right when it is declined, which it also is when given its own intent."""
-        return example.gold.label in self.bank.off_topic and self.declines(prediction)
+    def serves_rightly(self, example: Example, prediction: Prediction) -> bool:
+        """Whether the parse that a user gets is right: the gold frame, or no frame for an off-topic example."""
+        if requests := served(prediction, self.bank, self.threshold):
+            return same_frame(example.text, example.gold, requests[0].frame)
+        return example.gold.label in self.bank.off_topic
 
 
 @dataclass(frozen=True)
@@ -92,6 +89,8 @@ class Scores:
         return {
             "n": self.n,
             "exact_match": self.exact_match,
+            "declined": self.hit["declined"],
+            "exact_match_served": self.rate("exact_match_served"),
             **{form: self.rate(form) for form in EXACT_MATCH_FORMS},
             "scenario_match": self.scenario_match,
             "intent_accuracy": self.rate("intent_accuracy"),
@@ -115,18 +114,21 @@ def score(
     train_texts: Container[str] | None = None,
     by: EvaluationContext | None = None,
 ) -> Scores:
-    """Score labelled examples against their predictions. Only an off-topic example gains by being declined.
+    """Score labelled examples against their predictions.
 
-    ``train_scenarios`` and ``train_texts`` are short for a yardstick that has nothing else.
+    Only ``declined`` and ``exact_match_served`` depend on the threshold; the rest judge the best frame.
+    ``train_scenarios`` and ``train_texts`` are short for an evaluation context that has nothing else.
     """
     scores, now = Scores(), datetime.now()
     by = by or EvaluationContext(train_scenarios=train_scenarios, train_texts=train_texts)
     for example, prediction in zip(examples, predictions, strict=True):
         text, gold = example.text, example.gold
-        frame = gold if by.rightly_declines(example, prediction) else prediction.frame
+        frame = prediction.frame
         exact = same_frame(text, gold, frame)
         outcomes = {
             "exact_match": exact,
+            "declined": by.declines(prediction),
+            "exact_match_served": by.serves_rightly(example, prediction),
             "unordered_exact_match": exact or _unordered(_meaning(text, gold)) == _unordered(_meaning(text, frame)),
             "scenario_match": frame is not None and frame.scenario == gold.scenario,
             "intent_accuracy": frame is not None and frame.label == gold.label,

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from raf_core.data.frames import Frame, fit_frame, tree_html
+from raf_core.data.frames import Frame, fit_frame, squeeze, tree_html
 from raf_core.data.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
 from raf_core.data.notation import read_frame
 from raf_core.errors import FrameError
@@ -47,6 +47,11 @@ class Example:
 
     def _repr_html_(self) -> str:
         return tree_html(self.frame, self.text)
+
+
+def text_key(text: str) -> str:
+    """What two utterances share when they count as the same text: all but case and whitespace."""
+    return squeeze(text).casefold()
 
 
 def check_length(text: str) -> str:

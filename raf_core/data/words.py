@@ -41,6 +41,10 @@ class WordCutter:
                 words.append((start, end))
         return words
 
+    def at_least_one(self, text: str) -> tuple[Span, ...]:
+        """The words, or the whole text as one if it has none."""
+        return tuple(self(text) or [(0, len(text))])
+
 
 def learn_cuts(examples: Iterable[Example], known: WordCutter | None = None) -> WordCutter:
     """A cutter that also cuts where the examples' slots start or end inside a word, as in ``[tomorrow]s``."""

@@ -1,1 +1,1 @@
-"""What the torch recipes share: encoders, layers, the training loop, checkpoints and export."""
+"""The frozen encoder: finding it, running it on ONNX Runtime, and caching its features."""

@@ -1,24 +1,37 @@
-"""A frozen encoder's features, and their cache on disk."""
+"""The one interface of an encoder, and the features that it gives."""
 
 from __future__ import annotations
 
-import sqlite3
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Protocol
+from typing import TypeVar
 
 import numpy as np
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Tokenizer
 
 from raf_core.data.words import Span, pooling_weights
-from raf_core.progress import OnProgress, ignore_progress
+from raf_core.encoder.cache import FeatureCache, Ids, Outputs
+from raf_core.encoder.spec import EncoderSpec
+from raf_core.progress import OnProgress, Progress, ignore_progress
 
 LAYERS = 3
 """Features join the encoder's embeddings, middle layer and last layer."""
 
 SHAPES = 10
+_GRID = np.float32(2048)
+Item = TypeVar("Item")
+
+
+def on_grid(vectors: np.ndarray) -> np.ndarray:
+    """Vectors of length 1 at most, rounded to multiples of 1/2048.
+
+    Every partial sum of a dot product of two such vectors is exact in float32. So a matrix product of them is the
+    same to the last bit, whatever its shape, its library or its number of threads. Half precision holds them exactly.
+    """
+    rounded: np.ndarray = np.rint(vectors.astype(np.float32, copy=False) * _GRID) / _GRID
+    return rounded
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +48,69 @@ class Features:
         return pooled
 
 
-class Encoder(Protocol):
-    """A frozen encoder, whichever runtime runs it."""
+class Encoder(ABC):
+    """Gives a text the same features alone, in any batch and from the cache, because it never pads a batch."""
 
-    @property
-    def name(self) -> str: ...
+    def __init__(
+        self, spec: EncoderSpec, tokenizer: Tokenizer, batch_tokens: int, cache: FeatureCache | None = None
+    ) -> None:
+        self.spec, self.tokenizer, self._batch_tokens, self._cache = spec, tokenizer, batch_tokens, cache
 
-    @property
-    def tokenizer(self) -> Tokenizer: ...
+    @abstractmethod
+    def run(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From ``[batch, tokens]`` to ``[batch, tokens, 3 * width]`` and unit ``[batch, width]``."""
 
-    def encode(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> list[Features]: ...
+    def tokenize(self, text: str) -> tuple[Ids, np.ndarray]:
+        """Token ids, and their ``[tokens, 2]`` offsets in the text. Special tokens and the prefix cover nothing."""
+        encoding = self.tokenizer.encode(self.spec.prefix + text)
+        offsets = np.array(encoding.offsets or [(0, 0)], np.int32) - len(self.spec.prefix)
+        return tuple(encoding.ids or [0]), np.maximum(offsets, 0)
+
+    def encode(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> list[Features]:
+        tokenized = list(map(self.tokenize, texts))
+        wanted = {ids for ids, _ in tokenized}
+        # A few texts are someone waiting for an answer, whom the disk would only hold up.
+        cache = self._cache if len(wanted) > 3 else None
+        outputs = cache.get(wanted) if cache else {}
+        missing, done = sorted(wanted - outputs.keys()), 0
+        unsaved: dict[Ids, Outputs] = {}
+        for batch in equal_batches(missing, len, self._batch_tokens):
+            on_progress(Progress("Encoding utterances", done, len(missing)))
+            tokens, sentences = (array.astype("<f2") for array in self.run(np.array(batch, np.int64)))
+            unsaved.update(zip(batch, zip(tokens, sentences, strict=True), strict=True))
+            done += len(batch)
+            if len(unsaved) >= 256 or done == len(missing):
+                if cache:
+                    cache.put(unsaved)
+                outputs |= unsaved
+                unsaved = {}
+        return [Features(offsets, outputs[ids][0], on_grid(outputs[ids][1])) for ids, offsets in tokenized]
+
+    def stream(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> Iterator[Features]:
+        """The features of any number of texts, in order, holding few in memory."""
+        size = max(self._batch_tokens, 512)
+        for first in range(0, len(texts), size):
+
+            def report(progress: Progress, first: int = first) -> None:
+                on_progress(Progress(progress.stage, first + progress.done, len(texts)))
+
+            if first:
+                report(Progress("Encoding utterances"))
+            yield from self.encode(texts[first : first + size], report)
+
+    def sentences(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> np.ndarray:
+        """``[texts, width]``"""
+        return np.array([features.sentence for features in self.stream(texts, on_progress)])
+
+
+def equal_batches(items: Iterable[Item], length: Callable[[Item], int], budget: int) -> Iterator[list[Item]]:
+    """The items in batches of one length each. A batch of several has a total length of ``budget`` at most."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[length(item)].append(item)
+    for size, group in groups.items():
+        step = max(budget // size, 1)
+        yield from (group[first : first + step] for first in range(0, len(group), step))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +128,8 @@ class Encoded:
 
     @classmethod
     def of(cls, text: str, words: Sequence[Span], features: Features) -> Encoded:
-        spelled, sentence = [text[start:end].casefold() for start, end in words], features.sentence.astype(np.float32)
-        return cls(text, words, spelled, features.by_word(words), word_shapes(text, words), sentence)
-
-
-def token_inputs(encodings: Sequence[Encoding], shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """An encoder's ids and mask, padded to this shape."""
-    ids, mask = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
-    mask[:, 0] = 1
-    for row, encoding in enumerate(encodings):
-        ids[row, : len(encoding)], mask[row, : len(encoding)] = encoding.ids, 1
-    return ids, mask
-
-
-def split_features(encodings: Sequence[Encoding], tokens: np.ndarray, sentences: np.ndarray) -> list[Features]:
-    """Each text's share of an encoder's outputs, without padding or special tokens."""
-    features = []
-    for row, encoding in enumerate(encodings):
-        offsets = np.array(encoding.offsets, np.int32).reshape(-1, 2)
-        spoken = np.flatnonzero(offsets[:, 0] < offsets[:, 1])
-        features.append(Features(offsets[spoken], tokens[row, spoken], sentences[row].copy()))
-    return features
+        spelled = [text[start:end].casefold() for start, end in words]
+        return cls(text, words, spelled, features.by_word(words), word_shapes(text, words), features.sentence)
 
 
 def word_shapes(text: str, words: Sequence[Span]) -> list[int]:
@@ -93,59 +140,3 @@ def word_shapes(text: str, words: Sequence[Span]) -> list[int]:
         kind = 0 if word.islower() else 1 if word.istitle() else 2 if word.isupper() else 3 if word.isdigit() else 4
         shapes.append(2 * kind + (start > 0 and not text[start - 1].isspace()))
     return shapes
-
-
-class FeatureCache:
-    """Features by text, in a SQLite file for one encoder, shared safely between processes.
-
-    It only saves time: a damaged file is started again, and a locked or full one is passed over.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def get(self, texts: Sequence[str]) -> dict[str, Features]:
-        """The features of those texts that are stored."""
-        stored: dict[str, Features] = {}
-
-        def read(database: sqlite3.Connection) -> None:
-            for text in texts:
-                query = "SELECT offsets, tokens, sentence FROM features WHERE text = ?"
-                if row := database.execute(query, (text,)).fetchone():
-                    offsets, sentence = np.frombuffer(row[0], "<i4").reshape(-1, 2), np.frombuffer(row[2], "<f2")
-                    tokens = np.frombuffer(row[1], "<f2").reshape(len(offsets), LAYERS * len(sentence))
-                    stored[text] = Features(offsets, tokens, sentence)
-
-        self._attempt(read)
-        return stored
-
-    def put(self, features: Mapping[str, Features]) -> None:
-        rows = [
-            (
-                text,
-                *(
-                    array.astype(kind).tobytes()
-                    for array, kind in ((f.offsets, "<i4"), (f.tokens, "<f2"), (f.sentence, "<f2"))
-                ),
-            )
-            for text, f in features.items()
-        ]
-        self._attempt(lambda database: database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)", rows))
-
-    def _attempt(self, work: Callable[[sqlite3.Connection], object]) -> None:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=20)) as database, database:
-                database.execute("PRAGMA page_size = 8192")
-                database.execute("PRAGMA journal_mode = WAL")
-                database.execute("PRAGMA synchronous = NORMAL")
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS features (text TEXT PRIMARY KEY, offsets, tokens, sentence)"
-                )
-                work(database)
-        except (sqlite3.OperationalError, OSError):
-            pass
-        except (sqlite3.DatabaseError, ValueError, TypeError):
-            for suffix in ("", "-wal", "-shm"):
-                with suppress(OSError):
-                    Path(f"{self.path}{suffix}").unlink()

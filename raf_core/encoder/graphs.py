@@ -1,90 +1,89 @@
-"""Frozen encoders on ONNX Runtime. Each is exported once for a user, and only that imports torch."""
+"""Opening a frozen encoder on ONNX Runtime. Its graph is prepared once, and then kept."""
 
 from __future__ import annotations
 
-import hashlib
+import json
 import os
 import shutil
 import subprocess
 import sys
-from functools import lru_cache
+from dataclasses import astuple
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from weakref import WeakValueDictionary
 
-from raf_core.errors import ModelError
-from raf_core.encoder.features import FeatureCache
+from raf_core.encoder.cache import FeatureCache
 from raf_core.encoder.onnx_encoder import OnnxEncoder
-from raf_core.encoder.hub import encoder_folder
+from raf_core.encoder.runtime import ENCODER, TOKENIZER
+from raf_core.encoder.spec import EncoderSpec
+from raf_core.errors import ModelError
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
-
-def fingerprint(name: str) -> str:
-    """Identifies the encoder by its files' contents, wherever they lie, reading a sample of the large ones."""
-    digest = hashlib.blake2b(b"features 1", digest_size=10)
-    folder = encoder_folder(name)
-    weights = sorted(folder.glob("model*.safetensors")) or sorted(folder.glob("pytorch_model*.bin"))
-    for path in [folder / "config.json", *folder.glob("tokenizer.json"), *weights]:
-        size = path.stat().st_size
-        with path.open("rb") as file:
-            for start in range(0, size, max(size // 64, 16_384)):
-                file.seek(start)
-                digest.update(file.read(16_384))
-    return digest.hexdigest()
+_IN_USE: WeakValueDictionary[tuple[EncoderSpec, Path, Path | None], OnnxEncoder] = WeakValueDictionary()
 
 
-def check_fingerprint(name: str, expected: str, folder: Path) -> None:
-    if fingerprint(name) != expected:
-        raise ModelError(
-            f"The encoder {name!r} has changed since the model in {folder} was trained. "
-            "Put the old one back, or train again from the start."
-        )
+def open_encoder(spec: EncoderSpec, cache: Path | None = None, on_progress: OnProgress = ignore_progress) -> OnnxEncoder:
+    """The encoder, which keeps its features in the folder ``cache``. Parsers that are open together share it."""
+    folder = _graph_folder(spec, cache, int8=False)
+    if (encoder := _IN_USE.get((spec, folder, cache))) is None:
+        features = FeatureCache(cache / f"features-{folder.name}.sqlite") if cache else None
+        _prepare(spec, folder, False, on_progress)
+        try:
+            encoder = OnnxEncoder(spec, folder, cache=features)
+        except ModelError:  # The kept graph is damaged.
+            shutil.rmtree(folder, ignore_errors=True)
+            _prepare(spec, folder, False, on_progress)
+            encoder = OnnxEncoder(spec, folder, cache=features)
+        _IN_USE[spec, folder, cache] = encoder
+    return encoder
 
 
-def onnx_encoder(
-    name: str, cache: Path | None = None, *, int8: bool = False, on_progress: OnProgress = ignore_progress
-) -> OnnxEncoder:
-    """The encoder with this hub name or folder, which keeps its features in the folder ``cache``."""
-    from filelock import FileLock
+def copy_encoder(spec: EncoderSpec, package: Path, int8: bool) -> None:
+    """Put the encoder's graph and tokenizer in a package's folder."""
+    folder = _graph_folder(spec, None, int8)
+    _prepare(spec, folder, int8, ignore_progress)
+    shutil.copytree(folder, package, dirs_exist_ok=True)
+
+
+def _graph_folder(spec: EncoderSpec, cache: Path | None, int8: bool) -> Path:
+    """A pretrained encoder's graph is kept for the user. A tuned one has seen a workspace's data, and stays there."""
     from platformdirs import user_cache_path
 
-    home = Path(os.environ.get("RAF_ENCODERS") or user_cache_path("raf-workbench", appauthor=False) / "encoders")
-    folder = home / f"{fingerprint(name)}{'-int8' * int8}"
-    try:
-        return _open(name, folder, int8, cache)
-    except ModelError:
-        on_progress(Progress("Preparing the encoder"))
-    home.mkdir(parents=True, exist_ok=True)
+    if spec.tuned:
+        home = cache / "encoders" if cache else Path(_temporary().name)
+    else:
+        home = Path(os.environ.get("RAF_ENCODERS") or user_cache_path("raf-workbench", appauthor=False) / "encoders")
+    return home / f"{spec.fingerprint}-{spec.pooling}{'-int8' * int8}"
+
+
+@cache
+def _temporary() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="raf-encoders-")
+
+
+def _prepare(spec: EncoderSpec, folder: Path, int8: bool, on_progress: OnProgress) -> None:
+    from filelock import FileLock
+
+    def is_ready() -> bool:
+        return (folder / ENCODER).is_file() and (folder / TOKENIZER).is_file()
+
+    if is_ready():
+        return
+    on_progress(Progress("Preparing the encoder"))
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        try:  # Another process may have made it meanwhile.
-            return _open(name, folder, int8, cache)
-        except ModelError:
-            _export(name, folder, int8)
-    return _open(name, folder, int8, cache)
-
-
-@lru_cache(maxsize=3)
-def _open(name: str, folder: Path, int8: bool, cache: Path | None) -> OnnxEncoder:
-    features = FeatureCache(cache / f"features-onnx-{folder.name}.sqlite") if cache else None
-    return OnnxEncoder(folder, int8=int8, cache=features, name=name)
-
-
-def _export(name: str, folder: Path, int8: bool) -> None:
-    draft = folder.with_suffix(".partial")
-    for old in (draft, folder):
-        shutil.rmtree(old, ignore_errors=True)
-    draft.mkdir()
-    # In another process, so that a page or a command does not hold torch for the rest of its life.
-    command = [sys.executable, "-P", "-m", "raf_core.training.export_encoder", name, str(draft), *["int8"] * int8]
-    ended = subprocess.run(command, capture_output=True, text=True, check=False)
-    if ended.returncode:
-        shutil.rmtree(draft, ignore_errors=True)
-        cause = "".join(ended.stderr.strip().splitlines()[-1:]) or "Its process was stopped. Try again."
-        raise ModelError(f"The encoder could not be prepared. {cause}")
-    draft.rename(folder)
-
-
-def copy_encoder(name: str, folder: Path, int8: bool) -> None:
-    """Put the encoder's graph and tokenizer in a package's folder."""
-    if not (source := onnx_encoder(name, int8=int8).folder).is_dir():  # It was deleted while this process had it open.
-        _open.cache_clear()
-        source = onnx_encoder(name, int8=int8).folder
-    shutil.copytree(source, folder, dirs_exist_ok=True)
+        if is_ready():  # Another process made it meanwhile.
+            return
+        draft = folder.with_suffix(".partial")
+        for old in (draft, folder):
+            shutil.rmtree(old, ignore_errors=True)
+        draft.mkdir()
+        arguments = [json.dumps(astuple(spec), default=str), str(draft), *["int8"] * int8]
+        command = [sys.executable, "-P", "-m", "raf_core.encoder.prepare", *arguments]
+        ended = subprocess.run(command, capture_output=True, text=True, check=False)
+        if ended.returncode:
+            shutil.rmtree(draft, ignore_errors=True)
+            cause = "".join(ended.stderr.strip().splitlines()[-1:])
+            raise ModelError(cause or "The process that prepares the encoder was stopped. Try again.")
+        draft.rename(folder)

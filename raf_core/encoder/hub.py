@@ -11,6 +11,10 @@ from typing import Any
 from raf_core.errors import ModelError
 from raf_core.wording import listed
 
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+POOLING = "1_Pooling/config.json"
+_REVISIONS = {DEFAULT_ENCODER: "c9745ed1d9f207416be6d2e6f8de32d1f16199bf"}
+"""Pinned, so that a new upload cannot change anyone's live parser."""
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SHARD = re.compile(r"(model|pytorch_model)-\d{5}-of-(\d{5})\.(safetensors|bin)")
 _SMALL_FILES = ["*.json", "*.model", "vocab.txt", "merges.txt"]
@@ -43,12 +47,15 @@ def encoder_folder(name: str) -> Path:
     from huggingface_hub.utils import disable_progress_bars
 
     try:
-        config = try_to_load_from_cache(name, "config.json")
+        revision = _REVISIONS.get(name)
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
         if isinstance(config, str) and _is_complete(Path(config).parent):
             return Path(config).parent
         with disable_progress_bars():
             for weights in _WEIGHTS:
-                folder = Path(snapshot_download(name, allow_patterns=_SMALL_FILES + weights, ignore_patterns=["*/*"]))
+                # Of the subfolders, only the pooling's is wanted.
+                patterns = {"allow_patterns": _SMALL_FILES + weights, "ignore_patterns": ["[!1]*/*"]}
+                folder = Path(snapshot_download(name, revision=revision, **patterns))
                 if _is_complete(folder):
                     return folder
     except Exception as error:
@@ -100,7 +107,7 @@ def encoder_files(name: str) -> list[Path]:
     """The files that loading the encoder may read, its sentence-transformers pooling included."""
     folder = encoder_folder(name)
     weights = next((kind for kind in _WEIGHTS if any(any(folder.glob(pattern)) for pattern in kind)), [])
-    return sorted({path for pattern in (*_SMALL_FILES, *weights, "*Pooling/*.json") for path in folder.glob(pattern)})
+    return sorted({path for pattern in (*_SMALL_FILES, *weights, POOLING) for path in folder.glob(pattern)})
 
 
 def load_pretrained(name: str) -> tuple[Any, Any]:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from raf_core.pipeline.model_folder import damaged
+from raf_core.errors import reading_model
 
 TOKENIZER, ENCODER, ARRAYS = "tokenizer.json", "encoder.onnx", "arrays.safetensors"
 
@@ -30,33 +28,29 @@ class Graph:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         threads = os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
-        try:
+        with reading_model(folder):
             self._session = onnxruntime.InferenceSession(folder / name, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # Its errors share no narrower root.
-            raise damaged(folder, error) from error
-        self._inputs = [given.name for given in self._session.get_inputs()]
+        self.inputs = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> Sequence[np.ndarray]:
-        outputs: Sequence[np.ndarray] = self._session.run(None, dict(zip(self._inputs, inputs, strict=True)))
+        outputs: Sequence[np.ndarray] = self._session.run(None, dict(zip(self.inputs, inputs, strict=True)))
         return outputs
 
 
 def open_tokenizer(folder: Path) -> Tokenizer:
-    try:
+    with reading_model(folder):
         return Tokenizer.from_file(str(folder / TOKENIZER))
-    except Exception as error:  # The tokenizers library raises plain exceptions.
-        raise damaged(folder, error) from error
 
 
-@contextmanager
-def open_arrays(folder: Path, name: str = ARRAYS) -> Iterator[dict[str, np.ndarray]]:
-    """The folder's arrays. Within the block, anything missing or misshapen is reported as damage."""
+def quantise(path: Path) -> None:
+    """Store a graph's matrices and embeddings as int8, which makes the file a quarter of the size."""
+    from onnx import TensorProto
+    from onnxruntime.quantization import quantize_dynamic
+
+    operators, options = ["MatMul", "Gather", "Attention"], {"DefaultTensorType": TensorProto.FLOAT}
+    logging.disable(logging.WARNING)  # It advises, on the root logger, a step that changes nothing here.
     try:
-        yield load_file(folder / name)
-    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise damaged(folder, error) from error
-
-
-def batch_tokens(int8: bool) -> int:
-    """How many tokens to encode at once. int8 scales a whole batch, so a parse would depend on the texts beside it."""
-    return 0 if int8 else 512
+        # Seven-bit weights cannot overflow on processors without VNNI, so every machine gives the same parses.
+        quantize_dynamic(path, path, operators, per_channel=True, reduce_range=True, extra_options=options)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,7 +1,7 @@
 """The declaration of the ``live`` recipe."""
 
 from raf_core.training.recipe import Preset, Recipe
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.training.settings import Settings
 
 LIVE = Recipe(

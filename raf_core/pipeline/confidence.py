@@ -11,7 +11,6 @@ CANDIDATE_PRIOR = np.array([0.0, 0.5, 0.3])
 """Weights of the three ``candidate_signals``, for a model that had no eval rows to fit them on."""
 
 _PULL = 4.0
-_STRANGE = 0.012
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -19,9 +18,9 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return probabilities
 
 
-def tempered(confidence: float, familiarity: float | None) -> float:
-    """Eval rows are all good requests, so no fit to them can learn that a very strange one is likely none."""
-    return confidence if familiarity is None else confidence * -math.expm1(-familiarity / _STRANGE)
+def tempered(confidence: float, familiarity: float | None, strange: float) -> float:
+    """Lower the confidence of a very unfamiliar utterance. No fit to eval rows can, as they are all good requests."""
+    return confidence if familiarity is None else confidence * -math.expm1(-familiarity / strange)
 
 
 def calibrate(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
-from raf_core.pipeline.model_folder import damaged
+from raf_core.errors import reading_model
 
 GROUPS = "groups.json"
 
@@ -68,12 +68,8 @@ class GroupTagger:
 
     @classmethod
     def read(cls, folder: Path) -> GroupTagger:
-        try:
-            return cls(**json.loads((folder / GROUPS).read_text(encoding="utf-8")))
-        except FileNotFoundError:
-            return cls()
-        except (OSError, ValueError, TypeError) as error:
-            raise damaged(folder, error) from error
+        with reading_model(folder):
+            return cls(**json.loads((folder / GROUPS).read_bytes())) if (folder / GROUPS).exists() else cls()
 
 
 def _group_of(leaf: Frame) -> str:

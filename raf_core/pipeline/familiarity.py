@@ -2,67 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
-
-NONSENSE = ("qwfp arst", "zzzz", "hjkl asdf ghj", "lorem ipsum dolor", "mnbv cxz 0x", "blip blop brrr", "?!", "kjh uyt")
-"""Texts that mean nothing. How near they come shows where this encoder's similarities stop meaning anything."""
-
-_REFERENCES = 4000
-_ENOUGH_OFF_TOPIC = 5
-_SHARES = np.array([0, DEFAULT_THRESHOLD, 0.05, 0.1, 0.25, 0.5, 1])
+from raf_core.config import FamiliarityConfig
+from raf_core.encoder.features import on_grid
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Unit sentence vectors of train rows, and the similarity to them at which each share of rows is reached."""
+    """Unit sentence vectors of train rows, and the similarity to them at which each of ``shares`` of rows is reached."""
 
     references: np.ndarray
     knots: np.ndarray
+    shares: Sequence[float]
 
-    def similarity(self, sentences: np.ndarray) -> np.ndarray:
-        """The cosine of each of ``[n, width]`` unit vectors with its nearest train row."""
-        nearest: np.ndarray = (sentences @ self.references.T).max(1)
-        return nearest
+    def similarities(self, sentences: np.ndarray) -> np.ndarray:
+        """``[n, references]``: the cosines of ``[n, width]`` unit vectors."""
+        cosines: np.ndarray = on_grid(sentences) @ self.references.T
+        return cosines
 
     def share(self, similarity: np.ndarray) -> np.ndarray:
         """The share of train rows that lie further than this from the other train rows."""
-        shares: np.ndarray = np.interp(similarity, self.knots, _SHARES)
+        shares: np.ndarray = np.interp(similarity, self.knots, self.shares)
         return shares
 
     def of(self, sentences: np.ndarray) -> np.ndarray:
-        return self.share(self.similarity(sentences))
+        return self.share(self.similarities(sentences).max(1))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"familiarity.references": self.references.astype(np.float16), "familiarity.knots": self.knots}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Familiarity:
-        return cls(arrays["familiarity.references"].astype(np.float32), arrays["familiarity.knots"])
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], config: FamiliarityConfig) -> Familiarity:
+        return cls(on_grid(arrays["familiarity.references"]), arrays["familiarity.knots"], config.shares)
 
 
-def fit_familiarity(sentences: np.ndarray, nonsense: np.ndarray, off_topic: np.ndarray | None = None) -> Familiarity:
-    """From the unit sentence vectors of the train rows, of ``NONSENSE``, and of requests that should be declined."""
-    chosen = np.linspace(0, len(sentences) - 1, min(len(sentences), _REFERENCES)).astype(int)
-    references = sentences[chosen].astype(np.float16).astype(np.float32)
-    floor = float(np.median((nonsense.astype(np.float32) @ references.T).max(1)))
+def fit_familiarity(
+    sentences: np.ndarray, nonsense: np.ndarray, config: FamiliarityConfig, off_topic: np.ndarray | None = None
+) -> Familiarity:
+    """From unit sentence vectors: of the train rows, of the config's nonsense, and of requests to be declined."""
+    references = on_grid(sentences[np.linspace(0, len(sentences) - 1, min(len(sentences), config.references)).astype(int)])
+    floor = float(np.median((on_grid(nonsense) @ references.T).max(1)))
     similarities = references[:: len(references) // 1000 + 1] @ references.T
-    nearest = np.where(similarities > 0.995, floor, similarities).max(1)
-    knots = np.quantile(nearest, _SHARES)
-    # A handful of rows would accept anything, and rows made from templates would accept nothing new.
-    knots[1] = np.clip(knots[1], floor + 0.15 * (1 - floor), floor + 0.37 * (1 - floor))
-    if off_topic is not None and len(off_topic) >= _ENOUGH_OFF_TOPIC:
-        knots[1] = max(knots[1], _best_cut(nearest, (off_topic @ references.T).max(1)))
+    nearest = np.where(similarities > config.same_text, floor, similarities).max(1)
+    knots = np.quantile(nearest, config.shares)
+    knots[1] = np.clip(knots[1], *(floor + share * (1 - floor) for share in config.cut_range))
+    if off_topic is not None and len(off_topic) >= config.enough_off_topic:
+        knots[1] = max(knots[1], _best_cut(nearest, (on_grid(off_topic) @ references.T).max(1)))
     knots[0], knots[-1] = floor - 0.1, 1
-    return Familiarity(references, np.maximum.accumulate(knots) + 1e-6 * np.arange(len(knots)))
+    return Familiarity(references, np.maximum.accumulate(knots) + 1e-6 * np.arange(len(knots)), config.shares)
 
 
 def _best_cut(good: np.ndarray, bad: np.ndarray) -> float:
-    """The similarity below which to decline. Declining a good request counts thrice, and at most a tenth are."""
+    """The similarity below which to decline.
+
+    It rises to decline the off-topic rows, but never so far that it declines more than 10% of the good ones.
+    Declining a good row costs three times what declining a bad one gains.
+    """
     cuts = np.minimum(np.sort(bad) + 0.02, np.quantile(good, 0.1))
     gains = (bad < cuts[:, None]).mean(1) - 3 * (good < cuts[:, None]).mean(1)
     return float(cuts[gains.argmax()])

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import zlib
+from base64 import b64decode, b64encode
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
-from raf_core.data.bank import Bank
+import numpy as np
+
 from raf_core.data.frames import Frame, tree_html
-
-if TYPE_CHECKING:
-    import numpy as np
-
-RANKING_DEPTH = 20
-"""How many retrieved scenarios a prediction lists."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class Parse:
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A tagger's raw beliefs about an utterance, for the audit.
+    """The ridge's probabilities for a held-out utterance, which the audit compares with its annotation.
 
     ``tags`` starts with ``O`` and goes on ``B-SL:X``, ``I-SL:X`` for each leaf slot. ``tag_probabilities``
     is ``[words, tags]`` and ``intent_probabilities`` is ``[intents]``, for the root.
@@ -93,14 +91,19 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Everything that scoring, maps and the audit need to know of one utterance. It never abstains.
+    """All that a parser works out about an utterance before it decides whether to decline it.
 
-    ``candidates`` is best first, and empty only if the model found no well-formed frame. ``ranking`` is the
-    retriever's order of the bank, and None for a model without one. ``oracle`` is the given scenario as the
-    model fills it. ``familiarity`` is the share of train utterances that are less like the train set than
-    this one is, and None where the model cannot tell. ``vector`` is the utterance in the model's space.
-    ``malformed`` counts the outputs that scored above the best candidate but were not frames. ``sentence`` is a
-    frozen encoder's own vector of the utterance, which training has not shaped.
+    - ``candidates`` is best first, and empty only if the model found no well-formed frame.
+    - ``vector`` is the encoder's unit vector of the utterance.
+    - ``ranking`` is the retriever's order of the bank, and None for a model without one.
+    - ``oracle`` is the gold scenario as the model fills it, where one was given.
+    - ``familiarity`` is the share of train utterances that are less like the train set than this one is, and None
+      where the model cannot tell.
+    - ``malformed`` counts the outputs that scored above the best candidate but were not frames.
+    - ``source`` says whether the frame is a train example's or the model's.
+    - ``requests`` has a prediction for each request, if the utterance has several. ``candidates`` are then the first
+      one's, ``confidence`` is that of them all, and ``familiarity`` is the highest.
+    - ``division`` is the probability that the utterance was rightly split, or rightly left whole.
     """
 
     text: str
@@ -112,15 +115,52 @@ class Prediction:
     familiarity: float | None = None
     evidence: Evidence | None = field(default=None, repr=False)
     malformed: int = 0
-    sentence: np.ndarray | None = field(default=None, repr=False)
+    source: Literal["example", "model"] = "model"
+    requests: tuple[Prediction, ...] = ()
+    division: float = 1.0
 
     @property
     def frame(self) -> Frame | None:
         return self.candidates[0].frame if self.candidates else None
 
+    def to_bytes(self) -> bytes:
+        """Compressed JSON. Arrays are kept in half precision, which is all that a parser gives them."""
+        return zlib.compress(json.dumps(self, default=_to_json, separators=(",", ":")).encode(), 1)
 
-def is_declined(prediction: Prediction, bank: Bank, threshold: float) -> bool:
-    """Whether a parser abstains: the utterance is unlike any that it knows, or its intent is off-topic."""
-    if prediction.familiarity is not None and prediction.familiarity < threshold:
-        return True
-    return prediction.frame is not None and prediction.frame.label in bank.off_topic
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Prediction:
+        return _from_json(json.loads(zlib.decompress(stored)))
+
+
+def half_precision(array: np.ndarray) -> np.ndarray:
+    """The array in float32, with values that ``Prediction.to_bytes`` keeps exactly."""
+    return array.astype(np.float16).astype(np.float32)
+
+
+def _to_json(item: Any) -> Any:
+    if isinstance(item, np.ndarray):
+        return [item.shape, b64encode(item.astype("<f2").tobytes()).decode()]
+    return item.to_dict() if isinstance(item, Frame) else vars(item)
+
+
+def _array(stored: list[Any]) -> np.ndarray:
+    return np.frombuffer(b64decode(stored[1]), "<f2").reshape(stored[0]).astype(np.float32)
+
+
+def _from_json(data: dict[str, Any]) -> Prediction:
+    if evidence := data["evidence"]:
+        data["evidence"] = Evidence(
+            tuple(map(tuple, evidence["words"])),
+            tuple(evidence["tags"]),
+            _array(evidence["tag_probabilities"]),
+            tuple(evidence["intents"]),
+            _array(evidence["intent_probabilities"]),
+        )
+    data["candidates"] = tuple(
+        Candidate(**each | {"frame": Frame.from_dict(each["frame"])}) for each in data["candidates"]
+    )
+    data["vector"] = _array(data["vector"])
+    data["ranking"] = None if data["ranking"] is None else tuple(data["ranking"])
+    data["oracle"] = data["oracle"] and Frame.from_dict(data["oracle"])
+    data["requests"] = tuple(map(_from_json, data["requests"]))
+    return Prediction(**data)

@@ -1,65 +1,46 @@
-"""What every trained model offers, whichever recipe made it."""
+"""The one stage of the pipeline that differs between recipes."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
 
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
+from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.predictions import Prediction
-from raf_core.progress import OnProgress, Progress, ignore_progress
-
-if TYPE_CHECKING:
-    import numpy as np
-
-DEFAULT_THRESHOLD = 0.02
-"""A parser abstains on an utterance whose familiarity is below this: about the share of good requests it declines."""
-
-_CHUNK = 256
 
 
-class Engine(Hashable, Protocol):
-    """A trained model behind a ``Parser``."""
+class Scorer(Protocol):
+    """A model over a bank. Only ``Parser`` and training call it."""
 
     @property
     def bank(self) -> Bank: ...
 
-    def with_bank(self, bank: Bank) -> Engine:
-        """The same weights over other scenarios and descriptions. This engine is left as it was."""
-
     def predict(
-        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
+        self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False
     ) -> list[Prediction]:
-        """A prediction for each of a few hundred texts at most.
+        """A prediction for each of a few hundred texts, each read as one request.
 
-        ``gold`` is used only for ``oracle``, never for the prediction. ``strict`` keeps to
-        the bank. ``evidence`` asks for ``Prediction.evidence`` from an engine that has it.
+        No prediction depends, even in its last digit, on the texts beside it. ``gold`` is empty or has an entry for
+        each text, and is used only for ``oracle``. ``strict`` keeps to the bank's scenarios.
         """
 
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """``[texts, width]``: where the model puts these utterances."""
+
     def scenario_vectors(self) -> np.ndarray | None:
-        """``[scenarios, width]`` in the bank's order and the utterances' space; None without a bank."""
+        """``[scenarios, width]`` in the bank's order and the space of ``vectors``; None without a retriever."""
+
+    def export(self, folder: Path, int8: bool) -> Manifest:
+        """Write this model's own files of a package into an existing folder. Raises ``ModelError`` if it cannot."""
 
 
-def predict(
-    engine: Engine,
-    rows: Sequence[str] | Sequence[Example],
-    *,
-    strict: bool = False,
-    evidence: bool = False,
-    on_progress: OnProgress = ignore_progress,
-) -> list[Prediction]:
-    """Predictions for any number of utterances, or of labelled examples, in their order."""
-    texts = [row if isinstance(row, str) else row.text for row in rows]
-    gold = [row.gold for row in rows if isinstance(row, Example)]
-    # Utterances of like length share a batch, which saves padding.
-    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    predictions: dict[int, Prediction] = {}
-    for first in range(0, len(order), _CHUNK):
-        on_progress(Progress("Parsing", first, len(order)))
-        chunk = order[first : first + _CHUNK]
-        frames = [gold[index] for index in chunk] if gold else None
-        batch = engine.predict([texts[index] for index in chunk], frames, strict=strict, evidence=evidence)
-        predictions.update(zip(chunk, batch, strict=True))
-    return [predictions[index] for index in range(len(texts))]
+class PaperScorer(Scorer, Protocol):
+    """A paper's model, as a run keeps it."""
+
+    def with_bank(self, bank: Bank) -> PaperScorer:
+        """The same weights over other scenarios and descriptions. This scorer is left as it was."""

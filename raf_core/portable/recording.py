@@ -5,14 +5,13 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from raf_core.pipeline.scorer import Engine
 from raf_core.portable.result_file import TrainingRecord
 from raf_core.progress import OnProgress, Progress
 from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 
 
-def train_and_record(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> tuple[Engine, TrainingRecord]:
+def train_and_record(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> TrainingRecord:
     started, curve = time.monotonic(), []
 
     def watch(progress: Progress) -> None:
@@ -23,4 +22,4 @@ def train_and_record(request: TrainingRequest, folder: Path, on_progress: OnProg
     watch(Progress("Loading the encoder"))
     trained = train(request, folder, watch)
     seconds = time.monotonic() - started
-    return trained.engine, TrainingRecord(trained.encoder, trained.device, dict(trained.settings), curve, seconds)
+    return TrainingRecord(trained.encoder, trained.device, dict(trained.settings), curve, seconds)

@@ -77,7 +77,7 @@ def run(job: Path, result: Path, on_progress: OnProgress) -> None:
     parent, kept = own / PARENT, work / "kept"
     request = replace(request, parent=parent if parent.is_dir() else None, cache=kept, checkpoints=kept)
 
-    _, record = train_and_record(request, own / "model", on_progress)
+    record = train_and_record(request, own / "model", on_progress)
     if processes.process_rank() == 0:
         write_result(result, own / "model", origin, record)
         shutil.rmtree(kept, ignore_errors=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+
+from raf_core.encoder.runtime import quantise
 
 PADDED_MASK = torch.tensor([[1, 1, 1, 1], [1, 1, 1, 0]])
 """A sample with padding, so that tracing does not take a mask for one that never hides anything."""
@@ -22,10 +23,7 @@ def export_graph(
     *,
     int8: bool = False,
 ) -> None:
-    """Trace a float32 module on the CPU. Each input has a sample; it and each output name their leading, free axes.
-
-    ``int8`` quantises the weights of matrix products and embeddings, which makes the file a quarter of the size.
-    """
+    """Trace a float32 module on the CPU. Each input has a sample; it and each output name their leading, free axes."""
     axes = {name: names for name, (_, names) in inputs.items()} | dict(outputs)
     # The tracing exporter is deprecated, but the newer one takes ten times as long and unrolls LSTMs.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -40,11 +38,4 @@ def export_graph(
             dynamo=False,
         )
     if int8:
-        from onnxruntime.quantization import quantize_dynamic
-
-        logging.disable(logging.WARNING)  # It advises, on the root logger, a step that changes nothing here.
-        try:
-            # Seven-bit weights cannot overflow on processors without VNNI, so every machine gives the same parses.
-            quantize_dynamic(path, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
-        finally:
-            logging.disable(logging.NOTSET)
+        quantise(path)

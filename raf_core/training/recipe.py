@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
-from raf_core.data.bank import Bank
 from raf_core.errors import ModelError
-from raf_core.pipeline.scorer import Engine
-from raf_core.pipeline.model_folder import Manifest
 from raf_core.training.settings import Settings, override
 
 
@@ -27,8 +22,7 @@ class Recipe:
     """Its functions are named as ``module:function`` and imported on use, so that naming a recipe loads no torch.
 
     - ``trainer(request, folder, on_progress) -> Trained`` writes a model folder.
-    - ``engines`` has a ``load(folder, manifest, bank, cache) -> Engine`` for each engine that a manifest may name.
-    - ``exporter(engine, folder, int8) -> Manifest`` writes a package for ONNX Runtime. Without one, a run is copied.
+    - ``engines`` has a ``load(folder, manifest, bank, config, cache) -> Scorer`` for each that a manifest may name.
     - ``estimator(request, on_progress) -> Estimate`` times a few steps of a recipe that may take hours.
 
     The first of ``presets`` is the default, and ``gpu_preset`` is that on a GPU. A recipe that ``retrieves`` chooses
@@ -42,7 +36,6 @@ class Recipe:
     presets: Mapping[str, Preset]
     trainer: str
     engines: Mapping[str, str]
-    exporter: str | None = None
     estimator: str | None = None
     gpu_preset: str | None = None
     retrieves: bool = True
@@ -66,9 +59,3 @@ class Recipe:
     def settings(self, preset: str | None, overrides: Mapping[str, Any]) -> Any:
         """The preset's settings with ``overrides``, as the recipe's own class. Raises ``ModelError``."""
         return override(self.preset(preset).settings, overrides, self.name)
-
-    def load(self, folder: Path, manifest: Manifest, bank: Bank, cache: Path | None = None) -> Engine:
-        if manifest.engine not in self.engines:
-            raise ModelError(f"The model in {folder} needs the engine {manifest.engine!r}. Upgrade RAF Workbench.")
-        engine: Engine = resolve_name(self.engines[manifest.engine])(folder, manifest, bank, cache)
-        return engine

@@ -5,16 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
-from raf_core.pipeline.scorer import Engine
+from raf_core.knowledge.phrasings import generate_examples
 
-DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _PATHS = ("parent", "cache", "checkpoints")
 
 
@@ -45,6 +44,12 @@ class TrainingRequest:
         key = json.dumps([sorted(map(identity, self.train)), sorted(self.bank.scenarios)])
         return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
 
+    def with_phrasings(self) -> TrainingRequest:
+        """The request with rows made from its phrasings. ``generate_examples`` bounds how many."""
+        made = generate_examples(self.bank)
+        scenarios = tuple(sorted({*self.bank.scenarios, *(row.gold.scenario for row in made)}))
+        return replace(self, train=[*self.train, *made], bank=replace(self.bank, scenarios=scenarios)) if made else self
+
     def to_dict(self) -> dict[str, Any]:
         """A JSON form, for another process."""
         data = {item.name: getattr(self, item.name) for item in fields(self)}
@@ -63,9 +68,8 @@ class TrainingRequest:
 
 @dataclass(frozen=True)
 class Trained:
-    """The engine whose folder was written, with the encoder, device and full settings that made it."""
+    """The encoder, device and full settings that made a run."""
 
-    engine: Engine
     encoder: str
     device: str
     settings: Mapping[str, Any]

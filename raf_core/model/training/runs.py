@@ -28,7 +28,8 @@ from raf_core.model.head import CONFIDENCE_PRIOR
 from raf_core.model.presets import QUICK
 from raf_core.model.settings import QuickSettings
 from raf_core.recipes.quick.torch_network import Stored, read, write
-from raf_core.training.request import DEFAULT_ENCODER, Trained, TrainingRequest
+from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.training.request import Trained, TrainingRequest
 
 CALIBRATION_ROWS = 1000
 

@@ -28,7 +28,8 @@ from raf_core.recipes.tuned.objective import TuningObjective
 from raf_core.model.presets import TUNED
 from raf_core.model.settings import TunedSettings
 from raf_core.training.hardware import release_memory
-from raf_core.training.request import DEFAULT_ENCODER, Trained, TrainingRequest
+from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.training.request import Trained, TrainingRequest
 
 _READERS: Readers = {"quick": torch_network.read, "tuned": files.read}
 _FAMILIAR_ROWS = 2000

@@ -2,7 +2,7 @@
 
 from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
 from raf_core.training.recipe import Preset, Recipe
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.papers.settings import BASE, LARGE, SMALL, XLM_R
 
 FINETUNE = Recipe(

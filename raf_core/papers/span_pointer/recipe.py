@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from raf_core.papers.span_pointer.settings import SpanPointerSettings
 from raf_core.training.recipe import Preset, Recipe
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.papers.settings import BASE, LARGE, SMALL, XLM_R
 
 # The paper gives only the ranges that it swept; these values lie inside them.

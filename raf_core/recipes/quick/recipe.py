@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from raf_core.model.settings import QuickSettings
 from raf_core.training.recipe import Preset, Recipe
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 
 QUICK = Recipe(
     "quick",

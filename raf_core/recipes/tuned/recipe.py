@@ -3,7 +3,7 @@
 from raf_core.model.presets import QUICK
 from raf_core.model.settings import TunedSettings
 from raf_core.training.recipe import Preset, Recipe
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 
 TUNED = Recipe(
     "tuned",

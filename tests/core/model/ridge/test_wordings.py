@@ -14,7 +14,7 @@ from raf_core.data.slots import SlotSpec
 from raf_core.pipeline.scorer import predict
 from raf_core.encoder.graphs import onnx_encoder
 from raf_core.model.scorer import learn
-from raf_core.training.request import DEFAULT_ENCODER
+from raf_core.encoder.hub import DEFAULT_ENCODER
 
 TRAVEL = [
     "[IN:FLY fly from [SL:from Oslo ] to [SL:to Rome ] ]",

@@ -1,0 +1,290 @@
+"""The numbers and word lists that decide a parse.
+
+A model is saved with its own copy, in ``config.json`` and a ``language-xx.json`` for each language. So changing a
+default here changes new models, and never one that was shipped. A pair such as ``(0.3, 0.6)`` is usually a ramp:
+an effect starts at the first value and is complete at the second.
+"""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_type_hints
+
+CONFIG = "config.json"
+Ramp = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Language:
+    """One language's word lists."""
+
+    conjunctions: tuple[str, ...] = ()  # Where one request may end and the next begin.
+    unspaced_conjunctions: tuple[str, ...] = ()  # The same, in a script without spaces.
+    continuations: tuple[str, ...] = ()  # A clause that starts with one goes on with the request before it.
+    negations: tuple[str, ...] = ()  # Regular expressions.
+    openings: tuple[str, ...] = ()  # Fillers that only come first: "good morning" must not trim "tomorrow morning".
+    closings: tuple[str, ...] = ()  # Fillers that may come first or last.
+    plain_words: tuple[str, ...] = ()  # Words of those fillers that any request may have.
+    # The ridge's training instances are made with the rest.
+    added_before: tuple[str, ...] = ()
+    added_after: tuple[str, ...] = ()
+    asides: tuple[str, ...] = ()  # They teach the tagger to end a slot before a filler that was not recognised.
+    links: tuple[str, ...] = ()  # What may stand between an intent's description and a slot's value.
+    slotless: tuple[str, ...] = ()  # Talk that fills no slot.
+
+
+@dataclass(frozen=True)
+class NormaliseConfig:
+    typo_lengths: tuple[int, int] = (3, 30)  # Only words of these lengths are corrected.
+    cased_share: float = 0.02  # Case is kept if more than this share of the instances has a capital inside.
+    longest_filler: int = 5  # In words.
+    shortest_request: int = 2  # The words that trimming must leave.
+    filler_nearness: float = 0.3  # How far from nonsense towards a listed filler a piece must lie.
+    filler_margin: float = 0.02  # How much nearer to that filler than to any train row.
+    filler_hint: float = 0.3  # The cosine at which a word resembles a listed filler's.
+    telling_length: int = 5  # A listed filler's word of this length is a hint even if train rows have it.
+    filler_word_gains: tuple[float, float] = (0.05, 0.5)  # For each word of a piece whose edge is unclear, and clear.
+    opener_share: float = 0.6  # A word that a slot follows this often, such as "saying", protects what comes next.
+
+
+@dataclass(frozen=True)
+class RidgeConfig:
+    """What the two kernel regressions are fitted on. The limits bound a fit's time and memory."""
+
+    max_rows: int = 2_400
+    max_sentences: int = 3_000
+    max_words: int = 4_500
+    # Examples with slots teach the tagger most, so they get most of its words.
+    word_shares: Mapping[str, float] = field(default_factory=lambda: {"slots": 0.6, "plain": 0.2, "made": 0.2})
+    sentence_gamma: float = 2.4
+    word_gamma: float = 2.0
+    # The weight of each view in a kernel's mean of cosines.
+    sentence_views: Mapping[str, float] = field(
+        default_factory=lambda: {"sentence": 0.85, "embeddings": 0.05, "middle": 0.05, "letters": 0.05}
+    )
+    word_views: Mapping[str, float] = field(
+        default_factory=lambda: {"embedding": 0.17, "context": 0.5, "before": 0.2, "after": 0.08, "shape": 0.05}
+    )
+    letter_buckets: int = 768
+    # How loosely each kind of instance is fitted: made ones give way to real ones.
+    sentence_penalties: Mapping[str, float] = field(
+        default_factory=lambda: {"example": 0.04, "description": 0.01, "phrasing": 0.1, "value": 0.5}
+    )
+    word_penalties: Mapping[str, float] = field(
+        default_factory=lambda: (
+            {"example": 0.05, "description": 0.2, "slotless": 6.0} | {"phrasing": 0.1, "value": 0.1, "filler": 0.1}
+        )
+    )
+    # A label's targets shrink by this power of its count, so that one with many rows does not swamp the rest.
+    intent_balance: float = 0.25
+    slot_balance: float = 0.12
+    filler_rows: int = 20  # How many instances are repeated with a greeting or thanks.
+    values_per_slot: int = 20
+    sketches_per_slot: int = 8
+    few_rows: int = 10  # A slot with fewer rows has its values put beside a description.
+    enough_rows: int = 100  # A slot with fewer rows has its values spliced into them.
+    calibration_rows: int = 120
+
+
+@dataclass(frozen=True)
+class TaggerConfig:
+    """How the regressions' outputs, which run from about 0 to 1, become logits."""
+
+    intent: float = 20.0
+    tag: float = 3.0
+    slot: float = 4.0  # A tag also gets the output of its whole slot.
+    context: float = 3.0
+    change: float = 1.0
+    evidence_scale: float = 0.4  # Intent logits overstate their odds; the audit reads them scaled by this.
+    # Most train words are in no slot, so the regression is too shy of slots, most of all while it has few words.
+    outside_words: Ramp = (1000, 4000)
+    outside_costs: Ramp = (3.0, 2.0)
+    inside_gain: float = 0.7
+    # An utterance that is only a known value, as an answer to a question is, and is not itself a train row.
+    bare_value_gain: float = 6.0
+    bare_value_familiarity: float = 0.1
+    bare_value_similarity: float = 0.9
+    # A scenario's prior: its order of slots, its intent's number of scenarios, and being in the bank.
+    order: float = 0.7
+    breadth: float = 1.0
+    outside_bank: float = -0.7
+    bank_rows: float = 0.5  # How many rows being in the bank counts for.
+    smoothing: float = 10.0
+    negation: float = 0.4
+    negation_similarity: Ramp = (0.55, 0.75)  # A negation counts in an utterance that is otherwise like a train row.
+
+
+@dataclass(frozen=True)
+class HeadConfig:
+    """How a trained head's logits are weighed, alone and with the ridge's."""
+
+    context: float = 0.3
+    retrieval: float = 0.8
+    unseen_part: float = -4.0
+    outside_bank: float = -4.0
+    shift: float = 3.0  # A frame's score overstates its log odds about this many times.
+    description_scale: float = 0.15
+    negation_share: float = 0.5  # The least share that the ridge's view of a negation gets.
+    lacking_tag: float = -10.0  # The ridge's logit for a slot that only the head knows.
+    surest_tag: float = 8.0  # The most log odds that the head is granted under an intent that is new to it.
+    new_label_share: float = 0.5  # The probability at which a label that the head never saw wins.
+    at_home: float = 0.25  # From this familiarity, the head's intent beats the ridge's if the ridge has no rows.
+    # An utterance is near an edit if a row that the head never saw is this similar, and nearly the nearest row.
+    edit_similarity: float = 0.6
+    edit_margin: float = 0.03
+    edit_share: float = 0.8  # The ridge's share there.
+
+
+@dataclass(frozen=True)
+class ListedConfig:
+    """What slots' lists, patterns and types add to a word's logits."""
+
+    match: float = 5.5
+    miss: float = 2.5  # What a word loses without a match, in an open slot.
+    closed_miss: float = 12.0
+    lone_word: float = 0.7  # One word matches by chance more often than a phrase does.
+    untested: tuple[float, float] = (0.85, 0.3)  # The precision and recall of a list that no train row bears out.
+    prior_words: float = 3.0
+
+
+@dataclass(frozen=True)
+class DecodeConfig:
+    depth: int = 20  # How many retrieved scenarios are filled.
+    candidates: int = 5
+    composed_roots: int = 2  # Under how many of the best intents a new scenario is composed.
+    compose_gap: float = 0.1  # How far the best filling must fall short of the words' own best for that.
+    never_empty: float = 1e-13  # The probability that a slot is empty, if it never was in a train row.
+
+
+@dataclass(frozen=True)
+class ConfidenceConfig:
+    """A prior has weights for a constant, the best frame's lead, its fit and the log familiarity.
+
+    With a ridge, the best intent's output and the share of unknown letters follow.
+    """
+
+    ridge_prior: tuple[float, ...] = (0.4, 0.28, 0.3, 0.35, 4.5, -2.5)
+    blend_prior: tuple[float, ...] = (0.4, 0.28, 0.3, 0.35, 2.25, -1.25)
+    head_prior: tuple[float, ...] = (-0.5, 0.4, 0.3, 0.5)
+    # Train rows are all good requests, so they may barely move the weights that mark out other traffic.
+    ridge_firmness: tuple[float, ...] = (1, 1, 1, 100, 10, 10)
+    longest_lead: float = 12.0
+    familiarity_floor: float = 0.003
+    strange: float = 0.012  # Confidence fades below about this familiarity.
+    # The most confidence with many unknown words, or with a known word under a new prefix, as in "unlock".
+    doubtful: float = 0.5
+    novelty: Ramp = (0.3, 0.6)
+    prefix_lengths: tuple[int, ...] = (2, 3)
+    shortest_stem: int = 4
+
+
+@dataclass(frozen=True)
+class FamiliarityConfig:
+    # How near these come shows where an encoder's similarities stop meaning anything.
+    nonsense: tuple[str, ...] = (
+        *("qwfp arst", "zzzz", "hjkl asdf ghj", "lorem ipsum dolor"),
+        *("mnbv cxz 0x", "blip blop brrr", "?!", "kjh uyt"),
+    )
+    shares: tuple[float, ...] = (0, 0.02, 0.05, 0.1, 0.25, 0.5, 1)  # The quantiles kept; the second is "strange".
+    references: int = 4000
+    same_text: float = 0.995
+    # Where the second quantile may lie between nonsense and 1. Otherwise a handful of rows would accept anything,
+    # and rows made from templates would accept nothing new.
+    cut_range: Ramp = (0.15, 0.37)
+    enough_off_topic: int = 5
+
+
+@dataclass(frozen=True)
+class SplitConfig:
+    """``weights`` is a logistic regression on eval rows of TOPv2 and BANKING77, single and joined.
+
+    Its bias was then raised as far as keeps the single rows that are split well under 1%. A cut inside a leaf costs
+    more than was fitted, since a slot of free text often holds an "and".
+    """
+
+    max_clauses: int = 6  # An utterance past either limit is taken for a list or a dictation, and left whole.
+    max_length: int = 400
+    least_familiarity: float = 0.02  # A stranger clause is no request of its own.
+    unknown_familiarity: float = 0.3
+    least_words: int = 3  # A shorter clause needs a slot and a word beside it, or a conjunction.
+    confidence_range: Ramp = (0.03, 0.97)
+    weights: Mapping[str, float] = field(
+        default_factory=lambda: {
+            "bias": -2.1,
+            "least_confidence": 1.2,
+            "joined_confidence": -0.6,
+            "least_familiarity": 3.6,
+            "most_familiarity": 5.8,
+            "joined_familiarity": -6.0,
+            "same_intent": -1.7,
+            "same_opening": 1.7,
+            "inside_a_leaf": -2.0,
+            "only_values": -1.6,
+            "conjunction": 0.9,
+        }
+    )
+
+
+@dataclass(frozen=True)
+class PapersConfig:
+    """What the papers' models use at parse time, beside the settings that they were trained with."""
+
+
+def _shipped_languages() -> dict[str, Language]:
+    sources = (file for file in files("raf_core").joinpath("languages").iterdir() if file.name.endswith(".toml"))
+    return {file.name[:-5]: _build(Language, tomllib.loads(file.read_text(encoding="utf-8"))) for file in sources}
+
+
+@dataclass(frozen=True)
+class Config:
+    normalise: NormaliseConfig = field(default_factory=NormaliseConfig)
+    ridge: RidgeConfig = field(default_factory=RidgeConfig)
+    tagger: TaggerConfig = field(default_factory=TaggerConfig)
+    head: HeadConfig = field(default_factory=HeadConfig)
+    listed: ListedConfig = field(default_factory=ListedConfig)
+    decode: DecodeConfig = field(default_factory=DecodeConfig)
+    confidence: ConfidenceConfig = field(default_factory=ConfidenceConfig)
+    familiarity: FamiliarityConfig = field(default_factory=FamiliarityConfig)
+    split: SplitConfig = field(default_factory=SplitConfig)
+    papers: PapersConfig = field(default_factory=PapersConfig)
+    languages: Mapping[str, Language] = field(default_factory=_shipped_languages)
+
+    @cached_property
+    def words(self) -> Language:
+        """The lists of all the languages together."""
+        ordered = [asdict(self.languages[code]) for code in sorted(self.languages)]
+        return Language(**{item.name: sum((each[item.name] for each in ordered), ()) for item in fields(Language)})
+
+    def write(self, folder: Path) -> None:
+        numbers = asdict(self)
+        languages = numbers.pop("languages")
+        contents = {f"language-{code}.json": {k: v for k, v in lists.items() if v} for code, lists in languages.items()}
+        for name, data in {**contents, CONFIG: numbers | {"languages": sorted(languages)}}.items():
+            (folder / name).write_text(json.dumps(data, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> Config:
+        """Raises ``OSError``, ``KeyError``, ``TypeError`` or ``ValueError`` if a file is missing or damaged."""
+        data = json.loads((folder / CONFIG).read_bytes())
+        lists = {code: json.loads((folder / f"language-{code}.json").read_bytes()) for code in data["languages"]}
+        return cls.from_dict(data | {"languages": lists})
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Config:
+        """From the form that ``asdict`` gives. Every number must be there, so that none comes from a default."""
+        kinds = {name: kind for name, kind in get_type_hints(cls).items() if is_dataclass(kind)}
+        sections = {
+            name: _build(kind, {item.name: data[name][item.name] for item in fields(kind)})
+            for name, kind in kinds.items()
+        }
+        return cls(**sections, languages={code: _build(Language, each) for code, each in data["languages"].items()})
+
+
+def _build(kind: Any, data: Mapping[str, Any]) -> Any:
+    return kind(**{name: tuple(value) if isinstance(value, list) else value for name, value in data.items()})

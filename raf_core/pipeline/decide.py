@@ -1,0 +1,45 @@
+"""The last stages: declining requests, and resolving the values of the rest.
+
+They need no model, so a stored prediction becomes a parse under any threshold.
+"""
+
+from __future__ import annotations
+
+import math
+from datetime import datetime
+
+from raf_core.data.bank import Bank
+from raf_core.knowledge.resolving import read_now, resolve_frame
+from raf_core.pipeline.predictions import Parse, Prediction
+
+DEFAULT_THRESHOLD = 0.02
+"""A parser declines a request whose familiarity is below this: about the share of good requests that it declines."""
+
+
+def served(prediction: Prediction, bank: Bank, threshold: float) -> tuple[Prediction, ...]:
+    """The utterance's requests that are answered: those that have a frame, are familiar and are not off-topic."""
+    return tuple(
+        request
+        for request in prediction.requests or (prediction,)
+        if request.frame
+        and request.frame.label not in bank.off_topic
+        and (request.familiarity is None or request.familiarity >= threshold)
+    )
+
+
+def is_declined(prediction: Prediction, bank: Bank, threshold: float) -> bool:
+    """Whether the parse has no frame."""
+    return not served(prediction, bank, threshold)
+
+
+def answer(
+    prediction: Prediction, bank: Bank, threshold: float, *, abstain: bool = True, now: datetime | str | None = None
+) -> Parse:
+    """The parse that a user gets."""
+    text, moment, requests = prediction.text, read_now(now), prediction.requests or (prediction,)
+    taken = served(prediction, bank, threshold) if abstain else requests
+    frames = tuple(resolve_frame(request.frame, text, bank.slots, moment) for request in taken if request.frame)
+    confidence = prediction.confidence
+    if 0 < len(taken) < len(requests):
+        confidence = prediction.division * math.prod(request.confidence for request in taken)
+    return Parse(text, frames[0] if frames else None, confidence, (taken or requests)[0].candidates, frames)
