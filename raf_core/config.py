@@ -135,10 +135,14 @@ class HeadConfig:
     surest_tag: float = 8.0  # The most log odds that the head is granted under an intent that is new to it.
     new_label_share: float = 0.5  # The probability at which a label that the head never saw wins.
     at_home: float = 0.25  # From this familiarity, the head's intent beats the ridge's if the ridge has no rows.
-    # An utterance is near an edit if a row that the head never saw is this similar, and nearly the nearest row.
-    edit_similarity: float = 0.6
-    edit_margin: float = 0.03
-    edit_share: float = 0.8  # The ridge's share there.
+    stranger: float = 0.02  # Below this familiarity, the head gives way to a ridge that finds the utterance familiar.
+    # A correction is a train row that the head never saw and gets wrong. The ridge holds these before other rows.
+    unseen_rows: int = 400  # How many unseen rows are tried.
+    corrections: int = 100
+    # An utterance is near a correction that is this similar, and is at most the margin behind the nearest row.
+    correction_similarity: float = 0.6
+    correction_margin: float = 0.03
+    correction_share: float = 0.8  # The ridge's share there.
 
 
 @dataclass(frozen=True)

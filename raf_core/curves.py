@@ -1,4 +1,4 @@
-"""Learning curves: the live model fitted on growing parts of its rows."""
+"""Learning curves: the live parser fitted on growing parts of its rows."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from raf_core.audit.gains import USUAL_SLOPE, slope_between
 from raf_core.data.bank import example_values
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
-from raf_core.model.scorer import LiveEngine, learn
+from raf_core.parser import Parser
 
 _FEWEST_ROWS, _SCORED = 40, 300
 _TIMES = 4
@@ -26,26 +26,26 @@ def growing_order(examples: Sequence[Example], seed: int = 0) -> list[Example]:
     return [row for _, row in sorted(places, key=lambda place: place[0])]
 
 
-def learn_part(engine: LiveEngine, rows: Sequence[Example]) -> LiveEngine:
-    """The engine as it would be with only these of its rows, and none of the values that the others show."""
-    shown = example_values(engine.fit.rows)
+def fit_part(parser: Parser, rows: Sequence[Example]) -> Parser:
+    """The parser as it would be without training, with only these of its rows, and none of the values that the others show."""
+    shown = example_values(parser.rows)
     values = {
-        slot: tuple(v for v in texts if v not in shown.get(slot, ())) for slot, texts in engine.bank.values.items()
+        slot: tuple(v for v in texts if v not in shown.get(slot, ())) for slot, texts in parser.bank.values.items()
     }
-    return learn(rows, replace(engine.bank, values=values), engine.model.encoder)
+    return parser.refit(rows, replace(parser.bank, values=values))
 
 
-def measure_slope(engine: LiveEngine) -> float:
-    """How fast mistakes fall with rows: from a quarter of the engine's rows to all, on rows that neither has seen."""
-    order = growing_order(engine.fit.rows)
+def measure_slope(parser: Parser) -> float:
+    """How fast mistakes fall with rows: from a quarter of the parser's rows to all, on rows that neither has seen."""
+    order = growing_order(parser.rows)
     if len(order) < _FEWEST_ROWS:
         return USUAL_SLOPE
     part, scored = order[: len(order) // _TIMES], order[len(order) // _TIMES :][-_SCORED:]
     smaller, larger = (
         sum(
             not same_frame(row.text, row.gold, one.frame)
-            for row, one in zip(scored, each.held_out(scored), strict=True)
+            for row, one in zip(scored, each.predict(scored, held_out=True), strict=True)
         )
-        for each in (learn_part(engine, part), engine)
+        for each in (fit_part(parser, part), parser)
     )
     return slope_between(smaller, larger, _TIMES)

@@ -1,40 +1,113 @@
-"""One parser for every recipe."""
+"""The parser: the only way to a parse, whichever recipe made its model."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 
-from raf_core.data.examples import check_text
-from raf_core.data.frames import shift
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, Engine, predict
-from raf_core.pipeline.model_folder import read_model_folder
-from raf_core.pipeline.predictions import Parse, is_declined
-from raf_core.pipeline.split import Requests, divide, texts_to_parse
-from raf_core.knowledge.resolving import read_now, resolve_frame
-from raf_core.recipes import load_engine
+import numpy as np
+
+from raf_core.config import Config
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example, check_text
+from raf_core.data.words import Span
+from raf_core.errors import ModelError
+from raf_core.knowledge.resolving import read_now
+from raf_core.live import Live
+from raf_core.model.ridge.reasons import Explanation, explain
+from raf_core.model.ridge.views import word_vectors
+from raf_core.pipeline.decide import DEFAULT_THRESHOLD, answer
+from raf_core.pipeline.match import Matches
+from raf_core.pipeline.model_folder import write_model_folder
+from raf_core.pipeline.normalise import as_written
+from raf_core.pipeline.predictions import Parse, Prediction
+from raf_core.pipeline.scorer import Scorer
+from raf_core.pipeline.split import Splitter
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.recipes import load_scorer
+
+_CHUNK = 256
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Parser:
-    """Turns utterances into frames. Open one with ``Parser.load``."""
+    """Turns utterances into frames. Open one with ``Parser.load``, or make one with ``Parser.fit``.
 
-    def __init__(self, engine: Engine, *, threshold: float = DEFAULT_THRESHOLD, strict: bool = False) -> None:
-        self._engine, self._threshold, self._strict = engine, threshold, strict
+    It declines a request whose familiarity is below ``threshold``. If ``strict``, it keeps to the bank's scenarios.
+    A text has one parse, alone or in any batch. Several threads may use one parser at once.
+    """
+
+    recipe: str
+    encoder: str
+    threshold: float
+    strict: bool
+    _scorer: Scorer
+    _config: Config
+    _matches: Matches
+    _live: Live | None = None
+    _splitter: Splitter = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_splitter", Splitter(self._config))
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> Parser:
-        """Open a model folder. Raises ``RafError`` if it is missing, damaged or from a newer version."""
-        engine, config = load_engine(Path(folder)), read_model_folder(Path(folder))[0].config
-        return cls(engine, threshold=config.get("threshold", DEFAULT_THRESHOLD), strict=config.get("strict", False))
+    def load(cls, folder: str | PathLike[str], cache: Path | None = None) -> Parser:
+        """Open a package or a run's folder. Raises ``RafError`` if it is missing, damaged or from a newer version.
+
+        ``cache`` is a folder where a run may keep encoder features.
+        """
+        scorer, manifest, config = load_scorer(Path(folder), cache)
+        matches = Matches.read(Path(folder)) if manifest.version >= 3 else Matches()
+        settings = manifest.details.get("threshold", DEFAULT_THRESHOLD), manifest.details.get("strict", False)
+        return cls(manifest.recipe, manifest.encoder, *settings, scorer, config, matches)
+
+    @classmethod
+    def fit(
+        cls,
+        rows: Iterable[Example],
+        bank: Bank,
+        *,
+        encoder: str | None = None,
+        run: Path | None = None,
+        cache: Path | None = None,
+        previous: Parser | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+        strict: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Parser:
+        """The live parser of these labelled train rows, which may be none, with the trained weights in ``run``.
+
+        ``encoder`` is used without a run, and for held-out predictions beside a paper's model. The result does not
+        depend on the order of the rows, and ``previous`` only saves time.
+        """
+        live = Live(list(rows), bank, encoder, run, cache, previous._live if previous else None, on_progress)
+        return cls(live.recipe, live.encoder, threshold, strict, live.scorer, live.config, Matches.of(live.rows), live)
+
+    def with_settings(self, *, threshold: float | None = None, strict: bool | None = None) -> Parser:
+        threshold = self.threshold if threshold is None else threshold
+        return replace(self, threshold=threshold, strict=self.strict if strict is None else strict)
+
+    def refit(self, rows: Iterable[Example], bank: Bank) -> Parser:
+        """A parser of other rows, over the same untuned encoder and with no trained weights."""
+        parser = Parser.fit(rows, bank, encoder=self.encoder, cache=self._fitted.cache, previous=self)
+        return parser.with_settings(threshold=self.threshold, strict=self.strict)
+
+    @property
+    def bank(self) -> Bank:
+        return self._scorer.bank
 
     @property
     def scenarios(self) -> tuple[str, ...]:
         """The bank, in bracket form."""
-        return self._engine.bank.scenarios
+        return self.bank.scenarios
+
+    @property
+    def rows(self) -> Sequence[Example]:
+        """The train rows of a parser that was fitted. One that was loaded has none."""
+        return self._live.rows if self._live else ()
 
     def parse(self, text: str, *, abstain: bool = True, now: datetime | str | None = None) -> Parse:
         """Parse one utterance. The frame is None for a blank one, and, if ``abstain``, for one that is declined.
@@ -50,23 +123,83 @@ class Parser:
         if isinstance(texts, str):
             raise TypeError("parse_many takes a list of utterances; use parse for one.")
         texts, moment = list(texts), read_now(now)
-        spoken = [check_text(text) for text in texts if text.strip()]
-        wanted = list(dict.fromkeys(part for text in spoken for part in texts_to_parse(text)))
-        predictions = dict(zip(wanted, predict(self._engine, wanted, strict=self._strict), strict=True))
+        predictions = iter(self.predict([check_text(text) for text in texts if text.strip()]))
         return [
-            self._answer(text, divide(text, predictions, self._threshold), abstain, moment)
-            if text.strip()
-            else Parse(text, None, 0.0)
+            self.answer(next(predictions), abstain=abstain, now=moment) if text.strip() else Parse(text, None, 0.0)
             for text in texts
         ]
 
-    def _answer(self, text: str, requests: Requests, abstain: bool, now: datetime) -> Parse:
-        bank = self._engine.bank
-        taken = [
-            (at, part) for at, part in requests.parts if not (abstain and is_declined(part, bank, self._threshold))
-        ]
-        frames = tuple(resolve_frame(shift(part.frame, at), text, bank.slots, now) for at, part in taken if part.frame)
-        confidence = requests.probability * math.prod(part.confidence for _, part in taken or requests.parts)
-        at, first = (taken or requests.parts)[0]
-        candidates = tuple(replace(each, frame=shift(each.frame, at)) for each in first.candidates)
-        return Parse(text, frames[0] if frames else None, confidence, candidates, frames)
+    def answer(self, prediction: Prediction, *, abstain: bool = True, now: datetime | str | None = None) -> Parse:
+        """The parse for one of this parser's predictions."""
+        return answer(prediction, self.bank, self.threshold, abstain=abstain, now=now)
+
+    def predict(
+        self,
+        rows: Sequence[str] | Sequence[Example],
+        *,
+        held_out: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> list[Prediction]:
+        """Every stage but the last, for any number of texts or examples. A labelled example also gets its ``oracle``.
+
+        With ``held_out``, each is predicted by the ridge alone, as if no example had its text, and has ``evidence``.
+        """
+        ridge = self._fitted.held_out(on_progress) if held_out else None
+        matched = (Matches() if held_out else self._matches).apply
+        texts = [row if isinstance(row, str) else row.text for row in rows]
+        predictions: dict[int, Prediction] = {}
+        # Texts of like length make larger batches.
+        order = sorted(range(len(texts)), key=lambda at: texts[at].count(" "))
+        for first in range(0, len(order), _CHUNK):
+            on_progress(Progress("Predicting held-out rows" if held_out else "Parsing", first, len(order)))
+            pieces = {at: self._splitter.pieces(texts[at]) for at in order[first : first + _CHUNK]}
+            asked = [(at, piece) for at, own in pieces.items() for piece in own]
+            gold = [getattr(rows[at], "frame", None) if piece == texts[at] else None for at, piece in asked]
+            clauses, wholes = [piece for _, piece in asked], [texts[at] for at, _ in asked]
+            if ridge:
+                scored = iter([each for each, _ in ridge.predict(clauses, wholes, gold, self.strict)])
+            else:
+                scored = iter(self._scorer.predict(clauses, gold, strict=self.strict))
+            for at, own in pieces.items():
+                predictions[at] = self._splitter.split(texts[at], {piece: next(scored) for piece in own}, matched)
+        return [predictions[at] for at in range(len(texts))]
+
+    def explain(self, text: str, limit: int = 5, *, held_out: bool = False) -> Explanation:
+        """The text's prediction, with the train data that speaks for it and for the runner-up."""
+        (prediction,) = self.predict([check_text(text)], held_out=held_out)
+        return explain(self._fitted.held_out().fit, prediction, limit, held_out=held_out)
+
+    def package(self, folder: Path, *, int8: bool = False) -> None:
+        """Write a model folder that needs no other file, and from which ``load`` gives this parser."""
+        folder.mkdir(parents=True, exist_ok=True)
+        manifest = self._scorer.export(folder, int8)
+        # A folder's place on this machine is of no use where the package is going.
+        encoder = Path(manifest.encoder).name if Path(manifest.encoder).is_absolute() else manifest.encoder
+        details = {**manifest.details, "threshold": self.threshold, "strict": self.strict}
+        write_model_folder(folder, replace(manifest, encoder=encoder, details=details), self.bank, self._config)
+        self._matches.write(folder)
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """``[texts, width]``: where the trained model puts these utterances; without one, where the encoder does."""
+        chunks = [self._scorer.vectors(texts[first : first + _CHUNK]) for first in range(0, len(texts), _CHUNK)]
+        return np.concatenate(chunks) if chunks else np.zeros((0, 0), np.float32)
+
+    def scenario_vectors(self) -> np.ndarray | None:
+        """``[scenarios, width]`` in the space of ``vectors``; None for a model that retrieves no scenarios."""
+        return self._scorer.scenario_vectors()
+
+    def sentence_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """``[texts, width]``: the untuned encoder's unit vectors, which no edit or training moves."""
+        return self._fitted.held_out().fit.ridge.normaliser.encoder.sentences(texts)
+
+    def word_vectors(self, texts: Sequence[str]) -> list[tuple[Sequence[Span], np.ndarray]]:
+        """Each text's words, and their ``[words, width]`` unit vectors as the ridge's tagger compares them."""
+        normaliser = self._fitted.held_out().fit.ridge.normaliser
+        utterances = as_written(texts, normaliser.speller.cut, normaliser.encoder)
+        return [(utterance.words, word_vectors(utterance, self._config.ridge)) for utterance in utterances]
+
+    @property
+    def _fitted(self) -> Live:
+        if not self._live:
+            raise ModelError("A saved model does not keep its train rows, which this needs. Use the live parser.")
+        return self._live

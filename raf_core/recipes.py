@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import os
 from pathlib import Path
 from pkgutil import resolve_name
 
+from raf_core.config import Config
 from raf_core.errors import ModelError
-from raf_core.pipeline.scorer import Engine
-from raf_core.pipeline.model_folder import read_model_folder
-from raf_core.knowledge.phrasings import generate_examples
-from raf_core.progress import OnProgress, ignore_progress
+from raf_core.model.presets import BLEND, LIVE, QUICK, TUNED
 from raf_core.papers.retrieve_and_fill.recipe import FINETUNE
-from raf_core.model.presets import LIVE
-from raf_core.model.presets import BLEND, QUICK
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
-from raf_core.model.presets import TUNED
+from raf_core.pipeline.match import Matches
+from raf_core.pipeline.model_folder import Manifest, read_config, read_model_folder
+from raf_core.pipeline.scorer import Scorer
+from raf_core.progress import OnProgress, ignore_progress
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import Estimate, Trained, TrainingRequest
 
@@ -31,13 +30,14 @@ def find_recipe(name: str) -> Recipe:
 def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = ignore_progress) -> Trained:
     """Train a parser and write its model folder."""
     recipe = find_recipe(request.recipe)
-    if recipe.needs_rows:
-        request = _with_phrasings(request)
-        if not request.train and not (request.parent and request.bank.scenarios):
-            raise ModelError(f"The {recipe.name} recipe needs annotated train examples. Add some, or choose live.")
+    taught = request.with_phrasings()
+    if recipe.needs_rows and not taught.train and not (request.parent and request.bank.scenarios):
+        raise ModelError(f"The {recipe.name} recipe needs annotated train examples. Add some, or choose live.")
     if request.processes != 1 and not recipe.tunes_encoder:
         raise ModelError(f"The {recipe.name} recipe trains in one process. Leave out --processes, or choose another.")
-    trained: Trained = resolve_name(recipe.trainer)(request, folder, on_progress)
+    trained: Trained = resolve_name(recipe.trainer)(taught if recipe.is_paper else request, folder, on_progress)
+    if os.environ.get("LOCAL_RANK", "0") == "0":  # Of several processes on a machine, the first writes the folder.
+        Matches.of(request.train).write(folder)
     return trained
 
 
@@ -50,17 +50,12 @@ def estimate_training(request: TrainingRequest, on_progress: OnProgress = ignore
     return estimate
 
 
-def load_engine(folder: Path, cache: Path | None = None) -> Engine:
-    """The engine of a model folder. ``cache`` is a folder where it may keep encoder features."""
+def load_scorer(folder: Path, cache: Path | None = None) -> tuple[Scorer, Manifest, Config]:
+    """The model in a folder. ``cache`` is a folder where it may keep encoder features."""
     manifest, bank = read_model_folder(folder)
     if manifest.recipe not in RECIPES:
         raise ModelError(f"The model in {folder} needs the recipe {manifest.recipe!r}. Upgrade RAF Workbench.")
-    return RECIPES[manifest.recipe].load(folder, manifest, bank, cache)
-
-
-def _with_phrasings(request: TrainingRequest) -> TrainingRequest:
-    """The request with rows made from its phrasings. ``generate_examples`` bounds how many."""
-    if not (made := generate_examples(request.bank)):
-        return request
-    scenarios = tuple(sorted({*request.bank.scenarios, *(row.gold.scenario for row in made)}))
-    return replace(request, train=[*request.train, *made], bank=replace(request.bank, scenarios=scenarios))
+    if (loader := RECIPES[manifest.recipe].engines.get(manifest.engine)) is None:
+        raise ModelError(f"The model in {folder} needs the engine {manifest.engine!r}. Upgrade RAF Workbench.")
+    config = read_config(folder, manifest)
+    return resolve_name(loader)(folder, manifest, bank, config, cache), manifest, config

@@ -11,9 +11,9 @@ from typing import Any
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame, squeeze
+from raf_core.knowledge.resolving import resolve
 from raf_core.pipeline.decide import is_declined, served
 from raf_core.pipeline.predictions import Prediction
-from raf_core.knowledge.resolving import resolve
 
 RECALL_AT = (1, 3, 5, 10, 20)
 SLICES = ("known_scenario", "unknown_scenario", "supported", "unsupported", "not_in_train")

@@ -46,6 +46,11 @@ class WordCutter:
         return tuple(self(text) or [(0, len(text))])
 
 
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    """How often each word occurs, without regard to case or to learned cuts."""
+    return Counter(_WORD.findall(" ".join(texts).casefold()))
+
+
 def learn_cuts(examples: Iterable[Example], known: WordCutter | None = None) -> WordCutter:
     """A cutter that also cuts where the examples' slots start or end inside a word, as in ``[tomorrow]s``."""
     seen: Counter[str] = Counter()
@@ -60,7 +65,7 @@ def learn_cuts(examples: Iterable[Example], known: WordCutter | None = None) -> 
                     wanted[word][place - start] += 1
     cuts = {word: set(places) for word, places in (known.cuts if known else {}).items()}
     for word, places in wanted.items():
-        # One slip of the mouse should not split a common word everywhere.
+        # One careless annotation should not split a common word everywhere.
         cuts.setdefault(word, set()).update(place for place, count in places.items() if count >= seen[word] / 20)
     return WordCutter({word: sorted(places) for word, places in sorted(cuts.items()) if places})
 

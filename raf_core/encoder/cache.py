@@ -30,7 +30,9 @@ class FeatureCache:
 
         def read(database: sqlite3.Connection) -> None:
             for ids in wanted:
-                if row := database.execute("SELECT tokens, sentence FROM features WHERE key = ?", (_key(ids),)).fetchone():
+                if row := database.execute(
+                    "SELECT tokens, sentence FROM features WHERE key = ?", (_key(ids),)
+                ).fetchone():
                     stored[ids] = np.frombuffer(row[0], "<f2").reshape(len(ids), -1), np.frombuffer(row[1], "<f2")
 
         self._attempt(read)

@@ -23,7 +23,9 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 _IN_USE: WeakValueDictionary[tuple[EncoderSpec, Path, Path | None], OnnxEncoder] = WeakValueDictionary()
 
 
-def open_encoder(spec: EncoderSpec, cache: Path | None = None, on_progress: OnProgress = ignore_progress) -> OnnxEncoder:
+def open_encoder(
+    spec: EncoderSpec, cache: Path | None = None, on_progress: OnProgress = ignore_progress
+) -> OnnxEncoder:
     """The encoder, which keeps its features in the folder ``cache``. Parsers that are open together share it."""
     folder = _graph_folder(spec, cache, int8=False)
     if (encoder := _IN_USE.get((spec, folder, cache))) is None:

@@ -13,7 +13,7 @@ from raf_core.wording import listed
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 POOLING = "1_Pooling/config.json"
-_REVISIONS = {DEFAULT_ENCODER: "c9745ed1d9f207416be6d2e6f8de32d1f16199bf"}
+_REVISIONS = {DEFAULT_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 """Pinned, so that a new upload cannot change anyone's live parser."""
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SHARD = re.compile(r"(model|pytorch_model)-\d{5}-of-(\d{5})\.(safetensors|bin)")
@@ -43,24 +43,34 @@ def encoder_folder(name: str) -> Path:
     if not _HUB_NAME.fullmatch(name) or (len(path.parts) > 1 and path.parent.is_dir()):
         raise cannot_load(name, "there is no such folder")
 
+    failure = None
+    # The main branch serves where the pinned revision cannot be had: from a mirror, or from an earlier download.
+    for revision in dict.fromkeys([_REVISIONS.get(name), None]):
+        try:
+            if folder := _snapshot(name, revision):
+                return folder
+        except Exception as error:
+            failure = error
+    if failure:
+        raise _not_downloaded(name, failure) from failure
+    raise cannot_load(name, "its page on Hugging Face lacks PyTorch weights or a tokenizer")
+
+
+def _snapshot(name: str, revision: str | None) -> Path | None:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
     from huggingface_hub.utils import disable_progress_bars
 
-    try:
-        revision = _REVISIONS.get(name)
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str) and _is_complete(Path(config).parent):
-            return Path(config).parent
-        with disable_progress_bars():
-            for weights in _WEIGHTS:
-                # Of the subfolders, only the pooling's is wanted.
-                patterns = {"allow_patterns": _SMALL_FILES + weights, "ignore_patterns": ["[!1]*/*"]}
-                folder = Path(snapshot_download(name, revision=revision, **patterns))
-                if _is_complete(folder):
-                    return folder
-    except Exception as error:
-        raise _not_downloaded(name, error) from error
-    raise cannot_load(name, "its page on Hugging Face lacks PyTorch weights or a tokenizer")
+    config = try_to_load_from_cache(name, "config.json", revision=revision)
+    if isinstance(config, str) and _is_complete(Path(config).parent):
+        return Path(config).parent
+    with disable_progress_bars():
+        for weights in _WEIGHTS:
+            # Of the subfolders, only the pooling's is wanted.
+            files, skipped = _SMALL_FILES + weights, ["[!1]*/*"]
+            folder = Path(snapshot_download(name, revision=revision, allow_patterns=files, ignore_patterns=skipped))
+            if _is_complete(folder):
+                return folder
+    return None
 
 
 def _not_downloaded(name: str, error: Exception) -> ModelError:

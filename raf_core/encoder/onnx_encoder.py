@@ -15,7 +15,9 @@ from raf_core.encoder.spec import EncoderSpec
 class OnnxEncoder(Encoder):
     """``folder`` holds the graph and the tokenizer."""
 
-    def __init__(self, spec: EncoderSpec, folder: Path, *, int8: bool = False, cache: FeatureCache | None = None) -> None:
+    def __init__(
+        self, spec: EncoderSpec, folder: Path, *, int8: bool = False, cache: FeatureCache | None = None
+    ) -> None:
         # int8 scales a whole batch at once, so a text's features would depend on the texts beside it.
         super().__init__(spec, open_tokenizer(folder), 0 if int8 else 512, cache)
         self._graph = Graph(folder, ENCODER)

@@ -42,7 +42,11 @@ def prepare(spec: EncoderSpec, folder: Path, int8: bool) -> None:
 if __name__ == "__main__":
     name, fingerprint, pooling, prefix, tuned = json.loads(sys.argv[1])
     try:
-        prepare(EncoderSpec(name, fingerprint, pooling, prefix, tuned and Path(tuned)), Path(sys.argv[2]), "int8" in sys.argv[3:])
+        prepare(
+            EncoderSpec(name, fingerprint, pooling, prefix, tuned and Path(tuned)),
+            Path(sys.argv[2]),
+            "int8" in sys.argv[3:],
+        )
     except RafError as error:
         sys.exit(str(error))
     except KeyError as error:

@@ -46,7 +46,9 @@ def encoder_spec(name: str) -> EncoderSpec:
 
     modes, prompts = read(POOLING), read("config_sentence_transformers.json")
     named = {*_POOLINGS.items(), *((kind, kind) for kind in _POOLINGS.values())}
-    chosen = sorted(kind for mode, kind in named if modes.get(f"pooling_mode_{mode}") or modes.get("pooling_mode") == mode)
+    chosen = sorted(
+        kind for mode, kind in named if modes.get(f"pooling_mode_{mode}") or modes.get("pooling_mode") == mode
+    )
     # Utterances are compared with each other, for which E5's makers prescribe the query prefix in prose only.
     prefix = (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name"), "")
     prefix = prefix or ("query: " if _E5.search(name.lower()) else "")

@@ -1,1 +1,1 @@
-"""The ``tuned`` recipe: the head of ``quick``, and then its encoder trained along with it."""
+"""The one model behind live, blend, quick and tuned: a ridge, a trained head, and their decoding."""

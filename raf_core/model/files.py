@@ -1,91 +1,162 @@
-"""A live model's files in a model folder. Only a run keeps its train rows; a package does not."""
+"""A model's own files in a model folder. None of them spells out a train row."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 
+from raf_core.config import Config
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
-from raf_core.data.frames import Frame
 from raf_core.data.words import WordCutter
+from raf_core.encoder.features import Encoder, on_grid
+from raf_core.encoder.graphs import open_encoder
+from raf_core.encoder.hub import encoder_folder
+from raf_core.encoder.onnx_encoder import OnnxEncoder
+from raf_core.encoder.spec import EncoderSpec, fingerprint
+from raf_core.errors import ModelError, reading_model
+from raf_core.model import old_formats
 from raf_core.model.decoding.inventory import Inventory
-from raf_core.pipeline.familiarity import Familiarity
-from raf_core.encoder.features import Encoder
-from raf_core.pipeline.listed import ListedEvidence
-from raf_core.pipeline.model_folder import damaged
-from raf_core.encoder.runtime import open_arrays
-from raf_core.pipeline.fillers import Chatter
-from raf_core.model.scorer import SavedEngine
-from raf_core.model.ridge.tagger import LiveModel, Targets
+from raf_core.model.head import Head
+from raf_core.model.listed import ListedEvidence
 from raf_core.model.ridge.prior import ScenarioPrior
-from raf_core.model.ridge.regression import Regression
+from raf_core.model.ridge.regression import Kernel, Points, Regression
+from raf_core.model.ridge.tagger import Ridge, Targets
+from raf_core.pipeline.familiarity import Familiarity
+from raf_core.pipeline.fillers import Fillers
+from raf_core.pipeline.model_folder import Manifest
+from raf_core.pipeline.normalise import Normaliser
 from raf_core.pipeline.typos import Speller
 
-_CONFIG, _ARRAYS, _ROWS = "live.json", "live.safetensors", "rows.json"
+_HEAD, _RIDGE = "head", "ridge"
+Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
+"""A part's JSON data and its named arrays, which are ``<part>.json`` and ``<part>.safetensors``."""
 
 
-def write_live(folder: Path, engine: SavedEngine) -> None:
-    model, chatter = engine.model, engine.model.chatter
-    regressions = {name: each for name, each in (("sentences", model.sentences), ("words", model.words)) if each}
-    config = {
-        "cuts": model.speller.cut.cuts,
-        "vocabulary": model.speller.vocabulary,
-        "cased": model.speller.cased,
-        "chatter": [chatter.openings, chatter.threshold, sorted(chatter.values), sorted(chatter.openers)],
-        "inventory": model.inventory.to_dict(),
-        "scenarios": model.scenarios.weights,
-        "trust": model.listed.trust,
-        "sharpness": {name: regression.sharpness for name, regression in regressions.items()},
-    }
-    arrays = model.familiarity.to_arrays() | {"calibration": engine.calibration, "negations": model.negations}
-    arrays |= {"chatter.sentences": chatter.sentences, "chatter.words": chatter.words}
-    for name, regression in regressions.items():
-        arrays |= {f"{name}.points": regression.points.astype(np.float16), f"{name}.weights": regression.weights}
-    (folder / _CONFIG).write_text(json.dumps(config), encoding="utf-8")
-    (folder / _ARRAYS).write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
+def write_parts(folder: Path, spec: EncoderSpec, ridge: Ridge | None, head: Head | None) -> dict[str, Any]:
+    """Returns what the manifest must say of them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    parts = ({_RIDGE: _stored_ridge(ridge)} if ridge else {}) | ({_HEAD: _stored_head(head)} if head else {})
+    for name, (data, arrays) in parts.items():
+        (folder / f"{name}.json").write_text(json.dumps(data), encoding="utf-8")
+        (folder / f"{name}.safetensors").write_bytes(save({key: np.ascontiguousarray(a) for key, a in arrays.items()}))
+    return {"parts": list(parts), "pooling": spec.pooling, "prefix": spec.prefix}
 
 
-def read_live(folder: Path, bank: Bank, encoder: Encoder) -> SavedEngine:
-    with open_arrays(folder, _ARRAYS) as arrays:
-        config = json.loads((folder / _CONFIG).read_bytes())
-        inventory = Inventory.from_dict(config["inventory"])
-        regressions = {
-            name: Regression(arrays[f"{name}.points"].astype(np.float32), arrays[f"{name}.weights"], sharpness)
-            for name, sharpness in config["sharpness"].items()
-        }
-        openings, threshold, *words = config["chatter"]
-        model = LiveModel(
-            encoder,
-            Speller(WordCutter(config["cuts"]), config["vocabulary"], config["cased"]),
-            Chatter(arrays["chatter.sentences"], openings, arrays["chatter.words"], threshold, *map(frozenset, words)),
-            Targets(inventory),
-            regressions["sentences"],
-            regressions.get("words"),
-            ScenarioPrior(config["scenarios"]),
-            ListedEvidence(bank, inventory.leaves, config["trust"]),
-            Familiarity.from_arrays(arrays),
-            arrays["negations"],
+def open_parts(
+    folder: Path, manifest: Manifest, bank: Bank, config: Config, cache: Path | None
+) -> tuple[Encoder, Ridge | None, Head | None]:
+    spec, head = read_spec(folder, manifest), read_head(folder, manifest, config)
+    with reading_model(folder):
+        stored = (
+            _read(folder, manifest, _RIDGE) if manifest.version >= 3 else old_formats.ridge(folder, manifest, config)
         )
-        return SavedEngine(model, bank, arrays["calibration"], read_rows(folder))
+        int8 = manifest.details.get("int8", False)
+    encoder = open_encoder(spec, cache) if spec.fingerprint else OnnxEncoder(spec, folder, int8=int8)
+    with reading_model(folder):
+        return encoder, _ridge_from(*stored, bank, config, encoder) if stored else None, head
 
 
-def has_live(folder: Path) -> bool:
-    return (folder / _CONFIG).exists()
+def read_spec(folder: Path, manifest: Manifest) -> EncoderSpec:
+    """The encoder that the model was trained with. A package holds its own, and so has no fingerprint."""
+    details = manifest.details
+    reading = details.get("pooling", "mean"), details.get("prefix", "")
+    if manifest.engine.endswith("-onnx"):
+        return EncoderSpec(manifest.encoder, "", *reading)
+    if manifest.engine == "tuned":
+        with reading_model(folder):
+            return EncoderSpec(manifest.encoder, fingerprint(folder), *reading, tuned=folder)
+    if fingerprint(encoder_folder(manifest.encoder)) != details.get("encoder_fingerprint"):
+        raise ModelError(
+            f"The encoder {manifest.encoder!r} has changed since the model in {folder} was trained. "
+            "Put the old one back, or train again from the start."
+        )
+    return EncoderSpec(manifest.encoder, details["encoder_fingerprint"], *reading)
 
 
-def write_rows(folder: Path, rows: Sequence[Example]) -> None:
-    (folder / _ROWS).write_text(json.dumps([[row.text, row.gold.to_dict()] for row in rows]), encoding="utf-8")
+def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
+    with reading_model(folder):
+        stored = _read(folder, manifest, _HEAD) if manifest.version >= 3 else old_formats.head(folder, manifest)
+        if not stored:
+            return None
+        data, arrays = stored
+        return Head(
+            {name.removeprefix("head."): array for name, array in arrays.items() if name.startswith("head.")},
+            WordCutter(data["cuts"]),
+            Inventory.from_dict(data["inventory"]),
+            data["trained_as"],
+            arrays["rows"],
+            Familiarity.from_arrays(arrays, config.familiarity),
+            *(data[name] for name in ("calibration", "outside_cost", "shifts", "trust", "ridge_share")),
+        )
 
 
-def read_rows(folder: Path) -> list[Example] | None:
-    if not (folder / _ROWS).exists():
+def _read(folder: Path, manifest: Manifest, part: str) -> Stored | None:
+    if part not in manifest.details["parts"]:
         return None
-    try:
-        return [Example(text, Frame.from_dict(frame)) for text, frame in json.loads((folder / _ROWS).read_bytes())]
-    except (OSError, ValueError, TypeError) as error:
-        raise damaged(folder, error) from error
+    return json.loads((folder / f"{part}.json").read_bytes()), load_file(folder / f"{part}.safetensors")
+
+
+def _stored_head(head: Head) -> Stored:
+    data = {name: getattr(head, name) for name in ("trained_as", "calibration", "outside_cost", "shifts", "trust")}
+    data |= {"cuts": head.cut.cuts, "inventory": head.inventory.to_dict(), "ridge_share": head.ridge_share}
+    arrays = {f"head.{name}": weight for name, weight in head.weights.items()}
+    return data, arrays | head.familiarity.to_arrays() | {"rows": head.rows}
+
+
+def _stored_ridge(ridge: Ridge) -> Stored:
+    speller, fillers = ridge.normaliser.speller, ridge.normaliser.fillers
+    data = {
+        "cuts": speller.cut.cuts,
+        "vocabulary": speller.vocabulary,
+        "cased": speller.cased,
+        "fillers": [fillers.threshold, sorted(fillers.values), sorted(fillers.openers)],
+        "inventory": ridge.inventory.to_dict(),
+        "scenarios": ridge.prior.weights,
+        "trust": ridge.listed.trust,
+        "calibration": ridge.calibration,
+        "has_rows": ridge.has_rows,
+        "corrections": ridge.corrections,
+    }
+    arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations}
+    arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words}
+    for name, regression in (("sentences", ridge.sentences), ("words", ridge.words)):
+        if regression:
+            points = regression.points
+            arrays |= {
+                f"{name}.vectors": points.vectors.astype("f2"),
+                f"{name}.embeddings": points.embeddings.astype("f2"),
+            }
+            arrays |= {f"{name}.first": points.first, f"{name}.weights": regression.weights}
+    return data, arrays
+
+
+def _ridge_from(
+    data: dict[str, Any], arrays: dict[str, np.ndarray], bank: Bank, config: Config, encoder: Encoder
+) -> Ridge:
+    def regression(name: str, kernel: Kernel) -> Regression:
+        vectors, embeddings = on_grid(arrays[f"{name}.vectors"]), on_grid(arrays[f"{name}.embeddings"])
+        return Regression(kernel, Points(vectors, embeddings, arrays[f"{name}.first"]), arrays[f"{name}.weights"])
+
+    inventory, familiarity = Inventory.from_dict(data["inventory"]), Familiarity.from_arrays(arrays, config.familiarity)
+    listed = ListedEvidence(bank, inventory.leaves, data["trust"], config.listed)
+    speller = Speller(config.normalise, WordCutter(data["cuts"]), data["vocabulary"], data["cased"])
+    threshold, values, openers = data["fillers"]
+    vectors = on_grid(arrays["fillers.sentences"]), arrays["fillers.words"]
+    fillers = Fillers(config, *vectors, threshold, frozenset(values), frozenset(openers))
+    word_kernel = Kernel(config.ridge.word_gamma, config.ridge.word_views)
+    return Ridge(
+        config,
+        Normaliser(encoder, speller, fillers, familiarity.references, listed.matcher),
+        Targets(inventory),
+        regression("sentences", Kernel(config.ridge.sentence_gamma)),
+        regression("words", word_kernel) if "words.weights" in arrays else None,
+        ScenarioPrior(data["scenarios"], config.tagger),
+        listed,
+        familiarity,
+        arrays["negations"],
+        *(data[name] for name in ("calibration", "has_rows", "corrections")),
+    )

@@ -1,110 +1,157 @@
-"""The live engine: a fitted model behind the shared decoder, with held-out predictions and reasons."""
+"""The model: a ridge, a head or both, over one encoder and one bank."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
+from raf_core.config import Config
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
-from raf_core.data.frames import same_frame
-from raf_core.data.words import Span
-from raf_core.errors import ModelError
-from raf_core.pipeline.confidence import calibrate
-from raf_core.model.decoding.decoder import Decoder, batches
-from raf_core.model.decoding.inventory import labels_of
+from raf_core.data.frames import Frame
+from raf_core.data.notation import read_scenario
 from raf_core.encoder.features import Encoded, Encoder
+from raf_core.encoder.graphs import copy_encoder
+from raf_core.errors import ModelError
+from raf_core.model.combination import Assisted, Blend
+from raf_core.model.decoding.decoder import Decoder, Judged, batches
+from raf_core.model.decoding.inventory import labels_of, scenario_parts
+from raf_core.model.files import open_parts, write_parts
+from raf_core.model.head import Head, HeadTagger
+from raf_core.model.ridge.tagger import Ridge
+from raf_core.pipeline.model_folder import Manifest, write_model_folder
+from raf_core.pipeline.normalise import as_written
 from raf_core.pipeline.predictions import Prediction
-from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.recipes.live.held_out import held_out_outputs
-from raf_core.model.ridge.fitting import Fit, fit
-from raf_core.model.ridge.instances import rank
-from raf_core.model.ridge.tagger import CONFIDENCE_PRIOR, FIRMNESS, LiveModel
-from raf_core.model.ridge.reasons import Explanation, explain
-from raf_core.model.ridge.views import word_vectors
-
-_CALIBRATION_ROWS = 120
-_CHUNK = 512
 
 
-class SavedEngine(Decoder):
-    """A model as a folder keeps it. Without the ``rows`` that it learned from, it cannot take another bank."""
+class Model:
+    """A head knows only the rows and labels that it was trained on. The ridge, which knows today's, makes up for that:
 
-    def __init__(self, model: LiveModel, bank: Bank, calibration: np.ndarray, rows: Sequence[Example] | None) -> None:
-        super().__init__(model, bank, calibration)
-        self.model, self.rows = model, rows
+    - near a train row that the head gets wrong, the ridge's logits get most of the weight;
+    - if the bank has labels that the head never saw, the ridge decodes too, and wins when it wants one of them.
 
-    def with_bank(self, bank: Bank) -> SavedEngine:
-        if bank == self.bank:
-            return self
-        if self.rows is None:
-            raise ModelError("A packaged live model keeps the bank that it was packaged with. Package it again.")
-        return learn(within_bank(self.rows, bank), bank, self.model.encoder)
+    A head is without a ridge while it is being trained, and in a ``quick`` model of an older format.
+    """
+
+    def __init__(self, config: Config, bank: Bank, encoder: Encoder, ridge: Ridge | None, head: Head | None) -> None:
+        self.config, self.bank, self.encoder, self.ridge, self.head = config, bank, encoder, ridge, head
+        self._tagger = HeadTagger(head, bank, encoder, config) if head else None
+        self._trained = replace(bank, scenarios=tuple(filter(self._is_trained, bank.scenarios)))
+
+    def predict(
+        self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False
+    ) -> list[Prediction]:
+        return [prediction for prediction, _ in self.judge(texts, gold, strict=strict)]
+
+    def judge(self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False) -> list[Judged]:
+        """``predict``, with the signals that each confidence was computed from."""
+        utterances = self.ridge.normaliser.read(texts) if self.ridge else self._as_written(texts)
+        if self.ridge and not self._trained.scenarios:
+            return self._ridge_decoder.predict(utterances, gold, strict=strict)
+        judged: dict[int, Judged] = {}
+        is_near = self._near_corrections(utterances)
+        for near in set(is_near):
+            rows = [row for row, each in enumerate(is_near) if each == near]
+            decoder = self._corrected_decoder if near else self._head_decoder
+            given = [utterances[row] for row in rows], [gold[row] for row in rows] if gold else []
+            judged.update(zip(rows, decoder.predict(*given, strict=strict), strict=True))
+        if self.ridge and self._trained.scenarios != self.bank.scenarios:
+            for row, rival in enumerate(self._ridge_decoder.predict(utterances, gold, strict=strict)):
+                if self._prefers(rival[0], judged[row][0]):
+                    judged[row] = rival
+        return [judged[row] for row in range(len(texts))]
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        if not self.head:
+            return self.encoder.sentences(texts)
+        utterances, vectors = self._as_written(texts), {}
+        for rows in batches(utterances):
+            vectors.update(zip(rows, self.head.read([utterances[row] for row in rows])[2][:, 0], strict=True))
+        return np.array([vectors[row] for row in range(len(texts))])
 
     def scenario_vectors(self) -> np.ndarray:
-        """The vector of each scenario's labels' descriptions, read as one text."""
-        texts = [" ".join(map(self.bank.describe, labels_of(scenario))) for scenario in self.bank.scenarios]
-        return np.stack([features.sentence for features in self.model.encoder.encode(texts)]).astype(np.float32)
+        """The sum of each scenario's parts' vectors; without a head, the vector of its labels' descriptions."""
+        bank = self.bank
+        if not self._tagger:
+            return self.encoder.sentences([" ".join(map(bank.describe, labels_of(each))) for each in bank.scenarios])
+        index, vectors = self._tagger.inventory.part_index, self._tagger.tables["parts"][:, :-1]
+        columns = ([index[part] for part in scenario_parts(each) if part in index] for each in bank.scenarios)
+        return np.stack([vectors[own].sum(0) for own in columns])
 
+    def export(self, folder: Path, int8: bool) -> Manifest:
+        if not self.encoder.spec.fingerprint:
+            raise ModelError("This model is a package already. Copy its folder, or package the run again.")
+        copy_encoder(self.encoder.spec, folder, int8)
+        head = self.head and replace(self.head, rows=self.head.rows[:0])
+        details = write_parts(folder, self.encoder.spec, self.ridge, head) | {"int8": int8}
+        return Manifest("quick-onnx" if head else "live-onnx", self.recipe, self.encoder.spec.name, details)
 
-class LiveEngine(SavedEngine):
-    def __init__(self, fitted: Fit) -> None:
-        super().__init__(fitted.model, fitted.bank, CONFIDENCE_PRIOR, fitted.rows)
-        self.fit = fitted
-        if rows := sorted(fitted.rows, key=lambda row: rank("calibration", row.text))[:_CALIBRATION_ROWS]:
-            judged = dict(self._held_out([row.text for row in rows], candidates=1))
-            right = [same_frame(row.text, row.gold, judged[at][0].frame) for at, row in enumerate(rows)]
-            signals = np.stack([judged[at][1] for at in range(len(rows))])
-            self.calibration = calibrate(signals, np.array(right), CONFIDENCE_PRIOR, FIRMNESS)
+    def write(self, folder: Path, **facts: object) -> None:
+        """Write a run's folder, with ``facts`` in its manifest. A tuned encoder's files are there already."""
+        spec = self.encoder.spec
+        details = write_parts(folder, spec, self.ridge, self.head) | {"encoder_fingerprint": spec.fingerprint, **facts}
+        manifest = Manifest(self.recipe.replace("blend", "quick"), self.recipe, spec.name, details)
+        write_model_folder(folder, manifest, self.bank, self.config)
 
-    def without_fit(self) -> SavedEngine:
-        """The same parses, in a fraction of the memory."""
-        return SavedEngine(self.model, self.bank, self.calibration, self.rows)
+    @property
+    def recipe(self) -> str:
+        if not self.head:
+            return "live"
+        return "tuned" if self.encoder.spec.tuned else "blend" if self.head.ridge_share else "quick"
 
-    def held_out(self, rows: Sequence[Example], on_progress: OnProgress = ignore_progress) -> list[Prediction]:
-        """A prediction with evidence for each row, of any split, as if no row with its text had been taught."""
-        predictions: dict[int, Prediction] = {}
-        for first in range(0, len(rows), _CHUNK):
-            on_progress(Progress("Predicting held-out rows", first, len(rows)))
-            texts = [row.text for row in rows[first : first + _CHUNK]]
-            predictions |= {first + at: pair[0] for at, pair in self._held_out(texts, evidence=True)}
-        return [predictions[at] for at in range(len(rows))]
+    @cached_property
+    def _head_decoder(self) -> Decoder:
+        assert self._tagger and self.head
+        tagger = Blend(self._tagger, self.ridge, self.head.ridge_share) if self.ridge else self._tagger
+        return Decoder(tagger, self._trained, self.head.calibration, self.config)
 
-    def explain(self, text: str, limit: int = 5, *, strict: bool = False) -> Explanation:
-        (utterance,) = batch = self.model.read([text])
-        ((prediction, _),) = self.decode(batch, self.model.believe(batch), strict=strict)
-        return explain(self.fit, utterance, prediction, limit)
+    @cached_property
+    def _corrected_decoder(self) -> Decoder:
+        assert self._tagger and self.ridge
+        tagger = Blend(self._tagger, self.ridge, self.config.head.correction_share)
+        return Decoder(tagger, self._trained, self.config.confidence.blend_prior, self.config)
 
-    def word_vectors(self, texts: Sequence[str]) -> list[tuple[Sequence[Span], np.ndarray]]:
-        """Each text's words, and their ``[words, width]`` unit vectors in the tagger's space, which no edit moves."""
-        return [(utterance.words, word_vectors(utterance)) for utterance in self._as_written(texts)]
+    @cached_property
+    def _ridge_decoder(self) -> Decoder:
+        assert self.ridge
+        tagger = Assisted(self._tagger, self.ridge) if self._tagger else self.ridge
+        return Decoder(tagger, self.bank, self.ridge.calibration, self.config)
 
     def _as_written(self, texts: Sequence[str]) -> list[Encoded]:
-        features = zip(texts, self.model.encoder.encode(texts), strict=True)
-        return [Encoded.of(text, self.model.speller.words(text), encoded) for text, encoded in features]
+        assert self.head
+        return as_written(texts, self.head.cut, self.encoder)
 
-    def _held_out(self, texts: Sequence[str], **options: Any) -> Iterator[tuple[int, tuple[Prediction, np.ndarray]]]:
-        utterances = self._as_written(texts)
-        for rows in batches(utterances):
-            batch = [utterances[row] for row in rows]
-            beliefs = self.model.beliefs(batch, held_out_outputs(self.fit, batch))
-            yield from zip(rows, self.decode(batch, beliefs, **options), strict=True)
+    def _is_trained(self, scenario: str) -> bool:
+        """Whether the head has seen the scenario's root and leaves."""
+        return self.head is not None and self.head.inventory.can_fill(read_scenario(scenario))
+
+    def _near_corrections(self, utterances: Sequence[Encoded]) -> list[bool]:
+        if not (utterances and self.ridge and self.ridge.corrections):
+            return [False] * len(utterances)
+        similarities, config = self.ridge.similarities(utterances), self.config.head
+        needed = np.maximum(similarities.max(1) - config.correction_margin, config.correction_similarity)
+        return list((similarities[:, self.ridge.corrections].max(1) >= needed).tolist())
+
+    def _prefers(self, rival: Prediction, own: Prediction) -> bool:
+        """Whether the ridge's prediction beats the head's.
+
+        A ridge with no rows knows the trained intents only by their descriptions. So where the head has seen similar
+        rows, the head's intent then wins.
+        """
+        config, familiarity = self.config.head, own.familiarity or 0
+        if familiarity < config.stranger <= (rival.familiarity or 0):
+            return True
+        if self._is_trained(rival.candidates[0].scenario):
+            return False
+        changes_intent = rival.candidates[0].frame.label != own.candidates[0].frame.label
+        if self.ridge and not self.ridge.has_rows and changes_intent and familiarity > config.at_home:
+            return False
+        wanted = sum(each.probability for each in rival.candidates if not self._is_trained(each.scenario))
+        return wanted > config.new_label_share
 
 
-def learn(
-    rows: Sequence[Example],
-    bank: Bank,
-    encoder: Encoder,
-    previous: LiveEngine | None = None,
-    on_progress: OnProgress = ignore_progress,
-) -> LiveEngine:
-    """An engine of the labelled rows, which may be none, and the bank. ``previous`` only saves time."""
-    return LiveEngine(fit(rows, bank, encoder, previous.fit if previous else None, on_progress))
-
-
-def within_bank(rows: Sequence[Example], bank: Bank) -> list[Example]:
-    """The rows whose labels the bank still has."""
-    labels = set(bank.labels)
-    return [row for row in rows if labels.issuperset(labels_of(row.gold.scenario))]
+def load(folder: Path, manifest: Manifest, bank: Bank, config: Config, cache: Path | None) -> Model:
+    return Model(config, bank, *open_parts(folder, manifest, bank, config, cache))

@@ -1,4 +1,4 @@
-"""The settings of the ``quick`` recipe."""
+"""The settings of the recipes that train a head."""
 
 from dataclasses import dataclass
 
@@ -20,3 +20,15 @@ class QuickSettings(Settings):
     def __post_init__(self) -> None:
         if 0 < self.size < 8:
             raise ModelError(f"The setting size cannot be {self.size}. Give a number from 8 to 4,096.")
+
+
+@dataclass(frozen=True)
+class TunedSettings(QuickSettings):
+    """Those of ``quick`` are for the head over the frozen encoder, which comes first."""
+
+    tuning_epochs: float = setting(0.0, "Passes that train the encoder too; 0 chooses by the rows", high=100_000)
+    encoder_learning_rate: float = setting(0.0, "The encoder's peak rate; 0 chooses by its width", high=1)
+    token_dropout: float = setting(0.1, "The share of tokens hidden from the encoder in training", high=0.9)
+    anchor: float = setting(1.0, "How firmly sentence vectors are held where they were, which abstaining needs")
+    head_share: float = setting(0.5, "The share of its learning rate that the head keeps meanwhile", low=0.01, high=1)
+    checkpoint_seconds: float = setting(60.0, "The time between checkpoints")

@@ -1,1 +1,1 @@
-"""What every trained model shares at parse time. None of it imports torch."""
+"""The stages of a parse that every recipe shares. ``raf_core.parser`` puts them in order."""

@@ -44,7 +44,9 @@ def fit_familiarity(
     sentences: np.ndarray, nonsense: np.ndarray, config: FamiliarityConfig, off_topic: np.ndarray | None = None
 ) -> Familiarity:
     """From unit sentence vectors: of the train rows, of the config's nonsense, and of requests to be declined."""
-    references = on_grid(sentences[np.linspace(0, len(sentences) - 1, min(len(sentences), config.references)).astype(int)])
+    references = on_grid(
+        sentences[np.linspace(0, len(sentences) - 1, min(len(sentences), config.references)).astype(int)]
+    )
     floor = float(np.median((on_grid(nonsense) @ references.T).max(1)))
     similarities = references[:: len(references) // 1000 + 1] @ references.T
     nearest = np.where(similarities > config.same_text, floor, similarities).max(1)

@@ -1,7 +1,7 @@
-"""Greetings, thanks and hesitations round a request, which are left unread.
+"""Fillers: the greetings, thanks and hesitations round a request, which are left unread.
 
-No list could hold them all. A piece at either end is chatter if the encoder puts it near one of a few seeds, and
-nearer to that than to anything taught.
+No list could hold them all. A piece at either end is a filler if the encoder puts it near one of the listed ones, and
+nearer to that than to any train row.
 """
 
 from __future__ import annotations
@@ -13,117 +13,109 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from raf_core.config import Config
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span, word_range
-from raf_core.encoder.features import LAYERS, Encoded, Encoder, Features
-
-_OPENING = (
-    *("hey", "hi", "hi there", "hello", "hello there", "greetings", "good morning", "good evening", "good day", "yo"),
-    *("hiya", "howdy", "hey buddy", "dear assistant", "excuse me", "sorry", "quick question", "by the way"),
-    *("um", "uh", "erm", "oh", "hmm", "well", "ok so", "alright", "yeah", "right then", "actually"),
-)
-_CLOSING = (
-    *("ok", "okay", "please", "pls", "plz", "kindly", "if you can", "if you don't mind", "if possible"),
-    *("thanks", "thank you", "thanks a lot", "thank you very much", "many thanks", "thanks in advance", "thx", "ty"),
-    *("ta", "cheers", "much appreciated", "i appreciate it", "much obliged", "i'd be grateful", "that would be great"),
-    *("nice one", "bye", "goodbye", "mate", "sir", "my friend", "lol"),
-)
-SEEDS = (*_OPENING, *_CLOSING)
-"""Only a closing counts after a request, where "good morning" would take in "tomorrow morning"."""
-_TELLING = {word for seed in SEEDS for word in seed.split() if len(word) > 4}
-_PLAIN = {"a", "i", "you", "it", "that", "the", "there", "then", "if", "in", "by", "be", "my", "so", "can", "would"}
-_PLAIN |= {"one", "much", "many", "very", "lot", "way", "don", "t", "d", "'"}
-"""The seeds' words that any request may have, and that are therefore no hint of chatter."""
-_LONGEST, _LEAST_LEFT = 5, 2  # words
-_NEAR, _HINT = 0.3, 0.3
-"""How far from nonsense towards a seed a piece must lie, and how like a seed's word its words must be."""
+from raf_core.encoder.features import LAYERS, Encoded, Encoder
 
 
 @dataclass(frozen=True, eq=False)
-class Chatter:
-    """``sentences`` and ``words`` are the seeds' unit vectors, the ``openings`` first. ``values`` are what taught
-    slots hold, and ``openers`` the words that a slot usually follows, as a message does "saying".
+class Fillers:
+    """``sentences`` has the unit vectors of the listed openings and then the closings, and ``words`` their words'.
+
+    ``values`` are what slots hold in train rows. ``openers`` are the words that a slot usually follows, as a message
+    follows "saying".
     """
 
+    config: Config
     sentences: np.ndarray
-    openings: int
     words: np.ndarray
     threshold: float
-    values: frozenset[str] = frozenset()
-    openers: frozenset[str] = frozenset()
+    values: frozenset[str]
+    openers: frozenset[str]
 
     @classmethod
-    def of(cls, seeds: Sequence[Features], nonsense: np.ndarray) -> Chatter:
-        sentences = np.stack([seed.sentence for seed in seeds]).astype(np.float32)
+    def fit(
+        cls, config: Config, encoder: Encoder, nonsense: np.ndarray, rows: Iterable[tuple[str, tuple[Span, ...], Frame]]
+    ) -> Fillers:
+        """``rows`` are texts with their words and frames, and ``nonsense`` has the vectors of the config's."""
+        listed = (*config.words.openings, *config.words.closings)
+        features = encoder.encode(listed)
+        sentences = np.stack([each.sentence for each in features])
         floor = float(np.median((nonsense @ sentences.T).max(1)))
         tokens = [
             token
-            for text, seed in zip(SEEDS, seeds, strict=True)
-            for (start, end), token in zip(seed.offsets, seed.tokens, strict=True)
-            if text[start:end] not in _PLAIN
+            for text, each in zip(listed, features, strict=True)
+            for (start, end), token in zip(each.offsets, each.tokens, strict=True)
+            if start < end and text[start:end] not in config.words.plain_words
         ]
-        return cls(sentences, len(_OPENING), _embeddings(np.stack(tokens)), floor + _NEAR * (1 - floor))
+        kinds = [_word_kinds(*row) for row in rows]
+        seen, inside, opening = (Counter(word for row in kinds for word in row[kind]) for kind in range(3))
+        openers = frozenset(word for word, n in opening.items() if n > config.normalise.opener_share * seen[word])
+        threshold = floor + config.normalise.filler_nearness * (1 - floor)
+        return cls(config, sentences, _embeddings(np.stack(tokens)), threshold, frozenset(inside), openers)
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return {*self.config.words.openings, *self.config.words.closings}
+
+    @cached_property
+    def _telling(self) -> set[str]:
+        words = (word for filler in self._listed for word in filler.split())
+        return {word for word in words if len(word) >= self.config.normalise.telling_length}
 
     @cached_property
     def _edges(self) -> tuple[set[str], set[str]]:
-        """The runs of words that taught values start with, and those that they end with."""
-        values = [value.split() for value in self.values]
-        cuts = [(words, size) for words in values for size in range(1, _LONGEST + 1)]
+        """The runs of words that slots' values start with, and those that they end with."""
+        sizes = range(1, self.config.normalise.longest_filler + 1)
+        cuts = [(value.split(), size) for value in self.values for size in sizes]
         return {" ".join(words[:size]) for words, size in cuts}, {" ".join(words[-size:]) for words, size in cuts}
 
     def request_words(
-        self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], taught: np.ndarray
+        self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], references: np.ndarray
     ) -> list[range]:
-        """The words left of each utterance. The lessons have the ``known`` words and the ``taught`` vectors."""
-        kept = [range(len(utterance.words)) for utterance in batch]
+        """The words left of each utterance. The train rows have the ``known`` words and the ``references`` vectors."""
+        numbers, kept = self.config.normalise, [range(len(utterance.words)) for utterance in batch]
         pieces = [(row, *piece) for row, utterance in enumerate(batch) for piece in self._pieces(utterance, known)]
         if not pieces:
             return kept
-        texts = [text for *_, text in pieces]
-        vectors = np.stack([features.sentence for features in encoder.encode(texts)]).astype(np.float32)
+        vectors = encoder.sentences([text for *_, text in pieces])
         similarities = vectors @ self.sentences.T
-        similarities[[piece.start > 0 for _, piece, _ in pieces], : self.openings] = 0
+        similarities[[piece.start > 0 for _, piece, _ in pieces], : len(self.config.words.openings)] = 0
         likeness = similarities.max(1)
-        is_chatter = likeness > np.maximum((vectors @ taught.T).max(1) + 0.02, self.threshold)
+        is_filler = likeness > np.maximum((vectors @ references.T).max(1) + numbers.filler_margin, self.threshold)
 
         def preference(at: int) -> tuple[float, int]:
-            """All of ", thank you kindly" beats the seed "kindly", but "Adele thanks" does not beat "thanks"."""
+            """All of ", thank you kindly" beats "kindly", but "Adele thanks" does not beat "thanks"."""
             row, piece, text = pieces[at]
             inner = batch[row].spelled[piece.start or piece.stop - 1]
-            is_bounded = text in SEEDS or inner in _TELLING or inner in SEEDS or not inner.isalnum()
-            return likeness[at] + len(text.split()) * (0.5 if is_bounded else 0.05), len(piece)
+            is_bounded = text in self._listed or inner in self._telling or inner in self._listed or not inner.isalnum()
+            return likeness[at] + len(text.split()) * numbers.filler_word_gains[is_bounded], len(piece)
 
-        for at in sorted(np.flatnonzero(is_chatter).tolist(), key=preference, reverse=True):
+        for at in sorted(np.flatnonzero(is_filler).tolist(), key=preference, reverse=True):
             row, piece, _ = pieces[at]
             words, whole = kept[row], len(batch[row].words)
             rest = range(piece.stop, words.stop) if piece.start == 0 else range(words.start, piece.start)
             is_untrimmed = words.start == 0 if piece.start == 0 else words.stop == whole
-            if is_untrimmed and len(rest) >= _LEAST_LEFT:
+            if is_untrimmed and len(rest) >= numbers.shortest_request:
                 kept[row] = rest
         return kept
 
     def _pieces(self, utterance: Encoded, known: Set[str]) -> Iterable[tuple[range, str]]:
-        """The ends that are worth encoding: the seeds themselves, and new words that resemble theirs."""
-        spelled, count = utterance.spelled, len(utterance.words)
-        hints = ((_embeddings(utterance.vectors) @ self.words.T).max(1) > _HINT).tolist()
-        for size in range(1, min(_LONGEST, count - _LEAST_LEFT) + 1):
+        """The ends that are worth encoding: listed fillers, and new words that resemble theirs."""
+        numbers, spelled, count = self.config.normalise, utterance.spelled, len(utterance.words)
+        hints = ((_embeddings(utterance.vectors) @ self.words.T).max(1) > numbers.filler_hint).tolist()
+        for size in range(1, min(numbers.longest_filler, count - numbers.shortest_request) + 1):
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
                 is_end, run = piece.start > 0, " ".join(spelled[piece.start : piece.stop]).strip(" ,.!?")
                 if not words or run in self._edges[is_end] or (is_end and spelled[piece.start - 1] in self.openers):
                     continue
                 text = run.replace(" ' ", "'")
-                has_hint = any(hint and (word not in known or word in _TELLING) for word, hint in words.items())
-                fitting = [hint or word in _PLAIN for word, hint in words.items()]
-                if text in SEEDS or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
+                has_hint = any(hint and (word not in known or word in self._telling) for word, hint in words.items())
+                fitting = [hint or word in self.config.words.plain_words for word, hint in words.items()]
+                if text in self._listed or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text
-
-
-def slot_words(rows: Iterable[tuple[str, tuple[Span, ...], Frame]]) -> tuple[frozenset[str], frozenset[str]]:
-    """``values`` and ``openers`` for these texts, with their words and frames."""
-    kinds = [_word_kinds(*row) for row in rows]
-    seen, inside, opening = (Counter(word for row in kinds for word in row[kind]) for kind in range(3))
-    return frozenset(inside), frozenset(word for word, count in opening.items() if count > 0.6 * seen[word])
 
 
 @lru_cache(maxsize=4096)

@@ -1,30 +1,21 @@
-"""Several requests in one utterance, for any engine: cut it at its conjunctions, and see what the clauses parse as."""
+"""Splitting an utterance into requests: cut it at its conjunctions, and see what the clauses parse as."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import regex
 
-from raf_core.data.frames import Frame, extent
+from raf_core.config import Config
+from raf_core.data.frames import Frame, extent, shift
 from raf_core.data.words import Span, WordCutter
 from raf_core.pipeline.predictions import Prediction
 
-MAX_CLAUSES, MAX_LENGTH = 6, 400
-"""An utterance with more clauses or code points than this is taken for a list or a dictation, and left whole."""
-
-# English, then the other languages of MTOP. Whether a request ends at one is for the model to say.
-_CONJUNCTION = r"and|&|then|also|plus|but|after that|afterwards|y|luego|et|puis|und|dann|और|फिर"
-_BREAK = regex.compile(
-    rf"[,;]?\s+(?:(?:{_CONJUNCTION}),?\s+)+|[,;]\s+|(?<=[.!?])\s+|[，；]|(?<=[。！？])|然后|แล้วก็|และ", regex.IGNORECASE
-)
 _WORDLIKE = regex.compile(r"[\p{L}\p{N}]")
-_CONTINUES = regex.compile(r"(?:an?|the|another|one|some|my|at|on|in|for|to|from|with|without|no|of|by|\d+)\b", regex.I)
-_UNKNOWN_FAMILIARITY = 0.3
 
 
 class Signals(NamedTuple):
@@ -43,61 +34,108 @@ class Signals(NamedTuple):
     conjunction: float
 
 
-WEIGHTS = Signals(
-    bias=-2.1,
-    least_confidence=1.2,
-    joined_confidence=-0.6,
-    least_familiarity=3.6,
-    most_familiarity=5.8,
-    joined_familiarity=-6.0,
-    same_intent=-1.7,
-    same_opening=1.7,
-    inside_a_leaf=-2.0,
-    only_values=-1.6,
-    conjunction=0.9,
-)
-"""A logistic regression on eval rows of TOPv2 and BANKING77, single and joined, as `live` and `quick` parse them.
+class Splitter:
+    def __init__(self, config: Config) -> None:
+        self._config, words = config.split, config.words
+        self._weights = Signals(**config.split.weights)
+        self._break = regex.compile(
+            r"[,;]?\s+(?:\L<spaced>,?\s+)+|[,;]\s+|(?<=[.!?])\s+|[，；]|(?<=[。！？])|\L<unspaced>",
+            regex.IGNORECASE,
+            spaced=words.conjunctions,
+            unspaced=words.unspaced_conjunctions,
+        )
+        self._continues = regex.compile(r"(?:\L<words>|\d+)\b", regex.IGNORECASE, words=words.continuations)
 
-The bias is then raised as far as keeps the single rows of TOPv2 that are split well under 1%. A cut inside a leaf
-costs more than was fitted, which loses no pairs there, since a slot of free text often holds an "and".
-"""
+    def clauses(self, text: str) -> list[Span]:
+        """The stretches of an utterance between conjunctions, commas and the ends of sentences."""
+        edges = [0, *(edge for match in self._break.finditer(text) for edge in match.span()), len(text)]
+        spans = [span for span in zip(edges[::2], edges[1::2], strict=True) if _WORDLIKE.search(text, *span)]
+        may_split = 1 < len(spans) <= self._config.max_clauses and len(text) <= self._config.max_length
+        return spans if may_split else [(0, len(text))]
 
+    def pieces(self, text: str) -> list[str]:
+        """The utterance and every run of its clauses: what ``split`` needs predictions for."""
+        spans = self.clauses(text)
+        return list(dict.fromkeys([text, *(text[a[0] : b[1]] for at, a in enumerate(spans) for b in spans[at:])]))
 
-@dataclass(frozen=True)
-class Requests:
-    """An utterance's requests, each with the place where its text starts, and how likely this division is right."""
+    def split(
+        self, text: str, predictions: Mapping[str, Prediction], matched: Callable[[Prediction], Prediction]
+    ) -> Prediction:
+        """The utterance under the likeliest division in which every cut is likelier than not.
 
-    parts: tuple[tuple[int, Prediction], ...]
-    probability: float = 1.0
+        ``matched`` puts an example's frame in place of the model's. An utterance that is an example is never split.
+        """
+        if (whole := matched(predictions[text])).source == "example" or len(predictions) == 1:
+            return whole
+        best: tuple[float, list[Span], list[float]] = (0.0, [], [])
+        doubt = -math.inf
+        for parts in _divisions(self.clauses(text)):
+            odds = [self._log_odds(text, left, right, predictions) for left, right in pairwise(parts)]
+            doubt = max(doubt, min(odds))
+            if min(odds) > 0 and sum(odds) > best[0]:
+                best = sum(odds), parts, odds
+        _, parts, odds = best
+        if not parts:
+            return replace(whole, confidence=whole.confidence * _sigmoid(-doubt), division=_sigmoid(-doubt))
+        requests = tuple(_placed(matched(predictions[text[start:end]]), text, start) for start, end in parts)
+        division = math.prod(map(_sigmoid, odds))
+        return replace(
+            whole,
+            candidates=requests[0].candidates,
+            confidence=division * math.prod(request.confidence for request in requests),
+            familiarity=None if whole.familiarity is None else max(map(self._familiarity, requests)),
+            requests=requests,
+            division=division,
+        )
 
+    def _log_odds(self, text: str, left: Span, right: Span, predictions: Mapping[str, Prediction]) -> float:
+        signals = self.signals(*(predictions[text[start:end]] for start, end in (left, right, (left[0], right[1]))))
+        return sum(weight * each for weight, each in zip(self._weights, signals, strict=True)) if signals else -math.inf
 
-def clauses(text: str) -> list[Span]:
-    """The stretches of an utterance between conjunctions, commas and the ends of sentences."""
-    edges = [0, *(edge for match in _BREAK.finditer(text) for edge in match.span()), len(text)]
-    spans = [span for span in zip(edges[::2], edges[1::2], strict=True) if _WORDLIKE.search(text, *span)]
-    return spans if 1 < len(spans) <= MAX_CLAUSES and len(text) <= MAX_LENGTH else [(0, len(text))]
+    def signals(self, left: Prediction, right: Prediction, joined: Prediction) -> Signals | None:
+        """None where the two cannot be requests of their own."""
+        familiarities = [self._familiarity(left), self._familiarity(right)]
+        if not (left.frame and right.frame) or min(familiarities) < self._config.least_familiarity:
+            return None
+        cut = len(left.text), len(joined.text) - len(right.text)
+        conjunction = bool(_WORDLIKE.search(joined.text, *cut)) or "&" in joined.text[cut[0] : cut[1]]
+        sides = [_words(left.text, left.frame), _words(right.text, right.frame)]
+        for words in sides:
+            in_leaves = sum(filling for _, filling in words)
+            # "… and London" is a further value, and "Hello, …" a greeting.
+            if len(words) < self._config.least_words and (in_leaves == len(words) or not (in_leaves or conjunction)):
+                return None
+        same_intent = left.frame.label == right.frame.label
+        leaves = joined.frame.leaves() if joined.frame else []
+        spans = [span for leaf in leaves if (span := extent(leaf))]
+        continues = bool(self._continues.match(right.text)) or sides[1][0][1]
+        # "… and two small cokes" is a further item, where the whole has a place for it.
+        has_place = (
+            joined.frame is not None and joined.frame.label == left.frame.label and any(b > cut[1] for _, b in spans)
+        )
+        if continues and has_place and same_intent:
+            return None
+        return Signals(
+            bias=1.0,
+            least_confidence=self._logit(min(left.confidence, right.confidence)),
+            joined_confidence=self._logit(joined.confidence),
+            least_familiarity=math.sqrt(min(familiarities)),
+            most_familiarity=math.sqrt(max(familiarities)),
+            joined_familiarity=math.sqrt(self._familiarity(joined)),
+            same_intent=same_intent,
+            same_opening=same_intent and sides[0][0] == sides[1][0],
+            inside_a_leaf=any(start < cut[0] and cut[1] < end for start, end in spans),
+            only_values=any(all(filling for _, filling in words) for words in sides),
+            conjunction=conjunction,
+        )
 
+    def _familiarity(self, prediction: Prediction) -> float:
+        return self._config.unknown_familiarity if prediction.familiarity is None else max(prediction.familiarity, 0.0)
 
-def texts_to_parse(text: str) -> list[str]:
-    """The utterance and every run of its clauses: what ``divide`` needs predictions for. Most give just themselves."""
-    spans = clauses(text)
-    return [text, *(text[a[0] : b[1]] for index, a in enumerate(spans) for b in spans[index:])]
-
-
-def divide(text: str, predictions: Mapping[str, Prediction], threshold: float) -> Requests:
-    """The likeliest division in which every cut is likelier than not. A request's familiarity reaches ``threshold``."""
-    spans = clauses(text)
-    best: tuple[float, list[Span], list[float]] = (0.0, [], [])
-    doubt = -math.inf
-    for parts in _divisions(spans):
-        odds = [_log_odds(text, left, right, predictions, threshold) for left, right in pairwise(parts)]
-        doubt = max(doubt, min(odds))
-        if min(odds) > 0 and sum(odds) > best[0]:
-            best = sum(odds), parts, odds
-    _, parts, odds = best
-    if not parts:
-        return Requests(((0, predictions[text]),), 1 - _sigmoid(doubt))
-    return Requests(tuple((a, predictions[text[a:b]]) for a, b in parts), math.prod(map(_sigmoid, odds)))
+    def _logit(self, probability: float) -> float:
+        least, most = self._config.confidence_range
+        clipped = min(max(probability, least), most)
+        return math.log(clipped / (1 - clipped))
 
 
 def _divisions(spans: list[Span]) -> Iterator[list[Span]]:
@@ -106,48 +144,10 @@ def _divisions(spans: list[Span]) -> Iterator[list[Span]]:
             yield [(spans[first][0], spans[last - 1][1]) for first, last in pairwise((0, *cuts, len(spans)))]
 
 
-def _log_odds(text: str, left: Span, right: Span, predictions: Mapping[str, Prediction], threshold: float) -> float:
-    parts = (predictions[text[start:end]] for start, end in (left, right, (left[0], right[1])))
-    signals = cut_signals(*parts, threshold=threshold)
-    return sum(weight * signal for weight, signal in zip(WEIGHTS, signals, strict=True)) if signals else -math.inf
-
-
-def cut_signals(left: Prediction, right: Prediction, joined: Prediction, *, threshold: float) -> Signals | None:
-    """None where the two cannot be requests of their own."""
-    familiarities = [_familiarity(left), _familiarity(right)]
-    if not (left.frame and right.frame) or min(familiarities) < threshold:
-        return None
-    cut = len(left.text), len(joined.text) - len(right.text)
-    conjunction = bool(_WORDLIKE.search(joined.text, *cut)) or "&" in joined.text[cut[0] : cut[1]]
-    sides = [_words(left.text, left.frame), _words(right.text, right.frame)]
-    for words in sides:
-        in_leaves = sum(filling for _, filling in words)
-        # "… and London" is a further value, and "Hello, …" a greeting.
-        if len(words) < 3 and (in_leaves == len(words) or not (in_leaves or conjunction)):
-            return None
-    same_intent = left.frame.label == right.frame.label
-    leaves = joined.frame.leaves() if joined.frame else []
-    spans = [span for leaf in leaves if (span := extent(leaf))]
-    continues = bool(_CONTINUES.match(right.text)) or sides[1][0][1]
-    # "… and two small cokes" is a further item, where the whole has a place for it.
-    has_place = (
-        joined.frame is not None and joined.frame.label == left.frame.label and any(b > cut[1] for _, b in spans)
-    )
-    if continues and has_place and same_intent:
-        return None
-    return Signals(
-        bias=1.0,
-        least_confidence=_logit(min(left.confidence, right.confidence)),
-        joined_confidence=_logit(joined.confidence),
-        least_familiarity=math.sqrt(min(familiarities)),
-        most_familiarity=math.sqrt(max(familiarities)),
-        joined_familiarity=math.sqrt(_familiarity(joined)),
-        same_intent=same_intent,
-        same_opening=same_intent and sides[0][0] == sides[1][0],
-        inside_a_leaf=any(start < cut[0] and cut[1] < end for start, end in spans),
-        only_values=any(all(filling for _, filling in words) for words in sides),
-        conjunction=conjunction,
-    )
+def _placed(request: Prediction, text: str, start: int) -> Prediction:
+    """A clause's prediction, with spans in the whole utterance."""
+    candidates = tuple(replace(each, frame=shift(each.frame, start)) for each in request.candidates)
+    return replace(request, text=text, candidates=candidates, evidence=None)
 
 
 def _words(text: str, frame: Frame) -> list[tuple[str, bool]]:
@@ -158,15 +158,6 @@ def _words(text: str, frame: Frame) -> list[tuple[str, bool]]:
         for start, end in WordCutter()(text)
         if _WORDLIKE.match(text, start)
     ]
-
-
-def _familiarity(prediction: Prediction) -> float:
-    return _UNKNOWN_FAMILIARITY if prediction.familiarity is None else max(prediction.familiarity, 0.0)
-
-
-def _logit(probability: float) -> float:
-    clipped = min(max(probability, 0.03), 0.97)
-    return math.log(clipped / (1 - clipped))
 
 
 def _sigmoid(log_odds: float) -> float:

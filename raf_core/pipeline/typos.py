@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from raf_core.config import NormaliseConfig
 from raf_core.data.words import Span, WordCutter
 from raf_core.encoder.features import Encoded, Encoder
-
-_SHORTEST, _LONGEST = 3, 30
 
 
 @dataclass(frozen=True, eq=False)
 class Speller:
-    """``vocabulary`` has the taught words, commonest first. ``cased`` says whether capitals meant anything in them."""
+    """``vocabulary`` has the train rows' words, commonest first. ``cased`` says whether they use capitals."""
 
+    config: NormaliseConfig
     cut: WordCutter
     vocabulary: Sequence[str]
     cased: bool
@@ -25,11 +24,8 @@ class Speller:
     def known(self) -> frozenset[str]:
         return frozenset(self.vocabulary)
 
-    def words(self, text: str) -> list[Span]:
-        return self.cut(text) or [(0, len(text))]
-
     def read(self, texts: Sequence[str], encoder: Encoder) -> list[Encoded]:
-        words = list(map(self.words, texts))
+        words = list(map(self.cut.at_least_one, texts))
         respelled = [self._respell(text, spans, encoder) for text, spans in zip(texts, words, strict=True)]
         features = encoder.encode([text for text, _ in respelled])
         return [
@@ -48,34 +44,25 @@ class Speller:
         return respelled + text[reached:], spans
 
     def _correct(self, word: str, encoder: Encoder) -> str:
-        """The taught word that this is a slip for. One that the encoder has a token for is no slip."""
+        """The commonest known word one edit away. A word that the encoder has a token for is no typo."""
         folded = word.casefold()
-        if folded in self.known or not _SHORTEST <= len(folded) <= _LONGEST or not folded.isalpha():
+        if folded in self.known or not self._is_correctable(folded):
             return word
         if len(encoder.tokenizer.encode(f" {folded}", add_special_tokens=False)) == 1:
             return word
-        # Two words are a slip apart if each, less at most a letter in about the same place, is the same.
-        near = [
-            order
-            for place, rest in _deletions(folded)
-            for other_place, order in self._by_deletion.get(rest, ())
-            if place is None or other_place is None or abs(place - other_place) <= 1
-        ]
-        if not near:
-            return word
-        return self.vocabulary[min(near)].title() if word.istitle() else self.vocabulary[min(near)]
+        from rapidfuzz import distance, process
+
+        if found := process.extractOne(folded, self._corrections, scorer=distance.OSA.distance, score_cutoff=1):
+            return found[0].title() if word.istitle() else found[0]
+        return word
+
+    def _is_correctable(self, word: str) -> bool:
+        shortest, longest = self.config.typo_lengths
+        return shortest <= len(word) <= longest and word.isalpha()
 
     @cached_property
-    def _by_deletion(self) -> dict[str, list[tuple[int | None, int]]]:
-        index = defaultdict(list)
-        for order, word in enumerate(self.vocabulary):
-            for place, rest in _deletions(word) if word.isalpha() and _SHORTEST <= len(word) <= _LONGEST else ():
-                index[rest].append((place, order))
-        return dict(index)
-
-
-def _deletions(word: str) -> list[tuple[int | None, str]]:
-    return [(None, word), *((place, word[:place] + word[place + 1 :]) for place in range(len(word)))]
+    def _corrections(self) -> list[str]:
+        return list(filter(self._is_correctable, self.vocabulary))
 
 
 def is_shouted(text: str) -> bool:

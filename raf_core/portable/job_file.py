@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from raf_core.pipeline.model_folder import read_model_folder
 from raf_core.encoder.hub import encoder_files, encoder_folder
+from raf_core.pipeline.model_folder import read_manifest
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import find_recipe
 from raf_core.training.request import TrainingRequest
@@ -34,7 +34,7 @@ def write_job(
     on_progress(Progress("Writing the job file"))
     models = files_under(request.parent, PARENT) if request.parent else {}
     # A run that tuned its encoder holds it.
-    parent = read_model_folder(request.parent)[0] if request.parent else None
+    parent = read_manifest(request.parent) if request.parent else None
     if not (parent and find_recipe(parent.recipe).tunes_encoder):
         preset = request.preset or recipe.default_preset(has_gpu=True)
         encoder = parent.encoder if parent else request.encoder or recipe.preset(preset).encoder
@@ -59,9 +59,8 @@ def requirements(request: TrainingRequest) -> list[str]:
     """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
     slots, phrasings = request.bank.slots.values(), request.bank.phrasings
     needed = {
-        "torch>=2.11 transformers>=5.17": True,
-        "scipy>=1.14": not find_recipe(request.recipe).is_paper,
-        "rapidfuzz>=4.0": any(slot.phrases for slot in slots),
+        "torch>=2.11 transformers>=5.17 rapidfuzz>=4.0": True,
+        "scipy>=1.14 threadpoolctl>=3.5": not find_recipe(request.recipe).is_paper,
         "hassil>=3.13": phrasings,
         "rstr>=4": any(slot.pattern for slot in slots),
         "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji<2": any(

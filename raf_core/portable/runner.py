@@ -15,9 +15,9 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from raf_core.encoder.hub import CARRIED_ENCODER
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
-from raf_core.encoder.hub import CARRIED_ENCODER
 from raf_core.portable.job_file import ENCODER, PARENT, read_job, unpack_models
 from raf_core.portable.recording import train_and_record
 from raf_core.portable.result_file import write_result

@@ -16,9 +16,9 @@ from pkgutil import resolve_name
 import torch
 
 from raf_core.errors import ModelError, RafError
+from raf_core.progress import OnProgress, Progress
 from raf_core.training.devices import best_device, device_name
 from raf_core.training.processes import is_first_here, join_processes, leave_processes, process_count
-from raf_core.progress import OnProgress, Progress
 from raf_core.training.request import TrainingRequest
 
 _MACHINES = ("NNODES", "NODE_RANK", "MASTER_ADDR", "MASTER_PORT")

@@ -15,11 +15,11 @@ from torch.nn.parallel import DistributedDataParallel
 
 from raf_core.analysis.scoring import Scores
 from raf_core.errors import Cancelled, ModelError
+from raf_core.progress import OnProgress, Progress
 from raf_core.training.checkpoints import Checkpoint
 from raf_core.training.devices import best_device, device_name, has_fast_bf16
-from raf_core.training.processes import process_count, summed
-from raf_core.progress import OnProgress, Progress
 from raf_core.training.hardware import release_memory
+from raf_core.training.processes import process_count, summed
 
 _LOSS_POINTS = 40
 

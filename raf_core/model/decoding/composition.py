@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -27,8 +27,8 @@ class _Draft:
 class Composer:
     """Reads the likeliest roles off the words, freely but for the bank's relations, and builds their tree."""
 
-    def __init__(self, bank: Bank, inventory: Inventory, leaf_index: Mapping[str, int]) -> None:
-        self._inventory, self._leaf_index = inventory, leaf_index
+    def __init__(self, bank: Bank, inventory: Inventory) -> None:
+        self._inventory, self._leaf_index = inventory, inventory.leaf_index
         self._children: dict[str, set[str]] = {}
         self._childless: set[str] = set()
         self._repeats: set[tuple[str, str]] = set()
@@ -44,10 +44,10 @@ class Composer:
     def compose(self, scores: WordScores, rows: Sequence[int], root: str) -> list[str | None]:
         """A scenario under this root for each of the utterances ``rows``; None where it would be too large."""
         roles, first_tags, contexts = self._roles_under(root)
-        later_tags, lengths = first_tags + (first_tags > 0), scores.lengths[list(rows)]
+        later_tags = first_tags + (first_tags > 0)
         best = np.zeros((len(rows), len(roles)), np.float32)
         history = []
-        for word in range(int(lengths.max())):
+        for word in range(scores.tags.shape[1]):
             tags = scores.tags[rows, word]
             enter = best.max(1, keepdims=True) + tags[:, first_tags] + scores.changes[rows, word][:, None]
             if word:
@@ -57,9 +57,9 @@ class Composer:
             best = np.maximum(enter, stay) + scores.contexts[rows, word][:, contexts]
             history.append((best.argmax(1), enter > stay))
         scenarios = []
-        for n, length in enumerate(lengths):
+        for n in range(len(rows)):
             pieces, state = [], None
-            for leaders, entered in reversed(history[:length]):
+            for leaders, entered in reversed(history):
                 state = leaders[n] if state is None else state
                 if entered[n, state]:
                     pieces.append(roles[state])

@@ -7,7 +7,7 @@ their own. Every word takes a state, in order. Any state may be skipped at a cos
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,21 +17,20 @@ from raf_core.data.notation import read_scenario
 from raf_core.data.words import Span
 from raf_core.model.decoding.inventory import Context, Inventory, holds_words
 
-_NEVER_EMPTY = 1e-13
 _IMPOSSIBLE = np.float32(-1e9)
 
 
 @dataclass(frozen=True, eq=False)
 class WordScores:
-    """Log scores of a batch: ``tags`` is ``[batch, words, tags]`` and ``contexts`` ``[batch, words, contexts]``.
+    """Log scores of utterances with the same number of words.
 
-    ``changes``, ``[batch, words]``, is added where a word takes another state than the word before it.
+    ``tags`` is ``[batch, words, tags]`` and ``contexts`` ``[batch, words, contexts]``. ``changes``,
+    ``[batch, words]``, is added where a word takes another state than the word before it.
     """
 
     tags: np.ndarray
     contexts: np.ndarray
     changes: np.ndarray
-    lengths: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,19 +44,19 @@ class Chain:
     ranges: tuple[tuple[int, int], ...]
 
 
-def make_chain(scenario: str, inventory: Inventory, leaf_index: Mapping[str, int]) -> Chain:
+def make_chain(scenario: str, inventory: Inventory, never_empty: float) -> Chain:
     states: list[tuple[int, int, float]] = []
     ranges: list[tuple[int, int]] = []
 
     def add(tag: int, context: Context, empty_rate: float) -> None:
-        states.append((tag, inventory.nearest_context(context), math.log(max(empty_rate, _NEVER_EMPTY))))
+        states.append((tag, inventory.nearest_context(context), math.log(max(empty_rate, never_empty))))
 
     def visit(node: Frame, above: Context | None) -> None:
         place, first = len(ranges), len(states)
         ranges.append((0, 0))
         context = () if above is None else (*above, node.label)
         if node.is_leaf:
-            add(2 * leaf_index[node.label] + 1, context[:-1], inventory.empty_rates.get(node.label, 0))
+            add(2 * inventory.leaf_index[node.label] + 1, context[:-1], inventory.empty_rates.get(node.label, 0))
         elif node.children or above is None:
             for child in (*node.children, None):
                 if holds_words(node):
@@ -77,45 +76,46 @@ def make_chain(scenario: str, inventory: Inventory, leaf_index: Mapping[str, int
 def viterbi(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
     """Fill ``chains[n]`` over utterance ``rows[n]``: each best score ``[n]``, and each word's state ``[n, words]``."""
     count, size = len(chains), max(len(chain.contexts) for chain in chains)
-    first_tags, contexts = np.zeros((2, count, size), np.intp)
+    first_tags, state_contexts = np.zeros((2, count, size), np.intp)
     skipped = np.zeros((count, size + 1), np.float32)
     barred = np.full((count, size), _IMPOSSIBLE)
     for n, chain in enumerate(chains):
         used = len(chain.contexts)
-        first_tags[n, :used], contexts[n, :used], barred[n, :used] = chain.first_tags, chain.contexts, 0
+        first_tags[n, :used], state_contexts[n, :used], barred[n, :used] = chain.first_tags, chain.contexts, 0
         skipped[n, 1 : used + 1] = chain.skip_costs
     skipped = skipped.cumsum(1)  # column s: the cost of skipping every state before s
     later_tags = first_tags + (first_tags > 0)
-    utterance, lengths = np.asarray(rows)[:, None], scores.lengths[np.asarray(rows)]
+    tags, contexts, changes = (each.swapaxes(0, 1) for each in (scores.tags, scores.contexts, scores.changes))
+    utterance = np.asarray(rows)[:, None]
+    # What each word adds in each state, as [words, chains, states]; the loop then adds what came before.
+    staying = contexts[:, utterance, state_contexts] + barred
+    entering = staying + tags[:, utterance, first_tags] + changes[:, utterance] + skipped[:, :-1]
+    staying += tags[:, utterance, later_tags]
 
     # Column 0 of `best` is the start, and column s + 1 is state s.
     best = np.full((count, size + 1), _IMPOSSIBLE)
     best[:, 0] = 0
-    columns = np.arange(size + 1, dtype=np.int16)
-    came_from = []
-    for word in range(int(lengths.max())):
-        leaving = (best - skipped)[:, :-1]
-        top = np.maximum.accumulate(leaving, axis=1)
-        origin = np.maximum.accumulate(np.where(leaving == top, columns[:-1], 0), axis=1)
-        enter = top + skipped[:, :-1] + scores.tags[utterance, word, first_tags] + scores.changes[utterance, word]
-        stay = best[:, 1:] + scores.tags[utterance, word, later_tags]
-        live = (word < lengths)[:, None]
-        came_from.append(np.where(live & (enter > stay), origin, columns[1:]))
-        moved = np.maximum(enter, stay) + scores.contexts[utterance, word, contexts] + barred
-        best[:, 1:] = np.where(live, moved, best[:, 1:])
+    leaving = np.empty_like(entering)
+    for word in range(len(tags)):
+        np.subtract(best[:, :-1], skipped[:, :-1], out=leaving[word])
+        entering[word] += np.maximum.accumulate(leaving[word], axis=1)
+        staying[word] += best[:, 1:]
+        np.maximum(entering[word], staying[word], out=best[:, 1:])
         best[:, 0] = _IMPOSSIBLE
+    is_top, columns = leaving == np.maximum.accumulate(leaving, axis=2), np.arange(size, dtype=np.int16)
+    came_from = np.where(entering > staying, np.maximum.accumulate(is_top * columns, axis=2) - 1, columns)
     final = (best + skipped[:, -1:] - skipped)[:, 1:]
     state, every = final.argmax(1), np.arange(count)
-    paths = np.zeros((count, len(came_from)), np.intp)
-    for word in reversed(range(len(came_from))):
+    paths = np.zeros((count, len(tags)), np.intp)
+    for word in reversed(range(len(tags))):
         paths[:, word] = state
-        state = came_from[word][every, state] - 1
+        state = came_from[word, every, state]
     return final.max(1), paths
 
 
 def spell(chain: Chain, path: np.ndarray, words: Sequence[Span]) -> Frame:
     """The frame that a path gives."""
-    bounds: Iterator[list[int]] = iter(np.searchsorted(path[: len(words)], chain.ranges).tolist())
+    bounds: Iterator[list[int]] = iter(np.searchsorted(path, chain.ranges).tolist())
 
     def build(node: Frame) -> Frame:
         first, last = next(bounds)

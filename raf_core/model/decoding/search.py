@@ -9,11 +9,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from raf_core.config import DecodeConfig
 from raf_core.data.bank import Bank
 from raf_core.model.decoding.composition import Composer
 from raf_core.model.decoding.filling import Chain, WordScores, make_chain, viterbi
 from raf_core.model.decoding.inventory import Inventory, scenario_parts
-from raf_core.pipeline.predictions import RANKING_DEPTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +30,21 @@ class Hypothesis:
 class Search:
     """A bank, indexed. A scenario scores the sum of its parts' scores, its ``prior``, and its best filling."""
 
-    def __init__(self, bank: Bank, inventory: Inventory, prior: Callable[[str], float]) -> None:
-        self._scenarios, self._in_bank = bank.scenarios, set(bank.scenarios)
-        self._inventory, self._prior = inventory, lru_cache(maxsize=50_000)(prior)
-        self._composer = Composer(bank, inventory, inventory.leaf_index)
-        self._prepared = lru_cache(maxsize=20_000)(self._prepare)
-        columns = list(map(self._columns, bank.scenarios))
+    def __init__(self, bank: Bank, inventory: Inventory, prior: Callable[[str], float], config: DecodeConfig) -> None:
+        self._scenarios, self._in_bank, self._config = bank.scenarios, set(bank.scenarios), config
+        self._composer = Composer(bank, inventory)
+        # Not a method: a cycle through the cache would keep a replaced model in memory.
+        self._prepared = lru_cache(maxsize=20_000)(
+            lambda each: (make_chain(each, inventory, config.never_empty), _columns(each, inventory), prior(each))
+        )
+        columns = [_columns(scenario, inventory) for scenario in bank.scenarios]
         self._bank_columns, self._bank_starts = np.concatenate(columns), np.cumsum([0, *map(len, columns[:-1])])
-        self._bank_priors = np.array(list(map(self._prior, bank.scenarios)), np.float32)
-
-    def sum_parts(self, values: np.ndarray) -> np.ndarray:
-        """``[n, scenarios]`` from ``[n, parts]``."""
-        return np.add.reduceat(values[:, self._bank_columns], self._bank_starts, axis=1)
+        self._bank_priors = np.array(list(map(prior, bank.scenarios)), np.float32)
 
     def retrieve(self, parts: np.ndarray) -> list[list[str]]:
         """Each utterance's best scenarios, best first."""
-        scores, depth = self.sum_parts(parts) + self._bank_priors, min(RANKING_DEPTH, len(self._scenarios))
+        scores = np.add.reduceat(parts[:, self._bank_columns], self._bank_starts, axis=1) + self._bank_priors
+        depth = min(self._config.depth, len(self._scenarios))
         top = np.sort(np.argpartition(-scores, depth - 1, axis=1)[:, :depth], axis=1)
         order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
         return [[self._scenarios[index] for index in row] for row in np.take_along_axis(top, order, 1).tolist()]
@@ -75,12 +74,13 @@ class Search:
         return list(map(_ranked, hypotheses))
 
     def _compose(self, scores: WordScores, hypotheses: list[list[Hypothesis]], strict: bool) -> list[list[str]]:
-        """What the words spell under the two likeliest roots. ``strict`` gives it only where the bank has it."""
+        """What the words spell under the likeliest roots. ``strict`` gives it only where the bank has it."""
         ideal = (scores.tags.max(2) + scores.contexts.max(2) + scores.changes.clip(min=0)).cumsum(1)
         by_root: defaultdict[str, list[int]] = defaultdict(list)
         for row, ranked in enumerate(hypotheses):
-            if ranked[0].path_score < ideal[row, scores.lengths[row] - 1] - 0.1:
-                for root in list(dict.fromkeys(hypothesis.chain.tree.label for hypothesis in ranked))[:2]:
+            if ranked[0].path_score < ideal[row, -1] - self._config.compose_gap:
+                roots = list(dict.fromkeys(hypothesis.chain.tree.label for hypothesis in ranked))
+                for root in roots[: self._config.composed_roots]:
                     by_root[root].append(row)
         composed: list[list[str]] = [[] for _ in hypotheses]
         for root, rows in sorted(by_root.items()):
@@ -90,13 +90,9 @@ class Search:
                     composed[row].append(scenario)
         return composed
 
-    def _columns(self, scenario: str) -> np.ndarray:
-        index = self._inventory.part_index
-        return np.array([index[part] for part in scenario_parts(scenario) if part in index])
 
-    def _prepare(self, scenario: str) -> tuple[Chain, np.ndarray, float]:
-        chain = make_chain(scenario, self._inventory, self._inventory.leaf_index)
-        return chain, self._columns(scenario), self._prior(scenario)
+def _columns(scenario: str, inventory: Inventory) -> np.ndarray:
+    return np.array([inventory.part_index[part] for part in scenario_parts(scenario) if part in inventory.part_index])
 
 
 def _ranked(hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:

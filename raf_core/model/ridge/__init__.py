@@ -1,1 +1,1 @@
-"""The ``live`` recipe: kernel ridge regression over a frozen encoder, refitted in closed form on every edit."""
+"""The ridge: two kernel regressions, of intents and of tags, fitted in closed form after every edit."""

@@ -7,40 +7,41 @@ from collections.abc import Iterable, Sequence, Set
 import numpy as np
 import regex
 
-_NEGATION = regex.compile(
-    r"\b(?:no|not|never|none|nothing|without|cannot|(?:do|does|did|ca|wo|is|would)n ?t)\b|n['’]t\b", regex.I
-)
-_NEGATION_WEIGHT = 0.4
-_NEAR_MISS = 0.5
+from raf_core.config import ConfidenceConfig, Config
+from raf_core.model.ridge.regression import System
 
 
-def negation_scores(texts: Sequence[str], labels: np.ndarray, held_out: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """``[roots]``: what a negation takes from each intent, by how seldom it is said with one.
+def negation_scores(texts: Sequence[str], system: System, vectors: np.ndarray, config: Config) -> np.ndarray:
+    """``[roots]``: what a negation takes from each intent, by how seldom that intent is said with one.
 
     That turns "I don't want it" from the intent of "I want it" to the refusal. But "it has not come" may well mean
-    "has it come?", so it counts only where it costs the lessons nothing: ``held_out`` has their leave-one-out
-    outputs, ``labels`` their columns there, and ``vectors`` their sentence vectors.
+    "has it come?". So the scores are all 0 if they would make more of the negated instances wrong when held out.
+    ``texts`` and ``vectors`` are those of the system's sentences.
     """
-    rows, roots = np.flatnonzero([bool(_NEGATION.search(text)) for text in texts]), held_out.shape[1]
+    rows, labels, roots = np.flatnonzero(_negated(texts, config)), system.targets.argmax(1), system.targets.shape[1]
+    said, negated = np.bincount(labels, minlength=roots), np.bincount(labels[rows], minlength=roots)
+    scores: np.ndarray = (config.tagger.negation * _log_rates(said, negated)).astype(np.float32)
+    if not scores.any():
+        return scores
     similarities = vectors[rows] @ vectors.T
     similarities[np.arange(len(rows)), rows] = 0
-    weights = negation_weights([texts[row] for row in rows.tolist()], similarities.max(1))
-    said, negated = np.bincount(labels, minlength=roots), np.bincount(labels[rows], minlength=roots)
+    weights = negation_weights([texts[row] for row in rows.tolist()], similarities.max(1), config)
     own = np.eye(roots)[labels[rows]]
-    without_own = weights[:, None] * _log_rates(said - own, negated - own)
-
-    def right(weight: float) -> int:
-        return int(((held_out[rows] + weight * without_own).argmax(1) == labels[rows]).sum())
-
-    weight = _NEGATION_WEIGHT * (right(_NEGATION_WEIGHT) >= right(0))
-    scores: np.ndarray = (weight * _log_rates(said, negated)).astype(np.float32)
-    return scores
+    shifts = config.tagger.negation * weights[:, None] * _log_rates(said - own, negated - own)
+    held_out = (system.targets - system.fitted.weights / system.inverse.diagonal()[:, None])[rows]
+    before, after = ((outputs.argmax(1) == labels[rows]).sum() for outputs in (held_out, held_out + shifts))
+    return scores if after >= before else np.zeros_like(scores)
 
 
-def negation_weights(texts: Sequence[str], similarity: np.ndarray) -> np.ndarray:
-    """``[texts]``: 0 without a negation, and 1 for an utterance that is nearly a lesson but for one."""
-    weights: np.ndarray = np.interp(similarity, (0.55, 0.75), (0, 1)) * [bool(_NEGATION.search(t)) for t in texts]
+def negation_weights(texts: Sequence[str], similarity: np.ndarray, config: Config) -> np.ndarray:
+    """``[texts]``: 0 without a negation, and 1 for an utterance that is nearly a train row but for one."""
+    weights: np.ndarray = np.interp(similarity, config.tagger.negation_similarity, (0, 1)) * _negated(texts, config)
     return weights
+
+
+def _negated(texts: Sequence[str], config: Config) -> list[bool]:
+    pattern = regex.compile("|".join(config.words.negations) or "(?!)", regex.IGNORECASE)
+    return [bool(pattern.search(text)) for text in texts]
 
 
 def _log_rates(said: np.ndarray, negated: np.ndarray) -> np.ndarray:
@@ -51,10 +52,12 @@ def _log_rates(said: np.ndarray, negated: np.ndarray) -> np.ndarray:
     return logs
 
 
-def ceiling(new_words: Iterable[str], novelty: float, known: Set[str]) -> float:
-    """The most confidence that is due. ``new_words`` are in no slot or lesson, and ``novelty`` is their share.
+def ceiling(new_words: Iterable[str], novelty: float, known: Set[str], config: ConfidenceConfig) -> float:
+    """The most confidence that is due. ``new_words`` are in no slot and no train row, and ``novelty`` is their share.
 
-    Leave-one-out cannot show what a new word does, and a taught word with a prefix is often its opposite: "unlock".
+    Calibration on known rows cannot show what a new word does, and a prefix often reverses a word: "unlock".
     """
-    is_near_miss = any(word[cut:] in known for word in new_words for cut in (2, 3) if len(word) - cut >= 4)
-    return min(_NEAR_MISS if is_near_miss else 1.0, float(np.interp(novelty, (0.3, 0.6), (1.0, _NEAR_MISS))))
+    stems = (word[cut:] for word in new_words for cut in config.prefix_lengths)
+    if any(len(stem) >= config.shortest_stem and stem in known for stem in stems):
+        return config.doubtful
+    return float(np.interp(novelty, config.novelty, (1.0, config.doubtful)))

@@ -1,48 +1,40 @@
-"""Fitting the live model, taking over from the fit before it whatever still holds."""
+"""Fitting the ridge."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
 
-from raf_core.data.examples import text_key
+from raf_core.config import Config, RidgeConfig
 from raf_core.data.bank import Bank
-from raf_core.data.examples import Example
-from raf_core.data.words import Span, WordCutter, learn_cuts
+from raf_core.data.examples import Example, text_key
+from raf_core.data.words import Span, WordCutter, count_words, learn_cuts
+from raf_core.encoder.features import Encoded, Encoder
 from raf_core.errors import ModelError
 from raf_core.model.decoding.inventory import take_inventory
-from raf_core.pipeline.familiarity import NONSENSE, Familiarity, fit_familiarity
-from raf_core.encoder.features import Encoded, Encoder
-from raf_core.pipeline.listed import ListedEvidence, measure_trust
-from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.model.ridge.budget import MAX_SENTENCES, MAX_WORDS, by_priority, choose_rows
-from raf_core.pipeline.fillers import SEEDS, Chatter, slot_words
+from raf_core.model.listed import ListedEvidence, measure_trust
+from raf_core.model.ridge.budget import by_priority, choose_rows
 from raf_core.model.ridge.contrasts import negation_scores
-from raf_core.model.ridge.instances import Lesson, make_lessons
-from raf_core.model.ridge.tagger import LiveModel, Targets
+from raf_core.model.ridge.instances import Instance, make_instances
 from raf_core.model.ridge.prior import ScenarioPrior
-from raf_core.model.ridge.regression import Regression, Ridge
+from raf_core.model.ridge.regression import Kernel, Points, System
+from raf_core.model.ridge.tagger import Ridge, Targets
+from raf_core.model.ridge.views import sentence_point, sentences_in, word_points
+from raf_core.pipeline.familiarity import fit_familiarity
+from raf_core.pipeline.fillers import Fillers
+from raf_core.pipeline.normalise import Normaliser
 from raf_core.pipeline.typos import Speller
-from raf_core.model.ridge.views import sentence_vector, sentences_in, word_vectors
-
-SENTENCE_SHARPNESS, WORD_SHARPNESS = 2.4, 2.0
-SENTENCE_PENALTIES = {"example": 0.04, "description": 0.01, "phrasing": 0.1, "value": 0.5}
-WORD_PENALTIES = {"example": 0.05, "description": 0.2, "phrasing": 0.1, "value": 0.1, "chatter": 0.1, "talk": 6.0}
-"""How loosely each kind of lesson is fitted. Made rows give way to real ones."""
-INTENT_BALANCE, SLOT_BALANCE = 0.25, 0.12
-"""A label's targets shrink by this power of its count, so that one with many rows does not swamp the rest."""
-_WORD_SHARES = {"slots": 0.6, "plain": 0.2, "made": 0.2}
-_BANK_WEIGHT = 0.5  # What being in the bank counts for in a scenario's prior, beside each of its rows.
+from raf_core.progress import OnProgress, Progress, ignore_progress
 
 
 class Key(NamedTuple):
-    """All that a lesson's vectors and penalty depend on. ``twin`` tells apart lessons that are alike in that."""
+    """All that an instance's points and penalty depend on. ``twin`` tells apart instances that are alike in that."""
 
     text: str
     words: tuple[Span, ...]
@@ -51,144 +43,183 @@ class Key(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class System:
-    """A ridge system with its ``[points, columns]`` targets."""
+class Fit:
+    """A ridge with all that it was fitted on. ``bank`` also has the scenarios of the phrasings.
+
+    ``rows`` are the train rows that it holds, and ``others`` the texts of those for which it had no room.
+    ``references`` gives each instance's place among the familiarity's references.
+    """
 
     ridge: Ridge
-    targets: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A model with all that it was fitted on. ``bank`` also has the scenarios of the phrasings."""
-
-    model: LiveModel
     bank: Bank
     rows: Sequence[Example]
-    lessons: Mapping[Key, Lesson]
+    others: Sequence[str]
+    instances: Mapping[Key, Instance]
     sentences: System
     words: System | None
-    nonsense: np.ndarray
+    references: Mapping[Key, int]
+    word_counts: Counter[str]
+
+    def group(self, text: str) -> list[Key]:
+        """The instances made from the examples with this text. Holding the text out leaves out them all."""
+        return self._groups.get(text_key(text), [])
+
+    def words_of(self, text: str) -> Counter[str]:
+        """What the examples with this text add to ``word_counts``."""
+        return _count_words(self.group(text), self._others.get(text_key(text), []))
 
     @cached_property
-    def groups(self) -> dict[str, list[Key]]:
-        """The lessons made from the examples with each ``text_key``."""
+    def _groups(self) -> dict[str, list[Key]]:
         groups = defaultdict(list)
-        for key, lesson in self.lessons.items():
-            if lesson.example:
-                groups[text_key(lesson.example)].append(key)
-        return dict(groups)
+        for key, instance in self.instances.items():
+            if instance.example:
+                groups[text_key(instance.example)].append(key)
+        return groups
 
     @cached_property
-    def word_counts(self) -> Counter[str]:
-        return count_words(self.lessons)
+    def _others(self) -> dict[str, list[str]]:
+        others = defaultdict(list)
+        for text in self.others:
+            others[text_key(text)].append(text)
+        return others
 
 
-def fit(
-    rows: Sequence[Example],
+def fit_ridge(
+    train: Sequence[Example],
     bank: Bank,
+    config: Config,
     encoder: Encoder,
+    *,
+    cut: WordCutter | None = None,
+    corrections: Container[str] = (),
     previous: Fit | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Fit:
-    """The result depends only on the labelled ``rows``, the bank and the encoder. ``previous`` saves time."""
-    previous = previous if previous and previous.model.encoder is encoder else None
-    scenario_counts, rows = Counter(row.gold.scenario for row in rows), choose_rows(rows)
-    cut, made = learn_cuts(rows), make_lessons(rows, bank)
-    phrased = {lesson.row.gold.scenario for lesson in made if lesson.kind == "phrasing"}
+    """The result does not depend on the order of the rows, which may be none. ``previous`` only saves time.
+
+    Beside a head, ``cut`` is the head's, and ``corrections`` has texts that the head gets wrong: those come first.
+    """
+    limits, ordered = config.ridge, choose_rows(train, len(train), corrections)
+    rows, others = ordered[: limits.max_rows], [row.text for row in ordered[limits.max_rows :]]
+    cut, made = learn_cuts(rows, cut), make_instances(rows, bank, config)
+    phrased = {instance.row.gold.scenario for instance in made if instance.kind == "phrasing"}
     bank = replace(bank, scenarios=tuple(sorted({*bank.scenarios, *phrased})))
     if not bank.scenarios:
         raise ModelError("There is nothing to learn from. Add a scenario, a phrasing or an annotated train example.")
-    lessons = _keyed(made, cut)
-    targets = Targets(take_inventory((lesson.row for lesson in made), bank.scenarios))
-    has_words = targets.tags > 1 or len(targets.inventory.contexts) > 1
-    sentence_keys = [key for key in lessons if key.kind in SENTENCE_PENALTIES]
-    sentence_keys = sorted(sentence_keys, key=lambda key: (key.kind != "description", key.kind != "example"))[
-        :MAX_SENTENCES
-    ]
-    word_keys = _within_words(lessons) if has_words else []
+    instances = _keyed(made, cut, corrections)
+    targets = Targets(take_inventory((instance.row for instance in made), bank.scenarios))
+    sentence_keys = [key for key in instances if key.kind in limits.sentence_penalties]
+    sentence_keys.sort(key=lambda key: (key.kind != "description", key.kind != "example"))
+    del sentence_keys[limits.max_sentences :]
+    word_keys = _within_words(instances, limits) if targets.tags > 1 or len(targets.inventory.contexts) > 1 else []
 
-    sentences = previous.sentences.ridge if previous else Ridge.empty(SENTENCE_SHARPNESS)
-    words = previous.words.ridge if previous and previous.words else Ridge.empty(WORD_SHARPNESS)
-    fresh = {
-        key.text
-        for keys, ridge in ((sentence_keys, sentences), (word_keys, words))
-        for key in keys
-        if key not in ridge.blocks
-    }
-    texts = sorted(fresh.union(() if previous else (*NONSENSE, *SEEDS)))
-    features = dict(zip(texts, encoder.encode(texts, on_progress), strict=True))
-    nonsense = previous.nonsense if previous else np.stack([features[text].sentence for text in NONSENSE])
-    chatter = previous.model.chatter if previous else Chatter.of([features[text] for text in SEEDS], nonsense)
-    values, openers = slot_words((key.text, key.words, lessons[key].row.gold) for key in sentence_keys)
+    if previous and (previous.ridge.normaliser.encoder is not encoder or previous.ridge.config != config):
+        previous = None
 
-    def read(key: Key) -> Encoded:
-        return Encoded.of(key.text, key.words, features[key.text])
+    def points(
+        keys: list[Key], old: System | None, view: Callable[[Encoded, RidgeConfig], Points]
+    ) -> dict[Key, Points]:
+        known = {key: old.fitted.points[old.blocks[key]] for key in keys if key in old.blocks} if old else {}
+        fresh = [key for key in keys if key not in known]
+        for key, features in zip(fresh, encoder.stream([key.text for key in fresh], on_progress), strict=True):
+            known[key] = view(Encoded.of(key.text, key.words, features), limits)
+        on_progress(Progress("Fitting"))
+        return {key: known[key] for key in keys}
 
-    on_progress(Progress("Fitting"))
-    sentences = sentences.over(
-        {k: SENTENCE_PENALTIES[k.kind] for k in sentence_keys}, lambda k: sentence_vector(read(k))
+    sentences = System(
+        Kernel(limits.sentence_gamma),
+        points(sentence_keys, previous.sentences if previous else None, sentence_point),
+        [limits.sentence_penalties[key.kind] for key in sentence_keys],
+        _intent_targets(sentence_keys, instances, targets, limits),
     )
-    sentence_system, word_system = System(sentences, _intent_targets(sentences, lessons, targets)), None
-    if has_words:
-        words = words.over({key: WORD_PENALTIES[key.kind] for key in word_keys}, lambda key: word_vectors(read(key)))
-        word_system = System(words, _word_targets(words, lessons, targets))
-    counts, intents = count_words(lessons), sentences.solve(sentence_system.targets)
-    model = LiveModel(
-        encoder,
-        Speller(cut, sorted(counts, key=lambda word: (-counts[word], word)), _is_cased(made)),
-        replace(chatter, values=values, openers=openers),
+    words = None
+    if word_keys:
+        words = System(
+            Kernel(limits.word_gamma, limits.word_views),
+            points(word_keys, previous.words if previous else None, word_points),
+            [limits.word_penalties[key.kind] for key in word_keys],
+            _word_targets(word_keys, instances, targets, limits),
+        )
+
+    nonsense = encoder.sentences(config.familiarity.nonsense)
+    vectors = sentences_in(sentences.fitted.points, nonsense.shape[1], limits)
+    off_topic = np.array([instances[key].row.gold.label in bank.off_topic for key in sentence_keys])
+    is_reference, is_example = ~off_topic | off_topic.all(), np.array([key.kind == "example" for key in sentence_keys])
+    familiarity = fit_familiarity(vectors[is_reference], nonsense, config.familiarity, vectors[off_topic & is_example])
+    references = {key: place for place, key in enumerate(compress(sentence_keys, is_reference))}
+
+    counts, scenario_counts = _count_words(list(instances), others), Counter(row.gold.scenario for row in train)
+    listed = ListedEvidence(
+        bank, targets.inventory.leaves, measure_trust(bank, rows, cut, config.listed), config.listed
+    )
+    speller = Speller(
+        config.normalise, cut, sorted(counts, key=lambda word: (-counts[word], word)), _is_cased(made, config)
+    )
+    fillers = Fillers.fit(config, encoder, nonsense, ((k.text, k.words, instances[k].row.gold) for k in sentence_keys))
+    ridge = Ridge(
+        config,
+        Normaliser(encoder, speller, fillers, familiarity.references, listed.matcher),
         targets,
-        intents,
-        words.solve(word_system.targets) if word_system else None,
-        ScenarioPrior({scenario: scenario_counts[scenario] + _BANK_WEIGHT for scenario in bank.scenarios}),
-        ListedEvidence(bank, targets.inventory.leaves, measure_trust(bank, rows, cut)),
-        _familiarity(sentences, {key: lessons[key] for key in sentence_keys}, bank, nonsense),
-        _negations(sentence_system, intents, nonsense.shape[1]),
+        sentences.fitted,
+        words.fitted if words else None,
+        ScenarioPrior(
+            {each: scenario_counts[each] + config.tagger.bank_rows for each in bank.scenarios}, config.tagger
+        ),
+        listed,
+        familiarity,
+        negation_scores([key.text for key in sentence_keys], sentences, vectors, config),
+        config.confidence.ridge_prior,
+        has_rows=bool(rows),
+        corrections=[place for key, place in references.items() if key.kind == "example" and key.text in corrections],
     )
-    return Fit(model, bank, rows, lessons, sentence_system, word_system, nonsense)
+    return Fit(ridge, bank, rows, others, instances, sentences, words, references, counts)
 
 
-def count_words(keys: Iterable[Key]) -> Counter[str]:
-    return Counter(key.text[start:end].casefold() for key in keys for start, end in key.words)
+def _count_words(keys: Sequence[Key], others: Sequence[str]) -> Counter[str]:
+    counts = count_words(others)
+    counts.update(key.text[start:end].casefold() for key in keys for start, end in key.words)
+    return counts
 
 
-def _keyed(lessons: Sequence[Lesson], cut: WordCutter) -> dict[Key, Lesson]:
-    """The lessons by priority."""
-    keyed: dict[Key, Lesson] = {}
-    for lesson in (lessons[place] for place in by_priority([lesson.row for lesson in lessons])):
-        text = lesson.row.text
-        key = Key(text, tuple(cut(text) or [(0, len(text))]), lesson.kind, 0)
+def _keyed(instances: Sequence[Instance], cut: WordCutter, first: Container[str]) -> dict[Key, Instance]:
+    """The instances by priority."""
+    keyed: dict[Key, Instance] = {}
+    for instance in (instances[place] for place in by_priority([each.row for each in instances], first)):
+        key = Key(instance.row.text, cut.at_least_one(instance.row.text), instance.kind, 0)
         while key in keyed:
             key = key._replace(twin=key.twin + 1)
-        keyed[key] = lesson
+        keyed[key] = instance
     return keyed
 
 
-def _within_words(lessons: Mapping[Key, Lesson]) -> list[Key]:
-    """As many lessons as the tagger may hold. Examples with slots teach it most, so they get most of the room."""
+def _within_words(instances: Mapping[Key, Instance], config: RidgeConfig) -> list[Key]:
+    """As many instances as the word regression may hold, with each kind's share of the room."""
     turns: Counter[str] = Counter()
     places = {}
-    for key, lesson in lessons.items():
-        share = "made" if key.kind != "example" else "slots" if lesson.row.gold.children else "plain"
-        places[key] = turns[share] / _WORD_SHARES[share]
+    for key, instance in instances.items():
+        share = "made" if key.kind != "example" else "slots" if instance.row.gold.children else "plain"
+        places[key] = turns[share] / config.word_shares[share]
         turns[share] += len(key.words)
     keys = sorted(places, key=places.__getitem__)
     totals = accumulate(len(key.words) for key in keys)
-    return [key for key, total in zip(keys, totals, strict=True) if total <= MAX_WORDS]
+    return [key for key, total in zip(keys, totals, strict=True) if total <= config.max_words]
 
 
-def _intent_targets(ridge: Ridge, lessons: Mapping[Key, Lesson], targets: Targets) -> np.ndarray:
+def _intent_targets(
+    keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: RidgeConfig
+) -> np.ndarray:
     columns = {root: column for column, root in enumerate(targets.inventory.roots)}
-    ones = np.eye(len(columns))[[columns[lessons[key].row.gold.label] for key in ridge.blocks]]
-    balanced: np.ndarray = ones * _balance(ones[[key.kind != "value" for key in ridge.blocks]].sum(0), INTENT_BALANCE)
+    ones = np.eye(len(columns))[[columns[instances[key].row.gold.label] for key in keys]]
+    balanced: np.ndarray = ones * _balance(ones[[key.kind != "value" for key in keys]].sum(0), config.intent_balance)
     return balanced
 
 
-def _word_targets(ridge: Ridge, lessons: Mapping[Key, Lesson], targets: Targets) -> np.ndarray:
-    ones = targets.of_words((lessons[key].row.gold, key.words) for key in ridge.blocks)
+def _word_targets(
+    keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: RidgeConfig
+) -> np.ndarray:
+    ones = targets.of_words((instances[key].row.gold, key.words) for key in keys)
     if targets.tags > 1:
-        ones[:, 1 : targets.tags] *= _balance(ones[:, 1 : targets.tags : 2].sum(0), SLOT_BALANCE).repeat(2)
+        ones[:, 1 : targets.tags] *= _balance(ones[:, 1 : targets.tags : 2].sum(0), config.slot_balance).repeat(2)
     return ones
 
 
@@ -197,22 +228,8 @@ def _balance(counts: np.ndarray, power: float) -> np.ndarray:
     return scales
 
 
-def _is_cased(lessons: Sequence[Lesson]) -> bool:
-    """Whether more than a stray lesson has a capital after its first word."""
-    capitals = (
-        any(word[0].isupper() and word[1:2].isalpha() for word in each.row.text.split()[1:]) for each in lessons
-    )
-    return sum(capitals) > len(lessons) / 50
-
-
-def _familiarity(ridge: Ridge, lessons: Mapping[Key, Lesson], bank: Bank, nonsense: np.ndarray) -> Familiarity:
-    off_topic = np.array([lesson.row.gold.label in bank.off_topic for lesson in lessons.values()])
-    is_example = np.array([key.kind == "example" for key in lessons])
-    sentences = sentences_in(ridge.points[ridge.places(list(lessons))], nonsense.shape[1])
-    return fit_familiarity(sentences[~off_topic | off_topic.all()], nonsense, sentences[off_topic & is_example])
-
-
-def _negations(system: System, intents: Regression, width: int) -> np.ndarray:
-    ridge, texts = system.ridge, [key.text for key in system.ridge.blocks]
-    held_out = system.targets - intents.weights / ridge.inverse.diagonal()[:, None]
-    return negation_scores(texts, system.targets.argmax(1), held_out, sentences_in(ridge.points, width))
+def _is_cased(instances: Sequence[Instance], config: Config) -> bool:
+    """Whether more than a stray instance has a capital after its first word."""
+    texts = (each.row.text.split()[1:] for each in instances)
+    capitals = sum(any(word[0].isupper() and word[1:2].isalpha() for word in words) for words in texts)
+    return capitals > config.normalise.cased_share * len(instances)

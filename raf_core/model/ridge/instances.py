@@ -1,6 +1,6 @@
-"""What the learner is taught: the train rows, and rows made from descriptions, values and phrasings.
+"""The ridge's training instances: the train rows, and rows made from descriptions, values and phrasings.
 
-Every choice is by a hash of what it is about, so that an edit changes few lessons and an undo brings back the same.
+Every choice is by a hash of what it is about, so that an edit changes few instances and an undo brings back the same.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from raf_core.config import Config, Language
 from raf_core.data.bank import Bank
 from raf_core.data.descriptions import automatic_description, split_examples
 from raf_core.data.examples import Example
@@ -22,43 +23,7 @@ from raf_core.data.notation import read_scenario
 from raf_core.knowledge.fillers import fillers, pick
 from raf_core.knowledge.phrasings import generate_examples
 
-Kind = Literal["example", "description", "value", "phrasing", "talk"]
-
-_BEFORE = (
-    *("hey", "hi there,", "um", "ok so", "please", "hello,", "well,", "excuse me"),
-    *("can you", "i want to", "what is"),
-)
-_AFTER = ("please", "thanks", ", thank you", "for me", ", ok?", ".", "if you can", "!", "pls", "?")
-_ASIDES = (
-    *("cheers mate", ", you're the best", ", well done", ", take care", "danke", "por favor", ", will you"),
-    *("whenever you can", ", that's it", ", no rush", ", love ya", ", have a good one", "grazie", ", much obliged"),
-    *("thx", "ty", ", sweetheart", ", you legend", ", i owe you one", ", goodbye", "lol", "asap pls", ", nice work"),
-    *(", could you", ", if that's ok", ", you are amazing", "kindly", ", big thanks", "plz", ", see ya", "ciao"),
-    *(", sorry", "bro", ", i'd be grateful", ", many thanks"),
-)
-"""Of many kinds, so that the tagger ends a slot before an aside that ``chatter`` does not recognise. Beside
-only a few examples they would teach that any new word is an aside, so the first ``_CHATTER_ROWS`` get none.
-"""
-_LINKS = ("in", "to", "the", "my", "a", "of", "with", "for", "some")
-_TALK = (
-    "i'd like to have a",
-    "could you get me one of those with some",
-    "what is it going to be like, do you know?",
-    "how much is there, and where are they",
-    "i need to know if it will be",
-    "let's do that and then make it",
-    "would you tell us what's on at the",
-    "is there any way that we can",
-    "i'm trying to find out when i should",
-    "give me an",
-    "show me which ones you have from",
-    "put it on or take it off, i want to",
-)
-"""Seeds of the talk that fills no slot. Only their kind matters, since the encoder puts other such words near them."""
-_CHATTER_ROWS = 20
-_VALUES_PER_SLOT, _SKETCHES_PER_SLOT = 20, 8
-_FEW_ROWS, _ENOUGH_ROWS = 10, 100
-"""With few rows, a slot's values are sketched beside a description. Until it has enough, they are spliced into rows."""
+Kind = Literal["example", "description", "value", "phrasing", "slotless"]
 
 Path = tuple[str, ...]
 """The labels from a root intent's child down to a leaf slot."""
@@ -74,17 +39,17 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Instance:
     """A row to learn from. ``example`` is the text of the example that it was made of, if it was made of one."""
 
     row: Example
     origin: Origin
     example: str | None = None
-    has_chatter: bool = False
+    has_filler: bool = False
 
     @property
     def kind(self) -> str:
-        return "chatter" if self.has_chatter else self.origin.kind
+        return "filler" if self.has_filler else self.origin.kind
 
 
 @lru_cache(maxsize=262_144)
@@ -93,46 +58,54 @@ def rank(*about: str) -> int:
     return zlib.crc32(" ".join(about).encode()) * 0x9E3779B97F4A7C15 % 2**64 >> 32
 
 
-def make_lessons(rows: Sequence[Example], bank: Bank) -> list[Lesson]:
-    generated = generate_examples(bank)
-    lessons = [Lesson(row, Origin("example", row.text, row.gold.label, row.id), row.text) for row in rows]
-    lessons += [Lesson(row, Origin("phrasing", (row.meta or {})["phrasing"], row.gold.label)) for row in generated]
+def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[Instance]:
+    generated, limits, words = generate_examples(bank), config.ridge, config.words
+    instances = [Instance(row, Origin("example", row.text, row.gold.label, row.id), row.text) for row in rows]
+    instances += [Instance(row, Origin("phrasing", (row.meta or {})["phrasing"], row.gold.label)) for row in generated]
     marked: defaultdict[str, list[str]] = defaultdict(list)
-    carriers: defaultdict[str, list[Lesson]] = defaultdict(list)
-    for lesson in lessons:
-        for leaf in (leaf for leaf in lesson.row.gold.leaves() if leaf.start != leaf.end):
-            carriers[leaf.label].append(lesson)
-            marked[leaf.label].append(leaf.text_in(lesson.row.text).casefold())
+    carriers: defaultdict[str, list[Instance]] = defaultdict(list)
+    for instance in instances:
+        for leaf in (leaf for leaf in instance.row.gold.leaves() if leaf.start != leaf.end):
+            carriers[leaf.label].append(instance)
+            marked[leaf.label].append(leaf.text_in(instance.row.text).casefold())
     hosts = _hosts(tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in generated)})))
     slots = sorted({slot for paths in hosts.values() for slot in paths})
     # A song called "Play" would teach that the verb is one.
-    said = {word for lesson in lessons for word in lesson.row.text.casefold().split()}
+    said = {word for instance in instances for word in instance.row.text.casefold().split()}
     said -= {word for texts in marked.values() for text in texts for word in text.split()}
-    values = {slot: _values(bank, slot, said.union(marked[slot]), bool(marked[slot])) for slot in slots}
+    values = {
+        slot: _values(bank, slot, said.union(marked[slot]), bool(marked[slot]))[: limits.values_per_slot]
+        for slot in slots
+    }
     described = {}
     for root, paths in hosts.items():
         mentions = {value.casefold(): paths[slot] for slot in sorted(paths) for value in (*marked[slot], *values[slot])}
         meaning, named = split_examples(bank.describe(root))
         texts = dict.fromkeys([meaning, automatic_description(root), *named])
         described[root] = [Example(text, Frame(root, _mentioned(text, mentions))) for text in texts]
-        lessons += [Lesson(row, Origin("description", bank.describe(root), root)) for row in described[root]]
+        instances += [Instance(row, Origin("description", bank.describe(root), root)) for row in described[root]]
     for slot in slots:
-        for number, value in enumerate(values[slot] if len(carriers[slot]) < _ENOUGH_ROWS else ()):
+        for number, value in enumerate(values[slot] if len(carriers[slot]) < limits.enough_rows else ()):
             origin = Origin("value", value, slot)
             if carriers[slot]:
-                carrier = max(carriers[slot], key=lambda lesson: rank(value, lesson.row.text))
-                lessons.append(Lesson(_spliced(carrier.row, slot, value, values), origin, carrier.example))
-            if len(carriers[slot]) < _FEW_ROWS and number < _SKETCHES_PER_SLOT:
+                carrier = max(carriers[slot], key=lambda instance: rank(value, instance.row.text))
+                instances.append(Instance(_spliced(carrier.row, slot, value, values), origin, carrier.example))
+            if len(carriers[slot]) < limits.few_rows and number < limits.sketches_per_slot:
                 root = pick([root for root, paths in hosts.items() if slot in paths], value)
-                lessons.append(Lesson(_sketch(described[root][0], hosts[root], slot, value, values), origin))
-    with_slots = sorted((each for each in lessons if each.row.gold.children), key=lambda each: rank(each.row.text))
-    lessons += [replace(each, row=_with_chatter(each.row), has_chatter=True) for each in with_slots[:_CHATTER_ROWS]]
-    later = [each for each in with_slots if each.kind == "example"][_CHATTER_ROWS:][: len(_ASIDES)]
-    lessons += [replace(each, row=_with_aside(each.row), has_chatter=True) for each in later]
+                instances.append(
+                    Instance(_sketch(described[root][0], hosts[root], slot, value, values, words.links), origin)
+                )
+    with_slots = sorted((each for each in instances if each.row.gold.children), key=lambda each: rank(each.row.text))
+    instances += [
+        replace(each, row=_with_fillers(each.row, words), has_filler=True) for each in with_slots[: limits.filler_rows]
+    ]
+    # Beside only a few examples, asides would teach that any new word is one. So the first rows get none.
+    later = [each for each in with_slots if each.kind == "example"][limits.filler_rows :][: len(words.asides)]
+    instances += [replace(each, row=_with_aside(each.row, words), has_filler=True) for each in later]
     if slots:
         root = next(iter(hosts))
-        lessons += [Lesson(Example(text, Frame(root)), Origin("talk", text, root)) for text in _TALK]
-    return lessons
+        instances += [Instance(Example(text, Frame(root)), Origin("slotless", text, root)) for text in words.slotless]
+    return instances
 
 
 @lru_cache(maxsize=4)
@@ -152,12 +125,12 @@ def _hosts(scenarios: tuple[str, ...]) -> dict[str, dict[str, Path]]:
 
 
 def _values(bank: Bank, slot: str, shown: set[str], has_rows: bool) -> list[str]:
-    """A few things that fill a slot and that no row shows; the slot's description, if nothing at all is known."""
+    """Things that fill a slot and that no row shows; the slot's description, if nothing at all is known."""
     named = split_examples(bank.describe(slot))
     values = [value for value in fillers(bank, slot) if value.casefold() not in shown and value.strip()]
     if has_rows and values == [named[0]]:
         return []
-    return sorted(values, key=lambda value: (value not in named[1], rank(value), value))[:_VALUES_PER_SLOT]
+    return sorted(values, key=lambda value: (value not in named[1], rank(value), value))
 
 
 def _mentioned(text: str, values: Mapping[str, Path]) -> tuple[Frame, ...]:
@@ -167,7 +140,12 @@ def _mentioned(text: str, values: Mapping[str, Path]) -> tuple[Frame, ...]:
 
 
 def _sketch(
-    described: Example, paths: Mapping[str, Path], slot: str, value: str, values: Mapping[str, Sequence[str]]
+    described: Example,
+    paths: Mapping[str, Path],
+    slot: str,
+    value: str,
+    values: Mapping[str, Sequence[str]],
+    links: Sequence[str],
 ) -> Example:
     """A rough utterance: an intent's description, and then this value beside one of another slot."""
     said = [(slot, value)]
@@ -176,8 +154,8 @@ def _sketch(
         said.insert(rank("order", value) % 2, (other, pick(values[other], value)))
     text, children = described.text, list(described.gold.children)
     for label, words in said:
-        if rank("link", value, label) % 2 and words.split()[0] not in _LINKS:
-            text += f" {pick(_LINKS, value + label)}"
+        if rank("link", value, label) % 2 and words.split()[0] not in links:
+            text += f" {pick(links, value + label)}"
         children.append(_nested(paths[label], len(text) + 1, len(text) + 1 + len(words)))
         text += f" {words}"
     return Example(text, Frame(described.gold.label, tuple(children)))
@@ -187,14 +165,16 @@ def _nested(path: Path, start: int, end: int) -> Frame:
     return Frame(path[0], (_nested(path[1:], start, end),) if path[1:] else (), start, end)
 
 
-def _with_chatter(row: Example) -> Example:
+def _with_fillers(row: Example, words: Language) -> Example:
     """The row with a greeting before it, thanks after it, or both."""
     side = rank("side", row.text) % 3
-    return _between(f"{pick(_BEFORE, row.text)} " * (side != 0), row, pick(_AFTER, row.text) * (side != 1))
+    return _between(
+        f"{pick(words.added_before, row.text)} " * (side != 0), row, pick(words.added_after, row.text) * (side != 1)
+    )
 
 
-def _with_aside(row: Example) -> Example:
-    return _between("", row, pick(_ASIDES, row.text))
+def _with_aside(row: Example, words: Language) -> Example:
+    return _between("", row, pick(words.asides, row.text))
 
 
 def _between(before: str, row: Example, after: str) -> Example:

@@ -8,11 +8,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise
 
+from raf_core.config import TaggerConfig
 from raf_core.data.notation import read_scenario
-
-ORDER, BREADTH, OUTSIDE_BANK = 0.7, 1.0, -0.7
-"""The weights of a scenario's log-probability and of its intent's breadth, and the cost of not being in the bank."""
-_SMOOTHING = 10
 
 
 class ScenarioPrior:
@@ -21,8 +18,8 @@ class ScenarioPrior:
     ``weights`` has each scenario of the bank, with how much it counts.
     """
 
-    def __init__(self, weights: Mapping[str, float]) -> None:
-        self.weights = weights
+    def __init__(self, weights: Mapping[str, float], config: TaggerConfig) -> None:
+        self.weights, self._config = weights, config
         self._next: defaultdict[tuple[str, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._children: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         for scenario, weight in weights.items():
@@ -36,12 +33,14 @@ class ScenarioPrior:
     def __call__(self, scenario: str) -> float:
         breadth = math.log(self._breadth[read_scenario(scenario).label] or 1)
         steps = sum(self._step(*step) for step in _steps(scenario))
-        return ORDER * steps + BREADTH * breadth + OUTSIDE_BANK * (scenario not in self.weights)
+        config = self._config
+        return config.order * steps + config.breadth * breadth + config.outside_bank * (scenario not in self.weights)
 
     def _step_score(self, parent: str, before: str, child: str) -> float:
         siblings, following = self._children[parent], self._next[parent, before]
         anywhere = (siblings.get(child, 0) + 0.01) / (sum(siblings.values()) + 0.01)
-        return math.log((following.get(child, 0) + _SMOOTHING * anywhere) / (sum(following.values()) + _SMOOTHING))
+        smoothing = self._config.smoothing
+        return math.log((following.get(child, 0) + smoothing * anywhere) / (sum(following.values()) + smoothing))
 
 
 @lru_cache(maxsize=65_536)

@@ -1,22 +1,19 @@
-"""Why the live model gives a parse. A regression's output is a weighted sum of its lessons' targets, so each lesson's
-share of a score is exact.
+"""Which train data speaks for a parse.
+
+A regression's output is a weighted sum of its instances' targets, so each one's share of the ridge's score is exact.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
-import numpy as np
-
 from raf_core.data.frames import Frame
-from raf_core.encoder.features import Encoded
-from raf_core.pipeline.predictions import Candidate, Prediction
-from raf_core.model.ridge.fitting import Fit, System
+from raf_core.model.ridge.fitting import Fit
 from raf_core.model.ridge.instances import Origin
-from raf_core.model.ridge.tagger import INTENT, tag_scores
-from raf_core.model.ridge.regression import Regression
-from raf_core.model.ridge.views import sentence_vector, word_vectors
+from raf_core.model.ridge.tagger import tag_scores
+from raf_core.model.ridge.views import sentence_point, word_points
+from raf_core.pipeline.predictions import Candidate, Prediction
 
 
 @dataclass(frozen=True)
@@ -44,35 +41,35 @@ class Explanation:
     against: tuple[Reason, ...]
 
 
-def explain(fit: Fit, utterance: Encoded, prediction: Prediction, limit: int) -> Explanation:
-    model, (best, *others) = fit.model, prediction.candidates
-    by_sentence = _shares(fit.sentences, model.sentences, sentence_vector(utterance))[0]
-    by_word = _shares(fit.words, model.words, word_vectors(utterance)) if fit.words and model.words else None
+def explain(fit: Fit, prediction: Prediction, limit: int, *, held_out: bool = False) -> Explanation:
+    ridge, config, group = fit.ridge, fit.ridge.config, fit.group(prediction.text) if held_out else []
+    (utterance,) = ridge.normaliser.read([prediction.text])
+    by_sentence = fit.sentences.shares(sentence_point(utterance, config.ridge), group)[0]
+    by_word = fit.words.shares(word_points(utterance, config.ridge), group) if fit.words else None
 
-    def reasons(frame: Frame) -> tuple[Reason, ...]:
-        root = list(model.inventory.roots).index(frame.label)
-        gains = [(fit.sentences, INTENT * by_sentence * fit.sentences.targets[:, root])]
+    def reasons(frame: Frame | None) -> tuple[Reason, ...]:
+        if not frame or not ridge.inventory.can_fill(frame):  # A trained model may know labels that the data has lost.
+            return ()
+        root = list(ridge.inventory.roots).index(frame.label)
+        gains = [(fit.sentences, config.tagger.intent * by_sentence * fit.sentences.targets[:, root])]
         if fit.words and by_word is not None:
-            tags = model.targets.of_words([(frame, tuple(utterance.words))])[:, : model.targets.tags].argmax(1)
-            gains.append((fit.words, (by_word * tag_scores(fit.words.targets[:, : model.targets.tags]).T[tags]).sum(0)))
-        totals: Counter[Origin] = Counter()
+            tags = ridge.targets.of_words([(frame, tuple(utterance.words))])[:, : ridge.targets.tags].argmax(1)
+            scores = tag_scores(fit.words.targets[:, : ridge.targets.tags], config.tagger)
+            gains.append((fit.words, (by_word * scores.T[tags]).sum(0)))
+        totals: defaultdict[Origin, float] = defaultdict(float)
         for system, by_point in gains:
-            for key, places in system.ridge.blocks.items():
-                totals[fit.lessons[key].origin] += by_point[places.start : places.stop].sum()
+            for key, places in system.blocks.items():
+                totals[fit.instances[key].origin] += float(by_point[places].sum())
         taught = [
-            Reason(*origin[:3], float(weight), origin.id)
+            Reason(*origin[:3], weight, origin.id)
             for origin, weight in totals.items()
-            if weight > 0 and origin.kind != "talk"
+            if weight > 0 and origin.kind != "slotless"
         ]
-        leaves = model.listed.of_leaves(utterance.text, utterance.words, frame)
+        leaves = ridge.listed.of_leaves(utterance.text, utterance.words, frame)
         listed = [Reason("value", leaf.text_in(utterance.text), leaf.label, gain) for leaf, gain in leaves if gain > 0]
         return tuple(sorted([*taught, *listed], key=lambda reason: -reason.weight)[:limit])
 
-    runner_up = next(iter(others), None)
-    return Explanation(prediction, reasons(best.frame), runner_up, reasons(runner_up.frame) if runner_up else ())
-
-
-def _shares(system: System, fitted: Regression, vectors: np.ndarray) -> np.ndarray:
-    """``[vectors, points]``: how much of each point's targets goes into each output."""
-    shares: np.ndarray = fitted.kernel(vectors) @ system.ridge.inverse
-    return shares
+    runner_up = next(iter(prediction.candidates[1:]), None)
+    return Explanation(
+        prediction, reasons(prediction.frame), runner_up, reasons(runner_up.frame if runner_up else None)
+    )

@@ -1,111 +1,160 @@
-"""Kernel ridge regression whose points can come and go, with exact leave-one-out predictions."""
+"""Kernel ridge regression, with exact leave-one-out predictions."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-_REFIT_SHARE = 0.3
-"""When more of the points than this change, inverting afresh is cheaper than updating."""
+_BLOCK = 256
+_BLAS = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """What a kernel compares. ``vectors`` is ``[n, width]``, and is ``on_grid``.
+
+    Words also have unit ``embeddings``, and ``first`` marks those that start an utterance. A sentence has an
+    embedding of no width, and is always first.
+    """
+
+    vectors: np.ndarray
+    embeddings: np.ndarray
+    first: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Sequence[Points]) -> Points:
+        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, utterances: slice) -> Points:
+        return Points(self.vectors[utterances], self.embeddings[utterances], self.first[utterances])
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An RBF kernel of a mean of cosines. ``views`` weighs the embeddings of a word and of its two neighbours."""
+
+    gamma: float
+    views: Mapping[str, float] = field(default_factory=dict)
+
+    def __call__(self, given: Points, known: Points) -> np.ndarray:
+        """``[given, known]``"""
+        similarities = _dots(given.vectors, known.vectors)
+        if self.views:
+            # One product serves all three views: the words before two words are one step back along the diagonal.
+            cosines = _dots(given.embeddings, known.embeddings)
+            ends = np.roll(given.first, -1), np.roll(known.first, -1)
+            for view, step, (rows, columns) in (("before", 1, (given.first, known.first)), ("after", -1, ends)):
+                weight = np.float32(self.views[view])
+                beside = np.roll(cosines, step * (len(known) + 1))
+                beside *= weight * ~columns
+                beside[rows] = weight * columns  # The edge of an utterance is like another edge, and like no word.
+                similarities += beside
+            cosines *= self.views["embedding"]
+            similarities += cosines
+        similarities -= 1
+        similarities *= self.gamma
+        return np.exp(similarities, out=similarities)
+
+
+def _dots(given: np.ndarray, known: np.ndarray) -> np.ndarray:
+    # For a few rows, BLAS is faster this way round.
+    dots: np.ndarray = np.ascontiguousarray((known @ given.T).T) if len(given) < 64 else given @ known.T
+    return dots
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """A fitted function of vectors of length 1 at most: ``points`` is ``[n, width]``, ``weights`` ``[n, targets]``."""
+    """A fitted function. ``weights`` is ``[points, targets]``."""
 
-    points: np.ndarray
+    kernel: Kernel
+    points: Points
     weights: np.ndarray
-    sharpness: float
 
-    def kernel(self, vectors: np.ndarray) -> np.ndarray:
-        return rbf(vectors, self.points, self.sharpness)
+    def similarities(self, batch: Sequence[Points]) -> np.ndarray:
+        """``[batch, n, points]`` for utterances that each have ``n`` points."""
+        return self.kernel(Points.join(batch), self.points).reshape(len(batch), -1, len(self.points))
 
-    def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        scores: np.ndarray = self.kernel(vectors) @ self.weights
-        return scores
-
-
-def rbf(vectors: np.ndarray, points: np.ndarray, sharpness: float) -> np.ndarray:
-    """``[vectors, points]``"""
-    similarities: np.ndarray = (points @ vectors.T).T
-    similarities -= 1
-    similarities *= sharpness
-    return np.exp(similarities, out=similarities)
+    def __call__(self, batch: Sequence[Points]) -> np.ndarray:
+        """``[batch, n, targets]``"""
+        outputs: np.ndarray = self.similarities(batch) @ self.weights
+        return outputs
 
 
-@dataclass(frozen=True, eq=False)
-class Ridge:
-    """The inverse of the points' kernel matrix, with each one's penalty on its diagonal. It knows no targets, so
-    relabelling costs one product. Points come in blocks, and ``blocks`` gives the places of each key's.
+class System:
+    """A regression with what it was solved from. ``blocks`` gives the places of each key's points.
+
+    It is always solved afresh, with the points in the order given. Updating an earlier solution would be faster, but
+    would leave the history of edits in its rounding errors.
     """
 
-    sharpness: float
-    blocks: Mapping[Any, range]
-    points: np.ndarray
-    inverse: np.ndarray
+    def __init__(
+        self, kernel: Kernel, blocks: Mapping[Any, Points], penalties: Sequence[float], targets: np.ndarray
+    ) -> None:
+        from scipy.linalg import cho_factor, cho_solve  # A package, which never fits, does without scipy.
 
-    @classmethod
-    def empty(cls, sharpness: float) -> Ridge:
-        return cls(sharpness, {}, np.zeros((0, 0), np.float32), np.zeros((0, 0)))
+        sizes, points = list(map(len, blocks.values())), Points.join(list(blocks.values()))
+        edges = [0, *accumulate(sizes)]
+        self.blocks = {key: slice(*pair) for key, pair in zip(blocks, pairwise(edges), strict=True)}
+        self.targets = targets.astype(np.float32)
+        matrix = np.zeros((len(points), len(points)), np.float32)
+        for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in edges}.values()})):
+            matrix[first:last, :last] = kernel(points[first:last], points[:last])
+        matrix[np.diag_indices_from(matrix)] += np.repeat(penalties, sizes)
+        with _BLAS, _two_threads():
+            factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+            weights = np.ascontiguousarray(cho_solve(factor, self.targets, check_finite=False))
+        self.fitted, self._matrix, self._is_inverted = Regression(kernel, points, weights), factor[0], False
 
-    def over(self, penalties: Mapping[Any, float], vectors: Callable[[Any], np.ndarray]) -> Ridge:
-        """The system of just these keys. A key's penalty and ``vectors`` must never change."""
-        kept = [key for key in self.blocks if key in penalties]
-        # In half precision, as a model folder keeps them.
-        fresh = {key: vectors(key).astype(np.float16) for key in penalties if key not in self.blocks}
-        if len(kept) == len(self.blocks) and not fresh:
-            return self
-        sizes = {key: len(self.blocks[key]) for key in kept} | {key: len(block) for key, block in fresh.items()}
-        ends = np.cumsum(list(sizes.values())).tolist()
-        blocks = {key: range(end - size, end) for (key, size), end in zip(sizes.items(), ends, strict=True)}
-        staying = self.places(kept)
-        points = np.concatenate([*([self.points[staying]] if kept else []), *fresh.values()], dtype=np.float32)
-        diagonal = np.repeat([penalties[key] for key in sizes], list(sizes.values()))
-        if len(self.points) + len(points) - 2 * len(staying) > _REFIT_SHARE * len(points):
-            inverse = _invert(rbf(points, points, self.sharpness), diagonal)
-        else:
-            inverse = self._updated(staying, rbf(points[len(staying) :], points, self.sharpness), diagonal)
-        return Ridge(self.sharpness, blocks, points, inverse)
+    @property
+    def inverse(self) -> np.ndarray:
+        """The inverse of the kernel matrix with its penalties. It takes the place of the Cholesky factor in memory."""
+        from scipy.linalg.lapack import spotri
+
+        with _BLAS:
+            if not self._is_inverted:
+                with _two_threads():
+                    lower = spotri(self._matrix, overwrite_c=True)[0].T
+                for first in range(0, len(lower), _BLOCK):
+                    block = slice(first, first + _BLOCK)
+                    lower[:first, block] = lower[block, :first].T
+                    lower[block, block] = np.tril(lower[block, block]) + np.tril(lower[block, block], -1).T
+                self._matrix, self._is_inverted = lower, True
+        return self._matrix
 
     def places(self, keys: Sequence[Any]) -> np.ndarray:
-        return np.array([place for key in keys for place in self.blocks[key]], np.intp)
+        spans = (self.blocks[key] for key in keys if key in self.blocks)
+        return np.array([place for span in spans for place in range(span.start, span.stop)], np.intp)
 
-    def solve(self, targets: np.ndarray) -> Regression:
-        return Regression(self.points, (self.inverse @ targets).astype(np.float32), self.sharpness)
+    def without(self, batch: Sequence[Points], groups: Sequence[Sequence[Any]]) -> np.ndarray:
+        """``[batch, n, targets]``: each utterance's outputs, as if the keys of its group had not been fitted."""
+        similarities, weights = self.fitted.similarities(batch), self.fitted.weights
+        outputs: np.ndarray = similarities @ weights
+        for row, places in enumerate(map(self.places, groups)):
+            if len(places):
+                rows = self.inverse[places]
+                outputs[row] -= similarities[row] @ rows.T @ np.linalg.solve(rows[:, places], weights[places])
+        return outputs
 
-    def left_out(self, places: np.ndarray, targets: np.ndarray, fitted: Regression) -> np.ndarray:
-        """What a regression without these points predicts for them."""
-        residuals = np.linalg.solve(self.inverse[places[:, None], places], fitted.weights[places])
-        predicted: np.ndarray = (targets[places] - residuals).astype(np.float32)
-        return predicted
-
-    def _updated(self, staying: np.ndarray, kernel: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-        """Block inversion both ways. ``kernel`` is that of the new points, which come last, with all."""
-        from scipy.linalg import blas
-
-        old, size = len(staying), len(diagonal)
-        leaving = np.setdiff1d(np.arange(len(self.points)), staying)
-        inverse = np.zeros((size, size))
-        inverse[:old, :old] = self.inverse.take(staying, 0).take(staying, 1) if len(leaving) else self.inverse
-        gone = np.zeros((size, len(leaving)))
-        gone[:old] = self.inverse[np.ix_(staying, leaving)]
-        removed = np.linalg.solve(self.inverse[np.ix_(leaving, leaving)], gone.T).T
-        across = np.pad(kernel[:, :old].T.astype(np.float64), ((0, size - old), (0, 0)))
-        reach = inverse @ across - removed @ (gone.T @ across)
-        schur = kernel[:, old:] + np.diag(diagonal[old:]) - across.T @ reach
-        reach[old:] = -np.eye(size - old)
-        left, right = np.hstack([np.linalg.solve(schur, reach.T).T, -removed]), np.hstack([reach, gone])
-        updated: np.ndarray = blas.dgemm(1.0, left, right, 1.0, inverse.T, trans_b=True, overwrite_c=True).T
-        return updated
+    def shares(self, points: Points, group: Sequence[Any] = ()) -> np.ndarray:
+        """``[n, points]``: how much of each fitted point's targets goes into each output, without the group's."""
+        shares: np.ndarray = self.fitted.similarities([points])[0] @ self.inverse
+        if len(places := self.places(group)):
+            rows = self.inverse[places]
+            shares -= shares[:, places] @ np.linalg.solve(rows[:, places], rows)
+            shares[:, places] = 0
+        return shares
 
 
-def _invert(kernel: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    from scipy.linalg import inv  # Only fitting needs scipy, which a packaged model does without.
+def _two_threads() -> Any:
+    """LAPACK's rounding depends on its number of threads, which differs between a page, a job and a service."""
+    from threadpoolctl import threadpool_limits
 
-    matrix = kernel.astype(np.float64)
-    matrix[np.diag_indices_from(matrix)] += diagonal
-    inverse: np.ndarray = inv(matrix.T, overwrite_a=True, check_finite=False, assume_a="pos").T
-    return inverse
+    return threadpool_limits(2, "blas")

@@ -1,40 +1,28 @@
-"""A fitted live model: two regressions, and how their outputs become beliefs."""
+"""The fitted ridge: its two regressions, and how their outputs become logits."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
 
+from raf_core.config import Config, TaggerConfig
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span
-from raf_core.model.decoding.decoder import Beliefs
+from raf_core.encoder.features import Encoded
+from raf_core.model.decoding.decoder import Logits
 from raf_core.model.decoding.filling import WordScores
 from raf_core.model.decoding.inventory import Context, Inventory, word_roles
-from raf_core.pipeline.familiarity import Familiarity
-from raf_core.encoder.features import Encoded, Encoder
-from raf_core.pipeline.listed import ListedEvidence
-from raf_core.encoder.tokens import stacked, within
-from raf_core.pipeline.fillers import Chatter
+from raf_core.model.listed import ListedEvidence
 from raf_core.model.ridge.contrasts import ceiling, negation_weights
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Regression
-from raf_core.pipeline.typos import Speller
-from raf_core.model.ridge.views import sentence_vector, word_vectors
-
-INTENT, TAG, SLOT, CONTEXT, CHANGE = 20.0, 3.0, 4.0, 3.0, 1.0
-"""From regression outputs, which run from about 0 to 1, to log scores. A tag also gets its whole slot's output."""
-OUTSIDE_COSTS, INSIDE_GAIN = (3.0, 2.0), 0.7
-"""Most taught words are in no slot, so a regression is too shy of long values, and of new words while it has few."""
-CONFIDENCE_PRIOR = np.array([0.4, 0.28, 0.3, 0.35, 4.5, -2.5])
-"""For a constant, the best frame's lead and its fit, the familiarity, the best intent's output, and the novelty."""
-FIRMNESS = np.array([1, 1, 1, 100, 10, 10])
-"""Train rows are all good requests, so they say little of the signals that mark out other traffic."""
-_BARE_VALUE_GAIN, _BARE_VALUE_FAMILIARITY = 6.0, 0.1
-"""For an utterance that is nothing but a taught value, as the answer to a question is."""
+from raf_core.model.ridge.views import sentence_point, word_points
+from raf_core.pipeline.familiarity import Familiarity
+from raf_core.pipeline.normalise import Normaliser
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +47,11 @@ class Targets:
         """``[words, columns]`` for the words of some frames, end to end."""
         roles = [role for frame, words in rows for role in _roles(frame, words)]
         leaves, nearest = self.inventory.leaf_index, self.inventory.nearest_context
-        tags = np.eye(self.tags)[[2 * leaves[leaf] + 2 - begins if leaf else 0 for _, leaf, begins, _ in roles]]
+        columns = [2 * leaves[leaf] + 2 - begins if leaf else 0 for _, leaf, begins, _ in roles]
+        tags = np.eye(self.tags, dtype=np.float32)[columns]
         contexts = {context: nearest(context) for context in {role[0] for role in roles}}
         above = self.above[[contexts[role[0]] for role in roles]]
-        return np.hstack([tags, above, np.array([[role[-1]] for role in roles])])
+        return np.hstack([tags, above, np.array([[role[-1]] for role in roles], np.float32)])
 
 
 @lru_cache(maxsize=4096)
@@ -74,119 +63,119 @@ def _roles(frame: Frame, words: tuple[Span, ...]) -> list[tuple[Context, str | N
 
 @dataclass(frozen=True, eq=False)
 class Outputs:
-    """The regressions on a batch: ``sentences`` is ``[batch, targets]`` and ``words`` ``[batch, words, targets]``.
-    ``similarity`` is the cosine with the nearest lesson, and ``unknown`` marks the words that no lesson has.
+    """The regressions on a batch: ``sentences`` is ``[batch, targets]``, and ``words`` ``[batch, words, targets]``.
+
+    ``similarity`` is the cosine with the nearest instance, and ``unknown`` marks the words that no train row has.
     """
 
     sentences: np.ndarray
-    words: np.ndarray
+    words: np.ndarray | None
     similarity: np.ndarray
     unknown: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class LiveModel:
-    encoder: Encoder
-    speller: Speller
-    chatter: Chatter
+class Ridge:
+    """``words`` is None if there are no slots. ``has_rows`` says whether it was fitted on any examples.
+
+    ``corrections`` lists which of the familiarity's references are train rows that the head gets wrong.
+    """
+
+    config: Config
+    normaliser: Normaliser
     targets: Targets
     sentences: Regression
     words: Regression | None
-    scenarios: ScenarioPrior
+    prior: ScenarioPrior
     listed: ListedEvidence
     familiarity: Familiarity
     negations: np.ndarray
+    calibration: Sequence[float]
+    has_rows: bool
+    corrections: Sequence[int]
 
     @property
     def inventory(self) -> Inventory:
         return self.targets.inventory
 
-    def prior(self, scenario: str) -> float:
-        return self.scenarios(scenario)
-
-    def read(self, texts: Sequence[str]) -> list[Encoded]:
-        """The utterances respelled, and without their chatter."""
-        batch = self.speller.read(texts, self.encoder)
-        kept = self.chatter.request_words(batch, self.encoder, self.speller.known, self.familiarity.references)
-        trimmed = {
-            row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
-            for row, words in enumerate(kept)
-            if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
-        }
-        rest = [texts[row][start:end] for row, (start, end) in trimmed.items()]
-        again = self.speller.read(rest, self.encoder) if rest else []
-        for (row, (start, _)), utterance in zip(trimmed.items(), again, strict=True):
-            batch[row] = replace(utterance, text=texts[row], words=[(a + start, b + start) for a, b in utterance.words])
-        return batch
-
-    def _lists_any(self, utterance: Encoded, kept: range) -> bool:
-        """Whether a slot lists what would be trimmed, as it may the song "Thank You"."""
-        matches = self.listed.matcher.matches(utterance.text, utterance.words)
-        return any(match.strength == 1 and not kept.start <= match.first < match.last <= kept.stop for match in matches)
-
-    def believe(self, batch: Sequence[Encoded]) -> Beliefs:
-        return self.beliefs(batch, self.outputs(batch))
-
-    def outputs(self, batch: Sequence[Encoded]) -> Outputs:
-        lengths = [len(utterance.words) for utterance in batch]
-        words = np.zeros((len(batch), max(lengths), self.words.weights.shape[1] if self.words else 2), np.float32)
-        if self.words:
-            words[within(lengths)] = self.words(np.concatenate(list(map(word_vectors, batch))))
-        return Outputs(
-            self.sentences(np.concatenate(list(map(sentence_vector, batch)))),
-            words,
-            self.familiarity.similarity(np.stack([utterance.sentence for utterance in batch])),
-            stacked([np.array([word not in self.speller.known for word in each.spelled]) for each in batch]),
+    def logits(self, batch: Sequence[Encoded], outputs: Outputs | None = None) -> Logits:
+        """``outputs`` stands in for the regressions' own, as for a held-out row."""
+        outputs, config, targets = outputs or self._outputs(batch), self.config.tagger, self.targets
+        words = np.zeros((len(batch), len(batch[0].words), 2), np.float32) if outputs.words is None else outputs.words
+        tags = tag_scores(words[..., : targets.tags], config)
+        tags[..., 0] -= np.interp(
+            len(self.words.points) if self.words else 0, config.outside_words, config.outside_costs
         )
-
-    def beliefs(self, batch: Sequence[Encoded], outputs: Outputs) -> Beliefs:
-        targets, lengths = self.targets, np.array([len(utterance.words) for utterance in batch])
-        spoken, tags = within(lengths.tolist()), tag_scores(outputs.words[..., : targets.tags])
-        tags[..., 0] -= np.interp(len(self.words.points) if self.words else 0, (1000, 4000), OUTSIDE_COSTS)
-        tags[..., 2::2] += INSIDE_GAIN
-        is_value = np.array([" ".join(each.spelled) in self.chatter.values for each in batch])
-        tags[is_value & (outputs.similarity < 0.9), :, 0] -= _BARE_VALUE_GAIN
+        tags[..., 2::2] += config.inside_gain
+        tags[self._is_value(batch) & (outputs.similarity < config.bare_value_similarity), :, 0] -= (
+            config.bare_value_gain
+        )
         if self.listed:
-            tags += stacked([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
-        contexts = CONTEXT * (2 * outputs.words[..., targets.tags : -1] - 1) @ targets.above.T
-        changes = CHANGE * (2 * outputs.words[..., -1] - 1)
+            tags += np.stack([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
+        tags -= tags.max(2, keepdims=True)
+        contexts = config.context * (2 * words[..., targets.tags : -1] - 1) @ targets.above.T
+        changes = config.change * (2 * words[..., -1] - 1)
         changes[:, 0] = 0
-        behind = tags - tags.max(2, keepdims=True)
-        parts = np.zeros((len(batch), len(self.inventory.parts)), np.float32)
-        negated = negation_weights([utterance.text for utterance in batch], outputs.similarity)
-        roots = INTENT * (outputs.sentences + negated[:, None] * self.negations)
-        parts[:, list(self.inventory.roots.values())] = roots
-
-        outside = (behind[..., 0] == 0) & spoken
-        letters = stacked([np.array([len(word) for word in utterance.spelled]) for utterance in batch])
-        novelty = (letters * (outputs.unknown & outside)).sum(1) / letters.sum(1).clip(min=1)
-        new_words = (compress(each.spelled, row) for each, row in zip(batch, outputs.unknown & outside, strict=True))
-        ceilings = [ceiling(*pair, self.speller.known) for pair in zip(new_words, novelty, strict=True)]
-        return Beliefs(
-            WordScores(behind, contexts - contexts.max(2, keepdims=True), changes, lengths),
-            parts,
-            self.hints(behind, lengths),
-            tags,
-            0.4 * roots,
-            np.stack([utterance.sentence for utterance in batch]),
-            np.maximum(self.familiarity.share(outputs.similarity), _BARE_VALUE_FAMILIARITY * is_value),
+        novelty, ceilings = self.novelty(batch, outputs.unknown & (tags[..., 0] == 0))
+        return Logits(
+            WordScores(tags, contexts - contexts.max(2, keepdims=True), changes),
+            self.parts(batch, outputs.sentences, outputs.similarity),
+            self.hints(tags),
+            self.familiarity_of(batch, outputs.similarity),
             np.stack([outputs.sentences.max(1) - 0.5, novelty], axis=1),
-            np.array(ceilings),
+            ceilings,
         )
 
-    def hints(self, behind: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    def _outputs(self, batch: Sequence[Encoded]) -> Outputs:
+        return Outputs(
+            self.sentences([sentence_point(each, self.config.ridge) for each in batch])[:, 0],
+            self.words([word_points(each, self.config.ridge) for each in batch]) if self.words else None,
+            self.similarities(batch).max(1),
+            self.unknown(batch),
+        )
+
+    def similarities(self, batch: Sequence[Encoded]) -> np.ndarray:
+        return self.familiarity.similarities(np.stack([utterance.sentence for utterance in batch]))
+
+    def unknown(self, batch: Sequence[Encoded]) -> np.ndarray:
+        return np.array([[word not in self.normaliser.speller.known for word in each.spelled] for each in batch])
+
+    def parts(self, batch: Sequence[Encoded], intents: np.ndarray | float, similarity: np.ndarray) -> np.ndarray:
+        """``[batch, parts]``: the root intents' logits, from their regression's outputs and any negation."""
+        parts = np.zeros((len(batch), len(self.inventory.parts)), np.float32)
+        negated = negation_weights([utterance.text for utterance in batch], similarity, self.config)
+        roots = list(self.inventory.roots.values())
+        parts[:, roots] = self.config.tagger.intent * (intents + negated[:, None] * self.negations)
+        return parts
+
+    def familiarity_of(self, batch: Sequence[Encoded], similarity: np.ndarray) -> np.ndarray:
+        least = self.config.tagger.bare_value_familiarity * self._is_value(batch)
+        familiarity: np.ndarray = np.maximum(self.familiarity.share(similarity), least)
+        return familiarity
+
+    def _is_value(self, batch: Sequence[Encoded]) -> np.ndarray:
+        return np.array([" ".join(each.spelled) in self.normaliser.fillers.values for each in batch])
+
+    def novelty(self, batch: Sequence[Encoded], is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each utterance's letters that are in the words marked new, and the ceiling on its confidence."""
+        letters = np.array([list(map(len, utterance.spelled)) for utterance in batch])
+        novelty, known = (letters * is_new).sum(1) / np.maximum(letters.sum(1), 1), self.normaliser.speller.known
+        new_words = (compress(each.spelled, row) for each, row in zip(batch, is_new, strict=True))
+        pairs = zip(new_words, novelty, strict=True)
+        return novelty, np.array([ceiling(*pair, known, self.config.confidence) for pair in pairs])
+
+    def hints(self, behind: np.ndarray) -> np.ndarray:
         """About what the n-th use of each leaf would gain in filling, so that retrieval finds what the words suggest.
 
         ``behind`` has how far each tag is behind its word's best.
         """
         columns, leaves, turns = self._leaf_uses
-        behind = np.where(within(lengths.tolist())[..., None], behind, -30)
         hints = np.zeros((len(behind), len(self.inventory.parts)), np.float32)
-        begins, lead = behind[..., 1::2], -behind[..., :1] * (behind[..., :1] > -30)
+        begins, lead = behind[..., 1::2], -behind[..., :1]
         inside = (behind[..., 2::2] == 0) * lead
         starts = -np.sort(-np.where(begins == 0, lead, np.where(inside > 0, begins / 2, begins)), axis=1)
-        gains = starts[:, turns.clip(max=starts.shape[1] - 1), leaves]
-        hints[:, columns] = gains + inside.sum(1)[:, leaves] * (turns == 0)
+        gains = starts[:, np.minimum(turns, starts.shape[1] - 1), leaves]
+        hints[:, columns] = gains + inside.cumsum(1)[:, -1, leaves] * (turns == 0)
         return hints
 
     @cached_property
@@ -197,9 +186,9 @@ class LiveModel:
         return np.array(uses, np.intp).reshape(-1, 3).T
 
 
-def tag_scores(outputs: np.ndarray) -> np.ndarray:
+def tag_scores(outputs: np.ndarray, config: TaggerConfig) -> np.ndarray:
     """From a regression's outputs for tags, on the last axis."""
     slots = outputs.copy()
     slots[..., 1:] = np.repeat(outputs[..., 1::2] + outputs[..., 2::2], 2, axis=-1)
-    scores: np.ndarray = TAG * outputs + SLOT * slots
+    scores: np.ndarray = config.tag * outputs + config.slot * slots
     return scores

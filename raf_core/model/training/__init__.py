@@ -1,1 +1,1 @@
-"""The ``quick`` recipe: Retrieve-and-Fill with a small head over a frozen encoder."""
+"""Training the head, and tuning the encoder with it. Only this part of the model needs torch."""

@@ -1,18 +1,17 @@
-"""The small network that ``quick`` trains over a frozen encoder's features."""
+"""The head in torch, for training. ``raf_core.model.head`` runs the same network in numpy."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from raf_core.model.decoding.inventory import Inventory
 from raf_core.encoder.features import LAYERS, SHAPES
-
-Atom = tuple[str, ...]
-_DESCRIPTION_SCALE = 0.15
+from raf_core.model.decoding.inventory import Inventory
+from raf_core.model.head import TABLES, Head, table_layout
 
 
 def _keep(shape: Sequence[int], rate: float, device: torch.device) -> Tensor:
@@ -20,8 +19,12 @@ def _keep(shape: Sequence[int], rate: float, device: torch.device) -> Tensor:
     return (torch.rand(shape, device=device) >= rate) * (1 / (1 - rate))
 
 
-class Reader(nn.Module):
-    """Maps the fields of ``Inputs`` to what ``Network.read`` returns."""
+class WordReader(nn.Module):
+    """Takes ``words``, ``[batch, words, 3 * width]``, their ``shapes``, and each utterance's length and vector.
+
+    Gives word states ``[batch, words, size]``, the log odds ``[batch, words]`` that a word's role differs from the one
+    before, and utterance vectors ``[batch, size]``.
+    """
 
     def __init__(self, width: int, size: int) -> None:
         super().__init__()
@@ -64,60 +67,49 @@ class Reader(nn.Module):
 
 
 class Table(nn.Module):
-    """Rows that are each a sum of learned atoms, which rows share, and of their labels' projected descriptions."""
+    """One of ``TABLES``, as ``table_layout`` describes it."""
 
     members: Tensor
     starts: Tensor
 
-    def __init__(
-        self, rows: Sequence[tuple[list[Atom], list[str]]], labels: Sequence[str], width: int, size: int
-    ) -> None:
+    def __init__(self, name: str, inventory: Inventory, width: int, size: int) -> None:
         super().__init__()
-        self.atoms = sorted({atom for atoms, _ in rows for atom in atoms})
-        index = {key: place for place, key in enumerate([*self.atoms, *labels])}
-        members = [[index[key] for key in (*atoms, *described)] for atoms, described in rows]
-        self.register_buffer("members", torch.tensor([place for row in members for place in row]), persistent=False)
-        self.register_buffer("starts", torch.tensor([0, *map(len, members[:-1])]).cumsum(0), persistent=False)
+        self.atoms, members, starts = table_layout(name, inventory)
+        self.register_buffer("members", torch.from_numpy(members), persistent=False)
+        self.register_buffer("starts", torch.from_numpy(starts), persistent=False)
         self.vectors = nn.Parameter(torch.randn(len(self.atoms), size + 1) * 0.02)
         self.describe = nn.Parameter(torch.zeros(width, size + 1))
 
-    def forward(self, descriptions: Tensor) -> Tensor:
+    def forward(self, descriptions: Tensor, scale: float) -> Tensor:
         """``[rows, size + 1]`` from the labels' description vectors ``[labels, width]``."""
-        pool = torch.cat([self.vectors, (descriptions @ self.describe).float() * _DESCRIPTION_SCALE])
+        pool = torch.cat([self.vectors, (descriptions @ self.describe).float() * scale])
         return functional.embedding_bag(self.members, pool, self.starts, mode="sum")
 
 
-class Head(nn.Module):
-    def __init__(self, inventory: Inventory, width: int, size: int) -> None:
+class Network(nn.Module):
+    def __init__(self, inventory: Inventory, width: int, size: int, description_scale: float) -> None:
         super().__init__()
-        self.reader = Reader(width, size)
-        tags: list[tuple[list[Atom], list[str]]] = [([("O",)], [])]
-        tags += [([(kind, leaf), ("leaf", leaf), (kind,)], [leaf]) for leaf in inventory.leaves for kind in "BI"]
-        contexts: list[tuple[list[Atom], list[str]]] = [
-            ([("all", *c), ("outer", *c[:1]), ("inner", *c[-1:]), ("depth", str(len(c)))], list(c[-1:]))
-            for c in inventory.contexts
-        ]
-        parts: list[tuple[list[Atom], list[str]]] = [
-            ([part], [part[1]] if part[0] == "root" or (part[0], part[-1]) == ("use", "1") else [])
-            for part in inventory.parts
-        ]
-        self.tags, self.contexts, self.parts = (
-            Table(r, inventory.labels, width, size) for r in (tags, contexts, parts)
-        )
+        self.reader, self._scale = WordReader(width, size), description_scale
+        self.tags, self.contexts, self.parts = (Table(name, inventory, width, size) for name in TABLES)
 
-    def forward(self, descriptions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, descriptions: Tensor) -> list[Tensor]:
         """The tables of tags, contexts and parts."""
         if self.training:
             # Labels learn to stand without their descriptions too, so that rewording one does not break it.
             descriptions = descriptions * (torch.rand(len(descriptions), 1, device=descriptions.device) > 0.25)
-        return self.tags(descriptions), self.contexts(descriptions), self.parts(descriptions)
+        return [table(descriptions, self._scale) for table in (self.tags, self.contexts, self.parts)]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: weight.cpu().numpy().copy() for name, weight in self.state_dict().items()}
 
     @torch.no_grad()
     def inherit(self, parent: Head) -> None:
         """Take the parent's reader and projections, and those of its atoms that this head has too."""
-        self.reader.load_state_dict(parent.reader.state_dict())
-        for table, source in ((self.tags, parent.tags), (self.contexts, parent.contexts), (self.parts, parent.parts)):
-            table.describe.copy_(source.describe)
-            known = {atom: place for place, atom in enumerate(source.atoms)}
+        weights = {name: torch.tensor(array) for name, array in parent.weights.items()}
+        self.reader.load_state_dict({name: weights[f"reader.{name}"] for name in self.reader.state_dict()})
+        for name, table in zip(TABLES, (self.tags, self.contexts, self.parts), strict=True):
+            table.describe.copy_(weights[f"{name}.describe"])
+            known = {atom: place for place, atom in enumerate(table_layout(name, parent.inventory)[0])}
             shared = [place for place, atom in enumerate(table.atoms) if atom in known]
-            table.vectors[shared] = source.vectors[[known[table.atoms[place]] for place in shared]].to(table.vectors)
+            inherited = weights[f"{name}.vectors"][[known[table.atoms[place]] for place in shared]]
+            table.vectors[shared] = inherited.to(table.vectors)

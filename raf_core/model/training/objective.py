@@ -1,4 +1,4 @@
-"""The loss of the ``quick`` recipe."""
+"""The head's loss."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from raf_core.model.decoding.inventory import Inventory, scenario_parts
-from raf_core.model.training.network import Head
+from raf_core.model.training.network import Network
 from raf_core.model.training.rows import Rows, Sample
 
 _PARTS_WEIGHT = 0.3
@@ -24,7 +24,7 @@ class Objective(nn.Module):
     the sum of parts meaningful for a scenario that no train row has.
     """
 
-    def __init__(self, head: Head, rows: Rows, inventory: Inventory, descriptions: Tensor) -> None:
+    def __init__(self, head: Network, rows: Rows, inventory: Inventory, descriptions: Tensor) -> None:
         super().__init__()
         self.head, self.rows, self.descriptions, self.columns = head, rows, descriptions, inventory.part_index
         self.numbers = {scenario: n for n, scenario in enumerate(sorted({frame.scenario for frame in rows.frames}))}

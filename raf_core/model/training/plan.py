@@ -1,4 +1,4 @@
-"""How long a ``quick`` run trains, and on what batches."""
+"""How long a head trains, and on what batches."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from raf_core.training.loop import Schedule
-from raf_core.model.training.rows import Rows, Sample
 from raf_core.model.settings import QuickSettings
+from raf_core.model.training.rows import Rows, Sample
+from raf_core.training.loop import Schedule
 
 SMALL_HEAD = {"size": 192, "dropout": 0.3, "word_dropout": 0.1}
-_TOUCH_UP_SHARE = 0.1
+_FEW_EDITS = 0.1
 _REPEATS_OF_AN_EDIT = 25
 
 
@@ -42,8 +42,8 @@ def sized(settings: QuickSettings, rows: int, *, inherits: bool = False) -> Quic
     )
 
 
-def is_touch_up(edited: np.ndarray | None, rows: int) -> bool:
-    return edited is not None and len(edited) <= _TOUCH_UP_SHARE * rows
+def is_short_warm_start(edited: np.ndarray | None, rows: int) -> bool:
+    return edited is not None and len(edited) <= _FEW_EDITS * rows
 
 
 def plan(
@@ -52,14 +52,14 @@ def plan(
     """The settings in full, their schedule, and each epoch's batches.
 
     ``edited`` lists the rows that the parent run never saw, and is None without a parent. Where they are few,
-    the run is a touch-up: short and gentle, with some of those rows in every batch.
+    the warm start is short and gentle, with some of those rows in every batch.
     """
     count = len(rows.lengths)
     size = settings.batch_size or (16 if count < 150 else 32 if count < 30_000 else 64)
     per_epoch = -(-count // size)
     epochs = max(190 * count**-0.33, 7, 120 / per_epoch)
     rate, checks, extras = settings.learning_rate, 8, 0
-    if edited is not None and is_touch_up(edited, count):
+    if edited is not None and is_short_warm_start(edited, count):
         epochs = max(epochs * (0.15 + 3 * len(edited) / count), 80 / per_epoch)
         # Stopping early could go back to weights that had not learned the edits yet.
         rate, checks = rate / 3, 1

@@ -13,9 +13,8 @@ import torch
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, extent
 from raf_core.data.words import Span, WordCutter, word_range
+from raf_core.encoder.features import LAYERS, Encoder, word_shapes
 from raf_core.model.decoding.inventory import Inventory, word_roles
-from raf_core.encoder.features import LAYERS, word_shapes
-from raf_core.training.torch_encoder import FrozenEncoder
 from raf_core.progress import OnProgress
 
 _DROP_SLOT, _SWAP_SLOT, _SWAP_VALUE = 0.15, 0.3, 0.3
@@ -49,10 +48,10 @@ class Rows:
         examples: Sequence[Example],
         inventory: Inventory,
         cut: WordCutter,
-        encoder: FrozenEncoder,
+        encoder: Encoder,
         on_progress: OnProgress,
     ) -> None:
-        words = [cut(example.text) or [(0, len(example.text))] for example in examples]
+        words = [cut.at_least_one(example.text) for example in examples]
         self.frames = [example.gold for example in examples]
         self.lengths = np.array([len(spans) for spans in words])
         self._starts: list[int] = [0, *self.lengths.cumsum().tolist()]
@@ -77,7 +76,7 @@ class Rows:
         width = len(encoder.encode([examples[0].text])[0].sentence)
         self.words = torch.empty((len(shapes), LAYERS * width), dtype=torch.float16)
         self.sentences = np.empty((len(examples), width), np.float32)
-        for row, features in encoder.stream([example.text for example in examples], on_progress):
+        for row, features in enumerate(encoder.stream([example.text for example in examples], on_progress)):
             self.words[self._starts[row] : self._starts[row + 1]] = torch.from_numpy(features.by_word(words[row]))
             self.sentences[row] = features.sentence
 

@@ -1,108 +1,93 @@
-"""Training by the ``quick`` and ``blend`` recipes."""
+"""Training by the ``quick`` and ``blend`` recipes, and what ``tuned`` shares with them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Container
 from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 
-from raf_core.data.examples import Example
+from raf_core.config import Config
 from raf_core.data.frames import same_frame
+from raf_core.encoder.features import Encoder
+from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_name
+from raf_core.encoder.spec import encoder_spec
 from raf_core.errors import ModelError
-from raf_core.pipeline.confidence import calibrate
-from raf_core.model.decoding.decoder import Decoder
-from raf_core.pipeline.model_folder import Manifest, read_model_folder
-from raf_core.training.devices import device_name
-from raf_core.encoder.hub import encoder_name
-from raf_core.training.torch_encoder import FrozenEncoder
-from raf_core.training.loop import explain_memory
-from raf_core.progress import OnProgress, Progress
-from raf_core.model.ridge.budget import choose_rows
-from raf_core.model.files import read_rows
-from raf_core.model.combination import BLEND_PRIOR, live_share
-from raf_core.model.training.trainer import Course, in_digest_order
-from raf_core.recipes.quick.engine import QuickEngine
-from raf_core.model.head import CONFIDENCE_PRIOR
+from raf_core.model.files import read_head, read_spec
+from raf_core.model.fitting import fit_model
+from raf_core.model.head import Head
 from raf_core.model.presets import QUICK
+from raf_core.model.scorer import Model
 from raf_core.model.settings import QuickSettings
-from raf_core.recipes.quick.torch_network import Stored, read, write
-from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.model.training.trainer import Trainer, in_digest_order
+from raf_core.pipeline.confidence import calibrate
+from raf_core.pipeline.model_folder import read_config, read_manifest
+from raf_core.progress import OnProgress, Progress
+from raf_core.training.devices import best_device, device_name
+from raf_core.training.encoders import training_encoder
+from raf_core.training.loop import explain_memory
 from raf_core.training.request import Trained, TrainingRequest
 
 CALIBRATION_ROWS = 1000
 
-Readers = Mapping[str, Callable[[Path, Manifest, Path | None], Stored]]
-"""For each engine that a run may start from, what reads its folder."""
 
-
-def train(request: TrainingRequest, folder: Path, on_progress: OnProgress, live_share: float = 0.0) -> Trained:
-    """``live_share`` above 0 blends the head with a live model."""
+def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
+    taught = request.with_phrasings()
     with explain_memory():
-        parent, settings = begin(
-            request, QUICK.settings(request.preset, request.settings), {"quick": read}, on_progress
+        head, encoder, settings = begin(
+            request, QUICK.settings(request.preset, request.settings), ["quick"], on_progress
         )
-        if parent and not request.train:
-            stored = parent
-        else:
-            course = Course(request, settings, encoder_for(request, parent), parent, on_progress)
-            course.train_head()
-            stored, settings = course.stored, course.settings
-    stored, engine = calibrated(request, stored, on_progress, live_share)
-    write(folder, stored, engine)
-    encoder = stored.network.encoder
-    return Trained(engine, encoder.name, device_name(encoder.device), asdict(settings))
-
-
-def blend(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
-    return train(request, folder, on_progress, live_share(len(request.train)))
+        if taught.train or not head:
+            trainer = Trainer(taught, settings, encoder, head, on_progress)
+            trainer.train_head()
+            head, settings = trainer.head(), trainer.settings
+        # The head overtakes the ridge as rows grow.
+        share = float(np.interp(len(taught.train), (500, 1500), (0.8, 0.5))) if request.recipe == "blend" else 0.0
+        finish(request, encoder, head, share, on_progress).write(folder)
+    return Trained(encoder.spec.name, device_name(best_device()), asdict(settings))
 
 
 def begin(
-    request: TrainingRequest, settings: QuickSettings, readers: Readers, on_progress: OnProgress
-) -> tuple[Stored | None, QuickSettings]:
-    """The run to start from, and the settings with its width."""
+    request: TrainingRequest, settings: QuickSettings, engines: Container[str], on_progress: OnProgress
+) -> tuple[Head | None, Encoder, QuickSettings]:
+    """The head to start from, the encoder, and the settings with that head's width. A parent has one of ``engines``."""
     on_progress(Progress("Loading the encoder"))
+    head, gpu = None, best_device().type != "cpu"
     if request.parent is None:
-        return None, settings
-    manifest, _ = read_model_folder(request.parent)
-    if manifest.engine not in readers:
-        raise ModelError(
-            f"A {request.recipe} run cannot start from a {manifest.recipe} run. Choose a quick or blend run, or none."
-        )
-    if request.encoder and encoder_name(request.encoder) != manifest.encoder:
-        raise ModelError(
-            f"The run to start from uses the encoder {manifest.encoder!r}. Leave out the encoder, or the run."
-        )
-    parent = readers[manifest.engine](request.parent, manifest, request.cache)
-    return parent, replace(settings, size=len(parent.network.head.reader.unknown))
+        spec = encoder_spec(request.encoder or DEFAULT_ENCODER)
+    else:
+        manifest = read_manifest(request.parent)
+        if manifest.engine not in engines:
+            raise ModelError(
+                f"A {request.recipe} run cannot start from a {manifest.recipe} run. "
+                "Choose a quick or blend run, or none."
+            )
+        if request.encoder and encoder_name(request.encoder) != manifest.encoder:
+            raise ModelError(
+                f"The run to start from uses the encoder {manifest.encoder!r}. Leave out the encoder, or the run."
+            )
+        spec = read_spec(request.parent, manifest)
+        head = read_head(request.parent, manifest, read_config(request.parent, manifest))
+    settings = replace(settings, size=len(head.weights["reader.unknown"])) if head else settings
+    return head, training_encoder(spec, request.cache, on_progress, gpu=gpu), settings
 
 
-def encoder_for(request: TrainingRequest, parent: Stored | None) -> FrozenEncoder:
-    if parent:
-        return parent.network.encoder
-    return FrozenEncoder(encoder_name(request.encoder or DEFAULT_ENCODER), request.cache)
-
-
-def calibrated(
-    request: TrainingRequest, stored: Stored, on_progress: OnProgress, live_share: float = 0.0
-) -> tuple[Stored, QuickEngine]:
-    """The model with its confidence fitted to the eval rows, and its engine."""
-    rows = choose_rows(request.train) if request.train or not request.parent else read_rows(request.parent)
-    learned = replace(
-        stored.learned, live_share=live_share, calibration=BLEND_PRIOR if live_share else CONFIDENCE_PRIOR
-    )
+def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float, on_progress: OnProgress) -> Model:
+    """The head with a ridge of the same rows at this ``share``, and with its confidence fitted to the eval rows."""
+    config = Config()
+    if request.train or share != head.ridge_share:
+        prior = config.confidence.blend_prior if share else config.confidence.head_prior
+        head = replace(head, ridge_share=share, calibration=prior)
+    model, _ = fit_model(request.train, request.bank, config, encoder, head, on_progress=on_progress)
     on_progress(Progress("Calibrating confidence"))
-    engine = QuickEngine(stored.network, learned, request.bank, rows)
-    if engine.decoder and (held_out := in_digest_order(request.eval)[0][:CALIBRATION_ROWS]):
-        learned = replace(learned, calibration=_calibration(engine.decoder, held_out))
-    elif not request.train and learned.live_share == stored.learned.live_share:
-        learned = stored.learned
-    return replace(stored, learned=learned), QuickEngine(stored.network, learned, request.bank, rows, engine.live)
-
-
-def _calibration(decoder: Decoder, examples: list[Example]) -> np.ndarray:
-    judged = decoder.predict_with_signals([example.text for example in examples])
-    right = [same_frame(e.text, e.gold, prediction.frame) for e, (prediction, _) in zip(examples, judged, strict=True)]
-    return calibrate(np.stack([signals for _, signals in judged]), np.array(right), decoder.calibration)
+    rows = in_digest_order(request.eval)[:CALIBRATION_ROWS]
+    judged = [
+        (signals, same_frame(row.text, row.gold, prediction.frame))
+        for row, (prediction, signals) in zip(rows, model.judge([row.text for row in rows]), strict=True)
+        if len(signals) == len(head.calibration)  # The others were decoded by the ridge, which has its own.
+    ]
+    if judged:
+        signals, right = map(np.array, zip(*judged, strict=True))
+        head = replace(head, calibration=calibrate(signals, right, np.array(head.calibration)).tolist())
+    return Model(config, model.bank, encoder, model.ridge, head)

@@ -22,7 +22,6 @@ FINETUNE = Recipe(
     },
     trainer=f"{__package__}.training:train",
     engines={"finetune": f"{__package__}.engine:load", "finetune-onnx": f"{__package__}.packaged:load"},
-    exporter=f"{__package__}.export:export",
     estimator=f"{__package__}.training:estimate",
     tunes_encoder=True,
     gpu_preset="roberta-base",

@@ -1,4 +1,4 @@
-"""The loss of ``quick``, with the encoder run afresh on every sample."""
+"""The head's loss, with the encoder run afresh on every sample."""
 
 from __future__ import annotations
 
@@ -9,15 +9,14 @@ import torch
 from torch import Tensor
 
 from raf_core.data.words import pooling_weights
-from raf_core.encoder.features import LAYERS
-from raf_core.training.batching import hide_tokens, padded
-from raf_core.training.torch_encoder import sentence_features
-from raf_core.training.processes import my_share
-from raf_core.model.training.trainer import Course
+from raf_core.encoder.tokens import Tokens
+from raf_core.model.settings import TunedSettings
 from raf_core.model.training.objective import Objective
 from raf_core.model.training.rows import Sample
-from raf_core.recipes.tuned.encoder import FeatureReader
-from raf_core.model.settings import TunedSettings
+from raf_core.model.training.trainer import Trainer
+from raf_core.training.batching import hide_tokens, padded
+from raf_core.training.processes import my_share
+from raf_core.training.torch_encoder import TorchEncoder, split_states
 
 
 class TuningObjective(Objective):
@@ -25,11 +24,10 @@ class TuningObjective(Objective):
     each utterance's vector near the one that the encoder gave it at first.
     """
 
-    def __init__(self, course: Course, encoder: FeatureReader, settings: TunedSettings) -> None:
-        network = course.stored.network
-        descriptions = network.descriptions(course.request.bank)
-        super().__init__(network.head, course.rows, course.stored.learned.inventory, descriptions)
-        self.encoder, self.settings = encoder, settings
+    def __init__(self, trainer: Trainer, encoder: TorchEncoder, settings: TunedSettings) -> None:
+        super().__init__(trainer.network, trainer.rows, trainer.head().inventory, trainer.objective.descriptions)
+        self.encoder, self.settings = encoder.reader, settings
+        self._tokenize, self._pooling = encoder.tokenize, encoder.spec.pooling
 
     def forward(self, batch: Sequence[Sample]) -> Tensor:
         share = my_share(batch) or batch
@@ -43,9 +41,9 @@ class TuningObjective(Objective):
     def _encode(self, batch: Sequence[Sample], random: np.random.Generator) -> tuple[Tensor, Tensor]:
         encoder, ids, weights = self.encoder, [], []
         for text, words in map(self.rows.spell, batch):
-            tokens = encoder.tokenize(text)
+            tokens = Tokens(*map(np.array, self._tokenize(text)))
             ids.append(hide_tokens(tokens, self.settings.token_dropout, encoder.hidden_id, random))
             weights.append(pooling_weights(words, tokens.offsets))
         (encoded,) = encoder.read(ids)
-        features, last_layer = encoded.states.split(LAYERS * encoder.width, dim=2)
-        return (padded(weights, features.device) @ features).float(), sentence_features(last_layer, encoded.mask)
+        features, sentences = split_states(encoded.states, encoded.mask, self._pooling)
+        return (padded(weights, features.device) @ features).float(), sentences

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from raf_core.config import ListedConfig
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
@@ -19,14 +20,8 @@ Trust = Mapping[str, Sequence[float]]
 A phrase that the rows have outside its slot also has an entry, under the slot, a tab and its words.
 """
 
-MATCH, MISS, CLOSED = 5.5, 2.5, 12.0
-"""In log odds: what a fully trusted match adds, and what a word without one loses in an open and a closed slot."""
-_LONE_WORD = 0.7  # One word matches by chance more often than a phrase does.
-_UNTESTED = (0.85, 0.3)
-_PRIOR_WORDS = 3
 
-
-def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter) -> Trust:
+def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter, config: ListedConfig) -> Trust:
     """A slot with few matches in the rows is trusted about as the other slots are."""
     if not (matcher := Matcher(bank.slots)):
         return {}
@@ -46,10 +41,11 @@ def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter) -> Trust
             counts.update(label for label, _ in pairs)
 
     def share(totals: Counter[str], label: str, untested: float) -> float:
-        overall = (both.total() + _PRIOR_WORDS * untested) / (totals.total() + _PRIOR_WORDS)
-        return (both[label] + _PRIOR_WORDS * overall) / (totals[label] + _PRIOR_WORDS)
+        overall = (both.total() + config.prior_words * untested) / (totals.total() + config.prior_words)
+        return (both[label] + config.prior_words * overall) / (totals[label] + config.prior_words)
 
-    trust = {label: [share(matched, label, _UNTESTED[0]), share(marked, label, _UNTESTED[1])] for label in bank.slots}
+    precision, recall = config.untested
+    trust = {label: [share(matched, label, precision), share(marked, label, recall)] for label in bank.slots}
     return trust | {entry: [(sum(uses) + 0.2) / (len(uses) + 0.2)] for entry, uses in phrases.items() if not all(uses)}
 
 
@@ -60,16 +56,17 @@ def _entry(match: Match, text: str, words: Sequence[Span]) -> str:
 class ListedEvidence:
     """For the tags of ``leaves``: 0 is outside, and each leaf has a beginning and an inside."""
 
-    def __init__(self, bank: Bank, leaves: Sequence[str], trust: Trust) -> None:
+    def __init__(self, bank: Bank, leaves: Sequence[str], trust: Trust, config: ListedConfig) -> None:
         self._columns = {leaf: 2 * index + 1 for index, leaf in enumerate(leaves) if leaf in bank.slots}
         self.matcher = Matcher({leaf: bank.slots[leaf] for leaf in self._columns})
-        self.trust = trust
+        self.trust, self._config = trust, config
         self._gains, self._unmatched = {}, np.zeros(1 + 2 * len(leaves), np.float32)
         for leaf, column in self._columns.items():
-            precision, recall = trust.get(leaf, _UNTESTED)
-            self._gains[leaf] = MATCH * precision**0.5
+            precision, recall = trust.get(leaf, config.untested)
+            self._gains[leaf] = config.match * precision**0.5
             if Matcher({leaf: bank.slots[leaf]}):
-                self._unmatched[column : column + 2] = -(CLOSED if bank.slots[leaf].closed else MISS * recall**2)
+                miss = config.closed_miss if bank.slots[leaf].closed else config.miss * recall**2
+                self._unmatched[column : column + 2] = -miss
 
     def __bool__(self) -> bool:
         return bool(self.matcher)
@@ -88,7 +85,7 @@ class ListedEvidence:
         scores = np.tile(self._unmatched, (len(words), 1))
         for match in self.matcher.matches(text, words):
             first, last, begins = match.first, match.last, self._columns[match.label]
-            gain = self._gains[match.label] * match.strength * (_LONE_WORD if last - first == 1 else 1)
+            gain = self._gains[match.label] * match.strength * (self._config.lone_word if last - first == 1 else 1)
             gain *= self.trust.get(_entry(match, text, words), (1,))[0]
             scores[first:last, begins : begins + 2] = scores[first:last, begins : begins + 2].clip(min=gain / 2)
             scores[first, begins] = max(scores[first, begins], gain)

@@ -1,0 +1,75 @@
+"""Held-out predictions: what the ridge would make of an utterance if no example had its text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from raf_core.data.frames import Frame, same_frame
+from raf_core.encoder.features import Encoded
+from raf_core.model.decoding.decoder import Decoder, Judged, Logits, batches
+from raf_core.model.decoding.inventory import tag_names
+from raf_core.model.ridge.fitting import Fit
+from raf_core.model.ridge.instances import rank
+from raf_core.model.ridge.tagger import Outputs, Ridge
+from raf_core.model.ridge.views import sentence_point, word_points
+from raf_core.pipeline.confidence import calibrate, log_softmax
+from raf_core.pipeline.predictions import Evidence, half_precision
+
+
+class HeldOut:
+    """The regressions' outputs are exact. The bank, the prior of scenarios and the speller still count the example."""
+
+    def __init__(self, fit: Fit) -> None:
+        self.fit, self._decoder = fit, Decoder(fit.ridge, fit.bank, fit.ridge.calibration, fit.ridge.config)
+
+    def predict(
+        self, texts: Sequence[str], examples: Sequence[str], gold: Sequence[Frame | None] = (), strict: bool = False
+    ) -> list[Judged]:
+        """Each text without the example beside it, which is the text itself or the utterance that it is a clause of."""
+        ridge, judged = self.fit.ridge, {}
+        utterances = ridge.normaliser.read(texts)
+        for rows in batches(utterances):
+            batch = [utterances[row] for row in rows]
+            logits = ridge.logits(batch, self._outputs(batch, [examples[row] for row in rows]))
+            decoded = self._decoder.decode(batch, logits, [gold[row] for row in rows] if gold else [], strict)
+            for at, (prediction, signals) in enumerate(decoded):
+                judged[rows[at]] = replace(prediction, evidence=_evidence(ridge, batch[at], logits, at)), signals
+        return [judged[row] for row in range(len(texts))]
+
+    def _outputs(self, batch: Sequence[Encoded], examples: Sequence[str]) -> Outputs:
+        fit, config, groups = self.fit, self.fit.ridge.config, list(map(self.fit.group, examples))
+        similarities, unknown = fit.ridge.similarities(batch), []
+        similarities[similarities > config.familiarity.same_text] = -1
+        for row, (utterance, example) in enumerate(zip(batch, examples, strict=True)):
+            similarities[row, [fit.references[key] for key in groups[row] if key in fit.references]] = -1
+            own = fit.words_of(example)
+            unknown.append([fit.word_counts[word] <= own[word] for word in utterance.spelled])
+        return Outputs(
+            fit.sentences.without([sentence_point(each, config.ridge) for each in batch], groups)[:, 0],
+            fit.words.without([word_points(each, config.ridge) for each in batch], groups) if fit.words else None,
+            similarities.max(1),
+            np.array(unknown),
+        )
+
+
+def calibrated(fit: Fit) -> Fit:
+    """The fit, with its confidence fitted to whether some of its rows come out right when held out."""
+    config = fit.ridge.config
+    rows = sorted(fit.rows, key=lambda row: rank("calibration", row.text))[: config.ridge.calibration_rows]
+    if not (texts := [row.text for row in rows]):
+        return fit
+    predictions, signals = zip(*HeldOut(fit).predict(texts, texts), strict=True)
+    right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
+    prior, firmness = np.array(config.confidence.ridge_prior), np.array(config.confidence.ridge_firmness)
+    weights = calibrate(np.stack(signals), np.array(right), prior, firmness)
+    return replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()))
+
+
+def _evidence(ridge: Ridge, utterance: Encoded, logits: Logits, row: int) -> Evidence:
+    inventory = ridge.inventory
+    roots = ridge.config.tagger.evidence_scale * logits.parts[row, list(inventory.roots.values())]
+    tags, intents = (half_precision(np.exp(log_softmax(each))) for each in (logits.words.tags[row], roots))
+    return Evidence(tuple(utterance.words), tag_names(inventory.leaves), tags, tuple(inventory.roots), intents)

@@ -1,0 +1,50 @@
+"""Normalising: what the model reads in place of the text. The spans of a parse still refer to the text itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from raf_core.data.words import WordCutter
+from raf_core.encoder.features import Encoded, Encoder
+from raf_core.knowledge.matching import Matcher
+from raf_core.pipeline.fillers import Fillers
+from raf_core.pipeline.typos import Speller
+
+
+def as_written(texts: Sequence[str], cut: WordCutter, encoder: Encoder) -> list[Encoded]:
+    features = zip(texts, encoder.encode(texts), strict=True)
+    return [Encoded.of(text, cut.at_least_one(text), encoded) for text, encoded in features]
+
+
+@dataclass(frozen=True, eq=False)
+class Normaliser:
+    """``references`` has the train rows' sentence vectors, and ``matcher`` finds what slots list."""
+
+    encoder: Encoder
+    speller: Speller
+    fillers: Fillers
+    references: np.ndarray
+    matcher: Matcher
+
+    def read(self, texts: Sequence[str]) -> list[Encoded]:
+        """The utterances with their case and typos corrected, and without their fillers."""
+        batch = self.speller.read(texts, self.encoder)
+        kept = self.fillers.request_words(batch, self.encoder, self.speller.known, self.references)
+        trimmed = {
+            row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
+            for row, words in enumerate(kept)
+            if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
+        }
+        rest = [texts[row][start:end] for row, (start, end) in trimmed.items()]
+        again = self.speller.read(rest, self.encoder) if rest else []
+        for (row, (start, _)), utterance in zip(trimmed.items(), again, strict=True):
+            batch[row] = replace(utterance, text=texts[row], words=[(a + start, b + start) for a, b in utterance.words])
+        return batch
+
+    def _lists_any(self, utterance: Encoded, kept: range) -> bool:
+        """Whether a slot lists what would be trimmed, as it may list the song "Thank You"."""
+        matches = self.matcher.matches(utterance.text, utterance.words)
+        return any(match.strength == 1 and not kept.start <= match.first < match.last <= kept.stop for match in matches)
