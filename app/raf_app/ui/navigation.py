@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from html import escape
 from typing import NoReturn
 from urllib.parse import urlencode
 
 import streamlit as st
+from markupsafe import Markup
+
+from raf_app.ui.markup import show_html
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,15 @@ def href(page: str, /, **params: object) -> str:
     return f"{page}?{query}" if query else page
 
 
-def link_html(inner_html: str, page: str, /, *, style: str = "", **params: object) -> str:
+def link_html(content: str, page: str, /, *, style: str = "", **params: object) -> Markup:
     """A link for any HTML on the page. It opens without a reload; ``style`` may be ``button`` or ``button primary``."""
-    return f'<a class="raf-link {style}" href="{escape(href(page, **params))}">{inner_html}</a>'
+    return Markup('<a class="raf-link {}" href="{}">{}</a>').format(style, href(page, **params), content)
 
 
 def link_button(label: str, page: str, /, *, primary: bool = False, **params: object) -> None:
     """A link that looks like a button. ``label`` is plain text."""
     style = "button primary" if primary else "button"
-    st.html(link_html(escape(label), page, style=style, **params), width="content")
+    show_html(link_html(label, page, style=style, **params), width="content")
 
 
 def _given(params: dict[str, object]) -> dict[str, str]:

@@ -8,11 +8,13 @@ from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import follow_links
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import show_notice
-from raf_app.ui.components.text import h, percent
+from raf_app.ui.components.text import percent
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_app.ui.session import current_store
 from raf_workspace.runs.records import active_run
@@ -61,9 +63,11 @@ def _sidebar(store: Store) -> None:
     run = active_run(store)
     exact_match = standing(store, run).exact_match if run else None
     score = "" if exact_match is None else f" · {percent(exact_match)} EM"
-    st.sidebar.html(
-        f'<dl class="raf-place"><dt>Workspace</dt><dd title="{h(store.folder)}">{h(store.folder.name)}</dd>'
-        f"<dt>Active run</dt><dd>{h(run.title + score) if run else 'None yet'}</dd></dl>"
+    show_html(
+        Markup(
+            '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Active run</dt><dd>{}</dd></dl>'
+        ).format(store.folder, store.folder.name, run.title + score if run else "None yet"),
+        st.sidebar,
     )
 
 

@@ -143,6 +143,8 @@ class App:
 
     def check(self):
         failures = self.page.get_by_test_id("stException").all_inner_texts()
+        # HTML that passed through an f-string is escaped, and so shows as text.
+        failures += self.page.get_by_text(re.compile(r'class="raf-|&#\d+;')).all_inner_texts()
         assert not failures, failures[0]
         return self
 

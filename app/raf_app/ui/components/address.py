@@ -9,8 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 
 
@@ -106,9 +107,9 @@ def view_tabs(page: str, views: Mapping[str, str], keep: Sequence[str] = ()) -> 
     """
     from_address = st.query_params.get("view", "")
     current = from_address if from_address in views else next(iter(views))
-    tabs = "".join(
-        link_html(h(title), page, style="tab open" if view == current else "tab", view=view, **kept(*keep))
+    tabs = Markup().join(
+        link_html(title, page, style="tab open" if view == current else "tab", view=view, **kept(*keep))
         for view, title in views.items()
     )
-    st.html(f'<nav class="raf-tabs">{tabs}</nav>')
+    show_html(Markup('<nav class="raf-tabs">{}</nav>').format(tabs))
     return current

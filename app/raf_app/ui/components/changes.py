@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from markupsafe import Markup
+
 from raf_app.ui.components.clickable import button_html
 from raf_app.ui.components.differences import differs
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html, summary_html
-from raf_app.ui.components.text import ago, h, tag_html
+from raf_app.ui.components.text import ago, tag_html
+from raf_app.ui.markup import div_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
 from raf_core.wording import plural
@@ -18,7 +21,7 @@ from raf_workspace.storage.store import Store
 SOURCES = {"page": "A page", "command": "A command", "python": "Python"}
 
 
-def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False, details: bool = True) -> str:
+def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False, details: bool = True) -> Markup:
     """A list of changes. With ``undo`` each has a button for ``clickable``, whose value is the change's id."""
     rows = []
     for change in changes:
@@ -26,30 +29,29 @@ def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False,
         if details and size == 1:
             detail = edit_html(change_edits(store, change.id).items[0])
         elif details:
-            detail = f"{_sizes(change)} · {link_html('See before and after', 'history', change=change.id)}"
+            detail = f"{_sizes(change)} · " + link_html("See before and after", "history", change=change.id)
         tags = tag_html(plural(change.test_rows, "test row"), "warn") if change.test_rows else ""
         tags += tag_html(f"undone by {change.undone_by}") if change.undone_by else ""
         when = " · ".join(filter(None, [change.author, SOURCES.get(change.source, change.source), ago(change.at)]))
         action = "Redo" if change.summary.startswith("Undo: ") else "Undo"
         button = button_html(action, "undo", change.id) if undo and not change.undone_by else ""
-        rows.append(
-            f'<div class="raf-row raf-change{" undone" if change.undone_by else ""}" data-id="{h(change.id)}">'
-            f'<span class="number">{h(change.id)}</span><div class="main">'
-            f'<div class="summary">{summary_html(change.summary)}</div><div class="detail">{detail}</div></div>'
-            f'<div class="side">{tags}<span class="raf-muted" title="{change.at:%Y-%m-%d %H:%M:%S}">{h(when)}</span>'
-            f"{button}</div></div>"
-        )
-    return f'<div class="raf-rows">{"".join(rows)}</div>'
+        number = Markup('<span class="number">{}</span>').format(change.id)
+        main = div_html("main", div_html("summary", summary_html(change.summary)), div_html("detail", detail))
+        time = Markup('<span class="raf-muted" title="{:%Y-%m-%d %H:%M:%S}">{}</span>').format(change.at, when)
+        row = Markup('<div class="raf-row raf-change{}" data-id="{}">{}{}{}</div>')
+        side = div_html("side", tags, time, button)
+        rows.append(row.format(" undone" if change.undone_by else "", change.id, number, main, side))
+    return div_html("raf-rows", *rows)
 
 
-def edit_html(edit: Edit) -> str:
+def edit_html(edit: Edit) -> Markup:
     """What happened to one thing."""
     if edit.before is None or edit.after is None:
         sides = {"Added" if edit.before is None else "Removed": _state(edit, edit.after or edit.before, None)}
     else:
         sides = {"Before": _state(edit, edit.before, edit.after), "After": _state(edit, edit.after, edit.before)}
-    cells = "".join(f'<span>{name}</span><div class="raf-line">{html}</div>' for name, html in sides.items())
-    return f'<div class="raf-pair">{cells}</div>'
+    cells = (Markup("<span>{}</span>").format(name) + div_html("raf-line", html) for name, html in sides.items())
+    return div_html("raf-pair", *cells)
 
 
 def _sizes(change: Change) -> str:
@@ -57,30 +59,30 @@ def _sizes(change: Change) -> str:
     return ", ".join(f"{count:,} {verb}" for verb, count in sizes.items() if count)
 
 
-def _state(edit: Edit, state: Any, other: Any) -> str:
+def _state(edit: Edit, state: Any, other: Any) -> Markup:
     if isinstance(state, Example):
         return _example(state, other)
     if edit.kind == "scenario":
         return scenario_html(state["scenario"]) + tag_html(state["domain"])
     if edit.kind == "label":
-        words = _typed(state["description"]) if state["description"] else "<i>no handmade description</i>"
-        return label_html(edit.name) + words + "".join(map(tag_html, state["values"]))
+        words = typed_html(state["description"]) if state["description"] else Markup("<i>no handmade description</i>")
+        return label_html(edit.name) + words + Markup().join(map(tag_html, state["values"]))
     if edit.kind == "value":
-        means = "" if state["canonical"] == state["phrase"] else f"→ {_typed(state['canonical'])}"
-        return label_html(edit.name) + _typed(state["phrase"]) + means
+        means = "" if state["canonical"] == state["phrase"] else "→ " + typed_html(state["canonical"])
+        return label_html(edit.name) + typed_html(state["phrase"]) + means
     if edit.kind == "slot":
         facts = tag_html(state["type"]) + tag_html("closed" if state["closed"] else "open")
-        return label_html(edit.name) + facts + (_typed(f"pattern {state['pattern']}") if state["pattern"] else "")
+        return label_html(edit.name) + facts + (typed_html(f"pattern {state['pattern']}") if state["pattern"] else "")
     if edit.kind == "phrasing":
-        return label_html(edit.name) + _typed(state["template"])
+        return label_html(edit.name) + typed_html(state["template"])
     if edit.kind == "off_topic":
         return label_html(edit.name) + tag_html("off-topic", "warn")
     if edit.kind == "pin":
-        return tag_html("must-pass pin", "primary") + _typed(edit.name)
-    return tag_html(f"{state['format']} data kept for export") + _typed(str(state["item"])[:200])
+        return tag_html("must-pass pin", "primary") + typed_html(edit.name)
+    return tag_html(f"{state['format']} data kept for export") + typed_html(str(state["item"])[:200])
 
 
-def _example(example: Example, other: Example | None) -> str:
+def _example(example: Example, other: Example | None) -> Markup:
     comparable = other and other.text == example.text and example.frame and other.frame
     marked = differs(example.text, example.gold, other.gold) if other and comparable else None
     facts = [
@@ -88,12 +90,8 @@ def _example(example: Example, other: Example | None) -> str:
         for mine, theirs in zip(_facts(example), _facts(other) if other else ("", "", "×1", "annotated"), strict=True)
         if mine != theirs and mine != "annotated"
     ]
-    return frame_html(example.text, example.frame, marked=marked) + "".join(facts)
+    return frame_html(example.text, example.frame, marked=marked) + Markup().join(facts)
 
 
 def _facts(example: Example) -> tuple[str, ...]:
     return example.split, example.domain, f"×{example.count:,}", "annotated" if example.frame else "in the inbox"
-
-
-def _typed(text: str) -> str:
-    return f'<bdi class="raf-typed">{h(text)}</bdi>'

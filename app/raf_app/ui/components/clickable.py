@@ -9,9 +9,10 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.layout import icon_html
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import for_browser
 from raf_app.ui.navigation import go_later
 
 
@@ -27,19 +28,22 @@ class Click:
         return self.values[0]
 
 
-def clickable(html: str, key: str) -> Click | None:
+def clickable(html: Markup, key: str) -> Click | None:
     """Draw HTML, which is **not** sanitised, and return a click on a ``button_html`` in the one run that follows it."""
-    click = _component("clickable")(key=key, data={"html": html}, on_click_change=lambda: None).click
+    click = _component("clickable")(key=key, data={"html": for_browser(html)}, on_click_change=lambda: None).click
     return Click(click["action"], tuple(click["values"])) if click else None
 
 
-def button_html(label: str, action: str, value: str | None = None, *, icon: str | None = None) -> str:
+def button_html(label: str, action: str, value: str | None = None, *, icon: str | None = None) -> Markup:
     """A small button for ``clickable``. With an ``icon``, the label becomes its tooltip."""
-    data = f'data-action="{h(action)}"' + ("" if value is None else f' data-value="{h(value)}"')
+    data = Markup('data-action="{}"').format(action)
+    data += "" if value is None else Markup(' data-value="{}"').format(value)
     if icon:
-        named = f'title="{h(label)}" aria-label="{h(label)}"'
-        return f'<button type="button" class="raf-action icon" {data} {named}>{icon_html(icon)}</button>'
-    return f'<button type="button" class="raf-action" {data}>{h(label)}</button>'
+        named = Markup('title="{0}" aria-label="{0}"').format(label)
+        return Markup('<button type="button" class="raf-action icon" {} {}>{}</button>').format(
+            data, named, icon_html(icon)
+        )
+    return Markup('<button type="button" class="raf-action" {}>{}</button>').format(data, label)
 
 
 def follow_links() -> None:

@@ -8,7 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
+from markupsafe import Markup
+
 from raf_app.ui.components.clickable import clickable
+from raf_app.ui.markup import div_html
 from raf_app.ui.theme import GOOD, PRIMARY, WARN
 
 Curve = Sequence[Mapping[str, float]]
@@ -19,13 +22,13 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 528, 10, 170
 
 def show_curves(curve: Curve, key: str) -> None:
     if curve:
-        scores = '<p class="raf-note">Eval scores appear here once eval rows have been scored.</p>'
+        scores = Markup('<p class="raf-note">Eval scores appear here once eval rows have been scored.</p>')
         if any(name in point for point in curve for name in _SCORES):
             scores = _chart(curve, _SCORES, "On eval rows", is_share=True)
-        clickable(f'<div class="raf-curves">{_chart(curve, _LOSS, "Training loss")}{scores}</div>', f"{key}-curves")
+        clickable(div_html("raf-curves", _chart(curve, _LOSS, "Training loss"), scores), f"{key}-curves")
 
 
-def _chart(curve: Curve, series: Mapping[str, tuple[str, str]], title: str, *, is_share: bool = False) -> str:
+def _chart(curve: Curve, series: Mapping[str, tuple[str, str]], title: str, *, is_share: bool = False) -> Markup:
     last = max(point["epoch"] for point in curve) or 1
     heights = _ticks(1 if is_share else max(point["loss"] for point in curve) or 1)
 
@@ -36,24 +39,33 @@ def _chart(curve: Curve, series: Mapping[str, tuple[str, str]], title: str, *, i
         return round(_BOTTOM - (_BOTTOM - _TOP) * value / heights[-1], 1)
 
     shapes = [
-        f'<path class="grid" d="M{_LEFT} {y(value)}H{_RIGHT}"/>'
-        f'<text x="{_LEFT - 8}" y="{y(value) + 4}" text-anchor="end">{value:{".0%" if is_share else "g"}}</text>'
+        Markup('<path class="grid" d="M{} {}H{}"/><text x="{}" y="{}" text-anchor="end">{:{}}</text>').format(
+            _LEFT, y(value), _RIGHT, _LEFT - 8, y(value) + 4, value, ".0%" if is_share else "g"
+        )
         for value in heights
     ]
-    shapes += [f'<text x="{x(epoch)}" y="{_BOTTOM + 17}">{epoch:g}</text>' for epoch in _ticks(last) if epoch <= last]
-    shapes.append(f'<text x="{x(last / 2)}" y="{_BOTTOM + 34}">Epoch</text>')
+    shapes += [
+        Markup('<text x="{}" y="{}">{:g}</text>').format(x(epoch), _BOTTOM + 17, epoch)
+        for epoch in _ticks(last)
+        if epoch <= last
+    ]
+    shapes.append(Markup('<text x="{}" y="{}">Epoch</text>').format(x(last / 2), _BOTTOM + 34))
     legend, form = "", ".1%" if is_share else ".2f"
     for measure, (name, color) in series.items():
         points = [(point["epoch"], point[measure]) for point in curve if measure in point]
         line = " ".join(f"{x(epoch)},{y(value)}" for epoch, value in points)
-        shapes.append(f'<polyline stroke="{color}" points="{line}"/>')
+        shapes.append(Markup('<polyline stroke="{}" points="{}"/>').format(color, line))
         shapes += [
-            f'<circle cx="{x(e)}" cy="{y(v)}" r="2.5" fill="{color}"><title>Epoch {e:.1f}: {v:{form}}</title></circle>'
+            Markup('<circle cx="{}" cy="{}" r="2.5" fill="{}"><title>Epoch {:.1f}: {:{}}</title></circle>').format(
+                x(e), y(v), color, e, v, form
+            )
             for e, v in points
         ]
-        legend += f'<span style="color:{color}">{name} {points[-1][1]:{form}}</span>'
-    picture = f'<svg viewBox="0 0 540 210" text-anchor="middle" role="img" aria-label="{title}">{"".join(shapes)}</svg>'
-    return f"<figure><figcaption><b>{title}</b>{legend}</figcaption>{picture}</figure>"
+        legend += Markup('<span style="color:{}">{} {:{}}</span>').format(color, name, points[-1][1], form)
+    picture = Markup('<svg viewBox="0 0 540 210" text-anchor="middle" role="img" aria-label="{}">{}</svg>').format(
+        title, Markup().join(shapes)
+    )
+    return Markup("<figure><figcaption><b>{}</b>{}</figcaption>{}</figure>").format(title, legend, picture)
 
 
 def _ticks(top: float) -> list[float]:

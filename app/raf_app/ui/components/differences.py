@@ -4,27 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from markupsafe import Markup
+
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import muted_html
 from raf_core.audit.differences import compare_frames
 from raf_core.data.frames import Frame, extent
 
 
 def pair_html(
     text: str, given: Frame, other: Frame | None, names: tuple[str, str] = ("Gold", "Predicted"), *, large: bool = False
-) -> str:
+) -> Markup:
     """The two frames, one above the other, each beside its name."""
     first = frame_html(text, given, large=large, marked=differs(text, given, other) if other else None)
-    second = '<span class="raf-muted">No frame</span>'
+    second = muted_html("No frame")
     if other:
         second = frame_html(text, other, large=large, marked=differs(text, other, given))
-    return f'<div class="raf-pair"><span>{h(names[0])}</span>{first}<span>{h(names[1])}</span>{second}</div>'
+    return Markup('<div class="raf-pair"><span>{}</span>{}<span>{}</span>{}</div>').format(
+        names[0], first, names[1], second
+    )
 
 
-def other_html(name: str, text: str, given: Frame, other: Frame | None) -> str:
+def other_html(name: str, text: str, given: Frame, other: Frame | None) -> Markup:
     """Only the second frame, to go under a row that shows the first."""
-    frame = frame_html(text, other, marked=differs(text, other, given)) if other else "<div>No frame</div>"
-    return f'<div class="raf-pair"><span>{h(name)}</span>{frame}</div>'
+    frame = frame_html(text, other, marked=differs(text, other, given)) if other else Markup("<div>No frame</div>")
+    return Markup('<div class="raf-pair"><span>{}</span>{}</div>').format(name, frame)
 
 
 def differs(text: str, frame: Frame, other: Frame) -> Callable[[Frame], bool]:

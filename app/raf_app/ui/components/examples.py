@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import div_html
 from raf_core.data.examples import Example
 
 PAGE_SIZE = 20
@@ -48,22 +50,20 @@ def example_rows(
     """Draw all of these examples, and return what was clicked: the action's label, with the examples' ids.
 
     ``actions`` are each row's buttons, as (label, Material icon). ``bulk`` are buttons for the ticked rows.
-    ``tags`` gives HTML to stand beside a row's split, and ``detail`` HTML to go under its utterance.
+    ``tags`` gives text or HTML to stand beside a row's split, and ``detail`` to go under its utterance.
     """
     rows = [bulk_bar(bulk)] if bulk else []
     for example in examples:
-        box = f'<input type="checkbox" data-pick="{h(example.id)}" aria-label="Select this example">' if bulk else ""
+        box = Markup('<input type="checkbox" data-pick="{}" aria-label="Select this example">').format(example.id)
         more = detail(example) if detail else ""
         repeats = tag_html(f"×{example.count:,}") if example.count > 1 else ""
-        buttons = "".join(button_html(label, label, example.id, icon=icon) for label, icon in actions)
-        rows.append(
-            f'<div class="raf-row" data-id="{h(example.id)}">{box}<div class="main">'
-            + frame_html(example.text, example.frame)
-            + (f'<div class="detail">{more}</div>' if more else "")
-            + f'</div><div class="side">{tags(example) if tags else ""}{repeats}{split_html(example.split)}'
-            + f"<span>{buttons}</span></div></div>"
-        )
-    return clickable(f'<div class="raf-rows">{"".join(rows)}</div>', key)
+        buttons = Markup().join(button_html(label, label, example.id, icon=icon) for label, icon in actions)
+        main = div_html("main", frame_html(example.text, example.frame), more and div_html("detail", more))
+        marks = (tags(example) if tags else "") + repeats + split_html(example.split)
+        side = div_html("side", marks, Markup("<span>{}</span>").format(buttons))
+        row = Markup('<div class="raf-row" data-id="{}">{}{}{}</div>')
+        rows.append(row.format(example.id, box if bulk else "", main, side))
+    return clickable(div_html("raf-rows", *rows), key)
 
 
 def example_list(
@@ -83,14 +83,14 @@ def example_list(
     return click
 
 
-def split_html(split: str) -> str:
+def split_html(split: str) -> Markup:
     return tag_html(split, {"eval": "primary", "test": "warn"}.get(split, ""))
 
 
-def bulk_bar(labels: Sequence[str]) -> str:
-    return (
+def bulk_bar(labels: Sequence[str]) -> Markup:
+    return Markup(
         '<div class="raf-bulk"><label><input type="checkbox" data-pick-all aria-label="Select all on this page">'
         '<span class="none">Select all on this page</span>'
         '<span class="some"><span data-pick-count></span> selected</span></label>'
-        f'<span class="some">{"".join(button_html(label, label) for label in labels)}</span></div>'
-    )
+        '<span class="some">{}</span></div>'
+    ).format(Markup().join(button_html(label, label) for label in labels))

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from raf_app.ui.components.text import h
+from markupsafe import Markup, escape
+
 from raf_app.ui.theme import label_color
 from raf_core.data.frames import Frame, extent
 from raf_core.data.notation import read_scenario
@@ -27,24 +28,24 @@ def scenario_name(scenario: str | Frame) -> str:
     return f"{label_name(node.label)} ({inside})" if inside else label_name(node.label)
 
 
-def label_html(label: str) -> str:
+def label_html(label: str) -> Markup:
     """A chip: solid for an intent, tinted for a slot."""
     return scenario_html(Frame(label))
 
 
-def scenario_html(scenario: str | Frame) -> str:
+def scenario_html(scenario: str | Frame) -> Markup:
     """A scenario as chips, with each nested part inside its slot."""
     node = read_scenario(scenario) if isinstance(scenario, str) else scenario
-    return f'<span class="raf-scenario">{_chips(node)}</span>'
+    return Markup('<span class="raf-scenario">{}</span>').format(_chips(node))
 
 
-def _chips(node: Frame) -> str:
-    name = f"<bdi>{h(label_name(node.label))}</bdi>"
-    inside = "".join(_chips(child) for child in node.children)
-    style = f'style="--c:{label_color(node.label)}"'
+def _chips(node: Frame) -> Markup:
+    name = Markup("<bdi>{}</bdi>").format(label_name(node.label))
+    inside = Markup().join(_chips(child) for child in node.children)
+    style = Markup('style="--c:{}"').format(label_color(node.label))
     if node.is_intent:
-        return f'<span class="raf-intent" {style}>{name}</span>{inside}'
-    return f'<span class="raf-slot{" nests" if inside else ""}" {style}>{name}{inside}</span>'
+        return Markup('<span class="raf-intent" {}>{}</span>{}').format(style, name, inside)
+    return Markup('<span class="raf-slot{}" {}>{}{}</span>').format(" nests" if inside else "", style, name, inside)
 
 
 def frame_html(
@@ -54,24 +55,26 @@ def frame_html(
     large: bool = False,
     intent: bool = True,
     marked: Callable[[Frame], bool] | None = None,
-) -> str:
+) -> Markup:
     """The root intent's chip, then the utterance with a span for each node. ``marked`` picks nodes to outline.
 
     ``intent=False`` leaves out the chip.
 
     Names inside the utterance are drawn by the style sheet, so that copying and searching see the utterance alone.
     """
-    chip, body = "", h(text)
+    chip, body = "", text
     if frame is not None:
         classes = "raf-intent marked" if marked and marked(frame) else "raf-intent"
-        style = f'style="--c:{label_color(frame.label)}"'
-        chip = f'<span class="{classes}" {style}><bdi>{h(label_name(frame.label))}</bdi></span> '
+        style = Markup('style="--c:{}"').format(label_color(frame.label))
+        chip = Markup('<span class="{}" {}><bdi>{}</bdi></span> ').format(classes, style, label_name(frame.label))
         body = _spans(text, frame, 0, len(text), marked)
     size = " large" if large else ""
-    return f'<div class="raf-frame{size}">{chip if intent else ""}<bdi class="raf-utterance">{body}</bdi></div>'
+    return Markup('<div class="raf-frame{}">{}<bdi class="raf-utterance">{}</bdi></div>').format(
+        size, chip if intent else "", body
+    )
 
 
-def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Frame], bool] | None) -> str:
+def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Frame], bool] | None) -> Markup:
     parts, at = [], start
     for node in parent.children:
         # A nested intent with no known place stands for all of its slot, if it is alone there.
@@ -84,18 +87,18 @@ def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Fra
             classes += " short"
         style = f"--c:{label_color(node.label)};--name:'{_css_text(label_name(node.label))}'"
         inside = _spans(text, node, first, last, marked)
-        parts.append(f'{h(text[at:first])}<span class="{classes}" style="{style}">{inside}</span>')
+        parts.append(Markup('{}<span class="{}" style="{}">{}</span>').format(text[at:first], classes, style, inside))
         at = last
-    return "".join(parts) + h(text[at:end])
+    return Markup().join(parts) + text[at:end]
 
 
 def _css_text(text: str) -> str:
     return "".join(char if char.isalnum() or char == "_" else f"\\{ord(char):x} " for char in text)
 
 
-def summary_html(summary: str) -> str:
+def summary_html(summary: str) -> Markup:
     """A change's summary, with the scenario that it ends in drawn as chips."""
     if match := re.fullmatch(r"([\w :]* the scenario )(\[.*\])", summary):
         with suppress(FrameError):
-            return h(match[1]) + scenario_html(match[2])
-    return h(summary)
+            return match[1] + scenario_html(match[2])
+    return escape(summary)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.layout import show_error, showing_errors
 from raf_app.ui.components.notices import confirm, doing, tell
-from raf_app.ui.components.text import duration, for_page, h
+from raf_app.ui.components.text import duration, for_page
+from raf_app.ui.markup import muted_html, show_html
 from raf_core.wording import listed
 from raf_workspace.jobs.queue import Job, cancel_job, find_job, get_job, retry_job
 from raf_workspace.storage.history import get_change
@@ -37,7 +39,7 @@ def job_panel(
         return
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.html(f"<b>{h(title)} {'failed' if job.state == 'failed' else 'was cancelled'}</b>")
+            show_html(Markup("<b>{} {}</b>").format(title, "failed" if job.state == "failed" else "was cancelled"))
             again = st.button(retry_label, icon=":material/replay:", key=f"retry-{job.id}")
         if job.state == "failed":
             show_error(for_page(job.error))
@@ -84,8 +86,8 @@ def _watch(store: Store, job_id: str, title: str, detail: Callable[[Job], None] 
             st.rerun()
         with st.container(border=True, key=f"raf-job-{job.id}"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                stage = f'<span class="raf-muted">{h(_stage(job, title))}</span>'
-                st.html(f'<div class="raf-job"><b>{h(title)}</b>{stage}</div>')
+                stage = muted_html(_stage(job, title))
+                show_html(Markup('<div class="raf-job"><b>{}</b>{}</div>').format(title, stage))
                 if st.button("Cancel", key=f"cancel-{job.id}", disabled=job.cancelling):
                     cancel_job(store, job.id)
                     st.rerun()

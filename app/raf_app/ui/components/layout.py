@@ -1,4 +1,4 @@
-"""The parts that give every page the same shape. Arguments are plain text unless named ``…_html``."""
+"""The parts that give every page the same shape."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import streamlit as st
+from markupsafe import Markup
 from streamlit.delta_generator import DeltaGenerator
 
-from raf_app.ui.components.text import for_page, h, md
+from raf_app.ui.components.text import for_page, md
+from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.errors import RafError
 
@@ -16,57 +18,59 @@ from raf_core.errors import RafError
 def header(title: str, subtitle: str = "") -> DeltaGenerator:
     """The page's title and purpose. Returns the place at its right for the page's main actions."""
     with st.container(horizontal=True, vertical_alignment="center", key="raf-header"):
-        st.html(f'<header class="raf-header"><h1>{h(title)}</h1><p>{h(subtitle)}</p></header>')
+        show_html(Markup('<header class="raf-header"><h1>{}</h1><p>{}</p></header>').format(title, subtitle))
         return st.container(horizontal=True, vertical_alignment="center", width="content", gap="xsmall")
 
 
 def section(title: str, hint: str = "") -> None:
-    st.html(f'<div class="raf-section"><h2>{h(title)}</h2><p>{h(hint)}</p></div>')
+    show_html(Markup('<div class="raf-section"><h2>{}</h2><p>{}</p></div>').format(title, hint))
 
 
 def empty_state(title: str, advice: str, *links: tuple[str, str], icon: str = "inbox") -> None:
     """Say why there is nothing here and what to do. Each link is (label, page); ``icon`` names a Material symbol."""
-    buttons = "".join(
-        link_html(h(label), page, style="button" if index else "button primary")
+    buttons = Markup().join(
+        link_html(label, page, style="button" if index else "button primary")
         for index, (label, page) in enumerate(links)
     )
-    st.html(
-        f'<div class="raf-empty">{icon_html(icon)}<h2>{h(title)}</h2><p>{h(advice)}</p>'
-        f'<div class="raf-buttons">{buttons}</div></div>'
-    )
+    words = Markup("<h2>{}</h2><p>{}</p>").format(title, advice)
+    show_html(div_html("raf-empty", icon_html(icon), words, div_html("raf-buttons", buttons)))
 
 
 def stats(figures: Sequence[tuple[str, str, str]]) -> None:
     """A row of headline figures, each (name, value, remark)."""
-    tiles = "".join(
-        f'<div class="raf-stat"><span>{h(name)}</span><b>{h(value)}</b><small>{h(remark)}</small></div>'
+    tiles = Markup().join(
+        Markup('<div class="raf-stat"><span>{}</span><b>{}</b><small>{}</small></div>').format(name, value, remark)
         for name, value, remark in figures
     )
-    st.html(f'<div class="raf-stats">{tiles}</div>')
+    show_html(div_html("raf-stats", tiles))
 
 
-def table_html(columns: Sequence[str], rows_html: Sequence[Sequence[str]]) -> str:
-    """A table of HTML cells. A column whose name starts with ``>`` holds numbers, and is aligned right."""
-    kinds = [' class="number"' if name.startswith(">") else "" for name in columns]
-    head = "".join(f"<th{kind}>{h(name.removeprefix('>'))}</th>" for kind, name in zip(kinds, columns, strict=True))
-    body = "".join(
-        "<tr>" + "".join(f"<td{kind}>{cell}</td>" for kind, cell in zip(kinds, row, strict=True)) + "</tr>"
-        for row in rows_html
+def table_html(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Markup:
+    """Cells are text or HTML. A column whose name starts with ``>`` holds numbers, and is aligned right."""
+    kinds = [Markup(' class="number"') if name.startswith(">") else "" for name in columns]
+    head = Markup().join(
+        Markup("<th{}>{}</th>").format(kind, name.removeprefix(">")) for kind, name in zip(kinds, columns, strict=True)
     )
-    return f'<div class="raf-table"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    lines = (
+        Markup().join(Markup("<td{}>{}</td>").format(*cell) for cell in zip(kinds, row, strict=True)) for row in rows
+    )
+    body = Markup().join(map(Markup("<tr>{}</tr>").format, lines))
+    return div_html(
+        "raf-table", Markup("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>").format(head, body)
+    )
 
 
-def meter_html(rate: float | None, tone: str = "") -> str:
+def meter_html(rate: float | None, tone: str = "") -> Markup:
     """A small bar with its percentage. ``tone`` is as for tags; ``auto`` colours it by how good the rate is."""
     if rate is None:
-        return '<span class="raf-muted">–</span>'
+        return muted_html("–")
     if tone == "auto":
         tone = "good" if rate >= 0.85 else "warn" if rate >= 0.6 else "bad"
-    return f'<span class="raf-meter {tone}"><i><i style="width:{rate:.1%}"></i></i>{rate:.0%}</span>'
+    return Markup('<span class="raf-meter {0}"><i><i style="width:{1:.1%}"></i></i>{1:.0%}</span>').format(tone, rate)
 
 
-def icon_html(name: str) -> str:
-    return f'<span class="raf-icon" aria-hidden="true" translate="no" data-icon="{name}"></span>'
+def icon_html(name: str) -> Markup:
+    return Markup('<span class="raf-icon" aria-hidden="true" translate="no" data-icon="{}"></span>').format(name)
 
 
 def show_error(error: object) -> None:

@@ -6,10 +6,12 @@ import time
 from concurrent.futures import Future
 
 import streamlit as st
+from markupsafe import Markup, escape
 
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.layout import icon_html, show_error
-from raf_app.ui.components.text import for_page, h, tag_html
+from raf_app.ui.components.text import for_page, tag_html
+from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.errors import RafError
 from raf_core.wording import listed, plural, quoted
@@ -50,13 +52,13 @@ def show_effect(effect: Future[Effect]) -> None:
     except NothingToParse:
         said = "Add a scenario, and the parser starts working."
     except RafError as error:
-        said = f"The parser cannot take this in. {h(for_page(error))}"
+        said = f"The parser cannot take this in. {for_page(error)}"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="raf-effect"):
-        st.html(f'<div class="raf-notice" role="status">{said}</div>')
+        show_html(Markup('<div class="raf-notice" role="status">{}</div>').format(said))
         if changed:
             with st.popover("Show", type="tertiary"), st.container(width=620):
-                st.html(f'<div class="raf-rows scrolls">{"".join(map(_reparsed_html, changed[:_SHOWN]))}</div>')
-                st.html(link_html("Open them in Data", "data", ids=",".join(row.example.id for row in changed)))
+                show_html(div_html("raf-rows scrolls", *map(_reparsed_html, changed[:_SHOWN])))
+                show_html(link_html("Open them in Data", "data", ids=",".join(row.example.id for row in changed)))
     if not is_done:
         _again_soon("effect")
 
@@ -75,9 +77,10 @@ def _catching_up(store: Store, revision: int) -> None:
     edits, progress = store.revision() - revision, live.progress
     said = f"The parser is {plural(edits, 'change')} behind" if live.engine and edits else "The parser is getting ready"
     stage = progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
-    st.html(
-        f'<div class="raf-banner" role="status">{icon_html("hourglass_top")}'
-        f"<div><b>{said}</b><p>{h(stage)}. You can go on working.</p></div></div>"
+    show_html(
+        Markup(
+            '<div class="raf-banner" role="status">{}<div><b>{}</b><p>{}. You can go on working.</p></div></div>'
+        ).format(icon_html("hourglass_top"), said, stage)
     )
     _again_soon("behind")
 
@@ -88,25 +91,26 @@ def _again_soon(key: str) -> None:
     later(key=f"later-{key}", data=time.monotonic(), on_due_change=lambda: None)
 
 
-def _effect_html(effect: Effect) -> str:
+def _effect_html(effect: Effect) -> Markup:
     changed, pins, watched = effect.changed, effect.broken_pins, plural(effect.watched, "row")
     if not changed:
-        return f"No parse changed, of {watched} checked." if effect.watched else "The parser has taken this in."
+        return escape(f"No parse changed, of {watched} checked." if effect.watched else "The parser has taken this in.")
     counts = {"fixed": sum(row.fixed for row in changed), "broken": sum(row.broken for row in changed)}
     how = listed([f"{count:,} {name}" for name, count in counts.items() if count])
     said = f"{len(changed):,} of {watched} now {'parse' if changed[1:] else 'parses'} differently{how and ': '}{how}."
     if pins:
         broke = f"{len(pins):,} pins broke." if pins[1:] else f"A pin broke: {quoted(pins[0].example.text, 40)}."
-        return f"<b>{h(broke)}</b> {said}"
-    return said
+        return Markup("<b>{}</b> {}").format(broke, said)
+    return escape(said)
 
 
-def _reparsed_html(row: Reparsed) -> str:
+def _reparsed_html(row: Reparsed) -> Markup:
     text, declined = row.example.text, tag_html("declined")
-    sides = "".join(
-        f'<span>{name}</span><div class="raf-line">{frame_html(text, frame)}{"" if frame else declined}</div>'
+    sides = Markup().join(
+        Markup("<span>{}</span>").format(name)
+        + div_html("raf-line", frame_html(text, frame), "" if frame else declined)
         for name, frame in (("Before", row.before), ("Now", row.after))
     )
     tags = tag_html("pinned", "primary") if row.example.pinned else ""
     tags += tag_html("fixed", "good") if row.fixed else tag_html("broken", "bad") if row.broken else ""
-    return f'<div class="raf-row"><div class="main raf-pair">{sides}</div><div class="side">{tags}</div></div>'
+    return div_html("raf-row", div_html("main raf-pair", sides), div_html("side", tags))

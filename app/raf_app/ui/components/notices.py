@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.components.live import show_effect
 from raf_app.ui.components.shown import ignore_double_clicks, tab_memory
-from raf_app.ui.components.text import for_page, h
+from raf_app.ui.components.text import for_page
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
 from raf_workspace.live.effects import Effect
@@ -104,11 +106,12 @@ def show_notice(store: Store, page: str) -> None:
         return
     with st.container(key="raf-notice", gap=None):
         if notice.refusal and notice.message:
-            st.html(f'<div class="raf-notice" role="alert" style="padding-top:0.5rem">{h(notice.refusal)}</div>')
+            alert = Markup('<div class="raf-notice" role="alert" style="padding-top:0.5rem">{}</div>')
+            show_html(alert.format(notice.refusal))
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             done = icon_html("check_circle") if notice.change_id else ""
             said = summary_html(notice.message or notice.refusal)
-            st.html(f'<div class="raf-notice" role="status">{done}{said}</div>')
+            show_html(Markup('<div class="raf-notice" role="status">{}{}</div>').format(done, said))
             if notice.change_id:
                 st.button("Undo", type="tertiary", key="notice-undo", on_click=doing(_undo, store, notice))
             st.button("Close", type="tertiary", key="notice-close", on_click=_dismiss)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.frames import scenario_html
 from raf_app.ui.components.layout import meter_html, table_html
 from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import muted_html
 from raf_app.ui.navigation import go, link_html
 from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
 from raf_workspace.evaluation.outcomes import Rate, match_by_scenario
@@ -29,7 +31,7 @@ def _rates(_store: Store, folder: str, run_id: str, revision: int) -> Mapping[st
     return match_by_scenario(_store, run_id)
 
 
-def scenario_link(scenario: str) -> str:
+def scenario_link(scenario: str) -> Markup:
     return link_html(scenario_html(scenario), "scenario", scenario=scenario)
 
 
@@ -40,19 +42,16 @@ def scenario_table(store: Store, scenarios: Sequence[ScenarioInfo], key: str) ->
         chips = scenario_link(info.scenario)
         if not info.in_bank:
             why = "It has no train example and was not authored."
-            chips += f' <span title="{why}">{tag_html("not in the bank", "warn")}</span>'
+            chips += Markup(' <span title="{}">{}</span>').format(why, tag_html("not in the bank", "warn"))
         elif not info.examples:
             chips += " " + tag_html("no examples", "primary")
         if index and scenarios[index - 1].family == info.family:
-            chips = f'<div class="raf-variant" title="The same labels in another order">{chips}</div>'
+            chips = Markup('<div class="raf-variant" title="The same labels in another order">{}</div>').format(chips)
         buttons = "" if info.examples else button_html("Remove this scenario", "remove", info.scenario, icon="delete")
         buttons += button_html("Try it in the Playground", "try", info.scenario, icon="science")
         rate = rates.get(info.scenario)
-        domains = " ".join(tag_html(domain) for domain in info.domains)
-        counts = [
-            f"{count:,}" if count else '<span class="raf-muted">0</span>'
-            for count in (info.train, info.eval, info.test)
-        ]
+        domains = Markup(" ").join(tag_html(domain) for domain in info.domains)
+        counts = [f"{count:,}" if count else muted_html("0") for count in (info.train, info.eval, info.test)]
         rows.append([chips, domains, *counts, meter_html(rate.exact_match if rate else None, "auto"), buttons])
     click = clickable(table_html(["Scenario", "Domain", ">Train", ">Eval", ">Test", ">EM on eval", ">"], rows), key)
     if click and click.action == "try":

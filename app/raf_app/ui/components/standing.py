@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import showing_errors
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.evaluation.scoring import keep_scored
@@ -29,11 +30,11 @@ def pins_warning(store: Store, run: Run) -> None:
     if now.broken_pins:
         broken = plural(len(now.broken_pins), "pinned example")
         st.warning(f"Run {run.id} gets {broken} wrong, counting any that it declines.", icon=":material/keep:")
-        st.html(pins_link_html(h("See which"), now.broken_pins, run))
+        show_html(pins_link_html("See which", now.broken_pins, run))
     if now.unchecked_pins and not run.imported:
         unchecked = plural(now.unchecked_pins, "pinned example")
         st.warning(f"Run {run.id} has not been checked on {unchecked} yet.", icon=":material/keep:")
 
 
-def pins_link_html(inner_html: str, ids: tuple[str, ...], run: Run | None) -> str:
-    return link_html(inner_html, "data", ids=",".join(ids[:_LINKED]), run=run and run.id)
+def pins_link_html(content: str, ids: tuple[str, ...], run: Run | None) -> Markup:
+    return link_html(content, "data", ids=",".join(ids[:_LINKED]), run=run and run.id)

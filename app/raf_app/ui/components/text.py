@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
-from html import escape
 
-import streamlit as st
+from markupsafe import Markup
 
+from raf_app.ui.markup import show_html
 from raf_core.errors import PlacedError
 
 # An underscore inside a word means nothing to Markdown, and screen readers would speak its backslash.
@@ -26,33 +26,30 @@ def md(text: object) -> str:
     return _INVISIBLE_BREAK.join(_PUNCTUATION.sub(r"\\\g<0>", piece) for piece in pieces)
 
 
-def h(text: object) -> str:
-    """Text for HTML content or a quoted attribute."""
-    return escape(str(text)).replace("\n", "&#10;").replace("\r", "&#13;")
-
-
 def for_page(message: object) -> str:
     """A message without the bracketed flags that it offers to the command line."""
     return re.sub(r" \(--[^)]*\)", "", str(message))
 
 
-def tag_html(text: object, tone: str = "") -> str:
+def tag_html(text: object, tone: str = "") -> Markup:
     """A small status pill. ``tone`` is good, warn, bad, primary, or empty for grey."""
-    return f'<span class="raf-tag {tone}">{h(text)}</span>'
+    return Markup('<span class="raf-tag {}">{}</span>').format(tone, text)
 
 
 def note(text: object) -> None:
     """A quiet line of plain text."""
-    st.html(f'<p class="raf-note">{h(text)}</p>')
+    show_html(Markup('<p class="raf-note">{}</p>').format(text))
 
 
 def placed_error(error: PlacedError) -> None:
     """A problem in something typed, with the place marked."""
     source, at = error.source, error.position
-    marked = f'<mark style="background:var(--raf-bad);color:white">{h(source[at : at + 1] or " ")}</mark>'
-    st.html(
-        f'<div role="alert"><span style="color:var(--raf-bad)">{h(error.problem)}.</span><br>'
-        f'<code class="raf-typed" style="color:inherit">{h(source[:at])}{marked}{h(source[at + 1 :])}</code></div>'
+    marked = Markup('<mark style="background:var(--raf-bad);color:white">{}</mark>').format(source[at : at + 1] or " ")
+    show_html(
+        Markup(
+            '<div role="alert"><span style="color:var(--raf-bad)">{}.</span><br>'
+            '<code class="raf-typed" style="color:inherit">{}{}{}</code></div>'
+        ).format(error.problem, source[:at], marked, source[at + 1 :])
     )
 
 

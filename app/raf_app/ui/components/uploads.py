@@ -9,7 +9,8 @@ import streamlit as st
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import table_html
-from raf_app.ui.components.text import for_page, h, md, note
+from raf_app.ui.components.text import for_page, md, note
+from raf_app.ui.markup import show_html
 from raf_core.formats import Table
 from raf_workspace.data.transfer_jobs import Preview, keep_previewed
 from raf_workspace.data.uploads import keep_upload
@@ -85,5 +86,5 @@ def choose_columns(upload: str, tables: Sequence[Table], roles: Mapping[str, str
                 )
         passed_over = "" if table.was_read else ", which is passed over until its columns are chosen"
         note(f"The first rows of {table.name}{passed_over}:")
-        rows = [[h(row.get(name, "")[:120]) for name in table.columns] for row in table.sample]
-        st.html(table_html([f" {name}" for name in table.columns], rows))
+        rows = [[row.get(name, "")[:120] for name in table.columns] for row in table.sample]
+        show_html(table_html([f" {name}" for name in table.columns], rows))

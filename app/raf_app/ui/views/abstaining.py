@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_segments
 from raf_app.ui.components.frames import label_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import tell
-from raf_app.ui.components.text import h, note, percent
+from raf_app.ui.components.text import note, percent
+from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, LINE, WARN
 from raf_workspace.data.phrasings import list_phrasings, off_topic_intents
@@ -90,13 +92,13 @@ def _counted(probes: Sequence[Probe], noun: str) -> str:
 def _listing(probes: Sequence[Probe]) -> None:
     rows = [
         [
-            link_html(f'<bdi class="raf-typed">{h(probe.text)}</bdi>', "playground", text=probe.text),
+            link_html(typed_html(probe.text), "playground", text=probe.text),
             percent(probe.familiarity),
         ]
         for probe in sorted(probes, key=lambda probe: -probe.familiarity)[:_LISTED]
     ]
     if rows:
-        st.html(table_html(["Utterance", ">Familiarity"], rows))
+        show_html(table_html(["Utterance", ">Familiarity"], rows))
     if not rows or len(probes) > _LISTED:
         note(f"And {len(probes) - _LISTED:,} more." if rows else "None at this threshold.")
 
@@ -127,7 +129,7 @@ def _off_topic(store: Store) -> None:
     section("Off-topic intents", "The parser learns to decline their examples. Mark an intent so on its own page.")
     links = [link_html(label_html(intent), "label", label=intent) for intent in off_topic_intents(store)]
     none = link_html("None yet. See the intents", "scenarios", view="labels")
-    st.html(f'<div class="raf-line">{"".join(links) or none}</div>')
+    show_html(div_html("raf-line", Markup().join(links) or none))
     with st.expander("More requests that should be declined"), st.form("off-topic", border=False):
         note("One a line. They are only measured, never trained on. Domains that the run leaves out are tried too.")
         typed = st.text_area(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_select
 from raf_app.ui.components.changes import SOURCES, changes_html, edit_html
@@ -11,6 +12,7 @@ from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state, header, section
 from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.text import note
+from raf_app.ui.markup import div_html, row_html, show_html
 from raf_app.ui.navigation import link_button, link_html
 from raf_workspace.runs.records import active_run
 from raf_workspace.storage.history import Change, change_edits, get_change, list_authors, list_changes, undo
@@ -62,11 +64,11 @@ def _one(store: Store, change: Change) -> None:
     total, key = change.added + change.changed + change.removed, f"change-{change.id}"
     section("Before and after")
     edits = change_edits(store, change.id, offset=page_start(total, key), limit=PAGE_SIZE).items
-    rows = "".join(f'<div class="raf-row"><div class="main">{edit_html(edit)}</div></div>' for edit in edits)
-    st.html(f'<div class="raf-rows">{rows}</div>')
+    rows = Markup().join(row_html(edit_html(edit)) for edit in edits)
+    show_html(div_html("raf-rows", rows))
     pager(total, key)
     if change.undone_by:
-        st.html(link_html(f"See change {change.undone_by}, which undid this", "history", change=change.undone_by))
+        show_html(link_html(f"See change {change.undone_by}, which undid this", "history", change=change.undone_by))
 
 
 def _undoable(store: Store, changes: list[Change], *, details: bool) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.frames import summary_html
@@ -13,7 +14,8 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, showing_errors, stats, table_html
 from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.standing import scoring_panel
-from raf_app.ui.components.text import ago, h, note, percent, tag_html
+from raf_app.ui.components.text import ago, note, percent, tag_html
+from raf_app.ui.markup import bold_html, div_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.advice import Outlook, Step, next_steps, read_outlook
@@ -105,15 +107,13 @@ def _steps(steps: Sequence[Step]) -> None:
     rows = []
     for rank, step in enumerate(steps):
         gain = tag_html(f"about +{100 * step.work.gain:.1f} EM", "good") if step.work else ""
-        rows.append(
-            f'<div class="raf-row raf-next"><div class="main"><b>{h(step.title[0].upper() + step.title[1:])}</b>'
-            f'<div class="detail">{h(step.reason)}</div></div>'
-            f'<div class="side">{gain}{_button(step, "button" if rank else "button primary")}</div></div>'
-        )
-    st.html(f'<div class="raf-rows">{"".join(rows)}</div>')
+        main = div_html("main", bold_html(step.title[0].upper() + step.title[1:]), div_html("detail", step.reason))
+        side = div_html("side", gain, _button(step, "button" if rank else "button primary"))
+        rows.append(div_html("raf-row raf-next", main, side))
+    show_html(div_html("raf-rows", *rows))
 
 
-def _button(step: Step, style: str) -> str:
+def _button(step: Step, style: str) -> Markup:
     work = step.work
     if step.kind == "pins":
         return link_html("See them", "data", style=style, ids=",".join(step.ids[:200]))
@@ -135,29 +135,30 @@ def _mistakes(outlook: Outlook) -> None:
         note("None: it gets every one right.")
         return
     pairs = (pair_html(one.example.text, one.example.gold, one.frame, ("Gold", "Parsed")) for one in wrong[:_SHOWN])
-    rows = "".join(f'<div class="raf-row"><div class="main">{pair}</div></div>' for pair in pairs)
+    rows = Markup().join(row_html(pair) for pair in pairs)
     more = link_html(f"All {plural(len(wrong), 'mistake')}", "errors", run="live", split=outlook.split)
-    st.html(f'<div class="raf-rows">{rows}</div><p class="raf-more">{more}</p>')
+    show_html(Markup('<div class="raf-rows">{}</div><p class="raf-more">{}</p>').format(rows, more))
 
 
 def _weakest(outlook: Outlook) -> None:
     if missed := [pair for pair in rates_by(outlook.outcomes, "scenario")[:_SHOWN] if pair[1].exact < pair[1].n]:
         section("Weakest scenarios", f"By the number of {outlook.split} rows missed.")
         rows = [[scenario_link(scenario), f"{rate.n - rate.exact:,} of {rate.n:,}"] for scenario, rate in missed]
-        st.html(table_html(["Scenario", ">Missed"], rows))
+        show_html(table_html(["Scenario", ">Missed"], rows))
 
 
 def _domains(here: Status) -> None:
     section("Domains")
     largest = sorted(here.domains.items(), key=lambda pair: -pair[1])[: 2 * _SHOWN]
     total = sum(here.domains.values()) or 1
-    rows = [[link_html(h(name), "data", domain=name), f"{n:,}", meter_html(n / total)] for name, n in largest]
-    st.html(table_html(["Domain", ">Examples", ">Share"], rows))
+    rows = [[link_html(name, "data", domain=name), f"{n:,}", meter_html(n / total)] for name, n in largest]
+    show_html(table_html(["Domain", ">Examples", ">Share"], rows))
 
 
 def _recent(store: Store) -> None:
     section("Latest changes")
     rows = [[summary_html(change.summary), ago(change.at)] for change in list_changes(store, limit=_SHOWN).items]
-    st.html(
-        table_html(["Change", ">When"], rows) + f'<p class="raf-more">{link_html("The whole history", "history")}</p>'
+    show_html(
+        table_html(["Change", ">When"], rows)
+        + Markup('<p class="raf-more">{}</p>').format(link_html("The whole history", "history"))
     )

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.examples import example_rows, page_start, pager
 from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import empty_state, header, section, stats, table_html
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.scenarios import scenario_rates, scenario_table
-from raf_app.ui.components.text import h, note, percent, tag_html
+from raf_app.ui.components.text import note, percent, tag_html
+from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.notation import read_scenario
 from raf_core.recipes.finetune.representations import DEFAULT_REPRESENTATION, all_representations
@@ -35,8 +37,8 @@ def show(store: Store) -> None:
         return
     with actions:
         _actions(store, info)
-    domains = "".join(tag_html(domain) for domain in info.domains)
-    st.html(f'<div class="raf-line raf-large">{scenario_html(info.scenario)}{domains}</div>')
+    domains = Markup().join(tag_html(domain) for domain in info.domains)
+    show_html(div_html("raf-line raf-large", scenario_html(info.scenario), domains))
     rate = scenario_rates(store).get(info.scenario)
     scored = f"on {plural(rate.n, 'eval row')}" if rate else "no eval row is scored"
     bank = "authored" if info.authored else "through its train rows" if info.train else "so it cannot be retrieved"
@@ -96,12 +98,12 @@ def _labels(labels: list[LabelInfo]) -> None:
     rows = [
         [
             link_html(label_html(label.label), "label", label=label.label),
-            f'<span class="raf-typed">{h(label.description or label.automatic)}</span>',
+            Markup('<span class="raf-typed">{}</span>').format(label.description or label.automatic),
             tag_html("handmade", "good") if label.description else tag_html("automatic"),
         ]
         for label in labels
     ]
-    st.html(table_html(["Label", "Description", ">"], rows))
+    show_html(table_html(["Label", "Description", ">"], rows))
 
 
 def _strings(store: Store, info: ScenarioInfo) -> None:
@@ -110,12 +112,12 @@ def _strings(store: Store, info: ScenarioInfo) -> None:
         return
     rows = [
         [
-            f'<span style="white-space:nowrap">{h(name)}</span>',
-            f'<code class="raf-typed">{h(text)}</code>',
+            Markup('<span style="white-space:nowrap">{}</span>').format(name),
+            Markup('<code class="raf-typed">{}</code>').format(text),
             tag_html("when parsing", "primary") if name == DEFAULT_REPRESENTATION else "",
         ]
         for name, text in all_representations(info.scenario, read_bank(store)).items()
     ]
     with expander:
         note("Training draws one of these at each step, with example values picked at random.")
-        st.html(table_html(["Representation", "String", ">"], rows))
+        show_html(table_html(["Representation", "String", ">"], rows))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.standing import pins_warning, scoring_panel
-from raf_app.ui.components.text import ago, h, percent
+from raf_app.ui.components.text import ago, percent
+from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.jobs.queue import latest_job
@@ -61,11 +63,11 @@ def _start(store: Store, run: Run, edits: int, busy: bool) -> None:
         f"Exact match: {percent(now.exact_match)} {now.caption}." if now.examples else f"Exact match: {now.caption}."
     )
     threshold = link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
-    facts = f"Its weights, with today's scenarios, descriptions and values, and {threshold}. "
+    facts = "Its weights, with today's scenarios, descriptions and values, and " + threshold + ". "
     facts += "It runs on ONNX Runtime, without torch." if is_onnx else f"A {run.recipe.name} model needs torch to run."
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            _heading(run.title, h(score), facts)
+            _heading(run.title, score, facts)
             start = st.button("Package", type="primary", icon=":material/deployed_code:", size="large", disabled=busy)
         with st.container(horizontal=True, gap="medium"):
             hint = "A quarter of the size and faster, at the cost of a few different parses."
@@ -95,12 +97,12 @@ def _download(download: Download) -> None:
     if job.result["agreement"] is not None:
         facts += f" It parses {percent(job.result['agreement'])} of a sample exactly as the run does."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        _heading(path.name, h(facts))
+        _heading(path.name, facts)
         st.download_button(
             "Download", path.read_bytes, path.name, "application/zip", icon=":material/download:", on_click="ignore"
         )
 
 
-def _heading(title: str, *lines_html: str) -> None:
-    lines = "".join(f"<p>{line}</p>" for line in lines_html)
-    st.html(f'<div class="raf-section flush"><h2><bdi class="raf-typed">{h(title)}</bdi></h2>{lines}</div>')
+def _heading(title: str, *lines: str) -> None:
+    body = Markup().join(map(Markup("<p>{}</p>").format, lines))
+    show_html(div_html("raf-section flush", Markup("<h2>{}</h2>").format(typed_html(title)), body))

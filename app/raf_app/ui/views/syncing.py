@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import section, table_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import ago, h, note
+from raf_app.ui.components.text import ago, note
+from raf_app.ui.markup import show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.jobs.queue import FILES, Job, latest_job, submit
@@ -44,28 +46,30 @@ def _outcome(job: Job) -> None:
     result = job.result
     section("The last sync", f"{ago(job.created).capitalize()}, with {job.params['folder']}")
     sizes = ", ".join(f"{result[verb]:,} {verb}" for verb in ("added", "changed", "removed") if result[verb])
-    taken = f"{sizes} · {link_html('See or undo it', 'history', change=result['change'])}" if sizes else "no change"
+    taken = f"{sizes} · " + link_html("See or undo it", "history", change=result["change"]) if sizes else "no change"
     written = f"{plural(len(result['files']), 'file')} updated" if result["files"] else "no change"
-    st.html(f"<div><b>In the workspace:</b> {taken}</div><div><b>In the folder:</b> {written}</div>")
+    show_html(
+        Markup("<div><b>In the workspace:</b> {}</div><div><b>In the folder:</b> {}</div>").format(taken, written)
+    )
     if conflicts := [SyncConflict(**conflict) for conflict in result["conflicts"]]:
         section(plural(len(conflicts), "conflict"), "Nothing is lost: a version that gave way is in the history.")
         rows = [[_subject(one), _side(one.workspace), _side(one.folder)] for one in conflicts[:_SHOWN]]
-        st.html(table_html(["What", "In the workspace", "In the folder"], rows))
+        show_html(table_html(["What", "In the workspace", "In the folder"], rows))
         if len(conflicts) > _SHOWN:
             note(f"These are the first {_SHOWN}.")
 
 
-def _subject(conflict: SyncConflict) -> str:
-    name = f'<bdi class="raf-typed">{h(conflict.name)}</bdi>'
+def _subject(conflict: SyncConflict) -> Markup:
+    name = typed_html(conflict.name)
     page, query = ("data", "search") if conflict.kind == "example" else ("label", "label")
     shown = name if conflict.kind == "renamed" else link_html(name, page, **{query: conflict.name})
-    return f'{shown}<div class="raf-muted">{h(conflict.outcome)}</div>'
+    return Markup('{}<div class="raf-muted">{}</div>').format(shown, conflict.outcome)
 
 
-def _side(records: list[dict[str, Any]]) -> str:
+def _side(records: list[dict[str, Any]]) -> Markup:
     lines = (
-        f'<div><span class="raf-muted">{h(name)}</span> <bdi class="raf-typed">{h(str(value))}</bdi></div>'
+        Markup('<div><span class="raf-muted">{}</span> <bdi class="raf-typed">{}</bdi></div>').format(name, str(value))
         for record in records
         for name, value in list(record.items())[1:]
     )
-    return "".join(lines) or ("<i>nothing said</i>" if records else "<i>deleted</i>")
+    return Markup().join(lines) or (Markup("<i>nothing said</i>") if records else Markup("<i>deleted</i>"))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import doing, tell
-from raf_app.ui.components.text import ago, h, md, note, tag_html
+from raf_app.ui.components.text import ago, md, note, tag_html
+from raf_app.ui.markup import show_html
 from raf_core.wording import plural
 from raf_workspace.jobs.queue import FILES, Job, latest_job, list_jobs, submit
 from raf_workspace.storage.store import Store
@@ -83,12 +85,12 @@ def _backups(store: Store) -> None:
 def _jobs(store: Store) -> None:
     if jobs := list_jobs(store, limit=_JOBS):
         section("Latest jobs", "Each can be cancelled or retried on the page that started it.")
-        st.html(table_html([">Job", "Kind", "State", ">Queued"], list(map(_job_row, jobs))))
+        show_html(table_html([">Job", "Kind", "State", ">Queued"], list(map(_job_row, jobs))))
 
 
 def _job_row(job: Job) -> list[str]:
-    detail = f'<span class="raf-muted raf-typed">{h(job.stage if job.active else job.error or "")}</span>'
-    return [job.id, h(job.kind), f"{tag_html(job.state, _TONES.get(job.state, ''))} {detail}", ago(job.created)]
+    detail = Markup('<span class="raf-muted raf-typed">{}</span>').format(job.stage if job.active else job.error or "")
+    return [job.id, job.kind, tag_html(job.state, _TONES.get(job.state, "")) + " " + detail, ago(job.created)]
 
 
 def _queue(store: Store, kind: str, option: str, value: bool) -> None:

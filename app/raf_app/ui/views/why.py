@@ -6,6 +6,7 @@ import streamlit as st
 
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.layout import showing_errors
+from raf_app.ui.markup import show_html
 from raf_app.ui.views.playground.reasons import show_reasons
 from raf_workspace.audit.reasons import explain_held_out
 from raf_workspace.storage.store import Store
@@ -19,5 +20,5 @@ def show_why(store: Store, text: str) -> None:
     with showing_errors():
         with st.spinner("Asking the parser…"):
             explanation = explain_held_out(store, text)
-        st.html(frame_html(text, explanation.prediction.frame, large=True))
+        show_html(frame_html(text, explanation.prediction.frame, large=True))
         show_reasons(explanation)

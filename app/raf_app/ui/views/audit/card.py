@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import split_html
 from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
@@ -29,7 +31,7 @@ _SAMPLES, _SIDES, _LINKED = 3, 4, 500
 
 def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
     finding = item.finding
-    st.html(_heading(finding))
+    show_html(_heading(finding))
     if item.state == "stale":
         note("Its examples have been edited since the audit, so this may no longer hold. Audit again to find out.")
     elif item.changed:
@@ -37,17 +39,19 @@ def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
     if correction(store, f"audit-{finding.key}", verdicts.correct) or show_settling(store, finding, verdicts):
         return
     _actions(store, item, verdicts)
-    st.html(_evidence(finding))
+    show_html(_evidence(finding))
     if (other := finding.suggested_frame or finding.guess) and (
         others := precedents(store, finding.examples[0], other)
     ):
-        rows = "".join(frame_html(each.text, each.frame) for each in others)
-        st.html(f'<div class="raf-evidence plain"><h3>How similar examples are annotated</h3>{rows}</div>')
+        rows = Markup().join(frame_html(each.text, each.frame) for each in others)
+        show_html(
+            Markup('<div class="raf-evidence plain"><h3>How similar examples are annotated</h3>{}</div>').format(rows)
+        )
 
 
-def _heading(finding: Finding) -> str:
-    line = f'<span class="raf-kind {h(finding.kind)}">{h(KINDS[finding.kind])}</span>'
-    line += f'<span class="raf-muted">score {finding.score:.2f}</span>'
+def _heading(finding: Finding) -> Markup:
+    line = Markup('<span class="raf-kind {}">{}</span>').format(finding.kind, KINDS[finding.kind])
+    line += muted_html(f"score {finding.score:.2f}")
     if len(finding.examples) == 1:
         example = finding.examples[0]
         line += split_html(example.split) + tag_html(example.domain)
@@ -56,8 +60,8 @@ def _heading(finding: Finding) -> str:
     if finding.kind == "annotation_error" and finding.fixes:
         flatters = finding.examples[0].split == "test"
         advice = "This is a test row: changing it to suit the model flatters that model's score." if flatters else ""
-    words = f"<h2>{h(finding.reason)}</h2><p>{h(advice)}</p>"
-    return f'<div class="raf-finding"><div class="raf-line">{line}</div>{words}</div>'
+    words = Markup("<h2>{}</h2><p>{}</p>").format(finding.reason, advice)
+    return Markup('<div class="raf-finding"><div class="raf-line">{}</div>{}</div>').format(line, words)
 
 
 def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:
@@ -92,31 +96,30 @@ def _show_on_map(key: str) -> None:
     go_later("map", view="scenario", finding=key)
 
 
-def _evidence(finding: Finding) -> str:
+def _evidence(finding: Finding) -> Markup:
     if other := finding.suggested_frame or finding.guess:
         (example, *alike), names = finding.examples, ("Given", "Suggested" if finding.fixes else "Parsed as")
         pair = pair_html(example.text, example.gold, other, names, large=True)
         rest = _side(Side("Rows with the same fault", tuple(alike)), _SAMPLES) if alike else ""
-        return f'<div class="raf-evidence">{pair}</div>{rest}'
+        return Markup('<div class="raf-evidence">{}</div>{}').format(pair, rest)
     if not finding.examples:
-        return (
-            f'<div class="raf-evidence raf-large">{scenario_html(finding.scenario)}</div>' if finding.scenario else ""
-        )
+        return div_html("raf-evidence raf-large", scenario_html(finding.scenario)) if finding.scenario else Markup()
     sides = finding.sides or (Side("Examples", finding.examples),)
-    rest = f'<p class="raf-note">And {plural(len(sides) - _SIDES, "smaller group")}.</p>' if len(sides) > _SIDES else ""
-    return "".join(_side(side, _SAMPLES if len(sides) <= 2 else 2) for side in sides[:_SIDES]) + rest
+    rest = Markup('<p class="raf-note">And {}.</p>').format(plural(len(sides) - _SIDES, "smaller group"))
+    shown = Markup().join(_side(side, _SAMPLES if len(sides) <= 2 else 2) for side in sides[:_SIDES])
+    return shown + rest if len(sides) > _SIDES else shown
 
 
-def _side(side: Side, samples: int) -> str:
+def _side(side: Side, samples: int) -> Markup:
     counts = Counter(example.split for example in side.examples)
-    tags = "".join(
+    tags = Markup().join(
         tag_html(f"{counts[split]:,} {split}", "warn" if split == "test" else "") for split in SPLITS if counts[split]
     )
-    rows = "".join(frame_html(example.text, example.frame) for example in _spread(side.examples, samples))
+    rows = Markup().join(frame_html(example.text, example.frame) for example in _spread(side.examples, samples))
     ids = ",".join(str(example.id) for example in side.examples[:_LINKED])
     which = f"all {len(side.examples):,}" if len(side.examples) <= _LINKED else f"the first {_LINKED}"
     more = link_html(f"Open {which} in Data", "data", ids=ids) if len(side.examples) > samples else ""
-    return f'<div class="raf-evidence"><h3>{h(side.title)}{tags}</h3>{rows}{more}</div>'
+    return Markup('<div class="raf-evidence"><h3>{}{}</h3>{}{}</div>').format(side.title, tags, rows, more)
 
 
 def _spread(examples: Sequence[Example], count: int) -> Sequence[Example]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.layout import icon_html, show_error
-from raf_app.ui.components.text import ago, h, md, note
+from raf_app.ui.components.text import ago, md, note
+from raf_app.ui.markup import bold_html, div_html
 from raf_core.audit import KINDS, CheckResult
 from raf_core.wording import plural
 from raf_workspace.audit.records import Audit, edits_since
@@ -21,8 +23,8 @@ _GAPS = {"skipped": ("pending", "not run"), "partial": ("pending", "partly run")
 
 def show_checks(store: Store, review: Review, audit: Audit) -> None:
     waiting, chosen = Counter(item.finding.kind for item in review.having("open")), st.query_params.get("kind")
-    chips = "".join(_chip(check, waiting[check.kind], check.kind == chosen) for check in audit.checks)
-    if click := clickable(f'<div class="raf-checks">{chips}</div>', "audit-checks"):
+    chips = Markup().join(_chip(check, waiting[check.kind], check.kind == chosen) for check in audit.checks)
+    if click := clickable(div_html("raf-checks", chips), "audit-checks"):
         set_in_address("kind", None if click.value == chosen else click.value)
         set_in_address("finding", None)
         st.rerun()
@@ -46,14 +48,14 @@ def show_checks(store: Store, review: Review, audit: Audit) -> None:
     note(f"Audited {ago(audit.created)}{since}. {audit.method}")
 
 
-def _chip(check: CheckResult, waiting: int, chosen: bool) -> str:
-    style, icon, state = "", "", f"<b>{waiting:,}</b>"
+def _chip(check: CheckResult, waiting: int, chosen: bool) -> Markup:
+    style, icon, state = "", "", Markup("<b>{:,}</b>").format(waiting)
     if check.status != "ran":
         style, icon = check.status, icon_html(_GAPS[check.status][0])
-        state = (f"{state}, " if waiting else "") + f"<b>{_GAPS[check.status][1]}</b>"
+        state = (state + ", " if waiting else "") + bold_html(_GAPS[check.status][1])
     elif not waiting:
-        style, icon, state = "clean", icon_html("check"), ""
-    return (
-        f'<button type="button" class="{style}" data-action="kind" data-value="{h(check.kind)}" '
-        f'title="{h(check.note)}" aria-pressed="{str(chosen).lower()}">{icon}{h(KINDS[check.kind])} {state}</button>'
-    )
+        style, icon, state = "clean", icon_html("check"), Markup()
+    return Markup(
+        '<button type="button" class="{}" data-action="kind" data-value="{}" '
+        'title="{}" aria-pressed="{}">{}{} {}</button>'
+    ).format(style, check.kind, check.note, str(chosen).lower(), icon, KINDS[check.kind], state)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state
-from raf_app.ui.components.text import ago, h, tag_html
+from raf_app.ui.components.text import ago, tag_html
+from raf_app.ui.markup import div_html, muted_html, row_html
 from raf_app.ui.views.audit.verdicts import take_back
 from raf_core.audit import KINDS
 from raf_core.wording import plural
@@ -24,8 +26,8 @@ def show_decisions(store: Store, decisions: Sequence[Decision]) -> None:
         )
         return
     first = page_start(len(decisions), "decisions")
-    rows = "".join(map(_row, decisions[first : first + PAGE_SIZE]))
-    click = clickable(f'<div class="raf-rows">{rows}</div>', "audit-decisions")
+    rows = Markup().join(map(_row, decisions[first : first + PAGE_SIZE]))
+    click = clickable(div_html("raf-rows", rows), "audit-decisions")
     pager(len(decisions), "decisions")
     for decision in decisions:
         if click and decision.id == click.value:
@@ -33,14 +35,11 @@ def show_decisions(store: Store, decisions: Sequence[Decision]) -> None:
             st.rerun()
 
 
-def _row(decision: Decision) -> str:
+def _row(decision: Decision) -> Markup:
     finding = decision.finding
     subject = decision.summary or (finding.examples[0].text if len(finding.examples) == 1 else "")
     tags = tag_html(plural(decision.test_rows, "test row"), "warn") if decision.test_rows else ""
     tags += tag_html(decision.action, "" if decision.action == "dismissed" else "good")
-    kind = f'<span class="raf-kind {h(finding.kind)}">{h(KINDS[finding.kind])}</span>'
-    return (
-        f'<div class="raf-row"><div class="main">{kind} '
-        f'{h(subject)}<div class="detail">{h(finding.reason)}</div></div><div class="side">{tags}'
-        f'<span class="raf-muted">{ago(decision.at)}</span>{button_html("Undo", "undo", decision.id)}</div></div>'
-    )
+    kind = Markup('<span class="raf-kind {}">{}</span>').format(finding.kind, KINDS[finding.kind])
+    side = div_html("side", tags, muted_html(ago(decision.at)), button_html("Undo", "undo", decision.id))
+    return row_html(kind + " " + subject + div_html("detail", finding.reason), side)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.frames import scenario_name
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import div_html
 from raf_app.ui.views.audit.card import show_card
 from raf_app.ui.views.audit.verdicts import Verdicts, open_finding
 from raf_core.audit import KINDS, Finding
@@ -29,8 +31,8 @@ def show_queue(store: Store, items: Sequence[Item]) -> None:
     left, right = st.columns([1, 2.35], gap="small")
     with left:
         first = at // _SHOWN * _SHOWN
-        entries = "".join(_entry(item.finding, item is items[at]) for item in items[first : first + _SHOWN])
-        if click := clickable(f'<div class="raf-queue">{entries}</div>', "audit-queue"):
+        entries = Markup().join(_entry(item.finding, item is items[at]) for item in items[first : first + _SHOWN])
+        if click := clickable(div_html("raf-queue", entries), "audit-queue"):
             open_finding(click.value)
             st.rerun()
         with st.container(
@@ -44,15 +46,15 @@ def show_queue(store: Store, items: Sequence[Item]) -> None:
         show_card(store, items[at], Verdicts(store, items[at].finding, (after or before) if at else None))
 
 
-def _entry(finding: Finding, current: bool) -> str:
+def _entry(finding: Finding, current: bool) -> Markup:
     single = len(finding.examples) == 1
     subject = finding.examples[0].text if finding.guess or (single and finding.fixes) else finding.reason
     if finding.scenario and finding.kind in ("underfit_scenario", "empty_scenario"):
         subject = scenario_name(finding.scenario)
     tags = tag_html(plural(len(finding.examples), "example")) if len(finding.examples) > 1 else ""
     tags += tag_html("test", "warn") if single and in_split(finding, "test") else ""
-    return (
-        f'<button type="button" data-action="open" data-value="{h(finding.key)}" aria-current="{str(current).lower()}">'
-        f'<span><span class="raf-kind {h(finding.kind)}">{h(KINDS[finding.kind])}</span>{tags}</span>'
-        f'<span class="raf-muted">{finding.score:.2f}</span><span class="subject">{h(subject)}</span></button>'
-    )
+    return Markup(
+        '<button type="button" data-action="open" data-value="{}" aria-current="{}">'
+        '<span><span class="raf-kind {}">{}</span>{}</span>'
+        '<span class="raf-muted">{:.2f}</span><span class="subject">{}</span></button>'
+    ).format(finding.key, str(current).lower(), finding.kind, KINDS[finding.kind], tags, finding.score, subject)

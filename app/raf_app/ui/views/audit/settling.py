@@ -8,6 +8,7 @@ from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import page_start, pager, split_html
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.text import md, note
+from raf_app.ui.markup import div_html, row_html, show_html
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import Finding, Plan
 from raf_core.wording import plural
@@ -73,6 +74,6 @@ def _show_rows(store: Store, plan: Plan, key: str) -> None:
             if before and changed
             else frame_html(example.text, example.frame)
         )
-        rows.append(f'<div class="raf-row"><div class="main">{body}</div>{split_html(example.split)}</div>')
-    st.html(f'<div class="raf-rows raf-preview">{"".join(rows)}</div>')
+        rows.append(row_html(body, split_html(example.split)))
+    show_html(div_html("raf-rows raf-preview", *rows))
     pager(len(examples), key, _ROWS)

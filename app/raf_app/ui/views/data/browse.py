@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_search, address_select, set_in_address
 from raf_app.ui.components.clickable import Click, button_html, clickable
@@ -14,7 +15,8 @@ from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm, refusals, tell
 from raf_app.ui.components.shown import as_shown
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import bold_html, div_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
 from raf_core.data.examples import SPLITS, Example
@@ -112,21 +114,21 @@ def _kind(label: str) -> str:
 
 
 def _summary(store: Store, wanted: ExampleFilter, total: int) -> None:
-    parts = [f"<b>{plural(total, 'example')}</b>"]
+    parts: list[str] = [bold_html(plural(total, "example"))]
     if wanted.ids:
         parts.append("from a selection")
     if wanted.scenario:
         parts += ["of", link_html(scenario_html(wanted.scenario), "scenario", scenario=wanted.scenario)]
     if wanted.run:
         how = {None: "scored", True: "parsed rightly", False: "parsed wrongly"}[wanted.correct]
-        parts.append(f"<span>{how} by {h(get_run(store, wanted.run).title)}</span>")
+        parts.append(Markup("<span>{} by {}</span>").format(how, get_run(store, wanted.run).title))
     if wanted.predicted:
         parts += ["as", scenario_html(wanted.predicted)]
     if wanted.pinned:
         parts.append(tag_html("pinned", "good"))
     if any(name in st.query_params for name in _LINKED):
         parts.append(button_html("Clear", "clear", ""))
-    if clickable(f'<div class="raf-line">{" ".join(parts)}</div>', "examples-summary"):
+    if clickable(div_html("raf-line", Markup(" ").join(parts)), "examples-summary"):
         for name in _LINKED:
             set_in_address(name, None)
         st.rerun()
@@ -141,16 +143,16 @@ def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter, li
         declined = {outcome.example.id for outcome in outcomes.items if outcome.declined and not outcome.passes}
     several_domains = len(list_domains(store)) > 1 and not wanted.domain
 
-    def tags(row: Example) -> str:
+    def tags(row: Example) -> Markup:
         pinned = isinstance(row, StoredExample) and row.pinned
         marks = [tag_html("declined", "warn")] if row.id in declined else []
         marks += [tag_html("pinned", "bad" if marks or row.id in misread else "primary")] if pinned else []
-        return "".join(marks) + (tag_html(row.domain) if several_domains else "")
+        return Markup().join(marks) + (tag_html(row.domain) if several_domains else "")
 
-    def detail(row: Example) -> str:
+    def detail(row: Example) -> Markup:
         if row.id not in misread:
-            return ""
-        return f'<div class="raf-pair"><span>Parsed as</span>{frame_html(row.text, misread[row.id])}</div>'
+            return Markup()
+        return div_html("raf-pair", Markup("<span>Parsed as</span>"), frame_html(row.text, misread[row.id]))
 
     def draw(part: Sequence[StoredExample], key: str) -> None:
         bulk = () if edited else _BULK

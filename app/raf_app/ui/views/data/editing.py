@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.choices import choose_domain
 from raf_app.ui.components.editor import Action, edit_example
 from raf_app.ui.components.layout import show_error
 from raf_app.ui.components.notices import confirm
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import SPLITS
 from raf_core.data.frames import Frame
@@ -47,7 +48,7 @@ def show_adder(store: Store) -> None:
     labels = [node.label for node in read_scenario(scenario).walk()] if scenario else [label] if label else []
     intent = Frame(labels[0]) if labels and Frame(labels[0]).is_intent else None
     with st.container(border=True, key="raf-editing"):
-        place = _heading(store, "<b>New example</b>", "new", "train", st.query_params.get("domain"))
+        place = _heading(store, Markup("<b>New example</b>"), "new", "train", st.query_params.get("domain"))
         edit_example(
             store,
             f"add-{intent and intent.label}",
@@ -75,7 +76,7 @@ def show_editor(store: Store, example: StoredExample, open_next: Callable[[Store
             _close()
 
     with st.container(border=True, key="raf-editing"):
-        title = f"<b>Example {h(example.id)}</b>"
+        title = Markup("<b>Example {}</b>").format(example.id)
         if example.frame:
             title += link_html("Its scenario", "scenario", scenario=example.frame.scenario)
         title += link_html("Try it", "playground", text=example.text)
@@ -97,11 +98,11 @@ def show_editor(store: Store, example: StoredExample, open_next: Callable[[Store
         st.checkbox("After saving, go to the next example", key="edit-onward", persist_state="session")
 
 
-def _heading(store: Store, title_html: str, key: str, split: str, domain: str | None) -> Callable[[], dict[str, Any]]:
+def _heading(store: Store, title: Markup, key: str, split: str, domain: str | None) -> Callable[[], dict[str, Any]]:
     """Returns a function for the chosen split and domain. Each box starts afresh when its stored value changes."""
     split_key, domain_key = f"split-{key}-{split}", f"domain-{key}-{domain}"
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.html(f'<div class="raf-line" style="column-gap:1.2rem">{title_html}</div>')
+        show_html(Markup('<div class="raf-line" style="column-gap:1.2rem">{}</div>').format(title))
         st.selectbox("Split", SPLITS, SPLITS.index(split), key=split_key, width=110)
         shown = choose_domain(store, domain_key, domain)
     return lambda: {"split": st.session_state[split_key], "domain": (st.session_state[domain_key] or shown).strip()}

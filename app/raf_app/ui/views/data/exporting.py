@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.notices import refusals
-from raf_app.ui.components.text import for_page, h, md
+from raf_app.ui.components.text import for_page, md
+from raf_app.ui.markup import show_html
 from raf_core.data.examples import SPLITS
 from raf_core.formats import WRITE_FORMATS
 from raf_core.wording import plural
@@ -43,7 +45,7 @@ def show_export(store: Store) -> None:
 def _offer(export: Exported, *, counted: bool) -> None:
     name, written = export.path.name, export.written
     with st.container(border=True):
-        st.html(f"<b>{plural(written.written, 'example') + ' in ' if counted else ''}{h(name)}</b>")
+        show_html(Markup("<b>{}{}</b>").format(plural(written.written, "example") + " in " if counted else "", name))
         if written.losses:
             losses = "\n".join(f"- {md(for_page(loss))}" for loss in written.losses)
             st.warning(f"**What this format cannot hold**\n\n{losses}", icon=":material/warning:")

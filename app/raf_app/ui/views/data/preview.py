@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
-from raf_app.ui.components.text import for_page, h, note, tag_html
+from raf_app.ui.components.text import for_page, note, tag_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_core.data.examples import SPLITS
 from raf_core.formats import READ_FORMATS, Remark
 from raf_core.wording import plural
@@ -23,14 +25,12 @@ _LABELS_SHOWN = 300
 
 def show_totals(preview: Preview, report: ImportReport) -> None:
     kinds = Counter(report.formats.values())
-    formats = "".join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
+    formats = Markup().join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
     facts = [f"{preview.splits[split]:,} {split}" for split in SPLITS if split in preview.splits]
     known = {"described label": report.described, "new phrase": report.values, "new phrasing": report.phrasings}
     facts += [plural(count, noun) for noun, count in known.items() if count]
-    st.html(
-        f'<div class="raf-line"><b>{plural(len(report.formats), "file")} read as</b>{formats}'
-        f'<span class="raf-muted">{" · ".join(facts)}</span></div>'
-    )
+    read = bold_html(f"{plural(len(report.formats), 'file')} read as")
+    show_html(div_html("raf-line", read, formats, muted_html(" · ".join(facts))))
     unlabelled = f"{report.unlabelled:,} unlabelled, for the Inbox" if report.unlabelled else "will be added"
     stats(
         [
@@ -59,15 +59,14 @@ def show_details(preview: Preview, report: ImportReport) -> None:
         more = f" These are the first {shown}." if report.conflict_count > shown else ""
         section("Conflicts", f"Each frame is kept as an example of its own; the audit helps to settle them.{more}")
         readings = (
-            "".join(frame_html(conflict.text, frame) for frame in conflict.frames) for conflict in report.conflicts
+            Markup().join(frame_html(conflict.text, frame) for frame in conflict.frames)
+            for conflict in report.conflicts
         )
-        rows = "".join(f'<div class="raf-row"><div class="main">{frames}</div></div>' for frames in readings)
-        st.html(f'<div class="raf-rows scrolls">{rows}</div>')
+        rows = Markup().join(row_html(frames) for frames in readings)
+        show_html(div_html("raf-rows scrolls", rows))
     if report.new_labels:
         section("New labels")
-        st.html(
-            f'<div class="raf-line">{"".join(label_html(label) for label in report.new_labels[:_LABELS_SHOWN])}</div>'
-        )
+        show_html(div_html("raf-line", *(label_html(label) for label in report.new_labels[:_LABELS_SHOWN])))
         if hidden := len(report.new_labels[_LABELS_SHOWN:]):
             note(f"And {hidden:,} more. So many labels may mean that the wrong column was taken for the intent.")
     if preview.rows:
@@ -85,8 +84,7 @@ def _remarks(title: str, remarks: Sequence[Remark], key: str) -> None:
     section(title, _first(remarks))
     first = page_start(len(remarks), f"import-{key}", _SHOWN)
     rows = [
-        [h(remark.file), h(remark.line or "–"), h(for_page(remark.reason))]
-        for remark in remarks[first : first + _SHOWN]
+        [remark.file, str(remark.line or "–"), for_page(remark.reason)] for remark in remarks[first : first + _SHOWN]
     ]
-    st.html(table_html(["File", ">Line", "Reason"], rows))
+    show_html(table_html(["File", ">Line", "Reason"], rows))
     pager(len(remarks), f"import-{key}", _SHOWN)

@@ -6,13 +6,15 @@ import json
 from collections.abc import Mapping
 
 import streamlit as st
+from markupsafe import Markup, escape
 
 from raf_app.ui.charts.colouring import OUTCOMES
 from raf_app.ui.components.address import address_segments, kept
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import meter_html, section, table_html
-from raf_app.ui.components.text import h, note, percent
+from raf_app.ui.components.text import note, percent
+from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.audit.held_out import Guesses
@@ -38,8 +40,8 @@ _VIEWS = {"scenario": "Scenario", "intent": "Intent", "slot": "Slot"}
 _ROWS, _COMMONEST = 10, 6
 
 
-def figure_link(inner_html: str, style: str = "", **figure: str | None) -> str:
-    return link_html(inner_html, "errors", style=style, **kept("run", "domain", "split", "by"), **figure)
+def figure_link(content: str, style: str = "", **figure: str | None) -> Markup:
+    return link_html(content, "errors", style=style, **kept("run", "domain", "split", "by"), **figure)
 
 
 def causes_of(mistakes: Mistakes) -> Mapping[str, tuple[str, str, str]]:
@@ -50,10 +52,10 @@ def causes_of(mistakes: Mistakes) -> Mapping[str, tuple[str, str, str]]:
     return {"right": _CAUSES["right"], "retrieval": wrong, "filling": _CAUSES["filling"]}
 
 
-def slip_html(slip: Slip) -> str:
+def slip_html(slip: Slip) -> Markup:
     kind, gold, predicted = slip
-    words = SLIPS[kind].format(gold=gold and label_html(gold), predicted=predicted and label_html(predicted))
-    return f'<span class="raf-muted">{words}</span>'
+    words = escape(SLIPS[kind]).format(gold=gold and label_html(gold), predicted=predicted and label_html(predicted))
+    return muted_html(words)
 
 
 def show_causes(mistakes: Mistakes) -> None:
@@ -61,11 +63,13 @@ def show_causes(mistakes: Mistakes) -> None:
     for cause, (name, meaning, colour) in causes_of(mistakes).items():
         size = counted(sum(case.cause == cause for case in mistakes.cases), counts[cause])
         share = percent(counts[cause] / counts.total())
-        tile = f'<span><i style="--c:{colour}"></i>{name}</span><b>{share}</b><small>{size}: {meaning}</small>'
-        tiles += figure_link(f'<div class="raf-stat">{tile}</div>', "figure", cause=cause)
-        bar += f'<i style="--c:{colour};flex:{counts[cause]}"></i>' if counts[cause] else ""
-    st.html(f'<div class="raf-stats">{tiles}</div>')
-    st.html(f'<div class="raf-split">{bar}</div>')
+        tile = Markup('<span><i style="--c:{}"></i>{}</span><b>{}</b><small>{}: {}</small>').format(
+            colour, name, share, size, meaning
+        )
+        tiles += figure_link(div_html("raf-stat", tile), "figure", cause=cause)
+        bar += Markup('<i style="--c:{};flex:{}"></i>').format(colour, counts[cause]) if counts[cause] else ""
+    show_html(div_html("raf-stats", tiles))
+    show_html(div_html("raf-split", bar))
 
 
 def show_slices(mistakes: Mistakes, guesses: Guesses | None) -> None:
@@ -74,11 +78,11 @@ def show_slices(mistakes: Mistakes, guesses: Guesses | None) -> None:
     rows = []
     for weak in slices:
         low, high = weak.interval
-        cells = h(weak.title), f"{len(weak.rows):,}", meter_html(weak.exact_match, "auto")
+        cells = weak.title, f"{len(weak.rows):,}", meter_html(weak.exact_match, "auto")
         rest = f"{low:.0%} to {high:.0%}", f"{weak.rest:.0%}"
         rows.append([*(figure_link(cell, slice=weak.title) for cell in cells), *rest])
     if rows:
-        st.html(table_html(["Slice", ">Examples", ">Exact match", ">95% interval", ">The rest"], rows))
+        show_html(table_html(["Slice", ">Examples", ">Exact match", ">95% interval", ">The rest"], rows))
     else:
         size = plural(len(mistakes.cases), "example")
         note(f"None. Among these {size}, no word, length, depth, unseen value or cluster does clearly worse.")
@@ -96,13 +100,13 @@ def show_confusions(mistakes: Mistakes) -> None:
             cells = scenario_html(gold), scenario_html(predicted) if predicted else "No frame", f"{n:,}"
             rows.append([figure_link(cell, scenario=gold, predicted=predicted or "none") for cell in cells])
         if rows:
-            st.html(table_html(["Gold", "Predicted", ">Rows"], rows))
+            show_html(table_html(["Gold", "Predicted", ">Rows"], rows))
         else:
             note("None: every row got its own scenario.")
     with right:
         section("Commonest slips", "The same mistakes, label by label.")
         rows = [[figure_link(cell, slip=json.dumps(slip)) for cell in (slip_html(slip), f"{n:,}")] for slip, n in slips]
-        st.html(table_html(["Slip", ">Rows"], rows))
+        show_html(table_html(["Slip", ">Rows"], rows))
 
 
 def show_rates(mistakes: Mistakes) -> None:
@@ -119,5 +123,5 @@ def show_rates(mistakes: Mistakes) -> None:
         cells += [f"{rate.n - rate.exact:,}", meter_html(rate.exact_match, "auto")]
         cells.append(meter_html(rate.scenario_match / rate.n, "auto"))
         rows.append([figure_link(cell, **{"scenario" if by == "scenario" else "label": name}) for cell in cells])
-    st.html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))
+    show_html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))
     pager(len(ranked), key, _ROWS)

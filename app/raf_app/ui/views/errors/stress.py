@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import kept
 from raf_app.ui.components.clickable import button_html, clickable
@@ -11,7 +12,8 @@ from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager, split_h
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, meter_html, section, table_html
 from raf_app.ui.components.notices import confirm, doing
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.analysis.stress import TESTS, Failure, StressResult
 from raf_workspace.audit.stress import keep_failure, last_stress, queue_stress, saved_texts, stress_job
@@ -49,12 +51,10 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
     rows = []
     for result in results:
         title, meaning = TESTS[result.test]
-        name = link_html(f"<b>{title}</b>", "errors", view="stress", test=result.test, **kept("run"))
+        name = link_html(bold_html(title), "errors", view="stress", test=result.test, **kept("run"))
         passed = meter_html(1 - len(result.failures) / result.n if result.n else None, "auto")
-        rows.append(
-            [name, f'<span class="raf-muted">{meaning}</span>', str(result.n), str(len(result.failures)), passed]
-        )
-    st.html(table_html(["Test", "Change", ">Tried", ">Failed", ">Passed"], rows))
+        rows.append([name, muted_html(meaning), str(result.n), str(len(result.failures)), passed])
+    show_html(table_html(["Test", "Change", ">Tried", ">Failed", ">Passed"], rows))
     hint = "A failure is saved in the split of the example that it was made from, so no held-out row leaks into train."
     section(f"Failures: {TESTS[chosen.test][0].lower()}", hint if chosen.failures else "None.")
     if not chosen.failures:
@@ -63,20 +63,17 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
     first = page_start(len(chosen.failures), key)
     page = chosen.failures[first : first + PAGE_SIZE]
     saved = saved_texts(store, page)
-    html = "".join(_row(failure, failure.changed.text in saved) for failure in page)
-    click = clickable(f'<div class="raf-rows">{html}</div>', key)
+    html = Markup().join(_row(failure, failure.changed.text in saved) for failure in page)
+    click = clickable(div_html("raf-rows", html), key)
     pager(len(chosen.failures), key)
     if click and (failure := next((each for each in page if each.changed.id == click.value), None)):
         doing(lambda: confirm(keep_failure(store, failure, pin=click.action == "pin")))()
         st.rerun()
 
 
-def _row(failure: Failure, is_saved: bool) -> str:
+def _row(failure: Failure, is_saved: bool) -> Markup:
     changed = failure.changed
     pair = pair_html(changed.text, changed.gold, failure.predicted, ("Expected", "Parsed"))
     buttons = button_html("Add as an example", "add", changed.id) + button_html("Pin", "pin", changed.id)
-    return (
-        f'<div class="raf-row"><div class="main">{pair}<div class="detail">Made from <bdi>{h(failure.original)}</bdi>'
-        f'</div></div><div class="side">{split_html(changed.split)}{tag_html("saved", "good") if is_saved else buttons}'
-        "</div></div>"
-    )
+    side = div_html("side", split_html(changed.split), tag_html("saved", "good") if is_saved else buttons)
+    return row_html(pair + div_html("detail", Markup("Made from <bdi>{}</bdi>").format(failure.original)), side)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.choices import choose_domain, known_labels
 from raf_app.ui.components.examples import page_start, pager
@@ -10,6 +11,7 @@ from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.frames import INTENT, Frame
 from raf_core.data.notation import read_scenario
@@ -45,11 +47,11 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
         if offer.is_new_intent
         else f"{size} with known labels in a new shape"
     )
-    samples = "".join(
+    samples = Markup().join(
         frame_html(inbox.texts[id], None if offer.is_new_intent else inbox.drafts[id].frame, intent=False)
         for id in offer.ids[:_SAMPLES]
     )
-    left.html(f"<b>{title}</b>{samples}")
+    show_html(Markup("<b>{}</b>{}").format(title, samples), left)
     with right:
         domain = likely_domain(store, tree, get_examples(store, offer.ids[:_SAMPLES]))
         if offer.is_new_intent:
@@ -57,7 +59,7 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
                 name = st.text_input("Name of the new intent", label_name(tree.label), key=f"name-{offer.key}")
                 domain = choose_domain(store, f"domain-{offer.key}", domain)
         else:
-            st.html(scenario_html(tree))
+            show_html(scenario_html(tree))
         with st.container(horizontal=True, gap="xsmall"):
             add = st.button("Add the scenario", icon=":material/add:", type="primary", key=f"add-{offer.key}")
             link_button("Look at them", "inbox", group=offer.key)

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
+from markupsafe import Markup, escape
 
 from raf_app.ui.components.editor import Action, edit_example, is_open, unsaved_work
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.layout import meter_html
 from raf_app.ui.components.notices import confirm, doing, refusals
 from raf_app.ui.components.shown import as_last_seen, as_shown
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import bold_html, div_html, show_html
 from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
 from raf_core.data.examples import Example
@@ -94,7 +96,7 @@ def _editor(store: Store, selection: Selection, example: StoredExample) -> None:
         more = link_html("Find more like this", "inbox", like=example.id)
         said = tag_html(f"said {example.count:,} times") if example.count > 1 else ""
         title = "This was discarded elsewhere" if is_gone else "Is this right?" if start.frame else "Annotate this"
-        st.html(f'<div class="raf-line"><b>{title}</b>{_tags(selection, example)}{said}{more}</div>')
+        show_html(div_html("raf-line", bold_html(title), _tags(selection, example), said, more))
         edit_example(
             store,
             f"inbox-{example.id}",
@@ -191,13 +193,13 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
     return [example for example in get_examples(store, ids) if example.frame is None]
 
 
-def _tags(selection: Selection, row: Example) -> str:
+def _tags(selection: Selection, row: Example) -> Markup:
     writer = (row.meta or {}).get(WRITTEN_BY)
-    tags = f'<span title="Written by {h(writer)}">{tag_html("model-written")}</span>' if writer else ""
+    tags = Markup('<span title="Written by {}">{}</span>').format(writer, tag_html("model-written")) if writer else ""
     draft = selection.draft(str(row.id))
     if draft is None or selection.intent:
-        return tags
+        return escape(tags)
     if draft.is_unfamiliar or draft.is_new:
         tags += tag_html("unfamiliar", "warn") if draft.is_unfamiliar else tag_html("new scenario", "primary")
     meter = meter_html(draft.confidence, "auto")
-    return f'{tags}<span title="The chance that this draft is exactly right">{meter}</span>'
+    return Markup('{}<span title="The chance that this draft is exactly right">{}</span>').format(tags, meter)

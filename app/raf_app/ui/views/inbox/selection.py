@@ -11,6 +11,7 @@ from raf_app.ui.components.frames import frame_html, label_html, scenario_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.components.shown import tab_memory
 from raf_app.ui.components.text import note
+from raf_app.ui.markup import bold_html, div_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
 from raf_workspace.data.drafts import Edited
@@ -101,8 +102,6 @@ def _likest(store: Store, inbox: Inbox, seeds: list[str]) -> list[str]:
     return [id for id in kept[1] if id in inbox.texts]
 
 
-def _banner(title: str, subject_html: str) -> None:
-    st.html(
-        f'<div class="raf-banner">{icon_html("filter_alt")}<div class="raf-line"><b>{title}</b>{subject_html}</div>'
-        f"{link_html('Show the whole inbox', 'inbox')}</div>"
-    )
+def _banner(title: str, subject: str) -> None:
+    back = link_html("Show the whole inbox", "inbox")
+    show_html(div_html("raf-banner", icon_html("filter_alt"), div_html("raf-line", bold_html(title), subject), back))

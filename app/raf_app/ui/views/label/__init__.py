@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import view_tabs
 from raf_app.ui.components.examples import example_rows, page_start, pager
@@ -10,7 +11,8 @@ from raf_app.ui.components.frames import label_html, label_name
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.scenarios import scenario_table
-from raf_app.ui.components.text import h, note, percent
+from raf_app.ui.components.text import note, percent
+from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_app.ui.views.label.description import description_box, description_conflict
 from raf_app.ui.views.label.phrasings import show_phrasings
@@ -120,7 +122,7 @@ def _values(store: Store, info: LabelInfo) -> None:
     section("Commonest values in train rows")
     chips = [
         link_html(
-            f"<bdi>{h(value)}</bdi> <small>{count:,}</small>",
+            Markup("<bdi>{}</bdi> <small>{:,}</small>").format(value, count),
             "data",
             style="starter small",
             label=info.label,
@@ -129,7 +131,7 @@ def _values(store: Store, info: LabelInfo) -> None:
         for value, count in common_values(store, info.label, 16)
     ]
     if chips:
-        st.html(f'<div class="raf-buttons">{"".join(chips)}</div>')
+        show_html(div_html("raf-buttons", *chips))
     else:
         note("No train row gives it words of its own.")
 
@@ -141,8 +143,8 @@ def _confusions(store: Store, info: LabelInfo, run: Run | None) -> None:
         note("The active run confuses it with no other label on eval rows." if run else "Train a parser to find out.")
         return
     rows = [[link_html(label_html(other), "label", label=other), f"{count:,}"] for other, count in confused]
-    st.html(table_html(["Label", ">Eval rows"], rows))
-    st.html(link_html("See its mistakes", "data", label=info.label, split="eval", only="wrong"))
+    show_html(table_html(["Label", ">Eval rows"], rows))
+    show_html(link_html("See its mistakes", "data", label=info.label, split="eval", only="wrong"))
 
 
 def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import page_start, pager
@@ -12,7 +13,8 @@ from raf_app.ui.components.frames import frame_html, label_html, label_name
 from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import confirm, doing, refusals
 from raf_app.ui.components.shown import warn_before_leaving
-from raf_app.ui.components.text import h, note, placed_error
+from raf_app.ui.components.text import note, placed_error
+from raf_app.ui.markup import div_html, show_html
 from raf_core.data.frames import SLOT
 from raf_core.data.templates import escape_template
 from raf_core.errors import RafError, TemplateError
@@ -48,8 +50,8 @@ def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo
     with listing:
         phrasings, key = list_phrasings(store, info.label), f"phrasings-{info.label}"
         shown = {one.id: one.template for one in phrasings[page_start(len(phrasings), key, _SHOWN) :][:_SHOWN]}
-        rows = "".join(_row(store, id, template) for id, template in shown.items())
-        if rows and (click := clickable(f'<div class="raf-rows">{rows}</div>', "phrasings")):
+        rows = Markup().join(_row(store, id, template) for id, template in shown.items())
+        if rows and (click := clickable(div_html("raf-rows", rows), "phrasings")):
             if click.action == "remove":
                 with refusals():
                     confirm(remove_phrasings(store, click.values))
@@ -86,16 +88,18 @@ def _preview(store: Store, template: str, labels: Mapping[str, LabelInfo]) -> No
     except TemplateError as error:
         placed_error(error)
         return
-    st.html(f'<div class="raf-expansions">{"".join(frame_html(e.text, e.frame, intent=False) for e in examples)}</div>')
+    show_html(div_html("raf-expansions", *(frame_html(e.text, e.frame, intent=False) for e in examples)))
     if new := sorted({leaf.label for example in examples for leaf in example.gold.leaves()} - labels.keys()):
         advice = f"This would add {plural(len(new), 'new slot')}, to be given values or a type:"
-        st.html(f'<div class="raf-line raf-note">{advice}{"".join(map(label_html, new))}</div>')
+        show_html(div_html("raf-line raf-note", advice, *map(label_html, new)))
 
 
-def _row(store: Store, id: str, template: str) -> str:
-    examples = "".join(frame_html(one.text, one.frame, intent=False) for one in preview_phrasing(store, template, 2))
-    buttons = button_html("Edit", "edit", id, icon="edit") + button_html("Remove", "remove", id, icon="delete")
-    return (
-        f'<div class="raf-row"><div class="main"><b class="raf-typed">{h(template)}</b>'
-        f'<div class="detail">{examples}</div></div><span>{buttons}</span></div>'
+def _row(store: Store, id: str, template: str) -> Markup:
+    examples = Markup().join(
+        frame_html(one.text, one.frame, intent=False) for one in preview_phrasing(store, template, 2)
     )
+    buttons = button_html("Edit", "edit", id, icon="edit") + button_html("Remove", "remove", id, icon="delete")
+    return Markup(
+        '<div class="raf-row"><div class="main"><b class="raf-typed">{}</b>'
+        '<div class="detail">{}</div></div><span>{}</span></div>'
+    ).format(template, examples, buttons)

@@ -6,13 +6,15 @@ import json
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import confirm, doing, refusals
 from raf_app.ui.components.shown import as_last_seen
-from raf_app.ui.components.text import h, note
+from raf_app.ui.components.text import note
+from raf_app.ui.markup import div_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural, quoted
 from raf_workspace.data.labels import LabelInfo
@@ -52,18 +54,18 @@ def _check(
     return shared_phrases(_store, slot), outside_closed_lists(_store, slot), suggest_values(_store, slot)
 
 
-def _list(store: Store, info: LabelInfo, name: str, rows_html: Sequence[str]) -> None:
+def _list(store: Store, info: LabelInfo, name: str, rows: Sequence[Markup]) -> None:
     key = f"values-{name}-{info.label}"
-    shown = "".join(rows_html[page_start(len(rows_html), key, _SHOWN) :][:_SHOWN])
-    if click := clickable(f'<div class="raf-rows">{shown}</div>', f"values-{name}"):
+    shown = Markup().join(rows[page_start(len(rows), key, _SHOWN) :][:_SHOWN])
+    if click := clickable(div_html("raf-rows", shown), f"values-{name}"):
         values = [Value(*pair) for pair in json.loads(click.value)]
         with refusals():
             confirm((add_values if click.action == "add" else remove_values)(store, info.label, values))
         st.rerun()
-    pager(len(rows_html), key, _SHOWN)
+    pager(len(rows), key, _SHOWN)
 
 
-def _shared_html(shared: SharedPhrase) -> str:
+def _shared_html(shared: SharedPhrase) -> Markup:
     buttons = [
         _button(f"Keep {quoted(kept, 24)}", "remove", [value for value in shared.values if value.canonical != kept])
         for kept in dict.fromkeys(value.canonical for value in shared.values)
@@ -71,18 +73,17 @@ def _shared_html(shared: SharedPhrase) -> str:
     return _row(shared.phrase, "", buttons)
 
 
-def _unlisted_html(span: Unlisted) -> str:
+def _unlisted_html(span: Unlisted) -> Markup:
     uses = link_html(plural(span.examples, "example"), "data", ids=",".join(span.ids[:200]))
     buttons = [_button(f"Add as {quoted(span.near, 24)}", "add", [Value(span.phrase, span.near)])] if span.near else []
     return _row(span.phrase, uses, [*buttons, _button("Add", "add", [Value(span.phrase, span.canonical)])])
 
 
-def _button(label: str, action: str, values: Sequence[Value]) -> str:
+def _button(label: str, action: str, values: Sequence[Value]) -> Markup:
     return button_html(label, action, json.dumps([[value.phrase, value.canonical] for value in values]))
 
 
-def _row(phrase: str, remark_html: str, buttons_html: Sequence[str]) -> str:
-    return (
-        f'<div class="raf-row"><div class="main raf-typed"><bdi>{h(phrase)}</bdi> <small>{remark_html}</small></div>'
-        f"<span>{''.join(buttons_html)}</span></div>"
-    )
+def _row(phrase: str, remark: str, buttons: Sequence[Markup]) -> Markup:
+    return Markup(
+        '<div class="raf-row"><div class="main raf-typed"><bdi>{}</bdi> <small>{}</small></div><span>{}</span></div>'
+    ).format(phrase, remark, Markup().join(buttons))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_search
 from raf_app.ui.components.clickable import button_html, clickable
@@ -13,8 +14,9 @@ from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.layout import section, showing_errors
 from raf_app.ui.components.notices import confirm, doing, refusals
 from raf_app.ui.components.shown import as_last_seen
-from raf_app.ui.components.text import h, note, placed_error
+from raf_app.ui.components.text import note, placed_error
 from raf_app.ui.components.uploads import clear_uploader, upload_files
+from raf_app.ui.markup import div_html
 from raf_app.ui.views.label.upkeep import show_upkeep
 from raf_core.data.slots import check_pattern
 from raf_core.errors import PatternError, RafError
@@ -140,14 +142,16 @@ def _phrases(store: Store, info: LabelInfo, search: str) -> None:
         means = (
             ""
             if value.canonical == value.phrase
-            else f' <span class="raf-muted">→ <bdi>{h(value.canonical)}</bdi></span>'
+            else Markup(' <span class="raf-muted">→ <bdi>{}</bdi></span>').format(value.canonical)
         )
         rows.append(
-            f'<div class="raf-row"><input type="checkbox" data-pick="{h(id)}" aria-label="Select this phrase">'
-            f'<div class="main raf-typed"><bdi>{h(value.phrase)}</bdi><span class="raf-muted">{means}</span></div>'
-            f"{button_html('Remove this phrase', 'Remove', id, icon='delete')}</div>"
+            Markup(
+                '<div class="raf-row"><input type="checkbox" data-pick="{}" aria-label="Select this phrase">'
+                '<div class="main raf-typed"><bdi>{}</bdi><span class="raf-muted">{}</span></div>'
+                "{}</div>"
+            ).format(id, value.phrase, means, button_html("Remove this phrase", "Remove", id, icon="delete"))
         )
-    if click := clickable(f'<div class="raf-rows">{"".join(rows)}</div>', "values"):
+    if click := clickable(div_html("raf-rows", *rows), "values"):
         with refusals():
             confirm(remove_values(seen, info.label, [Value(*json.loads(id)) for id in click.values]))
         st.rerun()

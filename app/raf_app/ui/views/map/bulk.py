@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.differences import pair_html
@@ -13,6 +14,7 @@ from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
+from raf_app.ui.markup import div_html, show_html
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
@@ -110,8 +112,8 @@ def _save(
         for row in changed[:_PREVIEWED]
     ]
     if pairs:
-        rows = "".join(f'<div class="raf-row">{pair}</div>' for pair in pairs)
-        st.html(f'<div class="raf-rows raf-preview">{rows}</div>')
+        rows = Markup().join(div_html("raf-row", pair) for pair in pairs)
+        show_html(div_html("raf-rows raf-preview", rows))
     if len(changed) > _PREVIEWED:
         note(f"These are the first {_PREVIEWED}.")
     summary += f" {plural(len(changed), 'example')}"

@@ -11,6 +11,7 @@ from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, section
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, percent
+from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import listed, plural
 from raf_workspace.data.domains import list_domains
@@ -55,7 +56,7 @@ def _show(growth: Growth) -> None:
     for index, (column, step) in enumerate(zip(columns, growth.steps, strict=True)):
         with column, st.container(border=True, gap=None):
             size, score = plural(step.train_rows, "example"), percent(step.exact_match)
-            st.html(f'<div class="raf-step"><b>{size}</b><span class="raf-muted">{score} EM</span></div>')
+            show_html(div_html("raf-step", bold_html(size), muted_html(f"{score} EM")))
             st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=270)
     held_out = min(growth.eval_rows, len(growth.texts))
     counts = {"eval row": held_out, "train row": len(growth.texts) - held_out}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
-from raf_app.ui.components.text import h
 from raf_app.ui.views.map.bulk import new_scenario
 from raf_workspace.maps.points import Map
 from raf_workspace.storage.store import Store
@@ -33,10 +33,13 @@ def _choose(title: str, entries: list[tuple[str, int]]) -> int | None:
     """Draw (name, count) entries, and return the place of one that was clicked."""
     if not entries:
         return None
-    buttons = "".join(
-        f'<button type="button" data-action="lead" data-value="{h(name)}"><span><b>{h(name)}</b></span>'
-        f"<em>{count:,}</em></button>"
+    buttons = Markup().join(
+        Markup(
+            '<button type="button" data-action="lead" data-value="{}"><span><b>{}</b></span><em>{:,}</em></button>'
+        ).format(name, name, count)
         for name, count in entries
     )
-    click = clickable(f'<div class="raf-legend leads"><p><span>{h(title)}</span></p>{buttons}</div>', "map-leads")
+    click = clickable(
+        Markup('<div class="raf-legend leads"><p><span>{}</span></p>{}</div>').format(title, buttons), "map-leads"
+    )
     return next((at for at, (name, _) in enumerate(entries) if click and name == click.value), None)

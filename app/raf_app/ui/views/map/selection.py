@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list
 from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import section
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.bulk import bulk_actions
 from raf_app.ui.views.why import WHY, show_why
 from raf_core.data.examples import Example
@@ -86,7 +88,7 @@ def selection_bar(
     elif offered:
         title, hint = f"{plural(len(offered), noun_for(shown))} listed below", ""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="raf-selection-bar"):
-        st.html(f'<div class="raf-line"><b>{title}</b><span class="raf-muted">{h(hint)}</span></div>')
+        show_html(div_html("raf-line", bold_html(title), muted_html(hint)))
         if points:
             bulk_actions(store, atlas, points)
         if selection.ids:
@@ -124,7 +126,7 @@ def _rows(
     selection: Selection,
     name: str,
     actions: Sequence[tuple[str, str]],
-    tags: dict[str, str] | None = None,
+    tags: dict[str, Markup] | None = None,
 ) -> None:
     """Draw the rows and answer their buttons. An editor that is opened here stays with this very list."""
     own: dict[str | None, list[Point]] = defaultdict(list)
@@ -132,15 +134,15 @@ def _rows(
         own[point.example.id].append(point)
     key = f"map-{name}-{digest(selection.place, sorted(point.id for point in points))}"
 
-    def detail(example: Example) -> str:
+    def detail(example: Example) -> Markup:
         point = own[example.id][0]
         given = example.frame or point.predicted
         if not point.judged or point.outcome == "right" or given is None:
-            return ""
+            return Markup()
         return other_html("Predicted", example.text, given, point.predicted)
 
-    def tag(example: Example) -> str:
-        words = "".join(tag_html(point.words, "primary") for point in own[example.id] if point.span)
+    def tag(example: Example) -> Markup:
+        words = Markup().join(tag_html(point.words, "primary") for point in own[example.id] if point.span)
         return words + (tags or {}).get(str(example.id), "")
 
     correction(store, key)

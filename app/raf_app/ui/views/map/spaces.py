@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS
 from raf_app.ui.components.address import address_select, in_address, set_in_address
@@ -13,7 +14,8 @@ from raf_app.ui.components.guesses import current_guesses
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, icon_html
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note
+from raf_app.ui.components.text import note
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
 from raf_core.audit import KINDS, Finding
@@ -51,7 +53,7 @@ def show_slots(store: Store) -> None:
 def show_scenario(store: Store, run: Run | None) -> None:
     finding = open_review(store).find(key) if (key := st.query_params.get("finding")) else None
     if finding:
-        st.html(_banner(finding))
+        show_html(_banner(finding))
     elif key:
         note("That finding is not in the last audit.")
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -80,12 +82,14 @@ def _choose_scenario(store: Store) -> tuple[str, ...]:
     return (wanted,)
 
 
-def _banner(finding: Finding) -> str:
+def _banner(finding: Finding) -> Markup:
     back = link_html("Back to the finding", "audit", style="button", finding=finding.key)
     ringed = "Its example is ringed." if len(finding.examples) == 1 else "Its examples are listed below the map."
     scenario = scenario_html(finding.scenario) if finding.scenario else ""
-    text = f"<span class='raf-line'><b>{h(KINDS[finding.kind])}</b>{scenario}</span><p>{h(finding.reason)} {ringed}</p>"
-    return f'<div class="raf-banner">{icon_html("fact_check")}<div>{text}</div>{back}</div>'
+    text = Markup("<span class='raf-line'><b>{}</b>{}</span><p>{} {}</p>").format(
+        KINDS[finding.kind], scenario, finding.reason, ringed
+    )
+    return Markup('<div class="raf-banner">{}<div>{}</div>{}</div>').format(icon_html("fact_check"), text, back)
 
 
 def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Sequence[str] = ()) -> None:

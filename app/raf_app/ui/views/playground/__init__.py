@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_segments, in_address, kept
 from raf_app.ui.components.frames import scenario_html
 from raf_app.ui.components.layout import empty_state, header
 from raf_app.ui.components.live import live_status
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.playground.answer import show_answer
 from raf_app.ui.views.playground.reasons import show_reasons, show_runners_up
@@ -77,7 +79,7 @@ def _starters(store: Store, tried: str | None) -> None:
             rows = [row for offset in offsets for row in find_examples(store, wanted, offset=offset, limit=1).items]
             links = [
                 link_html(
-                    f"<bdi>{h(row.text)}</bdi>",
+                    Markup("<bdi>{}</bdi>").format(row.text),
                     "playground",
                     style="starter",
                     text=row.text,
@@ -86,7 +88,7 @@ def _starters(store: Store, tried: str | None) -> None:
                 for row in rows
             ]
             note("Or start from one of your examples:")
-            st.html(f'<div class="raf-buttons">{"".join(links)}</div>')
+            show_html(div_html("raf-buttons", *links))
             return
 
 
@@ -96,13 +98,11 @@ def _trial(tried: str | None, parse: Parse | None) -> None:
         return
     ranked = [candidate.scenario for candidate in parse.candidates] if parse else []
     if parse is None:
-        verdict = '<span class="raf-muted">Type something that should mean this.</span>'
+        verdict = muted_html("Type something that should mean this.")
     elif parse.scenario == tried:
         verdict = tag_html("chosen", "good")
     else:
         place = f"came in place {ranked.index(tried) + 1}" if tried in ranked else "not among the best readings"
         advice = "Save this as an example, or give its labels sharper descriptions, values or phrasings."
-        verdict = f'{tag_html(place, "warn")}<span class="raf-muted">{advice}</span>'
-    st.html(
-        f'<div class="raf-line">Trying {link_html(scenario_html(tried), "scenario", scenario=tried)}{verdict}</div>'
-    )
+        verdict = tag_html(place, "warn") + muted_html(advice)
+    show_html(div_html("raf-line", "Trying ", link_html(scenario_html(tried), "scenario", scenario=tried), verdict))

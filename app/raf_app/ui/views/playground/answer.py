@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.choices import choose_domain
 from raf_app.ui.components.editor import Action, edit_example
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import meter_html, showing_errors
 from raf_app.ui.components.notices import confirm
-from raf_app.ui.components.text import h, note, tag_html
+from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
@@ -31,19 +33,19 @@ def show_answer(store: Store, parse: Parse, *, has_bank: bool) -> None:
         if len(parse.frames) > 1:
             note(f"{len(parse.frames)} requests, in the order that they were said:")
         for frame in parse.frames or [None]:
-            st.html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
+            show_html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
         if parse.frame:
-            facts = f'<span class="raf-muted">Confidence</span>{meter_html(parse.confidence, "auto")}'
+            facts = muted_html("Confidence") + meter_html(parse.confidence, "auto")
             if parse.is_new:
                 facts += tag_html("new scenario", "primary")
-                facts += '<span class="raf-muted">No scenario of yours has this shape; the parser composed it.</span>'
+                facts += muted_html("No scenario of yours has this shape; the parser composed it.")
         else:
             why = "It is too unlike all that it knows." if parse.candidates else "It found no well-formed frame."
             if parse.candidates and (intent := parse.candidates[0].frame.label) in off_topic_intents(store):
-                why = f"It takes this for {label_html(intent)}, which is off-topic."
-            facts = f'{tag_html("no frame", "warn")}<span class="raf-muted">The parser abstains. {why}</span>'
+                why = Markup("It takes this for {}, which is off-topic.").format(label_html(intent))
+            facts = tag_html("no frame", "warn") + muted_html("The parser abstains. " + why)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.html(f'<div class="raf-line">{facts}</div>')
+            show_html(div_html("raf-line", facts))
             if parse.frame:
                 with st.popover("Brackets and JSON", type="tertiary"):
                     brackets = "\n".join(write_frame(frame, parse.text) for frame in parse.frames)
@@ -61,14 +63,16 @@ def show_answer(store: Store, parse: Parse, *, has_bank: bool) -> None:
         _save(store, parse)
 
 
-def _values_html(text: str, frame: Frame | None) -> str:
+def _values_html(text: str, frame: Frame | None) -> Markup:
     values = [
-        f'<span class="raf-value">{label_html(leaf.label)} <bdi>{h(leaf.text_in(text))}</bdi> → '
-        f"<b><bdi>{h(json.dumps(leaf.value, ensure_ascii=False))}</bdi></b></span>"
+        Markup('<span class="raf-value">{} <bdi>{}</bdi> → <b><bdi>{}</bdi></b></span>').format(
+            label_html(leaf.label), leaf.text_in(text), json.dumps(leaf.value, ensure_ascii=False)
+        )
         for leaf in (frame.leaves() if frame else ())
         if leaf.value is not None
     ]
-    return f'<div class="raf-line" style="column-gap:1.4rem">{"".join(values)}</div>' if values else ""
+    line = Markup('<div class="raf-line" style="column-gap:1.4rem">{}</div>')
+    return line.format(Markup().join(values)) if values else Markup()
 
 
 def _likely_domain(store: Store, parse: Parse) -> str:
@@ -85,14 +89,14 @@ def _save(store: Store, parse: Parse) -> None:
 
     with st.container(border=True, key="raf-editing"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.html("<b>Check the frame, and correct it if need be</b>")
+            show_html(Markup("<b>Check the frame, and correct it if need be</b>"))
             domain = choose_domain(store, key, _likely_domain(store, parse))
         with st.container():
             for twin in twins[:3]:
                 place = "in the inbox" if twin.frame is None else f"in {twin.split}"
-                link = link_html(f"Edit example {h(twin.id)}", "data", edit=twin.id)
+                link = link_html(f"Edit example {twin.id}", "data", edit=twin.id)
                 leak = ", so it cannot be saved as a train example too" if twin.split != "train" else ""
-                st.html(f'<div class="raf-line">{tag_html(place, "warn")}This text is here already{leak}. {link}</div>')
+                show_html(div_html("raf-line", tag_html(place, "warn"), f"This text is here already{leak}. ", link))
         # A candidate's frame has no resolved values, which would be wrong on another day.
         start = Edited(parse.text, None)
         if parse.frame:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.layout import meter_html, section, table_html
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import div_html, row_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.inference.predictions import Candidate, Parse
 from raf_core.recipes.live.reasons import Explanation, Reason
@@ -33,7 +35,7 @@ def show_runners_up(parse: Parse, *, has_bank: bool) -> None:
             chips = link_html(chips, "scenario", scenario=candidate.scenario)
         reading = frame_html(parse.text, candidate.frame, intent=False)
         rows.append([chips, reading, meter_html(candidate.probability), f"{candidate.score:.2f}"])
-    st.html(table_html(["Scenario", "Reading", ">Share", ">Score"], rows))
+    show_html(table_html(["Scenario", "Reading", ">Share", ">Score"], rows))
 
 
 def show_reasons(explanation: Explanation) -> None:
@@ -41,21 +43,16 @@ def show_reasons(explanation: Explanation) -> None:
     sides = [(explanation.prediction.candidates[0], explanation.best), (explanation.runner_up, explanation.against)]
     for column, (candidate, reasons) in zip(st.columns(2, gap="medium"), sides, strict=True):
         if candidate:
-            column.html(_reasons_html(candidate, reasons))
+            show_html(_reasons_html(candidate, reasons), column)
 
 
-def _reasons_html(candidate: Candidate, reasons: Sequence[Reason]) -> str:
+def _reasons_html(candidate: Candidate, reasons: Sequence[Reason]) -> Markup:
     rows = []
     for reason in reasons:
-        text = f'<bdi class="raf-typed">{h(reason.text)}</bdi>'
+        text = typed_html(reason.text)
         if reason.id:
             link = link_html(text, "data", edit=reason.id)
         else:
             link = link_html(text, "label", label=reason.label, view=f"{reason.kind}s")
-        rows.append(
-            f'<div class="raf-row"><div class="main">{link}</div>'
-            f'<div class="side">{tag_html(reason.kind)}{reason.weight:+.2f}</div></div>'
-        )
-    return (
-        f'<div class="raf-rows"><div class="raf-bulk">For {scenario_html(candidate.frame)}</div>{"".join(rows)}</div>'
-    )
+        rows.append(row_html(link, div_html("side", tag_html(reason.kind), f"{reason.weight:+.2f}")))
+    return div_html("raf-rows", div_html("raf-bulk", "For ", scenario_html(candidate.frame)), *rows)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_select, in_address
 from raf_app.ui.components.changes import changes_html
@@ -12,7 +13,8 @@ from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list, page_start, pager
 from raf_app.ui.components.layout import icon_html, section, stats
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.text import h, note, percent, tag_html
+from raf_app.ui.components.text import note, percent, tag_html
+from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
@@ -121,7 +123,7 @@ def _verdict(result: Comparison, first: Run, second: Run) -> None:
         icon, title = "trending_down", f"Run {second.id} is worse, beyond chance."
     else:
         icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. Add examples to narrow it."
-    st.html(f'<div class="raf-banner">{icon_html(icon)}<div><b>{h(title)}</b><p>{caveat}</p></div></div>')
+    show_html(div_html("raf-banner", icon_html(icon), Markup("<div><b>{}</b><p>{}</p></div>").format(title, caveat)))
 
 
 def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> None:
@@ -131,7 +133,7 @@ def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> 
         return
     by_id = {outcome.example.id: outcome for outcome in sorted(mistakes, key=lambda each: not each.example.pinned)}
 
-    def mistake(example: Example) -> str:
+    def mistake(example: Example) -> Markup:
         return other_html(f"Run {run.id} said", example.text, example.gold, by_id[str(example.id)].frame)
 
     click = example_list(
@@ -161,5 +163,5 @@ def _edits(store: Store, first: Run, second: Run, total: int) -> None:
     earlier, later = sorted([first.revision, second.revision])
     key = f"between-{earlier}-{later}"
     page = list_changes(store, after=earlier, until=later, offset=page_start(total, key, _SHOWN), limit=_SHOWN)
-    st.html(changes_html(store, page.items))
+    show_html(changes_html(store, page.items))
     pager(total, key, _SHOWN)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.layout import meter_html, table_html
 from raf_app.ui.components.standing import pins_link_html
-from raf_app.ui.components.text import ago, h, tag_html
+from raf_app.ui.components.text import ago, tag_html
+from raf_app.ui.markup import bold_html
 from raf_core.wording import plural
 from raf_workspace.data.examples import count_examples
 from raf_workspace.evaluation.scoring import LIVE, catching_up_job
@@ -38,8 +40,8 @@ def _row(store: Store, run: Run) -> list[str]:
     buttons += button_html("Delete", "delete", run.id, icon="delete")
     made = "imported predictions" if run.imported else f"{run.options.recipe}, {plural(run.train_rows, 'example')}"
     return [
-        f"<b><bdi>{h(run.title)}</bdi></b> {tag_html('active', 'good') if run.active else ''}",
-        f"{ago(run.created)}<small>{h(made)}</small>",
+        Markup("<b><bdi>{}</bdi></b> {}").format(run.title, tag_html("active", "good") if run.active else ""),
+        Markup("{}<small>{}</small>").format(ago(run.created), made),
         _score(now.exact_match, now.caption),
         _pins(now.pins, now.broken_pins, now.unchecked_pins, run),
         buttons,
@@ -48,7 +50,7 @@ def _row(store: Store, run: Run) -> list[str]:
 
 def _live_row(store: Store, here: Status) -> list[str]:
     job, pins = catching_up_job(store, None), count_examples(store, PINNED)
-    head = ["<b>Live parser</b>", f"always current<small>{plural(here.train, 'example')}</small>"]
+    head = [bold_html("Live parser"), Markup("always current<small>{}</small>").format(plural(here.train, "example"))]
     if job is None or job.state != "done":
         button = button_html("Score", "score", LIVE) if here.eval or pins else ""
         caption = "not scored since the last change" if here.eval else "no eval examples"
@@ -59,14 +61,14 @@ def _live_row(store: Store, here: Status) -> list[str]:
     return [*head, _score(result["exact_match"], caption), _pins(pins, broken, 0, None), ""]
 
 
-def _score(rate: float | None, caption: str) -> str:
-    return f"{'' if rate is None else meter_html(rate)}<small>{h(caption)}</small>"
+def _score(rate: float | None, caption: str) -> Markup:
+    return Markup("{}<small>{}</small>").format("" if rate is None else meter_html(rate), caption)
 
 
-def _pins(pins: int, broken: tuple[str, ...], unchecked: int, run: Run | None) -> str:
+def _pins(pins: int, broken: tuple[str, ...], unchecked: int, run: Run | None) -> Markup:
     if not pins:
-        return '<span class="raf-muted" title="Pin examples on the Data page">None pinned</span>'
+        return Markup('<span class="raf-muted" title="Pin examples on the Data page">None pinned</span>')
     waiting = tag_html(f"{unchecked:,} not checked", "warn") if unchecked else ""
     if broken:
-        return f"{pins_link_html(tag_html(f'breaks {len(broken):,} of {pins:,}', 'bad'), broken, run)} {waiting}"
-    return f"{tag_html(f'passes {pins - unchecked:,}', 'good') if unchecked < pins else ''} {waiting}"
+        return pins_link_html(tag_html(f"breaks {len(broken):,} of {pins:,}", "bad"), broken, run) + " " + waiting
+    return Markup("{} {}").format(tag_html(f"passes {pins - unchecked:,}", "good") if unchecked < pins else "", waiting)

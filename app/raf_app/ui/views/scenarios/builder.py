@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.choices import choose_domain, known_labels
 from raf_app.ui.components.frames import label_html, label_name, scenario_html
@@ -13,6 +14,7 @@ from raf_app.ui.components.layout import section, showing_errors
 from raf_app.ui.components.notices import confirm, refusals
 from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.markup import div_html, row_html, show_html
 from raf_app.ui.navigation import go
 from raf_core.data.expansion import MAX_EXPANSION, Pattern, expand
 from raf_core.data.frames import INTENT, SLOT, Frame
@@ -97,7 +99,7 @@ def _slot(node: _Node, parent: _Node, labels: list[str]) -> None:
     place = parent.children.index(node)
     with st.container(border=True, key=f"raf-builder-slot-{node.id}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.html(label_html(node.label))
+            show_html(label_html(node.label))
             node.optional = st.checkbox("Optional", node.optional, key=f"optional-{node.id}")
             if node.children:
                 st.button("Unnest", type="tertiary", key=f"unnest-{node.id}", on_click=node.children.clear)
@@ -161,13 +163,12 @@ def _preview(store: Store, root: _Node) -> None:
     alike = find_scenarios(store, label=root.label, limit=None).items
     in_bank = {info.scenario for info in alike if info.in_bank}
     new = [scenario for scenario in expansion.scenarios if scenario not in in_bank]
-    rows = "".join(
-        f'<div class="raf-row"><div class="main">{scenario_html(scenario)}</div>'
-        f"{tag_html('in the bank') if scenario in in_bank else tag_html('new', 'good')}</div>"
+    rows = Markup().join(
+        row_html(scenario_html(scenario), tag_html("in the bank") if scenario in in_bank else tag_html("new", "good"))
         for scenario in expansion.scenarios
     )
-    st.html(f"<b>{plural(len(expansion.scenarios), 'scenario')}, {len(new):,} new</b>")
-    st.html(f'<div class="raf-rows scrolls">{rows}</div>')
+    show_html(Markup("<b>{}, {:,} new</b>").format(plural(len(expansion.scenarios), "scenario"), len(new)))
+    show_html(div_html("raf-rows scrolls", rows))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         preferred = st.query_params.get("domain") or next((info.domains[0] for info in alike), None)
         domain = choose_domain(store, f"builder-domain-{root.id}-{preferred}", preferred)

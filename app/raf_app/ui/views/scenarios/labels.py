@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.choices import known_labels
@@ -10,7 +11,8 @@ from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.frames import label_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
-from raf_app.ui.components.text import h, tag_html
+from raf_app.ui.components.text import tag_html
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.label.description import description_box, description_conflict
 from raf_core.data.frames import INTENT, SLOT
@@ -43,8 +45,10 @@ def show_labels(store: Store) -> None:
     first = page_start(len(labels), key, _PAGE)
     with st.container(border=True, gap="xsmall", key="raf-labels"):
         with st.container(horizontal=True):
-            st.html('<div class="raf-label-row head"><b>Label</b><b>Examples</b><b>Automatic description</b></div>')
-            st.html('<div class="raf-label-row head one"><b>Your description (Enter saves)</b></div>')
+            show_html(
+                Markup('<div class="raf-label-row head"><b>Label</b><b>Examples</b><b>Automatic description</b></div>')
+            )
+            show_html(Markup('<div class="raf-label-row head one"><b>Your description (Enter saves)</b></div>'))
         for info in labels[first : first + _PAGE]:
             _row(store, info)
     pager(len(labels), key, _PAGE)
@@ -53,15 +57,16 @@ def show_labels(store: Store) -> None:
 def _row(store: Store, info: LabelInfo) -> None:
     link = link_html(label_html(info.label), "label", label=info.label)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.html(
-            f'<div class="raf-label-row"><span>{link}{_marks(info)}</span>'
-            f'<span>{info.examples:,}</span><span class="raf-muted">{h(info.automatic)}</span></div>'
+        show_html(
+            Markup(
+                '<div class="raf-label-row"><span>{}{}</span><span>{:,}</span><span class="raf-muted">{}</span></div>'
+            ).format(link, _marks(info), info.examples, info.automatic)
         )
         description_box(store, info, "Say it in plain words")
     description_conflict(store, info)
 
 
-def _marks(info: LabelInfo) -> str:
+def _marks(info: LabelInfo) -> Markup:
     marks = [
         info.off_topic and "off-topic",
         info.type != "text" and info.type,
@@ -70,7 +75,7 @@ def _marks(info: LabelInfo) -> str:
         info.pattern and "pattern",
         info.is_intent and info.phrasings and plural(info.phrasings, "phrasing"),
     ]
-    return "".join(f" {tag_html(mark)}" for mark in marks if mark)
+    return Markup().join(" " + tag_html(mark) for mark in marks if mark)
 
 
 def _new_label(store: Store) -> None:

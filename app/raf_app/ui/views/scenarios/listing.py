@@ -6,6 +6,7 @@ from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.scenarios import scenario_table
+from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.navigation import link_button
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
@@ -37,8 +38,8 @@ def show_scenarios(store: Store) -> None:
             icon="account_tree",
         )
     else:
-        grouped = '<span class="raf-muted">Those that differ only in order stand together.</span>'
-        st.html(f'<div class="raf-line"><b>{plural(total, "scenario")}</b>{grouped if order == "family" else ""}</div>')
+        grouped = muted_html("Those that differ only in order stand together.")
+        show_html(div_html("raf-line", bold_html(plural(total, "scenario")), grouped if order == "family" else ""))
         first = page_start(total, key)
         page = find_scenarios(store, search=search, domain=domain, order=order, offset=first, limit=PAGE_SIZE)
         scenario_table(store, page.items, "scenario-list")

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.curves import show_curves
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
 from raf_app.ui.components.standing import pins_warning, scoring_panel
-from raf_app.ui.components.text import ago, duration, h, percent, tag_html
+from raf_app.ui.components.text import ago, duration, percent, tag_html
+from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import link_button
 from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
@@ -68,7 +70,7 @@ def _newest(store: Store, run: Run, before: Run | None) -> None:
             now = standing(store, run)
             score = "" if now.exact_match is None else f": {percent(now.exact_match)} exact match"
             facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device} · {now.caption}"
-            st.html(f'<div class="raf-section flush"><h2>{h(run.title)}{score}</h2><p>{h(facts)}</p></div>')
+            show_html(div_html("raf-section flush", Markup("<h2>{}</h2><p>{}</p>").format(run.title + score, facts)))
             if before:
                 link_button("Compare with the run before", "runs", first=before.id, second=run.id)
             link_button("See the map", "map", run=run.id)
@@ -88,8 +90,8 @@ def _runs(store: Store, runs: Sequence[Run]) -> None:
         recipe = run.options.recipe + (f", from run {run.options.parent}" if run.options.parent else "")
         rows.append(
             [
-                f"<b>{h(run.title)}</b> {tag_html('active', 'good') if run.active else ''}",
-                h(recipe),
+                Markup("<b>{}</b> {}").format(run.title, tag_html("active", "good") if run.active else ""),
+                recipe,
                 ago(run.created),
                 f"{run.train_rows:,}",
                 f"{run.scenarios:,}",
@@ -97,5 +99,5 @@ def _runs(store: Store, runs: Sequence[Run]) -> None:
                 meter_html(standing(store, run).exact_match),
             ]
         )
-    st.html(table_html(["Run", "Recipe", "Trained", ">Train rows", ">Scenarios", ">Took", ">EM on eval"], rows))
+    show_html(table_html(["Run", "Recipe", "Trained", ">Train rows", ">Scenarios", ">Took", ">EM on eval"], rows))
     pager(len(runs), "train-runs", _SHOWN)

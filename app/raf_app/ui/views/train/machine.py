@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import showing_errors, table_html
-from raf_app.ui.components.text import ago, duration, h, note, percent, tag_html
+from raf_app.ui.components.text import ago, duration, note, percent, tag_html
+from raf_app.ui.markup import show_html
 from raf_core.training.hardware import Hardware
 from raf_workspace.doctor import Trial, queue_trials
 from raf_workspace.jobs.queue import latest_job
@@ -17,7 +19,7 @@ def show_machine(store: Store, hardware: Hardware, encoder: str | None, busy: bo
     job = latest_job(store, "doctor")
     with st.expander("Check the GPU" if hardware.has_gpu else "Why not a GPU?", type="compact"), showing_errors():
         for problem in hardware.problems:
-            st.html(f"<p><b>{h(problem.cause)}</b> {h(problem.cure)}</p>")
+            show_html(Markup("<p><b>{}</b> {}</p>").format(problem.cause, problem.cure))
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Try every recipe", disabled=busy or bool(job and job.active)):
                 queue_trials(store, encoder)
@@ -26,9 +28,9 @@ def show_machine(store: Store, hardware: Hardware, encoder: str | None, busy: bo
         job_panel(store, job, "Trying the recipes")
         if job and job.state == "done":
             columns = [f"Recipe, tried {ago(job.created)}", "Result", "Device", ">Took", ">Package agrees"]
-            st.html(table_html(columns, [_row(Trial(**trial)) for trial in job.result]))
+            show_html(table_html(columns, [_row(Trial(**trial)) for trial in job.result]))
 
 
 def _row(trial: Trial) -> list[str]:
-    result = tag_html("passed", "good") if trial.passed else f"{tag_html('failed', 'bad')} {h(trial.error)}"
-    return [h(trial.recipe), result, h(trial.device or "–"), duration(trial.seconds), percent(trial.agreement)]
+    result = tag_html("passed", "good") if trial.passed else tag_html("failed", "bad") + f" {trial.error}"
+    return [trial.recipe, result, trial.device or "–", duration(trial.seconds), percent(trial.agreement)]

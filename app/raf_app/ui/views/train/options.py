@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.layout import table_html
-from raf_app.ui.components.text import h
+from raf_app.ui.markup import show_html
 from raf_core.recipes.registry import RECIPES
 from raf_core.training.hardware import Hardware
 from raf_core.training.settings import list_settings
@@ -114,10 +115,10 @@ def _settings(like: TrainOptions, key: str) -> str:
         with st.popover("List them"):
             settings = list_settings(RECIPES.get(like.recipe, RECIPES["quick"]).preset(like.preset).settings)
             rows = [
-                [f"<code>{h(name)}</code>", h("By the data" if value is None else value), h(meaning)]
+                [Markup("<code>{}</code>").format(name), "By the data" if value is None else value, meaning]
                 for name, value, meaning in settings
             ]
-            st.html(table_html(["Setting", "Default", "Meaning"], rows) if rows else "This recipe has none.")
+            show_html(table_html(["Setting", "Default", "Meaning"], rows) if rows else Markup("This recipe has none."))
     return typed
 
 

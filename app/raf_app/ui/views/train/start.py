@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.components.address import address_segments
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm, tell
-from raf_app.ui.components.text import duration, h, note
+from raf_app.ui.components.text import duration, note
+from raf_app.ui.markup import show_html
 from raf_app.ui.views.train.elsewhere import choose_remote, job_file_button, show_result_upload, wants_encoder
 from raf_app.ui.views.train.machine import show_machine
 from raf_app.ui.views.train.options import choices, choose_options, form_key
@@ -55,7 +57,7 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
     estimate = latest_estimate(store, options) if options and is_long else None
     name = hardware.name if options and RECIPES[options.recipe].needs_rows else "CPU"
     device = name if is_here else remote.host if remote else "another machine"
-    top.html(_plan(store, here, options, device, reason, estimate))
+    show_html(_plan(store, here, options, device, reason, estimate), top)
     if options and (made := choices(options)):
         with summary:
             note(f"With {' · '.join(made)}")
@@ -109,7 +111,7 @@ def _update_button(
 
 def _plan(
     store: Store, here: Status, options: TrainOptions | None, device: str, reason: str, estimate: Job | None
-) -> str:
+) -> Markup:
     what = f"{plural(here.train, 'train example')} in {plural(here.bank, 'scenario')}"
     if not here.train:
         counts = {"scenario": here.bank, "phrasing": len(list_phrasings(store))}
@@ -125,8 +127,10 @@ def _plan(
         timing = (
             f", about {duration(estimate.result['seconds'])} by a measured estimate" if estimate and is_timed else ""
         )
-        how = f"<p><b>{h(options.recipe)} on {h(device)}{timing}.</b> {h(reason or RECIPES[options.recipe].about)}</p>"
-    return f'<div class="raf-section flush"><h2>{h(what)}</h2>{how}</div>'
+        how = Markup("<p><b>{} on {}{}.</b> {}</p>").format(
+            options.recipe, device, timing, reason or RECIPES[options.recipe].about
+        )
+    return Markup('<div class="raf-section flush"><h2>{}</h2>{}</div>').format(what, how)
 
 
 def _offer_hold_out(store: Store) -> None:
