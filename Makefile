@@ -20,5 +20,6 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/lint-js
 	$(BIN)/mypy
 	$(BIN)/lint-imports
