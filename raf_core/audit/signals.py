@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from raf_core.audit.differences import compare_frames
-from raf_core.audit.habits import Habits
 from raf_core.audit.rows import FLOOR, Row
+from raf_core.audit.tag_counts import TagCounts
 from raf_core.inference.confidence import sigmoid
 
 
@@ -28,11 +28,15 @@ class Origin:
 
 
 class Signals(NamedTuple):
-    """``rival`` is the lead of the best other intent over the given one, and ``unfit`` how little the given one
-    stands out from the rest. ``sure`` grows with the parser's confidence in a frame that differs, as ``one_slot`` does
-    if only one slot does. ``word`` is the greatest lead of another tag over a word's given one, and ``believed`` and
-    ``counted`` are ``Habits.surprise``. A greater ``length`` leaves less doubt of the intent, but gives more words the
-    chance to look odd. A ``scarce`` label cannot be judged.
+    """Evidence that a row's frame is wrong. A *lead* is a difference of log probabilities.
+
+    - ``rival``: the lead of the best other intent over the given one.
+    - ``unfit``: the lead of the median intent over the given one.
+    - ``sure``: the parser's confidence, if its frame differs. ``one_slot``: the same, if just one slot differs.
+    - ``word``: the greatest lead of another tag over a word's given tag.
+    - ``believed`` and ``counted``: the two results of ``TagCounts.surprise``.
+    - ``length``: the log of the number of words. More words make the intent surer, but an odd tag likelier.
+    - ``scarce``: near 1 if one of the labels has too few train rows to be judged.
     """
 
     rival: float = 0
@@ -66,7 +70,7 @@ def measure(rows: Sequence[Row]) -> list[Signals]:
         max(float(np.median([each.best for each in margins] or [1])), 1e-6)
         for margins in (intents, [word for row in words for word in row])
     )
-    habits, signals = Habits(rows), []
+    tag_counts, signals = TagCounts(rows), []
     for row, intent, tags in zip(rows, intents, words, strict=True):
         example, prediction = row.example, row.prediction
         differences = compare_frames(example.text, example.gold, prediction.frame or example.gold)
@@ -78,9 +82,9 @@ def measure(rows: Sequence[Row]) -> list[Signals]:
                 sure * bool(differences),
                 sure * (len(differences) == 1 and differences[0].kind != "intent"),
                 max((word.lead for word in tags), default=-word_unit) / word_unit,
-                *habits.surprise(row),
+                *tag_counts.surprise(row),
                 log(max(1, len(tags))),
-                1 / (1 + habits.rarest_label(row)),
+                1 / (1 + tag_counts.rarest_label(row)),
             )
         )
     return signals

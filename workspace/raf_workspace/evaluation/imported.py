@@ -25,8 +25,8 @@ from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import FILES, Job, submit
 from raf_workspace.runs.records import IMPORTED, Run, TrainOptions, check_name, get_run
 from raf_workspace.runs.saving import save_run
-from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.store import Store, explained
+from raf_workspace.storage.temporary_files import scratch
 
 ROLES = {
     "text": "The utterance",

@@ -18,10 +18,10 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import locks
-from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.store import Store, current_revision, explained
 from raf_workspace.storage.tables import jobs, runs
+from raf_workspace.storage.temporary_files import sweep
 
 # Each names a function ``(store, job, on_progress) -> JSON result``, imported only by the process that runs it.
 KINDS = {

@@ -19,9 +19,9 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import KINDS, MAIN, Job, insert_job, plan_retry, read_job, scratch_folder, signal_file
 from raf_workspace.storage import locks
-from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.store import Store, current_revision, explained
 from raf_workspace.storage.tables import jobs
+from raf_workspace.storage.temporary_files import sweep
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -96,7 +96,7 @@ def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
         with explained(store.folder):
             return resolve_name(KINDS[job.kind])(store, job, on_progress)
     finally:
-        # Before the job is marked as ended, so that whoever sees it ended finds no litter.
+        # Before the job is marked as ended, so that whoever sees it ended finds no temporary files.
         shutil.rmtree(scratch_folder(store, job.id), ignore_errors=True)
 
 

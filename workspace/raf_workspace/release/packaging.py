@@ -28,9 +28,9 @@ from raf_workspace.runs.parsing import run_engine, todays_engine
 from raf_workspace.runs.records import Run, check_parses, get_run
 from raf_workspace.runs.standing import PINNED, parser_key, scored_ids, standing
 from raf_workspace.storage.derived import digest
-from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store, explained
+from raf_workspace.storage.temporary_files import scratch
 from raf_workspace.upkeep.caches import folder_size
 
 _CHECK_ROWS = 200

@@ -19,8 +19,8 @@ from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.options import as_params, checked
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run, list_runs
 from raf_workspace.runs.training import enter_run, job_origin, open_result, training_request
-from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.temporary_files import scratch
 
 
 @dataclass(frozen=True)

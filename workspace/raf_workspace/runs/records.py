@@ -13,11 +13,11 @@ from sqlalchemy import Connection, delete, select, update
 from raf_core.recipes.registry import find_recipe
 from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
-from raf_workspace.storage.litter import mark_run, sweep
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.settings import read_setting, write_setting
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import runs
+from raf_workspace.storage.temporary_files import mark_run, sweep
 
 MAX_NAME_LENGTH = 100
 IMPORTED = Recipe("imported", "Another parser's predictions.", {}, "", {}, retrieves=False)

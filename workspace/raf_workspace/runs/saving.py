@@ -16,9 +16,9 @@ from raf_workspace.runs.files import flush, seal
 from raf_workspace.runs.predictions import write_predictions
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import next_id
-from raf_workspace.storage.litter import mark_run, sweep
 from raf_workspace.storage.settings import write_setting
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.temporary_files import mark_run, sweep
 
 
 def save_run(

@@ -22,7 +22,7 @@ from sqlalchemy.exc import DBAPIError
 from raf_core.errors import RafError
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 from raf_workspace.storage import tables
-from raf_workspace.storage.litter import scratch, sweep
+from raf_workspace.storage.temporary_files import scratch, sweep
 
 DATABASE = "workspace.db"
 BUSY_SECONDS = 300

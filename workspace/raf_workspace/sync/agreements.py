@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, insert, select
 
 from raf_workspace.storage.tables import synced
-from raf_workspace.sync.holdings import Held
+from raf_workspace.sync.snapshot import LineSource
 
 _AGREED, _TAKEN_IN = "agreed", "taken in"
 
@@ -25,7 +25,7 @@ class Agreement:
     """
 
     revision: int | None
-    holdings: dict[str, Held]
+    snapshot: dict[str, LineSource]
     base: Set[str]
 
 
@@ -33,21 +33,21 @@ def read_agreement(db: Connection, folder: Path) -> Agreement:
     rows = {row.name: row for row in db.execute(select(synced).where(synced.c.folder == str(folder)))}
     stored = {name: json.loads(zlib.decompress(row.content)) for name, row in rows.items()}
     lines, *columns = stored.get(_AGREED) or [[]]
-    holdings = dict(zip(lines, map(Held._make, zip(*columns, strict=True)), strict=True))
+    snapshot = dict(zip(lines, map(LineSource._make, zip(*columns, strict=True)), strict=True))
     removed, added = stored.get(_TAKEN_IN, ([], []))
-    base = (holdings.keys() - set(removed)) | set(added) if removed or added else holdings.keys()
-    return Agreement(rows[_AGREED].revision if _AGREED in rows else None, holdings, base)
+    base = (snapshot.keys() - set(removed)) | set(added) if removed or added else snapshot.keys()
+    return Agreement(rows[_AGREED].revision if _AGREED in rows else None, snapshot, base)
 
 
 def note_taken_in(db: Connection, folder: Path, agreement: Agreement, lines: Set[str]) -> None:
     """In the transaction that takes the folder's lines in, so that a sync which stops there never takes them twice."""
-    agreed = agreement.holdings.keys()
+    agreed = agreement.snapshot.keys()
     _write(db, folder, _TAKEN_IN, 0, [list(agreed - lines), list(lines - agreed)])
 
 
-def note_agreement(db: Connection, folder: Path, revision: int, holdings: Mapping[str, Held]) -> None:
+def note_agreement(db: Connection, folder: Path, revision: int, snapshot: Mapping[str, LineSource]) -> None:
     db.execute(delete(synced).where(synced.c.folder == str(folder)))
-    _write(db, folder, _AGREED, revision, [list(holdings), *zip(*holdings.values(), strict=True)])
+    _write(db, folder, _AGREED, revision, [list(snapshot), *zip(*snapshot.values(), strict=True)])
 
 
 def list_folders(db: Connection) -> list[Path]:

@@ -12,8 +12,8 @@ from raf_core.errors import RafError
 from raf_core.formats.text.json_documents import parse_json
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.errors import Conflict, WorkspaceError
-from raf_workspace.storage.litter import scratch
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.temporary_files import scratch
 from raf_workspace.sync.records import LABEL_FOLDERS, LOOSE_FILES, checked, file_of, line_of
 
 MARKER = "raf-sync.json"

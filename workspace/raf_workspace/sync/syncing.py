@@ -23,9 +23,9 @@ from raf_workspace.storage.renames import label_exists, renames_after
 from raf_workspace.storage.store import BUSY_SECONDS, Store, current_revision, explained
 from raf_workspace.sync.agreements import Agreement, list_folders, note_agreement, note_taken_in, read_agreement
 from raf_workspace.sync.folder import read_folder, write_folder
-from raf_workspace.sync.holdings import Held, apply_lines, read_holdings
 from raf_workspace.sync.merging import RENAME, SyncConflict, merge
 from raf_workspace.sync.records import LOOSE_FILES, line_of
+from raf_workspace.sync.snapshot import LineSource, apply_lines, read_snapshot
 
 if TYPE_CHECKING:
     from raf_workspace.jobs.queue import Job
@@ -72,13 +72,13 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
 def _sync(store: Store, path: Path, on_progress: OnProgress) -> Synced:
     with store.read() as db:  # The slow part of a first sync, which so holds nobody up.
         agreement, at = read_agreement(db, path), current_revision(db)
-        mine = read_holdings(db, agreement.holdings, on_progress)
-    known = {line: held.file for lines in (agreement.holdings, mine) for line, held in lines.items()}
+        mine = read_snapshot(db, agreement.snapshot, on_progress)
+    known = {line: source.file for lines in (agreement.snapshot, mine) for line, source in lines.items()}
     folder = read_folder(path, known, on_progress)
     on_progress(Progress("Merging"))
     with editing(store, f"Sync with {path.name}", on_progress) as edit:
         if current_revision(edit.db) != at:
-            mine = read_holdings(edit.db, mine, on_progress)
+            mine = read_snapshot(edit.db, mine, on_progress)
         # An emptied folder is no wish to delete everything.
         base = frozenset[str]() if folder.is_new else agreement.base
         merged = merge(base, mine.keys() | _my_renames(edit.db, agreement), folder.lines.keys())
@@ -94,11 +94,11 @@ def _sync(store: Store, path: Path, on_progress: OnProgress) -> Synced:
         note_taken_in(edit.db, path, agreement, folder.lines.keys() - folder.misplaced)
     if leaving or arriving:
         with store.read() as db:
-            mine = read_holdings(db, mine, ignore_progress)
-    holdings = mine | dict.fromkeys(renames, Held(LOOSE_FILES["renamed"], "renamed", None))
-    files = write_folder(store, folder, {line: held.file for line, held in holdings.items()})
+            mine = read_snapshot(db, mine, ignore_progress)
+    snapshot = mine | dict.fromkeys(renames, LineSource(LOOSE_FILES["renamed"], "renamed", None))
+    files = write_folder(store, folder, {line: source.file for line, source in snapshot.items()})
     with store.write() as db:
-        note_agreement(db, path, edit.revision if edit.change else edit.revision - 1, holdings)
+        note_agreement(db, path, edit.revision if edit.change else edit.revision - 1, snapshot)
     return Synced(edit.change, files, merged.conflicts)
 
 

@@ -24,8 +24,8 @@ from raf_workspace.runs.files import faulty_files, flush
 from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import next_id
-from raf_workspace.storage.litter import mark_run, scratch, sweep
 from raf_workspace.storage.store import DATABASE, Store, copy_database, explained
+from raf_workspace.storage.temporary_files import mark_run, scratch, sweep
 from raf_workspace.upkeep.shrinking import note_in_history
 
 _RUN_FOLDER = re.compile(r"\d+-[0-9a-f]+")

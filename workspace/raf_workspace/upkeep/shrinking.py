@@ -14,9 +14,9 @@ from sqlalchemy import Connection, and_, delete, func, insert, not_, or_, select
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.jobs.queue import Job
 from raf_workspace.storage.history import count_edits
-from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.store import BUSY_SECONDS, DATABASE, Store, explained
 from raf_workspace.storage.tables import changes, decisions, examples, jobs, past, predictions, runs
+from raf_workspace.storage.temporary_files import sweep
 
 _KEPT_JOBS = 100
 

@@ -1,4 +1,4 @@
-"""A workspace as lines, and making it hold other lines."""
+"""A snapshot of the workspace as the lines of a synced folder, and applying a merge's lines to the workspace."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from raf_workspace.sync.records import Record
 _IS_DISMISSAL = tables.decisions.c.change_id.is_(None)
 
 
-class Held(NamedTuple):
-    """The ``file`` of a line, and the row that it stands for. An example's ``version`` covers its pin."""
+class LineSource(NamedTuple):
+    """The ``file`` that a line belongs in, and its database row. Pinning an example changes its ``version`` too."""
 
     file: str
     kind: str
@@ -31,32 +31,32 @@ class Held(NamedTuple):
     version: int = 0
 
 
-def read_holdings(db: Connection, earlier: Mapping[str, Held], on_progress: OnProgress) -> dict[str, Held]:
-    """Today's lines. Those of ``earlier`` stand for the examples and phrases that have not changed since."""
-    written = {(held.kind, held.id, held.version): line for line, held in earlier.items()}
+def read_snapshot(db: Connection, earlier: Mapping[str, LineSource], on_progress: OnProgress) -> dict[str, LineSource]:
+    """The workspace's current lines. Those of unchanged examples and phrases are reused from ``earlier``."""
+    written = {(source.kind, source.id, source.version): line for line, source in earlier.items()}
     pinned = set(db.scalars(select(tables.pins.c.id)))
     versions = db.exec_driver_sql("SELECT id, revision FROM examples").all()
     keys = [("example", id, 2 * revision + (id in pinned)) for id, revision in versions]
     keys += (("value", id, 0) for id in db.scalars(select(tables.phrases.c.id)))
-    holdings = {line: earlier[line] for key in keys if (line := written.get(key))}
+    snapshot = {line: earlier[line] for key in keys if (line := written.get(key))}
     new = [key for key in keys if key not in written]
     for done, chunk in enumerate(chunks(new)):
         on_progress(Progress("Reading the workspace", done * len(chunk), len(new)))
-        holdings.update(_held(record, *key) for key, record in _large_kinds(db, chunk))
-    holdings.update(_held(record, kind, id) for kind, id, record in _small_kinds(db))
-    return holdings
+        snapshot.update(_line(record, *key) for key, record in _large_kinds(db, chunk))
+    snapshot.update(_line(record, kind, id) for kind, id, record in _small_kinds(db))
+    return snapshot
 
 
-def apply_lines(edit: Editor, removed: Mapping[str, Held], added: Iterable[str]) -> None:
+def apply_lines(edit: Editor, removed: Mapping[str, LineSource], added: Iterable[str]) -> None:
     """Stage the removal of some rows and the arrival of others. An example that was edited keeps its id."""
     replaceable = defaultdict(list)
-    for line, held in sorted(removed.items()):
-        if held.kind == "example":
-            replaceable[json.loads(line)["text"]].append(held.id)
-        elif held.kind == "dismissed":
-            edit.db.execute(delete(tables.decisions).where(tables.decisions.c.finding_key == held.id, _IS_DISMISSAL))
+    for line, source in sorted(removed.items()):
+        if source.kind == "example":
+            replaceable[json.loads(line)["text"]].append(source.id)
+        elif source.kind == "dismissed":
+            edit.db.execute(delete(tables.decisions).where(tables.decisions.c.finding_key == source.id, _IS_DISMISSAL))
     for kind in tables.CONTENT.keys() - {"example"}:
-        edit.ledger.remove(kind, [held.id for held in removed.values() if held.kind == kind])
+        edit.ledger.remove(kind, [source.id for source in removed.values() if source.kind == kind])
     arriving = defaultdict(list)
     for record in map(json.loads, sorted(added)):
         arriving[records.kind_of(record)].append(record)
@@ -71,8 +71,8 @@ def apply_lines(edit: Editor, removed: Mapping[str, Held], added: Iterable[str])
         _put(edit, record, position)
 
 
-def _held(record: Record, kind: str, id: Any, version: int = 0) -> tuple[str, Held]:
-    return records.line_of(record), Held(records.file_of(record), kind, id, version)
+def _line(record: Record, kind: str, id: Any, version: int = 0) -> tuple[str, LineSource]:
+    return records.line_of(record), LineSource(records.file_of(record), kind, id, version)
 
 
 def _large_kinds(db: Connection, keys: list[tuple[str, Any, int]]) -> Iterator[tuple[tuple[str, Any, int], Record]]:

@@ -9,7 +9,7 @@ from math import log
 from raf_core.audit.rows import FLOOR, Row
 
 
-class Habits:
+class TagCounts:
     """Each method is about one of the rows that were counted, and leaves that row out."""
 
     def __init__(self, rows: Sequence[Row]) -> None:

@@ -1,4 +1,4 @@
-"""Unfinished files, made so that the next process can tell when their maker has died, and remove them.
+"""Temporary files, and the sweep that removes those of a process that has died.
 
 Everything is noted in the workspace's ``tmp``, which is empty when nothing is under way:
 
@@ -71,7 +71,7 @@ def sweep(store: Store) -> None:
         for job in {path.name.partition(".")[0] for folder in (tmp, locks) for path in folder.glob("job-*")}:
             with _abandoned(locks / f"{job}.lock") as is_abandoned:
                 _remove([tmp / job, *locks.glob(f"{job}.*")] if is_abandoned else [])
-        for folder in (*tmp.glob(f"{_PREFIX}*/"), *tmp.glob("restore-*/")):  # The latter are release 0.1.0's.
+        for folder in tmp.glob(f"{_PREFIX}*/"):
             _remove_if_abandoned(folder)
         for note in tmp.glob(f"{_PREFIX}*.path"):
             folder = Path(os.fsdecode(note.read_bytes()))

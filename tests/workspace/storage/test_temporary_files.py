@@ -5,7 +5,7 @@ import shutil
 
 from raf_workspace.runs.records import get_run
 from raf_workspace.storage import locks
-from raf_workspace.storage.litter import mark_run, scratch, sweep
+from raf_workspace.storage.temporary_files import mark_run, scratch, sweep
 
 
 def test_only_what_has_no_living_maker_is_swept(trained, tmp_path):
@@ -16,7 +16,7 @@ def test_only_what_has_no_living_maker_is_swept(trained, tmp_path):
     # Copies have no lock, just as after a kill.
     shutil.copytree(notes, tmp, dirs_exist_ok=True)
     shutil.copytree(outside, out, dirs_exist_ok=True)
-    for folder in (tmp / "restore-old", tmp / "job-8", tmp / "job-9", out / "mine", trained.derived):
+    for folder in (tmp / "job-8", tmp / "job-9", out / "mine", trained.derived):
         folder.mkdir(parents=True, exist_ok=True)
     (tmp / ".raf-package-odd.path").write_text(str(out / "mine"))
     for name in ("7-aa", "8-bb"):
@@ -36,7 +36,7 @@ def test_only_what_has_no_living_maker_is_swept(trained, tmp_path):
     assert [path.name for path in trained.derived.glob("*.part")] == [".new.part"]
 
 
-def test_litter_that_no_workspace_knows_of_goes_with_the_next_work_there(store, tmp_path):
+def test_temporary_files_that_no_workspace_knows_of_go_with_the_next_work_there(store, tmp_path):
     (tmp_path / "out" / ".raf-package-old" / "model").mkdir(parents=True)
     with scratch(store, "package", beside=tmp_path / "out"):
         pass
