@@ -1,4 +1,4 @@
-"""Learning from a reviewer: a decision on one suspected row says something of the others that are doubted alike."""
+"""Reranking findings after a review. Accepting one "A looks like B" raises the others, and dismissing lowers them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _SPREAD = 2.0
 
 
 def rerank(findings: Iterable[Finding], verdicts: Sequence[tuple[Finding, bool]]) -> list[Finding]:
-    """The findings, in their order, with scores that follow the ``verdicts``: each a finding, and whether it held."""
+    """The findings in the same order, with updated scores. A verdict is a finding and whether it was accepted."""
     surprise: defaultdict[Hashable, float] = defaultdict(float)
     weight: defaultdict[Hashable, float] = defaultdict(float)
     for finding, held in verdicts:
@@ -36,7 +36,7 @@ def rerank(findings: Iterable[Finding], verdicts: Sequence[tuple[Finding, bool]]
 
 
 def _confusions(finding: Finding) -> set[Hashable]:
-    """Which label the row has for which that the parser would give."""
+    """The (given, predicted) labels at the first difference between the row's frame and the parser's."""
     if finding.guess is None:
         return set()
     differences = compare_frames(finding.examples[0].text, finding.examples[0].gold, finding.guess)

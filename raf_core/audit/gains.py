@@ -24,7 +24,7 @@ _SLOPES = 0.25, 1.0
 _CONSIDERED = 1000
 _FEWEST_MISSES, _STARVED = 2, 10
 _DESCRIPTION_ROWS = 0.5  # The live parser learns a description as it does a row, but users do not speak so.
-_CORRECTION_ROWS = 2.0  # A correction takes a false lesson away as well as adding a true one.
+_CORRECTION_ROWS = 2.0  # A correction removes a wrong row as well as adding a right one.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Work:
 
 
 def slope_between(smaller: float, larger: float, times: float) -> float:
-    """The curve's slope, from the shares of mistakes with some rows and with so many ``times`` as many."""
+    """The curve's slope, from the error rate on a ``smaller`` set and on a ``larger`` one ``times`` its size."""
     slope = math.log(smaller / larger, times) if smaller and larger else USUAL_SLOPE
     return min(max(slope, _SLOPES[0]), _SLOPES[1])
 
@@ -63,7 +63,7 @@ class Curve:
     slope: float = USUAL_SLOPE
 
     def labelling(self, unlabelled: Sequence[tuple[Example, Prediction]]) -> Iterator[Work]:
-        """The utterances that the inbox would put first."""
+        """The work of labelling the utterances that the inbox would put first."""
         least_sure = sorted(unlabelled, key=lambda pair: pair[1].confidence)[:_CONSIDERED]
         known = [prediction for example, prediction in self.judged if example.split == "train"][:_CONSIDERED]
         if least_sure:
@@ -75,20 +75,20 @@ class Curve:
             yield Work("label", len(best), gain, ids=tuple(str(example.id) for example, _ in best))
 
     def checking(self, suspects: Sequence[tuple[Example, float]]) -> Iterator[Work]:
-        """The train rows that are likeliest to be wrong, given each with that chance."""
+        """The work of checking the train rows most likely to be wrong. ``suspects`` has each row's probability."""
         if best := sorted((pair for pair in suspects if pair[0].split == "train"), key=lambda pair: -pair[1])[:BATCH]:
             gain = self._gain(_CORRECTION_ROWS * sum(chance for _, chance in best))
             yield Work("check", len(best), gain, ids=tuple(str(example.id) for example, _ in best))
 
     def settling(self, key: str, examples: Collection[Example]) -> Iterator[Work]:
-        """Once disputed words have one reading, their rows go wrong only as often as others do."""
+        """The work of settling an ambiguous slot. Its rows are then expected to fail only as often as others."""
         disputed = {example.id for example in examples}
         missed = [example.id in disputed for example in self._missed()]
         if (excess := sum(missed) - len(disputed) * len(missed) / max(1, len(self.judged))) > 0:
             yield Work("settle", 1, excess / len(self.judged), key)
 
     def teaching(self, described: Collection[str]) -> Iterator[Work]:
-        """Rows for the labels that are missed for want of them, and descriptions for those that lack one.
+        """The work of writing rows for labels that have too few, and descriptions for labels that lack one.
 
         A slot that has rows learns nothing from a description.
         """
@@ -111,7 +111,7 @@ class Curve:
         return [row for row, prediction in self.judged if not same_frame(row.text, row.gold, prediction.frame)]
 
     def _gain(self, mistakes: float) -> float:
-        """What rows gain that put right so many of the parser's mistakes between them."""
+        """The exact match gained by adding rows, of which the parser now gets ``mistakes`` wrong."""
         error = (len(self._missed()) + 1) / (len(self.judged) + 2)
         return error * self._cut(len(self.train) + 1, mistakes / error)
 

@@ -1,4 +1,4 @@
-"""An example beside what a model that never saw it believes, word by word."""
+"""An example with its held-out prediction, word by word."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ from raf_core.data.words import Span, WordCutter, word_range
 from raf_core.inference.predictions import Prediction
 
 OUTSIDE = "O"
-# Smaller beliefs are dropped, which keeps a row small however many labels there are.
+# Smaller probabilities are dropped, which keeps a row small however many labels there are.
 FLOOR = 1e-6
 _MANY = 1_000  # labels, for a model that does not say how many it has
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """``shapes`` holds each word in lower case, with any number as 0; ``tags`` holds its tag in the given frame.
+    """An example, and the probabilities that a model which was not trained on it gives its tags and intents.
 
-    ``tag_beliefs`` has the model's probabilities for each word, and ``intent_beliefs`` those for the root. They
-    are the larger of its beliefs in ``tag_count`` tags and ``intents`` intents.
+    ``shapes`` holds each word in lower case, with any number as 0, and ``tags`` its tag in the given frame.
+    ``tag_probabilities`` (for each word) and ``intent_probabilities`` keep only values above ``FLOOR``; ``tag_count``
+    and ``intents`` say how many there were in all.
     """
 
     example: Example
@@ -31,19 +32,23 @@ class Row:
     words: Sequence[Span]
     shapes: tuple[str, ...]
     tags: tuple[str, ...]
-    tag_beliefs: tuple[dict[str, float], ...]
-    intent_beliefs: dict[str, float]
+    tag_probabilities: tuple[dict[str, float], ...]
+    intent_probabilities: dict[str, float]
     tag_count: int
     intents: int
 
-    def label_belief(self, word: int, label: str | None) -> float:
+    def label_probability(self, word: int, label: str | None) -> float:
         """The probability that the word is in such a slot, or in none."""
-        beliefs = self.tag_beliefs[word]
-        return beliefs.get(f"B-{label}", 0) + beliefs.get(f"I-{label}", 0) if label else beliefs.get(OUTSIDE, 0)
+        probabilities = self.tag_probabilities[word]
+        return (
+            probabilities.get(f"B-{label}", 0) + probabilities.get(f"I-{label}", 0)
+            if label
+            else probabilities.get(OUTSIDE, 0)
+        )
 
 
 def make_row(example: Example, prediction: Prediction) -> Row:
-    """The beliefs come from the prediction's evidence, or, for a model that gives none, from its candidates."""
+    """Take the probabilities from the prediction's evidence, or, if it has none, from its candidates."""
     if evidence := prediction.evidence:
         words: Sequence[Span] = evidence.words
         tags = tuple(_sparse(evidence.tags, word) for word in evidence.tag_probabilities.tolist())
@@ -53,8 +58,8 @@ def make_row(example: Example, prediction: Prediction) -> Row:
         tags, intents = tuple(defaultdict(float) for _ in words), defaultdict(float)
         for candidate in prediction.candidates:
             intents[candidate.frame.label] += candidate.probability
-            for beliefs, tag in zip(tags, tag_words(words, candidate.frame), strict=True):
-                beliefs[tag] += candidate.probability
+            for probabilities, tag in zip(tags, tag_words(words, candidate.frame), strict=True):
+                probabilities[tag] += candidate.probability
     spelt = (example.text[start:end] for start, end in words)
     shapes = tuple("0" if word.isdigit() else intern(word.casefold()) for word in spelt)
     sizes = (len(evidence.tags), len(evidence.intents)) if evidence else (_MANY, _MANY)

@@ -1,7 +1,7 @@
-"""The chance that a row's frame is wrong, from what a parser that never saw the row makes of it.
+"""The probability that a row's frame is wrong, from the prediction of a parser that was not trained on it.
 
-The signals are margins between log probabilities, in units of the margin that the parser usually has, so that they
-mean the same for a sharp model and a soft one. The weights were tuned on real errors: see ``benchmarks/audit.py``.
+The signals are margins between log probabilities, divided by the parser's median margin, so that they mean the same for
+a confident model and a cautious one. The weights were tuned on real errors: see ``benchmarks/audit.py``.
 """
 
 from __future__ import annotations
@@ -64,8 +64,10 @@ _LOOKED_AT = -1.0
 
 
 def measure(rows: Sequence[Row]) -> list[Signals]:
-    intents = [_margins(row.intent_beliefs, row.example.gold.label, row.intents) for row in rows]
-    words = [[_margins(*pair, row.tag_count) for pair in zip(row.tag_beliefs, row.tags, strict=True)] for row in rows]
+    intents = [_margins(row.intent_probabilities, row.example.gold.label, row.intents) for row in rows]
+    words = [
+        [_margins(*pair, row.tag_count) for pair in zip(row.tag_probabilities, row.tags, strict=True)] for row in rows
+    ]
     intent_unit, word_unit = (
         max(float(np.median([each.best for each in margins] or [1])), 1e-6)
         for margins in (intents, [word for row in words for word in row])
@@ -98,7 +100,10 @@ def chances(signals: Sequence[Signals], origins: Sequence[Origin | None]) -> np.
 
 
 def _prior(origin: Origin | None) -> float:
-    """What the origin adds to the log odds. A draft's mistakes are a parser's, so a parser is slow to see them."""
+    """What a frame's origin adds to its log odds of being wrong.
+
+    An accepted draft is more suspect the less sure it was: its mistakes are a parser's own, so the signals miss them.
+    """
     if origin is None or origin.kind != "accepted":
         return _LOOKED_AT if origin and origin.kind == "corrected" else 0
     sure = min(max(0.7 if origin.draft_confidence is None else origin.draft_confidence, 0.05), 0.97)
@@ -106,16 +111,16 @@ def _prior(origin: Origin | None) -> float:
 
 
 class _Margins(NamedTuple):
-    """The best other label's ``lead`` over the given one; and how far that one, and the best, are above the median."""
+    """``lead`` is the best other label minus the given one. ``own`` and ``best`` are measured from the median."""
 
     lead: float
     own: float
     best: float
 
 
-def _margins(beliefs: dict[str, float], given: str, labels: int) -> _Margins:
-    ranked = sorted(beliefs, key=beliefs.__getitem__, reverse=True)
+def _margins(probabilities: dict[str, float], given: str, labels: int) -> _Margins:
+    ranked = sorted(probabilities, key=probabilities.__getitem__, reverse=True)
     rival = next((label for label in ranked if label != given), "")
-    own, other = (log(beliefs.get(label, FLOOR)) for label in (given, rival))
-    median = log(beliefs[ranked[labels // 2]] if labels // 2 < len(ranked) else FLOOR)
+    own, other = (log(probabilities.get(label, FLOOR)) for label in (given, rival))
+    median = log(probabilities[ranked[labels // 2]] if labels // 2 < len(ranked) else FLOOR)
     return _Margins(other - own, own - median, max(own, other) - median)

@@ -1,4 +1,4 @@
-"""How often the other rows do as a row does. Counts cover all rows, where the parser may have had only a sample."""
+"""How often each word has each tag, by its neighbours. This counts all rows; the parser may have had a sample."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from raf_core.audit.rows import FLOOR, Row
 
 
 class TagCounts:
-    """Each method is about one of the rows that were counted, and leaves that row out."""
+    """Leave-one-out counts: each method takes one of the counted rows, and counts only the others."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._own = {row: Counter(_facts(row)) for row in rows}
@@ -19,15 +19,17 @@ class TagCounts:
             self._all.update(facts)
 
     def surprise(self, row: Row) -> tuple[float, float]:
-        """The negative log probability of its oddest word's tag, by what others do with that word between those
-        neighbours: starting from the parser's belief, and from no opinion.
+        """The negative log probability of the row's least likely tag, given the word and its neighbours.
+
+        There are two estimates. The first smooths the counts with the parser's probability; the second uses counts
+        alone.
         """
         believed = counted = 1.0
-        for contexts, tag, beliefs in zip(_contexts(row), row.tags, row.tag_beliefs, strict=True):
+        for contexts, tag, probabilities in zip(_contexts(row), row.tags, row.tag_probabilities, strict=True):
             (hits, seen), *sides, both = (
                 (self._others(row, (each, tag)), self._others(row, each)) for each in contexts
             )
-            alone = (hits + beliefs.get(tag, FLOOR)) / (seen + 1)
+            alone = (hits + probabilities.get(tag, FLOOR)) / (seen + 1)
             beside = sum((same + alone) / (total + 1) for same, total in sides) / 2
             believed = min(believed, (both[0] + beside) / (both[1] + 1))
             same, total = map(sum, zip(*sides, strict=True))

@@ -1,4 +1,4 @@
-"""The bank: the scenarios that a parser chooses among, and what it knows of their labels."""
+"""The bank: the scenarios that a parser chooses among, with their labels' descriptions and values."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Keeping what the bracket form cannot say when a frame is rewritten through it."""
+"""Keeping values and metadata, which the bracket form cannot hold, when a user retypes a frame in it."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Limits on one example and on what authors say of slots and intents, set well above real use."""
+"""Size limits on examples, phrases, patterns and templates, set well above real use."""
 
 MAX_UTTERANCE_LENGTH = 2_000  # code points
 MAX_FRAME_DEPTH = 40  # nodes from the root to a leaf

@@ -1,4 +1,4 @@
-"""What an author says may fill a slot: a type, a pattern, and phrases with their canonical values."""
+"""What may fill a slot: a type, a pattern, and phrases with their canonical values."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
-"""What files say may fill each slot, gathered until it can be made into specs.
+"""Collecting slots' phrases, patterns and types from the files of an import.
 
-Other tools describe *entities*, and let slots take them. A slot here gets all that its entities say.
+Other tools define *entities*, which slots then refer to. Here a slot gets the contents of all its entities.
 """
 
 from collections import defaultdict
@@ -53,7 +53,7 @@ def joined_patterns(patterns: Sequence[str]) -> str:
 
 
 def parted_patterns(pattern: str) -> list[str]:
-    """The patterns that ``joined_patterns`` made this one of."""
+    """Undo ``joined_patterns``: the separate patterns in a joined one."""
     parts = pattern[3:-1].split(")|(?:")
     try:
         return [check_pattern(part) for part in parts] if joined_patterns(parts) == pattern else [pattern]
@@ -112,7 +112,10 @@ class Placement:
         return [slot for slot in self.spans if name in (bare_name(slot), entity_in(bare_name(slot)))]
 
     def place(self, entity: Entity) -> None:
-        """Give an entity to its slots; else to those that it mostly lists the words of; else to a new one."""
+        """Add an entity to the slots that refer to it or have its name.
+
+        Failing those, it goes to the slots whose annotated words it mostly lists, and failing those to a new slot.
+        """
         entity, slots = entity.checked(), self.slots_of(entity.name)
         listed = {phrase.casefold() for phrase, _ in entity.phrases}
         if not slots:

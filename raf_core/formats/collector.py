@@ -39,7 +39,7 @@ def split_named(word: str) -> str | None:
 
 
 class Collector:
-    """The findings from one file. They join the import only once the whole file has been read."""
+    """What was read from one file. It joins the import only once the whole file has been read."""
 
     def __init__(
         self,
@@ -130,7 +130,7 @@ class Collector:
         self.contents.extras.append((self._domain_for(domain), format, item))
 
     def note(self, reason: str, *, kind: str | None = None, where: Where = None) -> None:
-        """Say what was changed or left out. Notes of one kind become one, which counts the others."""
+        """Report something that was changed or left out. Only the first note of a kind is kept, with a count."""
         kind, where = kind or reason, where or self.where
         if kind not in self._notes:
             self._notes[kind] = self._remark(reason, where)
@@ -165,7 +165,7 @@ class Collector:
 
 
 class Import:
-    """The findings of all the files so far."""
+    """What was read from all the files so far."""
 
     def __init__(self, on_progress: OnProgress) -> None:
         self.formats: dict[str, str] = {}

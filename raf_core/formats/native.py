@@ -24,7 +24,7 @@ def read_json_lines(out: Collector) -> None:
 
 
 def read_traffic(out: Collector) -> None:
-    """The service's log. What it answered is no label, but puts the declined, the new and the doubtful first."""
+    """Read the service's log as unlabelled rows: declined ones and new scenarios first, then by confidence."""
     rows: list[tuple[bool, float, int, str]] = []
 
     def take(row: tuple[int, str]) -> None:

@@ -1,6 +1,6 @@
-"""The spaces in which the inbox compares utterances: half a model's vectors of them, and half their wording.
+"""Vectors for comparing utterances in the inbox: half a model's embedding, and half hashed words and word pairs.
 
-Vectors alone would take new wordings for old ones, and wording alone would miss paraphrases.
+Embeddings alone would take new wordings for old ones, and words alone would miss paraphrases.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def words_of(text: str) -> list[str]:
 
 
 def topic_vectors(predictions: Sequence[Prediction]) -> np.ndarray:
-    """Vectors for what utterances are about. A trained head folds all it has not seen into the scenarios it has."""
+    """The encoder's sentence vectors, where there are any. A head's vectors put new topics among the known ones."""
     return np.stack([each.vector if each.sentence is None else each.sentence for each in predictions])
 
 
@@ -67,7 +67,7 @@ class Space:
 
 
 def likeness_to(seeds: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """How like the seeds each point is, up to 1: its mean cosine with the nearest three."""
+    """Each point's mean cosine with its three nearest seeds."""
     likeness: np.ndarray = neighbours(points, seeds, 3)[1].mean(axis=1)
     return likeness
 

@@ -1,8 +1,7 @@
-"""The order in which utterances would teach a model most.
+"""Active learning: the order in which to annotate utterances.
 
-The least sure utterances are mostly one-offs and copies of each other. So each next one is chosen for the doubt
-that annotating it would lift from its neighbours too, counting only neighbours to which it is nearer than any
-train example or earlier choice.
+Sorting by uncertainty alone gives outliers and near-duplicates. So each pick is the uncertain utterance with the most
+uncertain neighbours that no train example or earlier pick is closer to.
 """
 
 from __future__ import annotations
@@ -59,7 +58,7 @@ def teaching_order(
 
 
 def _doubt(prediction: Prediction) -> float:
-    """From 0 to 1: half for a close second reading, half for a low confidence."""
+    """Uncertainty, from 0 to 1: the mean of one minus the top two candidates' margin, and one minus confidence."""
     best, second, *_ = *(candidate.probability for candidate in prediction.candidates), 0.0, 0.0
     return ((1 - best + second) + (1 - prediction.confidence)) / 2
 

@@ -1,4 +1,4 @@
-"""Looking a slot's phrases up, whatever their case, accents or spacing, and in spite of one slip."""
+"""Looking a slot's phrases up, whatever their case, accents or spacing, and in spite of one typo."""
 
 from __future__ import annotations
 
@@ -15,16 +15,16 @@ from cachetools import LRUCache
 
 from raf_core.data.slots import SlotSpec
 
-RESPACED, SLIPPED = 0.8, 0.6
-"""The strength of a phrase found with other spacing (``wifi``, ``wi-fi``), and with a slip. An exact one has 1."""
+RESPACED, MISTYPED = 0.8, 0.6
+"""The strength of a phrase found with other spacing (``wifi``, ``wi-fi``), and with a typo. An exact one has 1."""
 
 _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200d\ufe0e\ufe0f]")
 _UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
 _STRUCK = re.compile(f"[{''.join(_UNACCENTED)}]")
 _GAPS = re.compile(r"[ \-‐–_'.,]+")
 _LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
-_SHORTEST_SLIP = 5  # letters of a phrase; shorter ones are one slip from too many other words
-_LONG_WORD, _TWO_SLIPS = 7, 9
+_SHORTEST_TYPO = 5  # letters of a phrase; shorter ones are one typo from too many other words
+_LONG_WORD, _TWO_TYPOS = 7, 9
 
 
 def fold(text: str) -> str:
@@ -37,12 +37,12 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def phrase_key(text: str) -> str:
-    """What is left to compare of a phrase or a word: folded, without spaces, hyphens, apostrophes or stops."""
+    """The form in which phrases are compared: folded, without spaces, hyphens, apostrophes or stops."""
     return _GAPS.sub("", fold(" ".join(text.split())))
 
 
 class Listed(NamedTuple):
-    """How surely some words are a listed phrase. ``value`` is None if they could as well mean another one."""
+    """A match with a listed phrase. ``value`` is its canonical value, or None if two values match equally well."""
 
     strength: float
     value: str | None
@@ -77,11 +77,11 @@ class Catalog:
                     break
                 if not (word := keys[last]):
                     continue
-                longer = [(start + word, slipped) for start, slipped in beginnings]
+                longer = [(start + word, mistyped) for start, mistyped in beginnings]
                 if not beginnings[0][1]:
                     longer += [(beginnings[0][0] + other, True) for other in self._respellings(word)]
-                beginnings = [(start, slipped) for start, slipped in longer if self._begins_a_phrase(start)]
-                whole = [(key, slipped) for key, slipped in beginnings if key in self._phrases]
+                beginnings = [(start, mistyped) for start, mistyped in longer if self._begins_a_phrase(start)]
+                whole = [(key, mistyped) for key, mistyped in beginnings if key in self._phrases]
                 if whole and (listed := self._best(text[words[first][0] : words[last][1]], whole)):
                     yield first, last + 1, listed
 
@@ -93,10 +93,10 @@ class Catalog:
         said = " ".join(said.split())
         parts, digits = _parts(said), _DIGITS.findall(fold(said))
         ranked: defaultdict[tuple[float, bool, bool], set[str]] = defaultdict(set)
-        for key, slipped in keys:
-            for phrase in self._phrases[key] if not slipped or len(key) >= _SHORTEST_SLIP else ():
+        for key, mistyped in keys:
+            for phrase in self._phrases[key] if not mistyped or len(key) >= _SHORTEST_TYPO else ():
                 if _DIGITS.findall(fold(phrase)) == digits:  # 1.5 is not 15
-                    strength = SLIPPED if slipped else 1.0 if _parts(phrase) == parts else RESPACED
+                    strength = MISTYPED if mistyped else 1.0 if _parts(phrase) == parts else RESPACED
                     ranked[strength, phrase.casefold() == said.casefold(), phrase == said].add(self._values[phrase])
         if not ranked:
             return None
@@ -104,21 +104,21 @@ class Catalog:
         return Listed(best[0], values.pop() or None if len(values) == 1 else None)
 
     def _respell(self, word: str) -> list[str]:
-        """The words of the phrases that an unknown word may be a slip for."""
-        if len(word) < _SHORTEST_SLIP - 1 or word in self._vocabulary or not word.isalpha():
+        """The words in the catalog that an unknown word may be a typo of."""
+        if len(word) < _SHORTEST_TYPO - 1 or word in self._vocabulary or not word.isalpha():
             return []
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
         # A short word with another first letter is more often another word: Gambia, Zambia.
         pool = [*self._vocabulary.intersection([word[1] + word[0] + word[2:]]), *self._alike.get(word[-4:], ())]
-        edits = 2 if len(word) >= _TWO_SLIPS else 1
+        edits = 2 if len(word) >= _TWO_TYPOS else 1
         for length in range(len(word) - edits, len(word) + edits + 1):
             pool += self._alike.get((word[0], length), ())
         near = process.extract(word, pool, scorer=OSA.distance, score_cutoff=edits, limit=None)
         fewest = min((distance for _, distance, _ in near), default=0)
         return sorted(
-            {other for other, slips, _ in near if slips == fewest and (slips < 2 or len(other) >= _TWO_SLIPS)}
+            {other for other, typos, _ in near if typos == fewest and (typos < 2 or len(other) >= _TWO_TYPOS)}
         )
 
 

@@ -28,7 +28,7 @@ _TYPED = {
 
 
 def fillers(bank: Bank, label: str) -> tuple[str, ...]:
-    """Some of what the bank knows to fill a slot; failing all, the slot's description."""
+    """Sample words for a slot, from its phrases, type, pattern and example values; else its description."""
     spec = bank.slots.get(label, SlotSpec())
     known = _from_spec(spec)
     if not (spec.closed and known):
@@ -38,7 +38,7 @@ def fillers(bank: Bank, label: str) -> tuple[str, ...]:
 
 
 def pick(options: Iterable[str], seed: str) -> str:
-    """Rendezvous hashing: a further option changes only the picks that it wins."""
+    """Choose an option by rendezvous hashing, so that adding an option leaves most picks as they were."""
     salt = zlib.crc32(seed.encode()) * 2 + 1
     return max(options, key=lambda option: (_checksum(option) + 1) * salt * 0x9E3779B97F4A7C15 % 2**64)
 

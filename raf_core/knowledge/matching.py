@@ -1,4 +1,4 @@
-"""Spans of an utterance that a slot's phrases, pattern or type speak for: evidence for a model to weigh."""
+"""Finding the spans of an utterance that match a slot's phrases, pattern or type. Models take them as features."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ PATTERN_SECONDS = 0.05
 class Match:
     """Words ``first`` to ``last`` (exclusive) may fill the slot ``label``.
 
-    ``strength`` is 1 for an exact match, and less for a slip or a guess. ``value`` is a phrase's canonical value.
-    Some annotate "at 7 pm" and some "7 pm", so with ``preposition`` the word before may as well be in the slot as not.
+    ``strength`` is 1 for an exact match, and less for a typo or a guess. ``value`` is a phrase's canonical value.
+    ``preposition`` says that the word before may belong to the slot too: data sets mark both "at 7 pm" and "7 pm".
     """
 
     label: str
@@ -56,7 +56,7 @@ class Matcher:
             for label, catalog in self._catalogs.items()
             for first, last, listed in catalog.scan(text, words)
         ]
-        # Words that one slot lists as they stand are no slip for another's phrase.
+        # Words that match one slot's phrase exactly are not read as a typo of another slot's.
         exact = {(match.first, match.last) for match in matches if match.strength == 1}
         return [match for match in matches if match.strength == 1 or (match.first, match.last) not in exact]
 

@@ -1,4 +1,4 @@
-"""Rows generated from phrasings, for a learner to use and nobody to store."""
+"""Training rows generated from phrasings. They are made when needed, and never stored."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def read_now(now: datetime | str | None) -> datetime:
 def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
     """The value of a slot's words, or None where there is any doubt.
 
-    A listed phrase comes first, then the type, then a phrase with a slip. A closed list leaves nothing to the type.
+    It tries an exact phrase, then the type, then a phrase with a typo. A slot with a closed list skips the type.
     """
     listed = _listed(spec, words)
     if listed and listed.strength == 1:
@@ -58,9 +58,10 @@ def resolve_frame(frame: Frame, text: str, slots: Mapping[str, SlotSpec], now: d
 
 
 def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
-    """A typed leaf that stops short, at the "twenty" of "twenty two", must not come out as 20.
+    """The words to resolve for a leaf.
 
-    It is read with the rest of its expression, unless another leaf has a share in that.
+    A typed leaf that covers only the "twenty" of "twenty two" is widened to the whole expression, so that it does not
+    resolve to 20. It is left as it is if the wider span overlaps another leaf.
     """
     words = text[span[0] : span[1]]
     if spec.type == "text" or not words or _listed(spec, words):

@@ -28,7 +28,7 @@ THRESHOLD = 0.2
 _LIKELY = 0.75
 
 _CANDIDATES = 4
-_OTHER_CHANGE = 0.3  # A slip is one step from the truth, so each further step counts against a repair.
+_OTHER_CHANGE = 0.3  # Most errors are one edit from the truth, so each further edit counts against a repair.
 _LISTED_VALUE = 0.1
 _OUTSIDE_LIST, _OUTSIDE_TYPE = 0.6, 0.05  # People say times and amounts in more ways than can be resolved.
 
@@ -106,7 +106,9 @@ def _repairs(row: Row) -> list[tuple[Frame, float]]:
             edited = apply_differences(text, given, differences)
             whole = edited if edited and same_frame(text, edited, candidate.frame) else candidate.frame
             repairs.append((whole, candidate.probability * _OTHER_CHANGE ** (len(differences) - 1) + 1e-12))
-    rivals = sorted(row.intent_beliefs.keys() - {given.label}, key=lambda label: (-row.intent_beliefs[label], label))
+    rivals = sorted(
+        row.intent_probabilities.keys() - {given.label}, key=lambda label: (-row.intent_probabilities[label], label)
+    )
     return repairs or [(replace(given, label=label), 1.0) for label in rivals[:1]]
 
 
@@ -115,7 +117,7 @@ def _use(text: str, leaf: Frame) -> tuple[str, str]:
 
 
 def _cause(suspect: _Suspect) -> Hashable:
-    """The same for one change to the same words, be they a slot's or, for an intent, the whole utterance."""
+    """A key that groups the suspects which need the same change to the same words into one finding."""
     text = suspect.example.text
     changes = tuple(
         tuple(node and (_use(text, node) if node.is_leaf else (node.scenario, text_key(text))) for node in nodes)

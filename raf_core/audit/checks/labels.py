@@ -12,7 +12,7 @@ from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 
 _SHORTEST_NAME = 4
-# A slip of the keys is much rarer than the name that was meant; two common names are two names.
+# A typo is much rarer than the name that was meant. Two common names are probably both meant.
 _TYPO_SHARE = 0.25
 
 
@@ -62,7 +62,7 @@ def find_rare(examples: Sequence[Example]) -> Iterator[Finding]:
 def _typos(rows: Mapping[str, Sequence[Example]]) -> dict[str, str]:
     """Each label that looks like a misspelling, with the commonest label that it resembles."""
     names = {label: "".join(filter(str.isalnum, label[3:])).casefold() or label for label in rows}
-    # Names one slip apart agree once a letter is dropped, which finds them without comparing every pair.
+    # Names one typo apart agree once a letter is dropped, which finds them without comparing every pair.
     buckets = defaultdict(list)
     for label in sorted(rows, key=lambda label: (-len(rows[label]), label)):
         name = names[label]
@@ -71,13 +71,13 @@ def _typos(rows: Mapping[str, Sequence[Example]]) -> dict[str, str]:
     typos: dict[str, str] = {}
     for common, rare in (pair for labels in buckets.values() for pair in combinations(labels, 2)):
         scarce = len(rows[rare]) <= max(1, _TYPO_SHARE * len(rows[common]))
-        alike = names[rare] == names[common] or (scarce and _one_slip(names[rare], names[common]))
+        alike = names[rare] == names[common] or (scarce and _one_typo(names[rare], names[common]))
         if alike and (rare not in typos or len(rows[common]) > len(rows[typos[rare]])):
             typos[rare] = common
     return typos
 
 
-def _one_slip(first: str, second: str) -> bool:
+def _one_typo(first: str, second: str) -> bool:
     """Whether a letter was added, dropped, changed or swapped. GET and SET, or LINE1 and LINE2, differ on purpose."""
     same = len(commonprefix([first, second]))  # noqa: RUF071 - these are names, not paths
     a, b = first[same:], second[same:]

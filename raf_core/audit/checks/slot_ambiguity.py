@@ -24,7 +24,7 @@ from raf_core.wording import plural, quoted
 KIND = "slot_ambiguity"
 _LONGEST_PHRASE = 5
 _FEWEST_ROWS = 4
-# A smaller minority is a handful of slips, which are better reviewed one by one.
+# A smaller minority is a handful of mistakes, which are better reviewed one by one.
 _SMALLEST_SHARE = 0.1
 _FEWEST_TWINS = 2
 _LEAST_CONFUSION = 0.25
@@ -85,7 +85,7 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
     for pattern, by_label in _collect(rows).items():
         common = [label for label, uses in by_label.items() if len(uses) >= _FEWEST_ROWS]
         for pair in combinations(common, 2):
-            # An intent that never takes one of the slots has no say in the matter.
+            # Leave out the rows of any intent that never takes one of the two slots.
             labels = set(filter(None, pair))
             sides = {a: [use for use in by_label[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
             if pattern.phrase == _NUMBER:
@@ -164,9 +164,9 @@ def _in_shared_settings(by_label: _UsesByLabel) -> _UsesByLabel:
 
 
 def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
-    """Without the uses whose reading a neighbouring word decides, as "call" would in "call work".
+    """Drop the uses whose reading a neighbouring word decides, as "call" would in "call work".
 
-    They are no part of the dispute, and settling it must not touch them.
+    Those are not ambiguous, so a fix must not change them.
     """
     settings = {label: _settings(uses) for label, uses in by_label.items()}
     everywhere, total = sum(settings.values(), Counter()), sum(map(len, by_label.values()))
@@ -174,7 +174,7 @@ def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
     def is_decided(use: _Use, label: str | None) -> bool:
         counts = ((settings[label][word], everywhere[word]) for word in enumerate(use.neighbours))
         share = len(by_label[label]) / total
-        # Taking uses from the commoner reading could leave a few slips looking like a rival convention.
+        # Taking uses from the commoner reading could leave a few mistakes looking like a rival convention.
         return share < 0.5 and any(own >= _DECISIVE_SHARE * seen and share**own < _BY_CHANCE for own, seen in counts)
 
     return {label: [use for use in uses if not is_decided(use, label)] for label, uses in by_label.items()}
@@ -194,9 +194,9 @@ def _weigh(pattern: _Pattern, by_label: _UsesByLabel) -> _Dispute | None:
 
 
 def _leaning(use: _Use, own: str | None, other: str | None) -> float:
-    """How far the model prefers the other reading of these words, from 0 to 1."""
+    """The model's probability of the ``other`` reading of these words, among just the two readings."""
     words = range(use.first, use.last)
-    mine, theirs = (sum(use.row.label_belief(word, label) for word in words) for label in (own, other))
+    mine, theirs = (sum(use.row.label_probability(word, label) for word in words) for label in (own, other))
     return theirs / (mine + theirs + FLOOR)
 
 

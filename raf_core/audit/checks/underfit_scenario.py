@@ -40,7 +40,7 @@ def find(rows: Sequence[Row], examples: Sequence[Example], slope: float) -> Iter
     usual = min(0.5, sum(fed) / max(1, len(fed)))
     for name, group in judged.items():
         missed = [row for row in group if _is_missed(row)]
-        # A well-fed scenario must lose most of its rows. A starved intent need only do worse than the others do.
+        # Report a scenario if most of its rows are missed, and a starved intent if it does worse than the rest.
         bar = usual if name in starved else 0.5
         if len(missed) >= 3 and len(missed) - bar * len(group) > (len(group) * bar * (1 - bar)) ** 0.5:
             yield _finding(name, members[name], len(group), missed, slope, starved=name in starved)

@@ -28,7 +28,7 @@ def slot_label(name: str, role: str | None = None) -> str:
 
 
 def bare_name(label: str) -> str:
-    """The name that other tools know a label by, from which ``intent_label`` or ``slot_label`` restores it."""
+    """A label's name in other tools, such as ``city`` for ``SL:city``. ``intent_label`` and ``slot_label`` undo it."""
     return label if label[3:].startswith(label[:3]) else label[3:]
 
 

@@ -59,7 +59,7 @@ class Conversion:
         return rest
 
     def place(self, entity: Entity) -> bool:
-        """Whether the entity was of use. A type is of none to a slot that no example or phrasing has."""
+        """Add an entity to its slots, and return whether any took it. A slot that nothing uses gets no type."""
         useful = entity.phrases or entity.patterns or (entity.type != "text" and self.placement.slots_of(entity.name))
         if useful:
             self.placement.place(entity)

@@ -1,4 +1,4 @@
-"""What a cell holds, going by its looks: a frame, spans or tags."""
+"""Guessing from its syntax whether a cell holds a frame, spans or tags."""
 
 import re
 from typing import Any
@@ -51,7 +51,7 @@ def _is_tags(value: Any) -> bool:
 
 
 def holds_slots(values: list[Any]) -> bool:
-    """Whether a column that is not named for it holds spans or tags."""
+    """Whether a column's cells are spans or tags, although its name does not say so."""
     filled = [value for value in values if value not in ([], "[]")]
     has_sequence = any(
         len(value.split() if isinstance(value, str) else value) > 1 for value in filled if _is_tags(value)

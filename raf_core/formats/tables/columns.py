@@ -148,7 +148,7 @@ def _add_by_name(mapping: dict[str, str], names: Sequence[str], sample: Sequence
 def _add_by_content(
     mapping: dict[str, str], names: Sequence[str], sample: Sequence[Mapping[str, Any]], *, spans_too: bool
 ) -> list[str]:
-    """Take the only column of frames or of spans as such, and the only column that those frames fit as the text."""
+    """Find the frame or spans column by its cells, if only one fits, and then the text column that matches it."""
     guessed = []
     if "frame" not in mapping:
         frames = [name for name in names if name not in mapping.values() and _holds_frames(sample, name)]

@@ -24,7 +24,7 @@ _TOPV2_FRAMES = ("semanticparse", "seqlogical")
 
 
 def header_score(cells: Sequence[str], wanted: Iterable[str] = ()) -> int:
-    """How many different things the cells name, as a header's would."""
+    """How much a row looks like a header: the number of different known headings in it."""
     names = {plain_name(cell) for cell in cells if len(cell) < 100} - {""}
     known = {*_OTHER_HEADINGS, *(plain_name(str(name)) for name in wanted if not str(name).isdecimal())}
     return len({name if name in known else usual_role(name) for name in names} - {None})

@@ -1,4 +1,4 @@
-"""Tables of what authors say beside examples: slots' values, their types and patterns, phrasings, off-topic intents."""
+"""Tables other than examples: slots' values, their types and patterns, phrasings and off-topic intents."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
@@ -16,7 +16,7 @@ _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0", "")
 
 
 def kind_of(headings: Collection[str]) -> str | None:
-    """Which of these tables has such plain headings, if any."""
+    """Which of these tables has these headings, if any. The headings have been through ``plain_name``."""
     if "intent" in headings:
         if any(text in headings for text in ("text", "utterance", "phrase")):
             return None

@@ -115,7 +115,7 @@ def _categorised(record: Record) -> Record:
 
 
 def _answered(record: Record, note: Note) -> Record:
-    """What Prodigy's user rejected or ignored, be it a row or one span, is no label."""
+    """A Prodigy record without the labels that its user rejected or ignored, for the row or for single spans."""
     if record.get("answer") not in ("accept", "reject", "ignore"):
         return record
     if record["answer"] != "accept":

@@ -75,7 +75,7 @@ def _shown(value: Any) -> str:
 
 
 class JsonDocument:
-    """A whole file of JSON. Lines are worked out only for the parts that something is said about."""
+    """A whole JSON file. A part's line number is worked out only when a message needs it."""
 
     def __init__(self, text: str) -> None:
         self._children: dict[int, dict[str | int, int]] = {}

@@ -6,7 +6,7 @@ from cachetools import LRUCache
 from raf_core.data.slots import SlotSpec
 from raf_core.data.words import WordCutter
 from raf_core.knowledge import catalog
-from raf_core.knowledge.catalog import RESPACED, SLIPPED, catalog_of
+from raf_core.knowledge.catalog import MISTYPED, RESPACED, catalog_of
 from raf_core.knowledge.matching import Matcher
 
 PHRASES = {
@@ -38,8 +38,8 @@ def matched(text, **slots):
         ("rain in TROMSO?", [("TROMSO", 1, "TOS")]),
         ("to sa\u0303o  paulo", [("sa\u0303o  paulo", 1, "GRU")]),
         ("new york's mayor", [("new york", 1, "NYC"), ("york", 1, "YRK")]),
-        ("new yrok", [("new yrok", SLIPPED, "NYC")]),
-        ("peperoni or epperoni", [("peperoni", SLIPPED, "PEP"), ("epperoni", SLIPPED, "PEP")]),
+        ("new yrok", [("new yrok", MISTYPED, "NYC")]),
+        ("peperoni or epperoni", [("peperoni", MISTYPED, "PEP"), ("epperoni", MISTYPED, "PEP")]),
         ("wifi or wi fi", [("wifi", RESPACED, "WIFI"), ("wi fi", 1, "WIFI")]),
         ("Gambia, Iraq, 15 litres, C#", []),
         ("c++", [("c++", 1, "CPP")]),
@@ -47,7 +47,7 @@ def matched(text, **slots):
         ("明天大阪下雨吗", [("大阪", 1, "OSA")]),
     ],
 )
-def test_a_phrase_survives_case_accents_spacing_and_a_slip(text, expected):
+def test_a_phrase_survives_case_accents_spacing_and_a_typo(text, expected):
     assert matched(text, x=SlotSpec(phrases=PHRASES)) == expected
 
 

@@ -1,4 +1,4 @@
-"""What someone is writing in an editor: what they mean by it, and storing it."""
+"""Reading and saving the work done in the frame editor."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Edited:
     confidence: float | None = None
 
     def revised(self, text: str, frame: Frame | None) -> Edited:
-        """This, after someone has worked on it."""
+        """A copy with the editor's text and frame. A parser's draft becomes ``accepted`` or ``corrected``."""
         if self.confidence is None:
             return Edited(text, frame)
         is_unchanged = answer(text, frame) == answer(self.text, self.frame)
@@ -47,9 +47,10 @@ class Edited:
 
 
 def meant_frame(store: Store, text: str, frame: Frame, brackets: str | None, seen: int) -> Frame:
-    """The frame that someone means who began to draw it at the revision ``seen``, and may have retyped its brackets.
+    """The editor's frame, or the retyped ``brackets`` if there are any, with today's label names.
 
-    Labels that were renamed since are followed, and one that differs from a known one only in case is that one.
+    Labels renamed since the revision ``seen`` are followed, and a label that differs from a known one only in case
+    becomes that one.
     """
     if brackets is not None:
         frame = carry_over(frame, read_frame(brackets, text))

@@ -156,5 +156,5 @@ def _count_new(db: Connection, table: Table, ids: set[str]) -> int:
 
 
 def said_of_slot(spec: SlotSpec | None) -> Row:
-    """What a file says of a slot. The plain settings are how it says nothing."""
+    """The settings that a file gives a slot. Those at their defaults count as not given."""
     return {name: said for name, plain in PLAIN_SLOT.items() if (said := getattr(spec, name, plain)) != plain}

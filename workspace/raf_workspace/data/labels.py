@@ -83,7 +83,7 @@ def get_label(store: Store, label: str) -> LabelInfo:
 
 
 def label_info(store: Store, label: str) -> LabelInfo:
-    """Like ``get_label``, but a label that does not exist is simply one of which nothing is said."""
+    """Like ``get_label``, but gives an empty ``LabelInfo`` for a label that does not exist."""
     with store.read() as db:
         return read_labels(db).get(label, LabelInfo(label))
 
@@ -191,7 +191,7 @@ def resolve_label(store: Store, name: str, prefix: str) -> str:
 
 
 def nearest_label(label: str, known: Iterable[str]) -> str | None:
-    """The known label that this one may be a slip for."""
+    """The known label that this one may be a typo of."""
     spellings = {name.casefold(): name for name in known}
     return next((spellings[near] for near in get_close_matches(label.casefold(), spellings, n=1, cutoff=0.75)), None)
 

@@ -1,4 +1,4 @@
-"""What authors say of an intent: the usual ways to ask it, and whether it is off-topic."""
+"""An intent's phrasings, and whether it is off-topic."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def off_topic_intents(store: Store) -> tuple[str, ...]:
 
 
 def _as_meant(labels: Iterable[str], templates: Iterable[str]) -> list[str]:
-    """Typed templates, in which ``{city}`` is the known slot ``SL:CITY``."""
+    """The templates with their slots' names matched to known labels: ``{city}`` may be ``SL:CITY``."""
     known, meant = list(labels), []
     for template in map(check_template, templates):
         names = {slot: typed_label(slot[3:], SLOT, known) for slot in template_slots(template) if slot not in known}

@@ -115,7 +115,7 @@ def export(
 
 
 def _without_leaks(db: Connection, rows: Rows) -> tuple[Rows, int]:
-    """The rows but for those that would put a held-out text in train, and how many of those are not there already."""
+    """Drop the train rows whose text is held out. Also counts the dropped rows that the workspace lacks."""
     leaks = held_out_twins(db, (row for row, _ in rows))
     identity = tables.examples.c.identity
     there = sum(len(db.execute(select(identity).where(identity.in_(chunk))).all()) for chunk in chunks(leaks))

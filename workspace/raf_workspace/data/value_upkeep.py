@@ -1,4 +1,4 @@
-"""Keeping slots' lists and the annotations in step: what a list lacks, and what it says twice."""
+"""Checking slots' lists against the annotations: missing phrases, and phrases listed for two values."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Unlisted:
     """Words that the examples ``ids`` give a slot, and that its list lacks.
 
     ``canonical`` is what to list them under: the value that their annotations carry, else the words themselves.
-    ``near`` is the canonical value of a listed phrase that they may be a slip or another spelling for.
+    ``near`` is the canonical value of a listed phrase that they may be a typo or another spelling of.
     """
 
     slot: str
@@ -47,7 +47,7 @@ class SharedPhrase:
 
 
 def suggest_values(store: Store, slot: str | None = None) -> list[Unlisted]:
-    """What train rows put in a text slot and no list has, commonest first. Held-out rows' words would leak."""
+    """The slot values in train rows that no list has, commonest first. Eval and test rows would leak."""
     rows = ExampleFilter(split="train", label=slot, labelled=True)
     return _unlisted(store, read_bank(store).slots, rows, _is_worth_listing)
 

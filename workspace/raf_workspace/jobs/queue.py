@@ -184,7 +184,7 @@ def scratch_folder(store: Store, job_id: str) -> Path:
 
 
 def signal_file(store: Store, job_id: str, name: str) -> Path:
-    """A running job's ``progress``, and a request to ``cancel`` it, are files: the job may be holding the database."""
+    """The file for a running job's ``progress`` or ``cancel`` request. The job may have the database locked."""
     return store.folder / "locks" / f"job-{job_id}.{name}"
 
 

@@ -93,7 +93,7 @@ class RemoteJob:
         )
 
     def _ask(self, verb: str, idle: Callable[[int], Progress], number: int = 0, payload: Path | None = None) -> None:
-        """Take in the agent's news. Between them, report ``idle(bytes sent)``, which is how a cancel is noticed."""
+        """Call the agent and read its replies. While waiting, report ``idle(bytes sent)``, which notices a cancel."""
         unread = b""
 
         def watch(fresh: bytes, sent: int) -> None:
@@ -133,7 +133,7 @@ class RemoteJob:
         return path
 
     def _persist(self, step: Callable[[], Any]) -> Any:
-        """Do a step, however often the connection drops. Only a cancel gives up."""
+        """Do a step, and retry whenever the connection drops, until the job is cancelled."""
         pause = 1
         while True:
             try:

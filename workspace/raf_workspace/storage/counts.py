@@ -16,7 +16,7 @@ _Deltas = defaultdict[tuple[Any, ...], Counter[str]]
 
 
 class CountChanges:
-    """Collects what rows that come (``sign`` 1) and go (-1) do to the counts, and then applies it."""
+    """Sums the effect on the counts of added rows (``sign`` 1) and removed ones (-1), and then writes it."""
 
     def __init__(self) -> None:
         self._scenarios: _Deltas = defaultdict(Counter)

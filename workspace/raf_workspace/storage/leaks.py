@@ -9,7 +9,10 @@ from raf_workspace.storage.tables import examples, scenario_counts
 
 
 def held_out_twins(db: Connection, rows: Iterable[Row]) -> dict[str, tuple[str, str]]:
-    """By identity, for each train row whose text is held out in any case, spacing or domain: that id and split."""
+    """Find the train rows whose text is already in eval or test, in any case, spacing or domain.
+
+    Returns the held-out example's id and split, by the train row's identity.
+    """
     if db.scalar(select(scenario_counts.c.shape_id).where(scenario_counts.c.eval + scenario_counts.c.test > 0)) is None:
         return {}
     train = [row for row in rows if row["split"] == "train"]

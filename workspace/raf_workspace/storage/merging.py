@@ -20,7 +20,7 @@ _PARTS = (("text", "frame"), ("split",), ("domain",), ("count",), ("meta",))
 
 
 def merge_stale(db: Connection, edited: StoredExample, today: Row) -> Example:
-    """Today's example with the parts that ``edited`` changed in its own version. ``StaleEdit`` if both changed one."""
+    """Apply the edits made to an old copy to today's example. Raises ``StaleEdit`` if both changed the same part."""
     theirs = stored_example(today)
     base = past_example(db, edited.id, edited.version)
     if base is None:

@@ -1,4 +1,4 @@
-"""Why a change cannot be undone: which later one is in the way. Following the advice always gets nearer."""
+"""Finding the later changes that block an undo. Undoing the one that is named always makes progress."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ Pair = tuple[str, Row | None, Row | None]
 
 @dataclass(frozen=True)
 class Obstacle:
-    """The ``change`` to undo first, if the history has one, and its ``deed`` to a ``row`` of some ``kind``."""
+    """A later ``change``, if the history has it, that must be undone first. ``deed`` is what it did to ``row``."""
 
     change: int | None
     deed: str
@@ -33,7 +33,7 @@ def row_id(before: Row | None, after: Row | None) -> Any:
 
 
 def find_obstacles(ledger: Ledger, revision: int, pairs: Sequence[Pair]) -> Iterator[Obstacle]:
-    """What keeps the rows that a revision wrote from going back to what they were."""
+    """The later changes that keep a revision's rows from being restored."""
     db = ledger.db
     for kind in CONTENT:
         ledger.load(kind, (row_id(before, after) for edited, before, after in pairs if edited == kind))

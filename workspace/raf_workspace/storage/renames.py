@@ -1,4 +1,4 @@
-"""What became of labels after a revision, so that an edit begun before then cannot bring an old name back."""
+"""Labels renamed or removed since a revision, so that an edit begun before then cannot bring an old name back."""
 
 from __future__ import annotations
 

@@ -52,7 +52,7 @@ def fold(text: str) -> str:
 
 
 def answer(text: str, frame: Frame | None) -> int | None:
-    """A number that two frames of one text share when they match exactly. Changing it needs a migration."""
+    """A hash that is equal for two frames of one text if they match exactly. Changing it needs a migration."""
     if frame is None:
         return None
     key = "\n".join([frame.scenario, *(squeeze(text[leaf.start : leaf.end]) for leaf in frame.leaves())])
@@ -60,7 +60,7 @@ def answer(text: str, frame: Frame | None) -> int | None:
 
 
 def content_id(*lines: str) -> str:
-    """The id of a row that is nothing but these texts. Changing it needs a migration."""
+    """An id made by hashing a row's texts. Changing it needs a migration."""
     return hashlib.blake2b("\n".join(lines).encode(), digest_size=10).hexdigest()
 
 

@@ -59,7 +59,10 @@ def scratch(store: Store, kind: str, beside: Path | None = None) -> Iterator[Pat
 
 
 def mark_run(store: Store, name: str) -> None:
-    """Call this inside the write transaction that adds or deletes the run, before its folder comes; then ``sweep``."""
+    """Have the next ``sweep`` delete a run's folder unless the database names it.
+
+    Call this inside the transaction that adds or deletes the run, and before moving a new folder into place.
+    """
     (store.folder / "tmp").mkdir(exist_ok=True)
     (store.folder / "tmp" / f"{name}.run").touch()
 

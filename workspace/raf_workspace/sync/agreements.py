@@ -40,7 +40,7 @@ def read_agreement(db: Connection, folder: Path) -> Agreement:
 
 
 def note_taken_in(db: Connection, folder: Path, agreement: Agreement, lines: Set[str]) -> None:
-    """In the transaction that takes the folder's lines in, so that a sync which stops there never takes them twice."""
+    """Record the folder's merged lines, in the merge's transaction, so an interrupted sync never repeats them."""
     agreed = agreement.snapshot.keys()
     _write(db, folder, _TAKEN_IN, 0, [list(agreed - lines), list(lines - agreed)])
 

@@ -123,7 +123,7 @@ def _head(line: str) -> str:
 
 
 def _rivals(records: list[Record]) -> list[list[Record]]:
-    """The groups, among the records of one subject, of which a workspace can hold only one."""
+    """Group one subject's records. The records in a group conflict: a workspace can hold only one of them."""
     groups: defaultdict[Hashable, list[Record]] = defaultdict(list)
     for record in records if len(records) > 1 else ():
         groups[identity(example_of(record)) if kind_of(record) == "text" else None].append(record)

@@ -57,7 +57,7 @@ def line_of(record: Record) -> str:
 
 
 def file_of(record: Record) -> str:
-    """Each label has a file, so that branches which work on different ones never meet."""
+    """The file that a record belongs in. Each label has its own, so git branches rarely conflict."""
     kind = kind_of(record)
     if tree := record.get("frame") or record.get("scenario"):
         root = tree["label"] if isinstance(tree, dict) else re.sub(r"\\(.)", r"\1", re.split(r"(?<!\\) ", tree[1:])[0])

@@ -60,7 +60,10 @@ def sync(store: Store, folder: str | PathLike[str], on_progress: OnProgress = ig
 
 
 def offered_folders(store: Store) -> list[Path]:
-    """Where a page may sync: where the workspace has before, or inside it. Its user may not own this machine."""
+    """The folders that a page may sync with: earlier ones, and one inside the workspace.
+
+    A page's user may not own this machine, so cannot name any other path.
+    """
     with store.read() as db:
         return list(dict.fromkeys([*list_folders(db), store.folder / "synced"]))
 

@@ -60,7 +60,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
 
 
 def note_in_history(db: Connection, summary: str, source: str, *, affects_runs: bool = False) -> None:
-    """A line that replaces no row. It moves the revision on, so that open pages read everything again."""
+    """Add a history entry that changes no row. It raises the revision, so that open pages reload."""
     sizes = dict.fromkeys(("added", "changed", "removed", "test_rows"), 0)
     note = {"at": time.time(), "summary": summary, "source": source, "affects_runs": affects_runs}
     db.execute(insert(changes).values(note | sizes))
