@@ -63,7 +63,7 @@ class Bank:
         )
 
 
-def example_values(examples: Iterable[Example], limit: int = VALUES_PER_SLOT) -> dict[str, tuple[str, ...]]:
+def example_values(examples: Iterable[Example]) -> dict[str, tuple[str, ...]]:
     """The commonest texts of each leaf slot, commonest first."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
@@ -71,7 +71,7 @@ def example_values(examples: Iterable[Example], limit: int = VALUES_PER_SLOT) ->
             if value := leaf.text_in(example.text):
                 counts[leaf.label][value] += 1
     return {
-        label: tuple(sorted(uses, key=lambda value: (-uses[value], value))[:limit])
+        label: tuple(sorted(uses, key=lambda value: (-uses[value], value))[:VALUES_PER_SLOT])
         for label, uses in sorted(counts.items())
     }
 

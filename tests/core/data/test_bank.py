@@ -53,7 +53,7 @@ def test_a_handmade_description_replaces_the_automatic_one():
 
 def test_values_are_the_handmade_ones_then_the_commonest():
     rows = [rain(city) for city in ("Lima", "Rome", "Rome", "Oslo")]
-    assert example_values(rows, limit=2) == {"SL:CITY": ("Rome", "Lima")}
+    assert example_values(rows) == {"SL:CITY": ("Rome", "Lima", "Oslo")}
     assert build_bank(rows, values={"SL:CITY": ["Oslo", "Bern"]}).values == {
         "SL:CITY": ("Oslo", "Bern", "Rome", "Lima")
     }

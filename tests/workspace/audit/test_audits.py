@@ -9,7 +9,7 @@ from raf_workspace.audit.held_out import update_guesses
 from raf_workspace.audit.reasons import explain_held_out
 from raf_workspace.audit.running import audit
 from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts, stress
-from raf_workspace.data.edits import add_examples, delete_examples
+from raf_workspace.data.edits import add_example, add_examples, delete_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.evaluation.scoring import evaluate_live
@@ -38,7 +38,7 @@ def test_an_accepted_draft_is_doubted_more_than_a_typed_frame(trained):
     wrong = plant_error(trained)
     typed = score()
     delete_examples(trained, [wrong.id])
-    add_examples(trained, [wrong], origin="accepted", draft_confidence=0.4)
+    add_example(trained, wrong, origin="accepted", draft_confidence=0.4)
     assert score() > typed
 
 

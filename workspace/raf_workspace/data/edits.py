@@ -25,17 +25,10 @@ def add_example(
     return stored_example({**(row or {}), "revision": edit.revision})
 
 
-def add_examples(
-    store: Store,
-    examples: Iterable[Example],
-    summary: str | None = None,
-    *,
-    origin: str = "typed",
-    draft_confidence: float | None = None,
-) -> Change | None:
+def add_examples(store: Store, examples: Iterable[Example], summary: str | None = None) -> Change | None:
     """Add the examples that are not there yet, but no train example whose text is held out."""
     with editing(store, "") as edit:
-        added = edit.add(examples, origin, draft_confidence)
+        added = edit.add(examples)
         edit.summary = summary or f"Add {plural(len(added), 'example')}"
         if edit.held_out:
             edit.summary += f", leaving out {len(edit.held_out):,} whose text is in eval or test"
