@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo quick test lint
 
 setup: .venv/installed
 
@@ -13,6 +13,12 @@ setup: .venv/installed
 
 demo: setup
 	$(BIN)/raf demo
+
+QUICK := $(addprefix tests/core/,analysis audit data formats inbox knowledge) \
+	$(addprefix tests/workspace/,data storage sync) tests/app/cli tests/test_docs.py
+
+quick: setup
+	$(BIN)/python -m pytest -m "not browser and not encoder" $(QUICK)
 
 test: setup
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal

@@ -51,6 +51,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "chromium" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        if "tiny_encoder" in item.fixturenames:
+            item.add_marker(pytest.mark.encoder)
 
 
 @pytest.fixture(scope="session")
