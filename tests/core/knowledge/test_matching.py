@@ -1,8 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from cachetools import LRUCache
 
 from raf_core.data.slots import SlotSpec
 from raf_core.data.words import WordCutter
-from raf_core.knowledge.catalog import RESPACED, SLIPPED, catalog_of
+from raf_core.knowledge import catalog
+from raf_core.knowledge.catalog import MISTYPED, RESPACED, catalog_of
 from raf_core.knowledge.matching import Matcher
 
 PHRASES = {
@@ -34,8 +38,8 @@ def matched(text, **slots):
         ("rain in TROMSO?", [("TROMSO", 1, "TOS")]),
         ("to sa\u0303o  paulo", [("sa\u0303o  paulo", 1, "GRU")]),
         ("new york's mayor", [("new york", 1, "NYC"), ("york", 1, "YRK")]),
-        ("new yrok", [("new yrok", SLIPPED, "NYC")]),
-        ("peperoni or epperoni", [("peperoni", SLIPPED, "PEP"), ("epperoni", SLIPPED, "PEP")]),
+        ("new yrok", [("new yrok", MISTYPED, "NYC")]),
+        ("peperoni or epperoni", [("peperoni", MISTYPED, "PEP"), ("epperoni", MISTYPED, "PEP")]),
         ("wifi or wi fi", [("wifi", RESPACED, "WIFI"), ("wi fi", 1, "WIFI")]),
         ("Gambia, Iraq, 15 litres, C#", []),
         ("c++", [("c++", 1, "CPP")]),
@@ -43,12 +47,27 @@ def matched(text, **slots):
         ("明天大阪下雨吗", [("大阪", 1, "OSA")]),
     ],
 )
-def test_a_phrase_survives_case_accents_spacing_and_a_slip(text, expected):
+def test_a_phrase_survives_case_accents_spacing_and_a_typo(text, expected):
     assert matched(text, x=SlotSpec(phrases=PHRASES)) == expected
 
 
 def test_an_unchanged_slot_is_not_indexed_again():
     assert catalog_of(SlotSpec(phrases=dict(PHRASES))) is catalog_of(SlotSpec(phrases=dict(PHRASES)))
+
+
+def test_a_catalog_larger_than_the_cache_is_kept_alone(monkeypatch):
+    monkeypatch.setattr(catalog, "_CACHED_PHRASES", 600)
+    monkeypatch.setattr(catalog, "_CATALOGS", LRUCache(600, getsizeof=catalog._CATALOGS.getsizeof))
+    small, large = SlotSpec(phrases=PHRASES), SlotSpec(phrases={f"room {number}": "room" for number in range(700)})
+    first = catalog_of(small)
+    assert catalog_of(large) is catalog_of(large)
+    assert catalog_of(small) is not first
+
+
+def test_threads_share_one_index():
+    spec = SlotSpec(phrases={f"gate {number}": "gate" for number in range(20_000)})
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(catalog_of, [spec] * 40))) == 1
 
 
 def test_a_pattern_matches_whole_words_anywhere():
