@@ -233,7 +233,25 @@ class SplitConfig:
 
 @dataclass(frozen=True)
 class PapersConfig:
-    """What the papers' models use at parse time, beside the settings that they were trained with."""
+    """What the papers' models use at parse time, beside their saved settings, such as the beam's size."""
+
+    depth: int = 20  # How many retrieved scenarios are ranked and verified. Recall is reported up to 20.
+    candidates: int = 5  # How many of those are filled. Each costs a row in the decoder's batch.
+    retrieval_weight: float = 0.5  # In verification, the retriever's log-probability counts half the tagger's.
+    untrained_scenario: float = -1e4  # Classify-and-fill has no weights for a new scenario, so it comes last.
+    new_slot: float = -2.0  # For each word of a slot that the tagger never saw, added to the word's best tag.
+    empty_slot: float = -2.0  # The score of leaving a slot empty, if a train row does.
+    never_empty: float = -30.0  # The same if none does: a last resort, for when the words run out.
+    # Example values in a scenario's string are few and short, or they would push the rest out of the encoder's window.
+    values_shown: int = 3
+    longest_value: int = 40  # In code points.
+    # Confidence has weights for a constant, the log odds of the best candidate's share, and its log-probability.
+    confidence_prior: tuple[float, ...] = (0.0, 0.5, 0.3)
+    share_margin: float = 1e-3  # The share is kept this far from 0 and 1, where its log odds are infinite.
+    least_log_probability: float = -10.0  # So that one hopeless row does not decide the fitted weights.
+    # These bound the time that fitting confidence and familiarity takes after training.
+    calibration_rows: int = 1000
+    familiarity_rows: int = 2000
 
 
 def _shipped_languages() -> dict[str, Language]:

@@ -1,4 +1,4 @@
-"""Utterances as arrays, for the recipes that fine-tune their encoder."""
+"""Utterances as tokens and words, and padded arrays of them. It needs no torch, so packages use it too."""
 
 from __future__ import annotations
 
@@ -11,9 +11,7 @@ from tokenizers import Tokenizer
 from raf_core.data.words import Span, WordCutter, pooling_weights
 
 WORD_RANKS = 4
-"""How many words that share a token are told apart."""
-
-_TOKENS_AT_ONCE = 4096
+"""How many words that share a token are told apart. Saved networks have a table of this size, so it is fixed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +40,9 @@ class Utterance:
     def cut(cls, text: str, tokens: Tokens, cutter: WordCutter) -> Utterance:
         return cls(text, tokens, cutter(text) or [(0, 0)])
 
-    def __len__(self) -> int:
-        return max(len(self.tokens.ids), len(self.words))
 
-
-def portions(lengths: Sequence[int], budget: int = _TOKENS_AT_ONCE) -> Iterator[slice]:
-    """Runs of texts that are small enough to encode at once, even if padded to their longest."""
+def token_batches(lengths: Sequence[int], budget: int) -> Iterator[slice]:
+    """Runs of texts that hold ``budget`` tokens at most when padded to their longest. With 0, each text is alone."""
     first = longest = 0
     for index, length in enumerate(lengths):
         longest = max(longest, length)

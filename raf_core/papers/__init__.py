@@ -1,1 +1,1 @@
-"""A folder for each way to train a parser."""
+"""The two published models, Retrieve-and-Fill and Span Pointer Networks, and what they share."""

@@ -7,18 +7,18 @@ from dataclasses import replace
 from random import Random
 
 from raf_core.errors import ModelError
-from raf_core.training.devices import best_device, device_name
-from raf_core.training.loop import explain_memory, fit
-from raf_core.papers.training import CALIBRATION_ROWS, FAMILIAR_ROWS, Paper, batches, check, make_plan, start
+from raf_core.papers.training import Paper, batches, check, initial_model, make_plan
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.training.devices import best_device, device_name
 from raf_core.training.hardware import release_memory
+from raf_core.training.loop import explain_memory, fit
 from raf_core.training.request import Estimate, TrainingRequest
 
 _UNTIMED_STEPS, _TIMED_STEPS, _TIMED_ROWS = 3, 5, 64
 _STAGE = "Timing a few steps"
 
 
-def estimate(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
+def estimate_paper(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -> Estimate:
     """Steps, parsing and indexing are timed on a sample, in one process; several GPUs are taken to share evenly."""
     try:
         return _estimate(paper, request, on_progress)
@@ -44,19 +44,21 @@ def _estimate(paper: Paper, request: TrainingRequest, on_progress: OnProgress) -
         on_progress(Progress(_STAGE, progress.done, progress.total))
 
     with explain_memory():
-        tuned = start(paper, plan)
+        model = initial_model(paper, plan)
         seconds, rounds = time.perf_counter() - began, 0
-        for _, objective in paper.rounds(tuned, rows, bank, ignore_progress):
+        for _, objective in paper.rounds(model, rows, bank, ignore_progress):
             fit(objective, batches(sample, rounds), None, replace(schedule, steps=steps, accumulation=1), stamp)
             each = (stamps[-1] - stamps[-1 - _TIMED_STEPS]) / _TIMED_STEPS
             seconds, rounds = seconds + each * settings.accumulation * schedule.steps, rounds + 1
         began = time.perf_counter()
-        check(paper, tuned, bank, rows[:1])
+        check(paper, model, bank, rows[:1])
         indexing = time.perf_counter() - began
-        check(paper, tuned, bank, rows[:_TIMED_ROWS])
+        check(paper, model, bank, rows[:_TIMED_ROWS])
         per_row = max(time.perf_counter() - began - 2 * indexing, 0) / len(rows[:_TIMED_ROWS])
     checks, checked = rounds * settings.checks * bool(request.eval), len(plan.check_rows)
     shared = checks * checked + (rounds - 1) * len(train)
-    seconds += per_row * (shared / sharing + min(checked, CALIBRATION_ROWS) + min(len(train), FAMILIAR_ROWS))
+    limits = model.config.papers
+    calibrating = min(checked, limits.calibration_rows) + min(len(train), limits.familiarity_rows)
+    seconds += per_row * (shared / sharing + calibrating)
     seconds += indexing * len(request.bank.scenarios) / len(bank.scenarios) * (checks + rounds + 1)
     return Estimate(device_name(device), seconds, rounds * schedule.steps, plan.preset, plan.encoder)

@@ -13,41 +13,30 @@ IMPOSSIBLE = -1e4
 """The logit of what cannot be chosen. It is finite, so that masked terms of a loss stay numbers."""
 
 _WAVES = 32
+# Formats 1 and 2 gave the decoder's layers these names.
+_OLD_NAMES = {"own.out": "self_attn.out_proj", "cross.out": "multihead_attn.out_proj"}
+_OLD_NAMES |= {"feed.0": "linear1", "feed.2": "linear2", "norms.0": "norm1", "norms.1": "norm2", "norms.2": "norm3"}
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float = 0.0) -> Tensor:
-    """Attention over ``[batch, heads, places, size]``; ``mask`` is true where a query may look."""
-    if query.device.type != "cpu":
-        return nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout)
-    # On a CPU, short sequences are several times slower in bfloat16.
-    with torch.autocast("cpu", enabled=False):
-        return nn.functional.scaled_dot_product_attention(query.float(), key.float(), value.float(), mask, dropout)
-
-
-def pool(states: Tensor, mask: Tensor, how: str) -> Tensor:
-    """A vector for each text: its first token's state, or the mean."""
-    return states[:, 0] if how == "first" else (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-
-
-class Places(nn.Module):
+class PositionEmbedding(nn.Module):
     """A vector for any whole number, learned from sines and cosines, so that no length is too long."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.mix = nn.Linear(2 * _WAVES, width, bias=False)
 
-    def forward(self, places: Tensor) -> Tensor:
-        angles = places[..., None] * 2.0 * 0.87 ** torch.arange(_WAVES, device=places.device)
+    def forward(self, positions: Tensor) -> Tensor:
+        angles = positions[..., None] * 2.0 * 0.87 ** torch.arange(_WAVES, device=positions.device)
         mixed: Tensor = self.mix(torch.cat([angles.sin(), angles.cos()], -1))
         return mixed
 
 
-class Words(nn.Module):
+class WordPooling(nn.Module):
     """Word states from token states, so that a span can end inside a token."""
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.ranks, self.places = nn.Embedding(WORD_RANKS, width), Places(width)
+        self.ranks, self.places = nn.Embedding(WORD_RANKS, width), PositionEmbedding(width)
         self.norm, self.dropout = nn.LayerNorm(width), nn.Dropout(dropout)
         nn.init.normal_(self.ranks.weight, std=0.1)
 
@@ -59,76 +48,60 @@ class Words(nn.Module):
         return words
 
 
-class _Padding:
-    """Takes the padding out of ``[texts, places, width]`` and puts it back as zeros; with no mask, neither."""
-
-    def __init__(self, mask: Tensor | None) -> None:
-        self.mask = mask
-
-    def remove(self, states: Tensor) -> Tensor:
-        return states if self.mask is None else states[self.mask]
-
-    def restore(self, states: Tensor) -> Tensor:
-        if self.mask is None:
-            return states
-        return states.new_zeros(*self.mask.shape, states.shape[-1]).index_put((self.mask,), states)
-
-
-class _Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads, self.size = heads, width // heads
-        self.query, self.pair, self.out = nn.Linear(width, width), nn.Linear(width, 2 * width), nn.Linear(width, width)
-
-    def forward(self, states: Tensor, memory: Tensor | None, mask: Tensor, padding: _Padding) -> Tensor:
-        """Attend to ``memory``, or for None to the states themselves."""
-        pairs = padding.restore(self.pair(states)) if memory is None else self.pair(memory)
-        parts = (padding.restore(self.query(states)), *pairs.chunk(2, -1))
-        query, key, value = (part.reshape(*part.shape[:2], self.heads, self.size).transpose(1, 2) for part in parts)
-        attended = attend(query, key, value, mask[:, None, None]).transpose(1, 2).flatten(2)
-        mixed: Tensor = self.out(padding.remove(attended))
-        return mixed
-
-
-class _DecoderLayer(nn.Module):
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
-        super().__init__()
-        self.own, self.cross = _Attention(width, heads), _Attention(width, heads)
-        self.feed = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
-        self.norms, self.dropout = nn.ModuleList(nn.LayerNorm(width) for _ in range(3)), nn.Dropout(dropout)
-
-    def forward(self, states: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor, padding: _Padding) -> Tensor:
-        states = states + self.dropout(self.own(self.norms[0](states), None, mask, padding))
-        states = states + self.dropout(self.cross(self.norms[1](states), memory, memory_mask, padding))
-        return states + self.dropout(self.feed(self.norms[2](states)))
-
-
-class Decoder(nn.Module):
-    """A non-autoregressive transformer decoder: every place sees all others, and the utterance."""
+class NonAutoregressiveDecoder(nn.Module):
+    """A Transformer decoder with no causal mask: every position sees all the others, and the utterance."""
 
     def __init__(self, width: int, layers: int, heads: int, dropout: float) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_DecoderLayer(width, math.gcd(width, heads), dropout) for _ in range(layers))
+        # nn.TransformerDecoder would copy one layer, so that all would start from the same weights.
+        self.layers = nn.ModuleList(_decoder_layer(width, math.gcd(width, heads), dropout) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, states: Tensor, mask: Tensor, memory: Tensor, memory_mask: Tensor) -> Tensor:
-        # Half of a batch's places are padding. A CPU pays for each; a GPU would pay more for the extra operations.
-        padding = _Padding(mask if self.training and states.device.type == "cpu" else None)
-        states = padding.remove(states.float())
+        """``[texts, positions, width]`` from the same, and ``[texts, words, width]``. Masks are false on padding."""
+        states = states.float()
         for layer in self.layers:
-            states = layer(states, mask, memory, memory_mask, padding)
-        return padding.restore(self.norm(states))
+            states = layer(states, memory, tgt_key_padding_mask=~mask, memory_key_padding_mask=~memory_mask)
+        return self.norm(states)
+
+
+def _decoder_layer(width: int, heads: int, dropout: float) -> nn.Module:
+    layer = nn.TransformerDecoderLayer(width, heads, 2 * width, dropout, "gelu", batch_first=True, norm_first=True)
+    layer.dropout.p = 0.0  # Only each block's output is dropped, not its hidden units or attention weights.
+    for attention in (layer.self_attn, layer.multihead_attn):
+        attention.dropout = 0.0
+        attention.register_forward_pre_hook(_copy_value)
+    layer.register_load_state_dict_pre_hook(_rename_old_weights)
+    return layer
+
+
+def _copy_value(attention: nn.Module, inputs: tuple[Tensor, Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """Given one tensor as both key and value, torch takes shortcuts that export to ONNX for one length only."""
+    query, key, value = inputs
+    return query, key, value.clone()
+
+
+def _rename_old_weights(layer: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Convert a layer of format 1 or 2, which kept the query's projection apart from that of the key and value."""
+    if f"{prefix}own.query.weight" not in weights:
+        return
+    for kind in ("weight", "bias"):
+        for old, new in _OLD_NAMES.items():
+            weights[f"{prefix}{new}.{kind}"] = weights.pop(f"{prefix}{old}.{kind}")
+        for old, new in (("own", "self_attn"), ("cross", "multihead_attn")):
+            parts = [weights.pop(f"{prefix}{old}.{part}.{kind}") for part in ("query", "pair")]
+            weights[f"{prefix}{new}.in_proj_{kind}"] = torch.cat(parts)
 
 
 class Pointer(nn.Module):
-    """Scores each word of an utterance for each of the decoder's places."""
+    """Scores each word of an utterance for each of the decoder's positions."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.query, self.key = nn.Linear(width, width), nn.Linear(width, width, bias=False)
 
     def forward(self, states: Tensor, words: Tensor, mask: Tensor) -> Tensor:
-        """``[texts, places, words]`` logits."""
+        """``[texts, positions, words]`` logits."""
         logits: Tensor = dot(self.query(states), self.key(words)) / math.sqrt(self.key.out_features)
         return logits.masked_fill(~mask[:, None], IMPOSSIBLE)
 

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import torch
 from safetensors import numpy as safe_numpy
 from safetensors.torch import load_model, save_model
 from torch import nn
 
-from raf_core.data.bank import Bank
+from raf_core.config import Config
 from raf_core.data.words import WordCutter
-from raf_core.pipeline.confidence import CANDIDATE_PRIOR
-from raf_core.pipeline.familiarity import Familiarity
-from raf_core.pipeline.model_folder import Manifest, damaged, write_model_folder
-from raf_core.encoder.tokens import Utterance, portions
+from raf_core.encoder.tokens import Utterance
+from raf_core.errors import reading_model
+from raf_core.papers.calibration import Calibration
+from raf_core.papers.settings import PaperSettings
+from raf_core.pipeline.model_folder import Manifest
 from raf_core.training.batching import padded
 from raf_core.training.devices import best_device
-from raf_core.training.transformer import Encoded, Reader
 from raf_core.training.recipe import Recipe
-from raf_core.papers.settings import TuningSettings
+from raf_core.training.transformer import Reader, TokenStates
 
 NetworkType = TypeVar("NetworkType", bound=nn.Module)
-SettingsType = TypeVar("SettingsType", bound=TuningSettings)
+SettingsType = TypeVar("SettingsType", bound=PaperSettings)
 Names = Mapping[str, Sequence[str]]
 MakeNetwork = Callable[[Reader, Any, Names], nn.Module]
 
@@ -33,8 +34,11 @@ _WEIGHTS, _STATISTICS = "weights.safetensors", "statistics.safetensors"
 
 
 @dataclass(eq=False)
-class Tuned(Generic[NetworkType, SettingsType]):
-    """``names`` lists, by kind, the things that have rows of their own in the network's tables."""
+class PaperModel(Generic[NetworkType, SettingsType]):
+    """A network and all that is saved with it, apart from the bank.
+
+    ``names`` holds its vocabularies. For example, ``names["slots"]`` lists the slots in the tagger's order.
+    """
 
     recipe: str
     preset: str
@@ -43,8 +47,8 @@ class Tuned(Generic[NetworkType, SettingsType]):
     network: NetworkType
     cutter: WordCutter
     names: Names
-    familiarity: Familiarity | None = None
-    calibration: np.ndarray = field(default_factory=CANDIDATE_PRIOR.copy)
+    config: Config
+    calibration: Calibration
 
     @property
     def reader(self) -> Reader:
@@ -52,49 +56,52 @@ class Tuned(Generic[NetworkType, SettingsType]):
         return self.network.reader
 
     def rows(self, kind: str, first: int = 0) -> dict[str, int]:
+        """The row that each name of a vocabulary has in the network's table."""
         return {name: row for row, name in enumerate(self.names[kind], first)}
 
     def cut(self, text: str) -> Utterance:
         return Utterance.cut(text, self.reader.tokenize(text), self.cutter)
 
-    def read(self, texts: Sequence[str]) -> Iterator[tuple[slice, list[Utterance], Encoded]]:
-        """The texts, a portion at a time, as the encoder reads them."""
+    @torch.no_grad()
+    def encode(self, texts: Sequence[str], batch_tokens: int) -> Iterator[tuple[Utterance, TokenStates]]:
+        """Each text with its states, as ``Reader.read_each`` gives them."""
         utterances = [self.cut(text) for text in texts]
-        for part in portions(list(map(len, utterances))):
-            yield part, utterances[part], self.reader.read([utterance.tokens.ids for utterance in utterances[part]])[0]
+        states = self.reader.read_each([utterance.tokens.ids for utterance in utterances], batch_tokens)
+        yield from zip(utterances, states, strict=True)
 
-    def sentences(self, utterances: Sequence[Utterance], encoded: Encoded) -> np.ndarray:
-        ids = padded([utterance.tokens.ids for utterance in utterances], encoded.mask.device)
-        return self.reader.sentences(ids, encoded.states, encoded.mask).cpu().numpy()
+    @torch.no_grad()
+    def vectors(self, texts: Sequence[str], batch_tokens: int) -> np.ndarray:
+        """``[texts, width]``: the network's own vectors."""
+        vectors = np.zeros((len(texts), self.reader.width), np.float32)
+        for row, (_, encoded) in enumerate(self.encode(texts, batch_tokens)):
+            vectors[row] = self.network.vectors(encoded.states, encoded.mask)[0].cpu().numpy()
+        return vectors
 
-    def statistics(self) -> dict[str, np.ndarray]:
-        return {**(self.familiarity.to_arrays() if self.familiarity else {}), "calibration": self.calibration}
+    @torch.no_grad()
+    def sentence(self, utterance: Utterance, encoded: TokenStates) -> np.ndarray:
+        """The unit vector that familiarity uses."""
+        ids = padded([utterance.tokens.ids], encoded.mask.device)
+        return self.reader.sentences(ids, encoded.states, encoded.mask)[0].cpu().numpy()
 
-    def write(self, folder: Path, bank: Bank) -> None:
-        """Write a model folder that needs no other file: the encoder's weights have changed, so it holds them."""
-        config = {
-            "preset": self.preset,
-            "settings": asdict(self.settings),
-            "cuts": self.cutter.cuts,
-            "names": self.names,
-        }
-        write_model_folder(folder, Manifest(self.recipe, self.recipe, self.encoder, config), bank)
+    def save(self, folder: Path) -> Manifest:
+        """Write the model's own files into an existing folder. They hold the encoder, since training changed it."""
         self.reader.save(folder)
         save_model(self.network, str(folder / _WEIGHTS))
-        safe_numpy.save_file(self.statistics(), folder / _STATISTICS)
+        safe_numpy.save_file(self.calibration.to_arrays(), folder / _STATISTICS)
+        details = {"preset": self.preset, "settings": asdict(self.settings), "cuts": self.cutter.cuts}
+        return Manifest(self.recipe, self.recipe, self.encoder, details | {"names": self.names})
 
 
-def read_tuned(recipe: Recipe, folder: Path, manifest: Manifest, make_network: MakeNetwork) -> Tuned[Any, Any]:
-    device, config = best_device(), manifest.details
-    try:
-        settings = recipe.settings(config["preset"], config["settings"])
-        network = make_network(Reader.blank(folder), settings, config["names"])
+def read_model(
+    recipe: Recipe, folder: Path, manifest: Manifest, config: Config, make_network: MakeNetwork
+) -> PaperModel[Any, Any]:
+    """The model that ``PaperModel.save`` wrote, on the best device."""
+    device = best_device()
+    with reading_model(folder):
+        preset, names = manifest.details["preset"], manifest.details["names"]
+        settings, cutter = recipe.settings(preset, manifest.details["settings"]), WordCutter(manifest.details["cuts"])
+        network = make_network(Reader.blank(folder), settings, names)
         load_model(network, folder / _WEIGHTS)
-        statistics = safe_numpy.load_file(folder / _STATISTICS)
-        cutter, calibration = WordCutter(config["cuts"]), statistics.pop("calibration")
-        familiarity = Familiarity.from_arrays(statistics) if statistics else None
-    except Exception as error:  # The tokenizers library raises plain exceptions.
-        raise damaged(folder, error) from error
+        calibration = Calibration.from_arrays(safe_numpy.load_file(folder / _STATISTICS), config)
     network.to(device).eval()
-    identity = manifest.recipe, config["preset"], manifest.encoder
-    return Tuned(*identity, settings, network, cutter, config["names"], familiarity, calibration)
+    return PaperModel(recipe.name, preset, manifest.encoder, settings, network, cutter, names, config, calibration)

@@ -28,7 +28,7 @@ SMALL: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class TuningSettings(Settings):
+class PaperSettings(Settings):
     """What both recipes can set. The defaults are the papers' for RoBERTa base."""
 
     epochs: int = setting(40, "Passes over the train rows in each round; 0 chooses by their number")
@@ -55,7 +55,8 @@ class TuningSettings(Settings):
 
     def epochs_for(self, rows: int) -> int:
         """Small sets need many passes and large ones few, so the steps grow with the square root of the rows."""
-        return self.epochs or min(max(round(self._effort() / math.sqrt(max(rows, 1))), 2), 100)
+        return self.epochs or min(max(round(self._epoch_scale() / math.sqrt(max(rows, 1))), 2), 100)
 
-    def _effort(self) -> float:
+    def _epoch_scale(self) -> float:
+        """Divided by the square root of the rows, it gives the epochs."""
         return 130

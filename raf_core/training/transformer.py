@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,9 +15,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AttentionInterface, AutoConfig, AutoModel
 
-from raf_core.encoder.tokens import Tokens
 from raf_core.encoder.hub import load_pretrained
-from raf_core.papers.layers import attend, pool
+from raf_core.encoder.tokens import Tokens, token_batches
 
 _CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
 _LONGEST = 512  # tokens
@@ -27,17 +26,27 @@ _ATTENTION = "raf_attention"
 _PACKABLE = ("bert", "roberta", "xlm-roberta")
 
 
+def pool(states: Tensor, mask: Tensor, how: str) -> Tensor:
+    """``[texts, width]`` from ``[texts, tokens, width]``: the ``first`` token's state, or the ``mean``."""
+    return states[:, 0] if how == "first" else (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
 def _attention(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, dropout: float = 0.0, **_: Any
 ) -> tuple[Tensor, None]:
-    return attend(query, key, value, mask, dropout).transpose(1, 2).contiguous(), None
+    """Attention for transformers' layers. On a CPU it runs in float32, since bfloat16 is slow on short sequences."""
+    if query.device.type == "cpu":
+        query, key, value = query.float(), key.float(), value.float()
+    with torch.autocast("cpu", enabled=False):
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+    return attended.transpose(1, 2).contiguous(), None
 
 
 AttentionInterface.register(_ATTENTION, _attention)
 
 
 @dataclass(frozen=True, eq=False)
-class Encoded:
+class TokenStates:
     """``states`` is ``[texts, tokens, width]``; ``mask`` is ``[texts, tokens]``, and false on padding."""
 
     states: Tensor
@@ -45,7 +54,7 @@ class Encoded:
 
 
 class Reader(nn.Module):
-    """Token ids in, states out. ``hidden_id`` is the token that stands for a hidden one."""
+    """A transformers encoder with its tokenizer. ``hidden_id`` is the token that token dropout puts in."""
 
     def __init__(self, model: Any, tokenizer: Tokenizer, hidden_id: int) -> None:
         super().__init__()
@@ -95,8 +104,11 @@ class Reader(nn.Module):
         return Tokens.cut(text, self.tokenizer, self.hidden_id)
 
     def sentences(self, ids: Tensor, states: Tensor, mask: Tensor) -> Tensor:
-        """Unit vectors for judging familiarity. Training draws any text towards some scenario, nonsense included,
-        so half of the vector is the tokens' own embeddings."""
+        """``[texts, 2 * width]`` unit vectors for judging familiarity.
+
+        Training draws any text towards some scenario, nonsense included, so half of the vector is the mean of the
+        tokens' own embeddings.
+        """
         halves = (states, self.model.get_input_embeddings()(ids))
         units = [nn.functional.normalize(pool(half.float(), mask, "mean"), dim=1) for half in halves]
         return torch.cat(units, 1) / math.sqrt(2)
@@ -119,7 +131,7 @@ class Reader(nn.Module):
         mask, positions = segments[:, None, :, None] == segments[:, None, None, :], positions + self.first_position
         return self.model(inputs_embeds=embedded, attention_mask=mask, position_ids=positions, **options)
 
-    def read(self, *groups: Sequence[np.ndarray], noise: float = 0.0) -> list[Encoded]:
+    def read(self, *groups: Sequence[np.ndarray], noise: float = 0.0) -> list[TokenStates]:
         """Encode groups of token ids in one pass, with several short texts to a row in place of padding."""
         texts = [ids for group in groups for ids in group]
         lengths = np.array([len(ids) for ids in texts])
@@ -136,9 +148,20 @@ class Reader(nn.Module):
             places = np.arange(lengths[part].max())
             mask = places < lengths[part, None]
             index = torch.from_numpy((starts[part, None] + places) * mask).to(device)
-            encoded.append(Encoded(nn.functional.embedding(index, states), torch.from_numpy(mask).to(device)))
+            encoded.append(TokenStates(nn.functional.embedding(index, states), torch.from_numpy(mask).to(device)))
             first = part.stop
         return encoded
+
+    def read_each(self, texts: Sequence[np.ndarray], batch_tokens: int = 0) -> Iterator[TokenStates]:
+        """Each text's states, as a batch of one with no padding.
+
+        With ``batch_tokens``, that many tokens share a pass. It is faster, but a text's last digits then depend on
+        the texts beside it.
+        """
+        for part in token_batches([len(ids) for ids in texts], batch_tokens):
+            (batch,) = self.read(texts[part])
+            for row, ids in enumerate(texts[part]):
+                yield TokenStates(batch.states[None, row, : len(ids)], batch.mask[None, row, : len(ids)])
 
 
 def _without_code(config: dict[str, Any]) -> dict[str, Any]:

@@ -1,106 +1,100 @@
-"""From a network's outputs to predictions: rank the bank, verify the best scenarios if asked, and point at spans."""
+"""From a network's outputs to a prediction: rank the bank, verify the best scenarios if asked, and point at spans.
+
+A run and a package share this, so it imports no torch.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
+from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
-from raf_core.pipeline.confidence import candidate_signals, log_softmax, sigmoid, softmax, tempered
-from raf_core.pipeline.familiarity import Familiarity
-from raf_core.pipeline.listed import ListedEvidence
-from raf_core.pipeline.predictions import RANKING_DEPTH, Candidate, Prediction
 from raf_core.encoder.tokens import Utterance, stacked, within
-from raf_core.papers.retrieve_and_fill.pointing import FilledScenario, Filler
-
-_CANDIDATES = 5
-_UNTRAINED = -1e4
+from raf_core.papers.calibration import Calibration
+from raf_core.papers.retrieve_and_fill.pointing import FilledScenario, SlotFiller
+from raf_core.pipeline.confidence import log_softmax, softmax
+from raf_core.pipeline.listed import ListedEvidence
+from raf_core.pipeline.predictions import Candidate, Prediction
 
 
 @dataclass(frozen=True, eq=False)
-class Outputs:
-    """What a network makes of some utterances.
+class NetworkOutputs:
+    """What the network makes of one utterance.
 
-    ``vectors`` is ``[texts, width]``, ``sentences`` their unit vectors for familiarity, and ``tags`` the tagger's
-    ``[texts, words, tags]`` logits, or None without verification. ``point`` takes a scenario for each utterance
-    and gives ``[texts, nodes, 2, 1 + words]`` logits.
+    ``vector`` is ``[width]``, for retrieval, and ``sentence`` the unit vector for familiarity. ``tags`` is the
+    tagger's ``[words, tags]`` logits, or None without verification. ``point`` takes scenarios, and gives the
+    ``[scenarios, nodes, 2, 1 + words]`` logits of each node's first and last word.
     """
 
-    utterances: Sequence[Utterance]
-    vectors: np.ndarray
-    sentences: np.ndarray
+    utterance: Utterance
+    vector: np.ndarray
+    sentence: np.ndarray
     tags: np.ndarray | None
     point: Callable[[Sequence[str]], np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Decoder:
-    """``vectors`` is ``[scenarios, width]``, with zeros for a scenario that the network cannot retrieve."""
+class BankSearch:
+    """Finds an utterance's best frames among a bank's scenarios.
 
-    bank: Bank
-    vectors: np.ndarray
-    names: Mapping[str, Sequence[str]]
-    familiarity: Familiarity | None
-    calibration: np.ndarray
+    ``vectors`` is ``[scenarios, width]``, with zeros for a scenario that the network cannot retrieve. ``names`` lists
+    the tagger's ``slots``, and the ``empty_slots`` that some train row leaves empty.
+    """
 
-    def decode(self, outputs: Outputs, given: Sequence[str] = ()) -> list[tuple[Prediction, np.ndarray]]:
-        """Each prediction, with the signals of its confidence. ``given`` holds the scenarios for ``oracle``."""
-        utterances, rankings = outputs.utterances, self._rank(outputs.vectors)
-        slots = {slot: row for row, slot in enumerate(self.names["slots"])}
-        tags = self._tags(outputs)
-        fillers = [
-            Filler(u.words, row, slots, self.names["empty_slots"]) for u, row in zip(utterances, tags, strict=True)
-        ]
-        shortlists = [filler.shortlist(ranking, _CANDIDATES) for filler, ranking in zip(fillers, rankings, strict=True)]
+    def __init__(
+        self,
+        bank: Bank,
+        vectors: np.ndarray,
+        names: Mapping[str, Sequence[str]],
+        calibration: Calibration,
+        config: Config,
+    ) -> None:
+        # Sorted, so that neither ties nor rounding depend on the bank's order.
+        order = sorted(range(len(vectors)), key=bank.scenarios.__getitem__)
+        self._scenarios, self._vectors = [bank.scenarios[index] for index in order], vectors[order]
+        self._retrievable = self._vectors.any(1)
+        self._slots, self._empty_slots = {slot: row for row, slot in enumerate(names["slots"])}, names["empty_slots"]
+        self._listed = ListedEvidence(bank, names["slots"], {}, config.listed)
+        self._calibration, self._config = calibration, config.papers
+
+    def predict(self, outputs: NetworkOutputs, gold: Frame | None) -> tuple[Prediction, np.ndarray]:
+        """The prediction, and the signals of its confidence. ``gold`` is used only for ``oracle``."""
+        utterance, ranking = outputs.utterance, self._rank(outputs.vector)
+        filler = SlotFiller(utterance.words, self._tags(outputs), self._slots, self._empty_slots, self._config)
 
         def fill(scenarios: Sequence[str]) -> list[FilledScenario]:
-            rows = zip(scenarios, fillers, log_softmax(outputs.point(scenarios)), strict=True)
-            return [filler.fill(read_scenario(name), pointers[_leaf_nodes(name)]) for name, filler, pointers in rows]
+            rows = zip(scenarios, log_softmax(outputs.point(scenarios)) if scenarios else (), strict=True)
+            return [filler.fill(read_scenario(name), pointers[_leaf_nodes(name)]) for name, pointers in rows]
 
-        # Each pass fills one scenario of every utterance, which keeps memory to the size of the batch.
-        passes = [fill(scenarios) for scenarios in zip(*shortlists, strict=True)]
-        oracles = fill(given) if given else None
-        familiarities = (
-            self.familiarity.of(outputs.sentences).tolist() if self.familiarity else [None] * len(utterances)
-        )
-        predicted = []
-        for row, (utterance, shortlist) in enumerate(zip(utterances, shortlists, strict=True)):
-            filled, scores = [batch[row] for batch in passes], list(shortlist.values())
-            candidates = tuple(map(Candidate, (each.frame for each in filled), scores, softmax(scores)))
-            signals = candidate_signals(*((candidates[0].probability, filled[0].log_probability) if filled else (0, 0)))
-            prediction = Prediction(
-                utterance.text,
-                candidates,
-                tempered(float(sigmoid(signals @ self.calibration)), familiarities[row]) if filled else 0.0,
-                outputs.vectors[row],
-                tuple(rankings[row]),
-                oracles[row].frame if oracles else None,
-                familiarities[row],
-            )
-            predicted.append((prediction, signals))
-        return predicted
+        shortlist = filler.shortlist(ranking)
+        filled, scores = fill(list(shortlist)), list(shortlist.values())
+        candidates = tuple(map(Candidate, (each.frame for each in filled), scores, softmax(scores)))
+        log_probability = filled[0].log_probability if filled else 0.0
+        prediction, signals = self._calibration.predict(utterance.text, candidates, log_probability, outputs.sentence)
+        # The gold scenario gets a pass of its own. In the candidates' batch it would change their last digits.
+        oracle = fill([gold.scenario])[0].frame if gold else None
+        return replace(prediction, ranking=tuple(ranking), oracle=oracle), signals
 
-    def _tags(self, outputs: Outputs) -> Sequence[np.ndarray | None]:
+    def _tags(self, outputs: NetworkOutputs) -> np.ndarray | None:
         """The tagger's log-probabilities, with what slots' lists add. Lists verify and fill even without a tagger."""
         tags = None if outputs.tags is None else log_softmax(outputs.tags)
-        if listed := ListedEvidence(self.bank, self.names["slots"], {}):
-            scores = stacked([listed.scores(utterance.text, utterance.words) for utterance in outputs.utterances])
-            tags = scores if tags is None else tags + scores
-        return [None] * len(outputs.utterances) if tags is None else list(tags)
+        if not self._listed:
+            return tags
+        listed = self._listed.scores(outputs.utterance.text, outputs.utterance.words)
+        return listed if tags is None else tags + listed
 
-    def _rank(self, vectors: np.ndarray) -> list[dict[str, float]]:
-        if not self.bank.scenarios:
-            return [{} for _ in vectors]
-        scores = log_softmax(np.where(self.vectors.any(1), vectors @ self.vectors.T, _UNTRAINED))
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :RANKING_DEPTH].tolist()
-        return [
-            {self.bank.scenarios[at]: float(row[at]) for at in places} for places, row in zip(best, scores, strict=True)
-        ]
+    def _rank(self, vector: np.ndarray) -> dict[str, float]:
+        """The best scenarios, in order, with the retriever's log-probabilities."""
+        if not self._scenarios:
+            return {}
+        scores = log_softmax(np.where(self._retrievable, self._vectors @ vector, self._config.untrained_scenario))
+        best = np.argsort(-scores, kind="stable")[: self._config.depth]
+        return {self._scenarios[index]: float(scores[index]) for index in best}
 
 
 def tree_arrays(scenarios: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

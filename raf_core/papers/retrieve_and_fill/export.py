@@ -1,25 +1,21 @@
-"""Packaging a ``finetune`` run for ONNX Runtime."""
+"""The Retrieve-and-Fill network as ONNX graphs."""
 
 from __future__ import annotations
 
 import copy
 from pathlib import Path
 
-import numpy as np
 import torch
-from safetensors.numpy import save
 from torch import Tensor, nn
 
-from raf_core.pipeline.model_folder import Manifest
-from raf_core.encoder.runtime import ARRAYS, ENCODER, TOKENIZER
-from raf_core.training.export import export_graph
-from raf_core.papers.retrieve_and_fill.scorer import FinetuneEngine
-from raf_core.papers.retrieve_and_fill.network import Network
+from raf_core.encoder.runtime import ENCODER, TOKENIZER
+from raf_core.papers.retrieve_and_fill.network import RetrieveAndFillNetwork
 from raf_core.papers.retrieve_and_fill.packaged import FILLER
+from raf_core.training.export import export_graph
 
 
-class _Encoder(nn.Module):
-    def __init__(self, network: Network) -> None:
+class _EncoderGraph(nn.Module):
+    def __init__(self, network: RetrieveAndFillNetwork) -> None:
         super().__init__()
         self.network = network
 
@@ -31,15 +27,15 @@ class _Encoder(nn.Module):
         return vectors, network.reader.sentences(ids, states, mask), words, tags
 
 
-class _Filler(_Encoder):
+class _FillerGraph(_EncoderGraph):
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return (self.network.fill(*inputs),)
 
 
-def export(engine: FinetuneEngine, folder: Path, int8: bool) -> Manifest:
-    tuned = engine.tuned
-    network, width = copy.deepcopy(tuned.network).cpu(), tuned.reader.width
-    tuned.reader.tokenizer.save(str(folder / TOKENIZER), pretty=False)
+def export_network(network: RetrieveAndFillNetwork, folder: Path, int8: bool) -> None:
+    """Write the tokenizer, a graph that encodes an utterance, and one that fills scenarios. ``int8`` is the first's."""
+    network, width = copy.deepcopy(network).cpu(), network.reader.width
+    network.reader.tokenizer.save(str(folder / TOKENIZER), pretty=False)
     # The samples have padding, and axes of different sizes, so that tracing takes nothing for a constant.
     tokens, words, nodes = ("batch", "tokens"), ("batch", "words"), ("batch", "nodes")
     token_mask, word_mask, node_mask = (torch.arange(size) < torch.tensor([[size], [2]]) for size in (6, 4, 3))
@@ -50,7 +46,7 @@ def export(engine: FinetuneEngine, folder: Path, int8: bool) -> Manifest:
         "ranks": (word_mask.long(), words),
     }
     outputs = {"vectors": ["batch"], "sentences": ["batch"], "states": words, "tags": words}
-    export_graph(_Encoder(network), inputs, outputs, folder / ENCODER, int8=int8)
+    export_graph(_EncoderGraph(network), inputs, outputs, folder / ENCODER, int8=int8)
     inputs = {
         "scenario": (torch.zeros(2, 3, width), nodes),
         "depths": (node_mask.long(), nodes),
@@ -58,20 +54,4 @@ def export(engine: FinetuneEngine, folder: Path, int8: bool) -> Manifest:
         "states": (torch.zeros(2, 4, width), words),
         "word_mask": (word_mask, words),
     }
-    export_graph(_Filler(network), inputs, {"pointers": nodes}, folder / FILLER)
-
-    states = [nodes.cpu().numpy() for nodes in engine.node_states(engine.bank.scenarios)]
-    arrays = {
-        "vectors": engine.scenario_vectors(),
-        "nodes": np.concatenate(states),
-        "node_counts": np.array([len(nodes) for nodes in states]),
-    }
-    (folder / ARRAYS).write_bytes(save(arrays | tuned.statistics()))
-    config = {
-        "names": {kind: tuned.names[kind] for kind in ("slots", "empty_slots")},
-        "cuts": tuned.cutter.cuts,
-        "verify": tuned.settings.verify,
-        "hidden_id": tuned.reader.hidden_id,
-        "int8": int8,
-    }
-    return Manifest("finetune-onnx", "finetune", tuned.encoder, config)
+    export_graph(_FillerGraph(network), inputs, {"pointers": nodes}, folder / FILLER)

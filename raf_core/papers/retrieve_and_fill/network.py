@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
-from raf_core.papers.layers import Decoder, Places, Pointer, Words, pool
-from raf_core.training.transformer import Reader
+from raf_core.papers.layers import NonAutoregressiveDecoder, Pointer, PositionEmbedding, WordPooling
 from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
+from raf_core.training.transformer import Reader, pool
 
 
-class Network(nn.Module):
+class RetrieveAndFillNetwork(nn.Module):
     """Its methods take and return tensors; batching and decoding are done outside.
 
     ``names`` lists what has weights of its own: ``labels`` for a filler without fusion, ``slots`` for the
@@ -34,18 +34,24 @@ class Network(nn.Module):
         if self.classes is not None:
             nn.init.normal_(self.classes.weight, std=0.02)
 
-        self.words = Words(width, settings.dropout)
+        self.words = WordPooling(width, settings.dropout)
         # Row 0 stands for any label that training never saw.
         self.labels = None if self.fuses else nn.Embedding(1 + len(names["labels"]), width)
-        self.node_norm, self.order, self.depth = nn.LayerNorm(width), Places(width), Places(width)
+        self.node_norm, self.order, self.depth = nn.LayerNorm(width), PositionEmbedding(width), PositionEmbedding(width)
         self.nothing = nn.Parameter(torch.randn(width))
-        self.decoder = Decoder(width, settings.decoder_layers, settings.decoder_heads, settings.dropout)
+        self.decoder = NonAutoregressiveDecoder(
+            width, settings.decoder_layers, settings.decoder_heads, settings.dropout
+        )
         self.starts, self.ends = Pointer(width), Pointer(width)
         self.tagger = nn.Linear(width, 1 + 2 * len(names["slots"])) if settings.verify else None
 
+    def vectors(self, states: Tensor, mask: Tensor) -> Tensor:
+        """``[texts, width]``: the utterances' vectors, whose dot products with scenarios' vectors retrieve them."""
+        return self.projection(pool(states, mask, self.pooling)).float()
+
     def utterances(self, states: Tensor, mask: Tensor, weights: Tensor, ranks: Tensor) -> tuple[Tensor, Tensor]:
-        """``[texts, width]`` vectors and ``[texts, words, width]`` word states, from the reader's states."""
-        return self.projection(pool(states, mask, self.pooling)).float(), self.words(states, weights, ranks)
+        """``vectors`` and ``[texts, words, width]`` word states, from the reader's states."""
+        return self.vectors(states, mask), self.words(states, weights, ranks)
 
     def scenarios(self, states: Tensor, mask: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """``[scenarios, width]`` vectors and ``[scenarios, nodes, width]`` states of their intents and slots."""

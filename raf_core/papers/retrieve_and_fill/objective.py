@@ -14,31 +14,34 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.words import word_range
 from raf_core.encoder.tokens import Utterance
-from raf_core.training.batching import Batch, hide_tokens, padded, word_inputs
 from raf_core.papers.layers import dot
 from raf_core.papers.losses import smoothed_nll, symmetric_kl
-from raf_core.training.processes import gathered, my_share, process_count, process_rank
-from raf_core.training.transformer import Encoded
-from raf_core.papers.model import Tuned
+from raf_core.papers.model import PaperModel
 from raf_core.papers.retrieve_and_fill.negatives import retrieval_loss
-from raf_core.papers.retrieve_and_fill.network import Network
+from raf_core.papers.retrieve_and_fill.network import RetrieveAndFillNetwork
 from raf_core.papers.retrieve_and_fill.representations import Representation, represent
 from raf_core.papers.retrieve_and_fill.scenarios import label_states, scenario_states, tree_inputs
 from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
+from raf_core.training.batching import Batch, hide_tokens, padded, word_inputs
+from raf_core.training.processes import gathered, my_share, process_count, process_rank
+from raf_core.training.transformer import TokenStates
 
 
-class Objective(nn.Module):
-    """``negatives`` lists each train row's hard negatives, as places in the bank; the first round has none."""
+class RetrieveAndFillObjective(nn.Module):
+    """``negatives`` lists each train row's hard negatives, as indices in the bank; the first round has none."""
 
-    def __init__(self, tuned: Tuned[Network, FinetuneSettings], train: Sequence[Example], bank: Bank) -> None:
+    def __init__(
+        self, model: PaperModel[RetrieveAndFillNetwork, FinetuneSettings], train: Sequence[Example], bank: Bank
+    ) -> None:
         super().__init__()
-        self.network, self.settings, self.bank = tuned.network, tuned.settings, bank
-        self.utterances = [tuned.cut(example.text) for example in train]
-        places = {scenario: index for index, scenario in enumerate(bank.scenarios)}
-        self.gold = [places[example.gold.scenario] for example in train]
+        self.network, self.settings, self.bank = model.network, model.settings, bank
+        self.config = model.config.papers
+        self.utterances = [model.cut(example.text) for example in train]
+        indices = {scenario: index for index, scenario in enumerate(bank.scenarios)}
+        self.gold = [indices[example.gold.scenario] for example in train]
         self.negatives: Sequence[Sequence[int]] = [()] * len(train)
-        self.label_rows, self.class_rows = tuned.rows("labels", first=1), tuned.rows("scenarios")
-        slots = tuned.rows("slots")
+        self.label_rows, self.class_rows = model.rows("labels", first=1), model.rows("scenarios")
+        slots = model.rows("slots")
         self.targets = [_targets(*pair, slots) for pair in zip(train, self.utterances, strict=True)]
 
     def forward(self, batch: Batch) -> Tensor:
@@ -68,7 +71,7 @@ class Objective(nn.Module):
         else:
             nodes = nodes.index_select(0, own)[:, : depths.shape[1]]
 
-        def outputs(encoded: Encoded) -> tuple[Tensor, Tensor, Tensor]:
+        def outputs(encoded: TokenStates) -> tuple[Tensor, Tensor, Tensor]:
             vectors, words = network.utterances(encoded.states, encoded.mask, weights, ranks)
             return dot(vectors, candidates), network.fill(nodes, depths, node_mask, words, word_mask), words
 
@@ -93,7 +96,7 @@ class Objective(nn.Module):
 
     def _encode(
         self, batch: Batch, ids: Sequence[np.ndarray], scenarios: Sequence[int], gold: int
-    ) -> tuple[Encoded, Tensor, Tensor | None]:
+    ) -> tuple[TokenStates, Tensor, Tensor | None]:
         """The utterances' states, every scenario's vector and, for fusion, the node states of the first ``gold``.
 
         Each scenario is encoded once, by one process, and shared with the others.
@@ -118,7 +121,8 @@ class Objective(nn.Module):
     def _draw(self, batch: Batch, scenario: int) -> Representation:
         random = Random(f"{batch.seed} {scenario}")
         kind = random.choice(self.settings.training_representations)
-        return represent(self.bank.scenarios[scenario], self.bank, kind, random if self.settings.sampling else None)
+        values_from = random if self.settings.sampling else None
+        return represent(self.bank.scenarios[scenario], self.bank, self.config, kind, values_from)
 
 
 def _targets(example: Example, utterance: Utterance, slots: dict[str, int]) -> tuple[np.ndarray, ...]:

@@ -3,66 +3,68 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
+from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.words import WordCutter
-from raf_core.errors import ModelError
-from raf_core.pipeline.familiarity import Familiarity
+from raf_core.encoder.runtime import ARRAYS, ENCODER, Graph, open_tokenizer
+from raf_core.encoder.tokens import Tokens, Utterance, stacked, within, word_arrays
+from raf_core.errors import ModelError, reading_model
+from raf_core.papers.calibration import Calibration
+from raf_core.papers.retrieve_and_fill.decoding import BankSearch, NetworkOutputs, tree_arrays
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.predictions import Prediction
-from raf_core.encoder.runtime import ENCODER, Graph, batch_tokens, open_arrays, open_tokenizer
-from raf_core.encoder.tokens import Tokens, Utterance, portions, stacked, within, word_arrays
-from raf_core.papers.retrieve_and_fill.decoding import Decoder, Outputs, tree_arrays
 
 FILLER = "filler.onnx"
 
 
-class PackagedEngine:
-    def __init__(self, folder: Path, manifest: Manifest, bank: Bank) -> None:
-        self.bank, config = bank, manifest.details
-        with open_arrays(folder) as arrays:
+class PackagedRetrieveAndFill:
+    """A ``Scorer`` on ONNX Runtime, which needs no torch."""
+
+    def __init__(self, folder: Path, manifest: Manifest, bank: Bank, config: Config, cache: Path | None) -> None:
+        self.bank, details = bank, manifest.details
+        with reading_model(folder):
+            arrays = load_file(folder / ARRAYS)
             nodes = np.split(arrays["nodes"], arrays["node_counts"].cumsum()[:-1])
-            self._nodes = dict(zip(bank.scenarios, nodes, strict=True))
-            familiarity = Familiarity.from_arrays(arrays)
-            self._decoder = Decoder(bank, arrays["vectors"], config["names"], familiarity, arrays["calibration"])
-            self._cutter, self._budget = WordCutter(config["cuts"]), batch_tokens(config["int8"])
-            self._verifies, self._hidden_id = config["verify"], config["hidden_id"]
+            self._nodes, self._vectors = dict(zip(bank.scenarios, nodes, strict=True)), arrays["vectors"]
+            calibration = Calibration.from_arrays(arrays, config)
+            self._search = BankSearch(bank, self._vectors, details["names"], calibration, config)
+            self._cutter, self._verifies = WordCutter(details["cuts"]), details["verify"]
+            self._hidden_id = details["hidden_id"]
         self._encoder, self._filler = Graph(folder, ENCODER), Graph(folder, FILLER)
         self._tokenizer = open_tokenizer(folder)
         self._tokenizer.encode_special_tokens = True
 
-    def with_bank(self, bank: Bank) -> PackagedEngine:
-        if bank != self.bank:
-            raise ModelError("A packaged finetune model keeps the bank that it was packaged with. Package it again.")
-        return self
+    def predict(
+        self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False
+    ) -> list[Prediction]:
+        """A package cannot encode a scenario, so there is an ``oracle`` only for one that is in its bank."""
+        known = [frame if frame and frame.scenario in self._nodes else None for frame in gold]
+        return [self._search.predict(self._outputs(text), frame)[0] for text, frame in zip_longest(texts, known)]
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        vectors = [self._outputs(text).vector for text in texts]
+        return np.array(vectors, np.float32).reshape(-1, self._vectors.shape[1])
 
     def scenario_vectors(self) -> np.ndarray:
-        return self._decoder.vectors
+        return self._vectors
 
-    def predict(
-        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
-    ) -> list[Prediction]:
-        utterances = [Utterance.cut(t, Tokens.cut(t, self._tokenizer, self._hidden_id), self._cutter) for t in texts]
-        parts = portions(list(map(len, utterances)), self._budget)
-        return [prediction for part in parts for prediction, _ in self._decoder.decode(self._read(utterances[part]))]
+    def export(self, folder: Path, int8: bool) -> Manifest:
+        raise ModelError("This finetune model is already a package. Copy its folder, or package its run again.")
 
-    def _read(self, utterances: Sequence[Utterance]) -> Outputs:
-        ids = [utterance.tokens.ids for utterance in utterances]
-        weights, ranks, mask = word_arrays(utterances)
-        vectors, sentences, words, tags = self._encoder(stacked(ids), within(list(map(len, ids))), weights, ranks)
-        return Outputs(
-            utterances, vectors, sentences, tags if self._verifies else None, partial(self._point, words, mask)
-        )
+    def _outputs(self, text: str) -> NetworkOutputs:
+        utterance = Utterance.cut(text, Tokens.cut(text, self._tokenizer, self._hidden_id), self._cutter)
+        ids, (weights, ranks, mask) = utterance.tokens.ids, word_arrays([utterance])
+        vectors, sentences, words, tags = self._encoder(ids[None], within([len(ids)]), weights, ranks)
 
-    def _point(self, words: np.ndarray, mask: np.ndarray, scenarios: Sequence[str]) -> np.ndarray:
-        nodes = stacked([self._nodes[scenario] for scenario in scenarios])
-        return self._filler(nodes, *tree_arrays(scenarios), words, mask)[0]
+        def point(scenarios: Sequence[str]) -> np.ndarray:
+            nodes, count = stacked([self._nodes[scenario] for scenario in scenarios]), len(scenarios)
+            return self._filler(nodes, *tree_arrays(scenarios), words.repeat(count, 0), mask.repeat(count, 0))[0]
 
-
-def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> PackagedEngine:
-    return PackagedEngine(folder, manifest, bank)
+        return NetworkOutputs(utterance, vectors[0], sentences[0], tags[0] if self._verifies else None, point)

@@ -1,4 +1,4 @@
-"""Decoding for the ``finetune`` recipe: from a pointer's scores to spans that stand in order and do not overlap."""
+"""Filling a scenario: from a pointer's scores to spans that stand in order and do not overlap."""
 
 from __future__ import annotations
 
@@ -7,15 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from raf_core.config import PapersConfig
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.data.words import Span
-
-RETRIEVAL_WEIGHT = 0.5
-"""In verification, the weight of the retriever's log-probability beside the tagger's."""
-
-_NEVER_EMPTY = -30.0  # The score of leaving a slot empty that no train row leaves empty.
-_NEW_SLOT = -2.0  # The score, for each word, of a slot that the tagger was not trained on.
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,7 @@ class FilledScenario:
     log_probability: float
 
 
-class Filler:
+class SlotFiller:
     """Fills scenarios for one utterance.
 
     ``tags`` is None without verification; else it is the tagger's ``[words, 1 + 2 * slots]`` log-probabilities,
@@ -34,46 +29,53 @@ class Filler:
     """
 
     def __init__(
-        self, words: Sequence[Span], tags: np.ndarray | None, slots: Mapping[str, int], empty_slots: Container[str]
+        self,
+        words: Sequence[Span],
+        tags: np.ndarray | None,
+        slots: Mapping[str, int],
+        empty_slots: Container[str],
+        config: PapersConfig,
     ) -> None:
         self._words, self._slots, self._empty_slots = words, slots, empty_slots
-        self._verifies = tags is not None
+        self._verifies, self._config = tags is not None, config
         self._starts = self._ends = np.zeros((len(slots) + 1, len(words)))
         if tags is not None:
-            tags = tags[: len(words)].T.astype(np.float64)
-            outside, new = tags[0], tags.max(0) + _NEW_SLOT
+            tags = tags.T.astype(np.float64)
+            outside, new = tags[0], tags.max(0) + config.new_slot
             begin, inside = np.vstack([tags[1::2], new]) - outside, np.vstack([tags[2::2], new]) - outside
             # With running sums, a span's gain over leaving its words outside is a term for each of its two ends.
             self._outside, self._ends = float(outside.sum()), inside.cumsum(1)
             self._starts = begin - self._ends
 
-    def shortlist(self, ranking: Mapping[str, float], count: int) -> dict[str, float]:
-        """The best ``count`` of the retrieved scenarios, with their scores, from the retriever's log-probabilities.
+    def shortlist(self, ranking: Mapping[str, float]) -> dict[str, float]:
+        """The retrieved scenarios that are worth filling, with their scores, from the retriever's log-probabilities.
 
         Verification adds the log-probability of the best tagging that spells a scenario's leaves.
         """
         if self._verifies:
             ranking = {
-                scenario: RETRIEVAL_WEIGHT * score
+                scenario: self._config.retrieval_weight * score
                 + self._outside
                 + best_spans(*self._gains(read_scenario(scenario)))[0]
                 for scenario, score in ranking.items()
             }
-        return dict(sorted(ranking.items(), key=lambda item: -item[1])[:count])
+        return dict(sorted(ranking.items(), key=lambda item: -item[1])[: self._config.candidates])
 
     def fill(self, scenario: Frame, pointers: np.ndarray) -> FilledScenario:
         """``pointers`` is ``[leaves, 2, 1 + words]`` log-probabilities of first and last words, 0 being none."""
         starts, ends, empties = self._gains(scenario)
-        first, last = (pointers[:, side, 1 : 1 + len(self._words)] for side in (0, 1))
+        first, last = (pointers[:, side, 1:] for side in (0, 1))
         nothing = pointers[:, :, 0].sum(1)
         _, spans = best_spans(starts + first, ends + last, empties + nothing)
         chosen = (first[i, a] + last[i, b - 1] if a < b else nothing[i] for i, (a, b) in enumerate(spans))
         return FilledScenario(fill_scenario(scenario, self._words, spans), float(sum(chosen)))
 
     def _gains(self, scenario: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The tagger's scores of a scenario's leaves, in the form that ``best_spans`` takes."""
         labels = [leaf.label for leaf in scenario.leaves()]
         rows = [self._slots.get(label, -1) for label in labels]
-        empties = np.array([_NEW_SLOT if label in self._empty_slots else _NEVER_EMPTY for label in labels])
+        may_be_empty = [label in self._empty_slots for label in labels]
+        empties = np.where(may_be_empty, self._config.empty_slot, self._config.never_empty)
         return self._starts[rows], self._ends[rows], empties
 
 

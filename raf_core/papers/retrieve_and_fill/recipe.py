@@ -1,9 +1,9 @@
 """The declaration of the ``finetune`` recipe."""
 
-from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
-from raf_core.training.recipe import Preset, Recipe
 from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
 from raf_core.papers.settings import BASE, LARGE, SMALL, XLM_R
+from raf_core.training.recipe import Preset, Recipe
 
 FINETUNE = Recipe(
     "finetune",
@@ -21,8 +21,10 @@ FINETUNE = Recipe(
         "xlm-r": Preset("XLM-R base, multilingual, as published", XLM_R, FinetuneSettings(batch_size=16)),
     },
     trainer=f"{__package__}.training:train",
-    engines={"finetune": f"{__package__}.engine:load", "finetune-onnx": f"{__package__}.packaged:load"},
-    exporter=f"{__package__}.export:export",
+    engines={
+        "finetune": f"{__package__}.scorer:load",
+        "finetune-onnx": f"{__package__}.packaged:PackagedRetrieveAndFill",
+    },
     estimator=f"{__package__}.training:estimate",
     tunes_encoder=True,
     gpu_preset="roberta-base",

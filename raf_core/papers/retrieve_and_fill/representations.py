@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from random import Random
 
+from raf_core.config import PapersConfig
 from raf_core.data.bank import Bank
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.frames import Frame, escape_label
@@ -23,8 +24,6 @@ REPRESENTATIONS = (
 """The paper's names: a ``span`` is a description, ``curated`` means handmade, and ``exs`` adds example values."""
 
 DEFAULT_REPRESENTATION = "curated-type-span-exs"
-VALUES_SHOWN = 3
-_LONGEST_VALUE = 40  # code points
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Representation:
 
 
 def represent(
-    scenario: str, bank: Bank, kind: str = DEFAULT_REPRESENTATION, random: Random | None = None
+    scenario: str, bank: Bank, config: PapersConfig, kind: str = DEFAULT_REPRESENTATION, random: Random | None = None
 ) -> Representation:
     """One representation of a scenario. Example values are drawn with ``random``; without it they are the first."""
     if kind != CANONICAL and kind not in REPRESENTATIONS:
@@ -46,7 +45,8 @@ def represent(
 
     def visit(node: Frame) -> None:
         nonlocal text
-        opening = f"[{escape_label(node.label)}" if kind == CANONICAL else f"[ {_describe(node, bank, kind, random)}"
+        name = escape_label(node.label) if kind == CANONICAL else " " + _describe(node, bank, config, kind, random)
+        opening = f"[{name}"
         nodes.append((len(text), len(text) + len(opening)))
         text += f"{opening} "
         for child in node.children:
@@ -58,22 +58,23 @@ def represent(
 
 
 def all_representations(scenario: str, bank: Bank) -> dict[str, str]:
-    """The seven strings of a scenario, by name."""
-    return {kind: represent(scenario, bank, kind).text for kind in REPRESENTATIONS}
+    """The seven strings of a scenario, by name, as a new model would read them."""
+    return {kind: represent(scenario, bank, PapersConfig(), kind).text for kind in REPRESENTATIONS}
 
 
-def _describe(node: Frame, bank: Bank, kind: str, random: Random | None) -> str:
+def _describe(node: Frame, bank: Bank, config: PapersConfig, kind: str, random: Random | None) -> str:
     parts = []
     if "type" in kind:
         parts.append("intent" if node.is_intent else "slot")
     if "span" in kind:
         parts.append(bank.describe(node.label) if kind.startswith("curated") else automatic_description(node.label))
     if kind.endswith("exs") and node.is_leaf and (values := bank.values.get(node.label)):
-        shown = random.sample(values, min(len(values), VALUES_SHOWN)) if random else values[:VALUES_SHOWN]
-        parts.append(" / ".join(_shorten(value) for value in shown))
+        count = min(len(values), config.values_shown)
+        shown = random.sample(values, count) if random else values[:count]
+        parts.append(" / ".join(_shorten(value, config.longest_value) for value in shown))
     return " ".join(" | ".join(parts).split())
 
 
-def _shorten(value: str) -> str:
-    """A slot may hold a whole message, which would crowd the rest of the scenario out of the encoder's window."""
-    return value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE + 1].rsplit(" ", 1)[0]
+def _shorten(value: str, longest: int) -> str:
+    """The whole words among the value's first ``longest`` code points."""
+    return value if len(value) <= longest else value[: longest + 1].rsplit(" ", 1)[0]

@@ -14,22 +14,24 @@ from torch import Tensor
 
 from raf_core.data.notation import read_scenario
 from raf_core.data.words import pooling_weights
-from raf_core.encoder.tokens import Tokens, portions
-from raf_core.training.batching import padded
-from raf_core.training.transformer import Encoded
-from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.encoder.tokens import Tokens
 from raf_core.papers.retrieve_and_fill.decoding import tree_arrays
-from raf_core.papers.retrieve_and_fill.network import Network
+from raf_core.papers.retrieve_and_fill.network import RetrieveAndFillNetwork
 from raf_core.papers.retrieve_and_fill.representations import Representation
+from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.training.batching import padded
+from raf_core.training.transformer import TokenStates
+
+_REPORT_EVERY = 64  # scenarios
 
 
 def tree_inputs(scenarios: Sequence[str], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The ``depths`` and ``node_mask`` that ``Network.fill`` takes."""
+    """The ``depths`` and ``node_mask`` that ``RetrieveAndFillNetwork.fill`` takes."""
     depths, mask = (torch.from_numpy(array).to(device) for array in tree_arrays(scenarios))
     return depths, mask
 
 
-def label_states(network: Network, scenarios: Sequence[str], rows: dict[str, int]) -> Tensor:
+def label_states(network: RetrieveAndFillNetwork, scenarios: Sequence[str], rows: dict[str, int]) -> Tensor:
     """What a filler without fusion reads: an embedding of each node's label, learned from scratch."""
     assert network.labels is not None
     ids = [np.array([rows.get(node.label, 0) for node in read_scenario(name).walk()]) for name in scenarios]
@@ -38,21 +40,22 @@ def label_states(network: Network, scenarios: Sequence[str], rows: dict[str, int
 
 
 def scenario_states(
-    network: Network, strings: Sequence[Representation], tokens: Sequence[Tokens], encoded: Encoded
+    network: RetrieveAndFillNetwork, strings: Sequence[Representation], tokens: Sequence[Tokens], encoded: TokenStates
 ) -> tuple[Tensor, Tensor]:
-    """``Network.scenarios`` for strings that the reader has encoded."""
+    """``RetrieveAndFillNetwork.scenarios`` for strings that the reader has encoded."""
     weights = [pooling_weights(string.nodes, cut.offsets) for string, cut in zip(strings, tokens, strict=True)]
     return network.scenarios(encoded.states, encoded.mask, padded(weights, encoded.states.device))
 
 
-class Index:
+class ScenarioIndex:
     """Encoded scenarios, kept by the string that was read: an edit to the bank costs only the strings it changes.
 
-    An entry is ``[1 + nodes, width]``, the scenario's vector and then its nodes' states.
+    An entry is ``[1 + nodes, width]``, the scenario's vector and then its nodes' states. Unless ``batch_tokens`` is
+    given, each string is encoded alone, so its entry does not depend on what was added before it or with it.
     """
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, network: RetrieveAndFillNetwork, batch_tokens: int = 0) -> None:
+        self._network, self._batch_tokens = network, batch_tokens
         self._entries: dict[str, Tensor] = {}
 
     @torch.no_grad()
@@ -62,12 +65,11 @@ class Index:
         missing = {key: string for key, string in zip(keys, strings, strict=True) if key not in self._entries}
         new = sorted(missing.values(), key=lambda string: len(string.text))
         tokens = [reader.tokenize(string.text) for string in new]
-        for part in portions([len(cut.ids) for cut in tokens]):
-            on_progress(Progress("Indexing the bank", part.start, len(new)))
-            (encoded,) = reader.read([cut.ids for cut in tokens[part]])
-            vectors, nodes = scenario_states(self._network, new[part], tokens[part], encoded)
-            for string, entry in zip(new[part], torch.cat([vectors[:, None], nodes], 1).cpu(), strict=True):
-                self._entries[_key(string)] = entry[: 1 + len(string.nodes)].clone()
+        for done, encoded in enumerate(reader.read_each([cut.ids for cut in tokens], self._batch_tokens)):
+            if done % _REPORT_EVERY == 0:
+                on_progress(Progress("Indexing the bank", done, len(new)))
+            vector, nodes = scenario_states(self._network, [new[done]], [tokens[done]], encoded)
+            self._entries[_key(new[done])] = torch.cat([vector, nodes[0]]).cpu()
         return [self._entries[key] for key in keys]
 
     def save(self, path: Path) -> None:

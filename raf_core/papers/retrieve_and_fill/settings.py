@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from raf_core.errors import ModelError
 from raf_core.papers.retrieve_and_fill.representations import CANONICAL, DEFAULT_REPRESENTATION, REPRESENTATIONS
+from raf_core.papers.settings import PaperSettings
 from raf_core.training.settings import setting
-from raf_core.papers.settings import TuningSettings
 
 
 @dataclass(frozen=True)
-class FinetuneSettings(TuningSettings):
+class FinetuneSettings(PaperSettings):
     retrieval_weight: float = setting(2.69, "The weight of the retrieval loss beside the filling loss")
     retriever: str = setting(
         "bi-encoder", "classifier gives the paper's classify-and-fill", choices=("bi-encoder", "classifier")

@@ -11,20 +11,21 @@ from torch import nn
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.words import WordCutter
-from raf_core.neural import estimate as estimating
-from raf_core.neural import tuning
-from raf_core.papers.layers import dot, pool
-from raf_core.training.processes import gathered, my_share
-from raf_core.papers.model import Names, Tuned
-from raf_core.progress import OnProgress, Progress
-from raf_core.papers.retrieve_and_fill.scorer import FinetuneEngine
+from raf_core.papers.estimate import estimate_paper
+from raf_core.papers.layers import dot
+from raf_core.papers.model import Names, PaperModel
 from raf_core.papers.retrieve_and_fill.negatives import edit_distance_negatives, mine_negatives
-from raf_core.papers.retrieve_and_fill.network import Network
-from raf_core.papers.retrieve_and_fill.objective import Objective
+from raf_core.papers.retrieve_and_fill.network import RetrieveAndFillNetwork
+from raf_core.papers.retrieve_and_fill.objective import RetrieveAndFillObjective
 from raf_core.papers.retrieve_and_fill.recipe import FINETUNE
+from raf_core.papers.retrieve_and_fill.scorer import RetrieveAndFillScorer
 from raf_core.papers.retrieve_and_fill.settings import FinetuneSettings
+from raf_core.papers.training import BATCH_TOKENS, Paper, train_paper, training_precision
+from raf_core.progress import OnProgress, Progress
+from raf_core.training.processes import gathered, my_share
 
 _MINING = "Mining hard negatives"
+_MINING_ROWS = 256
 
 
 def _names(train: Sequence[Example], bank: Bank, cutter: WordCutter, settings: FinetuneSettings) -> Names:
@@ -38,14 +39,17 @@ def _names(train: Sequence[Example], bank: Bank, cutter: WordCutter, settings: F
 
 
 def _rounds(
-    tuned: Tuned[Network, FinetuneSettings], train: Sequence[Example], bank: Bank, on_progress: OnProgress
+    model: PaperModel[RetrieveAndFillNetwork, FinetuneSettings],
+    train: Sequence[Example],
+    bank: Bank,
+    on_progress: OnProgress,
 ) -> Iterator[tuple[str, nn.Module]]:
-    objective, settings = Objective(tuned, train, bank), tuned.settings
+    objective, settings = RetrieveAndFillObjective(model, train, bank), model.settings
     yield "Training, round 1 of 2", objective
     # Without hard negatives there is still a second round, so that ablations differ in one thing only.
     on_progress(Progress(_MINING))
-    if settings.negatives == "model" and tuned.network.reads_scenarios:
-        objective.negatives = _mine(tuned, train, bank, objective.gold, on_progress)
+    if settings.negatives == "model" and model.network.reads_scenarios:
+        objective.negatives = _mine(model, train, bank, objective.gold, on_progress)
     elif settings.negatives == "edit-distance":
         gold = [example.gold.scenario for example in train]
         nearest = edit_distance_negatives(gold, bank.scenarios, settings.hard_negatives)
@@ -53,28 +57,28 @@ def _rounds(
     yield "Training, round 2 of 2", objective
 
 
-@torch.no_grad()
 def _mine(
-    tuned: Tuned[Network, FinetuneSettings],
+    model: PaperModel[RetrieveAndFillNetwork, FinetuneSettings],
     train: Sequence[Example],
     bank: Bank,
     gold: Sequence[int],
     on_progress: OnProgress,
 ) -> list[list[int]]:
     """For each train row, the wrong scenarios that the model as it stands ranks highest."""
-    network, count = tuned.network, min(tuned.settings.hard_negatives, len(bank.scenarios) - 1)
-    texts = [example.text for example in my_share(train)]
-    with tuning.training_precision(tuned.settings):
-        index = FinetuneEngine(tuned, bank).bank_vectors(on_progress)
-        own = torch.tensor(my_share(gold), dtype=torch.long, device=index.device)
-        negatives = own.new_zeros(len(texts), count)
-        for part, _, encoded in tuned.read(texts):
-            on_progress(Progress(_MINING, part.start, len(texts)))
-            vectors = network.projection(pool(encoded.states, encoded.mask, network.pooling))
-            negatives[part] = mine_negatives(dot(vectors, index), own[part], count)
+    count, texts = min(model.settings.hard_negatives, len(bank.scenarios) - 1), [row.text for row in my_share(train)]
+    scorer, device = RetrieveAndFillScorer(model, bank, BATCH_TOKENS), model.network.nothing.device
+    own = torch.tensor(my_share(gold), dtype=torch.long, device=device)
+    negatives = own.new_zeros(len(texts), count)
+    with training_precision(model.settings):
+        scenarios = torch.from_numpy(scorer.scenario_vectors(on_progress)).to(device)
+        for first in range(0, len(texts), _MINING_ROWS):
+            on_progress(Progress(_MINING, first, len(texts)))
+            part = slice(first, first + _MINING_ROWS)
+            vectors = torch.from_numpy(scorer.vectors(texts[part])).to(device)
+            negatives[part] = mine_negatives(dot(vectors, scenarios), own[part], count)
     return gathered(negatives, len(train)).tolist()
 
 
-PAPER = tuning.Paper(FINETUNE, _names, Network, _rounds, FinetuneEngine)
-train = partial(tuning.train, PAPER)
-estimate = partial(estimating.estimate, PAPER)
+PAPER = Paper(FINETUNE, _names, RetrieveAndFillNetwork, _rounds, RetrieveAndFillScorer)
+train = partial(train_paper, PAPER)
+estimate = partial(estimate_paper, PAPER)

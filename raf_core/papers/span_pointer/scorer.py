@@ -2,96 +2,104 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
-from raf_core.errors import FrameError
-from raf_core.pipeline.confidence import candidate_signals, sigmoid, softmax, tempered
+from raf_core.encoder.tokens import Utterance
+from raf_core.errors import FrameError, ModelError
+from raf_core.papers.model import PaperModel, read_model
+from raf_core.papers.span_pointer.forms import from_form
+from raf_core.papers.span_pointer.network import SpanPointerNetwork
+from raf_core.papers.span_pointer.recipe import SPAN_POINTER
+from raf_core.papers.span_pointer.settings import SpanPointerSettings
+from raf_core.pipeline.confidence import softmax
 from raf_core.pipeline.listed import ListedEvidence
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.predictions import Candidate, Prediction
-from raf_core.encoder.tokens import Utterance
-from raf_core.training.batching import length_mask, word_inputs
-from raf_core.papers.model import Tuned, read_tuned
 from raf_core.progress import OnProgress
-from raf_core.papers.span_pointer.forms import from_form
-from raf_core.papers.span_pointer.network import Network
-from raf_core.papers.span_pointer.recipe import SPAN_POINTER
-from raf_core.papers.span_pointer.settings import SpanPointerSettings
+from raf_core.training.batching import length_mask, word_inputs
+from raf_core.training.transformer import TokenStates
 
-Output = tuple[float, list[int]]
-"""The log score of one length's output, and its choice at each place: a token, or a word counted on from them."""
+Hypothesis = tuple[float, list[int]]
+"""The decoder's output for one length: its log score, and its choice at each position.
+
+A choice is the index of a token in the vocabulary, or the vocabulary's size plus the index of a word.
+"""
 
 
-class SpanPointerEngine:
-    """The model reads no bank. It has one only to say which of its frames are new, and for ``strict``."""
+class SpanPointerScorer:
+    """The network reads no bank. The bank says which frames are new, and its slots' lists rerank the beam.
 
-    def __init__(self, tuned: Tuned[Network, SpanPointerSettings], bank: Bank) -> None:
-        self._tuned, self._bank, self._known = tuned, bank, frozenset(bank.scenarios)
-        self._listed = ListedEvidence(bank, list(bank.slots), {})
+    Only training gives ``batch_tokens``, which trades the last digits for speed.
+    """
 
-    @property
-    def bank(self) -> Bank:
-        return self._bank
+    def __init__(
+        self, model: PaperModel[SpanPointerNetwork, SpanPointerSettings], bank: Bank, batch_tokens: int = 0
+    ) -> None:
+        self.model, self.bank, self._batch_tokens = model, bank, batch_tokens
+        self._known = frozenset(bank.scenarios)
+        self._listed = ListedEvidence(bank, list(bank.slots), {}, model.config.listed)
 
-    def with_bank(self, bank: Bank) -> SpanPointerEngine:
-        return SpanPointerEngine(self._tuned, bank)
+    def with_bank(self, bank: Bank) -> SpanPointerScorer:
+        return SpanPointerScorer(self.model, bank, self._batch_tokens)
+
+    def predict(
+        self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False
+    ) -> list[Prediction]:
+        """The model cannot fill a given scenario, so there is no ``oracle``."""
+        return [prediction for prediction, _ in self.predict_with_signals(texts, strict=strict)]
+
+    def predict_with_signals(
+        self, texts: Sequence[str], *, strict: bool = False
+    ) -> Iterator[tuple[Prediction, np.ndarray]]:
+        for utterance, encoded in self.model.encode(texts, self._batch_tokens):
+            candidates, malformed = self.read_beam(utterance, self._beam(utterance, encoded), strict=strict)
+            score, sentence = candidates[0].score if candidates else -np.inf, self.model.sentence(utterance, encoded)
+            prediction, signals = self.model.calibration.predict(utterance.text, candidates, score, sentence)
+            yield replace(prediction, malformed=malformed), signals
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        return self.model.vectors(texts, self._batch_tokens)
 
     def scenario_vectors(self) -> None:
         return None
 
-    def write(self, folder: Path, on_progress: OnProgress) -> None:
-        self._tuned.write(folder, self._bank)
+    def save(self, folder: Path, on_progress: OnProgress) -> Manifest:
+        return self.model.save(folder)
 
-    def predict(
-        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False, evidence: bool = False
-    ) -> list[Prediction]:
-        return [prediction for prediction, _ in self.predict_with_signals(texts, strict=strict)]
+    def export(self, folder: Path, int8: bool) -> Manifest:
+        """A package has the same files as a run, and so needs torch."""
+        if int8:
+            raise ModelError("A span-pointer run cannot be packaged as int8. Leave that option out.")
+        return self.model.save(folder)
 
     @torch.no_grad()
-    def predict_with_signals(
-        self, texts: Sequence[str], gold: Sequence[Frame] | None = None, *, strict: bool = False
-    ) -> list[tuple[Prediction, np.ndarray]]:
-        tuned, network, predicted = self._tuned, self._tuned.network, []
-        lengths = [int(length) for length in tuned.names["lengths"]]
-        for _, utterances, encoded in tuned.read(texts):
-            weights, ranks, mask = word_inputs(utterances, encoded.mask.device)
-            vectors, length_logits, words = network.utterances(encoded.states, encoded.mask, weights, ranks)
-            top = length_logits.log_softmax(1).topk(min(tuned.settings.beam, len(lengths)))
-            beams: list[list[Output]] = [[] for _ in utterances]
-            for classes, length_scores in zip(top.indices.T.tolist(), top.values.T, strict=True):
-                sizes = [lengths[index] for index in classes]
-                places = length_mask(sizes, mask.device)
-                best = network.decode(places, words, mask).log_softmax(2).max(2)
-                scores = length_scores + (best.values * places).sum(1)
-                for beam, size, score, choices in zip(
-                    beams, sizes, scores.tolist(), best.indices.tolist(), strict=True
-                ):
-                    beam.append((score, choices[:size]))
-            sentences = tuned.sentences(utterances, encoded)
-            familiarities = tuned.familiarity.of(sentences).tolist() if tuned.familiarity else [None] * len(utterances)
-            rows = zip(utterances, beams, vectors.cpu().numpy(), familiarities, strict=True)
-            for utterance, beam, vector, familiarity in rows:
-                candidates, malformed = self.read_beam(utterance, beam, strict=strict)
-                share, score = (candidates[0].probability, candidates[0].score) if candidates else (0, -np.inf)
-                signals = candidate_signals(share, score)
-                confidence = tempered(float(sigmoid(signals @ tuned.calibration)), familiarity) if candidates else 0.0
-                prediction = Prediction(
-                    utterance.text, candidates, confidence, vector, familiarity=familiarity, malformed=malformed
-                )
-                predicted.append((prediction, signals))
-        return predicted
+    def _beam(self, utterance: Utterance, encoded: TokenStates) -> list[Hypothesis]:
+        """Decode each of the likeliest lengths, all in one pass."""
+        network, known_lengths = self.model.network, self.model.names["lengths"]
+        weights, ranks, mask = word_inputs([utterance], encoded.mask.device)
+        length_logits, words = network.utterances(encoded.states, encoded.mask, weights, ranks)
+        count = min(self.model.settings.beam, len(known_lengths))
+        top = length_logits[0].log_softmax(0).topk(count)
+        lengths = [int(known_lengths[index]) for index in top.indices.tolist()]
+        positions = length_mask(lengths, mask.device)
+        best = network.decode(positions, words.expand(count, -1, -1), mask.expand(count, -1)).log_softmax(2).max(2)
+        scores = top.values + (best.values * positions).sum(1)
+        rows = zip(scores.tolist(), best.indices.tolist(), lengths, strict=True)
+        return [(score, choices[:length]) for score, choices, length in rows]
 
     def read_beam(
-        self, utterance: Utterance, beam: Sequence[Output], *, strict: bool = False
+        self, utterance: Utterance, beam: Sequence[Hypothesis], *, strict: bool = False
     ) -> tuple[tuple[Candidate, ...], int]:
         """The well-formed outputs, best first, and how many malformed ones were dropped ahead of the best."""
-        vocabulary, form = self._tuned.names["tokens"], self._tuned.settings.form
+        vocabulary, form = self.model.names["tokens"], self.model.settings.form
         scored: list[tuple[float, Frame]] = []
         malformed = 0
         for score, choices in sorted(beam, reverse=True):
@@ -115,5 +123,5 @@ class SpanPointerEngine:
         return tuple(candidates), malformed
 
 
-def load(folder: Path, manifest: Manifest, bank: Bank, cache: Path | None) -> SpanPointerEngine:
-    return SpanPointerEngine(read_tuned(SPAN_POINTER, folder, manifest, Network), bank)
+def load(folder: Path, manifest: Manifest, bank: Bank, config: Config, cache: Path | None) -> SpanPointerScorer:
+    return SpanPointerScorer(read_model(SPAN_POINTER, folder, manifest, config, SpanPointerNetwork), bank)

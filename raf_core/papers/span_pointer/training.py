@@ -12,28 +12,28 @@ from torch import Tensor, nn
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.words import WordCutter
-from raf_core.neural import estimate as estimating
-from raf_core.neural import tuning
-from raf_core.training.batching import Batch, hide_tokens, length_mask, padded, word_inputs
+from raf_core.papers.estimate import estimate_paper
 from raf_core.papers.losses import smoothed_nll, symmetric_kl
-from raf_core.training.processes import my_share, process_count, process_rank
-from raf_core.papers.model import Names, Tuned
-from raf_core.progress import OnProgress
-from raf_core.papers.span_pointer.scorer import SpanPointerEngine
+from raf_core.papers.model import Names, PaperModel
 from raf_core.papers.span_pointer.forms import to_form
-from raf_core.papers.span_pointer.network import Network
+from raf_core.papers.span_pointer.network import SpanPointerNetwork
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
+from raf_core.papers.span_pointer.scorer import SpanPointerScorer
 from raf_core.papers.span_pointer.settings import SpanPointerSettings
+from raf_core.papers.training import Paper, train_paper
+from raf_core.progress import OnProgress
+from raf_core.training.batching import Batch, hide_tokens, length_mask, padded, word_inputs
+from raf_core.training.processes import my_share, process_count, process_rank
 
 
-class Objective(nn.Module):
-    def __init__(self, tuned: Tuned[Network, SpanPointerSettings], train: Sequence[Example]) -> None:
+class SpanPointerObjective(nn.Module):
+    def __init__(self, model: PaperModel[SpanPointerNetwork, SpanPointerSettings], train: Sequence[Example]) -> None:
         super().__init__()
-        self.network, self.settings, self.lengths = tuned.network, tuned.settings, tuned.rows("lengths")
-        self.utterances = [tuned.cut(example.text) for example in train]
-        rows = tuned.rows("tokens")
+        self.network, self.settings, self.lengths = model.network, model.settings, model.rows("lengths")
+        self.utterances = [model.cut(example.text) for example in train]
+        rows = model.rows("tokens")
         forms = (
-            to_form(example.gold, example.text, utterance.words, tuned.settings.form)
+            to_form(example.gold, example.text, utterance.words, model.settings.form)
             for example, utterance in zip(train, self.utterances, strict=True)
         )
         self.targets = [
@@ -51,23 +51,23 @@ class Objective(nn.Module):
             for row, utterance in zip(rows, utterances, strict=True)
         ]
         weights, ranks, word_mask = word_inputs(utterances, device)
-        places = length_mask([len(target) for target in targets], device)
+        positions = length_mask([len(target) for target in targets], device)
         classes = torch.tensor([self.lengths[str(len(target))] for target in targets], device=device)
 
         def outputs(noise: float) -> tuple[Tensor, Tensor]:
             (encoded,) = network.reader.read(ids, noise=noise)
-            _, lengths, words = network.utterances(encoded.states, encoded.mask, weights, ranks)
-            return lengths, network.decode(places, words, word_mask)
+            lengths, words = network.utterances(encoded.states, encoded.mask, weights, ranks)
+            return lengths, network.decode(positions, words, word_mask)
 
         lengths, labels = outputs(0.0)
         by_row = settings.length_weight * smoothed_nll(lengths, classes, settings.length_smoothing)
-        by_place = smoothed_nll(labels, padded(targets, device), settings.label_smoothing)
+        by_position = smoothed_nll(labels, padded(targets, device), settings.label_smoothing)
         if settings.r3f or settings.r3f_length:
             noised_lengths, noised_labels = outputs(settings.r3f_noise)
             by_row = by_row + settings.r3f_length * symmetric_kl(lengths, noised_lengths)
-            by_place = by_place + settings.r3f * symmetric_kl(labels, noised_labels)
-        all_places = sum(len(self.targets[row]) for row in batch.rows)
-        loss = by_row.sum() / len(batch.rows) + (by_place * places).sum() / all_places
+            by_position = by_position + settings.r3f * symmetric_kl(labels, noised_labels)
+        all_positions = sum(len(self.targets[row]) for row in batch.rows)
+        loss = by_row.sum() / len(batch.rows) + (by_position * positions).sum() / all_positions
         return process_count() * bool(my_share(batch.rows)) * loss
 
 
@@ -80,11 +80,14 @@ def _names(train: Sequence[Example], bank: Bank, cutter: WordCutter, settings: S
 
 
 def _rounds(
-    tuned: Tuned[Network, SpanPointerSettings], train: Sequence[Example], bank: Bank, on_progress: OnProgress
+    model: PaperModel[SpanPointerNetwork, SpanPointerSettings],
+    train: Sequence[Example],
+    bank: Bank,
+    on_progress: OnProgress,
 ) -> Iterator[tuple[str, nn.Module]]:
-    yield "Training", Objective(tuned, train)
+    yield "Training", SpanPointerObjective(model, train)
 
 
-PAPER = tuning.Paper(SPAN_POINTER, _names, Network, _rounds, SpanPointerEngine)
-train = partial(tuning.train, PAPER)
-estimate = partial(estimating.estimate, PAPER)
+PAPER = Paper(SPAN_POINTER, _names, SpanPointerNetwork, _rounds, SpanPointerScorer)
+train = partial(train_paper, PAPER)
+estimate = partial(estimate_paper, PAPER)
