@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from raf_core.recipes import train
+from tests.core.papers.folders import open_scorer
 from tests.core.recipes.tuning_data import make_request, small_set
 
 EPOCHS = {"finetune": 20, "span-pointer": 70}
@@ -47,7 +48,7 @@ def encoders(tiny_encoder, rows, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def fitted(rows, encoders, tmp_path_factory):
-    """``fitted(recipe, tokenizer)`` gives the folder and engine of a model trained on ``rows``, training it once."""
+    """``fitted(recipe, tokenizer)`` gives the folder and scorer of a model trained on ``rows``, training it once."""
 
     @cache
     def fit(recipe, tokenizer):
@@ -55,6 +56,7 @@ def fitted(rows, encoders, tmp_path_factory):
         # One of the three runs as the paper does, without verification.
         settings = {"verify": False} if (recipe, tokenizer) == ("finetune", "bpe") else {}
         request = make_request(rows, encoders[tokenizer], recipe, epochs=EPOCHS[recipe], **settings)
-        return folder, train(request, folder).engine
+        train(request, folder)
+        return folder, open_scorer(folder)
 
     return lambda recipe, tokenizer="wordpiece": fit(recipe, tokenizer)

@@ -17,14 +17,14 @@ import torch
 from safetensors.torch import save_file
 
 from raf_core.data.examples import make_example
-from raf_core.neural import tuning
+from raf_core.papers import training
+from raf_core.papers.retrieve_and_fill.training import PAPER as FINETUNE
+from raf_core.papers.span_pointer.training import PAPER as SPAN_POINTER
+from raf_core.progress import ignore_progress
+from raf_core.recipes import train
 from raf_core.training.batching import Batch
 from raf_core.training.loop import fit
 from raf_core.training.transformer import Reader
-from raf_core.progress import ignore_progress
-from raf_core.papers.retrieve_and_fill.training import PAPER as FINETUNE
-from raf_core.recipes import train
-from raf_core.papers.span_pointer.training import PAPER as SPAN_POINTER
 from tests.core.recipes.tuning_data import make_request
 
 # A recipe, its settings, and the rows in a batch: an odd number, or too few to go round.
@@ -53,9 +53,9 @@ def first_gradients(rows, encoder, folder, rank, size):
 
 
 def _gradients(rows, encoder, paper, settings, size):
-    plan = tuning.make_plan(paper.recipe, make_request(rows, encoder, paper.recipe.name, **settings))
-    tuned = tuning.start(paper, plan)
-    *_, (_, objective) = paper.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
+    plan = training.make_plan(paper.recipe, make_request(rows, encoder, paper.recipe.name, **settings))
+    model = training.initial_model(paper, plan)
+    *_, (_, objective) = paper.rounds(model, plan.request.train, plan.request.bank, ignore_progress)
     gradients = {}
 
     def record(*_):

@@ -15,13 +15,13 @@ from safetensors.torch import load_file
 
 from raf_core.analysis.scoring import score
 from raf_core.errors import Cancelled, ModelError
-from raf_core.pipeline.scorer import predict
-from raf_core.training.loop import Schedule, fit
+from raf_core.papers.retrieve_and_fill.objective import RetrieveAndFillObjective
 from raf_core.progress import ignore_progress
-from raf_core.papers.retrieve_and_fill.objective import Objective
 from raf_core.recipes import train
-from tests.core.training.forked_runs import CASES, KILLED_AT, resumable
+from raf_core.training.loop import Schedule, fit
+from tests.core.papers.folders import open_scorer, predict
 from tests.core.recipes.tuning_data import make_request
+from tests.core.training.forked_runs import CASES, KILLED_AT, resumable
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +51,10 @@ def uninterrupted(rows, tiny_encoder, tmp_path_factory):
 
 @pytest.fixture
 def steps_taken(monkeypatch):
-    steps, forward = [], Objective.forward
-    monkeypatch.setattr(Objective, "forward", lambda self, batch: steps.append(batch) or forward(self, batch))
+    steps, forward = [], RetrieveAndFillObjective.forward
+    monkeypatch.setattr(
+        RetrieveAndFillObjective, "forward", lambda self, batch: steps.append(batch) or forward(self, batch)
+    )
     return steps
 
 
@@ -60,7 +62,9 @@ def workers():
     """The training processes, without torchrun's own."""
     children = [child for child in psutil.Process().children(recursive=True) if child.status() != psutil.STATUS_ZOMBIE]
     return [
-        child for child in children if child.cmdline()[-4:-3] == ["raf_core.training.launch"] and "-u" in child.cmdline()
+        child
+        for child in children
+        if child.cmdline()[-4:-3] == ["raf_core.training.launch"] and "-u" in child.cmdline()
     ]
 
 
@@ -115,7 +119,7 @@ def test_processes_train_one_model(rows, tiny_encoder, tmp_path):
     points = []
     request = make_request(rows, tiny_encoder, held_out=rows, options={"processes": 2}, epochs=10)
     trained = train(request, tmp_path, lambda progress: points.append(progress.metrics))
-    exact = score(rows, predict(trained.engine, rows)).exact_match
+    exact = score(rows, predict(open_scorer(tmp_path), rows)).exact_match
     assert exact > 0.8
     assert [point for point in points if point][-1]["eval_exact_match"] == pytest.approx(exact)
     assert trained.device.endswith("× 2")
@@ -149,7 +153,7 @@ def test_impossible_launches_are_refused(rows, tiny_encoder, tmp_path, monkeypat
 
 
 def test_running_out_of_memory_shrinks_the_batch_and_goes_on(rows, tiny_encoder, tmp_path, monkeypatch):
-    forward, sizes, stages = Objective.forward, [], set()
+    forward, sizes, stages = RetrieveAndFillObjective.forward, [], set()
 
     def cramped(self, batch):
         if len(batch) > room:
@@ -157,7 +161,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_goes_on(rows, tiny_encoder,
         sizes.append(len(batch))
         return forward(self, batch)
 
-    monkeypatch.setattr(Objective, "forward", cramped)
+    monkeypatch.setattr(RetrieveAndFillObjective, "forward", cramped)
     request, room = make_request(rows, tiny_encoder, epochs=1), 3
     train(request, tmp_path, lambda progress: stages.add(progress.stage))
     assert (max(sizes), sum(sizes)) == (3, 2 * len(rows))

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from raf_core.config import PapersConfig
 from raf_core.data.bank import Bank
 from raf_core.data.examples import make_example
 from raf_core.data.sampling import sample_spis
@@ -15,6 +16,7 @@ from raf_core.errors import ModelError, RafError
 from raf_core.papers.retrieve_and_fill.representations import all_representations, represent
 from raf_core.recipes import RECIPES
 
+CONFIG = PapersConfig()
 SCENARIO = "[IN:ADD_TIME_TIMER [SL:MEASUREMENT_UNIT ] ]"
 BANK = Bank(
     (SCENARIO,),
@@ -33,17 +35,17 @@ def test_the_seven_representations():
         "[ intent | add time to timer [ slot | unit of measurement ] ]",
         "[ intent | add time to timer [ slot | unit of measurement | sec / min / hr ] ]",
     ]
-    assert represent(SCENARIO, BANK, "canonical").text == SCENARIO
+    assert represent(SCENARIO, BANK, CONFIG, "canonical").text == SCENARIO
 
 
 def test_a_representation_knows_where_its_nodes_stand():
-    string = represent(SCENARIO, BANK, "curated-span")
+    string = represent(SCENARIO, BANK, CONFIG, "curated-span")
     assert [string.text[start:end] for start, end in string.nodes] == ["[ add time to timer", "[ unit of measurement"]
 
 
 def test_example_values_are_drawn_in_training_and_long_ones_are_cut():
-    assert any("day" in represent(SCENARIO, BANK, random=Random(seed)).text for seed in range(5))
-    assert len(represent(SCENARIO, Bank((), {}, {"SL:MEASUREMENT_UNIT": ("long " * 100,)})).text) < 120
+    assert any("day" in represent(SCENARIO, BANK, CONFIG, random=Random(seed)).text for seed in range(5))
+    assert len(represent(SCENARIO, Bank((), {}, {"SL:MEASUREMENT_UNIT": ("long " * 100,)}), CONFIG).text) < 120
 
 
 @pytest.mark.parametrize(

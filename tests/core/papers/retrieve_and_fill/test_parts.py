@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 import torch
 
-from raf_core.pipeline.scorer import predict
-from raf_core.neural import tuning
-from raf_core.training.batching import Batch, batches_by_length
+from raf_core.analysis.scoring import score
+from raf_core.papers import training
 from raf_core.papers.losses import smoothed_nll, symmetric_kl
-from raf_core.training.transformer import Reader
-from raf_core.progress import ignore_progress
-from raf_core.recipes.finetune import objective as objectives
+from raf_core.papers.retrieve_and_fill import objective as objectives
 from raf_core.papers.retrieve_and_fill.negatives import edit_distance_negatives, retrieval_loss
 from raf_core.papers.retrieve_and_fill.representations import REPRESENTATIONS
 from raf_core.papers.retrieve_and_fill.training import PAPER
-from raf_core.recipes import load_engine, train
 from raf_core.papers.span_pointer.training import PAPER as SPAN_POINTER
+from raf_core.progress import ignore_progress
+from raf_core.recipes import train
+from raf_core.training.batching import Batch, batches_by_length
+from raf_core.training.transformer import Reader
+from tests.core.papers.folders import open_scorer, predict
 from tests.core.recipes.tuning_data import make_request
 
 
@@ -26,9 +27,9 @@ def untrained(rows, tiny_encoder):
     """The request, the model before its first step, and its rounds."""
 
     def begin(paper=PAPER, **settings):
-        plan = tuning.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, **settings))
-        tuned = tuning.start(paper, plan)
-        return plan.request, tuned, paper.rounds(tuned, plan.request.train, plan.request.bank, ignore_progress)
+        plan = training.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, **settings))
+        model = training.initial_model(paper, plan)
+        return plan.request, model, paper.rounds(model, plan.request.train, plan.request.bank, ignore_progress)
 
     return begin
 
@@ -73,27 +74,28 @@ def test_the_retrieval_loss_is_the_papers_over_the_columns_that_are_left():
 
 @pytest.mark.parametrize("fusion", [True, False])
 def test_with_fusion_the_filling_loss_trains_the_scenario_encoder(untrained, fusion):
-    _, tuned, rounds = untrained(fusion=fusion, shared_encoder=False, retrieval_weight=0, verify=False)
+    _, model, rounds = untrained(fusion=fusion, shared_encoder=False, retrieval_weight=0, verify=False)
     next(rounds)[1](Batch(tuple(range(8)), 0)).backward()
-    gradients = [parameter.grad for parameter in tuned.network.scenario_reader.parameters()]
+    gradients = [parameter.grad for parameter in model.network.scenario_reader.parameters()]
     assert any(gradient is not None and gradient.abs().max() > 0 for gradient in gradients) == fusion
 
 
 def test_the_filler_reads_in_training_what_it_reads_at_inference(untrained, monkeypatch):
-    request, tuned, rounds = untrained(sampling=False)
-    seen, fill = [], tuned.network.fill
-    monkeypatch.setattr(tuned.network, "fill", lambda *inputs: seen.append(inputs) or fill(*inputs))
+    request, model, rounds = untrained(sampling=False)
+    seen, fill = [], model.network.fill
+    monkeypatch.setattr(model.network, "fill", lambda *inputs: seen.append(inputs) or fill(*inputs))
     next(rounds)[1](Batch(tuple(range(10)), 0))
-    PAPER.engine(tuned, request.bank).predict(*zip(*((row.text, row.gold) for row in request.train[:10]), strict=True))
-    (trained, _, mask, *_), (inferred, *_) = seen[0], seen[-1]
-    torch.testing.assert_close(trained[mask], inferred[mask], atol=1e-4, rtol=0)
+    predict(PAPER.scorer(model, request.bank), request.train[:10])
+    (trained, _, mask, *_), oracles = seen[0], seen[2::2]
+    inferred = torch.cat([nodes[0] for nodes, *_ in oracles])
+    torch.testing.assert_close(trained[mask], inferred, atol=1e-4, rtol=0)
 
 
 def test_mining_finds_the_wrong_scenarios_that_the_model_ranks_highest(untrained):
-    request, tuned, rounds = untrained(hard_negatives=2)
+    request, model, rounds = untrained(hard_negatives=2)
     assert not any(next(rounds)[1].negatives)
     mined = next(rounds)[1].negatives
-    predictions = predict(PAPER.engine(tuned, request.bank), request.train)
+    predictions = predict(PAPER.scorer(model, request.bank), request.train)
     for example, prediction, negatives in zip(request.train, predictions, mined, strict=True):
         wrong = [scenario for scenario in prediction.ranking if scenario != example.gold.scenario]
         assert [request.bank.scenarios[index] for index in negatives] == wrong[:2]
@@ -118,7 +120,7 @@ def test_edit_distance_negatives_share_the_root_intent():
 @pytest.mark.parametrize(("sampling", "kinds"), [(True, set(REPRESENTATIONS)), (False, {"curated-type-span-exs"})])
 def test_training_samples_all_seven_representations(untrained, monkeypatch, sampling, kinds):
     drawn, represent = set(), objectives.represent
-    monkeypatch.setattr(objectives, "represent", lambda *given: drawn.add(given[2]) or represent(*given))
+    monkeypatch.setattr(objectives, "represent", lambda *given: drawn.add(given[3]) or represent(*given))
     _, objective = next(untrained(sampling=sampling)[2])
     for seed in range(5):
         objective(Batch(tuple(range(20)), seed))
@@ -136,12 +138,13 @@ def test_training_samples_all_seven_representations(untrained, monkeypatch, samp
 )
 def test_ablations_learn_and_load(rows, tiny_encoder, tmp_path, recipe, settings):
     points = []
-    request = make_request(rows, tiny_encoder, recipe, held_out=rows[:5], epochs=3, **settings)
-    trained = train(request, tmp_path, lambda progress: points.append(progress.metrics))
+    request = make_request(rows, tiny_encoder, recipe, held_out=rows[::4], epochs=3, **settings)
+    train(request, tmp_path, lambda progress: points.append(progress.metrics))
     losses = [point["loss"] for point in points if point]
     assert sum(losses[-3:]) < 0.9 * sum(losses[:3])
-    frames = [[found.frame for found in predict(engine, rows)] for engine in (trained.engine, load_engine(tmp_path))]
-    assert frames[0] == frames[1]
+    loaded = score(rows[::4], predict(open_scorer(tmp_path), rows[::4]))
+    last = [point for point in points if point][-1]
+    assert (loaded.exact_match, loaded.scenario_match) == (last["eval_exact_match"], last["eval_scenario_match"])
 
 
 @pytest.mark.parametrize(("recipe", "weight"), [(PAPER, "r3f"), (SPAN_POINTER, "r3f"), (SPAN_POINTER, "r3f_length")])
@@ -170,9 +173,9 @@ def test_batches_hold_every_row_once_beside_rows_of_like_length():
 
 def test_in_batch_negatives_do_not_depend_on_length(rows, tiny_encoder):
     def spread(paper):
-        plan = tuning.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, batch_size=6))
+        plan = training.make_plan(paper.recipe, make_request(rows, tiny_encoder, paper.recipe.name, batch_size=6))
         lengths = np.array([len(row.text) for row in plan.request.train])
-        batches = [batch for epoch in range(50) for batch in tuning.batches(plan, 0)(epoch)]
+        batches = [batch for epoch in range(50) for batch in training.batches(plan, 0)(epoch)]
         return np.mean([lengths[list(batch.rows)].var(ddof=1) for batch in batches]) / lengths.var(ddof=1)
 
     assert spread(PAPER) == pytest.approx(1, abs=0.1)

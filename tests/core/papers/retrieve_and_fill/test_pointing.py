@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from raf_core.config import PapersConfig
 from raf_core.data.notation import read_scenario
-from raf_core.papers.retrieve_and_fill.pointing import Filler, best_spans
+from raf_core.papers.retrieve_and_fill.pointing import SlotFiller, best_spans
 
+CONFIG = PapersConfig(candidates=2)
 WORDS = [(0, 4), (5, 7), (8, 12)]  # rain in Oslo
 BARE, CITY, BOTH = "[IN:A ]", "[IN:A [SL:CITY ] ]", "[IN:A [SL:DAY ] [SL:CITY ] ]"
 
@@ -30,14 +32,14 @@ def test_best_spans_are_the_best_of_all_placings(leaves, words, seed):
 def test_verification_prefers_the_scenario_that_the_tags_spell():
     tags = np.log(np.array([[0.96, 0.01, 0.01, 0.01, 0.01]] * 2 + [[0.01, 0.96, 0.01, 0.01, 0.01]]))
     slots, ranking = {"SL:CITY": 0, "SL:DAY": 1}, {BARE: -0.5, BOTH: -1.0, CITY: -2.0}
-    verified = Filler(WORDS, tags, slots, ()).shortlist(ranking, 2)
+    verified = SlotFiller(WORDS, tags, slots, (), CONFIG).shortlist(ranking)
     assert list(verified) == [CITY, BARE]
     assert verified[CITY] == pytest.approx(-1 + 3 * np.log(0.96))
-    assert Filler(WORDS, None, slots, ()).shortlist(ranking, 2) == {BARE: -0.5, BOTH: -1.0}
+    assert SlotFiller(WORDS, None, slots, (), CONFIG).shortlist(ranking) == {BARE: -0.5, BOTH: -1.0}
 
 
 def test_two_leaves_that_point_at_one_word_do_not_overlap():
     pointers = np.log([[[0.05, 0.3, 0.05, 0.6]] * 2, [[0.05, 0.025, 0.025, 0.9]] * 2])
-    reading = Filler(WORDS, None, {}, ()).fill(read_scenario(BOTH), pointers)
+    reading = SlotFiller(WORDS, None, {}, (), CONFIG).fill(read_scenario(BOTH), pointers)
     assert [(leaf.start, leaf.end) for leaf in reading.frame.leaves()] == [WORDS[0], WORDS[2]]
     assert reading.log_probability == pytest.approx(2 * np.log(0.3 * 0.9))
