@@ -27,7 +27,7 @@ def growing_order(examples: Sequence[Example], seed: int = 0) -> list[Example]:
 
 
 def fit_part(parser: Parser, rows: Sequence[Example]) -> Parser:
-    """The parser as it would be without training, with only these of its rows, and none of the values that the others show."""
+    """The parser untrained, with only these of its rows, and none of the values that the others show."""
     shown = example_values(parser.rows)
     values = {
         slot: tuple(v for v in texts if v not in shown.get(slot, ())) for slot, texts in parser.bank.values.items()

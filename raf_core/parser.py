@@ -14,6 +14,7 @@ from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
 from raf_core.data.words import Span
+from raf_core.encoder.cache import nothing_cached
 from raf_core.errors import ModelError
 from raf_core.knowledge.resolving import read_now
 from raf_core.live import Live
@@ -123,7 +124,8 @@ class Parser:
         if isinstance(texts, str):
             raise TypeError("parse_many takes a list of utterances; use parse for one.")
         texts, moment = list(texts), read_now(now)
-        predictions = iter(self.predict([check_text(text) for text in texts if text.strip()]))
+        with nothing_cached():
+            predictions = iter(self.predict([check_text(text) for text in texts if text.strip()]))
         return [
             self.answer(next(predictions), abstain=abstain, now=moment) if text.strip() else Parse(text, None, 0.0)
             for text in texts

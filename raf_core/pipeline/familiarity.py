@@ -13,7 +13,7 @@ from raf_core.encoder.features import on_grid
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Unit sentence vectors of train rows, and the similarity to them at which each of ``shares`` of rows is reached."""
+    """Unit sentence vectors of train rows, and the similarity at which each of ``shares`` of rows is reached."""
 
     references: np.ndarray
     knots: np.ndarray

@@ -10,12 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from raf_core.data.examples import text_key
 from raf_core.audit.differences import Difference, apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Origin, chances, measure
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import write_frame
 from raf_core.data.slots import SlotSpec
