@@ -16,7 +16,7 @@ from raf_core.encoder.spec import encoder_spec
 from raf_core.model.files import read_head, read_spec
 from raf_core.model.fitting import fit_model
 from raf_core.model.ridge.fitting import Fit
-from raf_core.model.ridge.held_out import HeldOut
+from raf_core.model.ridge.held_out import HeldOut, calibrated
 from raf_core.pipeline.model_folder import read_config, read_manifest
 from raf_core.pipeline.scorer import PaperScorer, Scorer
 from raf_core.progress import OnProgress, ignore_progress
@@ -46,6 +46,7 @@ class Live:
         self.rows, self.cache, self._bank, self._lock = rows, cache, bank, threading.Lock()
         self._held_out: HeldOut | None = None
         self._own: Fit | None = None
+        self._untuned: Fit | None = None
         self._paper: tuple[Path, PaperScorer] | None = None
         manifest = read_manifest(run) if run else None
         self.recipe = manifest.recipe if manifest else "live"
@@ -61,14 +62,17 @@ class Live:
         spec = read_spec(run, manifest) if run and manifest and head else encoder_spec(self.encoder)
         frozen, earlier = open_encoder(spec, cache, on_progress), previous._own if previous else None
         self.scorer, self._own = fit_model(rows, bank, self.config, frozen, head, earlier, on_progress)
-        self._is_untuned = not spec.tuned
+        self._untuned = None if spec.tuned else self._own
+
+    def untuned(self, on_progress: OnProgress = ignore_progress) -> Fit:
+        with self._lock:
+            if not self._untuned:
+                encoder = open_encoder(encoder_spec(self.encoder), self.cache, on_progress)
+                _, self._untuned = fit_model(self.rows, self._bank, self.config, encoder, on_progress=on_progress)
+            return self._untuned
 
     def held_out(self, on_progress: OnProgress = ignore_progress) -> HeldOut:
+        fit = self.untuned(on_progress)
         with self._lock:
-            if not self._held_out:
-                fit = self._own
-                if not fit or not self._is_untuned:
-                    encoder = open_encoder(encoder_spec(self.encoder), self.cache, on_progress)
-                    _, fit = fit_model(self.rows, self._bank, self.config, encoder, on_progress=on_progress)
-                self._held_out = HeldOut(fit)
+            self._held_out = self._held_out or HeldOut(calibrated(fit))
             return self._held_out

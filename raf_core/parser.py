@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
@@ -135,6 +136,7 @@ class Parser:
         """The parse for one of this parser's predictions."""
         return answer(prediction, self.bank, self.threshold, abstain=abstain, now=now)
 
+    @one_blas_thread()
     def predict(
         self,
         rows: Sequence[str] | Sequence[Example],
@@ -166,10 +168,11 @@ class Parser:
                 predictions[at] = self._splitter.split(texts[at], {piece: next(scored) for piece in own}, matched)
         return [predictions[at] for at in range(len(texts))]
 
+    @one_blas_thread()
     def explain(self, text: str, limit: int = 5, *, held_out: bool = False) -> Explanation:
         """The text's prediction, with the train data that speaks for it and for the runner-up."""
         (prediction,) = self.predict([check_text(text)], held_out=held_out)
-        return explain(self._fitted.held_out().fit, prediction, limit, held_out=held_out)
+        return explain(self._fitted.untuned(), prediction, limit, held_out=held_out)
 
     def package(self, folder: Path, *, int8: bool = False) -> None:
         """Write a model folder that needs no other file, and from which ``load`` gives this parser."""
@@ -181,6 +184,7 @@ class Parser:
         write_model_folder(folder, replace(manifest, encoder=encoder, details=details), self.bank, self._config)
         self._matches.write(folder)
 
+    @one_blas_thread()
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """``[texts, width]``: where the trained model puts these utterances; without one, where the encoder does."""
         chunks = [self._scorer.vectors(texts[first : first + _CHUNK]) for first in range(0, len(texts), _CHUNK)]
@@ -192,11 +196,11 @@ class Parser:
 
     def sentence_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """``[texts, width]``: the untuned encoder's unit vectors, which no edit or training moves."""
-        return self._fitted.held_out().fit.ridge.normaliser.encoder.sentences(texts)
+        return self._fitted.untuned().ridge.normaliser.encoder.sentences(texts)
 
     def word_vectors(self, texts: Sequence[str]) -> list[tuple[Sequence[Span], np.ndarray]]:
         """Each text's words, and their ``[words, width]`` unit vectors as the ridge's tagger compares them."""
-        normaliser = self._fitted.held_out().fit.ridge.normaliser
+        normaliser = self._fitted.untuned().ridge.normaliser
         utterances = as_written(texts, normaliser.speller.cut, normaliser.encoder)
         return [(utterance.words, word_vectors(utterance, self._config.ridge)) for utterance in utterances]
 

@@ -78,11 +78,12 @@ def write_bert(config: Mapping[str, Any], stored: Mapping[str, np.ndarray], pool
 
     kept = (layers[0], layers[len(layers) // 2], layers[-1])
     node("Concat", *(node("LayerNormalization", each, np.ones(width, "f")) for each in kept), axis=-1, name="features")
+    last = node("Cast", layers[-1], to=TensorProto.DOUBLE)  # In float32, the mean's rounding depends on the batch.
     if pooling in ("cls", "last"):
-        pooled = node("Gather", layers[-1], np.array(0 if pooling == "cls" else -1), axis=1)
+        pooled = node("Gather", last, np.array(0 if pooling == "cls" else -1), axis=1)
     else:
-        pooled = node("ReduceMax" if pooling == "max" else "ReduceMean", layers[-1], axes=[1], keepdims=0)
-    node("LpNormalization", pooled, name="sentences")
+        pooled = node("ReduceMax" if pooling == "max" else "ReduceMean", last, axes=[1], keepdims=0)
+    node("Cast", node("LpNormalization", pooled), to=TensorProto.FLOAT, name="sentences")
 
     graph, describe = node.graph, helper.make_tensor_value_info
     graph.input.append(describe("ids", TensorProto.INT64, ["batch", "tokens"]))

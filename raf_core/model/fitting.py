@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
+from raf_core.data.notation import read_scenario
 from raf_core.encoder.features import Encoder
 from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.encoder.spec import encoder_spec
@@ -27,6 +29,7 @@ from raf_core.training.encoders import training_encoder
 from raf_core.training.request import Trained, TrainingRequest
 
 
+@one_blas_thread()
 def fit_model(
     rows: Sequence[Example],
     bank: Bank,
@@ -41,7 +44,9 @@ def fit_model(
     fit = fit_ridge(
         rows, bank, config, encoder, cut=cut, corrections=corrections, previous=previous, on_progress=on_progress
     )
-    fit = calibrated(fit)
+    # Calibrating takes about as long as fitting, and only a ridge that decodes needs it.
+    if not head or not all(head.inventory.can_fill(read_scenario(each)) for each in fit.bank.scenarios):
+        fit = calibrated(fit)
     return Model(config, fit.bank, encoder, fit.ridge, head), fit
 
 

@@ -67,7 +67,8 @@ class Model:
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         if not self.head:
             return self.encoder.sentences(texts)
-        utterances, vectors = self._as_written(texts), {}
+        utterances = self._as_written(texts)
+        vectors: dict[int, np.ndarray] = {}
         for rows in batches(utterances):
             vectors.update(zip(rows, self.head.read([utterances[row] for row in rows])[2][:, 0], strict=True))
         return np.array([vectors[row] for row in range(len(texts))])

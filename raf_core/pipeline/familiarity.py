@@ -51,7 +51,8 @@ def fit_familiarity(
     similarities = references[:: len(references) // 1000 + 1] @ references.T
     nearest = np.where(similarities > config.same_text, floor, similarities).max(1)
     knots = np.quantile(nearest, config.shares)
-    knots[1] = np.clip(knots[1], *(floor + share * (1 - floor) for share in config.cut_range))
+    lowest, highest = (floor + share * (1 - floor) for share in config.cut_range)
+    knots[1] = np.clip(knots[1], lowest, highest)
     if off_topic is not None and len(off_topic) >= config.enough_off_topic:
         knots[1] = max(knots[1], _best_cut(nearest, (on_grid(off_topic) @ references.T).max(1)))
     knots[0], knots[-1] = floor - 0.1, 1

@@ -43,12 +43,12 @@ class Matches:
             groups[key].append((entry, row))
         table = {}
         for key, group in groups.items():
-            if entry := _agreed(group):
-                table[key] = entry
+            if agreed := _agreed(group):
+                table[key] = agreed
                 continue
             for text in {row.text for _, row in group}:
-                if entry := _agreed([pair for pair in group if pair[1].text == text]):
-                    table[_hash(f"={text}")] = entry
+                if agreed := _agreed([pair for pair in group if pair[1].text == text]):
+                    table[_hash(f"={text}")] = agreed
         return cls(table)
 
     def find(self, text: str) -> Frame | None:

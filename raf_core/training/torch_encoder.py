@@ -33,13 +33,14 @@ class FeatureReader(Reader):
 def split_states(states: Tensor, mask: Tensor, pooling: str) -> tuple[Tensor, Tensor]:
     """A ``FeatureReader``'s states as token features and unit sentence vectors. ``mask`` is false on padding."""
     features, last = states.tensor_split([int(states.shape[2]) // 4 * 3], dim=2)
+    last = last.double() if last.is_cpu else last  # In float32, an exported sum's rounding depends on the batch.
     if pooling == "max":
         pooled = last.masked_fill(~mask[..., None], -1e4).max(1).values
     else:
         places = mask.long().cumsum(1)
         chosen = {"mean": mask, "cls": places == 1, "last": places == places[:, -1:]}[pooling] & mask
         pooled = (last * chosen[..., None]).sum(1)
-    return features, functional.normalize(pooled, dim=-1)
+    return features, functional.normalize(pooled, dim=-1).float()
 
 
 class _Featuriser(nn.Module):

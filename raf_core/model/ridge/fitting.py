@@ -59,6 +59,7 @@ class Fit:
     words: System | None
     references: Mapping[Key, int]
     word_counts: Counter[str]
+    is_calibrated: bool = False
 
     def group(self, text: str) -> list[Key]:
         """The instances made from the examples with this text. Holding the text out leaves out them all."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from raf_core.blas import one_blas_thread
 from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.features import Encoded
 from raf_core.model.decoding.decoder import Decoder, Judged, Logits, batches
@@ -55,17 +56,18 @@ class HeldOut:
         )
 
 
+@one_blas_thread()
 def calibrated(fit: Fit) -> Fit:
     """The fit, with its confidence fitted to whether some of its rows come out right when held out."""
     config = fit.ridge.config
     rows = sorted(fit.rows, key=lambda row: rank("calibration", row.text))[: config.ridge.calibration_rows]
-    if not (texts := [row.text for row in rows]):
+    if fit.is_calibrated or not (texts := [row.text for row in rows]):
         return fit
     predictions, signals = zip(*HeldOut(fit).predict(texts, texts), strict=True)
     right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
     prior, firmness = np.array(config.confidence.ridge_prior), np.array(config.confidence.ridge_firmness)
     weights = calibrate(np.stack(signals), np.array(right), prior, firmness)
-    return replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()))
+    return replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()), is_calibrated=True)
 
 
 def _evidence(ridge: Ridge, utterance: Encoded, logits: Logits, row: int) -> Evidence:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from raf_core.blas import one_blas_thread
+
 _BLOCK = 256
-_BLAS = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +47,10 @@ class Kernel:
 
     def __call__(self, given: Points, known: Points) -> np.ndarray:
         """``[given, known]``"""
-        similarities = _dots(given.vectors, known.vectors)
+        similarities: np.ndarray = given.vectors @ known.vectors.T
         if self.views:
             # One product serves all three views: the words before two words are one step back along the diagonal.
-            cosines = _dots(given.embeddings, known.embeddings)
+            cosines = given.embeddings @ known.embeddings.T
             ends = np.roll(given.first, -1), np.roll(known.first, -1)
             for view, step, (rows, columns) in (("before", 1, (given.first, known.first)), ("after", -1, ends)):
                 weight = np.float32(self.views[view])
@@ -62,12 +63,6 @@ class Kernel:
         similarities -= 1
         similarities *= self.gamma
         return np.exp(similarities, out=similarities)
-
-
-def _dots(given: np.ndarray, known: np.ndarray) -> np.ndarray:
-    # For a few rows, BLAS is faster this way round.
-    dots: np.ndarray = np.ascontiguousarray((known @ given.T).T) if len(given) < 64 else given @ known.T
-    return dots
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,19 +103,20 @@ class System:
         for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in edges}.values()})):
             matrix[first:last, :last] = kernel(points[first:last], points[:last])
         matrix[np.diag_indices_from(matrix)] += np.repeat(penalties, sizes)
-        with _BLAS, _two_threads():
+        with one_blas_thread():
             factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
             weights = np.ascontiguousarray(cho_solve(factor, self.targets, check_finite=False))
         self.fitted, self._matrix, self._is_inverted = Regression(kernel, points, weights), factor[0], False
+        self._lock = threading.Lock()
 
     @property
     def inverse(self) -> np.ndarray:
         """The inverse of the kernel matrix with its penalties. It takes the place of the Cholesky factor in memory."""
         from scipy.linalg.lapack import spotri
 
-        with _BLAS:
+        with self._lock:
             if not self._is_inverted:
-                with _two_threads():
+                with one_blas_thread():
                     lower = spotri(self._matrix, overwrite_c=True)[0].T
                 for first in range(0, len(lower), _BLOCK):
                     block = slice(first, first + _BLOCK)
@@ -151,10 +147,3 @@ class System:
             shares -= shares[:, places] @ np.linalg.solve(rows[:, places], rows)
             shares[:, places] = 0
         return shares
-
-
-def _two_threads() -> Any:
-    """LAPACK's rounding depends on its number of threads, which differs between a page, a job and a service."""
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(2, "blas")

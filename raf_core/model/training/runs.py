@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.frames import same_frame
 from raf_core.encoder.features import Encoder
@@ -73,6 +74,7 @@ def begin(
     return head, training_encoder(spec, request.cache, on_progress, gpu=gpu), settings
 
 
+@one_blas_thread()
 def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float, on_progress: OnProgress) -> Model:
     """The head with a ridge of the same rows at this ``share``, and with its confidence fitted to the eval rows."""
     config = Config()
