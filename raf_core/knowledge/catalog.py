@@ -8,7 +8,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from threading import Lock
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from raf_core.data.slots import SlotSpec
 
@@ -49,7 +52,7 @@ class Catalog:
     """An index of one slot's phrases. ``catalog_of`` keeps one for each spec."""
 
     def __init__(self, phrases: Mapping[str, str]) -> None:
-        self._values = phrases
+        self._values, self.size = phrases, len(phrases)
         # One pass over one long string is several times faster than a pass over each phrase.
         folded = fold("\n".join(phrase.replace("\n", " ") for phrase in phrases))
         self._phrases: dict[str, tuple[str, ...]] = {}
@@ -123,17 +126,19 @@ def _parts(text: str) -> list[str]:
     return _GAPS.sub(" ", fold(text)).split()
 
 
-_CATALOGS: dict[SlotSpec, Catalog] = {}
-_KEPT_PHRASES, _KEPT_CATALOGS = 300_000, 1000
+def _cache_size(catalog: Catalog) -> int:
+    """A small catalog counts as 300 phrases, so at most 1,000 are kept. One too large for the cache just fills it."""
+    return min(max(catalog.size, 300), _CACHED_PHRASES)
+
+
+_CACHED_PHRASES = 300_000
+_CATALOGS: LRUCache[SlotSpec, Catalog] = LRUCache(_CACHED_PHRASES, getsizeof=_cache_size)
+_CATALOGS_LOCK = Lock()
 
 
 def catalog_of(spec: SlotSpec) -> Catalog:
-    """The index of a spec's phrases. Recent ones are kept, up to a number of phrases, so an edit rebuilds just one."""
-    catalog = _CATALOGS.pop(spec, None) or Catalog(spec.phrases)
-    kept = len(spec.phrases)
-    for age, older in enumerate(reversed(list(_CATALOGS))):
-        kept += len(older.phrases)
-        if kept > _KEPT_PHRASES or age >= _KEPT_CATALOGS:
-            _CATALOGS.pop(older, None)
-    _CATALOGS[spec] = catalog
+    """The index of a spec's phrases. Recent indexes are cached, so editing one slot rebuilds only that slot's."""
+    with _CATALOGS_LOCK:
+        # Storing it again makes this very spec the key. Looking up an equal one compares all of its phrases.
+        catalog = _CATALOGS[spec] = _CATALOGS.pop(spec, None) or Catalog(spec.phrases)
     return catalog

@@ -59,7 +59,7 @@ def requirements(request: TrainingRequest) -> list[str]:
     """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
     slots, phrasings = request.bank.slots.values(), request.bank.phrasings
     needed = {
-        "torch>=2.11 transformers>=5.17": True,
+        "torch>=2.11 transformers>=5.17 cachetools>=5.0": True,
         "scipy>=1.14": not find_recipe(request.recipe).is_paper,
         "rapidfuzz>=4.0": any(slot.phrases for slot in slots),
         "hassil>=3.13": phrasings,

@@ -1,7 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from cachetools import LRUCache
 
 from raf_core.data.slots import SlotSpec
 from raf_core.data.words import WordCutter
+from raf_core.knowledge import catalog
 from raf_core.knowledge.catalog import RESPACED, SLIPPED, catalog_of
 from raf_core.knowledge.matching import Matcher
 
@@ -49,6 +53,21 @@ def test_a_phrase_survives_case_accents_spacing_and_a_slip(text, expected):
 
 def test_an_unchanged_slot_is_not_indexed_again():
     assert catalog_of(SlotSpec(phrases=dict(PHRASES))) is catalog_of(SlotSpec(phrases=dict(PHRASES)))
+
+
+def test_a_catalog_larger_than_the_cache_is_kept_alone(monkeypatch):
+    monkeypatch.setattr(catalog, "_CACHED_PHRASES", 600)
+    monkeypatch.setattr(catalog, "_CATALOGS", LRUCache(600, getsizeof=catalog._CATALOGS.getsizeof))
+    small, large = SlotSpec(phrases=PHRASES), SlotSpec(phrases={f"room {number}": "room" for number in range(700)})
+    first = catalog_of(small)
+    assert catalog_of(large) is catalog_of(large)
+    assert catalog_of(small) is not first
+
+
+def test_threads_share_one_index():
+    spec = SlotSpec(phrases={f"gate {number}": "gate" for number in range(20_000)})
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(catalog_of, [spec] * 40))) == 1
 
 
 def test_a_pattern_matches_whole_words_anywhere():
