@@ -8,9 +8,8 @@ from raf_app.ui.charts import maps
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS, colour_keys, make_groups
 from raf_core.errors import RafError
 from raf_workspace import Workspace
-from raf_workspace.audit.held_out import update_guesses
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.maps.drawing import draw_map, open_map
+from raf_workspace.maps.drawing import draw_map, open_map, parse_points
 from raf_workspace.maps.scopes import Scope
 from raf_workspace.runs.records import get_run
 
@@ -35,7 +34,8 @@ def map_figure(
     check_known_domain(store, domain)
     space = None if run is None else get_run(store, run)
     draw_map(store, space, scope)
-    atlas = open_map(store, space, scope, update_guesses(store))
+    parse_points(store, space, scope)
+    atlas = open_map(store, space, scope)
     groups = make_groups(colour_keys(atlas, atlas.points, colour), colour)
     figure = maps.map_figure(atlas.points, groups, clusters=atlas.clusters).update_traces(showlegend=False)
     # The page draws its own legend. Here each entry is an empty trace.

@@ -24,7 +24,7 @@ _SLOPES = 0.25, 1.0
 _CONSIDERED = 1000
 _FEWEST_MISSES, _STARVED = 2, 10
 _DESCRIPTION_ROWS = 0.5  # The live parser learns a description as it does a row, but users do not speak so.
-_CORRECTION_ROWS = 2.0  # A correction takes a false lesson away as well as adding a true one.
+_CORRECTION_ROWS = 2.0  # A correction removes a wrong training instance as well as adding a right one.
 
 
 @dataclass(frozen=True)

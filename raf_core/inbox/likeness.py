@@ -15,7 +15,6 @@ import numpy as np
 
 from raf_core.analysis.projection import neighbours, unit
 from raf_core.data.words import WordCutter
-from raf_core.pipeline.predictions import Prediction
 
 _WIDTH = 384
 _BUCKETS = 2**16
@@ -26,11 +25,6 @@ def words_of(text: str) -> list[str]:
     """The text's words in one case, without punctuation, and with every number as ``0``."""
     words = (text[start:end].casefold() for start, end in _cut(text))
     return ["0" if word.isdigit() else word for word in words if word[0].isalnum()]
-
-
-def topic_vectors(predictions: Sequence[Prediction]) -> np.ndarray:
-    """Vectors for what utterances are about. A trained head folds all it has not seen into the scenarios it has."""
-    return np.stack([each.vector if each.sentence is None else each.sentence for each in predictions])
 
 
 @dataclass(frozen=True, eq=False)

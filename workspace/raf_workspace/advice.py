@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from raf_core.analysis.scoring import EvaluationContext
 from raf_core.audit.findings import Finding, chance_of
 from raf_core.audit.gains import Curve, Work
 from raf_core.wording import plural
-from raf_workspace.audit.held_out import Guesses, as_pin
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import list_examples
-from raf_workspace.evaluation.outcomes import Outcome
-from raf_workspace.runs.standing import PINNED, counted
+from raf_workspace.evaluation.metrics import counted
+from raf_workspace.evaluation.outcomes import Outcome, broken_pins
+from raf_workspace.evaluation.predictions import evaluation_context, stored_predictions
+from raf_workspace.evaluation.refreshing import learning_slope
 from raf_workspace.status import Status
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 _ENOUGH_TO_AUDIT = 20
@@ -56,19 +55,19 @@ class Outlook:
         return f"on {counted(len(self.outcomes), rows, f'{self.split} example')}{left_out}"
 
 
-def read_outlook(store: Store, guesses: Guesses) -> Outlook:
-    """Test rows play no part, so that nothing is steered by them."""
-    bank, examples = read_bank(store), [row for row in list_examples(store) if row.split != "test" or not row.frame]
-    pairs = [(row, guess) for row in examples if (guess := guesses.of(row))]
-    judged = [(row, guess) for row, guess in pairs if row.frame]
+def read_outlook(store: Store) -> Outlook:
+    """From the stored predictions. Test rows play no part, so that nothing is steered by them."""
+    examples = [row for row in list_examples(store) if row.split != "test" or not row.frame]
+    parsed = [(row, one) for row, one in zip(examples, stored_predictions(store, None, examples), strict=True) if one]
+    judged = [(row, stored.prediction) for row, stored in parsed if row.frame]
     train = [row for row in examples if row.frame and row.split == "train"]
-    curve = Curve(judged, train, guesses.slope)
+    curve, context = Curve(judged, train, learning_slope(store)), evaluation_context(store, None)
     findings = {item.finding.key: item.finding for item in open_review(store).having("open")}
     suspects = [(row, chance_of(one)) for one in findings.values() if one.guess for row in one.examples]
     work = [
-        *curve.labelling([(row, guess) for row, guess in pairs if not row.frame]),
+        *curve.labelling([(row, stored.prediction) for row, stored in parsed if not row.frame]),
         *curve.checking(suspects),
-        *curve.teaching(bank.descriptions),
+        *curve.teaching(context.bank.descriptions),
         *(
             each
             for key, one in findings.items()
@@ -77,24 +76,21 @@ def read_outlook(store: Store, guesses: Guesses) -> Outlook:
         ),
     ]
     work.sort(key=lambda each: (-each.gain / each.actions, each.subject))
-    yardstick = EvaluationContext(bank, parser_settings(store).threshold)
-    outcomes = [Outcome.of(row, guess, yardstick) for row, guess in judged]
     split = "eval" if any(row.split == "eval" for row, _ in judged) else "train"
-    pinned = ((row, guesses.of(as_pin(row))) for row in list_examples(store, PINNED))
-    pins = tuple(str(row.id) for row, guess in pinned if guess and not Outcome.of(row, guess, yardstick).passes)
+    outcomes = [
+        Outcome(row, one.prediction, context, one.stale) for row, one in parsed if row.frame and row.split == split
+    ]
     steps = [_step(each, findings) for each in work if each.gain >= _LEAST_GAIN]
-    return Outlook([one for one in outcomes if one.example.split == split], split, pins, steps)
+    return Outlook(outcomes, split, tuple(pin.example.id for pin in broken_pins(store)), steps)
 
 
-def next_steps(store: Store, here: Status, outlook: Outlook | None, broken_pins: tuple[str, ...] = ()) -> list[Step]:
-    """``broken_pins`` are the active run's."""
+def next_steps(store: Store, here: Status, outlook: Outlook | None) -> list[Step]:
     if not here.bank:
         return [Step("scenario", "build a scenario", "The parser works from the first one on, with no training.")]
     first, last, run = [], [], here.active_run
-    for parser, pins in (("The live parser", outlook.broken_pins if outlook else ()), (run and run.title, broken_pins)):
-        if pins:
-            why = f"{parser} gets {plural(len(pins), 'pinned example')} wrong."
-            first.append(Step("pins", "look at the broken pins", why, ids=pins))
+    if outlook and (pins := outlook.broken_pins):
+        why = f"The parser gets {plural(len(pins), 'pinned example')} wrong."
+        first.append(Step("pins", "look at the broken pins", why, ids=pins))
     audit = open_review(store).audit
     if here.train >= _ENOUGH_TO_AUDIT and not (audit and audit.method):
         why = "It finds wrong annotations and ambiguous slots, and this list then weighs those too."
@@ -106,10 +102,13 @@ def next_steps(store: Store, here: Status, outlook: Outlook | None, broken_pins:
             )
         last.append(Step("write", "add train examples", "A few for each scenario teach it your users' wording."))
     if run and here.edits_since_run:
-        last.append(Step("train", "train again", f"{run.title} has not seen {plural(here.edits_since_run, 'edit')}."))
+        why = f"The parser has taken in {plural(here.edits_since_run, 'edit')} that {run.title} was not trained on."
+        last.append(Step("train", "train again", why))
     last.append(Step("playground", "try the parser", "Save what it gets wrong as new examples."))
     if not run:
-        last.append(Step("train", "train a run", "A run is a parser that stays as it is, to compare and to ship."))
+        last.append(
+            Step("train", "train a run", "Training makes the parser stronger, and saves a run to compare with.")
+        )
     return [*first, *(outlook.steps if outlook else []), *last]
 
 

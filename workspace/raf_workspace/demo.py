@@ -14,8 +14,8 @@ from raf_core.data.slots import SlotSpec
 from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import latest_job, retry_job
-from raf_workspace.runs.options import AUTOMATIC
-from raf_workspace.runs.records import TrainOptions, list_runs
+from raf_workspace.maps.drawing import queue_map
+from raf_workspace.runs.records import list_runs
 from raf_workspace.runs.training import queue_training
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
@@ -54,11 +54,12 @@ def seed_demo(folder: str | PathLike[str]) -> Store:
 
 
 def open_demo(folder: str | PathLike[str]) -> Store:
-    """``seed_demo``, and start its first training, or try that again if it failed."""
+    """``seed_demo``, and start its first map and training, or try that training again if it failed."""
     store = seed_demo(folder)
     job = latest_job(store, "train")
     if job is None:
-        queue_training(store, TrainOptions(AUTOMATIC))
+        queue_map(store, None)  # The live parser needs no training, so the map comes first.
+        queue_training(store)
     elif job.state == "failed" and not list_runs(store):
         retry_job(store, job.id)
     return store

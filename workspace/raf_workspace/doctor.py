@@ -80,7 +80,7 @@ def _try(store: Store, recipe: Recipe, encoder: str | None, on_progress: OnProgr
     try:
         run = train(store, TrainOptions(recipe.name, recipe.default_preset(), encoder, settings=brief), report)
         trial = replace(trial, device=run.device, exact_match=run.exact_match)
-        made = package(store, store.folder.with_name(recipe.name), run.id, on_progress=report)
+        made = package(store, store.folder.with_name(recipe.name), run, on_progress=report)
         trial = replace(trial, agreement=made.agreement)
     except Cancelled:
         raise

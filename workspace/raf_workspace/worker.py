@@ -12,7 +12,6 @@ from pathlib import Path
 from raf_core.errors import RafError
 from raf_core.garbage import collect_rarely
 from raf_workspace.jobs.running import claim, execute, oldest_queued
-from raf_workspace.runs.records import get_run
 from raf_workspace.storage import locks
 from raf_workspace.storage.store import Store
 
@@ -61,8 +60,7 @@ def _run_next(store: Store, lane: str) -> bool:
             from raf_workspace.maps.drawing import queue_map
 
             # Whoever pressed Train is likely to look at the map next.
-            run = get_run(store, done.result["run"])
-            queue_map(store, run)
+            queue_map(store, None, when_idle=True)
     except RafError as error:
         _log.warning("Job %s (%s) stopped: %s", job.id, job.kind, error)
     except Exception:

@@ -243,8 +243,7 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Run:
         """Train a run: with the best recipe for the data unless one is named, and from the run ``parent`` if given."""
-        from raf_workspace.runs.options import AUTOMATIC
-        from raf_workspace.runs.records import TrainOptions
+        from raf_workspace.runs.records import AUTOMATIC, TrainOptions
         from raf_workspace.runs.training import train
 
         source = None if encoder is None else str(encoder)
@@ -261,12 +260,10 @@ class Workspace:
         live: bool = False,
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
-        """Score a run, by default the active one, or the ``live`` parser, on the annotated examples of a split."""
-        from raf_workspace.evaluation.scoring import evaluate, evaluate_live
+        """Score the live parser, or a ``run`` as it was saved, on the annotated examples of a split."""
+        from raf_workspace.evaluation.scoring import evaluate
 
-        if _is_live(run, live):
-            return evaluate_live(self._store, split=split, domain=domain, on_progress=on_progress)
-        return evaluate(self._store, run, split=split, domain=domain, on_progress=on_progress)
+        return evaluate(self._store, self._run(run, live), split=split, domain=domain, on_progress=on_progress)
 
     def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
         """Look for wrong annotations, ambiguous slots and underfit scenarios. The ``findings`` are worst first."""
@@ -290,12 +287,10 @@ class Workspace:
         abstain: bool = True,
         now: datetime | str | None = None,
     ) -> Parse:
-        """Parse with the active run's weights and today's bank, a named run as it was trained, or ``live``."""
-        from raf_workspace.live.parser import live_parser
-        from raf_workspace.runs.parsing import open_parser
+        """Parse with the live parser, or with a ``run`` as it was saved. ``live`` names the default."""
+        from raf_workspace.evaluation.predictions import open_predictor
 
-        parser = live_parser(self._store) if _is_live(run, live) else open_parser(self._store, run)
-        return parser.parse(text, abstain=abstain, now=now)
+        return open_predictor(self._store, self._run(run, live)).parser.parse(text, abstain=abstain, now=now)
 
     def package(
         self,
@@ -305,21 +300,22 @@ class Workspace:
         int8: bool = False,
         on_progress: OnProgress = ignore_progress,
     ) -> Package:
-        """Write a self-contained model folder, which ``Parser.load`` opens."""
+        """Write the live parser, or a ``run``, as a self-contained model folder that ``Parser.load`` opens."""
         from raf_workspace.release.packaging import package
 
-        return package(self._store, Path(folder), run, int8=int8, on_progress=on_progress)
+        return package(self._store, Path(folder), self._run(run), int8=int8, on_progress=on_progress)
+
+    def _run(self, run: str | None, live: bool = False) -> Run | None:
+        from raf_workspace.runs.records import get_run
+
+        if live and run is not None:
+            raise WorkspaceError("The live parser is not a run. Give either run or live=True.")
+        return None if run is None else get_run(self._store, run)
 
     def _label(self, name: str, prefix: str) -> str:
         from raf_workspace.data.labels import resolve_label
 
         return resolve_label(self._store, name, prefix)
-
-
-def _is_live(run: str | None, live: bool) -> bool:
-    if live and run is not None:
-        raise WorkspaceError("The live parser is not a run. Give either run or live=True.")
-    return live
 
 
 def _ids(ids: Iterable[str]) -> list[str]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raf_app.cli.options import RunOption, SplitName
-from raf_app.cli.session import emit, open_store, progress, session, table, tell
+from raf_app.cli.options import LiveOption, RunOption, SplitName
+from raf_app.cli.session import emit, named_run, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 
@@ -60,12 +60,11 @@ def explain(
 ) -> None:
     """Show the examples, descriptions and values that speak for the live parser's parse, and for its runner-up."""
     from raf_core.data.examples import check_text
-    from raf_workspace.live.parser import live_engine
-    from raf_workspace.storage.settings import parser_settings
+    from raf_workspace.live.parser import live_parser
 
     store, text = open_store(), check_text(text)
     with progress() as on_progress:
-        explanation = live_engine(store, on_progress).explain(text, limit, strict=parser_settings(store).strict)
+        explanation = live_parser(store, on_progress).explain(text, limit)
     best, lines, sides = explanation.prediction.candidates[0], [], []
     for title, side, reasons in (
         ("Parse", best, explanation.best),
@@ -84,19 +83,13 @@ def explain(
 
 
 @commands.command()
-def stress(
-    run: RunOption = None,
-    live: Annotated[bool, typer.Option("--live", help="Test the live parser, as when there is no run.")] = False,
-) -> None:
+def stress(run: RunOption = None, live: LiveOption = False) -> None:
     """Add typos and fillers to examples that the parser gets right, change their case and values, and list failures."""
     from raf_core.analysis.stress import TESTS
     from raf_workspace.audit import stress as stressing
-    from raf_workspace.runs.records import active_run, check_parses, get_run
 
-    if live and run:
-        raise RafError("--live and --run name two parsers. Give one of them.")
     store = open_store()
-    tested = None if live else check_parses(get_run(store, run)) if run else active_run(store)
+    tested = named_run(store, run, live)
     with progress() as on_progress:
         results = stressing.stress(store, tested, on_progress)
     lines = table(["Test", ">Tried", ">Failed"], [(each.test, each.n, len(each.failures)) for each in results])

@@ -5,26 +5,23 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from raf_app.cli.options import OnlyDomain, RunOption, SplitName
-from raf_app.cli.session import emit, open_store, percent, progress, table
+from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
+from raf_app.cli.session import emit, named_run, open_store, percent, progress, table
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
 from raf_core.pipeline.predictions import Parse
 
 if TYPE_CHECKING:
-    from raf_core.parser import Parser
     from raf_workspace.evaluation.outcomes import Outcome
     from raf_workspace.evaluation.scoring import Evaluation
 
 commands = typer.Typer()
-LiveOption = Annotated[bool, typer.Option("--live", help="The workspace as it is now; it needs no run.")]
 _SLICES = {
     "known_scenario": "scenario has train rows",
     "unknown_scenario": "scenario has none",
@@ -43,14 +40,13 @@ def evaluate(
     min_em: Annotated[float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Fail below this EM.")] = None,
     pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is missed or declined.")] = False,
 ) -> None:
-    """Score a run, with its own snapshot of the bank; or the live parser."""
+    """Score the live parser, or a run as it was saved."""
     from raf_core.wording import plural
-    from raf_workspace.evaluation.scoring import evaluate, evaluate_live
+    from raf_workspace.evaluation.scoring import evaluate
 
-    _check_one_parser(run, live)
+    store = open_store()
     with progress() as report:
-        scoring = evaluate_live if live else partial(evaluate, run_id=run)
-        result = scoring(open_store(), split=split, domain=domain, on_progress=report)
+        result = evaluate(store, named_run(store, run, live), split=split, domain=domain, on_progress=report)
     emit(result.to_dict(), *_score_lines(result), *pin_lines(result.broken_pins))
     failures = []
     if min_em is not None and not result.scores.n:
@@ -71,23 +67,25 @@ def parse(
     file: Annotated[
         Path | None, typer.Option(metavar="PATH", help="One utterance a line; - is standard input.")
     ] = None,
-    run: Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run, with its own bank.")] = None,
+    run: RunOption = None,
     live: LiveOption = False,
     now: Annotated[
         str | None, typer.Option(metavar="ISO", help="The moment to resolve dates against; else the clock's.")
     ] = None,
     no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
 ) -> None:
-    """Parse utterances with the active run's weights and today's bank, or with the live parser."""
+    """Parse utterances with the live parser, or with a run as it was saved."""
     from raf_core.knowledge.resolving import read_now
+    from raf_workspace.evaluation.predictions import open_predictor
     from raf_workspace.storage.rows import chunks
 
     if not texts and file is None:
         raise RafError('There is nothing to parse. Give an utterance, as in raf parse "rain in Oslo", or --file.')
-    _check_one_parser(run, live)
     moment = read_now(now)
     utterances = [*(texts or ()), *(_lines(file) if file else ())]
-    parser = _open_parser(run, live)
+    store = open_store()
+    with progress() as report:
+        parser = open_predictor(store, named_run(store, run, live), report).parser
     for batch in chunks(utterances, 2048):
         for answer in parser.parse_many(batch, abstain=not no_abstain, now=moment):
             emit(answer.to_dict(), *_parse_lines(answer))
@@ -122,15 +120,18 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _score_lines(result: Evaluation) -> Iterator[str]:
-    from raf_workspace.runs.standing import counted
+    from raf_workspace.evaluation.metrics import counted
 
     scores = result.scores.to_dict()
     examples = counted(result.examples, scores["n"], f"{result.split} example")
     yield f"{result.title}, on {examples}{f' of {result.domain}' if result.domain else ''}"
     if result.unscored:
         yield f"Left out, with no prediction: {result.unscored:,}"
+    if scores["declined"]:
+        yield f"Declined at today's threshold: {scores['declined']:,}"
     rates = {
         "Exact match (EM)": scores["exact_match"],
+        "EM as served, after declining": scores["exact_match_served"],
         "EM in any order of siblings": scores["unordered_exact_match"],
         "EM of resolved values": scores["value_exact_match"],
         "EM of resolved values, in any order": scores["unordered_value_exact_match"],
@@ -147,21 +148,6 @@ def _score_lines(result: Evaluation) -> Iterator[str]:
     yield from table(["", ">", ""], rows)
     if result.pinned:
         yield f"Pins that pass: {result.pinned - len(result.broken_pins):,} of {result.pinned:,}"
-
-
-def _open_parser(run: str | None, live: bool) -> Parser:
-    if live:
-        from raf_workspace.live.parser import live_parser
-
-        return live_parser(open_store())
-    from raf_workspace.runs.parsing import open_parser
-
-    return open_parser(open_store(), run)
-
-
-def _check_one_parser(run: str | None, live: bool) -> None:
-    if live and run is not None:
-        raise RafError("--live and --run name two parsers. Give one of them.")
 
 
 def _lines(file: Path) -> Iterator[str]:

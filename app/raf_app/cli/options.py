@@ -9,7 +9,8 @@ from raf_core.errors import RafError
 
 SplitName = Literal["train", "eval", "test"]
 OnlyDomain = Annotated[str | None, typer.Option("--domain", metavar="D", help="Only this domain.")]
-RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run's id or name; else the active run.")]
+RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run as it was saved, by id or name.")]
+LiveOption = Annotated[bool, typer.Option("--live", help="The workspace as it is now, which is the default.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or name.")]
 LabelArgument = Annotated[str, typer.Argument(metavar="LABEL", help="IN:NAME for an intent, SL:NAME for a slot.")]
 Limit = Annotated[int, typer.Option(min=1, max=10**9, metavar="N", help="Show at most this many.")]

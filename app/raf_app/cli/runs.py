@@ -30,13 +30,16 @@ JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf
 @run.command("list")
 def list_runs() -> None:
     """List the runs, newest first; * marks the active one."""
+    from raf_workspace.evaluation.metrics import current_metrics
     from raf_workspace.runs.records import list_runs
-    from raf_workspace.runs.standing import standing
 
     store = open_store()
     runs, rows = list_runs(store), []
     for item in runs:
-        now, made = standing(store, item), (f"{item.created:%Y-%m-%d %H:%M}", item.options.recipe, item.train_rows)
+        now, made = (
+            current_metrics(store, item),
+            (f"{item.created:%Y-%m-%d %H:%M}", item.options.recipe, item.train_rows),
+        )
         rows.append(("*" * item.active, item.id, *made, percent(now.exact_match), now.caption, item.name))
     headings = ["", ">Run", "Trained", "Recipe", ">Rows", ">EM today", "", "Name"]
     data = [_run_data(store, item) for item in runs] if session.json else None
@@ -95,7 +98,7 @@ def compare(
 
 @run.command()
 def activate(id: RunArgument) -> None:
-    """Make a run the one that parses."""
+    """Make the live parser use a run's trained weights."""
     from raf_workspace.runs.records import activate_run
 
     chosen = activate_run(open_store(), id)
@@ -164,9 +167,9 @@ def _import_result(path: Path, name: str) -> None:
 
 
 def _run_data(store: Store, run: Run) -> dict[str, Any]:
-    from raf_workspace.evaluation.scoring import todays_scores
+    from raf_workspace.evaluation.scoring import current_scores
 
-    today = todays_scores(store, run)
+    today = current_scores(store, run)
     return run.to_dict() | {"scores": today.to_dict() if today.n else None, "scores_when_trained": run.scores}
 
 
@@ -182,7 +185,7 @@ def _job_data(job: Job) -> dict[str, Any]:
 
 
 def _comparison_lines(result: Comparison, split: str, limit: int) -> Iterator[str]:
-    from raf_workspace.runs.standing import counted
+    from raf_workspace.evaluation.metrics import counted
 
     difference, low, high = (100 * (value or 0) for value in (result.difference, result.low, result.high))
     examples = counted(result.examples, result.n, f"{split} example")

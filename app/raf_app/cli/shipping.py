@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from raf_app.access import LOOPBACK, cannot_listen, check_address, listen, url
-from raf_app.cli.options import RunOption
-from raf_app.cli.session import emit, open_store, progress, tell
+from raf_app.cli.options import LiveOption, RunOption
+from raf_app.cli.session import emit, named_run, open_store, progress, tell
+from raf_core.errors import RafError
 
 commands = typer.Typer()
 
@@ -16,21 +17,27 @@ commands = typer.Typer()
 def package(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
     run: RunOption = None,
+    live: LiveOption = False,
     int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
 ) -> None:
-    """Write a self-contained model folder: the active run's weights with today's bank, or a run as it was trained."""
+    """Write a self-contained model folder: the live parser as it is, or a run as it was saved."""
     from raf_workspace.release import packaging
 
+    store = open_store()
+    saved = named_run(store, run, live)
     with progress() as report:
-        made = packaging.package(open_store(), folder.expanduser(), run, int8=int8, on_progress=report)
-    check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the run does."
+        made = packaging.package(store, folder.expanduser(), saved, int8=int8, on_progress=report)
+    check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the workspace does."
     data = {"folder": str(made.folder), "run": made.run, "bytes": made.size, "agreement": made.agreement}
-    emit(data, f"Run {made.run} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
+    title = saved.title if saved else "The live parser"
+    emit(data, f"{title} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
 
 
 @commands.command()
 def serve(
-    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model folder; else the active run.")] = None,
+    model: Annotated[Path | None, typer.Option(metavar="DIR", help="A model folder; else the live parser.")] = None,
+    run: RunOption = None,
+    live: LiveOption = False,
     port: Annotated[int, typer.Option(min=1, max=65535, metavar="N")] = 8000,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")] = LOOPBACK[0],
     token: Annotated[
@@ -40,7 +47,7 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="Append each utterance and its parse, for raf import.")
     ] = None,
 ) -> None:
-    """Answer POST /parse over HTTP."""
+    """Answer POST /parse over HTTP. The live parser takes in each save to the workspace."""
     check_address(host, token, "RAF_TOKEN")
     from threadpoolctl import threadpool_limits
 
@@ -48,18 +55,18 @@ def serve(
     from raf_app.server.model import Model
     from raf_app.server.service import make_app
 
-    def load() -> Model:
-        if model:
-            return Model.load(model.expanduser())
-        from raf_core.pipeline.entity_groups import GroupTagger
-        from raf_workspace.data.examples import ExampleFilter, list_examples
-        from raf_workspace.runs.parsing import open_parser
+    if model and (live or run is not None):
+        raise RafError("--model names a parser already. Leave out --run and --live.")
+    if model:
+        app = make_app(lambda: Model.load(model.expanduser()), token or None, log and log.expanduser())
+    else:
+        from raf_workspace.live.parser import live_stamp
+        from raf_workspace.release.serving import open_served
 
         store = open_store()
-        parser = open_parser(store, cached=False)
-        return Model(parser, GroupTagger.fit(list_examples(store, ExampleFilter(split="train"))))
-
-    app = make_app(load, token or None, log and log.expanduser())
+        saved = named_run(store, run, live)
+        stamp = None if saved else lambda: live_stamp(store)
+        app = make_app(lambda: Model(*open_served(store, saved)), token or None, log and log.expanduser(), stamp)
     try:
         listener = listen(host, port)
     except OSError as error:

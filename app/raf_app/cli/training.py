@@ -61,7 +61,7 @@ def train(
     python: Annotated[str | None, typer.Option(metavar="PATH", help="The Python there; else python3.")] = None,
     with_encoder: WithEncoder = False,
 ) -> None:
-    """Train a parser and make it the active run."""
+    """Train a run, whose weights the live parser then uses."""
     from raf_workspace.remote.ssh import Remote
     from raf_workspace.runs import training
 
@@ -70,7 +70,7 @@ def train(
     )
     if on is None and (python or with_encoder):
         raise RafError("--python and --with-encoder are for another machine. Name it with --on HOST.")
-    if resume and (estimate or on or options != type(options)(options.recipe) or recipe not in (None, "quick")):
+    if resume and (estimate or on or options != type(options)()):
         raise RafError("--resume uses the options of the training that it takes up. Give it no others.")
     if estimate and on:
         raise RafError("--estimate times this machine. Leave out --on; the time left is shown once training starts.")
@@ -80,11 +80,11 @@ def train(
         options, reason = _choose(store, options, elsewhere=remote is not None)
     with progress() as report:
         if estimate:
-            guess = training.estimate(store, options, report)
+            timed = training.estimate(store, options, report)
         else:
             run = training.resume_training(store, report) if resume else training.train(store, options, report, remote)
     if estimate:
-        emit(guess, f"Training would take about {guess['seconds'] / 60:,.1f} minutes on {guess['device']}.")
+        emit(timed, f"Training would take about {timed['seconds'] / 60:,.1f} minutes on {timed['device']}.")
     else:
         _emit_run(store, run, reason)
 
@@ -173,8 +173,7 @@ def _options(
     name: str,
     spis: int | None,
 ) -> TrainOptions:
-    from raf_workspace.runs.options import AUTOMATIC
-    from raf_workspace.runs.records import TrainOptions
+    from raf_workspace.runs.records import AUTOMATIC, TrainOptions
 
     overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
     domains, recipe = domain[0] if domain and len(domain) == 1 else domain or None, recipe or AUTOMATIC
@@ -191,10 +190,10 @@ def _choose(store: Store, options: TrainOptions, elsewhere: bool) -> tuple[Train
 
 
 def _emit_run(store: Store, run: Run, reason: str = "") -> None:
+    from raf_workspace.evaluation.metrics import current_metrics
     from raf_workspace.evaluation.outcomes import broken_pins
-    from raf_workspace.runs.standing import standing
 
-    broken, now = broken_pins(store, run.id), standing(store, run)
+    broken, now = broken_pins(store, run), current_metrics(store, run)
     size = f"{plural(run.train_rows, 'example')} and {plural(run.scenarios, 'scenario')}"
     score = "There are no eval rows to score it on; `raf split` holds some out."
     if now.examples:

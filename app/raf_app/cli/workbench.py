@@ -35,14 +35,14 @@ def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
 def status() -> None:
     """Show the counts, the active run, and the edits since it was trained."""
     from raf_core.wording import plural
-    from raf_workspace.runs.standing import standing
+    from raf_workspace.evaluation.metrics import current_metrics
     from raf_workspace.status import status
 
     store = open_store()
     state = status(store)
     splits = f"{state.train:,} train, {state.eval:,} eval, {state.test:,} test, {state.unlabelled:,} unlabelled"
     if run := state.active_run:
-        exact_match = standing(store, run).exact_match
+        exact_match = current_metrics(store, run).exact_match
         score = "" if exact_match is None else f", eval EM {percent(exact_match)}"
         active = f"{run.title} ({run.options.recipe}{score}), {plural(state.edits_since_run, 'edit')} since"
     else:

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from raf_core.data.notation import read_scenario
-from raf_core.pipeline.entity_groups import GroupTagger
 from raf_core.parser import Parser
+from raf_core.pipeline.entity_groups import GroupTagger
 
 
 @dataclass(frozen=True, eq=False)

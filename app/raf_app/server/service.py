@@ -26,9 +26,9 @@ from raf_app.server.rasa import payload_response, rasa_response
 from raf_app.server.traffic import log_parses
 from raf_core.data.examples import check_text
 from raf_core.errors import FrameError, KnowledgeError, RafError
-from raf_core.pipeline.predictions import Parse
 from raf_core.knowledge.resolving import read_now
 from raf_core.parser import Parser
+from raf_core.pipeline.predictions import Parse
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Parsing:
 
 
 class _Service:
-    def __init__(self, load: Callable[[], Model], log: Path | None) -> None:
+    def __init__(self, load: Callable[[], Model], log: Path | None, stamp: Callable[[], object] | None) -> None:
         if log:
             log_parses(log, [])  # A path that cannot be written is better refused now.
         self._load, self._log, self._log_fails = load, log, False
@@ -53,19 +53,20 @@ class _Service:
         self.metrics.waiting.set_function(lambda: self._queue.waiting)
         # In one thread, loads take turns, and each reuses the memory that the allocator kept from those before.
         self._loader = ThreadPoolExecutor(1)
+        self._stamp, self._loaded_at = stamp, stamp and stamp()
         self._model = self._loader.submit(self._ready_model).result()
 
     async def parse(self, body: ParseRequest, request: Request) -> Response:
         """Parse `text` into one answer, or `texts` into a list of them."""
         if (body.text is None) == (body.texts is None):
             raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
-        parsing = _Parsing(self._model.parser, read_now(body.now).isoformat(), body.abstain)
+        parsing = _Parsing((await self._current()).parser, read_now(body.now).isoformat(), body.abstain)
         answers = [one.to_dict() for one in await self._parse(request, parsing, body.texts or [body.text or ""])]
         return JSONResponse(answers if body.texts else answers[0])
 
     async def parse_as_rasa(self, body: RasaRequest, request: Request) -> Response:
         """Parse `text`, or read it as a button's payload, and answer in Rasa's shape."""
-        model = self._model
+        model = await self._current()
         if answer := payload_response(check_text(body.text), model.intents):
             return JSONResponse(answer)
         (parse,) = await self._parse(request, _Parsing(model.parser, read_now(None).isoformat()), [body.text])
@@ -73,7 +74,7 @@ class _Service:
 
     async def health(self) -> dict[str, Any]:
         """Needs no token."""
-        return {"status": "ok", "scenarios": len(self._model.parser.scenarios)}
+        return {"status": "ok", "scenarios": len((await self._current()).parser.scenarios)}
 
     async def export_metrics(self, request: Request) -> Response:
         encode, content_type = choose_encoder(request.headers.get("accept", ""))
@@ -89,8 +90,22 @@ class _Service:
             raise HTTPException(409, f"The old model is still in use. {error}") from None
         return await self.health()
 
+    async def _current(self) -> Model:
+        """The model. If its workspace has changed, a request waits for the new one, so that a save counts at once."""
+        if self._stamp and self._stamp() != self._loaded_at:
+            await asyncio.wrap_future(self._loader.submit(self._follow, self._stamp))
+        return self._model
+
+    def _follow(self, read_stamp: Callable[[], object]) -> None:
+        if (stamp := read_stamp()) != self._loaded_at:  # An earlier request may have had it loaded.
+            try:
+                self._model = self._ready_model()
+            except (RafError, OSError) as error:
+                logging.getLogger("uvicorn.error").warning("The old model is still in use. %s", error)
+            self._loaded_at = stamp
+
     def _ready_model(self) -> Model:
-        gc.collect()  # A replaced engine has cycles, and would stay until one of our rare full collections.
+        gc.collect()  # A replaced parser has cycles, and would stay until one of our rare full collections.
         model = self._load()
         # This loads whatever is loaded on first use, before any client waits for it.
         rasa_response(model.parser.parse("two of them tomorrow at six for ten minutes"), model.intents)
@@ -129,9 +144,17 @@ class _Service:
             self._log_fails = False
 
 
-def make_app(load: Callable[[], Model], token: str | None = None, log: Path | None = None) -> FastAPI:
-    """``load`` gives the model: now, and again at each ``POST /reload``. ``log`` is a file for the traffic."""
-    service = _Service(load, log)
+def make_app(
+    load: Callable[[], Model],
+    token: str | None = None,
+    log: Path | None = None,
+    stamp: Callable[[], object] | None = None,
+) -> FastAPI:
+    """``load`` gives the model: now, at each ``POST /reload``, and whenever ``stamp`` has changed.
+
+    ``log`` is a file for the traffic.
+    """
+    service = _Service(load, log, stamp)
     # The stock documentation pages load their scripts from the internet.
     app = FastAPI(title="RAF parser", version=version("raf-workbench"), docs_url=None, redoc_url=None)
     app.post("/parse", response_model=Answer | list[Answer])(service.parse)

@@ -10,12 +10,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from raf_core.data.examples import text_key
 from raf_core.audit.differences import Difference, apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Origin, chances, measure
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import write_frame
 from raf_core.data.slots import SlotSpec
@@ -28,7 +27,7 @@ THRESHOLD = 0.2
 _LIKELY = 0.75
 
 _CANDIDATES = 4
-_OTHER_CHANGE = 0.3  # A slip is one step from the truth, so each further step counts against a repair.
+_OTHER_CHANGE = 0.3  # An annotator's mistake is one step from the truth, so each further step counts against a repair.
 _LISTED_VALUE = 0.1
 _OUTSIDE_LIST, _OUTSIDE_TYPE = 0.6, 0.05  # People say times and amounts in more ways than can be resolved.
 

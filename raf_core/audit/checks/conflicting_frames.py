@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from raf_core.data.examples import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, fit_frame
 from raf_core.data.notation import write_frame
 from raf_core.wording import listed, plural, quoted

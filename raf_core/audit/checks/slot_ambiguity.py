@@ -24,7 +24,7 @@ from raf_core.wording import plural, quoted
 KIND = "slot_ambiguity"
 _LONGEST_PHRASE = 5
 _FEWEST_ROWS = 4
-# A smaller minority is a handful of slips, which are better reviewed one by one.
+# A smaller minority is a handful of mistakes, which are better reviewed one by one.
 _SMALLEST_SHARE = 0.1
 _FEWEST_TWINS = 2
 _LEAST_CONFUSION = 0.25
@@ -174,7 +174,7 @@ def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
     def is_decided(use: _Use, label: str | None) -> bool:
         counts = ((settings[label][word], everywhere[word]) for word in enumerate(use.neighbours))
         share = len(by_label[label]) / total
-        # Taking uses from the commoner reading could leave a few slips looking like a rival convention.
+        # Taking uses from the commoner reading could leave a few mistakes looking like a rival convention.
         return share < 0.5 and any(own >= _DECISIVE_SHARE * seen and share**own < _BY_CHANCE for own, seen in counts)
 
     return {label: [use for use in uses if not is_decided(use, label)] for label, uses in by_label.items()}

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from raf_core.data.examples import text_key
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
-from raf_core.data.examples import Example, count_by_split
+from raf_core.data.examples import Example, count_by_split, text_key
 from raf_core.wording import plural
 
 KIND = "split_leak"

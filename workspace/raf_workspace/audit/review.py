@@ -52,18 +52,18 @@ class Review:
 
 def open_review(store: Store) -> Review:
     audit, decisions = last_audit(store), list_decisions(store)
-    standing = tuple(decision for decision in decisions if decision.undone_at is None)
+    upheld = tuple(decision for decision in decisions if decision.undone_at is None)
     if audit is None:
-        return Review(None, (), standing)
+        return Review(None, (), upheld)
     findings = {finding.key: finding for finding in stored_findings(store, audit)}
     # A fix that was undone after the audit brings back a fault that the audit did not see.
     for decision in decisions:
         if decision.undone_at and decision.undone_at > audit.revision_for(decision.key.partition(":")[0]):
             findings.setdefault(decision.key, decision.finding)
-    states = _decided(audit, findings, standing)
+    states = _decided(audit, findings, upheld)
     verdicts = [
         (one.finding, one.change_id is not None)
-        for one in standing[:_LEARNED_FROM]
+        for one in upheld[:_LEARNED_FROM]
         if one.key.startswith("annotation_error")
     ]
     undecided = rerank((finding for finding in findings.values() if finding.key not in states), verdicts)
@@ -72,7 +72,7 @@ def open_review(store: Store) -> Review:
     items = [
         Item(finding, states[key]) if key in states else _aged(finding, today) for key, finding in findings.items()
     ]
-    return Review(audit, tuple(sorted(items, key=lambda item: (-item.finding.score, item.finding.key))), standing)
+    return Review(audit, tuple(sorted(items, key=lambda item: (-item.finding.score, item.finding.key))), upheld)
 
 
 def decisions_stamp(store: Store) -> tuple[int, float | None]:
@@ -110,11 +110,11 @@ def in_split(finding: Finding, split: str) -> bool:
     return any(example.split == split for example in finding.examples)
 
 
-def _decided(audit: Audit, findings: Mapping[str, Finding], standing: Sequence[Decision]) -> dict[str, str]:
+def _decided(audit: Audit, findings: Mapping[str, Finding], upheld: Sequence[Decision]) -> dict[str, str]:
     """The state of each finding that a decision covers, by key."""
     states: dict[str, str] = {}
     overruled: dict[str | None, list[Example]] = {}
-    for decision in standing:
+    for decision in upheld:
         finding = findings.get(decision.key)
         if decision.change_id is None:
             states.setdefault(decision.key, "dismissed")

@@ -7,20 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from raf_core.audit import Origin, Report, is_unlikely, run_audit
+from raf_core.encoder.hub import encoder_name
 from raf_core.errors import ModelError
 from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import list_decisions
-from raf_workspace.audit.held_out import stored_guesses
 from raf_workspace.audit.records import MODEL_KINDS, last_audit, save_audit, save_model_free
 from raf_workspace.audit.review import in_split, open_report
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import StoredExample, check_split, examples_at
 from raf_workspace.errors import WorkspaceError
+from raf_workspace.evaluation.refreshing import learning_slope
 from raf_workspace.jobs.queue import Job, latest_job, submit
 from raf_workspace.jobs.running import run_here
-from raf_workspace.live.parser import NothingToParse, live_engine
+from raf_workspace.live.parser import NothingToParse, fit_parser, live_inputs, live_predictor
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.store import Store
 
@@ -79,7 +80,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     predictions: list[Prediction] | None = None
     method, trouble = "The live parser could not be used.", None
     try:
-        predictions = live_engine(store, on_progress, encoder=job.params.get("encoder")).held_out(examples, on_progress)
+        predictions = _held_out(store, examples, job.params.get("encoder"), on_progress)
         method = f"The live parser judged {plural(len(examples), 'example')}, each with its text left out of training."
     except (ModelError, NothingToParse) as error:
         trouble = "failed" if isinstance(error, ModelError) else "skipped", str(error)
@@ -89,7 +90,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         scenarios=scenarios,
         slots=read_bank(store).slots,
         origins={row.id: Origin(row.origin, row.draft_confidence) for row in examples if row.origin},
-        slope=stored_guesses(store).slope,
+        slope=learning_slope(store),
         unlikely="at_least" in job.params,
         on_progress=on_progress,
     )
@@ -99,6 +100,18 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         report = _marked(report, *trouble)
     save_audit(store, report, revision, method, None, time.monotonic() - began)
     return {"findings": len(report.findings), "complete": report.is_complete}
+
+
+def _held_out(
+    store: Store, examples: list[StoredExample], encoder: str | None, on_progress: OnProgress
+) -> list[Prediction]:
+    """The live parser's held-out predictions. With an ``encoder``, those of a parser that is fitted just for this."""
+    inputs = live_inputs(store)
+    if encoder is None or inputs.is_empty:
+        return live_predictor(store, on_progress).predict(examples, held_out=True, on_progress=on_progress)
+    inputs = replace(inputs, run=None, stamp=inputs.stamp._replace(encoder=encoder_name(encoder)))
+    parser = fit_parser(store, inputs, [row for row in examples if row.split == "train"], on_progress=on_progress)
+    return parser.predict([row.text for row in examples], held_out=True, on_progress=on_progress)
 
 
 def _snapshot(store: Store, revision: int) -> tuple[list[StoredExample], list[str]]:

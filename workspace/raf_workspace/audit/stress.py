@@ -8,39 +8,34 @@ from typing import Any
 
 from raf_core.analysis.stress import Failure, StressResult, run_stress
 from raf_core.data.frames import Frame
-from raf_core.pipeline.scorer import predict
-from raf_core.parser import is_declined
+from raf_core.pipeline.decide import served
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import quoted
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.errors import Conflict, WorkspaceError
+from raf_workspace.evaluation.predictions import open_predictor, parser_key
 from raf_workspace.jobs.queue import Job, find_job, submit
-from raf_workspace.live.parser import live_engine
-from raf_workspace.runs.parsing import run_engine
 from raf_workspace.runs.records import Run, get_run
-from raf_workspace.runs.standing import parser_key
 from raf_workspace.storage.derived import read_derived, write_derived
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 
 def stress(store: Store, run: Run | None, on_progress: OnProgress = ignore_progress) -> list[StressResult]:
     """Test a run, or for None the live parser. An utterance that it declines has failed."""
-    key, settings, domains = parser_key(store, run), parser_settings(store), run and run.options.domains
+    key, domains = parser_key(store, run), run and run.options.domains
     examples = list_examples(store, ExampleFilter(labelled=True))
     examples = [row for row in examples if row.split != "test" and (not domains or row.domain in domains)]
     if not examples:
         raise WorkspaceError("Stress tests change annotated train and eval examples, and there are none. Add some.")
-    on_progress(Progress("Loading the parser"))
-    engine = run_engine(store, run) if run else live_engine(store, on_progress=on_progress)
+    parser = open_predictor(store, run, on_progress).parser
 
     def parse(step: str, texts: list[str]) -> list[Frame | None]:
         on_progress(Progress(step))
-        predictions = predict(engine, texts, strict=settings.strict)
-        return [None if is_declined(one, engine.bank, settings.threshold) else one.frame for one in predictions]
+        answers = (served(prediction, parser.bank, parser.threshold) for prediction in parser.predict(texts))
+        return [requests[0].frame if requests else None for requests in answers]
 
     results = run_stress(examples, read_bank(store), parse)
     write_derived(_path(store, run), {"key": key, "results": [result.to_dict() for result in results]})

@@ -7,35 +7,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Float, Select, and_, cast, func, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, func, literal, select
 
 from raf_core.data.examples import SPLITS
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.merging import past_example
 from raf_workspace.storage.rows import Page, StoredExample, chunks, fold, number, stored_example
 from raf_workspace.storage.shapes import shape_of, shapes_with
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import (
-    UNLABELLED,
-    examples,
-    off_topic,
-    pins,
-    predictions,
-    scenario_counts,
-    settings,
-    shapes,
-)
+from raf_workspace.storage.tables import UNLABELLED, examples, pins, scenario_counts
 
 
 @dataclass(frozen=True)
 class ExampleFilter:
-    """Which examples to read; None means any. ``search`` is a piece of the text, in any case.
-
-    ``run`` keeps the examples that it has a stored prediction for; of those, ``correct`` keeps the exact matches
-    or the others, and ``predicted`` those that it gave a scenario.
-    """
+    """Which examples to read; None means any. ``search`` is a piece of the text, in any case."""
 
     search: str = ""
     split: str | None = None
@@ -45,22 +31,10 @@ class ExampleFilter:
     labelled: bool | None = None
     pinned: bool | None = None
     ids: Sequence[str] | None = None
-    run: str | None = None
-    correct: bool | None = None
-    predicted: str | None = None
 
 
 ALL = ExampleFilter()
-_THRESHOLD = select(cast(settings.c.value, Float)).where(settings.c.key == "threshold").scalar_subquery()
-_OFF_TOPIC_SHAPES = select(shapes.c.id).where(shapes.c.root.in_(select(off_topic.c.id))).correlate(None)
-IS_OFF_TOPIC = examples.c.shape_id.in_(_OFF_TOPIC_SHAPES)
-IS_DECLINED = func.coalesce(
-    predictions.c.answer.is_(None)
-    | (predictions.c.familiarity < func.coalesce(_THRESHOLD, DEFAULT_THRESHOLD))
-    | predictions.c.shape_id.in_(_OFF_TOPIC_SHAPES),
-    False,
-)
-IS_EXACT = func.coalesce((predictions.c.answer == examples.c.answer) | (IS_OFF_TOPIC & IS_DECLINED), False)
+PINNED = ExampleFilter(pinned=True, labelled=True)
 IS_PINNED = examples.c.id.in_(select(pins.c.id))
 
 
@@ -140,7 +114,7 @@ def read_matching(db: Connection, filter: ExampleFilter) -> list[StoredExample]:
 
 
 def matching(filter: ExampleFilter) -> Select[Any]:
-    """SQL for the ids of the matching examples, joined to their predictions if the filter names a run."""
+    """SQL for the ids of the matching examples."""
     query = select(examples.c.id).where(*_by_shape(filter, examples.c))
     if filter.split is not None:
         # A scenario's index is the narrower one, and adding nothing to the split keeps SQLite off the other.
@@ -153,15 +127,6 @@ def matching(filter: ExampleFilter) -> Select[Any]:
     if filter.ids is not None:
         listed = func.json_each(json.dumps([number(id) for id in filter.ids])).table_valued("value")
         query = query.where(examples.c.id.in_(select(listed.c.value)))
-    if filter.run is not None:
-        same_text = and_(predictions.c.example_id == examples.c.id, predictions.c.text == examples.c.text)
-        query = query.join_from(examples, predictions, same_text).where(predictions.c.run_id == number(filter.run))
-        if filter.correct is not None:
-            query = query.where(IS_EXACT.is_(filter.correct))
-        if filter.predicted is not None:
-            query = query.where(predictions.c.shape_id == shape_of(filter.predicted))
-    elif filter.correct is not None or filter.predicted is not None:
-        raise WorkspaceError("Filtering by prediction needs a run. Train one first.")
     return query
 
 

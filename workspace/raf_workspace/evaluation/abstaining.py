@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 from raf_core.data.examples import Example, check_text
 from raf_core.data.frames import same_frame
 from raf_core.errors import FrameError
-from raf_core.pipeline.scorer import predict
-from raf_core.progress import OnProgress, Progress
+from raf_core.pipeline.decide import served
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_examples
-from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs.queue import Job, find_job, submit
-from raf_workspace.live.parser import live_engine, live_stamp
-from raf_workspace.runs.parsing import todays_engine
-from raf_workspace.runs.records import Run, get_run
-from raf_workspace.status import status
-from raf_workspace.storage.settings import get_setting, parser_settings, set_setting
+from raf_workspace.evaluation.predictions import evaluation_context, stored_predictions
+from raf_workspace.evaluation.refreshing import Wanted
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.settings import get_setting, set_setting
 from raf_workspace.storage.store import Store
 
 MAX_OFF_TOPIC = 500
@@ -51,7 +46,7 @@ _SAMPLE = 400
 class Probe:
     """``right`` says whether the best frame matches the annotation, and is None for a request to decline.
 
-    One whose best frame ``is_off_topic`` is declined at any threshold.
+    One that ``is_off_topic`` has only off-topic frames, or none, and is declined at any threshold.
     """
 
     text: str
@@ -77,17 +72,14 @@ class Outcome:
 class TradeOff:
     """``good`` samples the examples of ``split``: eval, or else train, each parsed as if it had been left out.
 
-    ``others`` holds the examples of off-topic intents, the off-topic list, and domains that a run does not cover.
+    ``others`` holds the examples of off-topic intents, and the off-topic list. Only those that have a stored
+    prediction are here; ``wanted`` has them all, for ``keep_rows_current``.
     """
 
     good: tuple[Probe, ...]
     others: tuple[Probe, ...]
     split: str = "eval"
-
-    @classmethod
-    def of(cls, job: Job) -> TradeOff:
-        good, others = (tuple(Probe(*row) for row in job.result[kind]) for kind in ("good", "others"))
-        return cls(good, others, job.result["split"])
+    wanted: Wanted = field(default_factory=Wanted)
 
     def at(self, threshold: float) -> Outcome:
         return Outcome(
@@ -124,60 +116,32 @@ def set_off_topic(store: Store, lines: Sequence[str]) -> None:
     set_setting(store, "off_topic", texts)
 
 
-def trade_off_params(store: Store, run: Run | None) -> dict[str, Any]:
-    """All that a measurement depends on. None is the live parser."""
-    strict, stamp = parser_settings(store).strict, live_stamp(store)
-    return {"run": run and run.id, "off_topic": off_topic(store), "strict": strict, "stamp": stamp}
+def read_trade_off(store: Store) -> TradeOff:
+    """The live parser's, from its stored predictions."""
+    bank = evaluation_context(store, None).bank
+    (good, unwanted), (trained, refused) = (_sample(store, split, bank.off_topic) for split in ("eval", "train"))
+    split, good = ("eval", good) if good else ("train", trained)
+    others = [*unwanted, *map(Example, off_topic(store)), *refused]
+
+    def probes(rows: Sequence[Example], are_good: bool) -> Iterator[Probe]:
+        for row, stored in zip(rows, stored_predictions(store, None, rows), strict=True):
+            if stored:
+                requests = served(stored.prediction, bank, threshold=0)
+                familiarities = [
+                    one.familiarity for one in requests or [stored.prediction] if one.familiarity is not None
+                ]
+                right = same_frame(row.text, row.frame, stored.prediction.frame) if are_good else None
+                yield Probe(row.text, max(familiarities, default=1.0), right, row.count, not requests)
+
+    return TradeOff(tuple(probes(good, True)), tuple(probes(others, False)), split, Wanted.as_shown([*good, *others]))
 
 
-def trade_off_job(store: Store, run: Run | None) -> Job:
-    """The job that measures this parser on today's data, queued now if there has been none."""
-    params = trade_off_params(store, run)
-    return find_job(store, "abstaining", params) or submit(store, "abstaining", params)
-
-
-def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    on_progress(Progress("Loading the parser"))
-    run = job.params["run"] and get_run(store, job.params["run"])
-    live = None if run else live_engine(store, on_progress)
-    engine, strict, marked = live or todays_engine(store, run), job.params["strict"], off_topic_intents(store)
-    domains = status(store).domains
-    own = [name for name in domains if not run or name in (run.options.domains or domains)]
-    good, unwanted = _sample(store, "eval", own, marked)
-    foreign = [row for part in _sample(store, None, [name for name in domains if name not in own], ()) for row in part]
-    listed = [Example(text) for text in job.params["off_topic"]]
-    rows = [*good, *unwanted, *listed, *foreign]
-    predictions = predict(engine, [row.text for row in rows], strict=strict, on_progress=on_progress)
-    split = "train" if live and not good else "eval"
-    if live:
-        trained, refused = _sample(store, "train", own, marked)
-        before = [] if good else trained
-        held_out = live.held_out([*before, *refused], on_progress)
-        good, rows = good or before, [*before, *rows, *refused]
-        predictions = [*held_out[: len(before)], *predictions, *held_out[len(before) :]]
-    probes = [
-        [
-            row.text,
-            1.0 if each.familiarity is None else float(each.familiarity),
-            same_frame(row.text, row.frame, each.frame) if at < len(good) else None,
-            row.count,
-            each.frame is None or each.frame.label in marked,
-        ]
-        for at, (row, each) in enumerate(zip(rows, predictions, strict=True))
-    ]
-    return {"good": probes[: len(good)], "others": probes[len(good) :], "split": split}
-
-
-def _sample(
-    store: Store, split: str | None, domains: Sequence[str], marked: Sequence[str]
-) -> tuple[list[Example], list[Example]]:
-    """Some on-topic examples of the domains, and some of the ``marked`` intents."""
-    wanted = [ExampleFilter(split=split, domain=domain, labelled=True) for domain in domains]
-    off = {id for each in wanted for intent in marked for id in example_ids(store, replace(each, label=intent))}
-    on = [id for each in wanted for id in example_ids(store, each) if id not in off]
-    good, others = (
-        get_examples(store, random.Random(0).sample(ids, min(len(ids), _SAMPLE))) for ids in (on, sorted(off))
-    )
+def _sample(store: Store, split: str, marked: Sequence[str]) -> tuple[list[Example], list[Example]]:
+    """Some on-topic examples of a split, and some of the ``marked`` intents. Edits barely change the sample."""
+    wanted = ExampleFilter(split=split, labelled=True)
+    off = {id for intent in marked for id in example_ids(store, replace(wanted, label=intent))}
+    on = [id for id in example_ids(store, wanted) if id not in off]
+    good, others = (get_examples(store, heapq.nsmallest(_SAMPLE, ids, key=digest)) for ids in (on, off))
     return [*good], [row for row in others if row.gold.label in marked]
 
 

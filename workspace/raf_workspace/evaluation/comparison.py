@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any
 
+from raf_core.errors import ModelError
 from raf_core.progress import OnProgress, ignore_progress
-from raf_workspace.data.examples import ExampleFilter, count_examples
-from raf_workspace.errors import NotFound
-from raf_workspace.evaluation.outcomes import Outcome, find_outcomes, unscored
-from raf_workspace.evaluation.scoring import evaluate, queue_evaluation
+from raf_workspace.data.domains import check_known_domain
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.errors import NotFound, WorkspaceError
+from raf_workspace.evaluation.outcomes import Outcome, outcomes_of
+from raf_workspace.evaluation.predictions import open_predictor, stored_predictions
+from raf_workspace.evaluation.refreshing import Wanted, refresh
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.ledger import Change
@@ -63,14 +67,11 @@ def compare_runs(
 ) -> Comparison:
     """Compare stored predictions against today's frames. Evaluate both runs first to leave no row ``unscored``."""
     runs = get_run(store, first_id), get_run(store, second_id)
-    wanted = ExampleFilter(split=split, domain=domain, labelled=True)
-    before, after = (
-        {outcome.example.id: outcome for outcome in find_outcomes(store, run.id, wanted, limit=None).items}
-        for run in runs
-    )
+    rows = list_examples(store, ExampleFilter(split=split, domain=domain, labelled=True))
+    before, after = ({outcome.example.id: outcome for outcome in outcomes_of(store, run, rows)} for run in runs)
     pairs = [(outcome, after[id]) for id, outcome in before.items() if id in after]
     earlier, later = (0, 0) if any(run.imported for run in runs) else sorted(run.revision for run in runs)
-    changes, left_out = list_changes(store, after=earlier, until=later), count_examples(store, wanted) - len(pairs)
+    changes, left_out = list_changes(store, after=earlier, until=later), len(rows) - len(pairs)
     if not pairs:
         return Comparison(0, 0, None, None, None, None, None, [], [], left_out, changes)
     n = sum(old.example.count for old, _ in pairs)
@@ -95,25 +96,22 @@ def score_and_compare(
     on_progress: OnProgress = ignore_progress,
 ) -> Comparison:
     """``compare_runs`` on all the split's rows, after scoring in this process a run that lacks some."""
+    check_known_domain(store, domain)
+    rows = list_examples(store, ExampleFilter(split=split, domain=domain, labelled=True))
     for run in (get_run(store, first_id), get_run(store, second_id)):
-        wanted = ExampleFilter(split=split, domain=domain, labelled=True)
-        if not 0 < count_examples(store, wanted) == count_examples(store, replace(wanted, run=run.id)):
-            evaluate(store, run.id, split=split, domain=domain, on_progress=on_progress)
+        stored = stored_predictions(store, run, rows)
+        if not run.imported and any(each is None or each.stale for each in stored):
+            # A run that can no longer parse is compared by its record, if that has every row.
+            with suppress(ModelError, WorkspaceError) if all(stored) else nullcontext():
+                refresh(open_predictor(store, run, on_progress), Wanted(rows), on_progress)
     comparison = compare_runs(store, first_id, second_id, split=split, domain=domain)
     if not comparison.n:
         raise NotFound(f"The runs have no {split} example in common. Hold some out, or choose another split.")
     return comparison
 
 
-def queue_comparison(store: Store, runs: Sequence[Run], split: str) -> None:
-    """Have the worker score each run that lacks some of the split."""
-    for run in runs:
-        if unscored(store, run.id, split):
-            queue_evaluation(store, run.id, split)
-
-
 def shared_domain(first: Run, second: Run) -> str | None:
-    """The one domain that both runs were limited to, if any: that of their standings."""
+    """The one domain that both runs were limited to, if any: that of their current metrics."""
     domains = first.options.domains
     return domains[0] if domains and len(domains) == 1 and domains == second.options.domains else None
 

@@ -6,19 +6,20 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raf_core.data.examples import text_key
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame
-from raf_core.pipeline.model_folder import damaged
+from raf_core.errors import reading_model
 from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import listed, plural, quoted
-from raf_workspace.data.examples import ExampleFilter, StoredExample, list_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.labels import list_labels, match_labels
 from raf_workspace.data.uploads import drop_upload, upload_paths
 from raf_workspace.errors import WorkspaceError
@@ -99,7 +100,7 @@ def import_predictions(
             f"None of the file's {plural(len(answers), 'utterance')}, such as {quoted(said[0].text)}, is an annotated "
             "example here. Import the annotated examples first, or name the column that holds the text."
         )
-    run = _save(store, name, list(answers.values()), rows, predictions)
+    run = _save(store, name, list(answers.values()), predictions)
     keys = {text_key(row.text) for row in rows}
     unmatched = sum(text_key(text) not in keys for text in answers)
     repeated = sum(times > 1 for times in Counter(row.text for row in said).values())
@@ -135,17 +136,19 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
     return {"run": made.run.id, "told": " ".join([made.summary, *made.notes]), "split": split}
 
 
-def answered(run: Run, rows: Sequence[StoredExample]) -> tuple[list[StoredExample], list[Prediction]]:
-    """Those of the rows that an imported run has a prediction for, with the predictions."""
-    try:
-        written = json.loads((run.folder / _FILE).read_bytes())
-        answers = [Answer(text, frame and Frame.from_dict(frame), sure) for text, frame, sure in written]
-    except (OSError, ValueError, TypeError) as error:
-        raise damaged(run.folder, error) from error
-    return _match(answers, rows)
+def answered(run: Run, rows: Sequence[Example]) -> dict[str, Prediction]:
+    """An imported run's predictions for those of the rows that it has one for, by their text."""
+    return {prediction.text: prediction for prediction in _match(_read_answers(run.folder), rows)[1]}
 
 
-def _match(answers: Sequence[Answer], rows: Sequence[StoredExample]) -> tuple[list[StoredExample], list[Prediction]]:
+@lru_cache(maxsize=2)
+def _read_answers(folder: Path) -> list[Answer]:
+    with reading_model(folder):
+        written = json.loads((folder / _FILE).read_bytes())
+        return [Answer(text, frame and Frame.from_dict(frame), sure) for text, frame, sure in written]
+
+
+def _match(answers: Sequence[Answer], rows: Sequence[Example]) -> tuple[list[Example], list[Prediction]]:
     """By the very text; failing that, by the text apart from case and whitespace."""
     exactly, loosely = {each.text: each for each in answers}, {text_key(each.text): each for each in answers}
     matched, predictions = [], []
@@ -185,9 +188,7 @@ def _confidence(row: Example, columns: Mapping[str, str]) -> float:
     raise WorkspaceError(f"The confidence {written!r} of {quoted(row.text)} must be a number from 0 to 1.")
 
 
-def _save(
-    store: Store, name: str, answers: Sequence[Answer], rows: Sequence[Example], predictions: Sequence[Prediction]
-) -> Run:
+def _save(store: Store, name: str, answers: Sequence[Answer], predictions: Sequence[Prediction]) -> Run:
     record: dict[str, Any] = {
         "name": name,
         "revision": store.revision(),
@@ -198,5 +199,5 @@ def _save(
     with explained(store.folder), scratch(store, "predictions") as folder:
         written = [[each.text, each.frame and each.frame.to_dict(), each.confidence] for each in answers]
         (folder / _FILE).write_text(json.dumps(written), encoding="utf-8")
-        id = save_run(store, folder, record | untrained, rows, predictions, strict=None, activate=False)
+        id = save_run(store, folder, record | untrained, predictions, activate=False)
     return get_run(store, id)

@@ -1,69 +1,58 @@
-"""A run's stored predictions, judged against today's frames. Nothing here loads a model.
-
-An example counts once a run has been scored on it, and for as long as its text stays the same.
-"""
+"""Stored predictions, judged against today's frames. Nothing here loads a model; a ``run`` of None is the live parser."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
-
-import numpy as np
-from sqlalchemy import Integer, cast, func, select
 
 from raf_core.analysis.scoring import EvaluationContext
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import read_scenario
-from raf_core.pipeline.predictions import Candidate, Prediction
-from raf_workspace.data.examples import ALL, IS_DECLINED, IS_EXACT, IS_PINNED, ExampleFilter, count_examples, matching
-from raf_workspace.runs.standing import PASSES, PINNED
-from raf_workspace.storage.rows import Page, StoredExample, load_frame, stored_example
+from raf_core.pipeline.predictions import Prediction
+from raf_workspace.data.examples import PINNED, ExampleFilter, list_examples
+from raf_workspace.evaluation.predictions import evaluation_context, stored_predictions
+from raf_workspace.runs.records import Run
+from raf_workspace.storage.rows import StoredExample
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import examples, predictions, shapes
-
-_WEIGHT = func.sum(examples.c.count)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a run made of an example.
-
-    ``oracle_match`` says whether it fills the right scenario rightly when given it, and ``gold_rank`` where it
-    retrieves that scenario, from 1. Each is None where it is not known, as when the example has no longer the
-    ``same_gold`` scenario as when it was parsed; the rank also past the twentieth.
-    ``frame`` is its best one even if it ``declined`` the utterance. ``passes`` is how a pin is judged: a good request
-    that is declined does not pass, however right that frame.
-    """
+    """What a parser made of an annotated example. It is ``stale`` if the parser has changed since."""
 
     example: StoredExample
-    frame: Frame | None
-    confidence: float
-    exact: bool
-    scenario_match: bool
-    oracle_match: bool | None
-    gold_rank: int | None
-    familiarity: float | None
-    declined: bool
-    passes: bool
-    same_gold: bool = True
+    prediction: Prediction
+    context: EvaluationContext
+    stale: bool = False
 
-    @classmethod
-    def of(cls, example: StoredExample, prediction: Prediction, by: EvaluationContext) -> Outcome:
-        """The outcome of a prediction that is not stored."""
-        frame, declined, excused = prediction.frame, by.declines(prediction), by.rightly_declines(example, prediction)
-        exact = excused or same_frame(example.text, example.gold, frame)
-        same_scenario = exact or (frame is not None and frame.scenario == example.gold.scenario)
-        passes = excused or (exact and not declined)
-        judged = exact, same_scenario, None, None, prediction.familiarity, declined, passes
-        return cls(example, frame, prediction.confidence, *judged)
+    @property
+    def frame(self) -> Frame | None:
+        """The best frame, even if the parser declined the utterance."""
+        return self.prediction.frame
 
-    def prediction(self, *, ranked: bool) -> Prediction:
-        """As much of the prediction as scoring needs. ``ranked`` says whether the run retrieves."""
-        gold, candidates = self.example.gold, (Candidate(self.frame, 0.0, 1.0),) if self.frame else ()
-        ranking = (*[""] * (self.gold_rank - 1), gold.scenario) if self.gold_rank else ()
-        retrieval = ranking if ranked and self.same_gold else None, gold if self.oracle_match else None
-        return Prediction(self.example.text, candidates, self.confidence, np.empty(0), *retrieval, self.familiarity)
+    @property
+    def confidence(self) -> float:
+        return self.prediction.confidence
+
+    @cached_property
+    def exact(self) -> bool:
+        return same_frame(self.example.text, self.example.gold, self.frame)
+
+    @property
+    def scenario_match(self) -> bool:
+        return self.frame is not None and self.frame.scenario == self.example.gold.scenario
+
+    @property
+    def declined(self) -> bool:
+        return self.context.declines(self.prediction)
+
+    @property
+    def passes(self) -> bool:
+        """Whether a user gets the right answer, which is how a pin is judged. A declined good request fails."""
+        return self.context.serves_rightly(self.example, self.prediction)
 
     def to_dict(self) -> dict[str, Any]:
         expected, predicted = self.example.gold.to_dict(), self.frame and self.frame.to_dict()
@@ -87,111 +76,58 @@ class Rate:
         return self.exact / self.n if self.n else None
 
 
-@dataclass(frozen=True)
-class Confusion:
-    """``n`` rows of the scenario ``gold`` were given ``predicted``, which is None if they got no frame."""
-
-    gold: str
-    predicted: str | None
-    n: int
-
-
-def find_outcomes(
-    store: Store, run_id: str, filter: ExampleFilter = ALL, *, offset: int = 0, limit: int | None = 50
-) -> Page[Outcome]:
-    """A page of the run's outcomes on the matching examples."""
-    query = _scored(run_id, filter)
-    guess = [column.label(f"predicted_{column.name}") for column in predictions.c]
-    judged = IS_EXACT.label("exact"), IS_DECLINED.label("declined"), PASSES.label("passes")
-    full = query.with_only_columns(examples, IS_PINNED.label("pinned"), *guess, *judged).order_by(examples.c.id)
-    with store.read() as db:
-        items = [_outcome(row) for row in db.execute(full.offset(offset).limit(limit)).mappings()]
-        return Page(items, db.scalar(select(func.count()).select_from(query.subquery())) or 0)
+def outcomes_of(
+    store: Store, run: Run | None, rows: Sequence[StoredExample], *, as_served: bool = False
+) -> list[Outcome]:
+    """The outcomes of those annotated rows that have a stored prediction. See ``stored_predictions``."""
+    rows, context = [row for row in rows if row.frame], evaluation_context(store, run)
+    pairs = zip(rows, stored_predictions(store, run, rows, as_served=as_served), strict=True)
+    return [Outcome(row, stored.prediction, context, stored.stale) for row, stored in pairs if stored]
 
 
-def broken_pins(store: Store, run_id: str) -> list[Outcome]:
-    """The pinned examples that a run is known to get wrong, or to decline."""
-    return [outcome for outcome in find_outcomes(store, run_id, PINNED, limit=None).items if not outcome.passes]
+def read_outcomes(store: Store, run: Run | None, filter: ExampleFilter) -> list[Outcome]:
+    return outcomes_of(store, run, list_examples(store, replace(filter, labelled=True)))
 
 
-def unscored(store: Store, run_id: str, split: str | None = "eval", *, pinned: bool | None = None) -> int:
-    """How many annotated examples the run has no prediction for. Evaluating it brings this to 0."""
-    wanted = ExampleFilter(split=split, labelled=True, pinned=pinned)
-    return count_examples(store, wanted) - count_examples(store, replace(wanted, run=run_id))
+def broken_pins(store: Store, run: Run | None = None) -> list[Outcome]:
+    """The pinned examples that a parser is known to get wrong, or to decline."""
+    return [one for one in outcomes_of(store, run, list_examples(store, PINNED), as_served=True) if not one.passes]
 
 
-def match_by_scenario(store: Store, run_id: str, *, split: str = "eval", domain: str | None = None) -> dict[str, Rate]:
-    """Rates by the examples' own scenario."""
-    hits = IS_EXACT, IS_EXACT | (predictions.c.shape_id == examples.c.shape_id)
-    sums = (func.sum(examples.c.count * cast(hit, Integer)) for hit in hits)
-    query = _scored(run_id, ExampleFilter(split=split, domain=domain))
-    query = query.with_only_columns(_name(examples), _WEIGHT, *sums).group_by(examples.c.shape_id)
-    with store.read() as db:
-        return {row[0]: Rate(*row[1:]) for row in db.execute(query)}
+def filter_by_outcome(
+    store: Store, run: Run | None, filter: ExampleFilter, *, correct: bool | None = None, predicted: str | None = None
+) -> ExampleFilter:
+    """A filter for those matching examples that were parsed rightly or wrongly, or as the scenario ``predicted``."""
+    scenario = predicted and read_scenario(predicted).scenario
+    ids = tuple(
+        outcome.example.id
+        for outcome in read_outcomes(store, run, filter)
+        if correct in (None, outcome.exact) and (not scenario or (outcome.frame and outcome.frame.scenario == scenario))
+    )
+    return replace(filter, ids=ids)
 
 
-def match_by_label(store: Store, run_id: str, *, split: str = "eval", domain: str | None = None) -> dict[str, Rate]:
-    """Rates over the examples whose frame uses each label."""
-    rates: dict[str, Rate] = {}
-    for scenario, rate in match_by_scenario(store, run_id, split=split, domain=domain).items():
-        for label in _labels(scenario):
-            rates[label] = rates.get(label, Rate()) + rate
-    return rates
+def rates_by(outcomes: Iterable[Outcome], kind: str) -> list[tuple[str, Rate]]:
+    """Rates by gold ``scenario``, or over the rows that use each ``intent`` or ``slot``; the most mistakes first."""
+    rates: defaultdict[str, Rate] = defaultdict(Rate)
+    for outcome in outcomes:
+        gold, count = outcome.example.gold, outcome.example.count
+        labels = {node.label for node in gold.walk() if node.is_intent == (kind == "intent")}
+        for name in [gold.scenario] if kind == "scenario" else labels:
+            rates[name] += Rate(count, count * outcome.exact, count * outcome.scenario_match)
+    return sorted(rates.items(), key=lambda pair: (pair[1].exact - pair[1].n, -pair[1].n, pair[0]))
 
 
-def confusions(
-    store: Store,
-    run_id: str,
-    *,
-    split: str = "eval",
-    domain: str | None = None,
-    label: str | None = None,
-    limit: int | None = 20,
-) -> list[Confusion]:
-    """The commonest mistakes of scenario; with ``label``, on examples that use it."""
-    query = _scored(run_id, ExampleFilter(split=split, domain=domain, label=label))
-    query = query.with_only_columns(_name(examples), _name(predictions), _WEIGHT)
-    query = query.where(predictions.c.shape_id != examples.c.shape_id, ~IS_EXACT)
-    query = query.group_by(examples.c.shape_id, predictions.c.shape_id).order_by(_WEIGHT.desc(), examples.c.shape_id)
-    with store.read() as db:
-        return [Confusion(*row) for row in db.execute(query.limit(limit))]
-
-
-def confused_labels(store: Store, run_id: str, label: str, *, split: str = "eval") -> list[tuple[str, int]]:
-    """The labels of the same kind that the run puts in place of this one, or this one in place of, commonest first."""
+def confused_labels(outcomes: Iterable[Outcome], label: str) -> list[tuple[str, int]]:
+    """The labels of the same kind that were put in place of this one, or this one in place of, commonest first."""
     swaps: Counter[str] = Counter()
-    for confusion in confusions(store, run_id, split=split, limit=None):
-        gold, predicted = _labels(confusion.gold), _labels(confusion.predicted)
+    for outcome in (outcome for outcome in outcomes if not outcome.exact):
+        gold, predicted = _labels(outcome.example.gold), _labels(outcome.frame)
         for lost, gained in ((gold - predicted, predicted - gold), (predicted - gold, gold - predicted)):
             if label in lost:
-                swaps.update({other: confusion.n for other in sorted(gained) if other[:3] == label[:3]})
+                swaps.update({other: outcome.example.count for other in sorted(gained) if other[:3] == label[:3]})
     return swaps.most_common()
 
 
-def _scored(run_id: str, filter: ExampleFilter) -> Any:
-    return matching(replace(filter, run=run_id, labelled=True))
-
-
-def _name(table: Any) -> Any:
-    return select(shapes.c.scenario).where(shapes.c.id == table.c.shape_id).correlate(table).scalar_subquery()
-
-
-def _labels(scenario: str | None) -> Counter[str]:
-    return Counter(node.label for node in read_scenario(scenario).walk()) if scenario else Counter()
-
-
-def _outcome(row: Any) -> Outcome:
-    same_gold, oracle = row["predicted_gold_shape_id"] == row["shape_id"], row["predicted_oracle_answer"]
-    return Outcome(
-        stored_example(row),
-        load_frame(row["predicted_frame"]),
-        row["predicted_confidence"],
-        exact=bool(row["exact"]),
-        scenario_match=bool(row["exact"]) or row["predicted_shape_id"] == row["shape_id"],
-        oracle_match=oracle == row["answer"] if same_gold and oracle is not None else None,
-        gold_rank=row["predicted_gold_rank"] if same_gold else None,
-        familiarity=row["predicted_familiarity"],
-        declined=bool(row["declined"]),
-        passes=bool(row["passes"]),
-        same_gold=same_gold,
-    )
+def _labels(frame: Frame | None) -> Counter[str]:
+    return Counter(node.label for node in frame.walk()) if frame else Counter()

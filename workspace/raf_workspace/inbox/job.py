@@ -1,8 +1,8 @@
-"""The job that parses the inbox, orders it and finds its groups, and the file that keeps the result."""
+"""The job that parses the inbox, orders it and finds its groups, and the file that keeps the order and the groups."""
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,16 +10,14 @@ from typing import Any
 import numpy as np
 
 from raf_core.inbox.groups import Group, find_groups
-from raf_core.inbox.likeness import Space, topic_vectors
+from raf_core.inbox.likeness import Space
 from raf_core.inbox.ordering import teaching_order
-from raf_core.pipeline.scorer import predict
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_examples, list_examples
-from raf_workspace.inbox.drafts import Draft
+from raf_workspace.evaluation.predictions import open_predictor
 from raf_workspace.jobs.queue import Job
-from raf_workspace.live.parser import live_encoder, live_engine
+from raf_workspace.live.parser import TRAIN, live_stamp
 from raf_workspace.storage.derived import read_derived, write_derived
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 _KNOWN_ROWS = 2000
@@ -29,43 +27,39 @@ _KNOWN_ROWS = 2000
 class Parsed:
     """The result of one job, on the workspace at ``revision``.
 
-    ``drafts`` is by example id, in teaching order. That is also the order of ``points``, which groups' members index.
+    ``texts`` is by example id, in teaching order. That is also the order of ``points``, which groups' members index.
     """
 
     revision: int
-    strict: bool
     encoder: str
-    drafts: dict[str, Draft]
+    texts: dict[str, str]
     groups: list[Group]
     space: Space
     points: np.ndarray
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    revision, strict, encoder = store.revision(), parser_settings(store).strict, live_encoder(store)
+    stamp = live_stamp(store)
     waiting = list_examples(store, ExampleFilter(labelled=False))
     if not waiting:
         return {"parsed": 0}
-    on_progress(Progress("Loading the parser"))
-    engine = live_engine(store, on_progress)
-    ids = example_ids(store, ExampleFilter(split="train", labelled=True))
+    predictor, ids = open_predictor(store, None, on_progress), example_ids(store, TRAIN)
     known = get_examples(store, ids[:: len(ids) // _KNOWN_ROWS + 1])
-    predictions = predict(engine, [example.text for example in waiting], strict=strict, on_progress=on_progress)
-    trained = predict(
-        engine,
-        [example.text for example in known],
-        on_progress=lambda progress: on_progress(replace(progress, stage="Comparing with train examples")),
-    )
+    predictions = predictor.predict(waiting, on_progress=on_progress)
+    trained = predictor.predict(known, held_out=True, on_progress=on_progress)
     order = teaching_order(predictions, trained, [example.count for example in waiting], on_progress=on_progress)
     predictions = [predictions[index] for index in order]
     on_progress(Progress("Looking for groups"))
-    both = [*predictions, *trained]
-    space = Space.fit([prediction.text for prediction in both], topic_vectors(both))
-    points = space.place([prediction.text for prediction in predictions], topic_vectors(predictions))
-    drafts = {waiting[index].id: astuple(Draft.of(each)) for index, each in zip(order, predictions, strict=True)}
-    groups = find_groups(predictions, points, engine.bank.labels)
-    record = {"revision": revision, "strict": strict, "encoder": encoder}
-    record |= {"drafts": drafts, "groups": list(map(astuple, groups))}
+    texts = [prediction.text for prediction in (*predictions, *trained)]
+    vectors = np.stack([prediction.vector for prediction in (*predictions, *trained)])
+    space = Space.fit(texts, vectors)
+    points = space.place(texts[: len(waiting)], vectors[: len(waiting)])
+    record = {
+        "revision": stamp.revision,
+        "encoder": stamp.encoder,
+        "texts": {waiting[index].id: waiting[index].text for index in order},
+        "groups": list(map(astuple, find_groups(predictions, points, predictor.parser.bank.labels))),
+    }
     write_derived(_path(store), record, {"points": points.astype(np.float16), **space.to_arrays()})
     return {"parsed": len(waiting)}
 
@@ -84,11 +78,10 @@ def _read(path: Path, *_stamp: int) -> Parsed | None:
     if (kept := read_derived(path)) is None:
         return None
     record, arrays = kept
-    drafts = {id: Draft(*fields) for id, fields in record["drafts"].items()}
     groups = [Group(scenario, tuple(members), is_new) for scenario, members, is_new in record["groups"]]
-    made_by = record["revision"], record["strict"], record["encoder"]
-    return Parsed(*made_by, drafts, groups, Space.from_arrays(arrays), arrays["points"])
+    space = Space.from_arrays(arrays)
+    return Parsed(record["revision"], record["encoder"], record["texts"], groups, space, arrays["points"])
 
 
 def _path(store: Store) -> Path:
-    return store.derived / "inbox-drafts.npz"
+    return store.derived / "inbox-order.npz"

@@ -10,18 +10,17 @@ from sqlalchemy import select
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import SMALLEST_GROUP
-from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
-from raf_core.pipeline.scorer import predict
+from raf_core.inbox.likeness import Space, likeness_to
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.inbox.drafts import Draft, drafting_engine
+from raf_workspace.inbox.drafts import drafting_parser
 from raf_workspace.inbox.job import Parsed, read_parsed
 from raf_workspace.jobs.queue import Job, latest_job, submit
-from raf_workspace.live.parser import live_encoder
+from raf_workspace.live.parser import live_inputs, live_stamp
+from raf_workspace.predictions.table import read_confidences
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.rows import fold
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store, current_revision
 from raf_workspace.storage.tables import UNLABELLED, examples
 
@@ -44,11 +43,13 @@ class Offer:
 class Inbox:
     """``texts`` has every waiting utterance by id: in teaching order, and then those that no job has parsed.
 
-    ``drafts`` are the last job's, which has not seen ``edits_since`` changes.
+    ``ordered`` has the ids of those that the last job saw, and that job has not seen ``edits_since`` changes.
+    ``confidences`` has that of each stored draft, by id.
     """
 
     texts: dict[str, str]
-    drafts: dict[str, Draft]
+    ordered: frozenset[str]
+    confidences: dict[str, float]
     parsed: Parsed | None
     edits_since: int
 
@@ -58,14 +59,14 @@ class Inbox:
 
     @property
     def unparsed(self) -> int:
-        return len(self.texts) - len(self.drafts)
+        return len(self.texts) - len(self.ordered)
 
     def arranged(self, ids: list[str], search: str, order: str | None) -> list[str]:
         """Those that hold ``search``: in their own order, or with the ``sure`` or the ``newest`` first."""
         piece = fold(search)
         ids = [id for id in ids if piece in fold(self.texts[id])] if piece else ids
         if order == "sure":
-            return sorted(ids, key=lambda id: -self.drafts[id].confidence if id in self.drafts else 1)
+            return sorted(ids, key=lambda id: -self.confidences.get(id, -1))
         return sorted(ids, key=int, reverse=True) if order == "newest" else ids
 
     @property
@@ -73,11 +74,11 @@ class Inbox:
         """Every group of the last job, down to those with one utterance left."""
         if self.parsed is None:
             return []
-        ids = list(self.parsed.drafts)
+        ids = list(self.parsed.texts)
         return [
             Offer(digest(group.scenario), group.scenario, left, group.is_new_intent)
             for group in self.parsed.groups
-            if (left := tuple(ids[row] for row in group.members if ids[row] in self.drafts))
+            if (left := tuple(ids[row] for row in group.members if ids[row] in self.ordered))
         ]
 
 
@@ -86,11 +87,12 @@ def open_inbox(store: Store) -> Inbox:
     query = select(examples.c.id, examples.c.text).where(examples.c.shape_id == UNLABELLED).order_by(examples.c.id)
     with store.read() as db:
         texts, revision = {str(id): text for id, text in db.execute(query)}, current_revision(db)
-    parsed, today = read_parsed(store), (parser_settings(store).strict, live_encoder(store))
-    if parsed is None or (parsed.strict, parsed.encoder) != today or parsed.revision > revision:
-        return Inbox(texts, {}, None, 0)
-    drafts = {id: draft for id, draft in parsed.drafts.items() if texts.get(id) == draft.text}
-    return Inbox({id: texts[id] for id in drafts} | texts, drafts, parsed, revision - parsed.revision)
+    stored = read_confidences(store, live_inputs(store).version, list(texts.values()))
+    confidences, parsed = {id: stored[text] for id, text in texts.items() if text in stored}, read_parsed(store)
+    if parsed is None or parsed.encoder != live_stamp(store).encoder or parsed.revision > revision:
+        return Inbox(texts, frozenset(), confidences, None, 0)
+    ordered = {id: text for id, text in parsed.texts.items() if texts.get(id) == text}
+    return Inbox(ordered | texts, frozenset(ordered), confidences, parsed, revision - parsed.revision)
 
 
 def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False, reorder: bool = True) -> Job | None:
@@ -130,9 +132,9 @@ def likeness(store: Store, inbox: Inbox, seeds: list[str]) -> dict[str, float]:
     """How like the seeds each waiting utterance is, likest first. Until all are parsed, only their wording counts."""
     if not inbox.texts:
         return {}
-    if inbox.parsed and not inbox.unparsed and (engine := drafting_engine(store)):
-        space, points = inbox.parsed.space, inbox.parsed.points[[id in inbox.drafts for id in inbox.parsed.drafts]]
-        vectors = topic_vectors(predict(engine, seeds))
+    if inbox.parsed and not inbox.unparsed and (parser := drafting_parser(store)):
+        space, points = inbox.parsed.space, inbox.parsed.points[[id in inbox.ordered for id in inbox.parsed.texts]]
+        vectors = parser.sentence_vectors(seeds)
     else:
         texts, vectors = list(inbox.texts.values()), np.zeros((len(seeds), 1))
         space = Space.fit(texts, np.zeros((len(texts), 1)))

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -54,7 +54,10 @@ def retry_here(store: Store, id: str, on_progress: OnProgress = ignore_progress)
 
 
 def claim(store: Store, lane: str) -> tuple[Job, BaseFileLock] | None:
-    """Take the oldest queued job of a lane, with the lock that shows it is being worked on."""
+    """Take the oldest queued job of a lane, with the lock that shows it is being worked on.
+
+    Jobs with the parameter ``when_idle`` come last, so that they never hold up what a person is waiting for.
+    """
     if oldest_queued(store, lane) is None:
         return None
     with store.write() as db:
@@ -65,6 +68,13 @@ def claim(store: Store, lane: str) -> tuple[Job, BaseFileLock] | None:
 def oldest_queued(store: Store, lane: str) -> int | None:
     with store.read() as db:
         return db.scalar(_oldest(lane))
+
+
+def is_in_the_way(store: Store, job: Job) -> bool:
+    """Whether a job that someone asked for is waiting behind this one."""
+    with store.read() as db:
+        id = db.scalar(_oldest(job.lane))
+        return id is not None and "when_idle" not in read_job(db, id).params
 
 
 def execute(
@@ -92,6 +102,8 @@ def execute(
 
 
 def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
+    if job.kind not in KINDS:
+        raise WorkspaceError(f"An earlier release queued this {job.kind} job, which is no longer needed.")
     try:
         with explained(store.folder):
             return resolve_name(KINDS[job.kind])(store, job, on_progress)
@@ -101,11 +113,8 @@ def _work(store: Store, job: Job, on_progress: OnProgress) -> Any:
 
 
 def _oldest(lane: str) -> Any:
-    # Maps are queued on a guess after each training, and must not hold up what a person is waiting for.
-    is_a_guess = jobs.c.kind == "map"
-    return (
-        select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(is_a_guess, jobs.c.id).limit(1)
-    )
+    waits = func.json_extract(jobs.c.params, "$.when_idle").is_not(None)
+    return select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.lane == lane).order_by(waits, jobs.c.id).limit(1)
 
 
 def _start(store: Store, db: Connection, id: int) -> tuple[Job, BaseFileLock]:

@@ -1,1 +1,1 @@
-"""The live parser: that of the workspace as it is now, which needs no run."""
+"""The live parser: today's train rows and bank, with the active run's trained weights if there is one."""

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 
 from raf_core.data.frames import Frame, same_frame
-from raf_core.pipeline.scorer import Engine, predict
-from raf_core.parser import is_declined
-from raf_core.model.scorer import LiveEngine, learn
+from raf_core.parser import Parser
+from raf_core.pipeline.decide import served
+from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, examples_at, find_examples, list_examples
-from raf_workspace.live.parser import engine_before
+from raf_workspace.live.parser import fit_parser, fitted_at, live_inputs, live_predictor
+from raf_workspace.predictions.predictor import Predictor
 from raf_workspace.storage.rows import StoredExample
-from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 
 WATCHED = {"eval": 150, "unlabelled": 100, "train": 30}
 """Beside every pin, the newest rows of each kind that are parsed before and after. Test rows are never looked at."""
+
+_thread = ThreadPoolExecutor(1, "effects")
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,20 @@ class Effect:
         return tuple(row for row in self.changed if row.example.pinned and row.broken)
 
 
-def effect_since(store: Store, revision: int, engine: LiveEngine) -> Effect:
-    """How today's ``engine`` differs from the live parser as it was at a revision, such as the one before a change."""
-    rows, earlier = _watched(store), engine_before(store, revision) or _fit_at(store, revision, engine)
-    if earlier is engine:
-        return Effect(len(rows), ())
-    pairs = zip(rows, _frames(store, earlier, rows), _frames(store, engine, rows), strict=True)
+def watch_change(store: Store, change_id: str) -> Future[Effect]:
+    """Work out a change's effect in the background. Cancel the future once nobody wants it, or quick saves pile up."""
+    before = int(change_id) - 1
+    return _thread.submit(effect_since, store, before, fitted_at(store, before))
+
+
+def effect_since(store: Store, revision: int, earlier: Predictor | None = None) -> Effect:
+    """How today's live parser differs from that of a revision. Giving that one as ``earlier`` saves fitting it."""
+    rows, today = _watched(store), live_predictor(store)
+    if earlier:
+        before = _frames(earlier.parser, earlier.predict(rows))
+    else:
+        before = _frames_at(store, revision, rows, today.parser)
+    pairs = zip(rows, before, _frames(today.parser, today.predict(rows)), strict=True)
     changed = [Reparsed(row, old, new) for row, old, new in pairs if old != new and not same_frame(row.text, old, new)]
     changed.sort(key=lambda row: (not (row.broken and row.example.pinned), not row.broken, not row.fixed))
     return Effect(len(rows), tuple(changed))
@@ -68,21 +79,19 @@ def _watched(store: Store) -> list[StoredExample]:
     return list({row.id: row for row in rows}.values())
 
 
-def _fit_at(store: Store, revision: int, near: LiveEngine) -> LiveEngine | None:
-    rows = [row for row in examples_at(store, revision, splits=["train"]) if row.frame]
-    bank = read_bank(store, snapshot=(revision, rows))
-    return learn(rows, bank, near.model.encoder, near) if bank.scenarios or bank.phrasings else None
-
-
-def _frames(store: Store, engine: Engine | None, rows: Sequence[StoredExample]) -> list[Frame | None]:
-    if engine is None:
+def _frames_at(store: Store, revision: int, rows: Sequence[StoredExample], near: Parser) -> list[Frame | None]:
+    train = [row for row in examples_at(store, revision, splits=["train"]) if row.frame]
+    inputs = replace(live_inputs(store), bank=read_bank(store, snapshot=(revision, train)))
+    if inputs.is_empty:
         return [None] * len(rows)
-    settings = parser_settings(store)
-    predictions = predict(engine, [row.text for row in rows], strict=settings.strict)
-    off_topic = engine.bank.off_topic  # Giving an off-topic row its own intent is what declining it means.
-    return [
-        None
-        if is_declined(each, engine.bank, settings.threshold) and not (each.frame and each.frame.label in off_topic)
-        else each.frame
-        for each in predictions
-    ]
+    parser = fit_parser(store, inputs, train, near)
+    return _frames(parser, parser.predict([row.text for row in rows]))
+
+
+def _frames(parser: Parser, predictions: Sequence[Prediction]) -> list[Frame | None]:
+    """The frames that users get. An off-topic frame is kept, since giving one is how the parser declines such a row."""
+    frames: list[Frame | None] = []
+    for prediction in predictions:
+        requests, best = served(prediction, parser.bank, parser.threshold), prediction.frame
+        frames.append(requests[0].frame if requests else best if best and best.label in parser.bank.off_topic else None)
+    return frames

@@ -1,4 +1,4 @@
-"""Keeping a live engine up to date with its workspace.
+"""Keeping the live parser up to date with its workspace.
 
 Each process fits its own, from the database and the cached features alone, so there is nothing to share or to lose.
 """
@@ -7,29 +7,34 @@ from __future__ import annotations
 
 import os
 import threading
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import select
 
 from raf_core.data.bank import Bank
-from raf_core.encoder.hub import encoder_name
-from raf_core.encoder.graphs import onnx_encoder
+from raf_core.data.examples import Example
+from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_name
 from raf_core.parser import Parser
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.model.scorer import LiveEngine, SavedEngine, learn
-from raf_core.training.request import DEFAULT_ENCODER
 from raf_workspace.data.bank import read_bank
-from raf_workspace.data.examples import read_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples, matching
 from raf_workspace.errors import NotFound
-from raf_workspace.runs.records import active_run
-from raf_workspace.storage.rows import StoredExample
-from raf_workspace.storage.settings import parser_settings
+from raf_workspace.predictions.predictor import Predictor
+from raf_workspace.predictions.table import Version
+from raf_workspace.runs.parsing import model_folder
+from raf_workspace.runs.records import Run, active_run
+from raf_workspace.storage.derived import digest
+from raf_workspace.storage.settings import ParserSettings, parser_settings
 from raf_workspace.storage.store import Store, explained
-from raf_workspace.storage.tables import UNLABELLED, changes, examples
+from raf_workspace.storage.tables import changes, examples, knowledge_counts
 
-Stamp = tuple[int, float, str]
+LIVE = "live"
+"""What stands for a run's id where the live parser is meant."""
+TRAIN = ExampleFilter(split="train", labelled=True)
 
 
 class NothingToParse(NotFound):
@@ -42,25 +47,58 @@ class NothingToParse(NotFound):
         )
 
 
+class Stamp(NamedTuple):
+    """What changes whenever the live parser may have. The ``time`` of the revision tells a restored workspace apart."""
+
+    revision: int
+    time: float
+    run_folder: str | None
+    encoder: str
+    settings: ParserSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All that the live parser is fitted from, but for the train rows themselves.
+
+    ``content`` is a digest of the rows, the bank and the weights, so an undo brings back the earlier one.
+    """
+
+    stamp: Stamp
+    run: Run | None
+    bank: Bank
+    content: str
+
+    @property
+    def version(self) -> Version:
+        return Version.of(LIVE, self.content, self.stamp.settings.strict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.bank.scenarios or self.bank.phrasings)
+
+
 @dataclass(frozen=True, eq=False)
 class Live:
-    """The newest engine that this process has, if any, which knows the workspace as of ``revision``.
+    """The newest parser that this process has, if any, which knows the workspace as of ``revision``.
 
     While it is ``behind``, a newer one is being fitted in the background, and ``progress`` says how far that is.
     """
 
-    engine: LiveEngine | None
+    predictor: Predictor | None
     revision: int
     behind: bool
     progress: Progress
 
+    @property
+    def parser(self) -> Parser | None:
+        return self.predictor.parser if self.predictor else None
+
 
 @dataclass(eq=False)
 class _State:
-    fitted: tuple[Stamp, LiveEngine] | None = None
-    replaced: tuple[int, SavedEngine] | None = None
-    inputs: tuple[frozenset[object], Bank, str] | None = None
-    rows: dict[tuple[int, int, str], StoredExample] = field(default_factory=dict)
+    inputs: Inputs | None = None
+    fitted: tuple[Inputs, Predictor] | None = None
     fitting: threading.RLock = field(default_factory=threading.RLock)
     starting: threading.Lock = field(default_factory=threading.Lock)
     thread: threading.Thread | None = None
@@ -68,60 +106,81 @@ class _State:
     failure: tuple[Stamp, Exception] | None = None
 
 
-def live_encoder(store: Store) -> str:
-    """The active run's encoder, untuned, unless its recipe is a paper's; else ``RAF_ENCODER``, or the default."""
-    run = active_run(store)
-    return (
-        run.encoder
-        if run and not run.recipe.is_paper
-        else encoder_name(os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER)
-    )
-
-
-def live_stamp(store: Store, encoder: str | None = None) -> Stamp:
-    """The revision, its time and the encoder: what changes whenever the live parser may have. It fits nothing."""
+def live_stamp(store: Store) -> Stamp:
+    """The encoder is the active run's, untuned, unless its recipe is a paper's; else ``RAF_ENCODER`` or the default."""
     with store.read() as db:
         last = db.execute(select(changes.c.id, changes.c.at).order_by(changes.c.id.desc()).limit(1)).first()
-    revision, time = last or (0, 0.0)
-    return revision, time, encoder_name(encoder) if encoder else live_encoder(store)
+    run, named = active_run(store), os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER
+    encoder = run.encoder if run and not run.recipe.is_paper else encoder_name(named)
+    return Stamp(*(last or (0, 0.0)), run.folder.name if run else None, encoder, parser_settings(store))
 
 
-def live_engine(store: Store, on_progress: OnProgress = ignore_progress, *, encoder: str | None = None) -> LiveEngine:
-    """The engine of the workspace as it is now, however long that takes. Raises ``NothingToParse``."""
+def live_inputs(store: Store) -> Inputs:
+    """Today's inputs. This fits nothing, and reads no frame."""
     state = _state(store.folder)
-    with state.fitting, explained(store.folder):
-        stamp = live_stamp(store, encoder)
-        while not state.fitted or state.fitted[0] != stamp:
-            rows, bank = _train_rows(store, state), read_bank(store)
-            if (now := live_stamp(store, encoder)) != stamp:  # An edit came between the two.
-                stamp = now
-                continue
-            if not (bank.scenarios or bank.phrasings):
+    while not (inputs := state.inputs) or inputs.stamp != live_stamp(store):
+        stamp, run, bank = live_stamp(store), active_run(store), read_bank(store)
+        content = digest(_rows_digest(store), _bank_digest(store, bank), stamp.run_folder, stamp.encoder)
+        if stamp == live_stamp(store):  # No edit came between the reads.
+            state.inputs = Inputs(stamp, run, bank, content)
+    return inputs
+
+
+def live_predictor(store: Store, on_progress: OnProgress = ignore_progress) -> Predictor:
+    """The live parser as it is now, however long fitting it takes. Raises ``NothingToParse``."""
+    state = _state(store.folder)
+    with state.fitting:
+        inputs = live_inputs(store)
+        while not state.fitted or state.fitted[0].stamp != inputs.stamp:
+            if inputs.is_empty:
                 raise NothingToParse
-            engine, inputs = state.fitted and state.fitted[1], (frozenset(state.rows), bank, stamp[2])
-            if not engine or inputs != state.inputs:
-                frozen = onnx_encoder(stamp[2], store.cache, on_progress=on_progress)
-                engine = learn(rows, bank, frozen, engine, on_progress)
-            if state.fitted and state.fitted[0][2] == stamp[2]:
-                (revision, *_), old = state.fitted
-                state.replaced = revision, old if old is engine else old.without_fit()
-            state.fitted, state.inputs = (stamp, engine), inputs
+            rows = list_examples(store, TRAIN)
+            if inputs.stamp != live_stamp(store):  # An edit came between the inputs and the rows.
+                inputs = live_inputs(store)
+                continue
+            content, parser = (state.fitted[0].content, state.fitted[1].parser) if state.fitted else (None, None)
+            # The ids change no parse, but explanations name them.
+            if parser is None or content != inputs.content or _ids(parser.rows) != _ids(rows):
+                parser = fit_parser(store, inputs, rows, parser, on_progress)
+            settings = inputs.stamp.settings
+            parser = parser.with_settings(threshold=settings.threshold, strict=settings.strict)
+            state.fitted = inputs, Predictor(store, inputs.version, parser)
         return state.fitted[1]
 
 
-def live_parser(store: Store, engine: LiveEngine | None = None) -> Parser:
-    """A parser with the workspace's settings, over this engine or else the current one."""
-    settings = parser_settings(store)
-    return Parser(engine or live_engine(store), threshold=settings.threshold, strict=settings.strict)
+def live_parser(store: Store, on_progress: OnProgress = ignore_progress) -> Parser:
+    return live_predictor(store, on_progress).parser
+
+
+def fit_parser(
+    store: Store,
+    inputs: Inputs,
+    rows: Sequence[Example],
+    previous: Parser | None = None,
+    on_progress: OnProgress = ignore_progress,
+) -> Parser:
+    """A parser of these inputs and rows. Giving a ``previous`` one of similar rows only saves time."""
+    with explained(store.folder):
+        return Parser.fit(
+            rows,
+            inputs.bank,
+            encoder=inputs.stamp.encoder,
+            run=model_folder(inputs.run) if inputs.run else None,
+            cache=store.cache,
+            previous=previous,
+            threshold=inputs.stamp.settings.threshold,
+            strict=inputs.stamp.settings.strict,
+            on_progress=on_progress,
+        )
 
 
 def live_now(store: Store, patience: float = 1.0) -> Live:
-    """For a page: bring the engine up to date in the background, and wait at most ``patience`` seconds for that.
+    """For a page: bring the parser up to date in the background, and wait at most ``patience`` seconds for that.
 
     Raises what the update raised, such as ``NothingToParse``; the next call tries again.
     """
     state, stamp = _state(store.folder), live_stamp(store)
-    if not state.fitted or state.fitted[0] != stamp:
+    if not state.fitted or state.fitted[0].stamp != stamp:
         with state.starting:
             has_failed = state.failure is not None and state.failure[0] == stamp
             if not (has_failed or (state.thread and state.thread.is_alive())):
@@ -132,14 +191,17 @@ def live_now(store: Store, patience: float = 1.0) -> Live:
         failure, state.failure = state.failure, None
         if failure and failure[0] == stamp:
             raise failure[1]
-    known, engine = state.fitted or (None, None)
-    return Live(engine, known[0] if known else 0, known != live_stamp(store), state.progress)
+    if not (fitted := state.fitted):
+        return Live(None, 0, True, state.progress)
+    return Live(fitted[1], fitted[0].stamp.revision, fitted[0].stamp != live_stamp(store), state.progress)
 
 
-def engine_before(store: Store, revision: int) -> SavedEngine | None:
-    """The engine that the current one replaced, if it is that of this revision."""
-    replaced = _state(store.folder).replaced
-    return replaced[1] if replaced and replaced[0] == revision else None
+def fitted_at(store: Store, revision: int) -> Predictor | None:
+    """This process's live parser, if it is still that of a revision, with today's weights and settings."""
+    fitted, today = _state(store.folder).fitted, live_stamp(store)
+    if fitted and fitted[0].stamp == today._replace(revision=revision, time=fitted[0].stamp.time):
+        return fitted[1]
+    return None
 
 
 def _catch_up(store: Store, state: _State, stamp: Stamp) -> None:
@@ -148,25 +210,32 @@ def _catch_up(store: Store, state: _State, stamp: Stamp) -> None:
 
     try:
         report(Progress("Reading the examples"))
-        live_engine(store, report)
+        live_predictor(store, report)
     except Exception as error:  # The page that asked is told.
         state.failure = stamp, error
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
 def _state(folder: Path) -> _State:
     return _State()
 
 
-def _train_rows(store: Store, state: _State) -> list[StoredExample]:
-    """The annotated train rows, reading only those that the last fit did not."""
-    query = select(examples.c.id, examples.c.revision, examples.c.identity)
+def _ids(rows: Sequence[Example]) -> set[str | None]:
+    return {row.id for row in rows}
+
+
+def _rows_digest(store: Store) -> str:
     with store.read() as db:
-        keys = [
-            tuple(row)
-            for row in db.execute(query.where(examples.c.split == "train", examples.c.shape_id != UNLABELLED))
-        ]
-        fresh = [key for key in keys if key not in state.rows]
-        rows = state.rows | dict(zip(fresh, read_examples(db, [key[0] for key in fresh]), strict=True))
-    state.rows = {key: rows[key] for key in keys}
-    return list(state.rows.values())
+        rows = db.execute(matching(TRAIN).with_only_columns(examples.c.identity, examples.c.count))
+        return digest(sorted(map(tuple, rows)))
+
+
+def _bank_digest(store: Store, bank: Bank) -> str:
+    """A slot may list a million phrases, so their checksum stands for them."""
+    with store.read() as db:
+        checksums = {row.label: row.checksum for row in db.execute(select(knowledge_counts)) if row.phrases}
+    slots = {
+        label: [spec.type, spec.closed, spec.pattern, len(spec.phrases), checksums.get(label)]
+        for label, spec in bank.slots.items()
+    }
+    return digest(replace(bank, slots={}).to_dict(), slots)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,15 @@ import numpy as np
 
 from raf_core.analysis.projection import project
 from raf_core.analysis.scoring import EvaluationContext, score
+from raf_core.curves import fit_part, growing_order
 from raf_core.data.frames import same_frame
 from raf_core.pipeline.predictions import Prediction
-from raf_core.encoder.graphs import onnx_encoder
 from raf_core.progress import OnProgress, Progress
-from raf_core.curves import growing_order, learn_part
-from raf_core.model.scorer import learn
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, list_jobs, submit
-from raf_workspace.live.parser import live_encoder
+from raf_workspace.live.parser import fit_parser, live_inputs
 from raf_workspace.storage.derived import digest, read_derived, write_derived
 from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.store import Store
@@ -65,10 +63,7 @@ def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
     if len(train) < _FEWEST_ROWS:
         raise WorkspaceError(f"A learning curve needs at least {_FEWEST_ROWS} train examples. Add some more.")
     bank = read_bank(store, domain and (domain,), snapshot=(revision, train))
-    whole = learn(
-        train, bank, onnx_encoder(live_encoder(store), store.cache, on_progress=on_progress), None, on_progress
-    )
-    train = growing_order(whole.fit.rows)  # All of them, or as many as the live parser can hold.
+    whole = fit_parser(store, replace(live_inputs(store), bank=bank, run=None), train, on_progress=on_progress)
     # Where eval rows are too few for a picture, the train rows that join last fill it up.
     parsed = held_out[:_SCORED] + train[::-1][: max(0, _DRAWN - len(held_out))]
     scored, drawn = held_out[:_SCORED] or parsed, parsed[:_DRAWN]
@@ -81,9 +76,12 @@ def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
             on_progress(Progress("Fitting on parts of the rows", done, len(SHARES)))
 
         part = train[: max(1, round(share * len(train)))]
-        predictions = (whole if share == 1 else learn_part(whole, part)).held_out(parsed, report)
+        parser = whole if share == 1 else fit_part(whole, part)
+        predictions = parser.predict([row.text for row in parsed], held_out=True, on_progress=report)
         scores = score(scored, predictions[: len(scored)], by=EvaluationContext(bank))
-        positions = project(np.stack(list(map(_beliefs, predictions[:_DRAWN]))), start=positions, on_progress=report)
+        positions = project(
+            np.stack(list(map(_seen_labels, predictions[:_DRAWN]))), start=positions, on_progress=report
+        )
         right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(drawn, predictions, strict=False)]
         steps.insert(0, Step(len(part), scores.exact_match or 0, scores.scenario_match or 0, positions.tolist(), right))
     ids, texts = [str(row.id) for row in drawn], [row.text for row in drawn]
@@ -93,7 +91,7 @@ def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
     return growth
 
 
-def _beliefs(prediction: Prediction) -> np.ndarray:
+def _seen_labels(prediction: Prediction) -> np.ndarray:
     """The utterance by the intents and slots that the parser sees in it, since its frozen vector never changes."""
     assert prediction.evidence is not None
     seen = prediction.evidence.intent_probabilities, prediction.evidence.tag_probabilities[:, 1::2].max(axis=0)

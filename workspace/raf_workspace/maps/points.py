@@ -99,6 +99,7 @@ class Map:
 
     It lacks ``missing`` points that came after it was drawn, and has ``fitted_in`` others since it was laid out.
     ``sampled_from`` counts the examples of a scope too large to show. ``unused`` scenarios have no example at all.
+    It is ``outdated`` if the live parser has had other weights since it was drawn.
     """
 
     points: tuple[Point, ...]
@@ -106,6 +107,7 @@ class Map:
     bank: Mapping[str, np.ndarray]
     missing: int = 0
     sampled_from: int | None = None
+    outdated: bool = False
     fitted_in: int = 0
     unused: tuple[str, ...] = ()
 

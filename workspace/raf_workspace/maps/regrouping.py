@@ -31,9 +31,9 @@ def relabelled(examples: Iterable[StoredExample], old: str, new: str | None) -> 
 def as_predicted(points: Iterable[Point]) -> list[StoredExample]:
     """The examples that are unlabelled or whose prediction differs, with the predicted frame."""
     changed = {
-        point.example.id: replace(point.example, frame=carry_over(point.example.frame or guess, guess))
+        point.example.id: replace(point.example, frame=carry_over(point.example.frame or predicted, predicted))
         for point in points
-        if (guess := point.predicted) and point.outcome != "right"
+        if (predicted := point.predicted) and point.outcome != "right"
     }
     return list(changed.values())
 

@@ -6,19 +6,22 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from raf_core.analysis.scoring import Scores
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
-from raf_core.pipeline.model_folder import FORMAT_VERSION, Manifest
+from raf_core.parser import Parser
+from raf_core.pipeline.model_folder import FORMAT_VERSION
 from raf_core.wording import listed, plural
+from raf_workspace.evaluation.metrics import counted
 from raf_workspace.runs.records import Run
-from raf_workspace.runs.standing import Standing
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|$~&]")
 _SCORES = {
-    "exact_match": "Exact match",
+    "exact_match_served": "Exact match, as served",
+    "exact_match": "Exact match, if it never declines",
     "value_exact_match": "Exact match of resolved values",
     "scenario_match": "Scenario match",
     "intent_accuracy": "Intent accuracy",
@@ -28,7 +31,7 @@ _SCORES = {
 
 @dataclass(frozen=True)
 class Check:
-    """Of ``rows`` utterances, how many the package parses the ``same`` as the run."""
+    """Of ``rows`` utterances, how many the package parses the ``same`` as the workspace."""
 
     rows: int
     same: int
@@ -36,31 +39,55 @@ class Check:
 
 @dataclass(frozen=True)
 class Figures:
-    """A run's figures today. If the package has another bank, ``as_packaged`` has its scores and its broken pins."""
+    """The package's own scores on so many eval ``examples``, and how many of the ``pins`` it ``passed``."""
 
-    standing: Standing
+    examples: int
     scores: Scores
-    as_packaged: tuple[Scores, int] | None = None
+    pins: int
+    passed: int
 
 
-def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], check: Check, figures: Figures) -> str:
-    """Markdown. ``rows`` are the train and eval examples of the run's snapshot."""
-    manifest, bank = model
-    runtime = "ONNX Runtime, without torch" if run.recipe.exporter else "torch"
-    counts = Counter((row.domain, row.split) for row in rows)
+@dataclass(frozen=True)
+class Card:
+    """What a card says of a packaged ``parser``: the live parser with a run's weights or none, or else the run itself.
+
+    ``rows`` are the train and eval examples of the time that it was fitted or trained.
+    """
+
+    parser: Parser
+    run: Run | None
+    is_live: bool
+    int8: bool
+    is_onnx: bool
+    rows: Sequence[Example]
+    check: Check
+    figures: Figures
+
+
+def model_card(card: Card) -> str:
+    """Markdown."""
+    parser, run, bank, check = card.parser, card.run, card.parser.bank, card.check
+    counts = Counter((row.domain, row.split) for row in card.rows)
+    title, train_rows = "The live parser", sum(row.split == "train" for row in card.rows)
+    if run and not card.is_live:
+        title, train_rows = run.title, run.train_rows
+    trained = run and (
+        f" It has the weights of {_text(run.title)}, trained on {run.created:%Y-%m-%d} by the {run.options.recipe} "
+        f"recipe with seed {run.options.seed}."
+    )
     lines = [
-        f"# {_text(run.title)}",
+        f"# {_text(title)}",
         "",
-        f"A semantic parser trained with RAF Workbench on {run.created:%Y-%m-%d}, by the {manifest.recipe} recipe over "
-        f"{_text(manifest.encoder)}, with seed {run.options.seed}. Its folder has format {FORMAT_VERSION}, and runs "
-        f"offline on {runtime}{', with int8 weights' * bool(manifest.details.get('int8'))}.",
+        f"A semantic parser over {_text(parser.encoder)}, packaged with RAF Workbench on {date.today()}.{trained or ''} "
+        f"Its folder has format {FORMAT_VERSION}, and runs offline on "
+        f"{'ONNX Runtime, without torch' if card.is_onnx else 'torch'}{', with int8 weights' * card.int8}.",
         "",
         "```python\nfrom raf_core import Parser\n",
         'Parser.load("this-folder").parse("an utterance").frame\n```',
         "",
         "## Data",
         "",
-        f"It was trained on {run.train_rows:,} examples, and chooses among {len(bank.scenarios):,} scenarios with "
+        f"It learned from {train_rows:,} examples, and chooses among {len(bank.scenarios):,} scenarios with "
         f"{len(bank.labels):,} labels. `bank.json` lists them, with example values taken from the train rows.",
         "",
         "| Domain | Train examples | Eval examples |\n|---|---|---|",
@@ -72,16 +99,16 @@ def model_card(run: Run, model: tuple[Manifest, Bank], rows: Sequence[Example], 
         *_knowledge_lines(bank),
         "## Scores",
         "",
-        *_score_lines(figures),
+        *_score_lines(card.figures),
         "",
-        f"This package parses {check.same} of {check.rows} sampled utterances exactly as its run does.",
+        f"This package parses {check.same} of {check.rows} sampled utterances exactly as the workspace does.",
         "",
         "## Limits",
         "",
         "- It keeps to its scenarios."
-        if manifest.details["strict"] or not run.recipe.composes
+        if parser.strict or (run and not run.recipe.composes)
         else "- It may give a frame whose scenario is not in its bank; `is_new` marks those.",
-        f"- It abstains on utterances unlike its train rows (threshold {manifest.details['threshold']}), and so also on "
+        f"- It abstains on utterances unlike its train rows (threshold {parser.threshold}), and so also on "
         "a few good ones. A request that resembles them can still get a wrong frame: check `confidence`.",
         f"- An utterance may have up to {MAX_UTTERANCE_LENGTH:,} characters.",
         "- It carries the biases of its data and its encoder, and their licences apply to it.",
@@ -109,25 +136,17 @@ def _knowledge_lines(bank: Bank) -> list[str]:
 
 
 def _score_lines(figures: Figures) -> list[str]:
-    standing, rates = figures.standing, figures.scores.to_dict()
+    rates = figures.scores.to_dict()
     lines = ["There were no eval examples, so its accuracy is not known."]
     if rates["n"]:
         lines = [
-            f"Measured at packaging, {_text(standing.caption)}, with the bank it was trained with. "
-            "Eval examples may also have guided training.",
+            f"Measured on this package, on {counted(figures.examples, rates['n'], 'eval example')}, of which it "
+            f"declines {rates['declined']:,}. Eval examples may also have guided training.",
             "\n| Score | Value |\n|---|---|",
             *(f"| {title} | {rates[key]:.1%} |" for key, title in _SCORES.items() if rates[key] is not None),
         ]
-    broken = len(standing.broken_pins)
-    if figures.as_packaged:
-        scores, broken = figures.as_packaged
-        if scores.n:
-            lines.append(
-                "\nIts scenarios, descriptions or values were changed after training. "
-                f"With those in this package, exact match is {scores.exact_match:.1%}."
-            )
-    if standing.pins:
-        lines.append(f"\nIt passes {standing.pins - broken:,} of {plural(standing.pins, 'must-pass example')}.")
+    if figures.pins:
+        lines.append(f"\nIt passes {figures.passed:,} of {plural(figures.pins, 'must-pass example')}.")
     return lines
 
 

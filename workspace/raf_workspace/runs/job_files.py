@@ -18,7 +18,7 @@ from raf_workspace.jobs.queue import FILES, Job, list_jobs, scratch_folder, subm
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.options import as_params, checked
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run, list_runs
-from raf_workspace.runs.training import enter_run, job_origin, open_result, training_request
+from raf_workspace.runs.training import enter_run, job_origin, training_request
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.temporary_files import scratch
 
@@ -106,8 +106,7 @@ def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str
         id = run.id
     else:
         revision, request = _snapshot(store, origin, title)
-        engine = open_result(store, folder, options)
-        id = enter_run(store, job, options, revision, request, engine, result.record, on_progress)
+        id = enter_run(store, job, options, revision, request, result.record, on_progress)
     if "upload" in job.params:
         drop_upload(store, job.params["upload"])
     return {"run": id}

@@ -11,25 +11,20 @@ from typing import Any
 
 from raf_core.data.frames import SLOT
 from raf_core.data.sampling import sample_spis
+from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.errors import ModelError
-from raf_core.training.choice import choose_recipe
-from raf_core.model.presets import LIVE
-from raf_core.model.presets import BLEND, QUICK
+from raf_core.model.presets import BLEND, LIVE, QUICK, TUNED
 from raf_core.recipes import find_recipe
-from raf_core.model.presets import TUNED
+from raf_core.training.choice import choose_recipe
 from raf_core.training.hardware import find_hardware
 from raf_core.training.recipe import Recipe
-from raf_core.training.request import DEFAULT_ENCODER
 from raf_core.training.settings import SHAPE, read_pairs
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.records import Run, TrainOptions, active_run, check_name, check_parses, get_run
+from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, active_run, check_name, check_parses, get_run
 from raf_workspace.storage.store import Store
-
-AUTOMATIC = "auto"
-"""The recipe of options that leave the choice to ``choose``."""
 
 
 def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> tuple[TrainOptions, str]:
@@ -49,8 +44,6 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         return options, ""
     if parent:
         return replace(options, recipe=parent.options.recipe), f"It is the recipe of {parent.title}."
-    if options.settings or options.preset:
-        return replace(options, recipe=QUICK.name), "Settings or a preset were given, and no other recipe."
     bank = read_bank(store, options.domains)
     has_slots = any(label.startswith(SLOT) for label in bank.labels)
     choice = choose_recipe(
@@ -60,6 +53,8 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         return replace(options, recipe=choice.recipe), choice.reason
     if elsewhere:
         return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it does not travel."
+    if options.settings:
+        return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it has no settings."
     return replace(options, recipe=LIVE.name, encoder=options.encoder or DEFAULT_ENCODER), choice.reason
 
 
@@ -120,7 +115,7 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
     if like is None:
         return TrainOptions(recipe or AUTOMATIC, preset)
     was, own = like.options, like.settings.get("preset")
-    was_chosen = like.recipe.is_paper or (was.settings and like.recipe is not QUICK)
+    was_chosen = like.recipe.is_paper or was.settings
     recipe = recipe or (was.recipe if was_chosen else AUTOMATIC)
     fresh = TrainOptions(recipe, preset, seed=was.seed, domain=was.domain, bank=was.bank, spis=was.spis)
     # Our own recipes are interchangeable; a paper's has an encoder for each preset.

@@ -1,62 +1,48 @@
-"""Parsers for runs: with their own snapshot of scenarios and descriptions, or with today's."""
+"""A run as it was saved: its parser, its bank, and the predictions that it recorded."""
 
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+from sqlalchemy import select
+
 from raf_core.data.bank import Bank
-from raf_core.pipeline.scorer import Engine
+from raf_core.errors import ModelError
 from raf_core.parser import Parser
-from raf_core.recipes import load_engine
-from raf_workspace.data.bank import read_bank
+from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.records import Run, check_parses, get_run
+from raf_workspace.predictions.predictor import Predictor
+from raf_workspace.predictions.table import Version
+from raf_workspace.runs.records import Run, check_parses
+from raf_workspace.storage.rows import chunks, load_frame
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.tables import recorded_predictions
 
-_loading = threading.RLock()
-
-
-def open_parser(store: Store, run_id: str | None = None, *, cached: bool = True) -> Parser:
-    """A run as it was trained; for None, the active run's weights with today's scenarios and descriptions.
-
-    Unless ``cached``, the utterances' features are not kept, as befits those of a service's clients.
-    """
-    run, settings = get_run(store, run_id), parser_settings(store)
-    engine = todays_engine(store, run, cached=cached) if run_id is None else run_engine(store, run)
-    return Parser(engine, threshold=settings.threshold, strict=settings.strict)
+_loading = threading.Lock()
 
 
-def run_engine(store: Store, run: Run) -> Engine:
-    """A run's engine with its own bank. The last few stay in memory."""
+def run_version(run: Run, strict: bool) -> Version:
+    return Version.of(run.folder.name, strict)
+
+
+def run_predictor(store: Store, run: Run) -> Predictor:
+    """The run's parser, with the workspace's threshold and ``strict``. Only the last one stays in memory."""
+    settings = parser_settings(store)
     with _loading:
-        return _load(_folder(run), store.cache)
+        parser = _load(model_folder(run), store.cache)
+    parser = parser.with_settings(threshold=settings.threshold, strict=settings.strict)
+    return Predictor(store, run_version(run, settings.strict), parser)
 
 
-def todays_engine(store: Store, run: Run | None = None, *, cached: bool = True) -> Engine:
-    """A run's weights, by default the active run's, over today's scenarios and descriptions."""
-    run = run or get_run(store)
-    with _loading:
-        engine = _load(_folder(run), store.cache if cached else None)
-        return _with_todays_bank(engine, store, run.id, store.revision())
-
-
-def todays_bank(store: Store, run: Run) -> Bank:
-    """The bank that training today, on the run's domains and by its rule for the bank, would have."""
-    bank = read_bank(store, run.options.domains, every_split=run.options.bank == "all")
-    if not bank.scenarios:
-        raise WorkspaceError(
-            f"The workspace no longer has a scenario for {run.title} to choose. Add one, or use the run as it was "
-            f"trained (--run {run.id})."
-        )
-    return bank
-
-
-def _folder(run: Run) -> Path:
-    check_parses(run)
-    if not run.folder.is_dir():
+def model_folder(run: Run) -> Path:
+    """The folder of a run that can parse."""
+    if not check_parses(run).folder.is_dir():
         raise WorkspaceError(
             f"The files of {run.title} are missing from {run.folder}. Restore a backup, activate another run, "
             "or train again."
@@ -64,15 +50,32 @@ def _folder(run: Run) -> Path:
     return run.folder
 
 
-@lru_cache(maxsize=3)
-def _load(folder: Path, cache: Path | None) -> Engine:
-    return load_engine(folder, cache)
+def run_bank(run: Run) -> Bank:
+    """The bank that a run was trained with. If its files are lost this is empty, so that its record still opens."""
+    try:
+        return _read_bank(run.folder)
+    except ModelError:
+        return Bank(())
 
 
-@lru_cache(maxsize=2)
-def _with_todays_bank(engine: Engine, store: Store, run_id: str, revision: int) -> Engine:
-    run = get_run(store, run_id)
-    if revision == run.revision and run.options.spis is None:
-        return engine
-    bank = todays_bank(store, run)
-    return engine if bank == engine.bank else engine.with_bank(bank)
+def recorded(store: Store, run: Run, texts: Sequence[str]) -> dict[str, Prediction]:
+    """What a run said of those of the texts that it parsed when it was saved. It needs none of the run's files."""
+    own, predictions = select(recorded_predictions).where(recorded_predictions.c.run_id == int(run.id)), {}
+    with store.read() as db:
+        for chunk in chunks(texts):
+            for row in db.execute(own.where(recorded_predictions.c.text.in_(chunk))):
+                best = (Candidate(frame, 0.0, 1.0),) if (frame := load_frame(row.frame)) else ()
+                predictions[row.text] = Prediction(
+                    row.text, best, row.confidence, np.empty(0), familiarity=row.familiarity
+                )
+    return predictions
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, cache: Path) -> Parser:
+    return Parser.load(folder, cache)
+
+
+@lru_cache(maxsize=8)
+def _read_bank(folder: Path) -> Bank:
+    return read_model_folder(folder)[1]

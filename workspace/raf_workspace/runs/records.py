@@ -13,6 +13,7 @@ from sqlalchemy import Connection, delete, select, update
 from raf_core.recipes import find_recipe
 from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
+from raf_workspace.predictions.table import forget_parser
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.settings import read_setting, write_setting
 from raf_workspace.storage.store import Store
@@ -20,6 +21,8 @@ from raf_workspace.storage.tables import runs
 from raf_workspace.storage.temporary_files import mark_run, sweep
 
 MAX_NAME_LENGTH = 100
+AUTOMATIC = "auto"
+"""The recipe of options that leave the choice to ``options.choose``."""
 IMPORTED = Recipe("imported", "Another parser's predictions.", {}, "", {}, retrieves=False)
 """What stands for the recipe of a run that holds only another parser's predictions."""
 _A_PARSER = select(runs.c.id).where(runs.c.options["recipe"].as_string() != IMPORTED.name).limit(1)
@@ -34,7 +37,7 @@ class TrainOptions:
     to add the scenarios of eval and test rows. ``settings`` overrides single values of the preset.
     """
 
-    recipe: str = "quick"
+    recipe: str = AUTOMATIC
     preset: str | None = None
     encoder: str | None = None
     seed: int = 0
@@ -58,7 +61,7 @@ class Run:
     """A trained parser, in ``folder``. It saw the workspace as it was at ``revision``.
 
     ``curve`` has the loss and eval scores by epoch, and ``scores`` the JSON form of its scores on the eval rows of
-    that time, or None if there were none; ``standing`` gives today's. ``scenarios`` is the size of its bank.
+    that time, or None if there were none; ``current_metrics`` gives today's. ``scenarios`` is the size of its bank.
     """
 
     id: str
@@ -118,7 +121,7 @@ def active_run(store: Store) -> Run | None:
 
 
 def activate_run(store: Store, id: str) -> Run:
-    """Make a run the one that parses, unless told otherwise."""
+    """Make the live parser use this run's trained weights."""
     with store.write() as db:
         write_setting(db, "active_run", check_parses(read_run(store, db, id)).id)
         return read_run(store, db, id)
@@ -143,6 +146,7 @@ def delete_run(store: Store, id: str) -> None:
             write_setting(db, "active_run", None)
         mark_run(store, run.folder.name)
     sweep(store)
+    forget_parser(store, run.folder.name)
 
 
 def check_parses(run: Run) -> Run:
@@ -163,7 +167,7 @@ def read_run(store: Store, db: Connection, id: str | None) -> Run:
     if id is None and active is None:
         if db.scalar(_A_PARSER):
             raise NotFound("No run is active. Activate one on the Runs page, or with `raf run activate RUN`.")
-        raise NotFound("No parser has been trained yet. Press Train, or run `raf train`; `--live` needs no run.")
+        raise NotFound("No parser has been trained yet. Press Train, or run `raf train`.")
     wanted = active if id is None else str(id)
     named = (runs.c.id == number(wanted)) | ((runs.c.name == wanted) & (runs.c.name != ""))
     rows = db.execute(select(runs).where(named)).mappings().all()

@@ -13,26 +13,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from raf_core.analysis.scoring import EvaluationContext, score, text_key
+from raf_core import recipes
+from raf_core.analysis.scoring import EvaluationContext, score
+from raf_core.data.examples import text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
-from raf_core.pipeline.scorer import Engine, predict
-from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.parser import Parser
+from raf_core.pipeline.model_folder import read_manifest
 from raf_core.portable.job_file import write_job
 from raf_core.portable.recording import train_and_record
 from raf_core.portable.result_file import TrainingRecord, read_result
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core import recipes
 from raf_core.training.hardware import release_memory
 from raf_core.training.request import TrainingRequest
 from raf_workspace.data.bank import read_bank
-from raf_workspace.data.examples import ExampleFilter, examples_at, list_examples
-from raf_workspace.errors import NotFound
+from raf_workspace.data.examples import PINNED, examples_at, list_examples
+from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.jobs.queue import MAIN, SLOW, Job, latest_job, list_jobs, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
+from raf_workspace.predictions.table import write_predictions
 from raf_workspace.remote.ssh import Remote
 from raf_workspace.remote.training import RemoteJob
 from raf_workspace.runs.options import as_params, checked
+from raf_workspace.runs.parsing import run_version
 from raf_workspace.runs.records import Run, TrainOptions, get_run
 from raf_workspace.runs.saving import save_run
 from raf_workspace.storage.settings import parser_settings
@@ -130,7 +133,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
     enter = partial(enter_run, store, job, options, job.revision, request, on_progress=on_progress)
     try:
         if "on" not in job.params:
-            return {"run": enter(*train_and_record(request, folder, on_progress), started=started)}
+            return {"run": enter(train_and_record(request, folder, on_progress), started=started)}
         remote, origin = Remote(**job.params["on"]), job_origin(options, job.revision, request)
         for earlier in store.folder.glob("remote-*.log"):
             earlier.unlink()
@@ -139,7 +142,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
         with there.result(write) as path:
             record = read_result(path, folder, f"The result from {remote.host}").record
             record = replace(record, device=f"{record.device} at {remote.host}")
-            return {"run": enter(open_result(store, folder, options), record)}
+            return {"run": enter(record)}
     finally:
         release_memory()
 
@@ -150,24 +153,21 @@ def enter_run(
     options: TrainOptions,
     revision: int,
     request: TrainingRequest,
-    engine: Engine,
     record: TrainingRecord,
     on_progress: OnProgress,
     started: float | None = None,
 ) -> str:
     """Score the model in the job's scratch folder, and save it as a run. Its time counts from ``started``, if given."""
-    scored, settings = {row.id for row in request.eval}, parser_settings(store)
-    pinned = list_examples(store, ExampleFilter(pinned=True, labelled=True))
-    rows = [*request.eval, *(row for row in pinned if row.id not in scored)]
-    predictions = predict(
-        engine,
-        rows,
-        strict=settings.strict,
-        on_progress=lambda progress: on_progress(replace(progress, stage="Scoring")),
-    )
+    folder, settings = scratch_folder(store, job.id) / "model", parser_settings(store)
+    if (recipe := read_manifest(folder).recipe) != options.recipe:
+        raise ModelError(f"The result holds a {recipe!r} model, but its job was for {options.recipe!r}. Run it again.")
+    parser = Parser.load(folder, store.cache).with_settings(strict=settings.strict)
+    scored = {row.id for row in request.eval}
+    rows = [*request.eval, *(row for row in list_examples(store, PINNED) if row.id not in scored)]
+    predictions = parser.predict(rows, on_progress=lambda progress: on_progress(replace(progress, stage="Scoring")))
     scenarios, texts = {row.gold.scenario for row in request.train}, {text_key(row.text) for row in request.train}
-    yardstick = EvaluationContext(request.bank, settings.threshold, scenarios, texts)
-    scores = score(request.eval, predictions[: len(request.eval)], by=yardstick)
+    context = EvaluationContext(parser.bank, settings.threshold, scenarios, texts)
+    scores = score(request.eval, predictions[: len(request.eval)], by=context)
     on_progress(Progress("Saving"))
     columns = asdict(record) | {
         "name": options.name,
@@ -176,23 +176,18 @@ def enter_run(
         "options": asdict(options),
         "seconds": record.seconds if started is None else time.monotonic() - started,
         "train_rows": len(request.train),
-        "scenarios": len(engine.bank.scenarios),
+        "scenarios": len(parser.scenarios),
         "scores": scores.to_dict() if scores.n else None,
     }
-    folder = scratch_folder(store, job.id) / "model"
-    return save_run(store, folder, columns, rows, predictions, strict=settings.strict, activate=options.activate)
+    run = get_run(store, save_run(store, folder, columns, predictions, activate=options.activate))
+    with suppress(WorkspaceError):  # The run is saved, and these can be made again.
+        write_predictions(store, run_version(run, settings.strict), rows, predictions)
+    return run.id
 
 
 def job_origin(options: TrainOptions, revision: int, request: TrainingRequest) -> dict[str, Any]:
     """What a job file carries into its result, so that the run can be tied to its snapshot."""
     return {"options": asdict(options), "revision": revision, "digest": request.digest()}
-
-
-def open_result(store: Store, folder: Path, options: TrainOptions) -> Engine:
-    """The engine of a model that was trained elsewhere."""
-    if (engine := read_model_folder(folder)[0].engine) not in recipes.find_recipe(options.recipe).engines:
-        raise ModelError(f"The result holds a {engine!r} model, but its job was for {options.recipe!r}. Run it again.")
-    return recipes.load_engine(folder, store.cache)
 
 
 def estimate_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:

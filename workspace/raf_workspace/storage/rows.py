@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -75,6 +76,7 @@ def dump_frame(frame: Frame | None) -> str | None:
     return None if frame is None else to_json(frame.to_dict())
 
 
+@lru_cache(maxsize=25_000)  # Pages and refits read the same rows again after every edit.
 def load_frame(source: str | None) -> Frame | None:
     return None if source is None else _trusted_frame(json.loads(source))
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD
+from raf_core.pipeline.decide import DEFAULT_THRESHOLD
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import predictions, runs, settings
+from raf_workspace.storage.tables import settings
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,6 @@ def set_parser_settings(store: Store, *, threshold: float | None = None, strict:
     if threshold is not None and not 0 <= threshold <= 1:
         raise WorkspaceError(f"The threshold {threshold} must be from 0 (never abstain) to 1.")
     with store.write() as db:
-        if strict not in (None, read_setting(db, "strict", False)):
-            # Runs must be compared by one rule, so they are scored again when next needed.
-            parsers = select(runs.c.id).where(runs.c.options["recipe"].as_string() != "imported")
-            db.execute(delete(predictions).where(predictions.c.run_id.in_(parsers)))
         for key, value in (("threshold", threshold), ("strict", strict)):
             if value is not None:
                 write_setting(db, key, value)

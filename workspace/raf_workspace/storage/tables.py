@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 UNLABELLED = 0
 """The ``shape_id`` of an utterance with no frame."""
 
@@ -277,22 +277,15 @@ runs = Table(
     Column("scores", JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
-# What a run made of an example's text. Whether that is right is worked out against today's frame on reading.
-predictions = Table(
-    "predictions",
+# What a run said of the eval rows and pins when it was saved. It keeps the scores of a run that can no longer parse.
+recorded_predictions = Table(
+    "recorded_predictions",
     metadata,
     Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
-    Column("example_id", Integer, primary_key=True),
-    _required("text", Text),
+    Column("text", Text, primary_key=True),
     Column("frame", Text),  # JSON
-    _required("shape_id", Integer),
-    Column("answer", Integer),
     _required("confidence", Float),
-    # These two hold only while the example still has the scenario gold_shape_id.
-    _required("gold_shape_id", Integer),
-    Column("oracle_answer", Integer),
-    Column("gold_rank", Integer),
-    Column("familiarity", Float),  # NULL where release 0.1.0 made the prediction
+    Column("familiarity", Float),
 )
 
 audits = Table(

@@ -15,7 +15,7 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.jobs.queue import Job
 from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.store import BUSY_SECONDS, DATABASE, Store, explained
-from raf_workspace.storage.tables import changes, decisions, examples, jobs, past, predictions, runs
+from raf_workspace.storage.tables import changes, decisions, jobs, past, runs
 from raf_workspace.storage.temporary_files import sweep
 
 _KEPT_JOBS = 100
@@ -35,7 +35,7 @@ def database_size(store: Store) -> int:
 
 
 def shrink(store: Store, *, forget_history: bool = False, on_progress: OnProgress = ignore_progress) -> Shrunk:
-    """Drop old jobs and predictions for deleted examples, and give the free room back to the disk.
+    """Drop old jobs, and give the free room back to the disk.
 
     With ``forget_history``, no change made so far can be seen or undone afterwards. Runs keep their snapshots.
     """
@@ -46,7 +46,6 @@ def shrink(store: Store, *, forget_history: bool = False, on_progress: OnProgres
         recent = select(jobs.c.id).order_by(jobs.c.id.desc()).limit(_KEPT_JOBS)
         newest = select(func.max(jobs.c.id)).group_by(jobs.c.kind)
         db.execute(delete(jobs).where(jobs.c.finished.is_not(None), jobs.c.id.not_in(recent), jobs.c.id.not_in(newest)))
-        db.execute(delete(predictions).where(predictions.c.example_id.not_in(select(examples.c.id))))
         forgotten = _forget_history(store, db) if forget_history else 0
     on_progress(Progress("Rewriting the database"))
     with explained(store.folder), closing(sqlite3.connect(store.database, timeout=BUSY_SECONDS)) as database:
