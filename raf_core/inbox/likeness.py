@@ -1,6 +1,6 @@
-"""The spaces in which the inbox compares utterances: half a model's vectors of them, and half their wording.
+"""Vectors for comparing utterances in the inbox: half a model's embedding, and half hashed words and word pairs.
 
-Vectors alone would take new wordings for old ones, and wording alone would miss paraphrases.
+Embeddings alone would take new wordings for old ones, and words alone would miss paraphrases.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ class Space:
 
 
 def likeness_to(seeds: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """How like the seeds each point is, up to 1: its mean cosine with the nearest three."""
+    """Each point's mean cosine with its three nearest seeds."""
     likeness: np.ndarray = neighbours(points, seeds, 3)[1].mean(axis=1)
     return likeness
 

@@ -1,4 +1,4 @@
-"""Stored predictions, judged against today's frames. Nothing here loads a model; a ``run`` of None is the live parser."""
+"""Stored predictions, judged against today's frames. A ``run`` of None is the live parser. No model is loaded."""
 
 from __future__ import annotations
 

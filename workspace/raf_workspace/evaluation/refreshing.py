@@ -17,7 +17,7 @@ from raf_workspace.evaluation.predictions import is_held_out, open_predictor, pa
 from raf_workspace.jobs.queue import Job, find_job, submit
 from raf_workspace.jobs.running import is_in_the_way
 from raf_workspace.live.parser import live_inputs, live_now
-from raf_workspace.predictions.predictor import Predictor
+from raf_workspace.predictions.predictor import CHUNK, Predictor
 from raf_workspace.predictions.table import Version, lacking
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.derived import read_derived, write_derived
@@ -27,7 +27,6 @@ from raf_workspace.storage.store import Store
 AT_ONCE = 300
 """A page can wait for this many rows to be parsed. More take a job."""
 
-_BETWEEN_CHECKS = 512  # rows that a job parses before it looks whether it is still wanted
 _SAME_CURVE = 0.2  # A learning curve is measured again when the train rows have changed by this share.
 
 
@@ -85,7 +84,7 @@ def refresh(predictor: Predictor, wanted: Wanted, on_progress: OnProgress = igno
         on_progress(Progress("Parsing the examples", done, len(wanted)))
 
     for rows, held_out in ((wanted.served, False), (wanted.held_out, True)):
-        for chunk in chunks(rows, _BETWEEN_CHECKS):
+        for chunk in chunks(rows, CHUNK):
             predictor.predict(chunk, held_out=held_out, on_progress=report)
             done += len(chunk)
 

@@ -13,7 +13,8 @@ from raf_workspace.predictions.table import Version, read_whole, write_predictio
 from raf_workspace.storage.rows import chunks
 from raf_workspace.storage.store import Store
 
-_CHUNK = 512  # Each is stored as soon as it is parsed, so a page sees it, and a stopped job loses little.
+CHUNK = 256
+"""Rows are stored this many at a time, so that pages see them early and a stopped job loses little."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +30,15 @@ class Predictor:
     ) -> list[Prediction]:
         """A prediction for each row: the stored one, or else a new one, which is then stored."""
         predictions: list[Prediction] = []
-        for chunk in chunks(rows, _CHUNK):
 
-            def report(progress: Progress) -> None:
-                done = len(predictions) + min(progress.done, _CHUNK)
-                on_progress(Progress("Parsing the examples", min(done, len(rows)), len(rows)))
+        def report(_: Progress | None = None) -> None:
+            on_progress(Progress("Parsing the examples", len(predictions), len(rows)))
 
-            report(Progress(""))
+        for chunk in chunks(rows, CHUNK):
+            report()
             stored = read_whole(self.store, self.version, chunk, held_out)
             new = self._parse([row for row, old in zip(chunk, stored, strict=True) if old is None], held_out, report)
-            predictions += [old or new[row] for row, old in zip(chunk, stored, strict=True)]
+            predictions.extend(old or new[row] for row, old in zip(chunk, stored, strict=True))
         return predictions
 
     def _parse(self, rows: Sequence[Example], held_out: bool, on_progress: OnProgress) -> dict[Example, Prediction]:

@@ -78,8 +78,8 @@ def model_card(card: Card) -> str:
     lines = [
         f"# {_text(title)}",
         "",
-        f"A semantic parser over {_text(parser.encoder)}, packaged with RAF Workbench on {date.today()}.{trained or ''} "
-        f"Its folder has format {FORMAT_VERSION}, and runs offline on "
+        f"A semantic parser over {_text(parser.encoder)}, packaged with RAF Workbench on {date.today()}."
+        f"{trained or ''} Its folder has format {FORMAT_VERSION}, and runs offline on "
         f"{'ONNX Runtime, without torch' if card.is_onnx else 'torch'}{', with int8 weights' * card.int8}.",
         "",
         "```python\nfrom raf_core import Parser\n",

@@ -25,7 +25,7 @@ def save_run(
 ) -> str:
     """Move a scratch ``folder`` of the workspace into ``runs``, and return the new run's id.
 
-    ``record`` has the columns of ``runs`` but for the id, the time and the folder. ``predictions`` are recorded with it.
+    ``record`` has the columns of ``runs`` but for the id, the time and the folder. ``predictions`` are kept with it.
     """
     said = [
         {"text": one.text, "frame": dump_frame(one.frame), "confidence": one.confidence, "familiarity": one.familiarity}
