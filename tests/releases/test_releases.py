@@ -1,6 +1,7 @@
 """What each release stored still opens, whole. ``make.py`` wrote the zips."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from raf_core.formats import read_paths
 from raf_workspace import Workspace
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_example
+from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.runs.records import list_runs
 from raf_workspace.storage.history import change_edits, undo, undo_last
 from raf_workspace.storage.settings import parser_settings
@@ -63,6 +65,17 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     undo_last(store)
     assert get_example(store, "3").count == 1
     assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
+
+
+def test_runs_keep_their_scores_though_their_files_are_lost(release):
+    store = Store.open(release[0] / "workspace")
+    runs = [run for run in list_runs(store) if run.scores]
+    shutil.rmtree(store.runs)
+    assert len(runs) >= 3
+    for run in runs:
+        now = current_metrics(store, run)
+        assert (now.rows, now.exact_match, now.stale) == (run.scores["n"], run.exact_match, True), run.name
+    assert all(current_metrics(store, run).examples for run in list_runs(store) if run.imported)
 
 
 @pytest.mark.parametrize("release", ["0.1.0"], indirect=True)

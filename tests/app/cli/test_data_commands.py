@@ -104,8 +104,8 @@ def test_split_pin_backup_and_restore(raf, filled, monkeypatch):
     ("command", "message"),
     [
         (["train"], "no annotated train examples"),
-        (["evaluate"], "No parser has been trained"),
-        (["parse", "hello"], "No parser has been trained"),
+        (["evaluate"], "no annotated eval examples"),
+        (["parse", "hello"], "no annotated eval examples"),
         (["parse"], "nothing to parse"),
         (["parse", "--file", "absent.txt"], "absent.txt"),
         (["train", "--set", "epochs"], "KEY=VALUE"),

@@ -9,7 +9,7 @@ from tests.workspace.contents import annotated
 
 @pytest.fixture
 def hasty(tiny_encoder):
-    return ["--encoder", tiny_encoder, "--set", "epochs=1", "--set", "size=16"]
+    return ["--recipe", "quick", "--encoder", tiny_encoder, "--set", "epochs=1", "--set", "size=16"]
 
 
 @pytest.fixture

@@ -5,16 +5,21 @@ import pytest
 from raf_core.data.examples import make_example
 from raf_workspace.advice import next_steps, read_outlook
 from raf_workspace.audit import decisions
-from raf_workspace.audit.held_out import update_guesses
-from raf_workspace.audit.reasons import explain_held_out
 from raf_workspace.audit.running import audit
 from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts, stress
 from raf_workspace.data.edits import add_example, add_examples, delete_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.errors import Conflict, WorkspaceError
-from raf_workspace.evaluation.scoring import evaluate_live
+from raf_workspace.evaluation.refreshing import refresh, wanted_in
+from raf_workspace.evaluation.scoring import evaluate
+from raf_workspace.live.parser import live_parser, live_predictor
 from raf_workspace.status import status
 from tests.faults import WRONG_TEXT, plant_error
+
+
+def current_outlook(store):
+    refresh(live_predictor(store), wanted_in(store, None, None))
+    return read_outlook(store)
 
 
 def test_it_finds_a_planted_error_and_makes_up_a_number_that_is_asked_for(trained):
@@ -22,7 +27,7 @@ def test_it_finds_a_planted_error_and_makes_up_a_number_that_is_asked_for(traine
     report = audit(trained)
     first = next(finding for finding in report.findings if finding.kind == "annotation_error")
     assert (first.examples[0].id, first.guess.label, report.is_complete) == (wrong.id, "IN:GET_WEATHER", True)
-    explanation = explain_held_out(trained, WRONG_TEXT)
+    explanation = live_parser(trained).explain(WRONG_TEXT, held_out=True)
     assert explanation.prediction.frame == first.guess
     assert explanation.best and wrong.id not in {reason.id for reason in (*explanation.best, *explanation.against)}
 
@@ -56,8 +61,8 @@ def test_the_steps_come_by_gain_for_each_action_and_the_figure_is_that_of_an_eva
     add_examples(
         trained, [*rare, make_example("sunset", "[IN:RARE ]"), *(make_example(f"ring {n}") for n in range(12))]
     )
-    outlook = read_outlook(trained, update_guesses(trained))
-    assert outlook.exact_match == pytest.approx(evaluate_live(trained).scores.exact_match)
+    outlook = current_outlook(trained)
+    assert outlook.exact_match == pytest.approx(evaluate(trained).scores.exact_match)
     steps = next_steps(trained, status(trained), outlook)
     assert [step.title for step in steps[:2]] == ["run the audit", "describe IN:RARE"]
     work = {step.kind: step.work for step in reversed(steps) if step.work}
@@ -66,7 +71,7 @@ def test_the_steps_come_by_gain_for_each_action_and_the_figure_is_that_of_an_eva
     assert rates == sorted(rates, reverse=True)
 
     delete_examples(trained, list_examples(trained, ExampleFilter(split="eval")))
-    assert read_outlook(trained, update_guesses(trained)).caption == "on 73 train examples, each left out"
+    assert current_outlook(trained).caption == "on 73 train examples, each left out"
 
 
 def test_a_stress_failure_becomes_a_pin_in_its_own_split(trained):

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.data.examples import text_key
-from raf_core.data.examples import Example, identity
+from raf_core.data.examples import Example, identity, text_key
 from raf_core.errors import Cancelled
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_examples, delete_examples

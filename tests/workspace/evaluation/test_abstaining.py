@@ -1,16 +1,19 @@
-from dataclasses import replace
-
 import pytest
 
 from raf_workspace.data.edits import delete_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.phrasings import set_intent
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, set_off_topic, trade_off_params
-from raf_workspace.jobs.running import run_here
-from raf_workspace.runs.parsing import open_parser
-from raf_workspace.runs.training import train
+from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, read_trade_off, set_off_topic
+from raf_workspace.evaluation.refreshing import keep_rows_current
+from raf_workspace.live.parser import live_parser
 from raf_workspace.storage.settings import set_parser_settings
+
+
+def measured(store):
+    live_parser(store)
+    assert not keep_rows_current(store, read_trade_off(store).wanted).waiting
+    return read_trade_off(store)
 
 
 def test_a_threshold_trades_good_requests_for_others():
@@ -24,14 +27,15 @@ def test_a_threshold_trades_good_requests_for_others():
     assert TradeOff((), ()).at(0.02) == Outcome(None, None, None)
 
 
-def test_other_domains_count_as_off_topic_and_the_parser_does_as_shown(filled, quick_options):
-    run = train(filled, replace(quick_options, domain="weather"))
-    trade = TradeOff.of(run_here(filled, "abstaining", {"run": run.id, "off_topic": ["xkq"], "strict": False}))
-    assert (len(trade.good), len(trade.others)) == (9, 46)
+def test_the_parser_does_as_shown(trained):
+    set_off_topic(trained, ["xkq", "zzv plf", "will it rain in Oslo"])
+    assert read_trade_off(trained).good == ()
+    trade = measured(trained)
+    assert (len(trade.good), len(trade.others)) == (18, 3)
     outcome = trade.at(0.05)
-    assert outcome.others_declined > outcome.good_declined + 0.5
-    set_parser_settings(filled, threshold=0.05)
-    parses = open_parser(filled).parse_many([probe.text for probe in trade.others])
+    assert outcome.others_declined > outcome.good_declined + 0.4
+    set_parser_settings(trained, threshold=0.05)
+    parses = live_parser(trained).parse_many([probe.text for probe in trade.others])
     assert [parse.frame is None for parse in parses] == [probe.familiarity < 0.05 for probe in trade.others]
 
 
@@ -39,7 +43,7 @@ def test_the_live_parser_is_measured_with_no_eval_rows_and_on_off_topic_intents(
     delete_examples(trained, list_examples(trained, ExampleFilter(split="eval")))
     set_intent(trained, "IN:CALL", off_topic=True)
     set_off_topic(trained, [])
-    trade = TradeOff.of(run_here(trained, "abstaining", trade_off_params(trained, None)))
+    trade = measured(trained)
     assert (trade.split, len(trade.good), len(trade.others)) == ("train", 60, 12)
     assert all("ring" in probe.text for probe in trade.others)
     outcome = trade.at(0)

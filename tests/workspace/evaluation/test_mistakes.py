@@ -1,21 +1,18 @@
 from dataclasses import replace
 
-import numpy as np
-
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
-from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.edits import add_example
 from raf_workspace.evaluation.mistakes import (
     count_causes,
     count_confusions,
-    count_slips,
-    rates_by,
+    count_mismatches,
     read_mistakes,
     select_cases,
 )
-from raf_workspace.runs.predictions import save_predictions
+from raf_workspace.evaluation.outcomes import rates_by
 from raf_workspace.runs.records import get_run
+from tests.predictions import answer_with
 
 TEXT, GOLD = "rain in New York", "[IN:GET_WEATHER [SL:LOCATION New York ] ]"
 ROWS = [
@@ -28,23 +25,24 @@ ROWS = [
 
 
 def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
+    run = get_run(trained)
     for index, (gold, predicted, count) in enumerate(ROWS):
         text = TEXT + "?" * index
         example = add_example(trained, make_example(text, gold, split="test", count=count))
-        candidates = (Candidate(read_frame(predicted, text), 0, 1),) if predicted else ()
-        save_predictions(trained, "1", [example], [Prediction(text, candidates, index / 10, np.zeros(1))])
-    run = get_run(trained)
+        answer_with(trained, run, [example], [predicted and read_frame(predicted, text)], index / 10)
     cases = read_mistakes(trained, run, "test").cases
     assert [case.cause for case in cases] == ["bank", "retrieval", "retrieval", "filling", "right"]
     assert count_causes(cases) == {"right": 5, "filling": 3, "retrieval": 3, "bank": 4}
-    slips = dict(count_slips(cases))
-    assert slips == {
+    mismatches = dict(count_mismatches(cases))
+    assert mismatches == {
         ("intent", "IN:NEVER_SEEN", "IN:GET_WEATHER"): 4,
         ("missing_slot", "", "SL:LOCATION"): 4,
         ("boundary", "SL:LOCATION", "SL:LOCATION"): 3,
         ("wrong_slot", "SL:LOCATION", "SL:DATE_TIME"): 2,
     }
-    assert all(count_causes(select_cases(cases, slip=slip)).total() == rows for slip, rows in slips.items())
+    assert all(
+        count_causes(select_cases(cases, mismatch=mismatch)).total() == rows for mismatch, rows in mismatches.items()
+    )
     assert select_cases(cases, label="SL:LOCATION") == cases[1:]
     assert select_cases(cases, scenario="[IN:GET_WEATHER [SL:LOCATION ] ]", predicted="none") == [cases[1]]
     assert [n for _, n in count_confusions(cases)] == [4, 2, 1]

@@ -13,10 +13,11 @@ from raf_workspace.data.examples import ExampleFilter, get_example, list_example
 from raf_workspace.data.labels import set_label
 from raf_workspace.errors import StaleEdit
 from raf_workspace.inbox.actions import accept, add_utterances, count_lines, discard
+from raf_workspace.inbox.drafts import read_drafts
 from raf_workspace.inbox.queue import keep_parsed, likeness, open_inbox, scenario_seeds
 from raf_workspace.jobs.queue import cancel_job, insert_job
 from raf_workspace.jobs.running import run_here
-from raf_workspace.live.parser import live_engine
+from raf_workspace.live.parser import live_parser
 from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
 from raf_workspace.storage.history import undo
@@ -72,7 +73,7 @@ def test_a_scenario_without_examples_is_sought_by_its_descriptions(store):
 
 
 def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
-    train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 15}))
+    train(store, TrainOptions("quick", encoder=str(tiny_encoder), settings={"epochs": 15}))
     add_utterances(store, {"please please drive to Oslo": 1, "ring rain for the house on Lima": 1})
     easy, hard = waiting(store)
     params = {"newest": int(hard.id)}
@@ -87,13 +88,13 @@ def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
     run_here(store, "inbox", params, ignore_progress)
     inbox = open_inbox(store)
     assert list(inbox.texts) == [hard.id, easy.id]
-    assert inbox.drafts[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
+    assert read_drafts(store, inbox.texts)[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
     assert keep_parsed(store, inbox) is None
-    live_engine(store)
+    live_parser(store)
     assert next(iter(likeness(store, inbox, ["drive to Rome"]))) == easy.id
 
     update_examples(store, [replace(hard, text="other words")])
     inbox = open_inbox(store)
-    assert (list(inbox.texts), list(inbox.drafts)) == ([easy.id, hard.id], [easy.id])
+    assert (list(inbox.texts), list(inbox.confidences)) == ([easy.id, hard.id], [easy.id])
     shutil.rmtree(store.derived)
     assert open_inbox(store).unparsed == 2

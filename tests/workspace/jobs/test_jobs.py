@@ -93,7 +93,7 @@ def test_a_workers_life(filled, quick_options, monkeypatch, request):
 
 def test_a_worker_reports_a_failure_and_leaves_when_idle(store, monkeypatch):
     monkeypatch.setenv("RAF_WORKER_IDLE", "0")
-    failed = when(store, submit(store, "evaluate", {"run": "9", "split": "eval"}), lambda job: False)
+    failed = when(store, submit(store, "stress", {"run": "9"}), lambda job: False)
     assert (failed.state, failed.error.startswith("There is no run '9'")) == ("failed", True)
     until(lambda: is_gone(failed.pid))
 

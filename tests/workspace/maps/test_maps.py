@@ -6,25 +6,23 @@ import numpy as np
 import pytest
 
 from raf_core.analysis.projection import extend
+from raf_core.curves import growing_order
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.errors import Cancelled, FrameError
-from raf_core.pipeline.scorer import predict
-from raf_core.curves import growing_order
-from raf_workspace.audit.held_out import stored_guesses, update_guesses
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.running import run_here
 from raf_workspace.maps import drawing, growth, scopes
-from raf_workspace.maps.drawing import draw_map, is_quick
+from raf_workspace.maps.drawing import draw_map, is_quick, parse_points
 from raf_workspace.maps.embeddings import space_folder
 from raf_workspace.maps.points import NO_SLOT, Cluster, filter_points
 from raf_workspace.maps.regrouping import as_intent, as_predicted, moved, relabelled, remarked
 from raf_workspace.maps.scopes import EVERYTHING, Scope
-from raf_workspace.runs.parsing import run_engine
-from raf_workspace.runs.records import get_run, list_runs
+from raf_workspace.runs.parsing import run_predictor
+from raf_workspace.runs.records import delete_run, get_run, list_runs
 from raf_workspace.storage.history import undo
 from tests.faults import plant_error
 
@@ -38,14 +36,15 @@ def run(trained):
 
 
 def open_map(store, run=None, scope=EVERYTHING):
-    return drawing.open_map(store, run, scope, update_guesses(store))
+    parse_points(store, run, scope)
+    return drawing.open_map(store, run, scope)
 
 
 def test_a_runs_map_has_its_own_parses_of_held_out_rows_and_markers_by_their_utterances(trained, run):
     atlas = open_map(trained, run)
     assert [point.example for point in atlas.points] == list_examples(trained)
     held_out = filter_points(atlas.points, split="eval")
-    predictions = predict(run_engine(trained, run), [point.example.text for point in held_out])
+    predictions = run_predictor(trained, run).parser.predict([point.example.text for point in held_out])
     assert [point.predicted for point in held_out] == [prediction.frame for prediction in predictions]
     markers = atlas.markers([*atlas.bank, "[IN:NOT_IN_THE_BANK ]"])
     assert [marker.examples for marker in markers] == [15] * 6
@@ -66,7 +65,6 @@ def test_a_wrong_train_row_is_coloured_by_a_parser_that_never_saw_it(trained):
         draw_map(trained, run)
         (point,) = open_map(trained, run).points_of([wrong.id])
         assert (point.outcome, point.predicted.label) == ("retrieval", "IN:GET_WEATHER")
-    assert stored_guesses(trained).stamp == update_guesses(trained).stamp
 
 
 def test_points_keep_their_places_across_edits_and_undos(trained):
@@ -85,6 +83,18 @@ def test_points_keep_their_places_across_edits_and_undos(trained):
     assert (point.outcome, point.judged, open_map(trained).fitted_in) == ("unknown", True, 1)
     draw_map(trained, afresh=True)
     assert not open_map(trained).fitted_in
+
+
+def test_the_live_map_stays_until_it_is_drawn_in_the_space_of_other_weights(trained, tiny_encoder, monkeypatch):
+    monkeypatch.setenv("RAF_ENCODER", str(tiny_encoder))
+    run_here(trained, "map", {})
+    with_head = drawing.open_map(trained, None, EVERYTHING)
+    assert (with_head.outdated, all(point.judged for point in with_head.points)) == (False, True)
+    delete_run(trained, "1")
+    assert (open_map(trained).outdated, len(open_map(trained).points)) == (True, 90)
+    draw_map(trained)
+    assert not open_map(trained).outdated
+    assert open_map(trained).vectors.shape != with_head.vectors.shape
 
 
 def test_new_points_like_nothing_on_the_map_go_beside_it():
@@ -145,8 +155,7 @@ def test_a_large_scope_is_sampled_and_a_deletion_barely_changes_the_sample(train
 
 
 def test_a_damaged_file_is_made_again(trained, run):
-    update_guesses(trained)
-    for path in (*space_folder(trained, run).iterdir(), trained.derived / "guesses.npz"):
+    for path in space_folder(trained, run).iterdir():
         path.write_bytes(path.read_bytes()[:200])
     assert open_map(trained, run).points == ()
     draw_map(trained, run)
@@ -191,8 +200,8 @@ def test_relabelling_unmarking_and_moving(trained, run):
     assert [(each.split, each.domain) for each in moved([nested], domain="travel")] == [("train", "travel")]
     point = open_map(trained, run).points[0]
     other = replace(point.example.gold, label="IN:OTHER")
-    guesses = [replace(point, predicted=frame) for frame in (other, None, point.example.gold)]
-    assert [(each.id, each.frame) for each in as_predicted(guesses)] == [(point.id, other)]
+    points = [replace(point, predicted=frame) for frame in (other, None, point.example.gold)]
+    assert [(each.id, each.frame) for each in as_predicted(points)] == [(point.id, other)]
 
 
 def test_every_prefix_of_the_growing_order_has_each_scenario_in_its_share(small_examples):

@@ -12,7 +12,7 @@ from raf_workspace.data.labels import set_label
 from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.values import Value, add_values, set_slot
-from raf_workspace.runs.parsing import open_parser
+from raf_workspace.live.parser import live_parser
 
 ODD = ["x", "\u200b", "明天大阪下雨吗", "🌧 rain in [SEP] Oslo", "ring mum and dad " * 60]
 NEW = "[IN:BUY [SL:FRUIT ] ]"
@@ -23,10 +23,10 @@ def assert_same(first, second):
     assert [each.confidence for each in first] == pytest.approx([each.confidence for each in second], abs=0.02)
 
 
-def test_a_package_parses_as_its_run_does(packaged, trained, small_examples):
+def test_a_package_parses_as_the_workspace_does(packaged, trained, small_examples):
     texts = [row.text for row in small_examples] + ODD
     parser = Parser.load(packaged)
-    assert_same(parser.parse_many(texts), open_parser(trained).parse_many(texts))
+    assert_same(parser.parse_many(texts), live_parser(trained).parse_many(texts))
     assert_same([parser.parse(text) for text in texts[::9]], parser.parse_many(texts[::9]))
 
 
@@ -42,7 +42,14 @@ def test_it_needs_no_torch_and_names_no_path_of_this_machine(packaged, tiny_enco
 
 def test_the_card_gives_data_scores_and_limits(packaged):
     card = (packaged / "README.md").read_text()
-    for fact in ("trained on 72 examples", "| weather | 36 | 9 |", "| Exact match |", "18 of 18", "## Limits"):
+    for fact in (
+        "from 72 examples",
+        "weights of Run 1",
+        "| weather | 36 | 9 |",
+        "| Exact match, as served |",
+        "94 of 94",
+        "## Limits",
+    ):
         assert fact in card
 
 
@@ -57,6 +64,12 @@ def test_the_command_takes_todays_bank_unless_a_run_is_named(raf, trained, tmp_p
     assert (tmp_path / "today/encoder.onnx").stat().st_size < (tmp_path / "then/encoder.onnx").stat().st_size * 0.7
     assert json.loads((tmp_path / "today/parser.json").read_text())["config"]["threshold"] == 0.1
     assert "already exists" in raf("--workspace", trained.folder, "package", "today", code=1).err
+
+
+def test_a_workspace_with_no_run_is_packaged(filled, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAF_ENCODER", str(tiny_encoder))
+    made = Workspace(filled).package(tmp_path / "model")
+    assert (made.run, made.agreement, Parser.load(made.folder).scenarios) == (None, 1, live_parser(filled).scenarios)
 
 
 def test_a_package_resolves_values_as_the_workbench_does_and_its_card_lists_them(raf, trained, tmp_path):
@@ -84,9 +97,9 @@ def test_a_live_run_compares_and_packages_like_any_other(raf, trained, tiny_enco
     set_label(trained, "IN:CALL", description="ring somebody")
     assert raf("package", "model", "--json").json["agreement"] == 1
     texts = [row.text for row in small_examples[::5]]
-    assert_same(Parser.load("model").parse_many(texts), open_parser(trained).parse_many(texts))
+    assert_same(Parser.load("model").parse_many(texts), live_parser(trained).parse_many(texts))
     now = raf("evaluate", "--live", "--json").json["exact_match"]
-    assert f"With those in this package, exact match is {now:.1%}" in Path("model/README.md").read_text()
+    assert f"| Exact match, if it never declines | {now:.1%} |" in Path("model/README.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["encoder.onnx", "tables.onnx", "arrays.safetensors", "tokenizer.json"])

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from tests.core.recipes.tuned.test_recipe import FAST as TUNING
 
 from raf_core import RafError
 from raf_core.data.bank import Bank
@@ -22,7 +23,6 @@ from raf_workspace.data.edits import add_example
 from raf_workspace.runs.job_files import export_job_file, import_result
 from raf_workspace.runs.records import TrainOptions, list_runs
 from raf_workspace.storage.store import Store
-from tests.core.recipes.tuned.test_recipe import FAST as TUNING
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
 from tests.workspace.contents import annotated
@@ -65,7 +65,7 @@ def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result,
         72,
         "1",
     )
-    assert Workspace.open(trained.folder).evaluate().to_dict()["exact_match"] == run.exact_match >= 0.8
+    assert Workspace.open(trained.folder).evaluate(run=run.id).to_dict()["exact_match"] == run.exact_match >= 0.8
 
 
 def run_in_two_processes(python):

@@ -9,7 +9,6 @@ import pytest
 from raf_core import Parser
 from raf_core.data.frames import relabel
 from raf_core.errors import ModelError, RafError
-from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
@@ -17,20 +16,12 @@ from raf_workspace.data.labels import set_label
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.evaluation.comparison import compare_runs, paired_interval, score_and_compare
-from raf_workspace.evaluation.outcomes import (
-    Confusion,
-    Rate,
-    broken_pins,
-    confused_labels,
-    confusions,
-    match_by_label,
-    match_by_scenario,
-    unscored,
-)
+from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.evaluation.outcomes import Rate, broken_pins, confused_labels, filter_by_outcome, rates_by
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.parsing import open_parser, todays_bank
-from raf_workspace.runs.predictions import save_predictions
+from raf_workspace.live.parser import live_parser
+from raf_workspace.runs.parsing import run_predictor
 from raf_workspace.runs.records import (
     TrainOptions,
     activate_run,
@@ -44,6 +35,7 @@ from raf_workspace.runs.training import train, training_request
 from raf_workspace.status import status
 from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
+from tests.predictions import answer_with
 from tests.workspace.contents import annotated
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"
@@ -55,17 +47,12 @@ def hasty(quick_options):
     return replace(quick_options, settings={"epochs": 1, "size": 16})
 
 
-def answer_with(store, run_id, rows, frames):
-    predictions = [Prediction(row.text, (Candidate(f, 0, 1),), 0.5, None) for row, f in zip(rows, frames, strict=True)]
-    save_predictions(store, run_id, rows, predictions)
-
-
 def test_a_run_is_active_scored_and_loads_by_itself(trained):
     run = active_run(trained)
     assert (run.id, run.revision, run.train_rows, run.scenarios, run.scores["n"]) == ("1", 1, 72, 6, 18)
     assert run.exact_match >= 0.8
     assert any("eval_exact_match" in point for point in run.curve)
-    assert evaluate(trained).scores.to_dict() == run.scores
+    assert evaluate(trained, run).scores.to_dict() == run.scores
     assert Parser.load(run.folder).parse("will it rain in Oslo", abstain=False).scenario == RAIN
     assert list((trained.folder / "tmp").iterdir()) == []
 
@@ -96,24 +83,11 @@ def test_plain_parsing_uses_todays_bank_and_a_named_run_its_own(trained):
     add_scenarios(trained, ["[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"])
     set_label(trained, "SL:LOCATION", description="a place", values=["Bergen"])
     delete_examples(trained, list_examples(trained, ExampleFilter(label="IN:CALL", split="train")))
-    assert todays_bank(trained, get_run(trained)) == training_request(trained).bank
-    today, own = set(open_parser(trained).scenarios), set(open_parser(trained, "1").scenarios)
+    assert live_parser(trained).bank == training_request(trained).bank
+    today, own = set(live_parser(trained).scenarios), set(run_predictor(trained, get_run(trained)).parser.scenarios)
     assert today - own == {"[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"}
     assert own - today == {"[IN:CALL [SL:CONTACT ] [SL:CONTACT ] ]"}
     assert status(trained).edits_since_run == 3
-
-
-def test_serving_uses_todays_bank_and_keeps_no_utterance(trained):
-    def is_kept(text):
-        return any(text.encode() in file.read_bytes() for file in trained.cache.glob("features-*"))
-
-    add_scenarios(trained, ["[IN:GET_WEATHER [SL:DATE_TIME ] [SL:LOCATION ] ]"])
-    served, plain, texts = open_parser(trained, cached=False), open_parser(trained), ["ring my secret agent", "hey"]
-    assert served.scenarios == plain.scenarios
-    served.parse_many(texts)
-    assert not is_kept(texts[0])
-    plain.parse_many(texts)
-    assert is_kept(texts[0])
 
 
 def test_the_threshold_decides_abstaining(trained):
@@ -125,18 +99,11 @@ def test_the_threshold_decides_abstaining(trained):
     assert workspace.parse("xkq zzv plf", abstain=False).frame is not None
 
 
-def test_changing_strictness_drops_the_predictions_made_by_the_other_rule(trained):
-    set_parser_settings(trained, strict=False, threshold=0.1)
-    assert unscored(trained, "1") == 0
-    set_parser_settings(trained, strict=True)
-    assert unscored(trained, "1") == 18
-
-
 def test_evaluation_counts_every_row_of_today_and_slices_by_the_runs_snapshot(trained):
     seen = list_examples(trained, ExampleFilter(split="train", scenario=RAIN))[0]
     add_examples(trained, [replace(seen, split="test", count=3), annotated("[IN:NOVEL sing a song ]", split="test")])
     add_examples(trained, [annotated("[IN:NOVEL sing a song ]")])
-    scores = Workspace.open(trained.folder).evaluate(split="test").to_dict()
+    scores = Workspace.open(trained.folder).evaluate(split="test", run="1").to_dict()
     assert (scores["n"], scores["exact_match"]) == (4, 0.75)
     assert scores["slices"]["unknown_scenario"] == scores["slices"]["not_in_train"] == {"n": 1, "exact_match": 0}
     with pytest.raises(NotFound, match="no annotated test examples in errands"):
@@ -146,14 +113,15 @@ def test_evaluation_counts_every_row_of_today_and_slices_by_the_runs_snapshot(tr
 def test_outcomes_are_judged_against_todays_frames(trained):
     rows = list_examples(trained, ExampleFilter(split="eval"))
     wrong = relabel(rows[0].frame, {"SL:LOCATION": "SL:DATE_TIME"})
-    answer_with(trained, "1", rows, [wrong, *(row.frame for row in rows[1:])])
-    assert match_by_scenario(trained, "1")[RAIN] == Rate(3, 2, 2)
-    assert match_by_label(trained, "1")["SL:LOCATION"] == Rate(6, 5, 5)
-    assert confusions(trained, "1") == [Confusion(RAIN, wrong.scenario, 1)]
-    assert confused_labels(trained, "1", "SL:LOCATION") == [("SL:DATE_TIME", 1)]
-    assert count_examples(trained, ExampleFilter(run="1", correct=False, predicted=wrong.scenario)) == 1
+    answer_with(trained, None, rows, [wrong, *(row.frame for row in rows[1:])])
+    outcomes = current_metrics(trained).outcomes
+    assert dict(rates_by(outcomes, "scenario"))[RAIN] == Rate(3, 2, 2)
+    assert dict(rates_by(outcomes, "slot"))["SL:LOCATION"] == Rate(6, 5, 5)
+    assert confused_labels(outcomes, "SL:LOCATION") == [("SL:DATE_TIME", 1)]
+    mistaken = filter_by_outcome(trained, None, ExampleFilter(), correct=False, predicted=wrong.scenario)
+    assert count_examples(trained, mistaken) == 1
     update_examples(trained, [replace(rows[0], frame=wrong), replace(rows[1], text=rows[1].text + " then")])
-    assert (confusions(trained, "1"), unscored(trained, "1")) == ([], 1)
+    assert (current_metrics(trained).exact_match, current_metrics(trained).unscored) == (1, 1)
 
 
 def test_a_run_that_breaks_a_pin_says_so(trained, hasty):
@@ -161,14 +129,14 @@ def test_a_run_that_breaks_a_pin_says_so(trained, hasty):
     pin_examples(trained, [impossible.id, "5"])
     result = evaluate(trained)
     assert (result.pinned, [outcome.example.id for outcome in result.broken_pins]) == (2, [impossible.id])
-    assert impossible.id in [outcome.example.id for outcome in broken_pins(trained, train(trained, hasty).id)]
+    assert impossible.id in [outcome.example.id for outcome in broken_pins(trained, train(trained, hasty))]
 
 
 def test_runs_are_compared_on_the_same_rows(trained, hasty):
     update_examples(trained, [replace(get_example(trained, "1"), count=3)])
     second = train(trained, replace(hasty, activate=False))
     rows = list_examples(trained, ExampleFilter(split="eval"))
-    for run, mistaken in (("1", rows[:2]), (second.id, rows[1:3])):
+    for run, mistaken in ((get_run(trained), rows[:2]), (second, rows[1:3])):
         other = relabel(rows[0].frame, {"IN:GET_WEATHER": "IN:CALL"})
         answer_with(trained, run, rows, [other if row in mistaken else row.frame for row in rows])
     found = compare_runs(trained, "1", second.id)
@@ -236,9 +204,9 @@ def test_a_damaged_or_missing_run_is_explained_and_training_mends_it(trained, ha
     for weights in folder.glob("*.safetensors"):
         weights.write_bytes(weights.read_bytes()[:100])
     with pytest.raises(RafError, match="damaged"):
-        open_parser(trained)
+        live_parser(trained)
     shutil.rmtree(folder)
     with pytest.raises(RafError, match="files of Run 1 are missing"):
         evaluate(trained)
     train(trained, hasty)
-    assert open_parser(trained).parse("ring mum and dad", abstain=False).frame
+    assert live_parser(trained).parse("ring mum and dad", abstain=False).frame

@@ -12,7 +12,7 @@ import pytest
 from raf_workspace.data.edits import add_examples
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.parsing import open_parser
+from raf_workspace.live.parser import live_parser
 from raf_workspace.runs.records import list_runs
 from raf_workspace.runs.training import train
 from raf_workspace.upkeep.backups import backup
@@ -53,4 +53,4 @@ def test_running_out_of_room_is_explained_and_harms_nothing(trained, quick_optio
         backup(trained, tmp_path / "saved" / "backup.zip")
     assert list((tmp_path / "saved").iterdir()) == list((trained.folder / "tmp").iterdir()) == []
     assert (content(trained), len(list_runs(trained)), latest_job(trained, "train").state) == (before, 1, "failed")
-    assert open_parser(trained).parse("ring mum and dad", abstain=False).frame
+    assert live_parser(trained).parse("ring mum and dad", abstain=False).frame

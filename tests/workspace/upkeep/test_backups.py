@@ -27,7 +27,7 @@ def test_a_backup_taken_during_a_write_restores_elsewhere_with_its_runs_and_hist
         path = backup(trained, tmp_path)
     restored = restore(tmp_path / "new", path)
     assert (content(restored.store), restored.previous) == (before, None)
-    assert evaluate(restored.store).scores.exact_match == get_run(trained).exact_match
+    assert evaluate(restored.store, get_run(restored.store)).scores.exact_match == get_run(trained).exact_match
     assert undo(restored.store, deleted.id).added == 1
     with pytest.raises(Conflict, match="already exists"):
         backup(trained, path)
@@ -39,7 +39,7 @@ def test_restoring_over_a_live_workspace_can_be_taken_back_and_reuses_no_id(trai
     delete_run(trained, "1")
     after, revision = content(trained), trained.revision()
     previous = restore(trained.folder, path).previous
-    assert (content(trained), evaluate(trained).run) == (before, "1")
+    assert (content(trained), evaluate(trained, get_run(trained)).run) == (before, "1")
     assert trained.revision() > revision
     with pytest.raises(Conflict, match="restored a backup"):
         undo(trained, list_changes(trained).items[0].id)
