@@ -14,7 +14,9 @@ from raf_app.server.gate import MAX_BODY_BYTES
 from raf_core import Parser
 from raf_core.data.slots import SlotSpec
 from raf_core.pipeline.model_folder import read_model_folder, write_model_folder
+from raf_workspace.data.edits import add_example
 from tests.fixtures.servers import running, slim
+from tests.workspace.contents import annotated
 
 TEXT = "will it rain in Oslo"
 
@@ -105,7 +107,7 @@ def test_without_a_token_it_answers_only_to_loopback_names(client):
     assert client.get("/health", headers={"Host": "rebound.example"}).status_code == 403
 
 
-def test_a_token_guards_all_but_health(trained):
+def test_a_workspace_is_served_behind_a_token_follows_saves_and_keeps_no_utterance(trained):
     with running("serve", "--workspace", trained.folder, RAF_TOKEN="sesame") as guarded:
 
         def status(**options):
@@ -116,6 +118,11 @@ def test_a_token_guards_all_but_health(trained):
         statuses = [guarded.get("/health"), guarded.get("/metrics"), guarded.post("/reload")]
         assert [answer.status_code for answer in statuses] == [200, 401, 401]
         assert guarded.post("/reload", params={"token": "sesame"}).json()["scenarios"] == 6
+
+        add_example(trained, annotated("[IN:STOP never mind ]"))
+        asked = {"texts": ["never mind", "ring my secret agent"]}
+        assert guarded.post("/parse", json=asked, params={"token": "sesame"}).json()[0]["scenario"] == "[IN:STOP ]"
+    assert not any(b"secret agent" in path.read_bytes() for path in trained.folder.rglob("*") if path.is_file())
 
 
 @pytest.mark.parametrize(
