@@ -135,10 +135,14 @@ class HeadConfig:
     surest_tag: float = 8.0  # The most log odds that the head is granted under an intent that is new to it.
     new_label_share: float = 0.5  # The probability at which a label that the head never saw wins.
     at_home: float = 0.25  # From this familiarity, the head's intent beats the ridge's if the ridge has no rows.
-    # An utterance is near an edit if a row that the head never saw is this similar, and nearly the nearest row.
-    edit_similarity: float = 0.6
-    edit_margin: float = 0.03
-    edit_share: float = 0.8  # The ridge's share there.
+    stranger: float = 0.02  # Below this familiarity, the head gives way to a ridge that finds the utterance familiar.
+    # A correction is a train row that the head never saw and gets wrong. The ridge holds these before other rows.
+    unseen_rows: int = 400  # How many unseen rows are tried.
+    corrections: int = 100
+    # An utterance is near a correction that is this similar, and is at most the margin behind the nearest row.
+    correction_similarity: float = 0.6
+    correction_margin: float = 0.03
+    correction_share: float = 0.8  # The ridge's share there.
 
 
 @dataclass(frozen=True)
@@ -233,7 +237,25 @@ class SplitConfig:
 
 @dataclass(frozen=True)
 class PapersConfig:
-    """What the papers' models use at parse time, beside the settings that they were trained with."""
+    """What the papers' models use at parse time, beside their saved settings, such as the beam's size."""
+
+    depth: int = 20  # How many retrieved scenarios are ranked and verified. Recall is reported up to 20.
+    candidates: int = 5  # How many of those are filled. Each costs a row in the decoder's batch.
+    retrieval_weight: float = 0.5  # In verification, the retriever's log-probability counts half the tagger's.
+    untrained_scenario: float = -1e4  # Classify-and-fill has no weights for a new scenario, so it comes last.
+    new_slot: float = -2.0  # For each word of a slot that the tagger never saw, added to the word's best tag.
+    empty_slot: float = -2.0  # The score of leaving a slot empty, if a train row does.
+    never_empty: float = -30.0  # The same if none does: a last resort, for when the words run out.
+    # Example values in a scenario's string are few and short, or they would push the rest out of the encoder's window.
+    values_shown: int = 3
+    longest_value: int = 40  # In code points.
+    # Confidence has weights for a constant, the log odds of the best candidate's share, and its log-probability.
+    confidence_prior: tuple[float, ...] = (0.0, 0.5, 0.3)
+    share_margin: float = 1e-3  # The share is kept this far from 0 and 1, where its log odds are infinite.
+    least_log_probability: float = -10.0  # So that one hopeless row does not decide the fitted weights.
+    # These bound the time that fitting confidence and familiarity takes after training.
+    calibration_rows: int = 1000
+    familiarity_rows: int = 2000
 
 
 def _shipped_languages() -> dict[str, Language]:
