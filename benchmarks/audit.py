@@ -4,7 +4,7 @@
     python benchmarks/audit.py DATA origins    a careless Inbox round, with and without the frames' origins
     python benchmarks/audit.py DATA repair     test EM after correcting the first 100 rows, or 100 at random
     python benchmarks/audit.py DATA planted    random errors, against cleanlab (pip install cleanlab)
-    python benchmarks/audit.py DATA growth     time and memory of whole processes; --old COMMAND times another release
+    python benchmarks/audit.py DATA growth     time and memory of whole processes
 
 The weights in raf_core/audit/signals.py were tuned with the real errors and planted music in view.
 RAF_CACHE keeps the encoder's features.
@@ -23,20 +23,14 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import heading, percent, read, row, run, sample, topv2
+from common import exact_match, heading, live, percent, raf, read, row, sample, topv2
 
-from raf_core.analysis.scoring import score
 from raf_core.audit import Origin, run_audit
 from raf_core.audit.feedback import rerank
 from raf_core.audit.rows import tag_words
-from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_frame
 from raf_core.formats import Contents, write_path
-from raf_core.pipeline.scorer import predict
-from raf_core.encoder.graphs import onnx_encoder
-from raf_core.model.scorer import learn
-from raf_core.encoder.hub import DEFAULT_ENCODER
 
 FIRST = 100
 BOTS, DRAFTED = ("powerplay11", "curekart"), ("music", "timer")
@@ -47,14 +41,9 @@ def as_train(rows):
     return tuple(replace(row, split="train", id=str(index)) for index, row in enumerate(distinct))
 
 
-def fit(rows):
-    folder = os.environ.get("RAF_CACHE")
-    return learn(rows, build_bank(rows), onnx_encoder(DEFAULT_ENCODER, folder and Path(folder)))
-
-
 @cache
 def held_out(rows):
-    return fit(rows).held_out(rows)
+    return live(rows).predict(rows, held_out=True)
 
 
 @cache
@@ -132,7 +121,7 @@ def origins(options):
     for domain in DRAFTED:
         rows, chance = list(as_train(sample(read(topv2(options.data, domain, "eval")), 1000))), random.Random(0)
         known, truth = {}, {}
-        for at, draft in enumerate(predict(fit(rows[:100]), [each.text for each in rows[100:]]), 100):
+        for at, draft in enumerate(live(rows[:100]).predict([each.text for each in rows[100:]]), 100):
             is_right, example = same_frame(rows[at].text, rows[at].frame, draft.frame), rows[at]
             is_accepted = is_right or chance.random() < 0.5
             known[example.id] = Origin("accepted" if is_accepted else "corrected", draft.confidence)
@@ -148,18 +137,18 @@ def repair(options):
         rows, truth = real_errors(options.data, domain)
         test = sample(read(topv2(options.data, domain, "test")), options.rows)
 
-        def exact_match(checked, rows=rows, truth=truth, test=test):
+        def after(checked, rows=rows, truth=truth, test=test):
             mended = [
                 replace(row, frame=truth[row.id]) if row.id in truth and row.id in checked else row for row in rows
             ]
-            return score(test, predict(fit(mended), [example.text for example in test])).exact_match
+            return exact_match(live(mended), test)
 
         ids = [row.id for row in rows]
-        at_random = np.mean([exact_match(set(random.Random(seed).sample(ids, FIRST))) for seed in range(3)])
+        at_random = np.mean([after(set(random.Random(seed).sample(ids, FIRST))) for seed in range(3)])
         first = set(suspects(findings_of(rows))[:FIRST])
         row(
             domain,
-            *(f"{100 * rate:.2f}" for rate in (exact_match(()), exact_match(first), at_random, exact_match(truth))),
+            *(f"{100 * rate:.2f}" for rate in (after(()), after(first), at_random, after(truth))),
         )
 
 
@@ -208,18 +197,16 @@ def growth(options):
     """`raf audit` on alarm and music rows, twice: with nothing cached, and again after one more row."""
     rows = read(*(topv2(options.data, domain, "train") for domain in ("alarm", "music")))
     environment = {name: value for name, value in os.environ.items() if name != "RAF_CACHE"}
-    releases = {"this": [sys.executable, "-m", "raf_app.cli"], **({"old": [options.old]} if options.old else {})}
-    heading("Release", "Rows", "First, CPU seconds", "Peak MB", "After an edit", "Peak MB")
+    heading("Rows", "First, CPU seconds", "Peak MB", "After an edit", "Peak MB")
     for size in options.sizes:
-        for name, command in releases.items():
-            with tempfile.TemporaryDirectory() as folder:
-                figures, place, chosen = [], ["--workspace", Path(folder, "workspace")], sample(rows, size + 1)
-                for part in (chosen[1:], chosen[:1]):
-                    write_path(Path(folder, f"{len(part)}.jsonl"), Contents(part))
-                    run(*command, "import", Path(folder, f"{len(part)}.jsonl"), *place)
-                    done = run(*command, "audit", *place, env=environment)
-                    figures += [f"{done.cpu:.1f}", round(done.peak)]
-            row(name, size, *figures)
+        with tempfile.TemporaryDirectory() as folder:
+            figures, workspace, chosen = [], Path(folder, "workspace"), sample(rows, size + 1)
+            for part in (chosen[1:], chosen[:1]):
+                write_path(Path(folder, f"{len(part)}.jsonl"), Contents(part))
+                raf(workspace, "import", Path(folder, f"{len(part)}.jsonl"))
+                done = raf(workspace, "audit", env=environment)
+                figures += [f"{done.cpu:.1f}", round(done.peak)]
+        row(size, *figures)
 
 
 def main():
@@ -229,7 +216,6 @@ def main():
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--rows", type=int, default=2000, help="test rows to score a repair on; 0 for all")
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
-    parser.add_argument("--old", help="the raf command of another release")
     parser.add_argument("--planter", type=Path, help="default: DATA/../tools/plant_errors.py")
     options = parser.parse_args()
     options.planter = options.planter or options.data.resolve().parent / "tools" / "plant_errors.py"

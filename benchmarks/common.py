@@ -5,15 +5,19 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from raf_core import RafError
+from raf_core import Parser, RafError
+from raf_core.analysis.scoring import score
+from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
 from raf_core.formats import read_paths
+from raf_core.recipes import train
 
 SOURCE_DOMAINS = ("alarm", "event", "messaging", "music", "navigation", "timer")
 DOMAINS = (*SOURCE_DOMAINS, "reminder", "weather")
@@ -42,6 +46,23 @@ def descriptions(examples=False):
     names = ["topv2_descriptions.csv", *["topv2_descriptions_with_examples.csv"] * examples]
     files = (read_paths([Path(__file__).with_name(name)]).contents.descriptions for name in names)
     return {label: text for file in files for label, text in file.items()}
+
+
+def live(rows, bank=None, **options):
+    """The live parser of these rows. RAF_CACHE keeps the encoder's features."""
+    folder = os.environ.get("RAF_CACHE")
+    return Parser.fit(rows, bank or build_bank(rows), **{"cache": folder and Path(folder), **options})
+
+
+def trained(request, folder=None):
+    """The parser of a new run."""
+    with tempfile.TemporaryDirectory() as scratch:
+        train(request, folder or Path(scratch))
+        return Parser.load(folder or scratch, request.cache)
+
+
+def exact_match(parser, rows):
+    return score(rows, parser.predict([example.text for example in rows])).exact_match
 
 
 def calibration_error(rows, predictions, bins=10):

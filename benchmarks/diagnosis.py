@@ -13,18 +13,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from audit import as_train, fit
-from common import descriptions, heading, read, row, sample, topv2
+from audit import as_train
+from common import descriptions, exact_match, heading, live, read, row, sample, topv2
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from raf_core.analysis.scoring import score
 from raf_core.analysis.slices import find_slices, find_traits
 from raf_core.audit.gains import BATCH, Curve
+from raf_core.curves import measure_slope
 from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
-from raf_core.pipeline.scorer import predict
-from raf_core.curves import measure_slope
-from raf_core.model.scorer import learn
 
 TRIALS, ACTIONS = 50, 50
 
@@ -39,7 +36,7 @@ def slices(options):
     heading("Domain", f"Planted spots found, of {TRIALS}", f"Shuffles with any slice, of {TRIALS}", "Real slices")
     for domain in options.domains:
         train, rows = rows_of(options, domain, 200, 1000)
-        predictions, chance = predict(fit(train), [each.text for each in rows]), np.random.default_rng(0)
+        predictions, chance = live(train).predict([each.text for each in rows]), np.random.default_rng(0)
         right = np.array(
             [same_frame(each.text, each.gold, one.frame) for each, one in zip(rows, predictions, strict=True)]
         )
@@ -61,10 +58,10 @@ def reasons(options):
     heading("Domain", "The three named", "The three nearest by wording", "Three at random", "Named moves it more")
     for domain in options.domains:
         train, asked = rows_of(options, domain, 150, 30)
-        engine, wording = fit(train), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))
+        parser, wording = live(train), TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4))
         matrix, falls = wording.fit_transform([each.text for each in train]), []
         for text in (each.text for each in asked):
-            explanation = engine.explain(text, limit=20)
+            explanation = parser.explain(text, limit=20)
             frame = explanation.prediction.frame
             nearest = np.argsort(-(matrix @ wording.transform([text]).T).toarray()[:, 0])
             named = [reason.id for reason in explanation.best if reason.id]
@@ -73,31 +70,28 @@ def reasons(options):
                 [train[at].id for at in nearest],
                 [each.id for each in random.Random(text).sample(train, 3)],
             )
-            without = (
-                learn([each for each in train if each.id not in ids[:3]], engine.bank, engine.model.encoder, engine)
-                for ids in choices
-            )
-            falls.append([log_odds(engine, text, frame) - log_odds(each, text, frame) for each in without])
+            without = (parser.refit([each for each in train if each.id not in ids[:3]], parser.bank) for ids in choices)
+            falls.append([log_odds(parser, text, frame) - log_odds(each, text, frame) for each in without])
         falls = np.array(falls)
         row(domain, *(f"{fall:.2f}" for fall in falls.mean(0)), f"{(falls[:, 0] > falls[:, 1]).sum()} of {len(falls)}")
 
 
-def log_odds(engine, text, frame):
+def log_odds(parser, text, frame):
     """A frame that is no longer a candidate counts as the last one."""
-    candidates = engine.predict([text])[0].candidates
+    candidates = parser.predict([text])[0].candidates
     own = next((one for one in candidates if same_frame(text, one.frame, frame)), candidates[-1])
     return own.score - np.logaddexp.reduce([one.score for one in candidates if one is not own] or [0])
 
 
-def follow_steps(start, pool, encoder):
+def follow_steps(start, pool):
     """Do the top step, ten actions at a time. To write an example is to take a pool row that has the label."""
     train, pool, described, left, known = list(start), list(pool), {}, ACTIONS, descriptions()
-    engine = learn(train, build_bank(train), encoder)
-    slope, waiting = measure_slope(engine), {each.id for each in pool[:500]}
+    parser = live(train)
+    slope, waiting = measure_slope(parser), {each.id for each in pool[:500]}
     while left:
-        curve = Curve(list(zip(train, engine.held_out(train), strict=True)), train, slope)
+        curve = Curve(list(zip(train, parser.predict(train, held_out=True), strict=True)), train, slope)
         inbox = [each for each in pool if each.id in waiting]
-        parsed = list(zip(inbox, predict(engine, [each.text for each in inbox]), strict=True))
+        parsed = list(zip(inbox, parser.predict([each.text for each in inbox]), strict=True))
         budget = min(left, BATCH)
         for work in sorted(
             [*curve.labelling(parsed), *curve.teaching(described)], key=lambda one: -one.gain / one.actions
@@ -113,8 +107,8 @@ def follow_steps(start, pool, encoder):
                 taken = wanted[: min(work.actions, budget)]
                 train, pool, budget = train + taken, [each for each in pool if each not in taken], budget - len(taken)
         left -= min(left, BATCH)
-        engine = learn(train, build_bank(train, descriptions=described), encoder, engine)
-    return engine
+        parser = parser.refit(train, build_bank(train, descriptions=described))
+    return parser
 
 
 def steps(options):
@@ -126,9 +120,8 @@ def steps(options):
         for seed in range(options.seeds):
             random.Random(seed).shuffle(rows)
             start, pool = rows[:50], rows[50:]
-            engines = (first := fit(start)), follow_steps(start, pool, first.model.encoder), fit(rows[: 50 + ACTIONS])
-            texts = [each.text for each in scored]
-            table.append([100 * score(scored, predict(engine, texts)).exact_match for engine in engines])
+            parsers = live(start), follow_steps(start, pool), live(rows[: 50 + ACTIONS])
+            table.append([100 * exact_match(each, scored) for each in parsers])
         before, ours, at_random = np.mean(table, 0)
         gains = ours - before, at_random - before
         row(domain, *(f"{figure:.1f}" for figure in (before, *gains)), f"{gains[0] / gains[1]:.2f}")

@@ -4,7 +4,7 @@
 
 It needs no data. A victim repeats one kind of step, says through a pipe when each begins and when it has returned,
 and is sent SIGKILL. The next process to open the workspace must find every acknowledged step, no step half done, and
-no litter. Then eight processes write at once. Victims are forked, so that they need not each import torch, and the
+no temporary file. Then eight processes write at once. Victims are forked, so that they need not each import torch, and the
 encoder is a tiny random one unless another is named.
 """
 
@@ -178,7 +178,7 @@ def kill_one(work, first, delay, aimed):
     return messages
 
 
-def litter(work, store):
+def leftovers(work, store):
     """Whatever lies under the work's folder and is no part of a sound workspace, a cache or a finished result."""
     owned = [store.folder / "cache", *(run.folder for run in list_runs(store)), *work.owns(store)]
     paths = [path for path in work.home.rglob("*") if not any(map(path.is_relative_to, owned))]
@@ -191,7 +191,7 @@ def litter(work, store):
 def check(work, acknowledged, begun):
     """Raise unless all is as it should be. Returns whether the kill had left anything to sweep."""
     folder = work.home / "workspace"
-    was_littered = any(itertools.chain(folder.glob("tmp/*"), folder.glob("locks/job-*"), work.home.glob("out/.*")))
+    had_leftovers = any(itertools.chain(folder.glob("tmp/*"), folder.glob("locks/job-*"), work.home.glob("out/.*")))
     store = Store.open(folder)
     with closing(sqlite3.connect(store.database)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -201,10 +201,10 @@ def check(work, acknowledged, begun):
     assert {domain: count_examples(store, ExampleFilter(domain=domain)) for domain in sizes} == sizes
     assert not any(faulty_files(run.folder, run.options.recipe) for run in list_runs(store))
     work.check(store, acknowledged, begun)
-    assert litter(work, store) == [], litter(work, store)
+    assert leftovers(work, store) == [], leftovers(work, store)
     assert list_jobs(store, active=True) == []
     store.close()  # A connection must not cross a fork.
-    return was_littered
+    return had_leftovers
 
 
 def prepare(root, options):
@@ -311,7 +311,7 @@ def main():
             where = ", ".join(f"{stage.lower()} {count}" for stage, count in stages.most_common())
             figures = " | ".join(str(counts[name]) for name in ("kills", "inside", "swept", "done"))
             print(f"| {kind.__name__} | {figures} | {where} |", flush=True)
-        print("\nNothing acknowledged was lost, and no litter remained.")
+        print("\nNothing acknowledged was lost, and no temporary file remained.")
         (added, count), made = write_at_once(root / "writers", 8, arguments.writes), 8 * arguments.writes
         print(f"Eight writers: {added} of {made} examples and {count} of {made} additions to one count were kept.")
         assert added == count == made

@@ -29,7 +29,9 @@ from common import (
     SOURCE_DOMAINS,
     calibration_error,
     descriptions,
+    exact_match,
     heading,
+    live,
     megabytes,
     percent,
     read,
@@ -37,15 +39,16 @@ from common import (
     run,
     sample,
     topv2,
+    trained,
 )
 
+from raf_core import Parser
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import Bank, build_bank
 from raf_core.data.notation import read_scenario
 from raf_core.formats import Contents, write_path
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, predict
+from raf_core.pipeline.decide import DEFAULT_THRESHOLD
 from raf_core.training.choice import choose_recipe
-from raf_core.recipes import load_engine, train
 from raf_core.training.request import TrainingRequest
 
 TRANSFERS = {
@@ -59,12 +62,7 @@ def fit(options, rows, held_out, bank=None, *, folder=None, **more):
     """By the recipe that `raf train` would choose, which from another run is that run's."""
     recipe = "quick" if more.get("parent") else choose_recipe(len(rows), has_slots=True).recipe
     request = TrainingRequest(rows, held_out, bank or build_bank(rows), recipe, cache=options.cache, **more)
-    with tempfile.TemporaryDirectory() as scratch:
-        return train(request, folder or Path(scratch)).engine
-
-
-def exact_match(engine, rows):
-    return score(rows, predict(engine, [example.text for example in rows])).exact_match
+    return trained(request, folder)
 
 
 def scenarios(rows):
@@ -94,20 +92,20 @@ def transfer(options):
         scored = of_domains(options, [domain], options.split)
         bank = build_bank(rows, scenarios([*held_out, *scored]), descriptions())
         for name, start in {"the source run": parent, **({"nothing": None} if options.cold else {})}.items():
-            engines = (fit(options, rows, held_out, bank, seed=seed, parent=start) for seed in range(options.seeds))
-            found = [exact_match(engine, sample(scored, options.rows)) for engine in engines]
+            parsers = (fit(options, rows, held_out, bank, seed=seed, parent=start) for seed in range(options.seeds))
+            found = [exact_match(parser, sample(scored, options.rows)) for parser in parsers]
             row(f"{domain} {spis} SPIS", name, percent(mean(found)), ", ".join(map(percent, found)), published)
 
 
 def zero(options):
-    engine = load_engine(source(options), options.cache)
     heading("Domain", "Descriptions", "EM", "EM-S", "Intent accuracy")
     for domain in options.targets:
         scored = of_domains(options, [domain], options.split)
         known = tuple(sorted(scenarios(of_domains(options, [domain], "train"))))
-        for name, described in {"handmade": descriptions(), "automatic": {}}.items():
+        for name, described in {"model-written": descriptions(), "automatic": {}}.items():
             rows = sample(scored, options.rows)
-            scores = score(rows, predict(engine.with_bank(Bank(known, described)), [example.text for example in rows]))
+            parser = live([], Bank(known, described), run=source(options), cache=options.cache)
+            scores = score(rows, parser.predict([example.text for example in rows]))
             row(
                 domain,
                 name,
@@ -117,16 +115,17 @@ def zero(options):
 
 def added(options):
     """Weather's scenarios join the source run's own bank, with descriptions and no examples."""
-    engine = load_engine(source(options), options.cache)
+    parser = Parser.load(source(options), options.cache)
     new = scenarios(of_domains(options, ["weather"], "train"))
     roots = {read_scenario(scenario).label for scenario in new}
-    grown = engine.with_bank(replace(engine.bank, scenarios=tuple(sorted({*engine.bank.scenarios, *new}))))
+    bank = replace(parser.bank, scenarios=tuple(sorted({*parser.bank.scenarios, *new})))
+    grown = live(of_domains(options, SOURCE_DOMAINS, "train"), bank, run=source(options), cache=options.cache)
     heading("Utterances", "Rows", "Given a weather intent", "EM before", "EM after")
     for name, domains in {"weather": ["weather"], "source domains": SOURCE_DOMAINS}.items():
         rows = sample(of_domains(options, domains, options.split), options.rows or 2000)
-        found = predict(grown, [example.text for example in rows])
+        found = grown.predict([example.text for example in rows])
         taken = mean(each.frame.label in roots for each in found)
-        row(name, len(rows), *map(percent, (taken, exact_match(engine, rows), score(rows, found).exact_match)))
+        row(name, len(rows), *map(percent, (taken, exact_match(parser, rows), score(rows, found).exact_match)))
 
 
 def everything(options):
@@ -136,9 +135,9 @@ def everything(options):
         fit(options, rows, held_out, bank, folder=folder)
         minutes, peak = (time.process_time() - started) / 60, megabytes(resource.getrusage(resource.RUSAGE_SELF))
         print(f"\nAll domains trained in {minutes:.0f} min of CPU, with a peak of {peak / 1000:.1f} GB.", flush=True)
-    engine = load_engine(folder, options.cache).with_bank(bank)
+    parser = Parser.load(folder, options.cache)
     scored = sample(scored, options.rows)
-    found = predict(engine, [example.text for example in scored])
+    found = parser.predict([example.text for example in scored])
     heading("Domain", "Rows", "EM", "EM-S")
     for domain in (*DOMAINS, "all"):
         pairs = [pair for pair in zip(scored, found, strict=True) if domain in (pair[0].domain, "all")]
@@ -179,10 +178,10 @@ def abstaining(options):
     heading("Seed", "Other domains declined", "Supported weather declined", "Expected calibration error")
     caught = None
     for seed in range(options.seeds):
-        engine = fit(options, rows, held_out, seed=seed)
-        found = predict(engine, [example.text for example in own])
+        parser = fit(options, rows, held_out, seed=seed)
+        found = parser.predict([example.text for example in own])
         # Familiarity comes from the frozen encoder alone, so it is the same for every seed.
-        caught = caught or declined(others, predict(engine, [example.text for example in others]))
+        caught = caught or declined(others, parser.predict([example.text for example in others]))
         row(seed, percent(caught), percent(declined(own, found)), f"{calibration_error(own, found):.3f}")
 
 

@@ -16,14 +16,12 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from raf_core.analysis.scoring import score, text_key
-from raf_core.data.bank import build_bank
+from common import live
+
+from raf_core.analysis.scoring import score
+from raf_core.data.examples import text_key
 from raf_core.formats import read_paths
 from raf_core.inbox.ordering import teaching_order
-from raf_core.pipeline.scorer import predict
-from raf_core.encoder.graphs import onnx_encoder
-from raf_core.model.scorer import learn
-from raf_core.encoder.hub import DEFAULT_ENCODER
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)
 
@@ -35,25 +33,25 @@ def sample(path, size, *, distinct):
     return list({text_key(row.text): row for row in rows}.values() if distinct else rows)[:size]
 
 
-def curves(pool, scored, seed, encoder):
+def curves(pool, scored, seed, cache):
     """EM at each size, for each order."""
 
     def fit(rows):
-        return learn(rows, build_bank(rows), encoder)
+        return live(rows, cache=cache)
 
-    def parse(engine, rows):
-        return predict(engine, [row.text for row in rows])
+    def parse(parser, rows):
+        return parser.predict([row.text for row in rows])
 
     pool = random.Random(seed).sample(pool, len(pool))
     ems = {"random": {size: score(scored, parse(fit(pool[:size]), scored)).exact_match for size in RANDOM_SIZES}}
     ems["inbox"] = {}
     taken, waiting = pool[:FIRST], pool[FIRST:]
-    engine = fit(taken)
+    parser = fit(taken)
     for size in SIZES:
-        waiting = [waiting[index] for index in teaching_order(parse(engine, waiting), parse(engine, taken))]
+        waiting = [waiting[index] for index in teaching_order(parse(parser, waiting), parse(parser, taken))]
         taken, waiting = taken + waiting[: size - len(taken)], waiting[size - len(taken) :]
-        engine = fit(taken)
-        ems["inbox"][size] = score(scored, parse(engine, scored)).exact_match
+        parser = fit(taken)
+        ems["inbox"][size] = score(scored, parse(parser, scored)).exact_match
     return ems
 
 
@@ -73,13 +71,13 @@ def main():
 
     table = ["| Domain | Order | " + " | ".join(map(str, SIZES)) + " |", "|---" * (len(SIZES) + 2) + "|"]
     with TemporaryDirectory() as scratch:
-        encoder = onnx_encoder(DEFAULT_ENCODER, Path(os.environ.get("RAF_CACHE") or scratch))
+        cache = Path(os.environ.get("RAF_CACHE") or scratch)
         for domain in options.domains:
             pool = sample(options.data / "topv2" / f"{domain}_train.tsv", options.pool, distinct=True)
             scored = sample(options.data / "topv2" / f"{domain}_{options.split}.tsv", options.scored, distinct=False)
             results = []
             for seed in options.seeds:
-                results.append(curves(pool, scored, seed, encoder))
+                results.append(curves(pool, scored, seed, cache))
                 shown = {order: {n: round(100 * em, 1) for n, em in ems.items()} for order, ems in results[-1].items()}
                 print(f"{domain}, seed {seed}: {shown} ({time.process_time():.0f} s of CPU so far)", flush=True)
             for order in ("random", "inbox"):

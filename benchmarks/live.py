@@ -1,12 +1,13 @@
 """What `raf train` makes of what users really have: few examples or none, real traffic, messy wording and catalogs.
 
-    python benchmarks/live.py DATA one-spis no-examples hint3 banking wording catalogs choice
+    python benchmarks/live.py DATA one-spis no-examples hint3 banking wording wording-at-scale catalogs choice
 
 one-spis     TOPv2 with one example of each label, and every split's scenarios in the bank
 no-examples  scenarios and descriptions alone
 hint3        two real bots, beside the five systems that their authors measured
 banking      BANKING77 with five rows an intent, and the calibration of confidence with no eval rows
 wording      formats/bio with a typo, a greeting, thanks or capitals
+wording-at-scale  the same with 1,800 TOPv2 rows, by the recipe that raf train chooses
 catalogs     formats/bio with 70 train rows, and catalogs that are right or half wrong
 choice       live, quick and blend at several sizes, which is what the choice of recipe rests on
 
@@ -25,7 +26,7 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from common import calibration_error, descriptions, heading, percent, read, row, sample, topv2
+from common import calibration_error, descriptions, exact_match, heading, percent, read, row, sample, topv2, trained
 from sklearn.metrics import matthews_corrcoef
 
 from raf_core.analysis.scoring import score
@@ -34,13 +35,11 @@ from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, shift
 from raf_core.data.sampling import sample_spis
 from raf_core.data.slots import SlotSpec
-from raf_core.pipeline.scorer import predict
 from raf_core.training.choice import choose_recipe
-from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 
 OFF_TOPIC = "NO_NODES_DETECTED"
-# None of these is among the words that the learner is seeded with.
+# None of these is in the parser's word lists.
 GREETINGS = {
     "eval": ("good afternoon", "heya", "umm", "er", "hello friend", "pardon me,", "hey there", "ahem", "dude", "hullo"),
     "test": ("hi again,", "hey you", "uhm", "morning!", "okey", "sorry to bother you,", "hello robot", "ah"),
@@ -63,12 +62,7 @@ def fit(options, rows, bank=None, *, held_out=(), recipe=None, seed=0):
     bank = bank or build_bank(rows)
     chosen = choose_recipe(len(rows), has_slots=any(label.startswith("SL:") for label in bank.labels)).recipe
     request = TrainingRequest(rows, held_out, bank, recipe or options.recipe or chosen, seed=seed, cache=options.cache)
-    with tempfile.TemporaryDirectory() as scratch:
-        return train(request, Path(scratch)).engine
-
-
-def exact_match(engine, rows):
-    return score(rows, predict(engine, [example.text for example in rows])).exact_match
+    return trained(request)
 
 
 def commonest_frame(taught, scored):
@@ -91,11 +85,11 @@ def one_spis(options):
     for domain in ("alarm", "music", "timer", "weather"):
         pool, scored, scenarios = domain_rows(options, domain)
         samples = [sample_spis(pool, 1, seed) for seed in range(options.seeds)]
-        engines = (
+        parsers = (
             [fit(options, rows, build_bank(rows, scenarios, text)) for rows in samples] for text in kinds.values()
         )
         table.append(
-            [*(mean(exact_match(each, scored) for each in seeds) for seeds in engines), commonest_frame(pool, scored)]
+            [*(mean(exact_match(each, scored) for each in seeds) for seeds in parsers), commonest_frame(pool, scored)]
         )
         row(domain, round(mean(map(len, samples))), *map(percent, table[-1]))
     row("mean", "", *map(percent, np.mean(table, 0)))
@@ -106,8 +100,8 @@ def no_examples(options):
     for domain in ("weather", "reminder"):
         pool, scored, _ = domain_rows(options, domain)
         for name, text in {"With examples": descriptions(examples=True), "Plain": descriptions()}.items():
-            engine = fit(options, [], build_bank([], {example.gold.scenario for example in pool}, text))
-            scores = score(scored, predict(engine, [example.text for example in scored]))
+            parser = fit(options, [], build_bank([], {example.gold.scenario for example in pool}, text))
+            scores = score(scored, parser.predict([example.text for example in scored]))
             rates = scores.exact_match, scores.rate("intent_accuracy"), commonest_frame(pool, scored)
             row(domain, name, *map(percent, rates))
 
@@ -130,10 +124,8 @@ def hint3(options):
             name: table(f"platforms/{name}_{bot}.csv") for name in ("bert", "dialogflow", "haptik", "luis", "rasa")
         }
         scored = table(f"v1/{bot}_test.csv")
-        predictions = predict(
-            fit(options, read(options.data / "hint3" / "v1" / f"{bot}_train.csv")),
-            [each["sentence"] for each in scored],
-        )
+        parser = fit(options, read(options.data / "hint3" / "v1" / f"{bot}_train.csv"))
+        predictions = parser.predict([each["sentence"] for each in scored])
         ours = [each.frame.label[3:] for each in predictions], [each.confidence for each in predictions]
         row(bot, "ours", *figures([each["label"] for each in scored], *ours))
         for name, lines in theirs.items():
@@ -153,9 +145,10 @@ def banking(options):
         return [Example(text, Frame(f"IN:{label}")) for text, label in zip(texts, labels, strict=True)]
 
     taught, scored = rows("train_5"), rows("test" if options.split == "test" else "valid")
-    predictions = predict(fit(options, taught), [example.text for example in scored])
-    references = np.stack([each.sentence for each in predict(fit(options, taught), [each.text for each in taught])])
-    nearest = (taught[(references @ each.sentence).argmax()].frame for each in predictions)
+    parser = fit(options, taught)
+    predictions = parser.predict([example.text for example in scored])
+    references = parser.vectors([example.text for example in taught])
+    nearest = (taught[(references @ each.vector).argmax()].frame for each in predictions)
     baseline = mean(frame == example.frame for frame, example in zip(nearest, scored, strict=True))
     heading("Accuracy", "Nearest neighbour", "Expected calibration error")
     row(
@@ -199,8 +192,8 @@ def with_greeting(example, greeting):
     return Example(f"{greeting} {example.text}", shift(example.gold, len(greeting) + 1))
 
 
-def wording(options):
-    changes = {
+def rewordings(options):
+    return {
         "As written": lambda example, chance: example,
         "A typo": with_typo,
         "A new greeting": lambda example, chance: with_greeting(example, chance.choice(GREETINGS[options.split])),
@@ -213,13 +206,29 @@ def wording(options):
         "um … please": lambda example, chance: with_greeting(replace(example, text=f"{example.text} please"), "um"),
         "Capitals": lambda example, chance: replace(example, text=example.text.upper()),
     }
+
+
+def wording_at_scale(options):
+    changes = rewordings(options)
+    heading("Domain", *changes)
+    for domain in ("weather", "reminder", "music"):
+        pool, scored, _ = domain_rows(options, domain)
+        held_out, chance = sample(pool[::-1], 300), random.Random(0)
+        rows = sample([each for each in pool if each not in held_out], 1800)
+        parser, scored = fit(options, rows, held_out=held_out), sample(scored, 1000)
+        rates = [exact_match(parser, [change(each, chance) for each in scored]) for change in changes.values()]
+        row(domain, *map(percent, rates))
+
+
+def wording(options):
+    changes = rewordings(options)
     heading("Recipe", *changes)
     for recipe in options.beside:
         table = []
         for seed, rows in bio_shuffles(options):
-            engine, chance = fit(options, rows[:350], recipe=recipe, seed=seed), random.Random(seed)
+            parser, chance = fit(options, rows[:350], recipe=recipe, seed=seed), random.Random(seed)
             table.append(
-                [exact_match(engine, [change(each, chance) for each in rows[350:]]) for change in changes.values()]
+                [exact_match(parser, [change(each, chance) for each in rows[350:]]) for change in changes.values()]
             )
         row(recipe, *map(percent, np.mean(table, 0)))
 
@@ -244,10 +253,10 @@ def catalogs(options):
                 {slot: SlotSpec(phrases={each: each for each in sorted(own)}) for slot, own in lists.items()}
                 for lists in ({}, right, mixed)
             )
-            engines = (
+            parsers = (
                 fit(options, taught, build_bank(taught, slots=slots), recipe=recipe, seed=seed) for slots in specs
             )
-            table.append([exact_match(engine, scored) for engine in engines])
+            table.append([exact_match(parser, scored) for parser in parsers])
         row(recipe, *map(percent, np.mean(table, 0)))
 
 
@@ -262,7 +271,7 @@ def choice(options):
 
 
 def main():
-    every = (one_spis, no_examples, hint3, banking, wording, catalogs, choice)
+    every = (one_spis, no_examples, hint3, banking, wording, wording_at_scale, catalogs, choice)
     measures = {each.__name__.replace("_", "-"): each for each in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)

@@ -1,6 +1,6 @@
 """How fast the live parser is. Run it with nothing else running.
 
-python benchmarks/live_speed.py DATA ratios   a save, a command and a parse, each beside its yardstick
+python benchmarks/live_speed.py DATA ratios   a save, a command and a parse, each beside a baseline
 python benchmarks/live_speed.py DATA growth   a save and the memory, at 1, 10 and 100 times the rows
 """
 
@@ -16,8 +16,10 @@ from statistics import median
 from common import heading, megabytes, raf, read, row, run, sample, topv2
 
 from raf_core import Example, Frame
+from raf_core.encoder.graphs import open_encoder
+from raf_core.encoder.spec import encoder_spec
 from raf_workspace.data.edits import add_example, add_examples
-from raf_workspace.live.parser import live_engine, live_now, live_parser
+from raf_workspace.live.parser import live_now, live_parser
 from raf_workspace.storage.store import Store
 
 
@@ -36,7 +38,7 @@ def saves(options, store, count):
     times = []
     for number, example in enumerate(new_rows(options, count)):
         add_example(store, Example(f"{example.text} {'?' * number}!", example.frame, domain=example.domain))
-        times.append(seconds(live_engine, store))
+        times.append(seconds(live_parser, store))
     return times
 
 
@@ -45,7 +47,7 @@ def ratios(options):
     raf(folder, "import", *(topv2(options.data, "weather", split, 25) for split in ("train", "eval")))
     cold, again = (raf(folder, "train", "--recipe", "quick").wall for _ in range(2))
     store = Store.open(folder)
-    engine = live_engine(store)
+    live_parser(store)
     save = median(saves(options, store, 9))
     add_example(store, Example("any hail due", Frame("IN:GET_WEATHER")))
     command = raf(folder, "parse", "--live", "will it rain in Oslo").wall
@@ -53,7 +55,8 @@ def ratios(options):
         live_parser(store),
         [each.text for each in sample(read(topv2(options.data, "weather", "eval")), 300)],
     )
-    pairs = [(seconds(parser.parse, text), seconds(engine.model.encoder.encode, [text])) for text in texts]
+    encoder = open_encoder(encoder_spec(parser.encoder))
+    pairs = [(seconds(parser.parse, text), seconds(encoder.encode, [text])) for text in texts]
     parse, encode = map(median, zip(*pairs, strict=True))
     heading("Work", "Seconds", "Beside", "Seconds", "Ratio")
     for name, ours, other, theirs in [

@@ -8,13 +8,12 @@ The vectors are the live parser's, for a sample of the workspace's utterances.
 import argparse
 import time
 
-import numpy as np
 from common import heading, row, sample
 from sklearn.manifold import TSNE, trustworthiness
 
 from raf_core.analysis.projection import project
 from raf_workspace.data.examples import list_examples
-from raf_workspace.live.parser import live_engine
+from raf_workspace.live.parser import live_parser
 from raf_workspace.storage.store import Store
 
 
@@ -25,7 +24,7 @@ def main():
     options = parser.parse_args()
     store = Store.open(options.workspace, create=False)
     texts = sample(sorted({example.text for example in list_examples(store)}), options.points)
-    vectors = np.stack([one.sentence for one in live_engine(store).model.encoder.encode(texts)]).astype(np.float32)
+    vectors = live_parser(store).sentence_vectors(texts)
     judged = sample(range(len(texts)), 2000)
     heading("Layout", "Points", "CPU seconds", "Trustworthiness (10 neighbours, 2,000 points)")
     for name, lay_out in {"ours": project, "scikit-learn": TSNE(random_state=0).fit_transform}.items():

@@ -17,12 +17,11 @@ from statistics import mean
 
 from common import descriptions, read, sample, topv2
 
-from raf_core import RafError
+from raf_core import Parser, RafError
 from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
 from raf_core.data.examples import make_example
-from raf_core.pipeline.scorer import predict
-from raf_core.recipes import load_engine, train
+from raf_core.recipes import train
 from raf_core.training.request import TrainingRequest
 
 # Each ablation's setting, and the change in EM that the paper reports for it (Tables 6 and 7).
@@ -37,16 +36,17 @@ TABLE_5 = {"en": 81.1, "es": 56.0, "fr": 54.9, "de": 40.1, "hi": 32.1, "th": 30.
 
 
 def trained(request, keep=None):
-    """The engine, and what training it took. The CPU time is this process's own."""
+    """The parser, and what training it took. The CPU time is this process's own."""
     wall, cpu = time.perf_counter(), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         result = train(request, keep or Path(folder))
+        parser = Parser.load(keep or folder)
     cost = f"{time.process_time() - cpu:.0f} s CPU, {time.perf_counter() - wall:.0f} s wall, on {result.device}"
-    return result.engine, f"{len(request.train):,} rows, {result.settings['epochs']} epochs, {cost}"
+    return parser, f"{len(request.train):,} rows, {result.settings['epochs']} epochs, {cost}"
 
 
-def scored(engine, examples):
-    return score(examples, predict(engine, examples))
+def scored(parser, examples):
+    return score(examples, parser.predict(examples))
 
 
 def summary(scores):
@@ -64,12 +64,12 @@ def weather_request(data, spis, **options):
 def weather(args):
     request = weather_request(args.data, args.spis, recipe=args.recipe, seed=args.seed, **options(args))
     is_kept = args.keep and Path(args.keep).exists()
-    engine, cost = (
-        (load_engine(Path(args.keep)), "kept") if is_kept else trained(request, args.keep and Path(args.keep))
+    parser, cost = (
+        (Parser.load(Path(args.keep)), "kept") if is_kept else trained(request, args.keep and Path(args.keep))
     )
     rows = request.eval if args.split == "valid" else read(args.data / "topv2" / f"weather_{args.split}.tsv")
     print(f"{args.recipe} {request.settings}, weather {args.spis} SPIS: {cost}", flush=True)
-    print(f"  {args.split}: {summary(scored(engine, sample(rows, args.rows)))}")
+    print(f"  {args.split}: {summary(scored(parser, sample(rows, args.rows)))}")
 
 
 def ablations(args):
@@ -81,10 +81,10 @@ def ablations(args):
         table[name] = []
         for seed in range(args.seeds):
             request = weather_request(args.data, 25, recipe="finetune", preset="small", seed=seed)
-            engine, cost = trained(
+            parser, cost = trained(
                 TrainingRequest(**{**vars(request), "eval": [], "settings": base | change, "encoder": args.encoder})
             )
-            scores = scored(engine, rows)
+            scores = scored(parser, rows)
             table[name].append(100 * scores.exact_match)
             print(f"{name}, seed {seed}: {summary(scores)}; {cost}", flush=True)
     print("\n| Model | EM by seed | Mean | Change | Paper's change |\n|---|---|---|---|---|")
@@ -109,13 +109,13 @@ def languages(args):
     """The six-language rows are MTOP's eval rows, so training sees no eval rows at all."""
     source = json.loads((args.data / "mtop" / "en_train.json").read_text(encoding="utf-8"))
     rows = sample(readable((row["original_sentence"], row["mtop_parsing"]) for row in source), args.train_rows)
-    engine, cost = trained(TrainingRequest(rows, [], build_bank(rows), args.recipe, **options(args)))
+    parser, cost = trained(TrainingRequest(rows, [], build_bank(rows), args.recipe, **options(args)))
     print(f"{args.recipe} on MTOP English: {cost}\n", flush=True)
     parallel = json.loads((args.data / "mtop" / "six_languages_dev.json").read_text(encoding="utf-8"))
     print("| Language | EM | EM-S | Unreadable rows, counted wrong | Paper's EM |\n|---|---|---|---|---|")
     for language, published in TABLE_5.items():
         rows = readable((row["question"][language], row["mr"]["slot_intent"][language]) for row in parallel)
-        hit = score(rows, predict(engine, [row.text for row in rows])).hit
+        hit = score(rows, parser.predict([row.text for row in rows])).hit
         rates = (f"{100 * hit[measure] / len(parallel):.1f}" for measure in ("exact_match", "scenario_match"))
         print(f"| {language} | {' | '.join(rates)} | {len(parallel) - len(rows)} | {published} |", flush=True)
 
@@ -132,9 +132,9 @@ def table2(args):
         bank = build_bank(rows, {example.gold.scenario for example in [*valid, *test]}, descriptions())
         for preset in [args.preset] if args.preset else TABLE_2:
             chosen = options(args) | {"preset": preset, "checkpoints": args.checkpoints}
-            engine, cost = trained(TrainingRequest(rows, valid, bank, "finetune", **chosen))
+            parser, cost = trained(TrainingRequest(rows, valid, bank, "finetune", **chosen))
             published = TABLE_2.get(preset, {}).get(name, "none")
-            print(f"{name}, {preset}: {summary(scored(engine, test))}; paper's EM {published}; {cost}", flush=True)
+            print(f"{name}, {preset}: {summary(scored(parser, test))}; paper's EM {published}; {cost}", flush=True)
 
 
 def options(args):

@@ -1,9 +1,7 @@
 """How long training and parsing take. Run it with nothing else running.
 
-    python benchmarks/speed.py DATA release --old COMMAND   a cold quick run and its parses, beside another release's
-    python benchmarks/speed.py DATA encoder                 what neural/bert.py saves by not importing transformers
-    python benchmarks/speed.py DATA runtimes                a run beside its packages: latency, size and agreement
-    python benchmarks/speed.py DATA retrain                 a retrain after ten edits, against a cold run
+    python benchmarks/speed.py DATA runtimes   a run beside its packages: latency, size and agreement
+    python benchmarks/speed.py DATA retrain    a retrain after ten edits, against a cold run
 
 Times are those of whole processes, and a cold run has an empty cache. Every run is of the quick recipe.
 """
@@ -43,15 +41,6 @@ began = time.perf_counter()
 parser.parse_many(texts)
 print(json.dumps([ready, times, len(texts) / (time.perf_counter() - began)]))
 """
-OPEN_ENCODER = """
-import sys, torch
-from raf_core.neural import frozen
-from raf_core.encoder.hub import DEFAULT_ENCODER
-if sys.argv[1] == "transformers":
-    frozen.open_bert = lambda *given: None
-frozen.open_featuriser(DEFAULT_ENCODER, torch.float32)
-"""
-REPEATS = 3
 
 
 def cold_run(options, spis):
@@ -60,40 +49,12 @@ def cold_run(options, spis):
     return workspace, raf(workspace, "train", "--recipe", "quick")
 
 
-def release(options):
-    """The releases take turns, so that a change in the machine's speed falls on both."""
-    files = [topv2(options.data, "weather", split, 25) for split in ("train", "eval")]
-    commands = {"old": [options.old], "this": [sys.executable, "-m", "raf_app.cli"]}
-    seconds = {name: [] for name in commands}
-    for repeat in range(REPEATS):
-        for name, command in commands.items():
-            place = "--workspace", options.keep / f"{name}-{repeat}"
-            run(*command, "import", *files, *place)
-            seconds[name].append(run(*command, "train", "--recipe", "quick", *place).wall)
-    old, this = (np.median(each) for each in seconds.values())
-    texts = options.keep / "texts.txt"
-    texts.write_text("\n".join(one.text for one in sample(read(topv2(options.data, "weather", "eval")), 1000)))
-    parse = "parse", "--file", texts, "--no-abstain", "--json", "--workspace", options.keep / "old-0"
-    outputs = (run(*command, *parse).out.splitlines() for command in commands.values())
-    before, after = ([json.loads(line)["frame"] for line in lines] for lines in outputs)
-    same = sum(one == other for one, other in zip(before, after, strict=True))
-    heading("Old release, s", "This one, s", "Ratio", "Parses of the old run that are the same here")
-    row(f"{old:.1f}", f"{this:.1f}", f"{this / old:.2f}", f"{same:,} of {len(before):,}")
-
-
-def encoder(options):
-    heading("Opened by", "Seconds", "Peak MB")
-    for name in ("bert.py", "transformers"):
-        runs = [run(sys.executable, "-c", OPEN_ENCODER, name) for _ in range(REPEATS)]
-        row(name, f"{np.median([each.wall for each in runs]):.1f}", f"{runs[-1].peak:.0f}")
-
-
 def packages(options):
     workspace, _ = cold_run(options, 25)
-    folders = {"ONNX": options.keep / "onnx", "ONNX, int8": options.keep / "int8"}
+    folders = {"Package": options.keep / "onnx", "Package, int8": options.keep / "int8"}
     for folder, flags in zip(folders.values(), ([], ["--int8"]), strict=True):
         raf(workspace, "package", folder, *flags)
-    return {"torch": get_run(Store.open(workspace)).folder, **folders}
+    return {"The run": get_run(Store.open(workspace)).folder, **folders}
 
 
 def runtimes(options):
@@ -142,18 +103,14 @@ def retrain(options):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (release, encoder, runtimes, retrain)}
+    measures = {measure.__name__: measure for measure in (runtimes, retrain)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--old", metavar="COMMAND", help="the raf command of another release")
     options = parser.parse_args()
-    if "release" in options.measures and not options.old:
-        parser.error("release needs --old")
     with tempfile.TemporaryDirectory() as scratch:
         options.keep = Path(scratch)
-        # In this order: a child's peak memory counts its parent's, and the last two load torch here.
-        for name in sorted(options.measures, key=list(measures).index):
+        for name in options.measures:
             measures[name](options)
 
 

@@ -86,7 +86,9 @@ def measure_kills(kills, home):
             sync(store, folder)
             assert sorted((one.text, one.frame.label) for one in list_examples(store)) == sorted(expected.items())
         assert not list(folder.glob(".*"))
-    print(f"\n{interrupted} of {kills} kills fell within a sync. None lost or doubled an edit, or left litter.")
+    print(
+        f"\n{interrupted} of {kills} kills fell within a sync. None lost or doubled an edit, or left a temporary file."
+    )
 
 
 if __name__ == "__main__":

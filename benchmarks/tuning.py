@@ -14,11 +14,12 @@ from pathlib import Path
 
 from common import DOMAINS, heading, percent, read, row, sample, topv2
 
+from raf_core import Parser
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import build_bank
-from raf_core.pipeline.scorer import DEFAULT_THRESHOLD, predict
+from raf_core.pipeline.decide import DEFAULT_THRESHOLD
+from raf_core.recipes import train
 from raf_core.training.devices import best_device, device_name
-from raf_core.recipes import load_engine, train
 from raf_core.training.request import TrainingRequest
 from raf_core.training.settings import read_pairs
 
@@ -43,11 +44,11 @@ def measure(options, name, recipe, folder):
     if not model.exists():
         train(request, model)
         minutes = f"{(time.perf_counter() - started) / 60:.1f}"
-    engine = load_engine(model, cache)
-    predictions = predict(engine, [each.text for each in scored])
+    parser = Parser.load(model, cache)
+    predictions = parser.predict([each.text for each in scored])
     supported = [each for each, one in zip(predictions, scored, strict=True) if not is_unsupported(one.gold)]
     others = [topv2(options.data, domain, "eval") for domain in DOMAINS if domain not in domains]
-    strangers = others and declined(predict(engine, [each.text for each in sample(read(*others), 500)]))
+    strangers = others and declined(parser.predict([each.text for each in sample(read(*others), 500)]))
     exact_match = percent(score(scored, predictions).exact_match)
     row(name, len(rows), recipe, exact_match, declined(supported), strangers or "", minutes)
 
