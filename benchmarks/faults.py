@@ -4,8 +4,8 @@
 
 It needs no data. A victim repeats one kind of step, says through a pipe when each begins and when it has returned,
 and is sent SIGKILL. The next process to open the workspace must find every acknowledged step, no step half done, and
-no temporary file. Then eight processes write at once. Victims are forked, so that they need not each import torch, and the
-encoder is a tiny random one unless another is named.
+no temporary file. Then eight processes write at once. Victims are forked, so that they need not each import torch,
+and the encoder is a tiny random one unless another is named.
 """
 
 import argparse

@@ -87,13 +87,13 @@ class Head:
 
     def read(self, batch: Sequence[Encoded]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What ``training.network.WordReader`` gives, for utterances with the same number of words."""
-        words, shapes = np.stack([each.vectors for each in batch]), [each.shapes for each in batch]
+        words, shapes = np.array([each.vectors for each in batch]), [each.shapes for each in batch]
         words -= words.sum(1, keepdims=True) / (words.shape[1] + 1)
         states = self._linear("project", words) / 2 + self.weights["reader.shapes.weight"][np.array(shapes)]
         states += self._lstms(states)
         before = np.concatenate([np.zeros_like(states[:, :1]), states[:, :-1]], axis=1)
         pairs = self._linear("pair", np.concatenate([before, states], axis=2))
-        sentences = np.stack([each.sentence for each in batch])
+        sentences = np.array([each.sentence for each in batch])
         pooled = np.concatenate([states.max(1), states.mean(1), sentences * 5], axis=1)
         return states, self._linear("change", np.maximum(pairs, 0))[..., 0], self._linear("pool", pooled[:, None])
 
@@ -145,7 +145,7 @@ class HeadTagger:
         return config.retrieval * config.unseen_part * unseen + config.outside_bank * (scenario not in self._in_bank)
 
     def logits(self, batch: Sequence[Encoded]) -> Logits:
-        sentences = np.stack([utterance.sentence for utterance in batch])
+        sentences = np.array([utterance.sentence for utterance in batch])
         familiarity, signals = self.head.familiarity.of(sentences), np.zeros((len(batch), 0))
         return Logits(*self.scores(batch), 0.0, familiarity, signals, np.ones(len(batch)))
 

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -60,6 +61,12 @@ class Fillers:
         return {*self.config.words.openings, *self.config.words.closings}
 
     @cached_property
+    def _listed_words(self) -> set[str]:
+        """At least one word of each listed filler, leaving out plain ones where it has others."""
+        split = (filler.replace("'", " ").split() for filler in self._listed)
+        return {word for words in split for word in set(words) - set(self.config.words.plain_words) or words}
+
+    @cached_property
     def _telling(self) -> set[str]:
         words = (word for filler in self._listed for word in filler.split())
         return {word for word in words if len(word) >= self.config.normalise.telling_length}
@@ -104,7 +111,12 @@ class Fillers:
     def _pieces(self, utterance: Encoded, known: Set[str]) -> Iterable[tuple[range, str]]:
         """The ends that are worth encoding: listed fillers, and new words that resemble theirs."""
         numbers, spelled, count = self.config.normalise, utterance.spelled, len(utterance.words)
-        hints = ((_embeddings(utterance.vectors) @ self.words.T).max(1) > numbers.filler_hint).tolist()
+        telling = [word not in known or word in self._telling for word in spelled]
+        hints = [False] * count
+        if any(telling):
+            hints = ((_embeddings(utterance.vectors) @ self.words.T).max(1) > numbers.filler_hint).tolist()
+        if self._listed_words.isdisjoint(spelled) and not any(compress(hints, telling)):
+            return  # As most utterances do.
         for size in range(1, min(numbers.longest_filler, count - numbers.shortest_request) + 1):
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
@@ -112,7 +124,7 @@ class Fillers:
                 if not words or run in self._edges[is_end] or (is_end and spelled[piece.start - 1] in self.openers):
                     continue
                 text = run.replace(" ' ", "'")
-                has_hint = any(hint and (word not in known or word in self._telling) for word, hint in words.items())
+                has_hint = any(hints[at] and telling[at] and spelled[at] in words for at in piece)
                 fitting = [hint or word in self.config.words.plain_words for word, hint in words.items()]
                 if text in self._listed or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -41,21 +40,21 @@ class Composer:
                 if not node.children:
                     self._childless.add(node.label)
 
-    def compose(self, scores: WordScores, rows: Sequence[int], root: str) -> list[str | None]:
+    def compose(self, scores: WordScores, rows: list[int], root: str) -> list[str | None]:
         """A scenario under this root for each of the utterances ``rows``; None where it would be too large."""
         roles, first_tags, contexts = self._roles_under(root)
-        later_tags = first_tags + (first_tags > 0)
-        best = np.zeros((len(rows), len(roles)), np.float32)
-        history = []
-        for word in range(scores.tags.shape[1]):
-            tags = scores.tags[rows, word]
-            enter = best.max(1, keepdims=True) + tags[:, first_tags] + scores.changes[rows, word][:, None]
-            if word:
-                # A gap that follows itself is no change.
-                enter[(best == best.max(1, keepdims=True)) & (first_tags == 0)] = -np.inf
-            stay = best + tags[:, later_tags] if word else np.full_like(best, -np.inf)
-            best = np.maximum(enter, stay) + scores.contexts[rows, word][:, contexts]
-            history.append((best.argmax(1), enter > stay))
+        # What each word adds in each role, as [words, rows, roles]; the loop then adds what came before.
+        tags, changes = scores.tags[rows].swapaxes(0, 1), scores.changes[rows].T[..., None]
+        staying, is_gap = scores.contexts[rows].swapaxes(0, 1)[..., contexts], first_tags == 0
+        entering = staying + tags[..., first_tags] + changes
+        staying += tags[..., first_tags + ~is_gap]
+        staying[0] = -np.inf
+        for word in range(1, len(tags)):
+            best = np.maximum(entering[word - 1], staying[word - 1])
+            top = best.max(1, keepdims=True)
+            entering[word] += np.where((best == top) & is_gap, -np.inf, top)  # A gap that follows itself is no change.
+            staying[word] += best
+        history = list(zip(np.maximum(entering, staying).argmax(2).tolist(), entering > staying, strict=True))
         scenarios = []
         for n in range(len(rows)):
             pieces, state = [], None

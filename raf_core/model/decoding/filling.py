@@ -7,7 +7,8 @@ their own. Every word takes a state, in order. Any state may be skipped at a cos
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,14 +76,14 @@ def make_chain(scenario: str, inventory: Inventory, never_empty: float) -> Chain
 
 def viterbi(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) -> tuple[np.ndarray, np.ndarray]:
     """Fill ``chains[n]`` over utterance ``rows[n]``: each best score ``[n]``, and each word's state ``[n, words]``."""
-    count, size = len(chains), max(len(chain.contexts) for chain in chains)
+    sizes = np.array([len(chain.contexts) for chain in chains])
+    count, size = len(chains), int(sizes.max())
+    used = np.arange(size) < sizes[:, None]
     first_tags, state_contexts = np.zeros((2, count, size), np.intp)
-    skipped = np.zeros((count, size + 1), np.float32)
-    barred = np.full((count, size), _IMPOSSIBLE)
-    for n, chain in enumerate(chains):
-        used = len(chain.contexts)
-        first_tags[n, :used], state_contexts[n, :used], barred[n, :used] = chain.first_tags, chain.contexts, 0
-        skipped[n, 1 : used + 1] = chain.skip_costs
+    first_tags[used] = np.concatenate([chain.first_tags for chain in chains])
+    state_contexts[used] = np.concatenate([chain.contexts for chain in chains])
+    skipped, barred = np.zeros((count, size + 1), np.float32), _IMPOSSIBLE * ~used
+    skipped[:, 1:][used] = np.concatenate([chain.skip_costs for chain in chains])
     skipped = skipped.cumsum(1)  # column s: the cost of skipping every state before s
     later_tags = first_tags + (first_tags > 0)
     tags, contexts, changes = (each.swapaxes(0, 1) for each in (scores.tags, scores.contexts, scores.changes))
@@ -113,9 +114,9 @@ def viterbi(scores: WordScores, rows: Sequence[int], chains: Sequence[Chain]) ->
     return final.max(1), paths
 
 
-def spell(chain: Chain, path: np.ndarray, words: Sequence[Span]) -> Frame:
+def spell(chain: Chain, path: Sequence[int], words: Sequence[Span]) -> Frame:
     """The frame that a path gives."""
-    bounds: Iterator[list[int]] = iter(np.searchsorted(path, chain.ranges).tolist())
+    bounds = ((bisect_left(path, first), bisect_left(path, last)) for first, last in chain.ranges)
 
     def build(node: Frame) -> Frame:
         first, last = next(bounds)

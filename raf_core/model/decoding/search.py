@@ -21,7 +21,7 @@ class Hypothesis:
     """A filled scenario. ``path`` gives each word's state in ``chain``; ``path_score`` is its share of ``score``."""
 
     chain: Chain
-    path: np.ndarray
+    path: list[int]
     score: float
     path_score: float
     is_new: bool
@@ -44,10 +44,8 @@ class Search:
     def retrieve(self, parts: np.ndarray) -> list[list[str]]:
         """Each utterance's best scenarios, best first."""
         scores = np.add.reduceat(parts[:, self._bank_columns], self._bank_starts, axis=1) + self._bank_priors
-        depth = min(self._config.depth, len(self._scenarios))
-        top = np.sort(np.argpartition(-scores, depth - 1, axis=1)[:, :depth], axis=1)
-        order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1, kind="stable")
-        return [[self._scenarios[index] for index in row] for row in np.take_along_axis(top, order, 1).tolist()]
+        best = np.argsort(-scores, axis=1, kind="stable")[:, : self._config.depth]
+        return [[self._scenarios[index] for index in row] for row in best.tolist()]
 
     def run(
         self, scores: WordScores, parts: np.ndarray, scenarios: list[list[str]], strict: bool
@@ -68,7 +66,8 @@ class Search:
         retrieval = np.add.reduceat(parts[np.repeat(rows, sizes), np.concatenate(columns)], np.cumsum([0, *sizes[:-1]]))
         filling, paths = viterbi(scores, rows, chains)
         totals = retrieval + priors + filling
-        for row, chain, path, total, filled in zip(rows, chains, paths, totals.tolist(), filling.tolist(), strict=True):
+        found = zip(rows, chains, paths.tolist(), totals.tolist(), filling.tolist(), strict=True)
+        for row, chain, path, total, filled in found:
             is_new = chain.tree.scenario not in self._in_bank
             hypotheses[row].append(Hypothesis(chain, path, total, filled, is_new))
         return list(map(_ranked, hypotheses))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Set
+from functools import cache
 
 import numpy as np
 import regex
@@ -40,8 +41,12 @@ def negation_weights(texts: Sequence[str], similarity: np.ndarray, config: Confi
 
 
 def _negated(texts: Sequence[str], config: Config) -> list[bool]:
-    pattern = regex.compile("|".join(config.words.negations) or "(?!)", regex.IGNORECASE)
-    return [bool(pattern.search(text)) for text in texts]
+    return [bool(_any_of(config.words.negations).search(text)) for text in texts]
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> regex.Pattern[str]:
+    return regex.compile("|".join(patterns) or "(?!)", regex.IGNORECASE)
 
 
 def _log_rates(said: np.ndarray, negated: np.ndarray) -> np.ndarray:

@@ -29,7 +29,12 @@ class Points:
 
     @classmethod
     def join(cls, parts: Sequence[Points]) -> Points:
-        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+        arrays = zip(*((part.vectors, part.embeddings, part.first) for part in parts), strict=True)
+        return cls(*map(np.concatenate, arrays))
+
+    @property
+    def last(self) -> np.ndarray:
+        return np.concatenate([self.first[1:], self.first[:1]])
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -51,12 +56,12 @@ class Kernel:
         if self.views:
             # One product serves all three views: the words before two words are one step back along the diagonal.
             cosines = given.embeddings @ known.embeddings.T
-            ends = np.roll(given.first, -1), np.roll(known.first, -1)
-            for view, step, (rows, columns) in (("before", 1, (given.first, known.first)), ("after", -1, ends)):
-                weight = np.float32(self.views[view])
-                beside = np.roll(cosines, step * (len(known) + 1))
-                beside *= weight * ~columns
-                beside[rows] = weight * columns  # The edge of an utterance is like another edge, and like no word.
+            before, after = np.zeros((2, *cosines.shape), np.float32)
+            before[1:, 1:], after[:-1, :-1] = cosines[:-1, :-1], cosines[1:, 1:]
+            edges = ((before, given.first, known.first), (after, given.last, known.last))
+            for weight, (beside, rows, columns) in zip((self.views["before"], self.views["after"]), edges, strict=True):
+                beside *= np.float32(weight) * ~columns
+                beside[rows] = np.float32(weight) * columns  # An utterance's edge is like another, and like no word.
                 similarities += beside
             cosines *= self.views["embedding"]
             similarities += cosines

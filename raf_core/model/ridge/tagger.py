@@ -135,7 +135,7 @@ class Ridge:
         )
 
     def similarities(self, batch: Sequence[Encoded]) -> np.ndarray:
-        return self.familiarity.similarities(np.stack([utterance.sentence for utterance in batch]))
+        return self.familiarity.similarities(np.array([utterance.sentence for utterance in batch]))
 
     def unknown(self, batch: Sequence[Encoded]) -> np.ndarray:
         return np.array([[word not in self.normaliser.speller.known for word in each.spelled] for each in batch])
