@@ -117,33 +117,39 @@ def fit_ridge(
     if previous and (previous.ridge.normaliser.encoder is not encoder or previous.ridge.config != config):
         previous = None
 
-    def points(
-        keys: list[Key], old: System | None, view: Callable[[Encoded, RidgeConfig], Points]
-    ) -> dict[Key, Points]:
-        known = {key: old.fitted.points[old.blocks[key]] for key in keys if key in old.blocks} if old else {}
-        fresh = [key for key in keys if key not in known]
+    def solved(
+        keys: list[Key],
+        old: System | None,
+        kernel: Kernel,
+        view: Callable[[Encoded, RidgeConfig], Points],
+        penalties: Mapping[str, float],
+        wanted: np.ndarray,
+    ) -> System:
+        points = {}
+        if old:
+            if list(old.blocks) == keys and np.array_equal(old.targets, wanted):
+                return old
+            points = {key: old.points[old.blocks[key]] for key in keys if key in old.blocks}
+            old.release()
+        fresh = [key for key in keys if key not in points]
         for key, features in zip(fresh, encoder.stream([key.text for key in fresh], on_progress), strict=True):
-            known[key] = view(Encoded.of(key.text, key.words, features), limits)
+            points[key] = view(Encoded.of(key.text, key.words, features), limits)
         on_progress(Progress("Fitting"))
-        return {key: known[key] for key in keys}
+        return System(kernel, {key: points[key] for key in keys}, [penalties[key.kind] for key in keys], wanted)
 
-    sentences = System(
-        Kernel(limits.sentence_gamma),
-        points(sentence_keys, previous.sentences if previous else None, sentence_point),
-        [limits.sentence_penalties[key.kind] for key in sentence_keys],
-        _intent_targets(sentence_keys, instances, targets, limits),
-    )
+    old_sentences, old_words = (previous.sentences, previous.words) if previous else (None, None)
     words = None
+    kernel, wanted = Kernel(limits.sentence_gamma), _intent_targets(sentence_keys, instances, targets, limits)
+    sentences = solved(sentence_keys, old_sentences, kernel, sentence_point, limits.sentence_penalties, wanted)
     if word_keys:
-        words = System(
+        kernel, wanted = (
             Kernel(limits.word_gamma, limits.word_views),
-            points(word_keys, previous.words if previous else None, word_points),
-            [limits.word_penalties[key.kind] for key in word_keys],
             _word_targets(word_keys, instances, targets, limits),
         )
+        words = solved(word_keys, old_words, kernel, word_points, limits.word_penalties, wanted)
 
     nonsense = encoder.sentences(config.familiarity.nonsense)
-    vectors = sentences_in(sentences.fitted.points, nonsense.shape[1], limits)
+    vectors = sentences_in(sentences.points, nonsense.shape[1], limits)
     off_topic = np.array([instances[key].row.gold.label in bank.off_topic for key in sentence_keys])
     is_reference, is_example = ~off_topic | off_topic.all(), np.array([key.kind == "example" for key in sentence_keys])
     familiarity = fit_familiarity(vectors[is_reference], nonsense, config.familiarity, vectors[off_topic & is_example])
@@ -203,7 +209,7 @@ def _within_words(instances: Mapping[Key, Instance], config: RidgeConfig) -> lis
         turns[share] += len(key.words)
     keys = sorted(places, key=places.__getitem__)
     totals = accumulate(len(key.words) for key in keys)
-    return [key for key, total in zip(keys, totals, strict=True) if total <= config.max_words]
+    return sorted(key for key, total in zip(keys, totals, strict=True) if total <= config.max_words)
 
 
 def _intent_targets(
@@ -212,7 +218,7 @@ def _intent_targets(
     columns = {root: column for column, root in enumerate(targets.inventory.roots)}
     ones = np.eye(len(columns))[[columns[instances[key].row.gold.label] for key in keys]]
     balanced: np.ndarray = ones * _balance(ones[[key.kind != "value" for key in keys]].sum(0), config.intent_balance)
-    return balanced
+    return balanced.astype(np.float32)
 
 
 def _word_targets(

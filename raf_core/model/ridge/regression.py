@@ -98,37 +98,50 @@ class System:
     def __init__(
         self, kernel: Kernel, blocks: Mapping[Any, Points], penalties: Sequence[float], targets: np.ndarray
     ) -> None:
-        from scipy.linalg import cho_factor, cho_solve  # A package, which never fits, does without scipy.
+        from scipy.linalg import cho_solve  # A package, which never fits, does without scipy.
 
-        sizes, points = list(map(len, blocks.values())), Points.join(list(blocks.values()))
-        edges = [0, *accumulate(sizes)]
-        self.blocks = {key: slice(*pair) for key, pair in zip(blocks, pairwise(edges), strict=True)}
-        self.targets = targets.astype(np.float32)
-        matrix = np.zeros((len(points), len(points)), np.float32)
-        for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in edges}.values()})):
-            matrix[first:last, :last] = kernel(points[first:last], points[:last])
-        matrix[np.diag_indices_from(matrix)] += np.repeat(penalties, sizes)
+        sizes, self.points = list(map(len, blocks.values())), Points.join(list(blocks.values()))
+        self._edges, self._penalties, self._kernel = [0, *accumulate(sizes)], np.repeat(penalties, sizes), kernel
+        self.blocks = {key: slice(*pair) for key, pair in zip(blocks, pairwise(self._edges), strict=True)}
+        self.targets, self._lock = targets, threading.Lock()
+        self._factor: np.ndarray | None = self._factorise()
+        self._inverse: np.ndarray | None = None
         with one_blas_thread():
-            factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-            weights = np.ascontiguousarray(cho_solve(factor, self.targets, check_finite=False))
-        self.fitted, self._matrix, self._is_inverted = Regression(kernel, points, weights), factor[0], False
-        self._lock = threading.Lock()
+            weights = cho_solve((self._factor, False), targets, check_finite=False)
+        self.fitted = Regression(kernel, self.points, np.ascontiguousarray(weights))
+
+    def _factorise(self) -> np.ndarray:
+        """The upper Cholesky factor of the kernel matrix with its penalties."""
+        from scipy.linalg import cho_factor
+
+        points, matrix = self.points, np.zeros((len(self.points),) * 2, np.float32)
+        with one_blas_thread():
+            for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in self._edges}.values()})):
+                matrix[first:last, :last] = self._kernel(points[first:last], points[:last])
+            matrix[np.diag_indices_from(matrix)] += self._penalties
+            factor: np.ndarray = cho_factor(matrix.T, overwrite_a=True, check_finite=False)[0]
+        return factor
 
     @property
     def inverse(self) -> np.ndarray:
-        """The inverse of the kernel matrix with its penalties. It takes the place of the Cholesky factor in memory."""
+        """The inverse of the kernel matrix with its penalties. It takes the place of the factor in memory."""
         from scipy.linalg.lapack import spotri
 
-        with self._lock:
-            if not self._is_inverted:
-                with one_blas_thread():
-                    lower = spotri(self._matrix, overwrite_c=True)[0].T
+        with self._lock, one_blas_thread():
+            if self._inverse is None:
+                factor, self._factor = self._factorise() if self._factor is None else self._factor, None
+                lower = spotri(factor, overwrite_c=True)[0].T
                 for first in range(0, len(lower), _BLOCK):
                     block = slice(first, first + _BLOCK)
                     lower[:first, block] = lower[block, :first].T
                     lower[block, block] = np.tril(lower[block, block]) + np.tril(lower[block, block], -1).T
-                self._matrix, self._is_inverted = lower, True
-        return self._matrix
+                self._inverse = lower
+            return self._inverse
+
+    def release(self) -> None:
+        """Free the matrix, which is most of the memory. It is worked out again if it is needed."""
+        with self._lock:
+            self._factor = self._inverse = None
 
     def places(self, keys: Sequence[Any]) -> np.ndarray:
         spans = (self.blocks[key] for key in keys if key in self.blocks)
