@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -17,7 +18,7 @@ from raf_core.encoder.bert import is_plain_bert, write_bert
 from raf_core.encoder.hub import cannot_load, encoder_folder, first_line
 from raf_core.encoder.runtime import ENCODER, TOKENIZER, quantise
 from raf_core.encoder.spec import TUNED_CONFIG, TUNED_WEIGHTS, EncoderSpec
-from raf_core.errors import RafError
+from raf_core.errors import RafError, reading_model
 
 _MAX_TOKENS = 512
 
@@ -41,12 +42,10 @@ def prepare(spec: EncoderSpec, folder: Path, int8: bool) -> None:
 
 if __name__ == "__main__":
     name, fingerprint, pooling, prefix, tuned = json.loads(sys.argv[1])
+    spec = EncoderSpec(name, fingerprint, pooling, prefix, tuned and Path(tuned))
     try:
-        prepare(
-            EncoderSpec(name, fingerprint, pooling, prefix, tuned and Path(tuned)),
-            Path(sys.argv[2]),
-            "int8" in sys.argv[3:],
-        )
+        with reading_model(spec.tuned) if spec.tuned else nullcontext():
+            prepare(spec, Path(sys.argv[2]), "int8" in sys.argv[3:])
     except RafError as error:
         sys.exit(str(error))
     except KeyError as error:
