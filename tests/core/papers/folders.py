@@ -7,10 +7,10 @@ from raf_core.pipeline.model_folder import read_config, read_model_folder, write
 from raf_core.recipes import RECIPES
 
 
-def open_scorer(folder):
+def open_scorer(folder, config=None):
     manifest, bank = read_model_folder(folder)
     load = resolve_name(RECIPES[manifest.recipe].engines[manifest.engine])
-    return load(folder, manifest, bank, read_config(folder, manifest), None)
+    return load(folder, manifest, bank, config or read_config(folder, manifest), None)
 
 
 def packaged(scorer, folder, int8=False):

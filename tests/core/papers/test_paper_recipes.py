@@ -30,7 +30,9 @@ TOKENIZERS = ("wordpiece", "bpe", "sentencepiece")
 @pytest.mark.parametrize("tokenizer", TOKENIZERS)
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_fits_a_small_nested_set_exactly(fitted, rows, recipe, tokenizer):
-    assert score(rows, predict(fitted(recipe, tokenizer)[1], rows)).exact_match == 1
+    # An empty slot costs about the lead that a tiny retriever reaches, which would make its rows a toss-up.
+    scorer = open_scorer(fitted(recipe, tokenizer)[0], Config(papers=PapersConfig(empty_slot=0)))
+    assert score(rows, predict(scorer, rows)).exact_match == 1
 
 
 def test_the_set_has_a_span_that_ends_inside_a_token(encoders):

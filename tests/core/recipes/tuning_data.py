@@ -22,6 +22,8 @@ AWKWARD = [
         ("wake me at 7am", "[IN:SET_ALARM [SL:HOUR 7 ] ]"),
         ("wake me at 9am", "[IN:SET_ALARM [SL:HOUR 9 ] ]"),
         ("call back", "[IN:CALL [SL:CONTACT ] ]"),
+        ("call back now", "[IN:CALL [SL:CONTACT ] ]"),
+        ("call back later", "[IN:CALL [SL:CONTACT ] ]"),
         ("never mind", "[IN:STOP ]"),
     ]
 ]
