@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,18 @@ import numpy as np
 Ids = tuple[int, ...]
 Outputs = tuple[np.ndarray, np.ndarray]
 """A text's ``[tokens, features]`` and its sentence vector, in half precision."""
+
+_IS_PRIVATE = ContextVar("is_private", default=False)
+
+
+@contextmanager
+def nothing_cached() -> Iterator[None]:
+    """Within the block, this thread adds to no cache: features would give away what a service's clients said."""
+    token = _IS_PRIVATE.set(True)
+    try:
+        yield
+    finally:
+        _IS_PRIVATE.reset(token)
 
 
 class FeatureCache:
@@ -30,13 +43,16 @@ class FeatureCache:
 
         def read(database: sqlite3.Connection) -> None:
             for ids in wanted:
-                if row := database.execute("SELECT tokens, sentence FROM features WHERE key = ?", (_key(ids),)).fetchone():
+                query = "SELECT tokens, sentence FROM features WHERE key = ?"
+                if row := database.execute(query, (_key(ids),)).fetchone():
                     stored[ids] = np.frombuffer(row[0], "<f2").reshape(len(ids), -1), np.frombuffer(row[1], "<f2")
 
         self._attempt(read)
         return stored
 
     def put(self, outputs: Mapping[Ids, Outputs]) -> None:
+        if _IS_PRIVATE.get():
+            return
         rows = [(_key(ids), tokens.tobytes(), sentence.tobytes()) for ids, (tokens, sentence) in outputs.items()]
         self._attempt(lambda database: database.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", rows))
 

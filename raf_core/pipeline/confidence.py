@@ -7,9 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-CANDIDATE_PRIOR = np.array([0.0, 0.5, 0.3])
-"""Weights of the three ``candidate_signals``, for a model that had no eval rows to fit them on."""
-
 _PULL = 4.0
 
 
@@ -33,12 +30,6 @@ def calibrate(
     for _ in range(300):
         weights = weights - step @ (signals.T @ (sigmoid(signals @ weights) - right) + pull * (weights - prior))
     return weights
-
-
-def candidate_signals(share: float, log_probability: float) -> np.ndarray:
-    """A fine-tuned model's signals: from its best candidate's softmax share, and its log-probability."""
-    share = min(max(share, 1e-3), 1 - 1e-3)
-    return np.array([1, math.log(share / (1 - share)), max(log_probability, -10)])
 
 
 def softmax(scores: Sequence[float]) -> list[float]:

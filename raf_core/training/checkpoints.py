@@ -18,6 +18,7 @@ from torch import Tensor
 
 from raf_core.data.examples import identity
 from raf_core.errors import ModelError
+from raf_core.pipeline.model_folder import FORMAT_VERSION
 from raf_core.training.processes import check_agreement, from_first, process_count, process_rank
 from raf_core.training.request import TrainingRequest
 from raf_core.training.settings import Settings
@@ -80,7 +81,7 @@ class Checkpoints:
         self._seconds, chosen["checkpoint_seconds"] = chosen["checkpoint_seconds"], 0
         rows = [sorted(map(identity, split)) for split in (request.train, request.eval)]
         parent = request.parent and request.parent.name
-        key = [request.recipe, encoder, chosen, request.seed, parent, rows, request.bank.to_dict()]
+        key = [FORMAT_VERSION, request.recipe, encoder, chosen, request.seed, parent, rows, request.bank.to_dict()]
         digest = hashlib.blake2b(json.dumps(key, sort_keys=True).encode(), digest_size=8).hexdigest()
         if process_count() > 1:
             check_agreement(digest)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from tests.core.recipes.tuned.test_recipe import FAST as TUNING
 
 from raf_core import RafError
 from raf_core.data.bank import Bank
@@ -22,7 +23,6 @@ from raf_workspace.data.edits import add_example
 from raf_workspace.runs.job_files import export_job_file, import_result
 from raf_workspace.runs.records import TrainOptions, list_runs
 from raf_workspace.storage.store import Store
-from tests.core.recipes.tuned.test_recipe import FAST as TUNING
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
 from tests.workspace.contents import annotated
@@ -49,7 +49,7 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
     declared = json.dumps(tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text()))
     bank = Bank((), slots={"SL:A": SlotSpec("number", False, "x", {"y": "y"})}, phrasings=(("IN:A", "a"),))
     needed = requirements(TrainingRequest([], [], bank))
-    assert len(needed) == 10
+    assert len(needed) == 11
     assert [line for line in needed if f'"{line}' not in declared] == []
 
 
@@ -65,7 +65,7 @@ def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result,
         72,
         "1",
     )
-    assert Workspace.open(trained.folder).evaluate().to_dict()["exact_match"] == run.exact_match >= 0.8
+    assert Workspace.open(trained.folder).evaluate(run=run.id).to_dict()["exact_match"] == run.exact_match >= 0.8
 
 
 def run_in_two_processes(python):

@@ -18,26 +18,23 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import locks
-from raf_workspace.storage.litter import sweep
 from raf_workspace.storage.rows import moment, number
 from raf_workspace.storage.store import Store, current_revision, explained
 from raf_workspace.storage.tables import jobs, runs
+from raf_workspace.storage.temporary_files import sweep
 
 # Each names a function ``(store, job, on_progress) -> JSON result``, imported only by the process that runs it.
 KINDS = {
     "train": "raf_workspace.runs.training:run_job",
     "estimate": "raf_workspace.runs.training:estimate_job",
-    "evaluate": "raf_workspace.evaluation.scoring:run_job",
-    "catch-up": "raf_workspace.evaluation.scoring:catch_up_job",
+    "refresh": "raf_workspace.evaluation.refreshing:run_job",
     "predictions": "raf_workspace.evaluation.imported:run_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.release.packaging:run_job",
-    "abstaining": "raf_workspace.evaluation.abstaining:run_job",
     "map": "raf_workspace.maps.drawing:run_job",
     "growth": "raf_workspace.maps.growth:run_job",
     "audit": "raf_workspace.audit.running:run_job",
     "stress": "raf_workspace.audit.stress:run_job",
-    "held_out": "raf_workspace.audit.held_out:run_job",
     "preview": "raf_workspace.data.transfer_jobs:preview_job",
     "import": "raf_workspace.data.transfer_jobs:import_job",
     "export": "raf_workspace.data.transfer_jobs:export_job",
@@ -184,7 +181,7 @@ def scratch_folder(store: Store, job_id: str) -> Path:
 
 
 def signal_file(store: Store, job_id: str, name: str) -> Path:
-    """A running job's ``progress``, and a request to ``cancel`` it, are files: the job may be holding the database."""
+    """The file for a running job's ``progress`` or ``cancel`` request. The job may have the database locked."""
     return store.folder / "locks" / f"job-{job_id}.{name}"
 
 

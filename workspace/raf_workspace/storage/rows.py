@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -52,7 +53,7 @@ def fold(text: str) -> str:
 
 
 def answer(text: str, frame: Frame | None) -> int | None:
-    """A number that two frames of one text share when they match exactly. Changing it needs a migration."""
+    """A hash that is equal for two frames of one text if they match exactly. Changing it needs a migration."""
     if frame is None:
         return None
     key = "\n".join([frame.scenario, *(squeeze(text[leaf.start : leaf.end]) for leaf in frame.leaves())])
@@ -60,7 +61,7 @@ def answer(text: str, frame: Frame | None) -> int | None:
 
 
 def content_id(*lines: str) -> str:
-    """The id of a row that is nothing but these texts. Changing it needs a migration."""
+    """An id made by hashing a row's texts. Changing it needs a migration."""
     return hashlib.blake2b("\n".join(lines).encode(), digest_size=10).hexdigest()
 
 
@@ -75,6 +76,7 @@ def dump_frame(frame: Frame | None) -> str | None:
     return None if frame is None else to_json(frame.to_dict())
 
 
+@lru_cache(maxsize=25_000)  # Pages and refits read the same rows again after every edit.
 def load_frame(source: str | None) -> Frame | None:
     return None if source is None else _trusted_frame(json.loads(source))
 
