@@ -16,10 +16,10 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.encoder.tokens import Utterance, stacked, within
+from raf_core.model.listed import ListedEvidence
 from raf_core.papers.calibration import Calibration
 from raf_core.papers.retrieve_and_fill.pointing import FilledScenario, SlotFiller
 from raf_core.pipeline.confidence import log_softmax, softmax
-from raf_core.pipeline.listed import ListedEvidence
 from raf_core.pipeline.predictions import Candidate, Prediction
 
 

@@ -14,13 +14,13 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.encoder.tokens import Utterance
 from raf_core.errors import FrameError, ModelError
+from raf_core.model.listed import ListedEvidence
 from raf_core.papers.model import PaperModel, read_model
 from raf_core.papers.span_pointer.forms import from_form
 from raf_core.papers.span_pointer.network import SpanPointerNetwork
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
 from raf_core.papers.span_pointer.settings import SpanPointerSettings
 from raf_core.pipeline.confidence import softmax
-from raf_core.pipeline.listed import ListedEvidence
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.progress import OnProgress
