@@ -211,7 +211,7 @@ def rewordings(options):
 def wording_at_scale(options):
     changes = rewordings(options)
     heading("Domain", *changes)
-    for domain in ("weather", "reminder", "music"):
+    for domain in options.domains:
         pool, scored, _ = domain_rows(options, domain)
         held_out, chance = sample(pool[::-1], 300), random.Random(0)
         rows = sample([each for each in pool if each not in held_out], 1800)
@@ -280,6 +280,7 @@ def main():
     parser.add_argument("--split", choices=("eval", "test"), default="test")
     parser.add_argument("--rows", type=int, default=0, help="score a sample of this size")
     parser.add_argument("--recipe", help="in place of the one that raf train would choose")
+    parser.add_argument("--domains", nargs="+", default=["weather", "reminder", "music"], help="for wording-at-scale")
     parser.add_argument("--beside", nargs="+", default=["live", "blend", "quick"], help="for wording and catalogs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

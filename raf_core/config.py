@@ -130,6 +130,8 @@ class HeadConfig:
     outside_bank: float = -4.0
     shift: float = 3.0  # A frame's score overstates its log odds about this many times.
     description_scale: float = 0.15
+    aside_rows: Ramp = (500, 3000)  # Over these numbers of train rows, more of them are repeated with an aside.
+    asides: int = 400
     negation_share: float = 0.5  # The least share that the ridge's view of a negation gets.
     lacking_tag: float = -10.0  # The ridge's logit for a slot that only the head knows.
     surest_tag: float = 8.0  # The most log odds that the head is granted under an intent that is new to it.

@@ -101,7 +101,7 @@ def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[
     ]
     # Beside only a few examples, asides would teach that any new word is one. So the first rows get none.
     later = [each for each in with_slots if each.kind == "example"][limits.filler_rows :][: len(words.asides)]
-    instances += [replace(each, row=_with_aside(each.row, words), has_filler=True) for each in later]
+    instances += [replace(each, row=with_aside(each.row, words), has_filler=True) for each in later]
     if slots:
         root = next(iter(hosts))
         instances += [Instance(Example(text, Frame(root)), Origin("slotless", text, root)) for text in words.slotless]
@@ -173,7 +173,8 @@ def _with_fillers(row: Example, words: Language) -> Example:
     )
 
 
-def _with_aside(row: Example, words: Language) -> Example:
+def with_aside(row: Example, words: Language) -> Example:
+    """The row with a remark after it, such as "take care"."""
     return _between("", row, pick(words.asides, row.text))
 
 
