@@ -39,7 +39,9 @@ class Graph:
 
 def open_tokenizer(folder: Path) -> Tokenizer:
     with reading_model(folder):
-        return Tokenizer.from_file(str(folder / TOKENIZER))
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    tokenizer.encode_special_tokens = True  # A typed "[SEP]" is text, as in training. The file does not keep this.
+    return tokenizer
 
 
 def quantise(path: Path) -> None:
