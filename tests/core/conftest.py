@@ -1,12 +1,16 @@
-"""Tiny encoders with each kind of tokenizer, and models of both papers trained on them."""
+"""Tiny encoders with each kind of tokenizer, and a run of each recipe on them."""
 
 import string
+from dataclasses import replace
 from functools import cache
 
 import pytest
 
+from raf_core.data.bank import build_bank
 from raf_core.recipes import train
+from raf_core.training.request import TrainingRequest
 from tests.core.papers.folders import open_scorer
+from tests.core.parsers import SETTINGS
 from tests.core.recipes.tuning_data import make_request, small_set
 
 EPOCHS = {"finetune": 20, "span-pointer": 70}
@@ -60,3 +64,38 @@ def fitted(rows, encoders, tmp_path_factory):
         return folder, open_scorer(folder)
 
     return lambda recipe, tokenizer="wordpiece": fit(recipe, tokenizer)
+
+
+@pytest.fixture(scope="session")
+def train_rows(small_examples):
+    return [row for row in small_examples if row.split == "train"]
+
+
+@pytest.fixture(scope="session")
+def eval_rows(small_examples):
+    return [row for row in small_examples if row.split == "eval"]
+
+
+@pytest.fixture(scope="session")
+def request_of(tiny_encoder, small_examples):
+    """``request_of(recipe, rows, settings, **changes)`` is for a preset, by default on ``small_examples``."""
+
+    def make(recipe, rows=small_examples, settings=None, **changes):
+        taught, held_out = ([row for row in rows if row.split == split] for split in ("train", "eval"))
+        request = TrainingRequest(taught, held_out, build_bank(taught), recipe, encoder=str(tiny_encoder))
+        return replace(request, settings=SETTINGS[recipe] | (settings or {}), **changes)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def run_of(request_of, tmp_path_factory):
+    """``run_of(recipe)`` gives the folder of a preset's run on ``small_examples``, training it once."""
+
+    @cache
+    def run(recipe):
+        folder = tmp_path_factory.mktemp(recipe)
+        train(request_of(recipe), folder)
+        return folder
+
+    return run

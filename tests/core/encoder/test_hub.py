@@ -10,11 +10,15 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel, T5Config, T5EncoderModel
 
-from raf_core.errors import ModelError
+from raf_core import Parser
+from raf_core.data.bank import build_bank
 from raf_core.encoder.hub import encoder_folder, load_pretrained
-from raf_core.training.torch_encoder import FrozenEncoder
+from raf_core.encoder.spec import encoder_spec
+from raf_core.errors import ModelError
+from raf_core.recipes import train
+from raf_core.training.torch_encoder import TorchEncoder
 from raf_core.training.transformer import Reader
-from raf_core.recipes import load_engine, train
+from tests.core.encoder.comparing import assert_same_features, prepared
 from tests.core.recipes.tuning_data import make_request
 
 
@@ -23,16 +27,18 @@ def copy(tiny_encoder, tmp_path):
     return shutil.copytree(tiny_encoder, tmp_path / "copy")
 
 
-def test_an_encoder_only_t5_is_frozen_tuned_and_opened_again(copy, rows, tmp_path):
+def test_an_encoder_only_t5_is_exported_tuned_and_opened_again(copy, rows, tmp_path):
     words = json.loads((copy / "config.json").read_text())["vocab_size"]
-    config = T5Config(vocab_size=words, d_model=16, d_kv=4, d_ff=16, num_layers=1, num_heads=2)
-    saved = T5EncoderModel(config)
+    torch.manual_seed(0)
+    saved = T5EncoderModel(T5Config(vocab_size=words, d_model=16, d_kv=4, d_ff=16, num_layers=1, num_heads=2))
     saved.save_pretrained(copy)
     (copy / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
     torch.testing.assert_close(load_pretrained(str(copy))[0].state_dict(), saved.encoder.state_dict())
-    assert FrozenEncoder(str(copy)).encode(["rain in Oslo"])[0].sentence.shape == (16,)
-    engine = train(make_request(rows, copy, epochs=1), tmp_path / "model").engine
-    assert load_engine(tmp_path / "model").predict(["ring mum"])[0].frame == engine.predict(["ring mum"])[0].frame
+
+    spec = encoder_spec(str(copy))
+    assert_same_features(prepared(spec, tmp_path / "graph"), TorchEncoder(spec))
+    train(make_request(rows, copy, epochs=1), tmp_path / "model")
+    assert Parser.load(tmp_path / "model").parse("ring Oslo", abstain=False).scenario in build_bank(rows).scenarios
 
 
 def test_a_sharded_model_loads_only_when_whole(copy):

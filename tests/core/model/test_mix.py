@@ -4,10 +4,10 @@ import math
 
 import pytest
 
+from raf_core import Parser
 from raf_core.data.examples import make_example
-from raf_core.pipeline.scorer import predict
 from raf_core.model.training.mix import intent_shifts
-from raf_core.recipes import load_engine, train
+from raf_core.recipes import train
 
 
 def rows(split="train", **counts):
@@ -31,7 +31,7 @@ def test_nothing_is_shifted_without_evidence(held_out):
 def test_a_saved_model_settles_a_toss_up_by_the_eval_rows(request_of, tmp_path):
     for common, rare in ("AB", "BA"):
         held_out = rows("eval", **{common: 200, rare: 10})
-        train(request_of(rows(A=40, B=40) + held_out), tmp_path / common)
-        best = predict(load_engine(tmp_path / common), ["hi"])[0].candidates[0]
+        train(request_of("quick", rows(A=40, B=40) + held_out), tmp_path / common)
+        best = Parser.load(tmp_path / common).parse("hi").candidates[0]
         assert best.frame.label == f"IN:{common}"
         assert best.probability > 0.8

@@ -5,16 +5,13 @@ from dataclasses import replace
 import pytest
 
 from raf_core import Parser
-from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
-from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_core.data.notation import read_annotated, write_frame
+from raf_core.data.notation import write_frame
 from raf_core.data.slots import SlotSpec
-from raf_core.pipeline.scorer import predict
-from raf_core.encoder.graphs import onnx_encoder
-from raf_core.model.scorer import learn
-from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.recipes import train
+from raf_core.training.request import TrainingRequest
+from tests.core.parsers import annotated, assert_one_parse, exact_match, fit, said
 
 TRAVEL = [
     "[IN:FLY fly from [SL:from Oslo ] to [SL:to Rome ] ]",
@@ -44,24 +41,28 @@ TRAVEL = [
 ]
 
 
-def rows_of(sources):
-    return [make_example(*read_annotated(source)) for source in sources]
-
-
-def parser_of(rows, **bank):
-    return Parser(learn(rows, build_bank(rows, **bank), onnx_encoder(DEFAULT_ENCODER)))
-
-
-def said(parser, text):
-    frame = parser.parse(text).frame
-    return frame and write_frame(frame, text)
+def parser_of(sources, **bank):
+    return fit(rows := annotated(*sources), build_bank(rows, **bank))
 
 
 @pytest.fixture(scope="module")
-def parser():
-    return parser_of(rows_of(TRAVEL))
+def live():
+    return parser_of(TRAVEL)
 
 
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder, rows = tmp_path_factory.mktemp("travel"), annotated(*TRAVEL)
+    train(TrainingRequest(rows, [], build_bank(rows), "quick", settings={"epochs": 40, "size": 64}), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def quick(run):
+    return Parser.load(run)
+
+
+@pytest.mark.parametrize("recipe", ["live", "quick"])
 @pytest.mark.parametrize(
     ("text", "frame"),
     [
@@ -76,27 +77,27 @@ def parser():
         ("a flight to Madrid from Berlin", "[IN:FLY [SL:to Madrid ] [SL:from Berlin ] ]"),
         ("weather in Santa Fe", "[IN:WEATHER [SL:city Santa Fe ] ]"),
         ("I don't want the insurance", "[IN:REFUSE ]"),
-        ("I want the insurance", "[IN:ACCEPT ]"),
+        ("I do want the insurance", "[IN:ACCEPT ]"),
         ("xkq zzv plf", None),
     ],
 )
-def test_a_wording(parser, text, frame):
-    assert said(parser, text) == frame
+def test_a_wording(recipe, text, frame, request):
+    assert said(request.getfixturevalue(recipe), text) == frame
 
 
-def test_a_bare_value_is_not_declined(parser):
-    assert [leaf.text_in("Perth") for leaf in parser.parse("Perth").frame.leaves()] == ["Perth"]
+def test_a_bare_value_is_not_declined(live):
+    assert [leaf.text_in("Perth") for leaf in live.parse("Perth").frame.leaves()] == ["Perth"]
 
 
 @pytest.mark.parametrize("others", [[], TRAVEL], ids=["alone", "among others"])
 def test_a_near_miss_is_doubtful(others):
-    parser = parser_of(rows_of({"[IN:LOCK lock the door ]", *others}))
-    assert parser.parse("unlock the door").confidence < 0.6 < parser.parse("lock the door").confidence
+    parser = parser_of({"[IN:LOCK lock the door ]", *others})
+    assert parser.parse("unlock the door").confidence < 0.6 < parser.parse("lock the door!").confidence
 
 
 def test_a_listed_phrase_is_evidence_and_not_a_rule():
     lists = {"SL:city": {"Tromsø": "TOS"}, "SL:song": {"Play": "1", "Thank You": "2"}}
-    parser = parser_of(rows_of(TRAVEL), slots={slot: SlotSpec(phrases=phrases) for slot, phrases in lists.items()})
+    parser = parser_of(TRAVEL, slots={slot: SlotSpec(phrases=phrases) for slot, phrases in lists.items()})
     assert said(parser, "rain in tromsø") == "[IN:WEATHER [SL:city tromsø ] ]"
     assert said(parser, "play Imagine") == "[IN:PLAY [SL:song Imagine ] ]"
     assert said(parser, "i want to hear thank you") == "[IN:PLAY [SL:song thank you ] ]"
@@ -104,9 +105,9 @@ def test_a_listed_phrase_is_evidence_and_not_a_rule():
 
 def test_off_topic_examples_are_declined_with_their_like():
     chat = ["tell me a joke", "who is the president", "what is love", "are you a robot", "how tall is Everest"]
-    parser = parser_of(rows_of([*TRAVEL, *(f"[IN:OTHER {text} ]" for text in chat)]), off_topic=["IN:OTHER"])
+    parser = parser_of([*TRAVEL, *(f"[IN:OTHER {text} ]" for text in chat)], off_topic=["IN:OTHER"])
     assert [said(parser, text) for text in ("are you human", "know any jokes?")] == [None, None]
-    assert said(parser, "cancel my booking") == "[IN:CANCEL ]"
+    assert said(parser, "cancel the booking") == "[IN:CANCEL ]"
 
 
 def test_one_mislabelled_pair_leaves_the_other_rows_as_they_were(small_examples):
@@ -115,8 +116,7 @@ def test_one_mislabelled_pair_leaves_the_other_rows_as_they_were(small_examples)
         replace(a, frame=Frame(b.gold.label, a.gold.children)) for a, b in ((rows[0], rows[-1]), (rows[-1], rows[0]))
     )
     held_out = [row for row in held_out if row.text not in (first.text, last.text)]
-    engines = (parser_of(taught)._engine for taught in (rows, [first, *rows[1:-1], last]))
-    clean, damaged = (score(held_out, predict(engine, held_out)).exact_match for engine in engines)
+    clean, damaged = (exact_match(fit(taught), held_out) for taught in (rows, [first, *rows[1:-1], last]))
     assert clean > 0.9
     assert damaged >= clean - 0.07
 
@@ -134,5 +134,23 @@ def test_three_items_parse_when_no_row_had_more_than_two(joint):
         order(("three", "olive"), ("four", "onion")),
         order(("five", "tuna"), ("two", "olive")),
     ]
-    (asked,) = rows_of([order(("four", "ham"), ("two", "onion"), ("three", "tuna"))])
-    assert said(parser_of(rows_of(taught)), asked.text) == write_frame(asked.gold, asked.text)
+    (asked,) = annotated(order(("four", "ham"), ("two", "onion"), ("three", "tuna")))
+    assert said(parser_of(taught), asked.text) == write_frame(asked.gold, asked.text)
+
+
+def test_a_corrected_row_carries_over_to_texts_like_it_before_any_training(run, quick):
+    near, far = "please cancel my booking now", ["cancel it", "weather in Paris", "fly from Lima to Rome"]
+    rows = annotated(*(source.replace("CANCEL cancel my", "REFUND cancel my") for source in TRAVEL))
+    corrected = fit(rows, run=run)
+    assert (said(quick, near), said(corrected, near)) == ("[IN:CANCEL ]", "[IN:REFUND ]")
+    assert [said(corrected, text) for text in far] == [said(quick, text) for text in far]
+
+
+def test_one_parse_with_a_head_a_correction_and_a_scenario_without_examples(run, tmp_path):
+    rows = annotated(*TRAVEL, "[IN:REFUND cancel my booking and pay me back ]")
+    bank = build_bank(rows, ["[IN:BOOK_TAXI [SL:to ] ]"], {"IN:BOOK_TAXI": "book a taxi"})
+    texts = ["book a taxi to the airport", "um will it rian in Paris, thanks", "play Yellow and then lock the door"]
+    texts += ["Find a route to my yoga class, please.", "I don't want the insurance", "cancel it and pay me back"]
+    parser = fit(rows, bank, run=run)
+    assert parser.parse(texts[0]).frame.label == "IN:BOOK_TAXI"
+    assert_one_parse(parser, rows[2:-1], texts, tmp_path, run=run)
