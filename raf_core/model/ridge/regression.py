@@ -29,7 +29,12 @@ class Points:
 
     @classmethod
     def join(cls, parts: Sequence[Points]) -> Points:
-        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+        arrays = zip(*((part.vectors, part.embeddings, part.first) for part in parts), strict=True)
+        return cls(*map(np.concatenate, arrays))
+
+    @property
+    def last(self) -> np.ndarray:
+        return np.concatenate([self.first[1:], self.first[:1]])
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -51,12 +56,12 @@ class Kernel:
         if self.views:
             # One product serves all three views: the words before two words are one step back along the diagonal.
             cosines = given.embeddings @ known.embeddings.T
-            ends = np.roll(given.first, -1), np.roll(known.first, -1)
-            for view, step, (rows, columns) in (("before", 1, (given.first, known.first)), ("after", -1, ends)):
-                weight = np.float32(self.views[view])
-                beside = np.roll(cosines, step * (len(known) + 1))
-                beside *= weight * ~columns
-                beside[rows] = weight * columns  # The edge of an utterance is like another edge, and like no word.
+            before, after = np.zeros((2, *cosines.shape), np.float32)
+            before[1:, 1:], after[:-1, :-1] = cosines[:-1, :-1], cosines[1:, 1:]
+            edges = ((before, given.first, known.first), (after, given.last, known.last))
+            for weight, (beside, rows, columns) in zip((self.views["before"], self.views["after"]), edges, strict=True):
+                beside *= np.float32(weight) * ~columns
+                beside[rows] = np.float32(weight) * columns  # An utterance's edge is like another, and like no word.
                 similarities += beside
             cosines *= self.views["embedding"]
             similarities += cosines
@@ -93,37 +98,50 @@ class System:
     def __init__(
         self, kernel: Kernel, blocks: Mapping[Any, Points], penalties: Sequence[float], targets: np.ndarray
     ) -> None:
-        from scipy.linalg import cho_factor, cho_solve  # A package, which never fits, does without scipy.
+        from scipy.linalg import cho_solve  # A package, which never fits, does without scipy.
 
-        sizes, points = list(map(len, blocks.values())), Points.join(list(blocks.values()))
-        edges = [0, *accumulate(sizes)]
-        self.blocks = {key: slice(*pair) for key, pair in zip(blocks, pairwise(edges), strict=True)}
-        self.targets = targets.astype(np.float32)
-        matrix = np.zeros((len(points), len(points)), np.float32)
-        for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in edges}.values()})):
-            matrix[first:last, :last] = kernel(points[first:last], points[:last])
-        matrix[np.diag_indices_from(matrix)] += np.repeat(penalties, sizes)
+        sizes, self.points = list(map(len, blocks.values())), Points.join(list(blocks.values()))
+        self._edges, self._penalties, self._kernel = [0, *accumulate(sizes)], np.repeat(penalties, sizes), kernel
+        self.blocks = {key: slice(*pair) for key, pair in zip(blocks, pairwise(self._edges), strict=True)}
+        self.targets, self._lock = targets, threading.Lock()
+        self._factor: np.ndarray | None = self._factorise()
+        self._inverse: np.ndarray | None = None
         with one_blas_thread():
-            factor = cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-            weights = np.ascontiguousarray(cho_solve(factor, self.targets, check_finite=False))
-        self.fitted, self._matrix, self._is_inverted = Regression(kernel, points, weights), factor[0], False
-        self._lock = threading.Lock()
+            weights = cho_solve((self._factor, False), targets, check_finite=False)
+        self.fitted = Regression(kernel, self.points, np.ascontiguousarray(weights))
+
+    def _factorise(self) -> np.ndarray:
+        """The upper Cholesky factor of the kernel matrix with its penalties."""
+        from scipy.linalg import cho_factor
+
+        points, matrix = self.points, np.zeros((len(self.points),) * 2, np.float32)
+        with one_blas_thread():
+            for first, last in pairwise(sorted({0, *{edge // _BLOCK: edge for edge in self._edges}.values()})):
+                matrix[first:last, :last] = self._kernel(points[first:last], points[:last])
+            matrix[np.diag_indices_from(matrix)] += self._penalties
+            factor: np.ndarray = cho_factor(matrix.T, overwrite_a=True, check_finite=False)[0]
+        return factor
 
     @property
     def inverse(self) -> np.ndarray:
-        """The inverse of the kernel matrix with its penalties. It takes the place of the Cholesky factor in memory."""
+        """The inverse of the kernel matrix with its penalties. It takes the place of the factor in memory."""
         from scipy.linalg.lapack import spotri
 
-        with self._lock:
-            if not self._is_inverted:
-                with one_blas_thread():
-                    lower = spotri(self._matrix, overwrite_c=True)[0].T
+        with self._lock, one_blas_thread():
+            if self._inverse is None:
+                factor, self._factor = self._factorise() if self._factor is None else self._factor, None
+                lower = spotri(factor, overwrite_c=True)[0].T
                 for first in range(0, len(lower), _BLOCK):
                     block = slice(first, first + _BLOCK)
                     lower[:first, block] = lower[block, :first].T
                     lower[block, block] = np.tril(lower[block, block]) + np.tril(lower[block, block], -1).T
-                self._matrix, self._is_inverted = lower, True
-        return self._matrix
+                self._inverse = lower
+            return self._inverse
+
+    def release(self) -> None:
+        """Free the matrix, which is most of the memory. It is worked out again if it is needed."""
+        with self._lock:
+            self._factor = self._inverse = None
 
     def places(self, keys: Sequence[Any]) -> np.ndarray:
         spans = (self.blocks[key] for key in keys if key in self.blocks)
