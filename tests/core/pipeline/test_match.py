@@ -10,7 +10,7 @@ from raf_core.data.frames import fit_frame, same_frame
 from raf_core.data.notation import read_annotated, write_frame
 from raf_core.pipeline.match import Matches
 from tests.core.parsers import annotated, fit, said
-from tests.core.strategies import examples
+from tests.core.strategies import examples, framed
 
 CALL, PLAY = "[IN:CALL ring [SL:WHO Bill ] ]", "[IN:PLAY ring [SL:SOUND bill ] ]"
 
@@ -46,7 +46,7 @@ def test_an_inner_intent_keeps_its_own_words():
     assert matches.find(text).children[0].children[0].text_in(text) == "MY HOME"
 
 
-@given(examples())
+@given(examples(framed()))
 def test_any_example_finds_its_own_frame(example):
     matches = Matches.of([example])
     assert same_frame(example.text, matches.find(example.text), example.gold)
