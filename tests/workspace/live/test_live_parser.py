@@ -1,19 +1,19 @@
 """The live parser of a real workspace."""
 
+import os
 import shutil
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
-from raf_core.encoder.graphs import open_encoder
 from raf_core.encoder.spec import encoder_spec
 from raf_workspace.data.edits import add_example, pin_examples, update_examples
-from raf_workspace.data.examples import list_examples
 from raf_workspace.data.labels import set_label
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.live import parser as module
@@ -39,13 +39,12 @@ def test_an_empty_workspace_says_what_to_add_and_one_scenario_is_enough(store):
 
 @pytest.mark.parametrize("remembered", [True, False])
 def test_a_save_says_which_rows_changed_and_which_pin_broke(trained, remembered):
-    pin = add_example(trained, annotated("[IN:GET_WEATHER is it cold again ]", split="eval"))
+    example = add_example(trained, annotated("[IN:GET_WEATHER is it cold again ]"))
+    pin = add_example(trained, annotated("[IN:GET_WEATHER Is it cold again ]", split="eval"))
     pin_examples(trained, [pin.id])
-    add_example(trained, annotated("[IN:GET_WEATHER is it cold again then ]"))
     if remembered:
         live_parser(trained)
-    with_it = [row for row in list_examples(trained) if row.text == "is it cold again then"]
-    change = update_examples(trained, [replace(with_it[0], frame=annotated("[IN:REPEAT x ]").frame)])
+    change = update_examples(trained, [replace(example, frame=annotated("[IN:REPEAT x ]").frame)])
     effect = watch_change(trained, change.id).result()
     assert [(row.example.id, row.after.label) for row in effect.broken_pins] == [(pin.id, "IN:REPEAT")]
     assert 2 <= len(effect.changed) < effect.watched / 4
@@ -68,7 +67,8 @@ def test_two_processes_share_a_damaged_cache_and_need_no_torch(trained, tmp_path
     expected = live_parser(trained).parse("drive to the house of dad").scenario
     for path in trained.cache.glob("features-*.sqlite"):
         path.write_bytes(b"not a database" * 1000)
-    exported = open_encoder(encoder_spec(live_parser(trained).encoder), None).folder
+    spec = encoder_spec(live_parser(trained).encoder)
+    exported = Path(os.environ["RAF_ENCODERS"], f"{spec.fingerprint}-{spec.pooling}")
     shutil.copytree(exported, tmp_path / "encoders" / exported.name)
     (tmp_path / "encoders" / exported.name / "encoder.onnx").write_bytes(b"cut short")
     monkeypatch.setenv("RAF_ENCODERS", str(tmp_path / "encoders"))

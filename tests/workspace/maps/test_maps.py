@@ -94,7 +94,7 @@ def test_the_live_map_stays_until_it_is_drawn_in_the_space_of_other_weights(trai
     assert (open_map(trained).outdated, len(open_map(trained).points)) == (True, 90)
     draw_map(trained)
     assert not open_map(trained).outdated
-    assert open_map(trained).vectors.shape != with_head.vectors.shape
+    assert not np.allclose(open_map(trained).vectors, with_head.vectors, atol=0.01)
 
 
 def test_new_points_like_nothing_on_the_map_go_beside_it():

@@ -102,9 +102,11 @@ def test_a_live_run_compares_and_packages_like_any_other(raf, trained, tiny_enco
     assert f"| Exact match, if it never declines | {now:.1%} |" in Path("model/README.md").read_text()
 
 
-@pytest.mark.parametrize("name", ["encoder.onnx", "tables.onnx", "arrays.safetensors", "tokenizer.json"])
-def test_a_damaged_package_is_a_clear_error(packaged, tmp_path, name):
-    folder = shutil.copytree(packaged, tmp_path / "copy")
-    (folder / name).write_bytes((folder / name).read_bytes()[:60])
-    with pytest.raises(RafError, match="is damaged"):
-        Parser.load(folder)
+def test_a_damaged_package_is_a_clear_error(packaged, tmp_path):
+    names = [path.name for path in packaged.iterdir() if path.suffix in (".onnx", ".safetensors")]
+    assert len(names) >= 3
+    for name in (*names, "tokenizer.json"):
+        folder = shutil.copytree(packaged, tmp_path / name)
+        (folder / name).write_bytes((folder / name).read_bytes()[:60])
+        with pytest.raises(RafError, match="is damaged"):
+            Parser.load(folder)

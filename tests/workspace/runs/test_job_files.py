@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tests.core.recipes.tuned.test_recipe import FAST as TUNING
+from tests.core.model.tuned.test_recipe import FAST as TUNING
 
 from raf_core import RafError
 from raf_core.data.bank import Bank

@@ -65,7 +65,7 @@ def evaluation_context(store: Store, run: Run | None) -> EvaluationContext:
 def parser_key(store: Store, run: Run | None) -> str:
     """A key that changes with the parser, its settings or the examples."""
     stamp = live_stamp(store)
-    weights = ("run", run.folder.name) if run else (stamp.run_folder, stamp.encoder)
+    weights = ("run", run.folder.name) if run else (stamp.weights, stamp.encoder)
     return digest(str(store.folder), stamp.revision, stamp.time, weights, vars(stamp.settings))
 
 

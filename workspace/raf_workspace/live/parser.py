@@ -48,11 +48,15 @@ class NothingToParse(NotFound):
 
 
 class Stamp(NamedTuple):
-    """What changes whenever the live parser may have. The ``time`` of the revision tells a restored workspace apart."""
+    """What changes whenever the live parser may have.
+
+    The ``time`` of the revision tells a restored workspace apart. ``weights`` is the name of the active run's folder,
+    if that run has trained weights.
+    """
 
     revision: int
     time: float
-    run_folder: str | None
+    weights: str | None
     encoder: str
     settings: ParserSettings
 
@@ -112,7 +116,9 @@ def live_stamp(store: Store) -> Stamp:
         last = db.execute(select(changes.c.id, changes.c.at).order_by(changes.c.id.desc()).limit(1)).first()
     run, named = active_run(store), os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER
     encoder = run.encoder if run and not run.recipe.is_paper else encoder_name(named)
-    return Stamp(*(last or (0, 0.0)), run.folder.name if run else None, encoder, parser_settings(store))
+    revision, time = last or (0, 0.0)
+    weights = run.folder.name if run and run.has_weights else None
+    return Stamp(revision, time, weights, encoder, parser_settings(store))
 
 
 def live_inputs(store: Store) -> Inputs:
@@ -120,9 +126,9 @@ def live_inputs(store: Store) -> Inputs:
     state = _state(store.folder)
     while not (inputs := state.inputs) or inputs.stamp != live_stamp(store):
         stamp, run, bank = live_stamp(store), active_run(store), read_bank(store)
-        content = digest(_rows_digest(store), _bank_digest(store, bank), stamp.run_folder, stamp.encoder)
+        content = digest(_rows_digest(store), _bank_digest(store, bank), stamp.weights, stamp.encoder)
         if stamp == live_stamp(store):  # No edit came between the reads.
-            state.inputs = Inputs(stamp, run, bank, content)
+            state.inputs = Inputs(stamp, run if stamp.weights else None, bank, content)
     return inputs
 
 

@@ -13,7 +13,7 @@ from raf_core.data.words import word_range
 from raf_core.parser import Parser
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.evaluation.predictions import open_predictor
-from raf_workspace.live.parser import LIVE, live_inputs
+from raf_workspace.live.parser import LIVE, live_stamp
 from raf_workspace.maps.scopes import Scope, Spot
 from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.storage.derived import digest
@@ -34,9 +34,8 @@ def space_key(store: Store, run: Run | None, scope: Scope) -> str:
     """What tells a map's vectors from those of another encoder or head. Spans always have the untuned encoder's."""
     if run:
         return run.folder.name
-    inputs = live_inputs(store)
-    has_weights = inputs.run is not None and inputs.run.options.recipe != "live" and not scope.spans
-    return digest(inputs.stamp.encoder, inputs.stamp.run_folder if has_weights else None)
+    stamp = live_stamp(store)
+    return digest(stamp.encoder, None if scope.spans else stamp.weights)
 
 
 def embed(

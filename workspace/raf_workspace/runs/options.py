@@ -33,7 +33,7 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
     ``elsewhere`` is for training on another machine, which is taken to have a GPU.
     """
     parent = None if options.parent is None else check_parses(get_run(store, options.parent))
-    if parent and not possible_parents([parent]) and options.recipe != parent.options.recipe:
+    if parent and not parent.has_weights and options.recipe != parent.options.recipe:
         afresh = replace(options, parent=None, encoder=options.encoder or parent.encoder)
         options, reason = choose(store, afresh, elsewhere=elsewhere)
         return options, f"{reason} {parent.title} has no weights to start from, so only its encoder is kept.".lstrip()
@@ -129,7 +129,7 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
 
 def possible_parents(runs: Sequence[Run], recipe: str | None = None) -> list[Run]:
     """The runs whose weights a recipe can start from; for None, any recipe."""
-    with_weights = (run for run in runs if not run.imported and run.recipe is not LIVE)
+    with_weights = (run for run in runs if run.has_weights)
     return [run for run in with_weights if recipe in (None, run.recipe.name) or _takes_over(recipe, run.recipe)]
 
 

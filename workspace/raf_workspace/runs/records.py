@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, select, update
 
+from raf_core.model.presets import LIVE
 from raf_core.recipes import find_recipe
 from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
@@ -92,6 +93,11 @@ class Run:
     def imported(self) -> bool:
         """Whether it is another parser's predictions, which can be scored and compared but cannot parse."""
         return self.options.recipe == IMPORTED.name
+
+    @property
+    def has_weights(self) -> bool:
+        """Whether anything was trained. The ``live`` recipe only saves the live parser as it was."""
+        return not self.imported and self.recipe is not LIVE
 
     @property
     def exact_match(self) -> float | None:
