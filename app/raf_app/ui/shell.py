@@ -13,12 +13,10 @@ from markupsafe import Markup
 from raf_app.ui.components.clickable import follow_links
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import show_notice
-from raf_app.ui.components.text import percent
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_app.ui.session import current_store
 from raf_workspace.runs.records import active_run
-from raf_workspace.runs.standing import standing
 from raf_workspace.storage.store import Store
 
 _HERE = Path(__file__).parent
@@ -61,12 +59,10 @@ def _show(name: str) -> None:
 
 def _sidebar(store: Store) -> None:
     run = active_run(store)
-    exact_match = standing(store, run).exact_match if run else None
-    score = "" if exact_match is None else f" · {percent(exact_match)} EM"
     show_html(
         Markup(
-            '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Active run</dt><dd>{}</dd></dl>'
-        ).format(store.folder, store.folder.name, run.title + score if run else "None yet"),
+            '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Trained weights</dt><dd>{}</dd></dl>'
+        ).format(store.folder, store.folder.name, run.title if run else "None yet"),
         st.sidebar,
     )
 

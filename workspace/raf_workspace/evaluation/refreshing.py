@@ -59,6 +59,11 @@ class Backlog:
     waiting: int = 0
     job: Job | None = None
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether the rows are on their way, which they are not if their job failed or was cancelled."""
+        return bool(self.waiting) and (self.job is None or self.job.active)
+
 
 def keep_current(store: Store, run: Run | None = None, split: str | None = "eval") -> Backlog:
     """Have the pins and the annotated examples of a split parsed; for the split None, all examples."""

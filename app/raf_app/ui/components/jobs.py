@@ -9,7 +9,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
-from raf_app.ui.components.layout import show_error, showing_errors
+from raf_app.ui.components.layout import show_error, showing_errors, updating_html
 from raf_app.ui.components.notices import confirm, doing, tell
 from raf_app.ui.components.text import duration, for_page
 from raf_app.ui.markup import muted_html, show_html
@@ -47,6 +47,17 @@ def job_panel(
             with showing_errors():
                 retry_job(store, job.id)
                 st.rerun()
+
+
+@st.fragment(run_every=0.5)
+def background_job(store: Store, job: Job, title: str) -> None:
+    """As ``job_panel``, for an active job that nobody asked for. It takes up no room on the page."""
+    with showing_errors():
+        if not (job := get_job(store, job.id)).active:
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center", width="content", key=f"raf-updating-{job.id}"):
+            show_html(updating_html(title, _stage(job, title)), width="content")
+            st.button("Stop", type="tertiary", key=f"stop-{job.id}", on_click=doing(cancel_job, store, job.id))
 
 
 def following(queue: Callable[[], Job]) -> Callable[[], None]:

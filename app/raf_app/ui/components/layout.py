@@ -36,10 +36,23 @@ def empty_state(title: str, advice: str, *links: tuple[str, str], icon: str = "i
     show_html(div_html("raf-empty", icon_html(icon), words, div_html("raf-buttons", buttons)))
 
 
+def banner_html(icon: str, title: str, detail: str, beside: str = "", tone: str = "") -> Markup:
+    """Something to know about the whole page. ``tone`` may be ``warn``."""
+    words = Markup("<div><b>{}</b><p>{}</p></div>").format(title, detail)
+    return Markup('<div class="raf-banner {}" role="status">{}{}{}</div>').format(tone, icon_html(icon), words, beside)
+
+
+def updating_html(title: str, stage: str) -> Markup:
+    """A line at the top of the window, which moves nothing on the page. While it is there, scores are dimmed."""
+    return Markup('<div class="raf-updating" role="status"><b>{}</b> {}</div>').format(title, stage)
+
+
 def stats(figures: Sequence[tuple[str, str, str]]) -> None:
-    """A row of headline figures, each (name, value, remark)."""
+    """A row of headline figures, each (name, value, remark). A percentage is a score, which may be out of date."""
     tiles = Markup().join(
-        Markup('<div class="raf-stat"><span>{}</span><b>{}</b><small>{}</small></div>').format(name, value, remark)
+        Markup('<div class="raf-stat{}"><span>{}</span><b>{}</b><small>{}</small></div>').format(
+            " score" * value.endswith("%"), name, value, remark
+        )
         for name, value, remark in figures
     )
     show_html(div_html("raf-stats", tiles))

@@ -9,7 +9,7 @@ import streamlit as st
 from markupsafe import Markup, escape
 
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.components.layout import icon_html, show_error
+from raf_app.ui.components.layout import banner_html, show_error, updating_html
 from raf_app.ui.components.text import for_page, tag_html
 from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import link_html
@@ -36,7 +36,7 @@ def live_status(store: Store) -> Live | None:
     except NothingToParse:
         return None
     if live.behind:
-        _catching_up(store, live.revision)
+        _catching_up(store)
     return live
 
 
@@ -64,25 +64,41 @@ def show_effect(effect: Future[Effect]) -> None:
 
 
 @st.fragment
-def _catching_up(store: Store, revision: int) -> None:
+def rerun_when_fitted(store: Store, key: str, title: str = "") -> None:
+    """Run the page again once the live parser has caught up. With a ``title``, say so at the top of the window."""
+    if (live := _still_behind(store, key)) and title:
+        with st.container(width="content", key=f"raf-updating-{key}"):
+            show_html(updating_html(title, _stage(live)), width="content")
+
+
+@st.fragment
+def _catching_up(store: Store) -> None:
+    if live := _still_behind(store, "behind"):
+        said = "The parser is getting ready"
+        if live.parser:
+            edits = store.revision() - live.revision
+            said = f"The parser is {plural(edits, 'change')} behind" if edits else "The parser is taking in a new run"
+        show_html(banner_html("hourglass_top", said, f"{_stage(live)}. You can go on working."))
+
+
+def _still_behind(store: Store, key: str) -> Live | None:
+    """One poll, from a fragment. The page runs again if the parser has caught up; None if it cannot."""
     try:
         live = live_now(store, patience=0)
     except NothingToParse:
         st.rerun()
     except RafError as error:
-        show_error(for_page(error))
-        return
+        show_error(error)
+        return None
     if not live.behind:
         st.rerun()
-    edits, progress = store.revision() - revision, live.progress
-    said = f"The parser is {plural(edits, 'change')} behind" if live.engine and edits else "The parser is getting ready"
-    stage = progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
-    show_html(
-        Markup(
-            '<div class="raf-banner" role="status">{}<div><b>{}</b><p>{}. You can go on working.</p></div></div>'
-        ).format(icon_html("hourglass_top"), said, stage)
-    )
-    _again_soon("behind")
+    _again_soon(key)
+    return live
+
+
+def _stage(live: Live) -> str:
+    progress = live.progress
+    return progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
 
 
 def _again_soon(key: str) -> None:

@@ -20,8 +20,7 @@ from raf_app.ui.components.text import for_page
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go_later
 from raf_core.errors import RafError
-from raf_workspace.live.effects import Effect
-from raf_workspace.live.watching import watch_change
+from raf_workspace.live.effects import Effect, watch_change
 from raf_workspace.storage.history import Change, undo
 from raf_workspace.storage.store import Store
 

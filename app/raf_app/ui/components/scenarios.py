@@ -1,4 +1,4 @@
-"""Tables of scenarios, with their examples and the active run's scores."""
+"""Tables of scenarios, with their examples and the live parser's scores."""
 
 from __future__ import annotations
 
@@ -15,20 +15,14 @@ from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import muted_html
 from raf_app.ui.navigation import go, link_html
 from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
-from raf_workspace.evaluation.outcomes import Rate, match_by_scenario
-from raf_workspace.runs.records import active_run
+from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.evaluation.outcomes import Rate, rates_by
 from raf_workspace.storage.store import Store
 
 
 def scenario_rates(store: Store) -> Mapping[str, Rate]:
-    """The active run's results on eval rows, by scenario; empty with no run."""
-    run = active_run(store)
-    return _rates(store, str(store.folder), run.id, store.revision()) if run else {}
-
-
-@st.cache_resource(show_spinner=False, max_entries=4)
-def _rates(_store: Store, folder: str, run_id: str, revision: int) -> Mapping[str, Rate]:
-    return match_by_scenario(_store, run_id)
+    """The live parser's results on eval rows, by scenario."""
+    return dict(rates_by(current_metrics(store).outcomes, "scenario"))
 
 
 def scenario_link(scenario: str) -> Markup:

@@ -8,18 +8,18 @@ from typing import Any
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import address_segments
 from raf_app.ui.components.frames import label_html
-from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import tell
+from raf_app.ui.components.predictions import show_backlog
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, LINE, WARN
 from raf_workspace.data.phrasings import list_phrasings, off_topic_intents
-from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, set_off_topic, trade_off_job
-from raf_workspace.runs.standing import counted
+from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, read_trade_off, set_off_topic
+from raf_workspace.evaluation.metrics import counted
+from raf_workspace.evaluation.refreshing import keep_rows_current
 from raf_workspace.status import status
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
@@ -29,36 +29,31 @@ _LISTED = 8
 
 
 def show(store: Store) -> None:
-    actions = header("Abstaining", "When the parser gives no frame, because a request is unlike any that it knows.")
-    here = status(store)
-    if not (here.bank or list_phrasings(store)):
+    header("Abstaining", "When the parser gives no frame, because a request is unlike any that it knows.")
+    if not (status(store).bank or list_phrasings(store)):
         advice = "Add a scenario or an example, then choose here how readily the parser declines."
         empty_state("No parser yet", advice, ("Build a scenario", "scenarios?view=new"), icon="do_not_disturb_on")
         return
-    run = here.active_run
-    if run:
-        with actions:
-            parser = address_segments("Parser", "parser", {"run": f"Run {run.id}", "live": "Live parser"})
-        run = run if parser == "run" else None
-    saved, job = parser_settings(store).threshold, trade_off_job(store, run)
+    saved = parser_settings(store).threshold
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         choices = sorted({*_THRESHOLDS, saved})
         hint = "About the share of good requests that the parser declines. At 0 it declines only off-topic intents."
         threshold = st.select_slider("Threshold", choices, saved, format_func=percent, help=hint)
         if st.button("Use this threshold", type="primary", disabled=threshold == saved):
             set_parser_settings(store, threshold=threshold)
-            tell(f"The Playground, commands and new packages now use a threshold of {percent(threshold)}.")
+            tell(f"Pages, commands and new packages now use a threshold of {percent(threshold)}.")
             st.rerun()
+    with st.container(), showing_errors():
+        show_backlog(store, keep_rows_current(store, read_trade_off(store).wanted))
     with st.container():
-        job_panel(store, job, f"Trying {f'run {run.id}' if run else 'the live parser'} on good and off-topic requests")
-    if job.state == "done":
-        _trade_off(TradeOff.of(job), choices, threshold)
+        if (trade := read_trade_off(store)).good or trade.others:
+            _trade_off(trade, choices, threshold)
     _off_topic(store)
 
 
 def _trade_off(trade: TradeOff, choices: Sequence[float], threshold: float) -> None:
     now, always = trade.at(threshold), trade.at(0).exact_match
-    good = _counted(trade.good, "eval example" if trade.split == "eval" else "left-out train example")
+    good = _counted(trade.good, "eval example" if trade.split == "eval" else "held-out train example")
     gain = (
         ""
         if now.exact_match is None or always is None
@@ -72,9 +67,9 @@ def _trade_off(trade: TradeOff, choices: Sequence[float], threshold: float) -> N
         ]
     )
     if not trade.good:
-        st.info(f"There are no {trade.split} examples, so the cost of a threshold is unknown. Add some on Data.")
+        st.info("No annotated example has been parsed, so the cost of a threshold is unknown.")
     elif (best := trade.best(choices)) is not None:
-        note(f"A threshold of {percent(best)} parts these good and off-topic requests best.")
+        note(f"A threshold of {percent(best)} best separates these good requests from the off-topic ones.")
     st.plotly_chart(_figure(trade, choices, threshold), config={"displayModeBar": False}, height=260)
     left, right = st.columns(2, gap="medium")
     with left:
@@ -131,7 +126,7 @@ def _off_topic(store: Store) -> None:
     none = link_html("None yet. See the intents", "scenarios", view="labels")
     show_html(div_html("raf-line", Markup().join(links) or none))
     with st.expander("More requests that should be declined"), st.form("off-topic", border=False):
-        note("One a line. They are only measured, never trained on. Domains that the run leaves out are tried too.")
+        note("One a line. They are only measured, never trained on.")
         typed = st.text_area(
             "Off-topic requests", "\n".join(off_topic(store)), height=240, label_visibility="collapsed"
         )

@@ -9,22 +9,20 @@ from markupsafe import Markup
 
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.frames import summary_html
-from raf_app.ui.components.guesses import current_guesses
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, showing_errors, stats, table_html
+from raf_app.ui.components.predictions import cache_key, pins_link_html, refresh_predictions
 from raf_app.ui.components.scenarios import scenario_link
-from raf_app.ui.components.standing import scoring_panel
 from raf_app.ui.components.text import ago, note, percent, tag_html
 from raf_app.ui.markup import bold_html, div_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
 from raf_workspace.advice import Outlook, Step, next_steps, read_outlook
-from raf_workspace.audit.held_out import Guesses
 from raf_workspace.audit.records import last_audit
 from raf_workspace.audit.review import decisions_stamp
-from raf_workspace.evaluation.mistakes import rates_by
+from raf_workspace.evaluation.metrics import Metrics, current_metrics
+from raf_workspace.evaluation.outcomes import rates_by
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.standing import Standing, parser_key, standing
 from raf_workspace.status import Status, status
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
@@ -55,22 +53,26 @@ def show(store: Store) -> None:
             icon="waving_hand",
         )
         return
-    job, run = latest_job(store, "train"), here.active_run
+    job = latest_job(store, "train")
     with st.container():
         if job and (job.active or (job.state == "failed" and not here.runs)):
             job_panel(store, job, "Training")
-        if run:
-            scoring_panel(store, run)
-    now, outlook, figures = standing(store, run) if run else None, None, st.empty()
+    outlook, figures = None, st.empty()
     with figures:  # The counts need not wait for the parser.
-        _figures(here, None, now)
-    with st.container(), showing_errors():
-        if here.bank and (guesses := current_guesses(store, needed=False)):
-            version = parser_key(store, None), guesses.stamp, last_audit(store), decisions_stamp(store)
-            outlook = _outlook(str(version), store, guesses)
+        _figures(here, current_metrics(store), None)
+    with st.container():
+        backlog = refresh_predictions(store)  # The scores come first. The advice needs every row.
+        backlog = backlog if backlog.waiting else refresh_predictions(store, None, None)
+        now = current_metrics(store)
     with figures:
-        _figures(here, outlook, now)
-    _steps(next_steps(store, here, outlook, now.broken_pins if now else ())[:_STEPS])
+        _figures(here, now, None)
+    with st.container(), showing_errors():
+        if here.bank:
+            outlook = _outlook(str((cache_key(store, None, backlog), last_audit(store), decisions_stamp(store))), store)
+    if not here.eval:
+        with figures:
+            _figures(here, now, outlook)
+    _steps(next_steps(store, here, outlook)[:_STEPS], now)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         if outlook and outlook.outcomes:
@@ -83,40 +85,42 @@ def show(store: Store) -> None:
 
 
 @st.cache_resource(show_spinner=False, max_entries=2)
-def _outlook(version: str, _store: Store, _guesses: Guesses) -> Outlook:
-    return read_outlook(_store, _guesses)
+def _outlook(version: str, _store: Store) -> Outlook:
+    return read_outlook(_store)
 
 
-def _figures(here: Status, outlook: Outlook | None, now: Standing | None) -> None:
+def _figures(here: Status, now: Metrics, outlook: Outlook | None) -> None:
+    """With no eval rows, the score is the ``outlook``'s, on held-out train rows."""
     splits = f"{here.train:,} train · {here.eval:,} eval · {here.test:,} test"
     splits += f" · {here.unlabelled:,} unlabelled" if here.unlabelled else ""
-    live = (percent(outlook.exact_match), outlook.caption) if outlook else ("–", "not scored yet")
-    tiles = [("Exact match, live parser", *live)]
-    if here.active_run and now:
-        unseen = f"; {plural(here.edits_since_run, 'edit')} since" if here.edits_since_run else ""
-        tiles.append((f"Exact match, run {here.active_run.id}", percent(now.exact_match), now.caption + unseen))
+    scored = outlook or now
+    tiles = [("Exact match", percent(scored.exact_match), scored.caption)]
+    if now.examples:
+        tiles.append(("Exact match as served", percent(now.exact_match_served), f"{now.declined:,} declined"))
     labels = f"{plural(here.intents, 'intent')} · {plural(here.slots, 'slot')}"
     stats([*tiles, ("Examples", f"{here.examples:,}", splits), ("Scenarios", f"{here.scenarios:,}", labels)])
 
 
-def _steps(steps: Sequence[Step]) -> None:
+def _steps(steps: Sequence[Step], now: Metrics) -> None:
     hint = (
-        "The most gain for each action first, as the learning curve has it." if any(step.work for step in steps) else ""
+        "Ordered by the gain for each action, which is estimated from the learning curve."
+        if any(step.work for step in steps)
+        else ""
     )
     section("What to do next", hint)
     rows = []
     for rank, step in enumerate(steps):
         gain = tag_html(f"about +{100 * step.work.gain:.1f} EM", "good") if step.work else ""
         main = div_html("main", bold_html(step.title[0].upper() + step.title[1:]), div_html("detail", step.reason))
-        side = div_html("side", gain, _button(step, "button" if rank else "button primary"))
+        side = div_html("side", gain, _button(step, now, "button" if rank else "button primary"))
         rows.append(div_html("raf-row raf-next", main, side))
     show_html(div_html("raf-rows", *rows))
 
 
-def _button(step: Step, style: str) -> Markup:
+def _button(step: Step, now: Metrics, style: str) -> Markup:
     work = step.work
     if step.kind == "pins":
-        return link_html("See them", "data", style=style, ids=",".join(step.ids[:200]))
+        return pins_link_html("See them", now, style)
     if work is None or step.kind == "check":
         return link_html(*_PLACES[step.kind], style=style)
     label, page, params = {
@@ -130,13 +134,13 @@ def _button(step: Step, style: str) -> Markup:
 
 def _mistakes(outlook: Outlook) -> None:
     wrong = sorted((one for one in outlook.outcomes if not one.exact), key=lambda one: -one.confidence)
-    section("Where it goes wrong", f"The live parser's surest mistakes on {outlook.split} rows.")
+    section("Where it goes wrong", f"The parser's most confident mistakes on {outlook.split} rows.")
     if not wrong:
         note("None: it gets every one right.")
         return
     pairs = (pair_html(one.example.text, one.example.gold, one.frame, ("Gold", "Parsed")) for one in wrong[:_SHOWN])
     rows = Markup().join(row_html(pair) for pair in pairs)
-    more = link_html(f"All {plural(len(wrong), 'mistake')}", "errors", run="live", split=outlook.split)
+    more = link_html(f"All {plural(len(wrong), 'mistake')}", "errors", split=outlook.split)
     show_html(Markup('<div class="raf-rows">{}</div><p class="raf-more">{}</p>').format(rows, more))
 
 

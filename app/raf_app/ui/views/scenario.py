@@ -9,6 +9,7 @@ from raf_app.ui.components.examples import example_rows, page_start, pager
 from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import empty_state, header, section, stats, table_html
 from raf_app.ui.components.notices import confirm
+from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.scenarios import scenario_rates, scenario_table
 from raf_app.ui.components.text import note, percent, tag_html
 from raf_app.ui.markup import div_html, show_html
@@ -39,6 +40,7 @@ def show(store: Store) -> None:
         _actions(store, info)
     domains = Markup().join(tag_html(domain) for domain in info.domains)
     show_html(div_html("raf-line raf-large", scenario_html(info.scenario), domains))
+    refresh_predictions(store)
     rate = scenario_rates(store).get(info.scenario)
     scored = f"on {plural(rate.n, 'eval row')}" if rate else "no eval row is scored"
     bank = "authored" if info.authored else "through its train rows" if info.train else "so it cannot be retrieved"

@@ -1,4 +1,4 @@
-"""Ship: package the active run, download it, and see how to use it."""
+"""Ship: package the live parser, download it, and see how to use it."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, section, showing_errors
+from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats
 from raf_app.ui.components.notices import doing
-from raf_app.ui.components.standing import pins_warning, scoring_panel
+from raf_app.ui.components.predictions import pins_warning, refresh_predictions
 from raf_app.ui.components.text import ago, percent
 from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
-from raf_core.wording import plural
+from raf_core.papers.span_pointer.recipe import SPAN_POINTER
+from raf_workspace.data.phrasings import list_phrasings
+from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.release.packaging import Download, last_download, queue_package
 from raf_workspace.runs.records import Run
-from raf_workspace.runs.standing import standing
 from raf_workspace.status import status
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
@@ -39,45 +40,47 @@ _USES = {
 def show(store: Store) -> None:
     header("Ship", "A self-contained model folder, for an assistant to use offline.")
     here = status(store)
-    if here.active_run is None:
-        advice = "Train saves the parser as a run, which you can then package here."
-        empty_state("Nothing to ship yet", advice, ("Go to Train", "train"), icon="deployed_code")
+    if not (here.bank or list_phrasings(store)):
+        advice = "Once there is a scenario or a phrasing, there is a parser to package. It needs no training."
+        empty_state("Nothing to ship yet", advice, ("Build a scenario", "scenarios?view=new"), icon="deployed_code")
         return
-    run, job = here.active_run, latest_job(store, "package")
-    _start(store, run, here.edits_since_run, busy=job is not None and job.active)
-    scoring_panel(store, run)
+    job = latest_job(store, "package")
+    refresh_predictions(store)
+    _start(store, here.active_run, busy=job is not None and job.active)
     with st.container():
         job_panel(store, job, "Packaging")
     with st.container():
-        if download := last_download(store, run):
+        if download := last_download(store):
             _download(download)
     section("Using it", "Unzip the download. Its README.md is a card of its data, scores and limits.")
     for tab, (language, code) in zip(st.tabs(list(_USES)), _USES.values(), strict=True):
         tab.code(code, language=language, wrap_lines=True)
 
 
-def _start(store: Store, run: Run, edits: int, busy: bool) -> None:
-    settings, is_onnx = parser_settings(store), bool(run.recipe.exporter)
-    now = standing(store, run)
-    score = (
-        f"Exact match: {percent(now.exact_match)} {now.caption}." if now.examples else f"Exact match: {now.caption}."
-    )
-    threshold = link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
-    facts = "Its weights, with today's scenarios, descriptions and values, and " + threshold + ". "
-    facts += "It runs on ONNX Runtime, without torch." if is_onnx else f"A {run.recipe.name} model needs torch to run."
+def _start(store: Store, run: Run | None, busy: bool) -> None:
+    settings, now = parser_settings(store), current_metrics(store)
+    is_onnx = run is None or run.recipe is not SPAN_POINTER
+    weights = f"and the trained weights of {run.title}" if run else "with no trained weights"
+    runtime = "It runs on ONNX Runtime, without torch." if is_onnx else "A span-pointer model needs torch to run."
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            _heading(run.title, score, facts)
+            _heading("The live parser", f"Today's examples, scenarios, descriptions and values, {weights}.", runtime)
             start = st.button("Package", type="primary", icon=":material/deployed_code:", size="large", disabled=busy)
+        threshold = "at " + link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
+        stats(
+            [
+                ("Exact match as served", percent(now.exact_match_served), now.caption),
+                ("Declined", f"{now.declined:,} of {now.rows:,}" if now.rows else "–", threshold),
+                ("Exact match if it never declined", percent(now.exact_match), "as Errors and Runs give it"),
+            ]
+        )
         with st.container(horizontal=True, gap="medium"):
             hint = "A quarter of the size and faster, at the cost of a few different parses."
             int8 = st.toggle("int8 weights", help=hint, disabled=not is_onnx)
             hint = "Never compose a scenario that the bank lacks. This holds for the whole workspace, scores included."
             switch = doing(lambda: set_parser_settings(store, strict=not settings.strict))
             st.toggle("Keep to the bank", settings.strict, help=hint, on_change=switch)
-        if edits:
-            st.info(f"{plural(edits, 'edit')} came after this run. Train again for it to learn from changed examples.")
-        pins_warning(store, run)
+        pins_warning(now)
         if start:
             with showing_errors():
                 queue_package(store, int8=int8 and is_onnx)
@@ -93,9 +96,9 @@ def _download(download: Download) -> None:
             icon=":material/update:",
         )
         return
-    facts = f"Run {job.result['run']}, packaged {ago(job.created)}; {size_text(job.result['size'])} unzipped."
+    facts = f"Packaged {ago(job.created)}; {size_text(job.result['size'])} unzipped."
     if job.result["agreement"] is not None:
-        facts += f" It parses {percent(job.result['agreement'])} of a sample exactly as the run does."
+        facts += f" It parses {percent(job.result['agreement'])} of a sample exactly as the workbench does."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         _heading(path.name, facts)
         st.download_button(

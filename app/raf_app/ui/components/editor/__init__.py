@@ -24,7 +24,7 @@ from raf_core.data.examples import check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import NotationError, RafError
 from raf_workspace.data.drafts import Edited, LabelRemoved, meant_frame
-from raf_workspace.inbox.drafts import drafting_engine, suggest
+from raf_workspace.inbox.drafts import drafting_parser, suggest
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
@@ -72,7 +72,7 @@ def edit_example(
     widget, memory = _widget_key(store, key), tab_memory()
     if widget not in memory or not is_open(store, key):
         memory[widget] = _Opening(store.revision())
-        drafting_engine(store)  # So that it is ready by the time that something has been typed.
+        drafting_parser(store)  # So that it is ready by the time that something has been typed.
     opening: _Opening = memory[widget]
 
     def share(draft: Mapping[str, Any]) -> None:

@@ -30,7 +30,7 @@ def show(store: Store) -> None:
     now = status(store)
     if not now.examples and not now.scenarios:
         advice = (
-            "The audit looks for wrong annotations, ambiguous slots and starved scenarios. Add some examples first."
+            "The audit looks for wrong annotations, ambiguous slots and underfit scenarios. Add some examples first."
         )
         empty_state("Nothing to audit yet", advice, ("Add examples", "data"), icon="fact_check")
         return

@@ -87,7 +87,8 @@ def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:
         st.button("Dismiss", shortcut="D", key=f"dismiss-{key}", on_click=verdicts.dismiss)
         if finding.examples and st.button("Why?", shortcut="W", key=f"why-{key}"):
             # An underfit scenario's first side is what the parser misses; any other finding lists its suspect first.
-            show_why(store, (finding.sides[0] if finding.kind == "underfit_scenario" else finding).examples[0].text)
+            suspect = (finding.sides[0] if finding.kind == "underfit_scenario" else finding).examples[0]
+            show_why(store, suspect.text, held_out=True)  # The audit judges every row held out, whatever its split.
         if finding.examples:
             st.button("Show on map", shortcut="M", key=f"map-{key}", on_click=_show_on_map, args=(key,))
 

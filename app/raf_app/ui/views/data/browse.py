@@ -14,6 +14,7 @@ from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, 
 from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm, refusals, tell
+from raf_app.ui.components.predictions import STALE, named_run, refresh_predictions, refresh_visible
 from raf_app.ui.components.shown import as_shown
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import bold_html, div_html
@@ -26,15 +27,14 @@ from raf_workspace.data.edits import delete_examples, pin_examples, update_examp
 from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, example_ids, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.splitting import hold_out
-from raf_workspace.evaluation.outcomes import find_outcomes
-from raf_workspace.runs.records import active_run, get_run
+from raf_workspace.evaluation.outcomes import Outcome, filter_by_outcome, outcomes_of
 from raf_workspace.storage.store import Store
 
 _ROW_ACTIONS = (("Edit", "edit"), ("Pin or unpin", "keep"), ("Delete", "delete"))
 _MOVES = {f"Move to {split}": split for split in SPLITS}
 _BULK = ("Pin", "Unpin", *_MOVES, "Delete")
 # Filters that links from other pages set, and that have no widget here.
-_LINKED = ("scenario", "predicted", "ids", "run", "correct", "pinned")
+_LINKED = ("scenario", "predicted", "ids", "correct", "pinned")
 
 
 def show_actions(store: Store) -> None:
@@ -71,20 +71,29 @@ def show_examples(store: Store) -> None:
                 icon="table_rows",
             )
         return
-    wanted = _filters(store)
-    key = f"examples-{hash(repr(wanted))}"
-    total = count_examples(store, wanted)
-    _summary(store, wanted, total)
-    rows = find_examples(store, wanted, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
-    _rows(store, rows, wanted, key)
+    run, (wanted, correct) = named_run(store, "data", keep=_LINKED), _filters(store)
+    predicted = st.query_params.get("predicted")
+    key, is_filtered = f"examples-{hash((repr(wanted), correct, predicted))}", correct is not None or bool(predicted)
+    with st.container():
+        if is_filtered or run or wanted.pinned:
+            refresh_predictions(store, run, wanted.split if is_filtered else "eval")
+    shown = filter_by_outcome(store, run, wanted, correct=correct, predicted=predicted) if is_filtered else wanted
+    total = count_examples(store, shown)
+    _summary(wanted, total, correct, predicted)
+    rows = find_examples(store, shown, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
+    if is_filtered and run is None:
+        refresh_visible(store, rows, "data")
+    # A pin is judged by the parse that users get, even if it is a train row.
+    outcomes = outcomes_of(store, run, rows, as_served=not is_filtered) if is_filtered or run or wanted.pinned else []
+    _rows(store, rows, outcomes, shown, key)
     if not total:
         empty_state("No example matches", "Loosen the search or the filters.", ("Show all", "data"), icon="search_off")
     pager(total, key)
 
 
-def _filters(store: Store) -> ExampleFilter:
-    params, run = st.query_params, active_run(store)
-    kinds = {"pinned": "Pinned", "unlabelled": "Unlabelled"} | ({"wrong": "Parsed wrongly"} if run else {})
+def _filters(store: Store) -> tuple[ExampleFilter, bool | None]:
+    """Draw the filters. The second result is False to list only the wrongly parsed, and True for only the others."""
+    params, kinds = st.query_params, {"pinned": "Pinned", "unlabelled": "Unlabelled", "wrong": "Parsed wrongly"}
     labels = {info.label: f"{label_name(info.label)} ({_kind(info.label)})" for info in list_labels(store)}
     with st.container(horizontal=True, gap="xsmall"):
         search = address_search("Search the utterances")
@@ -93,8 +102,7 @@ def _filters(store: Store) -> ExampleFilter:
         label = address_select("Label", "label", labels, "Any intent or slot", 230)
         kind = address_select("Only", "only", kinds, "All examples", 175)
     correct = False if kind == "wrong" else {"0": False, "1": True}.get(params.get("correct", ""))
-    needs_run = correct is not None or "predicted" in params
-    return ExampleFilter(
+    wanted = ExampleFilter(
         search=search,
         split=split,
         domain=domain,
@@ -103,27 +111,24 @@ def _filters(store: Store) -> ExampleFilter:
         labelled=False if kind == "unlabelled" else None,
         pinned=True if kind == "pinned" or params.get("pinned") else None,
         ids=tuple(params["ids"].split(",")) if params.get("ids") else None,
-        run=get_run(store, params.get("run")).id if needs_run or "run" in params else None,
-        correct=correct,
-        predicted=params.get("predicted"),
     )
+    return wanted, correct
 
 
 def _kind(label: str) -> str:
     return "intent" if label.startswith("IN:") else "slot"
 
 
-def _summary(store: Store, wanted: ExampleFilter, total: int) -> None:
+def _summary(wanted: ExampleFilter, total: int, correct: bool | None, predicted: str | None) -> None:
     parts: list[str] = [bold_html(plural(total, "example"))]
     if wanted.ids:
         parts.append("from a selection")
     if wanted.scenario:
         parts += ["of", link_html(scenario_html(wanted.scenario), "scenario", scenario=wanted.scenario)]
-    if wanted.run:
-        how = {None: "scored", True: "parsed rightly", False: "parsed wrongly"}[wanted.correct]
-        parts.append(Markup("<span>{} by {}</span>").format(how, get_run(store, wanted.run).title))
-    if wanted.predicted:
-        parts += ["as", scenario_html(wanted.predicted)]
+    if correct is not None or predicted:
+        parts.append({None: "parsed", True: "parsed rightly", False: "parsed wrongly"}[correct])
+    if predicted:
+        parts += ["as", scenario_html(predicted)]
     if wanted.pinned:
         parts.append(tag_html("pinned", "good"))
     if any(name in st.query_params for name in _LINKED):
@@ -134,19 +139,21 @@ def _summary(store: Store, wanted: ExampleFilter, total: int) -> None:
         st.rerun()
 
 
-def _rows(store: Store, rows: Sequence[StoredExample], wanted: ExampleFilter, list_key: str) -> None:
+def _rows(
+    store: Store, rows: Sequence[StoredExample], outcomes: Sequence[Outcome], wanted: ExampleFilter, list_key: str
+) -> None:
     """The list, with the editor in the place of the row that is being corrected."""
-    misread, declined, shown = {}, set(), {row.id: row for row in (*rows, *as_shown("examples", rows))}
-    if wanted.run and rows:
-        outcomes = find_outcomes(store, wanted.run, ExampleFilter(ids=tuple(str(row.id) for row in rows)), limit=None)
-        misread = {outcome.example.id: outcome.frame for outcome in outcomes.items if not outcome.exact}
-        declined = {outcome.example.id for outcome in outcomes.items if outcome.declined and not outcome.passes}
+    shown = {row.id: row for row in (*rows, *as_shown("examples", rows))}
+    misread = {outcome.example.id: outcome.frame for outcome in outcomes if not outcome.exact}
+    declined = {outcome.example.id for outcome in outcomes if outcome.declined and not outcome.passes}
+    stale = {outcome.example.id for outcome in outcomes if outcome.stale}
     several_domains = len(list_domains(store)) > 1 and not wanted.domain
 
     def tags(row: Example) -> Markup:
         pinned = isinstance(row, StoredExample) and row.pinned
         marks = [tag_html("declined", "warn")] if row.id in declined else []
         marks += [tag_html("pinned", "bad" if marks or row.id in misread else "primary")] if pinned else []
+        marks += [STALE] if row.id in stale else []
         return Markup().join(marks) + (tag_html(row.domain) if several_domains else "")
 
     def detail(row: Example) -> Markup:

@@ -17,12 +17,12 @@ from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
-from raf_workspace.audit.held_out import Guesses
-from raf_workspace.evaluation.mistakes import Mistakes, Slip, count_causes, count_confusions, count_slips, rates_by
-from raf_workspace.runs.standing import counted
+from raf_workspace.evaluation.metrics import counted
+from raf_workspace.evaluation.mistakes import Mismatch, Mistakes, count_causes, count_confusions, count_mismatches
+from raf_workspace.evaluation.outcomes import rates_by
 from raf_workspace.storage.derived import digest
 
-SLIPS = {
+MISMATCHES = {
     "intent": "{gold} taken for {predicted}",
     "wrong_slot": "{gold} taken for {predicted}",
     "extra_slot": "{gold} missed",
@@ -52,9 +52,11 @@ def causes_of(mistakes: Mistakes) -> Mapping[str, tuple[str, str, str]]:
     return {"right": _CAUSES["right"], "retrieval": wrong, "filling": _CAUSES["filling"]}
 
 
-def slip_html(slip: Slip) -> Markup:
-    kind, gold, predicted = slip
-    words = escape(SLIPS[kind]).format(gold=gold and label_html(gold), predicted=predicted and label_html(predicted))
+def mismatch_html(mismatch: Mismatch) -> Markup:
+    kind, gold, predicted = mismatch
+    words = escape(MISMATCHES[kind]).format(
+        gold=gold and label_html(gold), predicted=predicted and label_html(predicted)
+    )
     return muted_html(words)
 
 
@@ -66,15 +68,20 @@ def show_causes(mistakes: Mistakes) -> None:
         tile = Markup('<span><i style="--c:{}"></i>{}</span><b>{}</b><small>{}: {}</small>').format(
             colour, name, share, size, meaning
         )
-        tiles += figure_link(div_html("raf-stat", tile), "figure", cause=cause)
+        tiles += figure_link(div_html("raf-stat score", tile), "figure", cause=cause)
         bar += Markup('<i style="--c:{};flex:{}"></i>').format(colour, counts[cause]) if counts[cause] else ""
     show_html(div_html("raf-stats", tiles))
     show_html(div_html("raf-split", bar))
+    outcomes = [case.outcome for case in mistakes.cases]
+    declined = sum(one.example.count for one in outcomes if one.declined)
+    served = percent(sum(one.example.count for one in outcomes if one.passes) / counts.total())
+    said = f"It declines {plural(declined, 'row')}, judged above by their best frame. Exact match as served: {served}."
+    note(said if declined else "It declines none of these rows.")
 
 
-def show_slices(mistakes: Mistakes, guesses: Guesses | None) -> None:
+def show_slices(mistakes: Mistakes) -> None:
     with st.spinner("Looking for weak spots…"):
-        slices = mistakes.slices(guesses or Guesses())
+        slices = mistakes.slices
     rows = []
     for weak in slices:
         low, high = weak.interval
@@ -89,8 +96,8 @@ def show_slices(mistakes: Mistakes, guesses: Guesses | None) -> None:
 
 
 def show_confusions(mistakes: Mistakes) -> None:
-    pairs, slips = count_confusions(mistakes.cases)[:_COMMONEST], count_slips(mistakes.cases)[:_COMMONEST]
-    if not pairs and not slips:
+    pairs, mismatches = count_confusions(mistakes.cases)[:_COMMONEST], count_mismatches(mistakes.cases)[:_COMMONEST]
+    if not pairs and not mismatches:
         return
     left, right = st.columns([1.6, 1], gap="medium")
     with left:
@@ -104,9 +111,12 @@ def show_confusions(mistakes: Mistakes) -> None:
         else:
             note("None: every row got its own scenario.")
     with right:
-        section("Commonest slips", "The same mistakes, label by label.")
-        rows = [[figure_link(cell, slip=json.dumps(slip)) for cell in (slip_html(slip), f"{n:,}")] for slip, n in slips]
-        show_html(table_html(["Slip", ">Rows"], rows))
+        section("Commonest mismatches", "The same mistakes, label by label.")
+        rows = [
+            [figure_link(cell, mismatch=json.dumps(mismatch)) for cell in (mismatch_html(mismatch), f"{n:,}")]
+            for mismatch, n in mismatches
+        ]
+        show_html(table_html(["Mismatch", ">Rows"], rows))
 
 
 def show_rates(mistakes: Mistakes) -> None:

@@ -21,7 +21,7 @@ def show(store: Store) -> None:
     actions = header("Inbox", "Utterances that wait for a frame, with those that would teach the parser most on top.")
     inbox = open_inbox(store)
     with actions:
-        again = bool(inbox.drafts and inbox.edits_since) and st.button(
+        again = bool(inbox.confidences and inbox.edits_since) and st.button(
             "Order again", icon=":material/refresh:", help=f"This happens by itself after every {ROUND} changes."
         )
     offered = offers(store, inbox)

@@ -20,6 +20,7 @@ from raf_workspace.data.examples import get_examples
 from raf_workspace.data.labels import typed_label
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.inbox.actions import likely_domain
+from raf_workspace.inbox.drafts import read_drafts
 from raf_workspace.inbox.queue import Inbox, Offer
 from raf_workspace.storage.store import Store
 
@@ -47,10 +48,9 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
         if offer.is_new_intent
         else f"{size} with known labels in a new shape"
     )
-    samples = Markup().join(
-        frame_html(inbox.texts[id], None if offer.is_new_intent else inbox.drafts[id].frame, intent=False)
-        for id in offer.ids[:_SAMPLES]
-    )
+    texts = {id: inbox.texts[id] for id in offer.ids[:_SAMPLES]}
+    frames = {} if offer.is_new_intent else {id: draft.frame for id, draft in read_drafts(store, texts).items()}
+    samples = Markup().join(frame_html(text, frames.get(id), intent=False) for id, text in texts.items())
     show_html(Markup("<b>{}</b>{}").format(title, samples), left)
     with right:
         domain = likely_domain(store, tree, get_examples(store, offer.ids[:_SAMPLES]))

@@ -25,7 +25,7 @@ from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.drafting import WRITTEN_BY
 from raf_workspace.inbox.actions import accept, discard
-from raf_workspace.inbox.drafts import draft_now
+from raf_workspace.inbox.drafts import draft_now, read_drafts
 from raf_workspace.inbox.queue import Inbox, keep_parsed
 from raf_workspace.storage.store import Store
 
@@ -47,8 +47,7 @@ def show_review(store: Store, inbox: Inbox) -> None:
     key = f"inbox-list-{selection.key}"
     rows = _waiting(store, selection.ids[page_start(len(selection.ids), key) :][:PAGE_SIZE])
     opened = _current(store, selection)
-    shown = list({row.id: row for row in (*rows, *filter(None, [opened]))}.values())
-    selection.fresh.update(zip((row.id for row in shown), draft_now(store, [row.text for row in shown]), strict=False))
+    selection.drafts.update(draft_now(store, {row.id: row.text for row in (*rows, *filter(None, [opened]))}))
     with editor:
         if opened:
             _editor(store, selection, opened)
@@ -149,19 +148,32 @@ def _list(store: Store, selection: Selection, rows: Sequence[StoredExample]) -> 
 
 def _all_at_once(store: Store, selection: Selection) -> None:
     seen, ids = store.as_seen(store.revision()), selection.ids
-    drafts = [selection.draft(id) for id in ids]
+    confidences = selection.inbox.confidences | {id: draft.confidence for id, draft in selection.drafts.items()}
+    has_drafts, least = not confidences.keys().isdisjoint(ids), 0.0
+
+    def accept_all(ids: Sequence[str]) -> None:
+        rows = _waiting(store, ids)
+        # The page's own drafts count as they were shown. Another may have become less confident since.
+        drafts = read_drafts(store, {row.id: row.text for row in rows}) | selection.drafts
+        sure = replace(selection, drafts={id: draft for id, draft in drafts.items() if draft.confidence >= least})
+        _accept(seen, [(row, sure.start(row)) for row in rows])
+
     with st.popover("All at once", disabled=not ids):
         sure = ids if selection.intent else None
-        if sure is None and not (selection.inbox.is_current or selection.fresh.keys() >= set(ids)) and any(drafts):
+        if sure is None and not (selection.inbox.is_current or selection.drafts.keys() >= set(ids)) and has_drafts:
             st.caption("The parser has learned since it drafted the rows that are not on this page.")
             st.button("Draft them again", on_click=doing(lambda: keep_parsed(store, selection.inbox, again=True)))
-        elif sure is None and any(drafts):
+        elif sure is None and has_drafts:
             least = st.slider("Confidence of at least", 50, 99, 90, format="%d%%") / 100
-            sure = [id for id, draft in zip(ids, drafts, strict=True) if draft and draft.confidence >= least]
-            st.caption("Unchecked drafts keep the parser's mistakes, and the surest teach it least.")
+            sure = [id for id in ids if confidences.get(id, 0) >= least]
+            st.caption("Unchecked drafts keep the parser's mistakes, and the most confident teach it least.")
         if sure is not None:
-            accept_all = doing(lambda: _accept(seen, [(row, selection.start(row)) for row in _waiting(store, sure)]))
-            st.button(f"Accept {plural(len(sure), 'draft')}", disabled=not sure, on_click=accept_all, width="stretch")
+            st.button(
+                f"Accept {plural(len(sure), 'draft')}",
+                disabled=not sure,
+                on_click=doing(accept_all, sure),
+                width="stretch",
+            )
         st.button(
             f"Discard all {len(ids):,}", on_click=doing(lambda: _discard(store, _waiting(store, ids))), width="stretch"
         )
@@ -196,7 +208,7 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
 def _tags(selection: Selection, row: Example) -> Markup:
     writer = (row.meta or {}).get(WRITTEN_BY)
     tags = Markup('<span title="Written by {}">{}</span>').format(writer, tag_html("model-written")) if writer else ""
-    draft = selection.draft(str(row.id))
+    draft = selection.drafts.get(str(row.id))
     if draft is None or selection.intent:
         return escape(tags)
     if draft.is_unfamiliar or draft.is_new:

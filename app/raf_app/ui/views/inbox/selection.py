@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import streamlit as st
+from raf_workspace.inbox.confidences import Draft
 
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html
@@ -16,31 +17,27 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
 from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.inbox.drafts import Draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.store import Store
 
-_ORDERS = {"sure": "Surest first", "newest": "Newest first"}
+_ORDERS = {"sure": "Most confident first", "newest": "Newest first"}
 
 
 @dataclass(frozen=True)
 class Selection:
     """``key`` differs between any two selections. ``intent`` stands in for the parser's frames, in a new group.
 
-    ``fresh`` has the drafts that were made just now, for the rows on the page.
+    ``drafts`` has those of the rows on the page, by id.
     """
 
     inbox: Inbox
     ids: list[str]
     key: str
     intent: str | None
-    fresh: dict[str, Draft] = field(default_factory=dict)
-
-    def draft(self, id: str) -> Draft | None:
-        return self.fresh.get(id) or self.inbox.drafts.get(id)
+    drafts: dict[str, Draft] = field(default_factory=dict)
 
     def start(self, row: StoredExample) -> Edited:
-        draft = self.draft(row.id)
+        draft = self.drafts.get(row.id)
         if self.intent or draft is None or draft.text != row.text:
             return Edited(row.text, Frame(self.intent) if self.intent else None)
         return draft.as_it_is
@@ -58,11 +55,11 @@ def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
             tab_memory()["inbox-like"] = example
         if (source := tab_memory().get("inbox-like")) and source.id == params["like"]:
             _banner("More like", frame_html(source.text, source.frame))
-            return _likest(store, inbox, [source.text]), None
+            return _most_similar(store, inbox, [source.text]), None
         note("The utterance that you were looking for more of has been deleted, so this is the whole inbox.")
     if params.get("scenario"):
         _banner("More like", scenario_html(params["scenario"]))
-        return _likest(store, inbox, scenario_seeds(store, params["scenario"])), None
+        return _most_similar(store, inbox, scenario_seeds(store, params["scenario"])), None
     if group := next((group for group in inbox.groups if group.key == params.get("group")), None):
         intent = check_label(params["intent"]) if params.get("intent") else None
         if intent:
@@ -78,10 +75,10 @@ def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
 def choose(inbox: Inbox, ids: list[str], intent: str | None) -> Selection:
     """Draw the search box and the choice of order."""
     search = address_search("Search the inbox")
-    orders = _ORDERS if inbox.drafts else {"newest": _ORDERS["newest"]}
+    orders = _ORDERS if inbox.confidences else {"newest": _ORDERS["newest"]}
     usual = "Best first" if len(ids) < len(inbox.texts) or _is_ranked() else "Most to teach first"
     order = address_select(
-        "Order", "order", orders, usual if inbox.drafts or _is_ranked() else "Oldest first", width=200
+        "Order", "order", orders, usual if inbox.confidences or _is_ranked() else "Oldest first", width=200
     )
     ids = inbox.arranged(ids, search, order)
     asked = [st.query_params.get(name) for name in ("ids", "like", "scenario", "group", "intent")]
@@ -92,13 +89,13 @@ def _is_ranked() -> bool:
     return "like" in st.query_params or "scenario" in st.query_params
 
 
-def _likest(store: Store, inbox: Inbox, seeds: list[str]) -> list[str]:
+def _most_similar(store: Store, inbox: Inbox, seeds: list[str]) -> list[str]:
     # The order is kept while the user works down it, so that each step costs no model call.
     stamp = (store.folder, seeds, inbox.parsed, bool(inbox.unparsed))
-    kept = st.session_state.get("inbox-likest")
+    kept = st.session_state.get("inbox-similar")
     if kept is None or kept[0] != stamp or not inbox.texts.keys() <= kept[1].keys():
         with st.spinner("Looking for similar utterances…"):
-            kept = st.session_state["inbox-likest"] = (stamp, likeness(store, inbox, seeds))
+            kept = st.session_state["inbox-similar"] = (stamp, likeness(store, inbox, seeds))
     return [id for id in kept[1] if id in inbox.texts]
 
 

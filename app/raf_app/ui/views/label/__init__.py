@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -10,6 +12,7 @@ from raf_app.ui.components.examples import example_rows, page_start, pager
 from raf_app.ui.components.frames import label_html, label_name
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import confirm, doing
+from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.scenarios import scenario_table
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import div_html, show_html
@@ -30,8 +33,8 @@ from raf_workspace.data.labels import (
 )
 from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.scenarios import find_scenarios
-from raf_workspace.evaluation.outcomes import confused_labels, match_by_label
-from raf_workspace.runs.records import Run, active_run
+from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.evaluation.outcomes import Outcome, confused_labels, rates_by
 from raf_workspace.storage.store import Store
 
 _SHOWN = 8
@@ -66,8 +69,9 @@ def show(store: Store) -> None:
 
 
 def _about(store: Store, info: LabelInfo) -> None:
-    run = active_run(store)
-    rate = match_by_label(store, run.id).get(info.label) if run else None
+    refresh_predictions(store)
+    outcomes = current_metrics(store).outcomes
+    rate = dict(rates_by(outcomes, "intent" if info.is_intent else "slot")).get(info.label)
     scenarios = find_scenarios(store, label=info.label, limit=0).total
     stats(
         [
@@ -86,7 +90,7 @@ def _about(store: Store, info: LabelInfo) -> None:
     with right:
         if not info.is_intent:
             _values(store, info)
-        _confusions(store, info, run)
+        _confusions(info, outcomes)
     if scenarios:
         section("Scenarios")
         key = f"label-scenarios-{info.label}"
@@ -136,11 +140,10 @@ def _values(store: Store, info: LabelInfo) -> None:
         note("No train row gives it words of its own.")
 
 
-def _confusions(store: Store, info: LabelInfo, run: Run | None) -> None:
+def _confusions(info: LabelInfo, outcomes: Sequence[Outcome]) -> None:
     section("Confused with")
-    confused = confused_labels(store, run.id, info.label)[:6] if run else []
-    if not run or not confused:
-        note("The active run confuses it with no other label on eval rows." if run else "Train a parser to find out.")
+    if not (confused := confused_labels(outcomes, info.label)[:6]):
+        note("The parser confuses it with no other label on eval rows." if outcomes else "No eval row is scored yet.")
         return
     rows = [[link_html(label_html(other), "label", label=other), f"{count:,}"] for other, count in confused]
     show_html(table_html(["Label", ">Eval rows"], rows))

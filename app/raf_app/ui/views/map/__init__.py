@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import address_select, set_in_address, view_tabs
+from raf_app.ui.components.address import set_in_address, view_tabs
 from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.components.predictions import named_run
 from raf_app.ui.views.map.growth import show_growth
 from raf_app.ui.views.map.spaces import show_everything, show_scenario, show_slots
-from raf_workspace.runs.records import list_runs
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
 
@@ -17,7 +17,7 @@ _VIEWS = {"all": "All utterances", "scenario": "Scenario space", "slots": "Slot 
 
 
 def show(store: Store) -> None:
-    actions = header("Map", "Utterances that the parser finds alike lie together. Draw round some to see and fix them.")
+    header("Map", "Utterances that the parser finds alike lie together. Draw round some to see and fix them.")
     debugging_styles()
     if not status(store).bank:
         advice = "The map shows how the parser sees your utterances, and the parser needs a scenario to begin with."
@@ -25,13 +25,12 @@ def show(store: Store) -> None:
         return
     if "view" not in st.query_params and {"scenario", "finding"} & set(st.query_params):
         set_in_address("view", "scenario")
+    is_live_only = st.query_params.get("view") in ("slots", "growth")
+    run = None if is_live_only else named_run(store, "map", keep=("view", "scenario", "finding", "domain", "split"))
     view = view_tabs("map", _VIEWS, keep=("run", "domain", "split"))
-    if view in ("slots", "growth"):
+    if is_live_only:
         (show_slots if view == "slots" else show_growth)(store)
-        return
-    runs, run = {run.id: run for run in list_runs(store) if not run.imported}, None
-    if runs:
-        with actions:
-            titles = {id: each.title for id, each in runs.items()}
-            run = runs.get(address_select("Parser", "run", titles, "Live parser", 210) or "")
-    (show_scenario if view == "scenario" else show_everything)(store, run)
+    elif run and run.imported:
+        empty_state("This run has no map", "It holds only another parser's predictions.", icon="scatter_plot")
+    else:
+        (show_scenario if view == "scenario" else show_everything)(store, run)

@@ -61,7 +61,10 @@ def _show(growth: Growth) -> None:
     held_out = min(growth.eval_rows, len(growth.texts))
     counts = {"eval row": held_out, "train row": len(growth.texts) - held_out}
     rows = listed([plural(count, noun) for noun, count in counts.items() if count])
-    note(f"Each panel has the same {rows}, held out, placed by that parser's beliefs and coloured by gold scenario.")
+    note(
+        f"Each panel shows the same {rows}, which its parser was not trained on. Rows lie together where that parser "
+        "scores them alike, and the colours are their gold scenarios."
+    )
     left, right = st.columns([3, 1.6], gap="medium")
     with left:
         section("Learning curve", _verdict(growth))
@@ -74,8 +77,10 @@ def _show(growth: Growth) -> None:
 def _verdict(growth: Growth) -> str:
     before, last = growth.steps[-2:]
     gain = 100 * (last.exact_match - before.exact_match)
-    caution = f" With so few, one row is worth {100 / growth.eval_rows:.1f}." if 0 < growth.eval_rows < 100 else ""
-    rows = plural(growth.eval_rows, "eval row") if growth.eval_rows else "train rows that were each left out"
+    caution = (
+        f" With so few, one row is worth {100 / growth.eval_rows:.1f} points." if 0 < growth.eval_rows < 100 else ""
+    )
+    rows = plural(growth.eval_rows, "eval row") if growth.eval_rows else "held-out train rows"
     return (
         f"Going from {before.train_rows:,} to {last.train_rows:,} examples {'gained' if gain >= 0 else 'lost'} "
         f"{abs(gain):.1f} points of exact match, on {rows}.{caution}"

@@ -13,6 +13,7 @@ from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
+from raf_app.ui.components.predictions import HELD_OUT
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.leads import show_leads
 from raf_app.ui.views.map.legend import legend, picked_groups
@@ -21,6 +22,7 @@ from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.maps.points import Map, Point, filter_points
+from raf_workspace.runs.records import Run
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
@@ -68,6 +70,7 @@ def choose_look(
 
 def show_picture(
     store: Store,
+    run: Run | None,
     atlas: Map,
     look: Look,
     *,
@@ -90,7 +93,7 @@ def show_picture(
     left, right = st.columns([3, 1.15], gap="small")
     with left, st.container(border=True, key="raf-map"):
         # A figure that differs at all is drawn afresh and loses its zoom, so it is rebuilt only when it must be.
-        # Each has its own key: under its forerunner's, Streamlit may report that the user has selected nothing.
+        # Each has its own key: under the previous one's, Streamlit may report that the user has selected nothing.
         signature = (version, selection.cleared, replace(look, sides=()), [group.key for group in drawn])
         key = f"map-chart-{digest(repr(signature))}"
         if st.session_state.get("map-figure", [None])[0] != key:
@@ -110,7 +113,7 @@ def show_picture(
         if atlas.fitted_in:
             why = "Points that came later were fitted in, so that no other moved. A new layout may show them better."
             st.button("Lay out afresh", type="tertiary", icon=":material/refresh:", help=why, on_click=lay_out_again)
-    show_selection(store, atlas, selection, selection.among(shown) if selection.ids else offered)
+    show_selection(store, run, atlas, selection, selection.among(shown) if selection.ids else offered)
 
 
 def _take(selection: Selection, drawn: Mapping[str, Any], shown: Sequence[Point]) -> None:
@@ -166,7 +169,7 @@ def _caption(atlas: Map, shown: Sequence[Point], look: Look) -> str:
     right = f", {percent(sum(not point.is_wrong for point in judged) / len(judged))} predicted right" if judged else ""
     parts = [f"Showing {size}{right}."]
     if any(point.example.split == "train" for point in judged):
-        parts.append("Each train row is parsed by the live parser with that row left out.")
+        parts.append(f"Train rows show held-out predictions. {HELD_OUT}")
     if look.markers:
         parts.append(
             "◇ marks a scenario's own vector." if atlas.bank else "This parser has no scenario vectors to mark."

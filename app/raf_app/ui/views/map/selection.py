@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.correction import correction, start_correcting
 from raf_app.ui.components.differences import other_html
-from raf_app.ui.components.examples import example_list
+from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import section
+from raf_app.ui.components.predictions import STALE, refresh_visible
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.bulk import bulk_actions
 from raf_app.ui.views.why import WHY, show_why
 from raf_core.data.examples import Example
 from raf_core.wording import plural
+from raf_workspace.evaluation.predictions import is_held_out, stored_predictions
 from raf_workspace.maps.points import Map, Point
+from raf_workspace.runs.records import Run
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
@@ -98,30 +101,31 @@ def selection_bar(
             st.button(f"Select {len(ids):,}", icon=":material/select_all:", on_click=selection.replace, args=(ids,))
 
 
-def show_selection(store: Store, atlas: Map, selection: Selection, points: Sequence[Point]) -> None:
+def show_selection(store: Store, run: Run | None, atlas: Map, selection: Selection, points: Sequence[Point]) -> None:
     """List the points, the wrongly predicted first, and the neighbours of the one in focus."""
     focus = atlas.points_of([selection.focus or ""])
     if focus and [point.id for point in points] != [focus[0].id]:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             section(f"Example {focus[0].example.id}")
             st.button("Back", icon=":material/arrow_back:", on_click=setattr, args=(selection, "focus", None))
-        _rows(store, focus, selection, "focus", _ACTIONS[:2])
+        _rows(store, run, focus, selection, "focus", _ACTIONS[:2])
     elif points:
         points = sorted(points, key=lambda point: (not point.is_wrong, int(point.example.id or 0)))
         if len(points) > 1 and (wrong := sum(point.is_wrong for point in points)):
             st.caption(f"{wrong:,} predicted wrong, listed first.")
         leave = [("Leave out", "close")] if len(points) > 1 and selection.ids else []
-        _rows(store, points, selection, "selected", [*_ACTIONS, *leave])
+        _rows(store, run, points, selection, "selected", [*_ACTIONS, *leave])
     if focus and (nearest := atlas.nearest(focus[0])):
         same = sum(other.scenario == focus[0].scenario for other, _ in nearest)
         hint = f"By cosine in the model's space, on this map. {same} of {len(nearest)} share its scenario."
         section("Nearest neighbours", hint)
         tags = {other.example.id: tag_html(f"{cosine:.2f}") for other, cosine in reversed(nearest)}
-        _rows(store, [other for other, _ in nearest], selection, "neighbours", _ACTIONS, tags)
+        _rows(store, run, [other for other, _ in nearest], selection, "neighbours", _ACTIONS, tags)
 
 
 def _rows(
     store: Store,
+    run: Run | None,
     points: Sequence[Point],
     selection: Selection,
     name: str,
@@ -133,9 +137,21 @@ def _rows(
     for point in points:
         own[point.example.id].append(point)
     key = f"map-{name}-{digest(selection.place, sorted(point.id for point in points))}"
+    examples = [each[0].example for each in own.values()]
+    page = examples[page_start(len(examples), key) :][:PAGE_SIZE]
+    if run is None:
+        refresh_visible(store, page, name)
+    # These may be newer than the map's own, which change only once every row has been parsed again.
+    newest = (
+        {}
+        if run
+        else {row.id: one for row, one in zip(page, stored_predictions(store, None, page), strict=True) if one}
+    )
 
     def detail(example: Example) -> Markup:
         point = own[example.id][0]
+        if stored := newest.get(str(example.id)):
+            point = replace(point, predicted=stored.prediction.frame, judged=True)
         given = example.frame or point.predicted
         if not point.judged or point.outcome == "right" or given is None:
             return Markup()
@@ -143,16 +159,19 @@ def _rows(
 
     def tag(example: Example) -> Markup:
         words = Markup().join(tag_html(point.words, "primary") for point in own[example.id] if point.span)
-        return words + (tags or {}).get(str(example.id), "")
+        is_stale = (stored := newest.get(str(example.id))) and stored.stale
+        return words + (STALE if is_stale else "") + (tags or {}).get(str(example.id), "")
 
     correction(store, key)
     with st.container(key=f"raf-{name}"):
-        examples = [each[0].example for each in own.values()]
-        click = example_list(examples, key, actions=actions, detail=detail, tags=tag)
+        actions = [action for action in actions if action != WHY or run is None]  # It asks the live parser.
+        click = example_rows(page, key, actions=actions, detail=detail, tags=tag)
+        pager(len(examples), key)
     if click is None:
         return
     if click.action == WHY[0] and own[click.value]:
-        show_why(store, own[click.value][0].example.text)
+        example = own[click.value][0].example
+        show_why(store, example.text, held_out=is_held_out(example))
         return
     clicked = [point.id for point in own[click.value]]
     if click.action == "Edit":

@@ -10,10 +10,11 @@ from markupsafe import Markup
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS
 from raf_app.ui.components.address import address_select, in_address, set_in_address
 from raf_app.ui.components.frames import scenario_html, scenario_name
-from raf_app.ui.components.guesses import current_guesses
-from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, icon_html
+from raf_app.ui.components.jobs import background_job, job_panel
+from raf_app.ui.components.layout import banner_html, empty_state
+from raf_app.ui.components.live import rerun_when_fitted
 from raf_app.ui.components.notices import doing
+from raf_app.ui.components.predictions import cache_key, refresh_predictions
 from raf_app.ui.components.text import note
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
@@ -21,14 +22,16 @@ from raf_app.ui.views.map.picture import Look, choose_look, show_picture
 from raf_core.audit import KINDS, Finding
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
-from raf_workspace.audit.held_out import Guesses
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.evaluation.refreshing import Backlog
+from raf_workspace.jobs.queue import Job
+from raf_workspace.live.parser import live_now
 from raf_workspace.maps.drawing import draw_map, is_quick, latest_map_job, layout_stamp, open_map, queue_map
 from raf_workspace.maps.points import Map
 from raf_workspace.maps.scopes import Scope, finding_scope
-from raf_workspace.runs.records import Run
+from raf_workspace.runs.records import Run, active_run
 from raf_workspace.storage.store import Store
 
 _OFFERED = 1_500  # scenarios in the select box
@@ -36,8 +39,9 @@ _OFFERED = 1_500  # scenarios in the select box
 
 def show_everything(store: Store, run: Run | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        # The live parser's vectors are the encoder's own, which part intents but hardly an intent's scenarios.
-        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold" if run else "intent")
+        # Without trained weights, the vectors separate intents but hardly the scenarios of one intent.
+        is_trained = (weights := run or active_run(store)) and weights.recipe.needs_rows
+        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold" if is_trained else "intent")
     _show(store, run, scope, look)
 
 
@@ -86,48 +90,67 @@ def _banner(finding: Finding) -> Markup:
     back = link_html("Back to the finding", "audit", style="button", finding=finding.key)
     ringed = "Its example is ringed." if len(finding.examples) == 1 else "Its examples are listed below the map."
     scenario = scenario_html(finding.scenario) if finding.scenario else ""
-    text = Markup("<span class='raf-line'><b>{}</b>{}</span><p>{} {}</p>").format(
-        KINDS[finding.kind], scenario, finding.reason, ringed
-    )
-    return Markup('<div class="raf-banner">{}<div>{}</div>{}</div>').format(icon_html("fact_check"), text, back)
+    title = Markup("<span class='raf-line'>{}{}</span>").format(KINDS[finding.kind], scenario)
+    return banner_html("fact_check", title, f"{finding.reason} {ringed}", back)
 
 
 def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Sequence[str] = ()) -> None:
-    guesses = current_guesses(store)
-    if guesses is None and run is None:
-        return
-    guesses = guesses or Guesses()
-    atlas, version = _open(store, run, scope, guesses)
+    job, stamp, backlog = latest_map_job(store, run, scope), layout_stamp(store, run, scope), Backlog()
+    with st.container():
+        if stamp[1] and not (job and job.active):  # A first map's job parses its examples too.
+            # A run has seen its train rows, so its map shows the live parser's held-out predictions for those.
+            backlog = refresh_predictions(store, None, "train" if run else None)
+        atlas, version = _open(store, run, scope, backlog)
+        if (atlas.missing or atlas.outdated) and (job is None or job.state == "done"):
+            job = _draw(store, run, scope, atlas)
+            _rerun_if_drawn(store, run, scope, stamp)
+        if job and job.active and atlas.points:
+            background_job(store, job, "Updating the map")
+        else:
+            job_panel(store, job, "Drawing the map", detail=lambda _: _rerun_if_drawn(store, run, scope, stamp))
     if not atlas.points and not atlas.missing:
         what = "the words of slots" if scope.spans else "utterances"
         advice = f"This map shows {what}, and there are none here. Add some, or choose something else to map."
         empty_state("Nothing to map", advice, ("Go to Data", "data"), icon="scatter_plot")
-        return
-    job = latest_map_job(store, run, scope)
-    if atlas.missing and (job is None or job.state == "done"):
-        if is_quick(store, run, scope, atlas.missing):
-            with st.spinner("Laying out the map…"):
-                draw_map(store, run, scope)
-            atlas, version = _open(store, run, scope, guesses)
-        elif not atlas.points:
-            job = queue_map(store, run, scope)
-    job_panel(store, job, "Drawing the map")
     if not atlas.points:
         return
-    if atlas.missing and (job is None or job.state == "done"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"This map lacks {plural(atlas.missing, 'point')} that came or changed after it was drawn.")
-            st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
+    unparsed = sum(not point.judged and point.example.split != "train" for point in atlas.points) if run else 0
+    with st.container():
+        if (atlas.missing or unparsed) and (job is None or job.state == "done"):
+            lacking = plural(atlas.missing, "point") if atlas.missing else plural(unparsed, "prediction")
+            with st.container(horizontal=True, vertical_alignment="center"):
+                note(f"This map lacks {lacking}, since examples came or changed after it was drawn.")
+                st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
     again = doing(queue_map, store, run, scope, True)
-    show_picture(store, atlas, look, place=version[0], version=version, ringed=ringed, lay_out_again=again)
+    show_picture(store, run, atlas, look, place=stamp[0], version=version, ringed=ringed, lay_out_again=again)
 
 
-def _open(store: Store, run: Run | None, scope: Scope, guesses: Guesses) -> tuple[Map, tuple[str, int, int, str]]:
-    """The map, and what tells it from any other."""
-    version = (*layout_stamp(store, run, scope), store.revision(), guesses.stamp)
-    return _kept(version, store, run, scope, guesses), version
+def _draw(store: Store, run: Run | None, scope: Scope, atlas: Map) -> Job | None:
+    """Draw a small map here. A large one takes a job, which starts unasked unless it only lacks some points."""
+    if not is_quick(store, run, scope, atlas.missing + atlas.outdated * len(atlas.points)):
+        return queue_map(store, run, scope) if atlas.outdated or not atlas.points else None
+    if run is None and live_now(store).behind:
+        rerun_when_fitted(store, "map", "Drawing the map")
+        return None
+    with st.spinner("Laying out the map…"):
+        draw_map(store, run, scope)
+    return None
+
+
+def _rerun_if_drawn(store: Store, run: Run | None, scope: Scope, stamp: tuple[str, int]) -> None:
+    """Show a map as soon as it is laid out, even if its job goes on to parse the examples."""
+    if layout_stamp(store, run, scope) != stamp:
+        st.rerun()
+
+
+def _open(store: Store, run: Run | None, scope: Scope, backlog: Backlog) -> tuple[Map, object]:
+    """The map, and a version that changes only when its picture does, since drawing that again loses the zoom."""
+    stamp = layout_stamp(store, run, scope)
+    atlas, predicted = _kept((stamp, cache_key(store, None, backlog)), store, run, scope)
+    return atlas, (stamp, store.revision(), predicted)
 
 
 @st.cache_resource(show_spinner="Opening the map…", max_entries=4)
-def _kept(version: object, _store: Store, _run: Run | None, _scope: Scope, _guesses: Guesses) -> Map:
-    return open_map(_store, _run, _scope, _guesses)
+def _kept(version: object, _store: Store, _run: Run | None, _scope: Scope) -> tuple[Map, int]:
+    atlas = open_map(_store, _run, _scope)
+    return atlas, hash(tuple(point.predicted for point in atlas.points))

@@ -1,34 +1,35 @@
-"""Playground: type an utterance, and see what the live parser, or the active run, makes of it."""
+"""Playground: type an utterance, and see what the parser makes of it."""
 
 from __future__ import annotations
 
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import address_segments, in_address, kept
+from raf_app.ui.components.address import in_address, kept
 from raf_app.ui.components.frames import scenario_html
 from raf_app.ui.components.layout import empty_state, header
 from raf_app.ui.components.live import live_status
+from raf_app.ui.components.predictions import named_run
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.playground.answer import show_answer
-from raf_app.ui.views.playground.reasons import show_reasons, show_runners_up
+from raf_app.ui.views.playground.reasons import show_runners_up
+from raf_app.ui.views.why import has_reasons, show_reasons
+from raf_core.data.examples import check_text
 from raf_core.data.notation import read_scenario
+from raf_core.parser import Parser
 from raf_core.pipeline.predictions import Parse
+from raf_core.recipes import find_recipe
 from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
-from raf_workspace.live.parser import live_parser
-from raf_workspace.runs.parsing import open_parser
-from raf_workspace.runs.records import active_run
-from raf_workspace.storage.settings import parser_settings
+from raf_workspace.evaluation.predictions import open_predictor
+from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions, run = header("Playground", "Try anything. The live parser knows every save at once."), active_run(store)
-    with actions:
-        if run and address_segments("Parser", "parser", {"live": "Live parser", "run": f"Run {run.id}"}) == "live":
-            run = None
+    header("Playground", "Try anything. The live parser knows every save at once.")
+    run = named_run(store, "playground", keep=("text", "scenario"))
     with st.container():
         live = None if run else live_status(store)
     if not (run or live):
@@ -49,26 +50,29 @@ def show(store: Store) -> None:
             **in_address("text", ""),
         )
     tried = read_scenario(st.query_params["scenario"]).scenario if st.query_params.get("scenario") else None
-    has_bank, engine = run is None or run.recipe.retrieves, live.engine if live else None
-    with st.container():
-        if run and has_bank:
-            note(f"{run.title}, with today's scenarios and descriptions.")
-        elif run:
-            note(
-                "This run is a span-pointer model, which has no bank: it writes frames label by label, "
-                "so new scenarios and descriptions do not change what it parses."
-            )
     if not text or not text.strip():
         _trial(tried, None)
         _starters(store, tried)
-    elif run or engine:
-        with st.spinner("Parsing…"):
-            parse = (live_parser(store, engine) if engine else open_parser(store)).parse(text)
-        _trial(tried, parse)
-        show_answer(store, parse, has_bank=has_bank)
+    elif run:
+        with st.spinner(f"Loading run {run.id}…"):
+            parser = open_predictor(store, run).parser
+        _show_parse(store, parser, run, text, tried)
+    elif live and live.parser:
+        _show_parse(store, live.parser, None, text, tried)
+
+
+def _show_parse(store: Store, parser: Parser, run: Run | None, text: str, tried: str | None) -> None:
+    with st.spinner("Parsing…"):
+        (prediction,) = parser.predict([check_text(text)])
+    parse, has_bank = parser.answer(prediction), find_recipe(parser.recipe).retrieves
+    _trial(tried, parse)
+    show_answer(store, parse, is_example=prediction.source == "example", run=run, has_bank=has_bank)
+    if not has_bank:
+        note("A span-pointer model has no bank, so new scenarios and descriptions count only once it is trained again.")
+    if prediction.source == "model":
         show_runners_up(parse, has_bank=has_bank)
-        if engine and parse.candidates and len(parse.frames) < 2:
-            show_reasons(engine.explain(text, strict=parser_settings(store).strict))
+    if run is None and has_reasons(parser, prediction) and parse.candidates and not prediction.requests:
+        show_reasons(parser.explain(text))
 
 
 def _starters(store: Store, tried: str | None) -> None:
@@ -83,7 +87,7 @@ def _starters(store: Store, tried: str | None) -> None:
                     "playground",
                     style="starter",
                     text=row.text,
-                    **kept("scenario", "parser"),
+                    **kept("scenario", "run"),
                 )
                 for row in rows
             ]
@@ -103,6 +107,6 @@ def _trial(tried: str | None, parse: Parse | None) -> None:
         verdict = tag_html("chosen", "good")
     else:
         place = f"came in place {ranked.index(tried) + 1}" if tried in ranked else "not among the best readings"
-        advice = "Save this as an example, or give its labels sharper descriptions, values or phrasings."
+        advice = "Save this as an example, or give its labels clearer descriptions, values or phrasings."
         verdict = tag_html(place, "warn") + muted_html(advice)
     show_html(div_html("raf-line", "Trying ", link_html(scenario_html(tried), "scenario", scenario=tried), verdict))

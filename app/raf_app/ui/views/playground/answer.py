@@ -15,6 +15,7 @@ from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
+from raf_app.ui.views.why import show_why
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
@@ -23,24 +24,29 @@ from raf_workspace.data.drafts import Edited, add_edited, same_text
 from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.inbox.actions import intent_domain
+from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
 _SAVING = "playground-saving"
 
 
-def show_answer(store: Store, parse: Parse, *, has_bank: bool) -> None:
+def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None, has_bank: bool) -> None:
+    """``is_example`` says that the frame is that of a train example with the same text."""
+    is_saved = is_example and run is None and len(parse.frames) < 2
     with st.container(border=True, key="raf-answer"):
         if len(parse.frames) > 1:
             note(f"{len(parse.frames)} requests, in the order that they were said:")
         for frame in parse.frames or [None]:
             show_html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
-        if parse.frame:
+        if parse.frame and is_example and len(parse.frames) < 2:
+            facts = tag_html("matches an example", "good") + _example_html(store, parse.text, run)
+        elif parse.frame:
             facts = muted_html("Confidence") + meter_html(parse.confidence, "auto")
             if parse.is_new:
                 facts += tag_html("new scenario", "primary")
                 facts += muted_html("No scenario of yours has this shape; the parser composed it.")
         else:
-            why = "It is too unlike all that it knows." if parse.candidates else "It found no well-formed frame."
+            why = "The request is too unlike its train data." if parse.candidates else "It found no well-formed frame."
             if parse.candidates and (intent := parse.candidates[0].frame.label) in off_topic_intents(store):
                 why = Markup("It takes this for {}, which is off-topic.").format(label_html(intent))
             facts = tag_html("no frame", "warn") + muted_html("The parser abstains. " + why)
@@ -53,14 +59,27 @@ def show_answer(store: Store, parse: Parse, *, has_bank: bool) -> None:
                     st.json(parse.to_dict())
             add = parse.is_new and has_bank and st.button("Add this scenario", icon=":material/add:")
             # An example has one frame, so saving several requests as one would teach the parser to drop the rest.
-            if len(parse.frames) < 2 and st.button("Save as an example", icon=":material/bookmark_add:"):
+            if (
+                not is_saved
+                and len(parse.frames) < 2
+                and st.button("Save as an example", icon=":material/bookmark_add:")
+            ):
                 st.session_state[_SAVING] = parse.text
+            if is_saved and st.button("Parse without it", icon=":material/help:"):
+                show_why(store, parse.text, held_out=True)
         if add and parse.scenario:
             with showing_errors():
                 confirm(add_scenarios(store, [parse.scenario], _likely_domain(store, parse)))
                 st.rerun()
     if st.session_state.get(_SAVING) == parse.text:
         _save(store, parse)
+
+
+def _example_html(store: Store, text: str, run: Run | None) -> Markup:
+    twin = next((row for row in same_text(store, text) if row.split == "train" and row.frame), None)
+    if run or not twin:
+        return muted_html("A train example had this text, so it gets that example's frame.")
+    return muted_html("The frame is that of train " + link_html(f"example {twin.id}", "data", edit=twin.id) + ".")
 
 
 def _values_html(text: str, frame: Frame | None) -> Markup:

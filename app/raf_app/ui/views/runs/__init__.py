@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import streamlit as st
 
+from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import Click
 from raf_app.ui.components.examples import page_start, pager
-from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, showing_errors
 from raf_app.ui.components.notices import tell
+from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.text import md
 from raf_app.ui.navigation import link_button
 from raf_app.ui.views.runs.comparison import show_comparison
 from raf_app.ui.views.runs.importing import show_importer
 from raf_app.ui.views.runs.listing import show_listing
-from raf_workspace.evaluation.scoring import LIVE, keep_scored, queue_catching_up, scoring_job
 from raf_workspace.runs.records import Run, activate_run, delete_run, get_run, list_runs, rename_run
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
@@ -26,7 +26,7 @@ def show(store: Store) -> None:
     if st.query_params.get("view") == "import":
         show_importer(store)
         return
-    actions = header("Runs", "Every parser that you have trained, and whether a change helped.")
+    actions = header("Runs", "Each training is saved as a run. The live parser uses the active one's weights.")
     here, runs = status(store), list_runs(store)
     if not runs and not here.intents:
         advice = "Each time you train, the result is kept as a run. With two, you can see what your edits changed."
@@ -35,25 +35,26 @@ def show(store: Store) -> None:
     with actions:
         link_button("Import predictions", "runs", view="import")
         link_button("Train another" if runs else "Train", "train")
+    with st.container():
+        is_busy = refresh_predictions(store).is_busy
+        for run in runs:
+            if run.id == st.query_params.get("score") and not is_busy:
+                is_busy = refresh_predictions(store, run).is_busy
     first = page_start(len(runs), "runs", _SHOWN)
     click = show_listing(store, here, runs[first : first + _SHOWN])
     pager(len(runs), "runs", _SHOWN)
     with st.container(), showing_errors():
         if click:
             _act(store, click)
-        if here.active_run:
-            keep_scored(store, here.active_run)
-    job = scoring_job(store)
-    with st.container():
-        job_panel(store, job, "Scoring")
-    show_comparison(store, runs, scoring=job is not None and job.active)
+    show_comparison(store, runs, is_busy=is_busy)
 
 
 def _act(store: Store, click: Click) -> None:
     if click.action == "score":
-        queue_catching_up(store, None if click.value == LIVE else get_run(store, click.value))
+        set_in_address("score", click.value)
+        st.rerun()
     elif click.action == "activate":
-        tell(f"{activate_run(store, click.value).title} is now the active run.")
+        tell(f"The live parser now uses the weights of {activate_run(store, click.value).title}.")
         st.rerun()
     else:
         (_rename if click.action == "rename" else _delete)(store, get_run(store, click.value))

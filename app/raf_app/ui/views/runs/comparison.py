@@ -11,10 +11,10 @@ from raf_app.ui.components.address import address_select, in_address
 from raf_app.ui.components.changes import changes_html
 from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import example_list, page_start, pager
-from raf_app.ui.components.layout import icon_html, section, stats
-from raf_app.ui.components.notices import doing
+from raf_app.ui.components.layout import banner_html, section, stats
+from raf_app.ui.components.predictions import cache_key, refresh_predictions
 from raf_app.ui.components.text import note, percent, tag_html
-from raf_app.ui.markup import div_html, show_html
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
@@ -23,20 +23,19 @@ from raf_workspace.evaluation.comparison import (
     Comparison,
     compare_runs,
     option_differences,
-    queue_comparison,
     shared_domain,
 )
 from raf_workspace.evaluation.outcomes import Outcome
+from raf_workspace.evaluation.refreshing import Backlog
 from raf_workspace.runs.records import Run
-from raf_workspace.runs.standing import standing
 from raf_workspace.storage.history import list_changes
 from raf_workspace.storage.store import Store
 
 _SHOWN = 10
 
 
-def show_comparison(store: Store, runs: Sequence[Run], *, scoring: bool) -> None:
-    """``runs`` is newest first."""
+def show_comparison(store: Store, runs: Sequence[Run], *, is_busy: bool) -> None:
+    """``runs`` is newest first. While the page ``is_busy`` with other predictions, these wait their turn."""
     section("Compare", "Both runs are scored on the same examples, against today's frames.")
     if len(runs) < 2:
         note("With two runs, you can see here what the edits between them fixed and broke.")
@@ -54,9 +53,15 @@ def show_comparison(store: Store, runs: Sequence[Run], *, scoring: bool) -> None
     if first.id == second.id:
         note("Choose two different runs.")
         return
-    result = _compare(store, [standing(store, run).key for run in (first, second)], first.id, second.id, split, domain)
+    keys = []
     with st.container():
-        _missing(store, result, (first, second), split, scoring)
+        for run in (first, second):
+            backlog = Backlog() if is_busy else refresh_predictions(store, run, split)
+            is_busy = is_busy or backlog.is_busy
+            keys.append(cache_key(store, run, backlog))
+    result = _compare(store, keys, first.id, second.id, split, domain)
+    with st.container():
+        _missing(result, split)
     if result.verdict is None:
         return
     _verdict(result, first, second)
@@ -85,7 +90,7 @@ def _compare(_store: Store, stamp: object, first: str, second: str, split: str, 
     return compare_runs(_store, first, second, split=split, domain=domain)
 
 
-def _missing(store: Store, result: Comparison, runs: Sequence[Run], split: str, scoring: bool) -> None:
+def _missing(result: Comparison, split: str) -> None:
     left_out = plural(result.unscored, f"{split} example")
     if not (result.n or result.unscored):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -94,10 +99,7 @@ def _missing(store: Store, result: Comparison, runs: Sequence[Run], split: str, 
     elif result.verdict and result.unscored:
         note(f"Left out: {left_out} with no imported prediction.")
     elif result.unscored:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            note(f"No result yet: one of the runs has no prediction for {left_out}.")
-            score = doing(queue_comparison, store, runs, split)
-            st.button("Score both runs", type="primary", disabled=scoring, on_click=score)
+        note(f"No result yet: one of the runs has still to be scored on {left_out}.")
 
 
 def _verdict(result: Comparison, first: Run, second: Run) -> None:
@@ -116,14 +118,14 @@ def _verdict(result: Comparison, first: Run, second: Run) -> None:
             ),
         ]
     )
-    caveat = "The interval covers the choice of examples, not the luck of training."
+    caveat = "The interval covers the choice of examples, not the randomness of training."
     if result.verdict == "better":
         icon, title = "trending_up", f"Run {second.id} is better, beyond chance."
     elif result.verdict == "worse":
         icon, title = "trending_down", f"Run {second.id} is worse, beyond chance."
     else:
         icon, title, caveat = "balance", "Too close to call.", "The interval includes zero. Add examples to narrow it."
-    show_html(div_html("raf-banner", icon_html(icon), Markup("<div><b>{}</b><p>{}</p></div>").format(title, caveat)))
+    show_html(banner_html(icon, title, caveat))
 
 
 def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> None:

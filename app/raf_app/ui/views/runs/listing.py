@@ -10,14 +10,13 @@ from markupsafe import Markup
 
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.layout import meter_html, table_html
-from raf_app.ui.components.standing import pins_link_html
+from raf_app.ui.components.predictions import pins_link_html, scored_on
 from raf_app.ui.components.text import ago, tag_html
 from raf_app.ui.markup import bold_html
+from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
-from raf_workspace.data.examples import count_examples
-from raf_workspace.evaluation.scoring import LIVE, catching_up_job
+from raf_workspace.evaluation.metrics import Metrics, current_metrics
 from raf_workspace.runs.records import Run
-from raf_workspace.runs.standing import PINNED, counted, standing
 from raf_workspace.status import Status
 from raf_workspace.storage.store import Store
 
@@ -33,42 +32,45 @@ def show_listing(store: Store, here: Status, runs: Sequence[Run]) -> Click | Non
 
 
 def _row(store: Store, run: Run) -> list[str]:
-    now = standing(store, run)
-    buttons = button_html("Score", "score", run.id) if (now.unscored or now.unchecked_pins) and not run.imported else ""
+    now = current_metrics(store, run)
+    is_behind = (now.unscored or now.unchecked_pins or now.stale) and not run.imported
+    buttons = button_html("Score", "score", run.id) if is_behind else ""
     buttons += "" if run.active or run.imported else button_html("Activate", "activate", run.id)
     buttons += button_html("Rename", "rename", run.id, icon="edit")
     buttons += button_html("Delete", "delete", run.id, icon="delete")
     made = "imported predictions" if run.imported else f"{run.options.recipe}, {plural(run.train_rows, 'example')}"
     return [
-        Markup("<b><bdi>{}</bdi></b> {}").format(run.title, tag_html("active", "good") if run.active else ""),
+        Markup("<b><bdi>{}</bdi></b> {}").format(run.title, tag_html("active", "good") if run.active else "")
+        + _links(run),
         Markup("{}<small>{}</small>").format(ago(run.created), made),
-        _score(now.exact_match, now.caption),
-        _pins(now.pins, now.broken_pins, now.unchecked_pins, run),
+        _score(now),
+        _pins(now),
         buttons,
     ]
 
 
 def _live_row(store: Store, here: Status) -> list[str]:
-    job, pins = catching_up_job(store, None), count_examples(store, PINNED)
-    head = [bold_html("Live parser"), Markup("always current<small>{}</small>").format(plural(here.train, "example"))]
-    if job is None or job.state != "done":
-        button = button_html("Score", "score", LIVE) if here.eval or pins else ""
-        caption = "not scored since the last change" if here.eval else "no eval examples"
-        return [*head, _score(None, caption), _pins(pins, (), pins, None), button]
-    result = job.result
-    caption = f"on {counted(result['examples'], result['n'], 'eval example')}" if result["n"] else "no eval examples"
-    broken = tuple(pin["id"] for pin in result["broken_pins"])
-    return [*head, _score(result["exact_match"], caption), _pins(pins, broken, 0, None), ""]
+    now, run = current_metrics(store), here.active_run
+    made = plural(here.train, "example") + (f" and run {run.id}'s weights" if run else "")
+    trained = Markup("always current<small>{}</small>").format(made)
+    return [bold_html("Live parser") + _links(None), trained, _score(now), _pins(now), ""]
 
 
-def _score(rate: float | None, caption: str) -> Markup:
-    return Markup("{}<small>{}</small>").format("" if rate is None else meter_html(rate), caption)
+def _links(run: Run | None) -> Markup:
+    pages = {"Errors": "errors"} if run and run.imported else {"Try it": "playground", "Errors": "errors", "Map": "map"}
+    links = Markup(" · ").join(link_html(title, page, run=run and run.id) for title, page in pages.items())
+    return Markup("<small>{}</small>").format(links)
 
 
-def _pins(pins: int, broken: tuple[str, ...], unchecked: int, run: Run | None) -> Markup:
+def _score(now: Metrics) -> Markup:
+    return Markup("{}<small>{}</small>").format(meter_html(now.exact_match) if now.examples else "", scored_on(now))
+
+
+def _pins(now: Metrics) -> Markup:
+    pins, broken, unchecked = now.pins, now.broken_pins, now.unchecked_pins
     if not pins:
         return Markup('<span class="raf-muted" title="Pin examples on the Data page">None pinned</span>')
     waiting = tag_html(f"{unchecked:,} not checked", "warn") if unchecked else ""
     if broken:
-        return pins_link_html(tag_html(f"breaks {len(broken):,} of {pins:,}", "bad"), broken, run) + " " + waiting
+        return pins_link_html(tag_html(f"breaks {len(broken):,} of {pins:,}", "bad"), now) + " " + waiting
     return Markup("{} {}").format(tag_html(f"passes {pins - unchecked:,}", "good") if unchecked < pins else "", waiting)

@@ -5,6 +5,7 @@ import streamlit as st
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state
+from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.scenarios import scenario_table
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.navigation import link_button
@@ -40,6 +41,7 @@ def show_scenarios(store: Store) -> None:
     else:
         grouped = muted_html("Those that differ only in order stand together.")
         show_html(div_html("raf-line", bold_html(plural(total, "scenario")), grouped if order == "family" else ""))
+        refresh_predictions(store)
         first = page_start(total, key)
         page = find_scenarios(store, search=search, domain=domain, order=order, offset=first, limit=PAGE_SIZE)
         scenario_table(store, page.items, "scenario-list")

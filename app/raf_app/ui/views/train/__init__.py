@@ -12,16 +12,16 @@ from raf_app.ui.components.curves import show_curves
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
-from raf_app.ui.components.standing import pins_warning, scoring_panel
+from raf_app.ui.components.predictions import pins_warning, refresh_predictions, scored_on
 from raf_app.ui.components.text import ago, duration, percent, tag_html
 from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import link_button
 from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
 from raf_workspace.data.phrasings import list_phrasings
+from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.jobs.queue import SLOW, Job, latest_job
 from raf_workspace.runs.records import Run, list_runs
-from raf_workspace.runs.standing import standing
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
 
@@ -29,7 +29,7 @@ _SHOWN = 10
 
 
 def show(store: Store) -> None:
-    header("Train", "Make a parser from today's examples, scenarios and descriptions.")
+    header("Train", "Training makes the live parser stronger. Your saves count at once, with or without it.")
     here, job, runs = status(store), latest_job(store, "train"), list_runs(store)
     busy, trained = job is not None and job.active, [run for run in runs if not run.imported]
     # Each part keeps its place whether or not it is drawn, so that starting a job does not rebuild the form.
@@ -65,26 +65,23 @@ def _under_way(store: Store, job: Job) -> None:
 
 
 def _newest(store: Store, run: Run, before: Run | None) -> None:
+    refresh_predictions(store, run)
+    now = current_metrics(store, run)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            now = standing(store, run)
             score = "" if now.exact_match is None else f": {percent(now.exact_match)} exact match"
-            facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device} · {now.caption}"
+            facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device} · {scored_on(now)}"
             show_html(div_html("raf-section flush", Markup("<h2>{}</h2><p>{}</p>").format(run.title + score, facts)))
             if before:
                 link_button("Compare with the run before", "runs", first=before.id, second=run.id)
-            link_button("See the map", "map", run=run.id)
-            if run.active:
-                link_button("Try it", "playground")
-        pins_warning(store, run)
-        scoring_panel(store, run)
+            link_button("See the map", "map", run=None if run.active else run.id)
+            link_button("Try it", "playground", run=run.id)
+        pins_warning(now)
         show_curves(run.curve, "newest")
 
 
 def _runs(store: Store, runs: Sequence[Run]) -> None:
-    section(
-        "Runs", "Each on the eval examples of today that it has parsed. The Runs page compares two on the same rows."
-    )
+    section("Runs", "Each as it was saved, on today's eval examples. The Runs page compares two on the same rows.")
     first, rows = page_start(len(runs), "train-runs", _SHOWN), []
     for run in runs[first : first + _SHOWN]:
         recipe = run.options.recipe + (f", from run {run.options.parent}" if run.options.parent else "")
@@ -96,7 +93,7 @@ def _runs(store: Store, runs: Sequence[Run]) -> None:
                 f"{run.train_rows:,}",
                 f"{run.scenarios:,}",
                 duration(run.seconds),
-                meter_html(standing(store, run).exact_match),
+                meter_html(current_metrics(store, run).exact_match),
             ]
         )
     show_html(table_html(["Run", "Recipe", "Trained", ">Train rows", ">Scenarios", ">Took", ">EM on eval"], rows))

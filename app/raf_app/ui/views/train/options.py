@@ -13,8 +13,8 @@ from raf_app.ui.markup import show_html
 from raf_core.recipes import RECIPES
 from raf_core.training.hardware import Hardware
 from raf_core.training.settings import list_settings
-from raf_workspace.runs.options import AUTOMATIC, possible_parents, starting_options, with_settings
-from raf_workspace.runs.records import Run, TrainOptions
+from raf_workspace.runs.options import possible_parents, starting_options, with_settings
+from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions
 from raf_workspace.status import Status
 
 _BANKS = {"train": "Train rows and authored scenarios", "all": "Also eval and test rows' scenarios"}

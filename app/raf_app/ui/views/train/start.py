@@ -96,7 +96,7 @@ def _update_button(
     if not (here.active_run and here.edits_since_run and possible_parents([here.active_run])):
         return
     options = update_options(here.active_run, asked) if asked else None
-    hint = "Starts from the active run's weights, which is faster after a few edits."
+    hint = "A warm start from the active run's weights, which is faster after a few edits."
     if options is None:
         hint = "The advanced options ask for another model than the active run's."
     icon, key, blocked = ":material/fast_forward:", f"train-update-{form_key(here)}", blocked or options is None
