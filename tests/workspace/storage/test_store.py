@@ -27,7 +27,13 @@ def set_version(store, version):
         db.exec_driver_sql("UPDATE alembic_version SET version_num = ?", (version,))
 
 
-def test_the_migrations_make_the_tables_that_the_code_uses(store):
+@pytest.mark.parametrize("release", [None, "0.1.0", "0.2.0"])
+def test_a_new_and_a_migrated_database_have_the_tables_that_the_code_uses(release, tmp_path):
+    if release:
+        zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"{release}.zip").extract(
+            "workspace/workspace.db", tmp_path
+        )
+    store = Store.open(tmp_path / "workspace")
     with store.read() as db:
         context = MigrationContext.configure(db)
         assert context.get_current_revision() == tables.SCHEMA_VERSION
