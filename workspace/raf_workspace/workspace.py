@@ -3,35 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pandas import DataFrame
+
+from raf_core.audit import Report
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
+from raf_core.formats import Written, read_paths
 from raf_core.pipeline.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
+from raf_workspace.audit.review import open_review
+from raf_workspace.audit.running import audit
+from raf_workspace.data.dataframes import edited_examples, example_table, finding_table, new_examples
+from raf_workspace.data.edits import add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.data.import_report import ImportReport
+from raf_workspace.data.labels import resolve_label, set_label
+from raf_workspace.data.phrasings import (
+    Phrasing,
+    add_phrasings,
+    choose_phrasings,
+    list_phrasings,
+    remove_phrasings,
+    set_intent,
+)
+from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.data.transfer import export, import_reading, preview_import
+from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.errors import WorkspaceError
-
-if TYPE_CHECKING:
-    from datetime import datetime
-
-    from pandas import DataFrame
-
-    from raf_core.audit import Report
-    from raf_core.formats import Written
-    from raf_workspace.data.import_report import ImportReport
-    from raf_workspace.data.phrasings import Phrasing
-    from raf_workspace.data.values import Value
-    from raf_workspace.evaluation.scoring import Evaluation
-    from raf_workspace.release.packaging import Package
-    from raf_workspace.runs.records import Run
-    from raf_workspace.status import Status
-    from raf_workspace.storage.ledger import Change
-    from raf_workspace.storage.store import Store
-    from raf_workspace.sync.syncing import Synced
-
-# The methods import what they need when called, because importing any module of this package imports this one.
+from raf_workspace.evaluation.predictions import open_predictor
+from raf_workspace.evaluation.scoring import Evaluation, evaluate
+from raf_workspace.release.packaging import Package, package
+from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, get_run
+from raf_workspace.runs.training import train
+from raf_workspace.status import Status, status
+from raf_workspace.storage.history import undo, undo_last
+from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.store import Store
+from raf_workspace.sync.syncing import Synced, sync
 
 
 class Workspace:
@@ -49,8 +62,6 @@ class Workspace:
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Workspace:
         """Open the workspace in a folder, creating it if needed. Pages and commands may use it at the same time."""
-        from raf_workspace.storage.store import Store
-
         return cls(Store.open(folder))
 
     @property
@@ -59,8 +70,6 @@ class Workspace:
 
     def status(self) -> Status:
         """Counts of examples and scenarios, the active run, and how many edits it has not seen."""
-        from raf_workspace.status import status
-
         return status(self._store)
 
     def import_files(
@@ -76,9 +85,6 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> ImportReport:
         """Import files, folders or zips as one undoable step. Invalid rows stop it, unless they are skipped."""
-        from raf_core.formats import read_paths
-        from raf_workspace.data.transfer import import_reading, preview_import
-
         reading = read_paths(
             paths,
             format=format,
@@ -101,14 +107,10 @@ class Workspace:
         domain: str | None = None,
     ) -> Written:
         """Write the examples in a format, by default the one that the path's suffix implies."""
-        from raf_workspace.data.transfer import export
-
         return export(self._store, path, format=format, split=split, domain=domain)
 
     def sync(self, folder: str | PathLike[str], *, on_progress: OnProgress = ignore_progress) -> Synced:
         """Merge the workspace and a folder of text files both ways."""
-        from raf_workspace.sync.syncing import sync
-
         return sync(self._store, folder, on_progress)
 
     def examples(
@@ -122,107 +124,70 @@ class Workspace:
         pinned: bool | None = None,
     ) -> DataFrame:
         """The matching examples, indexed by id. Change its cells, and give it to ``update_examples``."""
-        from raf_workspace.data.dataframes import example_table
-        from raf_workspace.data.examples import ExampleFilter, list_examples
-
         wanted = ExampleFilter(search, split, domain, scenario, label, pinned=pinned)
         return example_table(list_examples(self._store, wanted))
 
     def add_examples(self, examples: DataFrame | Iterable[Example]) -> Change | None:
         """Add the examples that are not there yet, but no train example whose text is held out."""
-        from pandas import DataFrame
-
-        from raf_workspace.data.dataframes import new_examples
-        from raf_workspace.data.edits import add_examples
-
         return add_examples(
             self._store, new_examples(self._store, examples) if isinstance(examples, DataFrame) else examples
         )
 
     def update_examples(self, table: DataFrame) -> Change | None:
         """Save the cells that were changed in a table from ``examples``. What others changed meanwhile stays."""
-        from raf_workspace.data.dataframes import edited_examples
-        from raf_workspace.data.edits import update_examples
-
         return update_examples(self._store, edited_examples(self._store, table))
 
     def delete_examples(self, ids: Iterable[str]) -> Change | None:
-        from raf_workspace.data.edits import delete_examples
-
         return delete_examples(self._store, _ids(ids))
 
     def pin(self, ids: Iterable[str], *, pinned: bool = True) -> Change | None:
         """Mark examples as must-pass, or stop doing so."""
-        from raf_workspace.data.edits import pin_examples
-
         return pin_examples(self._store, _ids(ids), pinned)
 
     def add_scenario(self, bracket: str, *, domain: str = DEFAULT_DOMAIN) -> Change | None:
-        from raf_workspace.data.scenarios import add_scenarios
-
         return add_scenarios(self._store, [bracket], domain)
 
     def describe(self, label: str, description: str) -> Change | None:
         """Say in plain words what an intent or a slot means."""
-        from raf_workspace.data.labels import set_label
-
         return set_label(self._store, label, description=description)
 
     def add_values(self, slot: str, values: Mapping[str, str] | Iterable[str]) -> Change | None:
         """List phrases for a slot. A mapping gives each phrase's canonical value."""
-        from raf_workspace.data.values import Value, add_values
-
         phrases = [values] if isinstance(values, str) else values
         listed = (Value(phrase, values[phrase] if isinstance(values, Mapping) else "") for phrase in phrases)
         return add_values(self._store, self._label(slot, SLOT), listed)
 
     def remove_values(self, slot: str, *phrases: str) -> Change | None:
         """Remove phrases, or canonical values with all their phrases."""
-        from raf_workspace.data.values import remove_values
-
         return remove_values(self._store, self._label(slot, SLOT), phrases)
 
     def values(self, slot: str) -> list[Value]:
         """A slot's phrases, each with its canonical value."""
-        from raf_workspace.data.values import find_values
-
         return find_values(self._store, self._label(slot, SLOT), limit=None).items
 
     def set_slot(
         self, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
     ) -> Change | None:
         """Say what may fill a slot. Only the settings that are given change."""
-        from raf_workspace.data.values import set_slot
-
         return set_slot(self._store, self._label(slot, SLOT), type=type, closed=closed, pattern=pattern)
 
     def add_phrasings(self, intent: str, *templates: str) -> Change | None:
         """Teach an intent ways to ask, such as ``(book|reserve) [a table] for {people}``."""
-        from raf_workspace.data.phrasings import add_phrasings
-
         return add_phrasings(self._store, self._label(intent, INTENT), templates)
 
     def remove_phrasings(self, intent: str, template: str, *more: str) -> Change | None:
-        from raf_workspace.data.phrasings import choose_phrasings, remove_phrasings
-
         chosen = choose_phrasings(self._store, [intent, template, *more])
         return remove_phrasings(self._store, [phrasing.id for phrasing in chosen])
 
     def phrasings(self) -> list[Phrasing]:
-        from raf_workspace.data.phrasings import list_phrasings
-
         return list_phrasings(self._store)
 
     def set_intent(self, intent: str, *, off_topic: bool) -> Change | None:
         """Mark an intent as one whose examples should be declined, or stop doing so."""
-        from raf_workspace.data.phrasings import set_intent
-
         return set_intent(self._store, self._label(intent, INTENT), off_topic=off_topic)
 
     def undo(self, change: Change | str | None = None) -> Change:
         """Take back a change; by default the newest edit that stands."""
-        from raf_workspace.storage.history import undo, undo_last
-
         if change is None:
             return undo_last(self._store)
         return undo(self._store, change if isinstance(change, str) else change.id)
@@ -243,9 +208,6 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Run:
         """Train a run: with the best recipe for the data unless one is named, and from the run ``parent`` if given."""
-        from raf_workspace.runs.records import AUTOMATIC, TrainOptions
-        from raf_workspace.runs.training import train
-
         source = None if encoder is None else str(encoder)
         recipe = recipe or AUTOMATIC
         options = TrainOptions(recipe, preset, source, seed, parent, domain, bank, activate, settings or {}, name=name)
@@ -261,21 +223,14 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
         """Score the live parser, or a ``run`` as it was saved, on the annotated examples of a split."""
-        from raf_workspace.evaluation.scoring import evaluate
-
         return evaluate(self._store, self._run(run, live), split=split, domain=domain, on_progress=on_progress)
 
     def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
         """Look for wrong annotations, ambiguous slots and underfit scenarios. The ``findings`` are worst first."""
-        from raf_workspace.audit.running import audit
-
         return audit(self._store, split=split, on_progress=on_progress)
 
     def findings(self) -> DataFrame:
         """The last audit's findings that are still open, worst first."""
-        from raf_workspace.audit.review import open_review
-        from raf_workspace.data.dataframes import finding_table
-
         return finding_table(item.finding for item in open_review(self._store).having("open"))
 
     def parse(
@@ -288,8 +243,6 @@ class Workspace:
         now: datetime | str | None = None,
     ) -> Parse:
         """Parse with the live parser, or with a ``run`` as it was saved. ``live`` names the default."""
-        from raf_workspace.evaluation.predictions import open_predictor
-
         return open_predictor(self._store, self._run(run, live)).parser.parse(text, abstain=abstain, now=now)
 
     def package(
@@ -301,20 +254,14 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Package:
         """Write the live parser, or a ``run``, as a self-contained model folder that ``Parser.load`` opens."""
-        from raf_workspace.release.packaging import package
-
         return package(self._store, Path(folder), self._run(run), int8=int8, on_progress=on_progress)
 
     def _run(self, run: str | None, live: bool = False) -> Run | None:
-        from raf_workspace.runs.records import get_run
-
         if live and run is not None:
             raise WorkspaceError("The live parser is not a run. Give either run or live=True.")
         return None if run is None else get_run(self._store, run)
 
     def _label(self, name: str, prefix: str) -> str:
-        from raf_workspace.data.labels import resolve_label
-
         return resolve_label(self._store, name, prefix)
 
 

@@ -1,37 +1,50 @@
-"""The ``raf`` command. Each module holds a group of commands, and imports the slow parts only when one runs."""
+"""The ``raf`` command. Each module holds a group of commands."""
 
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from raf_app.cli import audit, authoring, data, history, knowledge, models, runs, shipping, training, upkeep, workbench
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
 
-app = typer.Typer(
-    help="Develop and debug a Retrieve-and-Fill semantic parser. --workspace and --json may also follow the command.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich would take the brackets of frames for markup.
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-app.add_typer(workbench.commands)
-app.add_typer(data.commands)
-app.add_typer(authoring.commands)
-app.add_typer(knowledge.commands)
-app.add_typer(training.commands)
-app.add_typer(models.commands)
-app.add_typer(audit.commands)
-app.add_typer(runs.commands)
-app.add_typer(shipping.commands)
-app.add_typer(history.commands)
-app.add_typer(upkeep.commands)
+_COMMANDS = {
+    "workbench": "demo ui status",
+    "data": "import export sync split example",
+    "authoring": "scenario describe label",
+    "knowledge": "values slot phrasing intent",
+    "training": "train doctor job",
+    "models": "evaluate parse package settings",
+    "audit": "audit explain stress",
+    "runs": "run job",
+    "serving": "serve",
+    "history": "history undo",
+    "upkeep": "backup restore shrink cache",
+}
+"""Each module, with the commands that it defines."""
+
+
+def make_app(command: str = "") -> typer.Typer:
+    """The program, with only the modules that a known ``command`` needs, so that it starts soon."""
+    app = typer.Typer(
+        help="Develop and debug a Retrieve-and-Fill semantic parser. --workspace and --json may follow the command.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # Rich would take the brackets of frames for markup.
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_options)
+    everything = _COMMANDS if find_spec("sqlalchemy") else ["serving"]  # The serving install has no database.
+    for module in [module for module, names in _COMMANDS.items() if command in names.split()] or everything:
+        app.add_typer(import_module(f"raf_app.cli.{module}").commands)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -42,7 +55,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     workspace: Annotated[
         Path | None, typer.Option(envvar="RAF_WORKSPACE", metavar="DIR", help="The workspace; else ./raf-workspace.")
@@ -59,7 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A failure is a message on standard error and a status other than 0."""
     collect_rarely()
     try:
-        app(_common_options_first(sys.argv[1:] if arguments is None else arguments), prog_name="raf")
+        common, rest = _common_options(sys.argv[1:] if arguments is None else arguments)
+        make_app(*rest[:1])([*common, *rest], prog_name="raf")
     except RafError as error:
         tell(str(error) if isinstance(error, Cancelled) else f"Error: {error}")
         sys.exit(1)
@@ -79,18 +92,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _common_options_first(arguments: Sequence[str]) -> list[str]:
-    """Move --workspace and --json ahead of the command, which is the only place where Typer would take them."""
+def _common_options(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Part --workspace and --json from the rest, since Typer takes them only ahead of the command."""
     common, rest, remaining = [], [], iter(arguments)
     for argument in remaining:
         if argument == "--":
             rest += [argument, *remaining]
         elif argument == "--workspace":
             if (folder := next(remaining, None)) is None:
-                return [argument]  # Typer says what is missing.
+                return [argument], []  # Typer says what is missing.
             common += [argument, folder]
         elif argument == "--json" or argument.startswith("--workspace="):
             common.append(argument)
         else:
             rest.append(argument)
-    return common + rest
+    return common, rest

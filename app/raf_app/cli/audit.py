@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from raf_app.cli.options import LiveOption, RunOption, SplitName
 from raf_app.cli.session import emit, named_run, open_store, progress, session, table, tell
+from raf_core.analysis.stress import TESTS
+from raf_core.audit import Finding
+from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
-
-if TYPE_CHECKING:
-    from raf_core.audit import Finding
+from raf_workspace.audit import running
+from raf_workspace.audit import stress as stressing
+from raf_workspace.audit.records import last_audit
+from raf_workspace.live.parser import live_parser
 
 commands = typer.Typer()
 _PRINTED, _FAILURES = 20, 3
@@ -32,9 +36,6 @@ def audit(
     ] = None,
 ) -> None:
     """Look for wrong annotations, ambiguous slots and underfit scenarios, and list them worst first."""
-    from raf_workspace.audit import running
-    from raf_workspace.audit.records import last_audit
-
     store = open_store()
     with progress() as on_progress:
         report = running.audit(store, split=split, encoder=encoder, at_least=limit, on_progress=on_progress)
@@ -59,9 +60,6 @@ def explain(
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most this many reasons for each frame.")] = 5,
 ) -> None:
     """Show the examples, descriptions and values that speak for the live parser's parse, and for its runner-up."""
-    from raf_core.data.examples import check_text
-    from raf_workspace.live.parser import live_parser
-
     store, text = open_store(), check_text(text)
     with progress() as on_progress:
         explanation = live_parser(store, on_progress).explain(text, limit)
@@ -85,9 +83,6 @@ def explain(
 @commands.command()
 def stress(run: RunOption = None, live: LiveOption = False) -> None:
     """Add typos and fillers to examples that the parser gets right, change their case and values, and list failures."""
-    from raf_core.analysis.stress import TESTS
-    from raf_workspace.audit import stress as stressing
-
     store = open_store()
     tested = named_run(store, run, live)
     with progress() as on_progress:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,10 @@ from raf_app.cli.session import emit, open_store, session, table, tell
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import check_label
 from raf_core.data.notation import read_scenario
-
-if TYPE_CHECKING:
-    from raf_workspace.storage.store import Store
+from raf_workspace.data.domains import check_known_domain
+from raf_workspace.data.labels import get_label, list_labels, new_label_remark, remove_label, rename_label, set_label
+from raf_workspace.data.scenarios import add_scenarios, find_scenarios, remove_scenario
+from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 scenario = typer.Typer(help="Add, remove and list scenarios.", no_args_is_help=True)
@@ -29,8 +30,6 @@ def add_scenario(
     bracket: Bracket, domain: Annotated[str, typer.Option(metavar="D", help="Its domain.")] = DEFAULT_DOMAIN
 ) -> None:
     """Put a scenario in the bank, with or without examples."""
-    from raf_workspace.data.scenarios import add_scenarios
-
     read_scenario(bracket)  # A mistake should not leave a new workspace behind.
     store = open_store(create=True)
     change = add_scenarios(store, [bracket], domain)
@@ -38,10 +37,8 @@ def add_scenario(
 
 
 @scenario.command("remove")
-def remove_scenario(bracket: Bracket) -> None:
+def remove_scenario_command(bracket: Bracket) -> None:
     """Remove a scenario that no example uses."""
-    from raf_workspace.data.scenarios import remove_scenario
-
     store = open_store()
     change = remove_scenario(store, bracket)
     emit(_scenarios(store) if session.json else None, change_line(change) if change else "Nothing changed.")
@@ -67,8 +64,6 @@ def describe(
     ] = None,
 ) -> None:
     """Set a label's handmade description."""
-    from raf_workspace.data.labels import get_label, new_label_remark, set_label
-
     check_label(label)
     store = open_store(create=True)
     if doubt := new_label_remark(store, label):
@@ -80,11 +75,8 @@ def describe(
 
 
 @label.command("list")
-def list_labels(domain: OnlyDomain = None) -> None:
+def list_labels_command(domain: OnlyDomain = None) -> None:
     """List the labels with their descriptions; automatic ones are in parentheses."""
-    from raf_workspace.data.domains import check_known_domain
-    from raf_workspace.data.labels import list_labels
-
     store = open_store()
     check_known_domain(store, domain)
     infos = list_labels(store, domain=domain)
@@ -102,23 +94,16 @@ def rename(
     merge: Annotated[bool, typer.Option("--merge", help="If NEW exists, make the two one label.")] = False,
 ) -> None:
     """Rename a label in every frame and scenario, as one undoable step."""
-    from raf_workspace.data.labels import rename_label
-
     emit_change(rename_label(open_store(), old, new, merge), "It has that name already.")
 
 
 @label.command("remove")
-def remove_label(label: LabelArgument) -> None:
+def remove_label_command(label: LabelArgument) -> None:
     """Remove a label that nothing uses."""
-    from raf_workspace.data.labels import remove_label
-
     emit_change(remove_label(open_store(), label), "Nothing changed.")
 
 
 def _scenarios(store: Store, domain: str | None = None) -> list[dict[str, Any]]:
-    from raf_workspace.data.domains import check_known_domain
-    from raf_workspace.data.scenarios import find_scenarios
-
     check_known_domain(store, domain)
     names = ("scenario", "examples", "train", "eval", "test", "domains", "authored", "in_bank")
     infos = find_scenarios(store, domain=domain, limit=None).items

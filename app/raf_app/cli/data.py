@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,10 +16,13 @@ from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
+from raf_core.formats import read_paths
 from raf_core.wording import plural
-
-if TYPE_CHECKING:
-    from raf_workspace.data.transfer import ImportReport
+from raf_workspace.data.edits import pin_examples
+from raf_workspace.data.examples import ExampleFilter, find_examples
+from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
+from raf_workspace.data.transfer import ImportRefused, ImportReport, export, import_reading, preview_in_folder
+from raf_workspace.sync.syncing import sync
 
 commands = typer.Typer()
 example = typer.Typer(help="Find examples, and pin those that every run must get right.", no_args_is_help=True)
@@ -45,9 +48,6 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")] = False,
 ) -> None:
     """Import examples, scenarios or descriptions as one undoable step."""
-    from raf_core.formats import read_paths
-    from raf_workspace.data.transfer import import_reading, preview_in_folder
-
     columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
     with refusing_invalid_rows(), progress() as report:
         reading = read_paths(
@@ -64,8 +64,8 @@ def import_(
         raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
 
 
-@commands.command()
-def export(
+@commands.command("export")
+def export_command(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A file; or, for some formats, a folder or zip.")],
     format: Annotated[str | None, typer.Option(metavar="F", help="Else the suffix tells; .jsonl is native.")] = None,
     split: OnlySplit = None,
@@ -73,18 +73,16 @@ def export(
     spis: Annotated[int | None, typer.Option(min=1, metavar="N", help="A sample with N of each label.")] = None,
 ) -> None:
     """Write examples. --format domain also writes scenarios and descriptions."""
-    from raf_workspace.data.transfer import export
-
     written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
     losses = (f"Left out: {loss}" for loss in written.losses)
     emit(asdict(written), f"Wrote {plural(written.written, 'example')} to {path}.", *losses)
 
 
-@commands.command()
-def sync(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of text files, as for git.")]) -> None:
+@commands.command("sync")
+def sync_command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of text files, as for git.")],
+) -> None:
     """Merge the workspace and a folder both ways, deletions included. Either is created if needed."""
-    from raf_workspace.sync.syncing import sync
-
     with progress() as report:
         done = sync(open_store(create=True), folder, report)
     lines = [change_line(done.change) if done.change else "The workspace had nothing to take in."]
@@ -106,8 +104,6 @@ def split_(
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed holds out other rows.")] = 0,
 ) -> None:
     """Hold train rows out for eval and test, keeping equal texts together."""
-    from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
-
     change = hold_out(open_store(), eval_share=eval_share, test_share=test_share, domain=domain, seed=seed)
     emit_change(
         change, f"Nothing moved: the shares are met, or no scenario has over {KEPT_IN_TRAIN} train rows to give."
@@ -125,8 +121,6 @@ def list_examples(
     limit: Limit = 50,
 ) -> None:
     """List examples with their ids."""
-    from raf_workspace.data.examples import ExampleFilter, find_examples
-
     wanted = ExampleFilter(search, split, domain, scenario, label, pinned=pinned or None)
     page = find_examples(open_store(), wanted, limit=limit)
     rows = [
@@ -150,24 +144,18 @@ def list_examples(
 @example.command()
 def pin(ids: Ids) -> None:
     """Mark examples as must-pass, for `raf evaluate --pinned`."""
-    from raf_workspace.data.edits import pin_examples
-
     emit_change(pin_examples(open_store(), ids), "They were pinned already.")
 
 
 @example.command()
 def unpin(ids: Ids) -> None:
     """Stop treating examples as must-pass."""
-    from raf_workspace.data.edits import pin_examples
-
     emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
 
 
 @contextmanager
 def refusing_invalid_rows() -> Iterator[None]:
     """List the rows that an import in the block is refused for."""
-    from raf_workspace.data.transfer import ImportRefused
-
     try:
         yield
     except ImportRefused as refusal:

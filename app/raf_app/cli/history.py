@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,10 +13,9 @@ from raf_app.cli.options import Limit
 from raf_app.cli.session import emit, open_store, table
 from raf_core.data.examples import Example
 from raf_core.data.notation import write_frame
-
-if TYPE_CHECKING:
-    from raf_workspace.storage.history import Edit
-    from raf_workspace.storage.ledger import Change
+from raf_core.wording import plural
+from raf_workspace.storage.history import Edit, change_edits, get_change, list_changes, undo, undo_last
+from raf_workspace.storage.ledger import Change
 
 commands = typer.Typer()
 
@@ -28,8 +27,6 @@ def history(
     author: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person's changes.")] = None,
 ) -> None:
     """List the changes, newest first, or show what one did."""
-    from raf_workspace.storage.history import change_edits, get_change, list_changes
-
     store = open_store()
     if change is not None:
         chosen, edits = get_change(store, change), change_edits(store, change, limit=limit)
@@ -48,13 +45,11 @@ def history(
     emit([_listed_change(item) for item in page.items], *(lines if rows else ["No changes yet."]))
 
 
-@commands.command()
-def undo(
+@commands.command("undo")
+def undo_command(
     change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Else the newest edit that stands.")] = None,
 ) -> None:
     """Take back any change. Undoing an undo redoes it."""
-    from raf_workspace.storage.history import undo, undo_last
-
     store = open_store()
     emit_change(undo_last(store) if change is None else undo(store, change), "")
 
@@ -74,8 +69,6 @@ def change_line(change: Change) -> str:
 
 
 def _remarks(change: Change) -> str:
-    from raf_core.wording import plural
-
     sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
     parts = [f"{size:,} {name}" for name, size in sizes.items() if size] if sum(sizes.values()) > 1 else []
     parts += [plural(change.test_rows, "test row")] if change.test_rows else []

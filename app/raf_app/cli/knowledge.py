@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,11 +13,23 @@ from raf_app.cli.history import change_data, change_line, emit_change
 from raf_app.cli.options import Limit, pairs
 from raf_app.cli.session import emit, open_store, progress, table, tell
 from raf_core.data.frames import INTENT, SLOT
+from raf_core.data.slots import check_pattern
+from raf_core.data.templates import check_template
 from raf_core.errors import RafError
 from raf_core.wording import plural
-
-if TYPE_CHECKING:
-    from raf_workspace.storage.store import Store
+from raf_workspace.data.labels import get_label, label_info, list_labels, new_label_remark, resolve_label
+from raf_workspace.data.phrasings import (
+    SHORT_ID,
+    add_phrasings,
+    choose_phrasings,
+    list_phrasings,
+    remove_phrasings,
+    set_intent,
+)
+from raf_workspace.data.transfer import import_values
+from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
+from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
+from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 values = typer.Typer(help="List the phrases that fill a slot, and what each means.", no_args_is_help=True)
@@ -32,7 +44,7 @@ Intent = Annotated[str, typer.Argument(metavar="INTENT", help="Such as IN:book, 
 
 
 @values.command("import")
-def import_values(
+def import_values_command(
     slot: Slot,
     path: Annotated[
         Path, typer.Argument(metavar="PATH", exists=True, help="A phrase a line, then a tab and its value; or a table.")
@@ -44,8 +56,6 @@ def import_values(
     skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Take the valid rows, list the rest.")] = False,
 ) -> None:
     """Add a file's phrases to a slot, as one undoable step."""
-    from raf_workspace.data.transfer import import_values
-
     columns = pairs("--column", "ROLE=NAME, as in phrase=Name", column)
     store = open_store(create=True)
     slot = _new_or_known(store, slot, SLOT)
@@ -68,14 +78,12 @@ def import_values(
 
 
 @values.command("add")
-def add_values(
+def add_values_command(
     slot: Slot,
     phrases: Annotated[list[str], typer.Argument(metavar="PHRASE...", help="Words that fill the slot.")],
     value: Annotated[str, typer.Option(metavar="TEXT", help="What they all mean; else each means itself.")] = "",
 ) -> None:
     """Add phrases to a slot."""
-    from raf_workspace.data.values import Value, add_values
-
     store = open_store(create=True)
     change = add_values(store, _new_or_known(store, slot, SLOT), [Value(phrase, value) for phrase in phrases])
     emit_change(change, "They were listed already.")
@@ -88,9 +96,6 @@ def list_values(
     limit: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="At most this many a slot.")] = None,
 ) -> None:
     """List phrases with their canonical values."""
-    from raf_workspace.data.labels import list_labels
-    from raf_workspace.data.values import find_values
-
     store = open_store()
     labels = [_known(store, slot, SLOT)] if slot else [info.label for info in list_labels(store) if info.phrases]
     pages = {label: find_values(store, label, search=search, limit=limit) for label in labels}
@@ -102,7 +107,7 @@ def list_values(
 
 
 @values.command("remove")
-def remove_values(
+def remove_values_command(
     slot: Slot,
     phrases: Annotated[
         list[str] | None, typer.Argument(metavar="PHRASE...", help="A phrase, or a value with all its phrases.")
@@ -110,8 +115,6 @@ def remove_values(
     everything: Annotated[bool, typer.Option("--all", help="Empty the slot's list.")] = False,
 ) -> None:
     """Remove phrases from a slot."""
-    from raf_workspace.data.values import remove_values
-
     if bool(phrases) == everything:
         raise RafError("Name the phrases to remove, or else give --all.")
     store = open_store()
@@ -122,8 +125,6 @@ def remove_values(
 @values.command("check")
 def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
     """Report shared phrases and spans outside a closed list, and suggest values from the train rows."""
-    from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
-
     store = open_store()
     slot = slot and _known(store, slot, SLOT)
     shared = shared_phrases(store, slot)
@@ -138,7 +139,7 @@ def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
 
 
 @slots.command("set")
-def set_slot(
+def set_slot_command(
     slot: Slot,
     type: Annotated[
         Literal["text", "number", "datetime", "duration"] | None, typer.Option(help="What its words resolve to.")
@@ -147,10 +148,6 @@ def set_slot(
     pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="Words that fill it; '' removes it.")] = None,
 ) -> None:
     """Set a slot's type, closedness or pattern. With no option, show them."""
-    from raf_core.data.slots import check_pattern
-    from raf_workspace.data.labels import label_info
-    from raf_workspace.data.values import set_slot
-
     check_pattern(pattern or "")  # A mistake should not leave a new workspace behind.
     store = open_store(create=True)
     slot = _new_or_known(store, slot, SLOT)
@@ -170,21 +167,16 @@ def add_phrasing(
     ],
 ) -> None:
     """Teach an intent a way to ask: (a|b) is a choice, [x] optional, and {city} the slot SL:city."""
-    from raf_core.data.templates import check_template
-    from raf_workspace.data.phrasings import add_phrasings
-
     checked = [check_template(template) for template in templates]  # Before a new workspace is made.
     store = open_store(create=True)
     emit_change(add_phrasings(store, _new_or_known(store, intent, INTENT), checked), "It was there already.")
 
 
 @phrasings.command("list")
-def list_phrasings(
+def list_phrasings_command(
     intent: Annotated[str | None, typer.Argument(metavar="[INTENT]", help="Else every intent.")] = None,
 ) -> None:
     """List the phrasings with their ids."""
-    from raf_workspace.data.phrasings import SHORT_ID, list_phrasings
-
     store = open_store()
     listed = list_phrasings(store, intent and _known(store, intent, INTENT))
     rows = [(one.id[:SHORT_ID], one.intent, one.template) for one in listed]
@@ -196,23 +188,18 @@ def remove_phrasing(
     names: Annotated[list[str], typer.Argument(metavar="INTENT TEMPLATE... | ID...", help="As `list` shows them.")],
 ) -> None:
     """Remove phrasings."""
-    from raf_workspace.data.phrasings import choose_phrasings, remove_phrasings
-
     store = open_store()
     emit_change(remove_phrasings(store, [one.id for one in choose_phrasings(store, names)]), "Nothing changed.")
 
 
 @intents.command("set")
-def set_intent(
+def set_intent_command(
     intent: Intent,
     off_topic: Annotated[
         bool | None, typer.Option("--off-topic/--on-topic", help="Whether the parser should decline its examples.")
     ] = None,
 ) -> None:
     """Mark an intent as off-topic or on-topic. With no option, show which it is."""
-    from raf_workspace.data.labels import label_info
-    from raf_workspace.data.phrasings import set_intent
-
     store = open_store(create=True)
     intent = _new_or_known(store, intent, INTENT)
     change = None if off_topic is None else set_intent(store, intent, off_topic=off_topic)
@@ -222,8 +209,6 @@ def set_intent(
 
 
 def _new_or_known(store: Store, name: str, prefix: str) -> str:
-    from raf_workspace.data.labels import new_label_remark, resolve_label
-
     label = resolve_label(store, name, prefix)
     if remark := new_label_remark(store, label):
         tell(remark)
@@ -231,6 +216,4 @@ def _new_or_known(store: Store, name: str, prefix: str) -> str:
 
 
 def _known(store: Store, name: str, prefix: str) -> str:
-    from raf_workspace.data.labels import get_label, resolve_label
-
     return get_label(store, resolve_label(store, name, prefix)).label

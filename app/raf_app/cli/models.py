@@ -1,4 +1,4 @@
-"""``raf evaluate``, ``raf parse`` and ``raf settings``."""
+"""``raf evaluate``, ``raf parse``, ``raf package`` and ``raf settings``."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,11 +15,15 @@ from raf_app.cli.session import emit, named_run, open_store, percent, progress, 
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
+from raf_core.knowledge.resolving import read_now
 from raf_core.pipeline.predictions import Parse
-
-if TYPE_CHECKING:
-    from raf_workspace.evaluation.outcomes import Outcome
-    from raf_workspace.evaluation.scoring import Evaluation
+from raf_core.wording import plural
+from raf_workspace.evaluation.metrics import counted
+from raf_workspace.evaluation.outcomes import Outcome
+from raf_workspace.evaluation.predictions import open_predictor
+from raf_workspace.evaluation.scoring import Evaluation, evaluate
+from raf_workspace.storage.rows import chunks
+from raf_workspace.storage.settings import set_parser_settings
 
 commands = typer.Typer()
 _SLICES = {
@@ -31,8 +35,8 @@ _SLICES = {
 }
 
 
-@commands.command()
-def evaluate(
+@commands.command("evaluate")
+def evaluate_command(
     split: Annotated[SplitName, typer.Option(help="The rows to score.")] = "eval",
     domain: OnlyDomain = None,
     run: RunOption = None,
@@ -41,9 +45,6 @@ def evaluate(
     pinned: Annotated[bool, typer.Option("--pinned", help="Fail if a pinned example is missed or declined.")] = False,
 ) -> None:
     """Score the live parser, or a run as it was saved."""
-    from raf_core.wording import plural
-    from raf_workspace.evaluation.scoring import evaluate
-
     store = open_store()
     with progress() as report:
         result = evaluate(store, named_run(store, run, live), split=split, domain=domain, on_progress=report)
@@ -75,10 +76,6 @@ def parse(
     no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
 ) -> None:
     """Parse utterances with the live parser, or with a run as it was saved."""
-    from raf_core.knowledge.resolving import read_now
-    from raf_workspace.evaluation.predictions import open_predictor
-    from raf_workspace.storage.rows import chunks
-
     if not texts and file is None:
         raise RafError('There is nothing to parse. Give an utterance, as in raf parse "rain in Oslo", or --file.')
     moment = read_now(now)
@@ -92,6 +89,26 @@ def parse(
 
 
 @commands.command()
+def package(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+    run: RunOption = None,
+    live: LiveOption = False,
+    int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
+) -> None:
+    """Write a self-contained model folder: the live parser as it is, or a run as it was saved."""
+    from raf_workspace.release import packaging
+
+    store = open_store()
+    saved = named_run(store, run, live)
+    with progress() as report:
+        made = packaging.package(store, folder.expanduser(), saved, int8=int8, on_progress=report)
+    check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the workspace does."
+    data = {"folder": str(made.folder), "run": made.run, "bytes": made.size, "agreement": made.agreement}
+    title = saved.title if saved else "The live parser"
+    emit(data, f"{title} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
+
+
+@commands.command()
 def settings(
     threshold: Annotated[
         float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on.")
@@ -99,8 +116,6 @@ def settings(
     strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
 ) -> None:
     """Show or change when the parser abstains, and whether it keeps to the bank."""
-    from raf_workspace.storage.settings import set_parser_settings
-
     chosen = set_parser_settings(open_store(), threshold=threshold, strict=strict)
     emit(asdict(chosen), f"threshold  {chosen.threshold}", f"strict     {'yes' if chosen.strict else 'no'}")
 
@@ -120,8 +135,6 @@ def outcome_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _score_lines(result: Evaluation) -> Iterator[str]:
-    from raf_workspace.evaluation.metrics import counted
-
     scores = result.scores.to_dict()
     examples = counted(result.examples, scores["n"], f"{result.split} example")
     yield f"{result.title}, on {examples}{f' of {result.domain}' if result.domain else ''}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,12 +12,16 @@ from raf_app.cli.history import change_line
 from raf_app.cli.models import outcome_lines
 from raf_app.cli.options import Limit, OnlyDomain, RunArgument, SplitName, pairs
 from raf_app.cli.session import emit, open_store, percent, progress, session, table, tell
-
-if TYPE_CHECKING:
-    from raf_workspace.evaluation.comparison import Comparison
-    from raf_workspace.jobs.queue import Job
-    from raf_workspace.runs.records import Run
-    from raf_workspace.storage.store import Store
+from raf_core.portable.result_file import is_result
+from raf_workspace.evaluation.comparison import Comparison, score_and_compare
+from raf_workspace.evaluation.imported import import_predictions
+from raf_workspace.evaluation.metrics import counted, current_metrics
+from raf_workspace.evaluation.scoring import current_scores
+from raf_workspace.jobs.queue import Job, cancel_job, list_jobs
+from raf_workspace.jobs.running import retry_here
+from raf_workspace.runs.job_files import import_result
+from raf_workspace.runs.records import Run, activate_run, delete_run, get_run, list_runs, rename_run
+from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 run = typer.Typer(help="List, compare, import, activate, name and delete runs.", no_args_is_help=True)
@@ -28,11 +32,8 @@ JobArgument = Annotated[str, typer.Argument(metavar="JOB", help="An id from `raf
 
 
 @run.command("list")
-def list_runs() -> None:
+def list_runs_command() -> None:
     """List the runs, newest first; * marks the active one."""
-    from raf_workspace.evaluation.metrics import current_metrics
-    from raf_workspace.runs.records import list_runs
-
     store = open_store()
     runs, rows = list_runs(store), []
     for item in runs:
@@ -58,9 +59,6 @@ def import_run(
     skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Take the rows that can be read.")] = False,
 ) -> None:
     """Make a run of another parser's predictions, matched to the examples by text; or take in a job's result."""
-    from raf_core.portable.result_file import is_result
-    from raf_workspace.evaluation.imported import import_predictions
-
     if is_result(path.expanduser()):
         _import_result(path.expanduser(), name)
         return
@@ -89,8 +87,6 @@ def compare(
     limit: Limit = 10,
 ) -> None:
     """Compare two runs on the same rows: the difference in EM, and what was fixed and broken."""
-    from raf_workspace.evaluation.comparison import score_and_compare
-
     with progress() as report:
         result = score_and_compare(open_store(), first, second, split=split, domain=domain, on_progress=report)
     emit(result.to_dict(), *_comparison_lines(result, split, limit))
@@ -99,8 +95,6 @@ def compare(
 @run.command()
 def activate(id: RunArgument) -> None:
     """Make the live parser use a run's trained weights."""
-    from raf_workspace.runs.records import activate_run
-
     chosen = activate_run(open_store(), id)
     emit({"run": chosen.id}, f"{chosen.title} is active.")
 
@@ -108,8 +102,6 @@ def activate(id: RunArgument) -> None:
 @run.command()
 def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", help="'' removes it.")]) -> None:
     """Name a run. Commands take the name in place of its id."""
-    from raf_workspace.runs.records import rename_run
-
     chosen = rename_run(open_store(), id, name)
     emit({"run": chosen.id, "name": chosen.name}, chosen.title)
 
@@ -117,8 +109,6 @@ def rename(id: RunArgument, name: Annotated[str, typer.Argument(metavar="NAME", 
 @run.command()
 def delete(id: RunArgument) -> None:
     """Delete a run and its weights. This cannot be undone."""
-    from raf_workspace.runs.records import delete_run, get_run
-
     store = open_store()
     chosen = get_run(store, id)
     delete_run(store, chosen.id)
@@ -126,10 +116,8 @@ def delete(id: RunArgument) -> None:
 
 
 @job.command("list")
-def list_jobs(limit: Limit = 20) -> None:
+def list_jobs_command(limit: Limit = 20) -> None:
     """List the jobs, newest first."""
-    from raf_workspace.jobs.queue import list_jobs
-
     jobs = list_jobs(open_store(), limit=limit)
     rows = [(item.id, item.kind, f"{item.created:%Y-%m-%d %H:%M}", item.state, _detail(item)) for item in jobs]
     emit(
@@ -141,8 +129,6 @@ def list_jobs(limit: Limit = 20) -> None:
 @job.command()
 def cancel(id: JobArgument) -> None:
     """Stop a job, whether a page or a command started it."""
-    from raf_workspace.jobs.queue import cancel_job
-
     chosen = cancel_job(open_store(), id)
     emit(_job_data(chosen), f"Job {chosen.id} is {'stopping' if chosen.active else chosen.state}.")
 
@@ -150,16 +136,12 @@ def cancel(id: JobArgument) -> None:
 @job.command()
 def retry(id: JobArgument) -> None:
     """Do a failed or cancelled job again, in this process."""
-    from raf_workspace.jobs.running import retry_here
-
     with progress() as report:
         chosen = retry_here(open_store(), id, report)
     emit(_job_data(chosen), f"Job {chosen.id} ({chosen.kind}) is done.")
 
 
 def _import_result(path: Path, name: str) -> None:
-    from raf_workspace.runs.job_files import import_result
-
     with progress() as report:
         made = import_result(open_store(), path, name, report)
     data = {"run": made.id, "active": made.active, "scores": made.scores}
@@ -167,8 +149,6 @@ def _import_result(path: Path, name: str) -> None:
 
 
 def _run_data(store: Store, run: Run) -> dict[str, Any]:
-    from raf_workspace.evaluation.scoring import current_scores
-
     today = current_scores(store, run)
     return run.to_dict() | {"scores": today.to_dict() if today.n else None, "scores_when_trained": run.scores}
 
@@ -185,8 +165,6 @@ def _job_data(job: Job) -> dict[str, Any]:
 
 
 def _comparison_lines(result: Comparison, split: str, limit: int) -> Iterator[str]:
-    from raf_workspace.evaluation.metrics import counted
-
     difference, low, high = (100 * (value or 0) for value in (result.difference, result.low, result.high))
     examples = counted(result.examples, result.n, f"{split} example")
     yield f"Exact match on {examples}: {percent(result.first)} → {percent(result.second)}"

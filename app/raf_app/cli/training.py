@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,11 +14,17 @@ from raf_app.cli.options import pairs
 from raf_app.cli.runs import job
 from raf_app.cli.session import emit, open_store, percent, progress, table
 from raf_core.errors import RafError
+from raf_core.portable.job_file import requirements
+from raf_core.training.hardware import Problem, find_hardware
 from raf_core.wording import plural
-
-if TYPE_CHECKING:
-    from raf_workspace.runs.records import Run, TrainOptions
-    from raf_workspace.storage.store import Store
+from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.evaluation.outcomes import broken_pins
+from raf_workspace.remote.ssh import Remote
+from raf_workspace.runs import training
+from raf_workspace.runs.job_files import export_job_file
+from raf_workspace.runs.options import choose
+from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions
+from raf_workspace.storage.store import Store
 
 commands = typer.Typer()
 _RECIPES = "live, blend, quick, tuned, finetune or span-pointer; else the best for the data."
@@ -43,6 +49,7 @@ WithEncoder = Annotated[
 
 @commands.command()
 def train(
+    context: typer.Context,
     recipe: RecipeName = None,
     preset: Preset = None,
     encoder: Encoder = None,
@@ -62,15 +69,10 @@ def train(
     with_encoder: WithEncoder = False,
 ) -> None:
     """Train a run, whose weights the live parser then uses."""
-    from raf_workspace.remote.ssh import Remote
-    from raf_workspace.runs import training
-
-    options = _options(
-        recipe, preset, encoder, seed, parent, domain, bank, no_activate, settings, processes, name, spis
-    )
+    options = _options(context.params)
     if on is None and (python or with_encoder):
         raise RafError("--python and --with-encoder are for another machine. Name it with --on HOST.")
-    if resume and (estimate or on or options != type(options)()):
+    if resume and (estimate or on or options != TrainOptions()):
         raise RafError("--resume uses the options of the training that it takes up. Give it no others.")
     if estimate and on:
         raise RafError("--estimate times this machine. Leave out --on; the time left is shown once training starts.")
@@ -91,6 +93,7 @@ def train(
 
 @job.command("export")
 def export_job(
+    context: typer.Context,
     path: Annotated[Path, typer.Argument(metavar="JOB.zip", help="The file to write.")],
     recipe: RecipeName = None,
     preset: Preset = None,
@@ -107,12 +110,7 @@ def export_job(
     with_encoder: WithEncoder = False,
 ) -> None:
     """Write a training job that `python JOB.zip RESULT.zip` runs wherever the training libraries are."""
-    from raf_core.portable.job_file import requirements
-    from raf_workspace.runs.job_files import export_job_file
-
-    options = _options(
-        recipe, preset, encoder, seed, parent, domain, bank, no_activate, settings, processes, name, spis
-    )
+    options = _options(context.params)
     store = open_store()
     options, reason = _choose(store, options, elsewhere=True)
     with progress() as report:
@@ -133,8 +131,6 @@ def doctor(
     encoder: Encoder = None,
 ) -> None:
     """Say which device training will use, and why not the GPU."""
-    from raf_core.training.hardware import Problem, find_hardware
-
     hardware = find_hardware()
     data = {"device": hardware.kind, "name": hardware.name, "count": hardware.count}
     lines = [f"Training will use: {hardware.name}" + f" × {hardware.count}" * (hardware.count > 1)]
@@ -159,40 +155,24 @@ def doctor(
         raise typer.Exit(1)
 
 
-def _options(
-    recipe: str | None,
-    preset: str | None,
-    encoder: str | None,
-    seed: int,
-    parent: str | None,
-    domain: list[str] | None,
-    bank: str,
-    no_activate: bool,
-    settings: list[str] | None,
-    processes: int,
-    name: str,
-    spis: int | None,
-) -> TrainOptions:
-    from raf_workspace.runs.records import AUTOMATIC, TrainOptions
-
-    overrides = pairs("--set", "KEY=VALUE, as in epochs=20", settings)
-    domains, recipe = domain[0] if domain and len(domain) == 1 else domain or None, recipe or AUTOMATIC
+def _options(given: dict[str, Any]) -> TrainOptions:
+    """The training options among a command's parameters."""
+    domains = list(given["domain"] or ())
     return TrainOptions(
-        recipe, preset, encoder, seed, parent, domains, bank, not no_activate, overrides, processes, name, spis
+        **{name: given[name] for name in ("preset", "encoder", "seed", "parent", "bank", "processes", "name", "spis")},
+        recipe=given["recipe"] or AUTOMATIC,
+        domain=domains[0] if len(domains) == 1 else domains or None,
+        activate=not given["no_activate"],
+        settings=pairs("--set", "KEY=VALUE, as in epochs=20", given["settings"]),
     )
 
 
 def _choose(store: Store, options: TrainOptions, elsewhere: bool) -> tuple[TrainOptions, str]:
-    from raf_workspace.runs.options import choose
-
     options, reason = choose(store, options, elsewhere=elsewhere)
     return options, reason and f"The recipe is {options.recipe}. {reason}"
 
 
 def _emit_run(store: Store, run: Run, reason: str = "") -> None:
-    from raf_workspace.evaluation.metrics import current_metrics
-    from raf_workspace.evaluation.outcomes import broken_pins
-
     broken, now = broken_pins(store, run), current_metrics(store, run)
     size = f"{plural(run.train_rows, 'example')} and {plural(run.scenarios, 'scenario')}"
     score = "There are no eval rows to score it on; `raf split` holds some out."

@@ -6,6 +6,9 @@ import typer
 
 from raf_app.access import LOOPBACK
 from raf_app.cli.session import emit, open_store, percent, session, table
+from raf_core.wording import plural
+from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.status import status
 
 commands = typer.Typer()
 Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="Else the first free port from 8501.")]
@@ -31,13 +34,9 @@ def ui(port: Port = None, host: Host = LOOPBACK[0]) -> None:
         launch(open_store(create=True).folder, listener)
 
 
-@commands.command()
-def status() -> None:
+@commands.command("status")
+def status_command() -> None:
     """Show the counts, the active run, and the edits since it was trained."""
-    from raf_core.wording import plural
-    from raf_workspace.evaluation.metrics import current_metrics
-    from raf_workspace.status import status
-
     store = open_store()
     state = status(store)
     splits = f"{state.train:,} train, {state.eval:,} eval, {state.test:,} test, {state.unlabelled:,} unlabelled"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from raf_app.cli import app
+from raf_app.cli import make_app
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"
 ROW = {"text": "rain in Oslo", "frame": "[IN:GET_WEATHER [SL:LOCATION Oslo ] ]"}
@@ -148,4 +148,11 @@ def test_the_reference_names_every_command_and_flag():
         flags = [flag for option in command.params for flag in option.opts if flag.startswith("--")]
         return [f"{name}: {word}" for word in (name, *flags) if not re.search(rf"{word}\b", page)]
 
-    assert missing("raf", get_command(app)) == []
+    assert missing("raf", get_command(make_app())) == []
+
+
+def test_each_command_is_whole_when_only_its_modules_are_loaded():
+    for name, command in get_command(make_app()).commands.items():
+        alone = get_command(make_app(name)).commands
+        assert len(alone) < 10, name
+        assert getattr(alone[name], "commands", {}).keys() == getattr(command, "commands", {}).keys()

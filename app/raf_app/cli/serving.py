@@ -1,4 +1,4 @@
-"""``raf package`` and ``raf serve``."""
+"""``raf serve``. With ``--model`` it imports nothing of the workspace, so it works in the serving install."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,30 +7,11 @@ import typer
 
 from raf_app.access import LOOPBACK, cannot_listen, check_address, listen, url
 from raf_app.cli.options import LiveOption, RunOption
-from raf_app.cli.session import emit, named_run, open_store, progress, tell
+from raf_app.cli.session import named_run, open_store, tell
 from raf_core.errors import RafError
+from raf_core.pipeline.entity_groups import GroupTagger
 
 commands = typer.Typer()
-
-
-@commands.command()
-def package(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
-    run: RunOption = None,
-    live: LiveOption = False,
-    int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
-) -> None:
-    """Write a self-contained model folder: the live parser as it is, or a run as it was saved."""
-    from raf_workspace.release import packaging
-
-    store = open_store()
-    saved = named_run(store, run, live)
-    with progress() as report:
-        made = packaging.package(store, folder.expanduser(), saved, int8=int8, on_progress=report)
-    check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the workspace does."
-    data = {"folder": str(made.folder), "run": made.run, "bytes": made.size, "agreement": made.agreement}
-    title = saved.title if saved else "The live parser"
-    emit(data, f"{title} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
 
 
 @commands.command()
@@ -60,13 +41,18 @@ def serve(
     if model:
         app = make_app(lambda: Model.load(model.expanduser()), token or None, log and log.expanduser())
     else:
-        from raf_workspace.live.parser import live_stamp
-        from raf_workspace.release.serving import open_served
+        from raf_workspace.data.examples import list_examples
+        from raf_workspace.evaluation.predictions import open_predictor
+        from raf_workspace.live.parser import TRAIN, live_stamp
 
         store = open_store()
         saved = named_run(store, run, live)
         stamp = None if saved else lambda: live_stamp(store)
-        app = make_app(lambda: Model(*open_served(store, saved)), token or None, log and log.expanduser(), stamp)
+
+        def load() -> Model:
+            return Model(open_predictor(store, saved).parser, GroupTagger.fit(list_examples(store, TRAIN)))
+
+        app = make_app(load, token or None, log and log.expanduser(), stamp)
     try:
         listener = listen(host, port)
     except OSError as error:
