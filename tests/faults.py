@@ -46,4 +46,4 @@ def save_findings(store, *findings, statuses=()):
     """Store an audit of today's data that found these. ``statuses`` maps a check to (status, note)."""
     results = ((kind, *dict(statuses).get(kind, ("ran", ""))) for kind in KINDS)
     checks = tuple(CheckResult(kind, status, 0, note) for kind, status, note in results)
-    save_audit(store, Report(findings, checks), store.revision(), "Judged by the test.", None, 0)
+    save_audit(store, Report(findings, checks), store.revision(), "Judged by the test.", 0)

@@ -107,20 +107,14 @@ class Scores:
 
 
 def score(
-    examples: Iterable[Example],
-    predictions: Iterable[Prediction],
-    *,
-    train_scenarios: Container[str] | None = None,
-    train_texts: Container[str] | None = None,
-    by: EvaluationContext | None = None,
+    examples: Iterable[Example], predictions: Iterable[Prediction], *, by: EvaluationContext | None = None
 ) -> Scores:
     """Score labelled examples against their predictions.
 
     Only ``declined`` and ``exact_match_served`` depend on the threshold; the rest judge the best frame.
-    ``train_scenarios`` and ``train_texts`` are short for an evaluation context that has nothing else.
     """
     scores, now = Scores(), datetime.now()
-    by = by or EvaluationContext(train_scenarios=train_scenarios, train_texts=train_texts)
+    by = by or EvaluationContext()
     for example, prediction in zip(examples, predictions, strict=True):
         text, gold = example.text, example.gold
         frame = prediction.frame

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from raf_core.data.examples import Example
@@ -90,7 +90,7 @@ class Finding:
             "suggestion": self.suggestion,
             "scenario": self.scenario,
             "guess": self.guess and self.guess.to_dict(),
-            "examples": [_write_example(example) for example in self.examples],
+            "examples": [row.to_dict() | ({"meta": dict(row.meta)} if row.meta else {}) for row in self.examples],
             "sides": [
                 {"title": side.title, "examples": [place[example.id, example] for example in side.examples]}
                 for side in self.sides
@@ -113,8 +113,7 @@ class Finding:
             for fix in data["fixes"]
         )
         sides = tuple(Side(side["title"], tuple(examples[at] for at in side["examples"])) for side in data["sides"])
-        fields = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
-        kind, key, score, reason, suggestion = fields
+        kind, key, score, reason, suggestion = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
         guess = Frame.from_dict(data["guess"]) if data.get("guess") else None
         return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess)
 
@@ -127,9 +126,6 @@ class CheckResult:
     status: Literal["ran", "partial", "skipped", "failed"]
     findings: int = 0
     note: str = ""
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -158,12 +154,6 @@ def severity(rows: float) -> float:
 def chance_of(finding: Finding) -> float:
     """The chance that a suspected row is wrong, from its score."""
     return min(finding.score / severity(1), 0.99)
-
-
-def _write_example(example: Example) -> dict[str, Any]:
-    row = {"id": example.id, "text": example.text, "frame": example.frame and example.frame.to_dict()}
-    meta = {"meta": dict(example.meta)} if example.meta else {}
-    return {**row, "split": example.split, "domain": example.domain, "count": example.count, **meta}
 
 
 def _read_example(row: Mapping[str, Any]) -> Example:

@@ -45,6 +45,11 @@ class Example:
             raise FrameError(f"The utterance {self.text[:60]!r} has no frame yet. Annotate it first.")
         return self.frame
 
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form, without the metadata."""
+        row = {"id": self.id, "text": self.text, "frame": self.frame and self.frame.to_dict()}
+        return {**row, "split": self.split, "domain": self.domain, "count": self.count}
+
     def _repr_html_(self) -> str:
         return tree_html(self.frame, self.text)
 

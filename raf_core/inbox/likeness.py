@@ -6,7 +6,7 @@ Embeddings alone would take new wordings for old ones, and words alone would mis
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from zlib import crc32
@@ -51,13 +51,6 @@ class Space:
                 # Random signs make the words that share a column cancel out on average.
                 row[(term >> 1) % _WIDTH] += self.rarity[term % _BUCKETS] * (1 if term & 1 else -1)
         return unit(np.hstack([unit(unit(vectors) - self.centre), unit(wording)]))
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {"centre": self.centre, "rarity": self.rarity}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Space:
-        return cls(arrays["centre"], arrays["rarity"])
 
 
 def likeness_to(seeds: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
 
     It tries an exact phrase, then the type, then a phrase with a typo. A slot with a closed list skips the type.
     """
-    listed = _listed(spec, words)
+    listed = look_up(spec, words)
     if listed and listed.strength == 1:
         return _canonical(spec, listed, now)
     typed = None if spec.closed and spec.phrases else _typed(spec.type, words, now)
@@ -64,7 +64,7 @@ def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
     resolve to 20. It is left as it is if the wider span overlaps another leaf.
     """
     words = text[span[0] : span[1]]
-    if spec.type == "text" or not words or _listed(spec, words):
+    if spec.type == "text" or not words or look_up(spec, words):
         return words
     start, end = widened(text, *span, spec.type)
     shared = any(first < end and start < last for first, last in leaves if (first, last) != span)
@@ -74,7 +74,7 @@ def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
 def allows(spec: SlotSpec, words: str) -> bool:
     """Whether the words are a listed phrase, fit the pattern, or are of the type."""
     words = words.strip()
-    if _listed(spec, words) or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
+    if look_up(spec, words) or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
         return True
     if spec.type == "text" or (spec.closed and spec.phrases):
         return False
@@ -83,7 +83,8 @@ def allows(spec: SlotSpec, words: str) -> bool:
     return whole or _typed(spec.type, words, read_now(None)) is not None
 
 
-def _listed(spec: SlotSpec, words: str) -> Listed | None:
+def look_up(spec: SlotSpec, words: str) -> Listed | None:
+    """The listed phrase that these words are, as a whole."""
     if not spec.phrases:
         return None
     spans = WordCutter()(words)

@@ -133,11 +133,7 @@ def list_examples(
         )
         for row in page.items
     ]
-    data = [
-        {"id": row.id, "text": row.text, "frame": row.frame and row.frame.to_dict()}
-        | {"split": row.split, "domain": row.domain, "count": row.count, "pinned": row.pinned}
-        for row in page.items
-    ]
+    data = [row.to_dict() | {"pinned": row.pinned} for row in page.items]
     emit(data, *table([">Id", "Split", "Domain", "Pinned", "Example"], rows), f"{len(rows):,} of {page.total:,}")
 
 

@@ -81,10 +81,7 @@ def _listed_change(change: Change) -> dict[str, Any]:
 
 
 def _data(state: Example | dict[str, Any] | None) -> dict[str, Any] | None:
-    if not isinstance(state, Example):
-        return state
-    names = ("id", "text", "split", "domain", "count", "meta")
-    return {name: getattr(state, name) for name in names} | {"frame": state.frame and state.frame.to_dict()}
+    return state.to_dict() | {"meta": state.meta} if isinstance(state, Example) else state
 
 
 def _edit_lines(edit: Edit) -> Iterator[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from os.path import commonprefix
 
+from rapidfuzz.distance import OSA
+
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.data.examples import Example, count_by_split
 from raf_core.data.frames import relabel
@@ -83,4 +85,4 @@ def _one_typo(first: str, second: str) -> bool:
     a, b = first[same:], second[same:]
     if max(len(first), len(second)) < _SHORTEST_NAME or a[:1].isdigit() or b[:1].isdigit():
         return False
-    return a[1:] == b or a == b[1:] or (same > 0 and a[1:] == b[1:]) or (a[:2] == b[1::-1] and a[2:] == b[2:])
+    return OSA.distance(first, second) == 1 and first[1:] != second[1:]

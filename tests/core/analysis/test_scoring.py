@@ -52,7 +52,8 @@ def test_scores_of_parts_add_up_to_the_whole():
 
 
 def test_slices():
-    slices = scored(ROWS, train_scenarios={RAIN}, train_texts={text_key("Rain in  Rome")}).to_dict()["slices"]
+    context = EvaluationContext(train_scenarios={RAIN}, train_texts={text_key("Rain in  Rome")})
+    slices = scored(ROWS, by=context).to_dict()["slices"]
     assert {name: (part["n"], part["exact_match"]) for name, part in slices.items()} == {
         "known_scenario": (9, 5 / 9),
         "unknown_scenario": (1, 0.0),

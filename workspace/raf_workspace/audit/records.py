@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import lru_cache
 
@@ -57,10 +57,9 @@ def stored_findings(store: Store, audit: Audit) -> tuple[Finding, ...]:
         return tuple(map(Finding.from_dict, db.scalars(query.order_by(findings.c.score.desc(), findings.c.key))))
 
 
-def save_audit(store: Store, report: Report, revision: int, method: str, run_id: str | None, seconds: float) -> None:
+def save_audit(store: Store, report: Report, revision: int, method: str, seconds: float) -> None:
     with store.write() as db:
-        db.execute(delete(audits))
-        _add(db, report, revision, method, run_id, seconds)
+        _replace(db, report, revision, method, seconds)
 
 
 def save_model_free(store: Store, report: Report, revision: int) -> None:
@@ -68,8 +67,7 @@ def save_model_free(store: Store, report: Report, revision: int) -> None:
     with store.write() as db:
         audit = _last(db)
         if audit is None or not audit.method:
-            db.execute(delete(audits))
-            _add(db, report, revision, "", None, 0)
+            _replace(db, report, revision, "", 0)
         elif revision > audit.checked:
             pairs = zip(audit.checks, report.checks, strict=True)
             checks = _checks((old if old.kind in MODEL_KINDS else new for old, new in pairs), revision, audit.method)
@@ -88,11 +86,12 @@ def _last(db: Connection) -> Audit | None:
 
 
 def _checks(results: Iterable[CheckResult], checked: int, method: str) -> dict[str, object]:
-    return {"results": [result.to_dict() for result in results], "checked": checked, "method": method}
+    return {"results": list(map(asdict, results)), "checked": checked, "method": method}
 
 
-def _add(db: Connection, report: Report, revision: int, method: str, run_id: str | None, seconds: float) -> None:
-    row = {"created_at": time.time(), "run_id": run_id and int(run_id), "revision": revision, "seconds": seconds}
+def _replace(db: Connection, report: Report, revision: int, method: str, seconds: float) -> None:
+    db.execute(delete(audits))
+    row = {"created_at": time.time(), "revision": revision, "seconds": seconds}
     added = insert(audits).values(**row, checks=_checks(report.checks, revision, method)).returning(audits.c.id)
     _add_findings(db, db.execute(added).scalar_one(), report.findings)
 

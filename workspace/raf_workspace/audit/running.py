@@ -98,7 +98,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         report = _made_up(store, report, job.params["at_least"], job.params.get("split"))
     if trouble:
         report = _marked(report, *trouble)
-    save_audit(store, report, revision, method, None, time.monotonic() - began)
+    save_audit(store, report, revision, method, time.monotonic() - began)
     return {"findings": len(report.findings), "complete": report.is_complete}
 
 

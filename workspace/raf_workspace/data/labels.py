@@ -198,9 +198,7 @@ def nearest_label(label: str, known: Iterable[str]) -> str | None:
 
 def new_label_remark(store: Store, label: str) -> str | None:
     """What to tell someone who is about to make a label by naming it; None if it exists."""
-    with store.read() as db:
-        known = read_labels(db)
-    if label in known:
+    if label in (known := [info.label for info in list_labels(store)]):
         return None
     near = nearest_label(label, known)
     return f"{label} is a new label." + (f" If you meant {near}, undo this." if near else "")

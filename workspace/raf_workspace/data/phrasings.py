@@ -12,7 +12,7 @@ from raf_core.data.frames import INTENT, SLOT
 from raf_core.data.templates import check_template, rename_slots, template_slots
 from raf_core.errors import RafError
 from raf_core.wording import plural, quoted
-from raf_workspace.data.labels import read_labels, typed_label
+from raf_workspace.data.labels import list_labels, read_labels, typed_label
 from raf_workspace.errors import NotFound, StaleEdit
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import editing
@@ -45,8 +45,7 @@ def list_phrasings(store: Store, intent: str | None = None) -> list[Phrasing]:
 def choose_phrasings(store: Store, names: Sequence[str]) -> list[Phrasing]:
     """The phrasings with these ids or templates, which may follow their intent. ``NotFound`` if a name has none."""
     chosen, known = [], list_phrasings(store)
-    with store.read() as db:
-        labels = list(read_labels(db))
+    labels = [info.label for info in list_labels(store)]
     for intent in {phrasing.intent for phrasing in known} if len(names) > 1 else ():
         if fold(names[0]) in (fold(intent), fold(intent[3:])):
             known, names = list_phrasings(store, typed_label(names[0], INTENT, labels)), names[1:]

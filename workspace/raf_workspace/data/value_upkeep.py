@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
-from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
+from raf_core.knowledge.catalog import phrase_key
 from raf_core.knowledge.matching import pattern_spans
-from raf_core.knowledge.resolving import allows
+from raf_core.knowledge.resolving import allows, look_up
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.values import Value, find_values
@@ -86,7 +85,7 @@ def _unlisted(
         ((phrase, _),) = Counter(words for _, words, _ in spans).most_common(1)
         if not is_wanted(spec, phrase):
             continue
-        listed = _look_up(spec, phrase)
+        listed = look_up(spec, phrase)
         carried = Counter(leaf.value for _, _, leaf in spans if isinstance(leaf.value, str) and leaf.value.strip())
         canonical = carried.most_common(1)[0][0] if carried else phrase
         ids = tuple(dict.fromkeys(id for id, _, _ in spans))
@@ -97,17 +96,11 @@ def _unlisted(
 def _is_worth_listing(spec: SlotSpec, words: str) -> bool:
     if spec.type != "text" or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
         return False
-    return (listed := _look_up(spec, words)) is None or listed.strength < 1
+    return (listed := look_up(spec, words)) is None or listed.strength < 1
 
 
 def _is_outside(spec: SlotSpec, words: str) -> bool:
     return not allows(spec, words)
-
-
-def _look_up(spec: SlotSpec, text: str) -> Listed | None:
-    words = [word.span() for word in re.finditer(r"\S+", text)]
-    whole = (listed for first, last, listed in catalog_of(spec).scan(text, words) if last - first == len(words))
-    return next(whole, None)
 
 
 def _spans(store: Store, rows: ExampleFilter) -> Iterator[tuple[str, str, Frame]]:

@@ -43,10 +43,10 @@ class Draft:
         return Edited(self.text, self.frame, "accepted", self.confidence if self.frame else None)
 
 
-def drafting_parser(store: Store, patience: float = 0) -> Parser | None:
+def drafting_parser(store: Store) -> Parser | None:
     """The live parser, even if it is behind; None if there is none yet."""
     with suppress(RafError):
-        return live_now(store, patience).parser
+        return live_now(store, patience=0).parser
     return None
 
 

@@ -60,7 +60,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         "texts": {waiting[index].id: waiting[index].text for index in order},
         "groups": list(map(astuple, find_groups(predictions, points, predictor.parser.bank.labels))),
     }
-    write_derived(_path(store), record, {"points": points.astype(np.float16), **space.to_arrays()})
+    write_derived(_path(store), record, {"points": points.astype(np.float16), **vars(space)})
     return {"parsed": len(waiting)}
 
 
@@ -79,7 +79,7 @@ def _read(path: Path, *_stamp: int) -> Parsed | None:
         return None
     record, arrays = kept
     groups = [Group(scenario, tuple(members), is_new) for scenario, members, is_new in record["groups"]]
-    space = Space.from_arrays(arrays)
+    space = Space(arrays["centre"], arrays["rarity"])
     return Parsed(record["revision"], record["encoder"], record["texts"], groups, space, arrays["points"])
 
 
