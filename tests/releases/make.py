@@ -8,6 +8,7 @@ The utterances are model-written, and the encoder is random.
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -25,6 +26,8 @@ from raf_workspace.data.edits import add_examples, pin_examples, update_examples
 from raf_workspace.data.examples import list_examples
 from raf_workspace.data.labels import set_label
 from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.runs.job_files import export_job_file
+from raf_workspace.runs.records import TrainOptions
 from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import synced
@@ -91,15 +94,21 @@ def fill(folder):
     parses = {}
     for recipe, settings in SETTINGS.items():
         run = workspace.train(recipe=recipe, encoder="fixture/tiny", settings=settings, name=recipe)
-        package = workspace.package(folder / "packages" / recipe)
+        package = workspace.package(folder / "packages" / recipe, run=run.id)
         for model in (run.folder, package.folder):
             parsed = Parser.load(model).parse_many(texts, abstain=False)
             parses[model.relative_to(folder).as_posix()] = {parse.text: parse.frame.to_dict() for parse in parsed}
+    live = Parser.load(workspace.package(folder / "packages" / "workspace").folder).parse_many(texts, abstain=False)
+    parses["packages/workspace"] = {parse.text: parse.frame.to_dict() for parse in live}
     shutil.rmtree(folder / "packages" / "span-pointer")  # It is a copy of its run.
     del parses["packages/span-pointer"]
     findings = workspace.audit().findings
     dismiss(store, findings[0])
     update_examples(store, [replace(list_examples(store)[2], count=5)])
+    options = TrainOptions("blend", encoder="fixture/tiny", settings=SETTINGS["blend"], name="elsewhere")
+    export_job_file(store, folder / "job.zip", options)
+    subprocess.run([sys.executable, "job.zip", "result.zip"], cwd=folder, check=True, capture_output=True)
+    (folder / "job.zip").unlink()  # It holds its own code, and nothing reads it again.
     workspace.export(folder / "domain")
     workspace.sync(folder / "synced")
     with store.write() as db:

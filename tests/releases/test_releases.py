@@ -14,6 +14,7 @@ from raf_workspace import Workspace
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_example
 from raf_workspace.evaluation.metrics import current_metrics
+from raf_workspace.runs.job_files import import_result
 from raf_workspace.runs.records import list_runs
 from raf_workspace.storage.history import change_edits, undo, undo_last
 from raf_workspace.storage.settings import parser_settings
@@ -22,10 +23,14 @@ from raf_workspace.storage.tables import synced
 from raf_workspace.upkeep.backups import restore
 from tests.workspace.contents import content
 
+HERE = Path(__file__).parent
+RELEASES = sorted(path.stem for path in HERE.glob("*.zip"))
+LATER = [name for name in RELEASES if name != "0.1.0"]  # That one had no sync and no job files.
 
-@pytest.fixture(params=sorted(path.stem for path in Path(__file__).parent.glob("*.zip")))
+
+@pytest.fixture(params=RELEASES)
 def release(request, tmp_path, monkeypatch):
-    zipfile.ZipFile(Path(__file__).with_name(f"{request.param}.zip")).extractall(tmp_path)
+    zipfile.ZipFile(HERE / f"{request.param}.zip").extractall(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     # Another process exports the encoder.
@@ -62,6 +67,7 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     assert [decision.key for decision in open_review(store).decisions] == [expected["dismissed"]]
     assert (example_ids(store, ExampleFilter(pinned=True)), parser_settings(store).threshold) == (["2"], 0.05)
     assert (store.revision(), get_example(store, "3").count) == (expected["revision"], 5)
+    assert workspace.evaluate().scores.exact_match == 1  # The live parser, with the active run's weights.
     undo_last(store)
     assert get_example(store, "3").count == 1
     assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
@@ -89,7 +95,16 @@ def test_a_migrated_lookup_belongs_to_its_import_and_old_changes_can_be_undone(r
     assert not any(content(store).values())
 
 
-@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+@pytest.mark.parametrize("release", LATER, indirect=True)
+def test_the_result_of_a_training_job_becomes_a_run(release):
+    folder, _ = release
+    # The zip of 0.2.0 has no result, so that release wrote one for it afterwards.
+    path = folder / "result.zip" if (folder / "result.zip").exists() else HERE / "results" / "0.2.0.zip"
+    run = import_result(Store.open(folder / "workspace"), path)
+    assert (run.name, run.options.recipe, run.active, run.exact_match) == ("elsewhere", "blend", True, 1)
+
+
+@pytest.mark.parametrize("release", LATER, indirect=True)
 def test_a_synced_folder_is_read_and_its_last_agreement_holds(release):
     folder, _ = release
     assert Workspace.open(folder / "new").sync(folder / "synced").files == []

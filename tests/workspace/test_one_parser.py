@@ -1,11 +1,18 @@
 """An utterance has one parse, however it is asked for. This uses the real encoder."""
 
+import os
 import random
 from dataclasses import replace
+from functools import partialmethod
 
-from raf_core import Parser
+import pytest
+
+from raf_core import Parser, config
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame, same_frame
+from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_folder
+from raf_core.errors import ModelError
+from raf_core.formats import read_paths
 from raf_core.pipeline.decide import answer
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, delete_examples, update_examples
@@ -20,6 +27,21 @@ from tests.workspace.contents import annotated
 NOW = "2026-03-04T18:30"
 TAXI = "book a taxi to the airport"
 HARD = ["will it rain in Oslo and drive to Rome", "um, wil it rain in Lima, thanks", "xkq zzv plf", TAXI]
+LOWERED = {
+    config.RidgeConfig: {"max_rows": 50, "max_sentences": 60, "max_words": 200, "calibration_rows": 20},
+    config.TaggerConfig: {"outside_words": (50, 100)},
+    config.HeadConfig: {"aside_rows": (10, 50), "asides": 10, "unseen_rows": 2, "corrections": 1},
+    config.FamiliarityConfig: {"references": 40},
+}
+"""Every limit on size, set below that of ``small_examples``."""
+
+
+@pytest.fixture(autouse=True)
+def real_encoder():
+    try:
+        encoder_folder(DEFAULT_ENCODER)
+    except ModelError as error:
+        pytest.skip(str(error))
 
 
 def said(parse):
@@ -34,13 +56,14 @@ def edit_at_random(store, workspace, chance):
             lambda: delete_examples(store, [row]),
             lambda: update_examples(store, [replace(row, frame=Frame("IN:CALL"))]),
             lambda: update_examples(store, [replace(row, split="eval")]),
+            lambda: workspace.add_scenario(f"[IN:ORDER_{chance.randrange(10**6)} [SL:CONTACT ] ]"),
             lambda: workspace.describe("IN:CALL", f"phone {chance.randrange(999)} people"),
         ]
     )()
 
 
 def parses_every_way(store, workspace, chance, folder=None):
-    """The parses of the eval rows, after checking that every way of getting them gives the same."""
+    """The eval rows' parses, once every way of getting them is seen to agree, and some held-out predictions."""
     rows, parser = list_examples(store, ExampleFilter(split="eval")), live_parser(store)
     texts = [row.text for row in rows]
     alone = {text: said(workspace.parse(text, now=NOW)) for text in texts}
@@ -65,23 +88,46 @@ def parses_every_way(store, workspace, chance, folder=None):
         assert workspace.package(folder).agreement == 1
         assert list(map(said, Parser.load(folder).parse_many(texts, now=NOW))) == [alone[text] for text in texts]
         assert f"| Exact match, as served | {scores['exact_match_served']:.1%} |" in (folder / "README.md").read_text()
-    return alone
+    held_out = parser.predict(sorted(row.text for row in parser.rows)[:8], held_out=True)
+    return alone, [(one.frame, one.confidence) for one in held_out]
 
 
 def test_after_random_edits_undos_and_trainings_an_utterance_has_one_parse(filled, tmp_path):
-    workspace, chance = Workspace(filled), random.Random(0)
+    check_one_parse(filled, tmp_path, ["blend"])
+
+
+def test_so_it_has_past_every_limit_on_size(filled, tmp_path, monkeypatch):
+    for section, limits in LOWERED.items():
+        monkeypatch.setattr(section, "__init__", partialmethod(section.__init__, **limits))
+    check_one_parse(filled, tmp_path, [None, "quick"])
+
+
+@pytest.mark.skipif(not os.environ.get("RAF_LARGE_TESTS"), reason="it takes minutes; set RAF_LARGE_TESTS=1")
+def test_so_it_has_past_the_limits_as_they_are_shipped(filled, tmp_path, shared_data):
+    rows = read_paths([next(shared_data.glob("topv2/**/reminder_train.tsv"))]).contents.examples
+    Workspace(filled).add_examples([*rows[:4300], *(replace(row, split="eval") for row in rows[4300:4400])])
+    assert len(list_examples(filled, TRAIN)) > config.FamiliarityConfig().references
+    check_one_parse(filled, tmp_path, [None, "auto"])
+
+
+def check_one_parse(filled, tmp_path, recipes):
+    """For each recipe: edit, train unless it is None, edit again and undo. Then package what the run has not seen."""
+    workspace, chance = Workspace(filled), random.Random(len(recipes))
     workspace.add_examples(make_example(text, "[IN:GET_WEATHER ]", split="eval") for text in HARD)
+    workspace.add_scenario("[IN:PLAY_MUSIC [SL:ARTIST ] ]")
     set_parser_settings(filled, threshold=0.05)
-    for recipe in (None, "blend"):
+    for recipe in recipes:
         for _ in range(3):
             edit_at_random(filled, workspace, chance)
         if recipe:
             workspace.train(recipe=recipe, settings={"epochs": 3, "size": 32})
         before = parses_every_way(filled, workspace, chance)
         revision = filled.revision()
+        relabelled = chance.sample(list_examples(filled, TRAIN), 10)
+        update_examples(filled, [replace(row, frame=Frame("IN:GET_WEATHER")) for row in relabelled])
         for _ in range(3):
             edit_at_random(filled, workspace, chance)
-        parses_every_way(filled, workspace, chance)
+        assert parses_every_way(filled, workspace, chance) != before
         for change in range(filled.revision(), revision, -1):
             workspace.undo(str(change))
         assert parses_every_way(filled, workspace, chance) == before
