@@ -27,11 +27,12 @@ from tests.workspace.contents import annotated
 NOW = "2026-03-04T18:30"
 TAXI = "book a taxi to the airport"
 HARD = ["will it rain in Oslo and drive to Rome", "um, wil it rain in Lima, thanks", "xkq zzv plf", TAXI]
+HASTY = {"epochs": 3, "size": 32}
 LOWERED = {
     config.RidgeConfig: {"max_rows": 50, "max_sentences": 60, "max_words": 200, "calibration_rows": 20},
     config.TaggerConfig: {"outside_words": (50, 100)},
     config.HeadConfig: {"aside_rows": (10, 50), "asides": 10, "unseen_rows": 2, "corrections": 1},
-    config.FamiliarityConfig: {"references": 40},
+    config.FamiliarityConfig: {"references": 64},  # It must not be below max_sentences.
 }
 """Every limit on size, set below that of ``small_examples``."""
 
@@ -80,9 +81,10 @@ def parses_every_way(store, workspace, chance, folder=None):
     scores, metrics = workspace.evaluate().to_dict(), current_metrics(store)
     for name, abstain in (("exact_match", False), ("exact_match_served", True)):
         parses = parser.parse_many(texts, abstain=abstain)
-        right = sum(same_frame(row.text, row.gold, parse.frame) for row, parse in zip(rows, parses, strict=True))
-        assert scores[name] == getattr(metrics, name) == right / len(rows)
-    assert scores["declined"] == metrics.declined == sum(not frames for frames, _ in alone.values()) > 0
+        pairs = zip(rows, parses, strict=True)
+        right = sum(row.count for row, parse in pairs if same_frame(row.text, row.gold, parse.frame))
+        assert scores[name] == getattr(metrics, name) == right / sum(row.count for row in rows)
+    assert scores["declined"] == metrics.declined == sum(row.count for row in rows if not alone[row.text][0]) > 0
 
     if folder:
         assert workspace.package(folder).agreement == 1
@@ -92,52 +94,58 @@ def parses_every_way(store, workspace, chance, folder=None):
     return alone, [(one.frame, one.confidence) for one in held_out]
 
 
-def test_after_random_edits_undos_and_trainings_an_utterance_has_one_parse(filled, tmp_path):
-    check_one_parse(filled, tmp_path, ["blend"])
-
-
-def test_so_it_has_past_every_limit_on_size(filled, tmp_path, monkeypatch):
-    for section, limits in LOWERED.items():
-        monkeypatch.setattr(section, "__init__", partialmethod(section.__init__, **limits))
-    check_one_parse(filled, tmp_path, [None, "quick"])
-
-
-@pytest.mark.skipif(not os.environ.get("RAF_LARGE_TESTS"), reason="it takes minutes; set RAF_LARGE_TESTS=1")
-def test_so_it_has_past_the_limits_as_they_are_shipped(filled, tmp_path, shared_data):
-    rows = read_paths([next(shared_data.glob("topv2/**/reminder_train.tsv"))]).contents.examples
-    Workspace(filled).add_examples([*rows[:4300], *(replace(row, split="eval") for row in rows[4300:4400])])
-    assert len(list_examples(filled, TRAIN)) > config.FamiliarityConfig().references
-    check_one_parse(filled, tmp_path, [None, "auto"])
-
-
-def check_one_parse(filled, tmp_path, recipes):
-    """For each recipe: edit, train unless it is None, edit again and undo. Then package what the run has not seen."""
-    workspace, chance = Workspace(filled), random.Random(len(recipes))
+@pytest.fixture
+def workspace(filled):
+    workspace = Workspace(filled)
     workspace.add_examples(make_example(text, "[IN:GET_WEATHER ]", split="eval") for text in HARD)
     workspace.add_scenario("[IN:PLAY_MUSIC [SL:ARTIST ] ]")
     set_parser_settings(filled, threshold=0.05)
-    for recipe in recipes:
-        for _ in range(3):
-            edit_at_random(filled, workspace, chance)
-        if recipe:
-            workspace.train(recipe=recipe, settings={"epochs": 3, "size": 32})
-        before = parses_every_way(filled, workspace, chance)
-        revision = filled.revision()
-        relabelled = chance.sample(list_examples(filled, TRAIN), 10)
-        update_examples(filled, [replace(row, frame=Frame("IN:GET_WEATHER")) for row in relabelled])
-        for _ in range(3):
-            edit_at_random(filled, workspace, chance)
-        assert parses_every_way(filled, workspace, chance) != before
-        for change in range(filled.revision(), revision, -1):
-            workspace.undo(str(change))
-        assert parses_every_way(filled, workspace, chance) == before
+    return workspace
 
+
+def test_after_random_edits_undos_and_trainings_an_utterance_has_one_parse(filled, workspace, tmp_path, monkeypatch):
+    chance = random.Random(0)
+    check_edits_and_undos(filled, workspace, chance)
+    # A run is saved with its limits, so from here on the workspace is past every one.
+    for section, limits in LOWERED.items():
+        monkeypatch.setattr(section, "__init__", partialmethod(section.__init__, **limits))
+    workspace.train(recipe="blend", settings=HASTY)
+    check_edits_and_undos(filled, workspace, chance)
+    check_package(filled, workspace, chance, tmp_path)
+
+
+@pytest.mark.skipif(not os.environ.get("RAF_LARGE_TESTS"), reason="it takes minutes; set RAF_LARGE_TESTS=1")
+def test_so_it_has_past_the_limits_as_they_are_shipped(filled, workspace, tmp_path, shared_data):
+    chance, rows = random.Random(0), read_paths([shared_data / "topv2" / "reminder_train.tsv"]).contents.examples
+    workspace.add_examples([*rows[:4300], *(replace(row, split="eval") for row in rows[4300:4400])])
+    assert len(list_examples(filled, TRAIN)) > config.FamiliarityConfig().references
+    check_edits_and_undos(filled, workspace, chance)
+    assert workspace.train(settings=HASTY).options.recipe != "blend"
+    check_edits_and_undos(filled, workspace, chance)
+    check_package(filled, workspace, chance, tmp_path)
+
+
+def check_edits_and_undos(store, workspace, chance):
+    for _ in range(3):
+        edit_at_random(store, workspace, chance)
+    before, revision = parses_every_way(store, workspace, chance), store.revision()
+    relabelled = chance.sample(list_examples(store, TRAIN), 10)
+    update_examples(store, [replace(row, frame=Frame("IN:GET_WEATHER")) for row in relabelled])
+    for _ in range(3):
+        edit_at_random(store, workspace, chance)
+    assert parses_every_way(store, workspace, chance) != before
+    for change in range(store.revision(), revision, -1):
+        workspace.undo(str(change))
+    assert parses_every_way(store, workspace, chance) == before
+
+
+def check_package(store, workspace, chance, tmp_path):
     # Neither of these is known to the trained run.
     workspace.add_scenario("[IN:BOOK_TAXI [SL:DESTINATION ] ]")
     workspace.describe("IN:BOOK_TAXI", "book a taxi or a cab to somewhere")
-    corrected = list_examples(filled, ExampleFilter(split="train", label="IN:GET_WEATHER"))[0]
-    update_examples(filled, [replace(corrected, frame=Frame("IN:CALL"))])
-    parses_every_way(filled, workspace, chance, tmp_path / "model")
+    corrected = list_examples(store, ExampleFilter(split="train", label="IN:GET_WEATHER"))[0]
+    update_examples(store, [replace(corrected, frame=Frame("IN:CALL"))])
+    parses_every_way(store, workspace, chance, tmp_path / "model")
     for parser in (workspace, Parser.load(tmp_path / "model")):
         assert parser.parse(TAXI, abstain=False).frame.label == "IN:BOOK_TAXI"
         assert parser.parse(corrected.text).scenario == "[IN:CALL ]"
