@@ -6,7 +6,7 @@ Only examples that the parser gets right are changed, so a failure is due to the
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
@@ -48,11 +48,6 @@ class Failure:
         frames = {"expected": changed.gold.to_dict(), "predicted": self.predicted and self.predicted.to_dict()}
         return {"text": changed.text, **frames, **source}
 
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Failure:
-        changed = Example(data["text"], Frame.from_dict(data["expected"]), data["split"], data["domain"], id=data["id"])
-        return cls(data["original"], changed, data["predicted"] and Frame.from_dict(data["predicted"]))
-
 
 @dataclass(frozen=True)
 class StressResult:
@@ -65,10 +60,6 @@ class StressResult:
     def to_dict(self) -> dict[str, Any]:
         examples = [failure.to_dict() for failure in self.failures]
         return {"test": self.test, "n": self.n, "failed": len(examples), "examples": examples}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> StressResult:
-        return cls(data["test"], data["n"], tuple(map(Failure.from_dict, data["examples"])))
 
 
 def run_stress(

@@ -34,11 +34,10 @@ from raf_workspace.data.phrasings import (
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.transfer import export, import_reading, preview_import
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
-from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.predictions import open_predictor
 from raf_workspace.evaluation.scoring import Evaluation, evaluate
 from raf_workspace.release.packaging import Package, package
-from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, get_run
+from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, named_run
 from raf_workspace.runs.training import train
 from raf_workspace.status import Status, status
 from raf_workspace.storage.history import undo, undo_last
@@ -223,7 +222,9 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
         """Score the live parser, or a ``run`` as it was saved, on the annotated examples of a split."""
-        return evaluate(self._store, self._run(run, live), split=split, domain=domain, on_progress=on_progress)
+        return evaluate(
+            self._store, named_run(self._store, run, live), split=split, domain=domain, on_progress=on_progress
+        )
 
     def audit(self, *, split: str | None = None, on_progress: OnProgress = ignore_progress) -> Report:
         """Look for wrong annotations, ambiguous slots and underfit scenarios. The ``findings`` are worst first."""
@@ -243,7 +244,9 @@ class Workspace:
         now: datetime | str | None = None,
     ) -> Parse:
         """Parse with the live parser, or with a ``run`` as it was saved. ``live`` names the default."""
-        return open_predictor(self._store, self._run(run, live)).parser.parse(text, abstain=abstain, now=now)
+        return open_predictor(self._store, named_run(self._store, run, live)).parser.parse(
+            text, abstain=abstain, now=now
+        )
 
     def package(
         self,
@@ -254,12 +257,7 @@ class Workspace:
         on_progress: OnProgress = ignore_progress,
     ) -> Package:
         """Write the live parser, or a ``run``, as a self-contained model folder that ``Parser.load`` opens."""
-        return package(self._store, Path(folder), self._run(run), int8=int8, on_progress=on_progress)
-
-    def _run(self, run: str | None, live: bool = False) -> Run | None:
-        if live and run is not None:
-            raise WorkspaceError("The live parser is not a run. Give either run or live=True.")
-        return None if run is None else get_run(self._store, run)
+        return package(self._store, Path(folder), named_run(self._store, run), int8=int8, on_progress=on_progress)
 
     def _label(self, name: str, prefix: str) -> str:
         return resolve_label(self._store, name, prefix)

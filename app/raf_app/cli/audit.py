@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from raf_app.cli.options import LiveOption, RunOption, SplitName
-from raf_app.cli.session import emit, named_run, open_store, progress, session, table, tell
+from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.analysis.stress import TESTS
 from raf_core.audit import Finding
 from raf_core.data.examples import check_text
@@ -19,6 +19,7 @@ from raf_workspace.audit import running
 from raf_workspace.audit import stress as stressing
 from raf_workspace.audit.records import last_audit
 from raf_workspace.live.parser import live_parser
+from raf_workspace.runs.records import named_run
 
 commands = typer.Typer()
 _PRINTED, _FAILURES = 20, 3

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
-from raf_app.cli.session import emit, named_run, open_store, percent, progress, table
+from raf_app.cli.session import emit, open_store, percent, progress, table
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
@@ -22,6 +22,8 @@ from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.outcomes import Outcome
 from raf_workspace.evaluation.predictions import open_predictor
 from raf_workspace.evaluation.scoring import Evaluation, evaluate
+from raf_workspace.release import packaging
+from raf_workspace.runs.records import named_run
 from raf_workspace.storage.rows import chunks
 from raf_workspace.storage.settings import set_parser_settings
 
@@ -96,8 +98,6 @@ def package(
     int8: Annotated[bool, typer.Option("--int8", help="Smaller and faster, and slightly less exact.")] = False,
 ) -> None:
     """Write a self-contained model folder: the live parser as it is, or a run as it was saved."""
-    from raf_workspace.release import packaging
-
     store = open_store()
     saved = named_run(store, run, live)
     with progress() as report:

@@ -7,7 +7,7 @@ import typer
 
 from raf_app.access import LOOPBACK, cannot_listen, check_address, listen, url
 from raf_app.cli.options import LiveOption, RunOption
-from raf_app.cli.session import named_run, open_store, tell
+from raf_app.cli.session import open_store, tell
 from raf_core.errors import RafError
 from raf_core.pipeline.entity_groups import GroupTagger
 
@@ -44,6 +44,7 @@ def serve(
         from raf_workspace.data.examples import list_examples
         from raf_workspace.evaluation.predictions import open_predictor
         from raf_workspace.live.parser import TRAIN, live_stamp
+        from raf_workspace.runs.records import named_run
 
         store = open_store()
         saved = named_run(store, run, live)

@@ -14,11 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from raf_core.errors import RafError
 from raf_core.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
-    from raf_workspace.runs.records import Run
     from raf_workspace.storage.store import Store
 
 # Users' text must not be able to steer the terminal.
@@ -45,15 +43,6 @@ def open_store(*, create: bool = False) -> Store:
     from raf_workspace.storage.store import Store
 
     return Store.open(session.folder, create=create, source="command")
-
-
-def named_run(store: Store, run: str | None, live: bool) -> Run | None:
-    """The run that ``--run`` names; None for the live parser."""
-    from raf_workspace.runs.records import get_run
-
-    if live and run is not None:
-        raise RafError("--live and --run name two parsers. Give one of them.")
-    return None if run is None else get_run(store, run)
 
 
 def emit(data: Any, *lines: str) -> None:

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
+from raf_core.data.editing import transfer_frame
 from raf_core.data.examples import Example, text_key
-from raf_core.data.frames import Frame, fit_frame
 from raf_core.data.notation import write_frame
 from raf_core.wording import listed, plural, quoted
 
@@ -36,7 +35,7 @@ def _finding(key: str, groups: list[list[Example]]) -> Finding:
     fixes = []
     for side in sides:
         others = (row for other in sides if other is not side for row in other.examples)
-        edits = tuple(Edit(row, _transfer(side.examples[0], row.text)) for row in others)
+        edits = tuple(Edit(row, transfer_frame(side.examples[0], row.text)) for row in others)
         fixes.append(Fix(f"Use {side.title} for all", edits))
     rows = tuple(row for group in groups for row in group)
     weights = [_weight(group) for group in groups]
@@ -49,19 +48,3 @@ def _finding(key: str, groups: list[list[Example]]) -> Finding:
 
 def _weight(rows: Sequence[Example]) -> int:
     return sum(row.count for row in rows)
-
-
-def _transfer(source: Example, text: str) -> Frame:
-    """The source's frame over a text that differs from its own only in case and whitespace."""
-    # The place in ``text`` of each character of the key that the two texts share.
-    places = [index for index, char in enumerate(text) for _ in text_key(char)]
-
-    def move(node: Frame) -> Frame:
-        children = tuple(map(move, node.children))
-        if node.start is None or node.end is None:
-            return replace(node, children=children)
-        first, last = (len(text_key(source.text[:offset])) for offset in (node.start, node.end))
-        end = places[last - 1] + 1 if last else 0
-        return replace(node, children=children, start=places[first] if first < last else end, end=end)
-
-    return source.gold if source.text == text else fit_frame(text, move(source.gold))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from raf_core.analysis.stress import Failure, StressResult, run_stress
 from raf_core.data.frames import Frame
@@ -38,14 +41,14 @@ def stress(store: Store, run: Run | None, on_progress: OnProgress = ignore_progr
         return [requests[0].frame if requests else None for requests in answers]
 
     results = run_stress(examples, read_bank(store), parse)
-    write_derived(_path(store, run), {"key": key, "results": [result.to_dict() for result in results]})
+    write_derived(_path(store, run), {"key": key, "results": list(map(asdict, results))})
     return results
 
 
 def last_stress(store: Store, run: Run | None) -> tuple[list[StressResult], bool]:
     """The last results, if any, and whether nothing has changed since."""
     record, _ = read_derived(_path(store, run)) or ({"key": "", "results": []}, {})
-    return list(map(StressResult.from_dict, record["results"])), record["key"] == parser_key(store, run)
+    return TypeAdapter(list[StressResult]).validate_python(record["results"]), record["key"] == parser_key(store, run)
 
 
 def keep_failure(store: Store, failure: Failure, *, pin: bool) -> Change | None:

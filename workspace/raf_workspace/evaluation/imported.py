@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from raf_core.data.editing import transfer_frame
 from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, same_frame
 from raf_core.errors import reading_model
@@ -153,27 +154,13 @@ def _match(answers: Sequence[Answer], rows: Sequence[Example]) -> tuple[list[Exa
     exactly, loosely = {each.text: each for each in answers}, {text_key(each.text): each for each in answers}
     matched, predictions = [], []
     for row in rows:
-        answer = exactly.get(row.text) or loosely.get(text_key(row.text))
-        if answer is None or len(old := _places(answer.text)) != len(new := _places(row.text)):
+        if (answer := exactly.get(row.text) or loosely.get(text_key(row.text))) is None:
             continue
-        frame = answer.frame and (answer.frame if old == new else _moved(answer.frame, old, new))
+        frame = answer.frame and transfer_frame(Example(answer.text, answer.frame), row.text)
         candidates = (Candidate(frame, 0.0, answer.confidence),) if frame else ()
         matched.append(row)
         predictions.append(Prediction(row.text, candidates, answer.confidence, np.empty(0)))
     return matched, predictions
-
-
-def _places(text: str) -> list[int]:
-    return [place for place, character in enumerate(text) if not character.isspace()]
-
-
-def _moved(node: Frame, old: Sequence[int], new: Sequence[int]) -> Frame:
-    """The frame over a text that is spaced differently. ``old`` and ``new`` are the two texts' ``_places``."""
-    node = replace(node, children=tuple(_moved(child, old, new) for child in node.children))
-    if node.start is None or node.end is None:
-        return node
-    covered = [there for here, there in zip(old, new, strict=True) if node.start <= here < node.end]
-    return replace(node, start=covered[0], end=covered[-1] + 1) if covered else replace(node, start=0, end=0)
 
 
 def _confidence(row: Example, columns: Mapping[str, str]) -> float:

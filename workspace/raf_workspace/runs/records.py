@@ -121,6 +121,13 @@ def get_run(store: Store, id: str | None = None) -> Run:
         return read_run(store, db, id)
 
 
+def named_run(store: Store, run: str | None, live: bool = False) -> Run | None:
+    """The run that a command or a method was given; None for the live parser."""
+    if live and run is not None:
+        raise WorkspaceError("--live and --run name two parsers, as do live=True and run. Give one of them.")
+    return None if run is None else get_run(store, run)
+
+
 def active_run(store: Store) -> Run | None:
     with store.read() as db:
         return read_run(store, db, None) if read_setting(db, "active_run") else None
