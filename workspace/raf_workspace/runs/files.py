@@ -9,6 +9,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
+from raf_core.config import CONFIG
 from raf_core.pipeline.model_folder import BANK, MANIFEST
 
 CHECKSUMS = "checksums.json"
@@ -46,8 +47,9 @@ def faulty_files(folder: Path, recipe: str) -> dict[str, str]:
     try:
         checksums: dict[str, str | None] = dict(json.loads((folder / CHECKSUMS).read_bytes()))
     except (OSError, ValueError, TypeError):
-        present = (path.name for path in folder.glob("*.*"))
-        checksums = dict.fromkeys([*_WITHOUT_CHECKSUMS.get(recipe, [CHECKSUMS]), *present])
+        present = [path.name for path in folder.glob("*.*")]
+        needed = [CHECKSUMS] if CONFIG in present else _WITHOUT_CHECKSUMS.get(recipe, [CHECKSUMS])
+        checksums = dict.fromkeys([*needed, *present])
     return {
         name: "damaged" if (folder / name).exists() else "missing"
         for name, checksum in checksums.items()
