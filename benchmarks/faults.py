@@ -114,7 +114,7 @@ class Packaging(Work):
 
     def step(self, store, number, report):
         runs = list_runs(store)
-        package(store, self.home / "out" / f"model-{number}", runs[number % len(runs)].id, on_progress=report)
+        package(store, self.home / "out" / f"model-{number}", runs[number % len(runs)], on_progress=report)
 
     def check(self, store, acknowledged, begun):
         assert all((self.home / "out" / f"model-{number}").is_dir() for number in acknowledged)

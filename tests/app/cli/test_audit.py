@@ -53,10 +53,11 @@ def test_explain_and_stress(raf, trained):
     assert "empty" in raf("explain", " ", *where, code=1).err
 
     tested = raf("stress", "--json", *where)
-    assert "Tested Run 1" in tested.err
+    assert "Tested the live parser" in tested.err
     assert [sorted(test) for test in tested.json] == [["examples", "failed", "n", "test"]] * 5
     assert all(len(test["examples"]) == test["failed"] <= test["n"] for test in tested.json)
-    assert "unseen_values" in raf("stress", "--live", *where).out
+    tested = raf("stress", "--run", 1, *where)
+    assert ("unseen_values" in tested.out, "Tested Run 1" in tested.err) == (True, True)
 
 
 def test_an_encoder_that_cannot_be_loaded_fails_its_checks_and_the_others_still_report(audit, tmp_path):

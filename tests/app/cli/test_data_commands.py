@@ -105,7 +105,7 @@ def test_split_pin_backup_and_restore(raf, filled, monkeypatch):
     [
         (["train"], "no annotated train examples"),
         (["evaluate"], "no annotated eval examples"),
-        (["parse", "hello"], "no annotated eval examples"),
+        (["parse", "hello"], "nothing to parse with yet"),
         (["parse"], "nothing to parse"),
         (["parse", "--file", "absent.txt"], "absent.txt"),
         (["train", "--set", "epochs"], "KEY=VALUE"),

@@ -13,7 +13,7 @@ from raf_app.server.bodies import MAX_BATCH
 from raf_app.server.gate import MAX_BODY_BYTES
 from raf_core import Parser
 from raf_core.data.slots import SlotSpec
-from raf_core.pipeline.model_folder import read_model_folder, write_model_folder
+from raf_core.pipeline.model_folder import read_config, read_model_folder, write_model_folder
 from raf_workspace.data.edits import add_example
 from tests.fixtures.servers import running, slim
 from tests.workspace.contents import annotated
@@ -42,7 +42,7 @@ def test_each_client_gets_values_for_its_own_moment(packaged, tmp_path):
     model = shutil.copytree(packaged, tmp_path / "model")
     manifest, bank = read_model_folder(model)
     slots = {"SL:LOCATION": SlotSpec(phrases={"Oslo": "OSL"}), "SL:DATE_TIME": SlotSpec(type="datetime")}
-    write_model_folder(model, manifest, replace(bank, slots=slots))
+    write_model_folder(model, manifest, replace(bank, slots=slots), read_config(model, manifest))
     # The first two are one moment, in two time zones.
     tomorrows = {"2026-03-02T23:00+00:00": "2026-03-03", "2026-03-03T01:00+02:00": "2026-03-04"}
     tomorrows |= {"2024-02-28T09:00": "2024-02-29"}

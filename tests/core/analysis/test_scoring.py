@@ -74,7 +74,7 @@ def test_a_measure_that_saw_nothing_is_none():
     assert (scores["exact_match"], scores["slot_f1"], scores["recall_at"]["1"]) == (1.0, None, None)
 
 
-def test_an_off_topic_row_is_right_when_declined_or_given_its_own_intent():
+def test_an_off_topic_row_is_served_rightly_when_declined_or_given_its_own_intent():
     def chat(predicted, familiarity):
         example, prediction = row("tell a joke", "[IN:CHAT [SL:KIND joke ] ]", predicted)
         return example, replace(prediction, familiarity=familiarity)
@@ -82,9 +82,10 @@ def test_an_off_topic_row_is_right_when_declined_or_given_its_own_intent():
     good = ROWS[0][0], replace(ROWS[0][1], familiarity=0.0)
     by = EvaluationContext(Bank((), off_topic=("IN:CHAT",)), threshold=0.02)
     rows = [chat(BARE, 0.01), chat("[IN:CHAT ]", 0.9), chat(BARE, 0.5), good]
-    assert [scored([each], by=by).exact_match for each in rows] == [1, 1, 0, 1]
-    assert scored(rows, by=by).to_dict()["slices"]["unsupported"] == {"n": 3, "exact_match": 2 / 3}
-    assert scored(rows[:3]).exact_match == 0
+    assert [scored([each], by=by).rate("exact_match_served") for each in rows] == [1, 1, 0, 0]
+    assert [scored([each], by=by).exact_match for each in rows] == [0, 0, 0, 1]
+    assert scored(rows, by=by).to_dict()["slices"]["unsupported"] == {"n": 3, "exact_match": 0}
+    assert scored(rows[:3]).rate("exact_match_served") == 0
 
 
 def test_exact_match_by_values_and_in_any_order():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from raf_core.analysis.stress import TESTS, StressResult, run_stress
+from raf_core.analysis.stress import TESTS, run_stress
 from raf_core.data.bank import Bank
 from raf_core.data.frames import fit_frame
 from raf_core.data.slots import SlotSpec
@@ -22,7 +22,6 @@ def test_a_parser_that_only_memorises_fails_every_change_and_each_expected_frame
 
     for result in results:
         assert result.failures
-        assert StressResult.from_dict(result.to_dict()) == result
         for failure in result.failures:
             new, old = failure.changed, rows[int(failure.changed.id)]
             assert (fit_frame(new.text, new.gold), new.gold.scenario) == (new.gold, old.gold.scenario)

@@ -2,7 +2,7 @@ import numpy as np
 
 from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import find_groups
-from raf_core.inbox.likeness import Space, likeness_to, topic_vectors
+from raf_core.inbox.likeness import Space, likeness_to
 from raf_core.inbox.ordering import teaching_order
 from raf_core.pipeline.predictions import Candidate, Prediction
 
@@ -13,7 +13,7 @@ def guess(text, topic, confidence=0.5, *, familiarity=0.6, scenario="[IN:KNOWN ]
 
 
 def groups_of(predictions, labels=()):
-    texts, vectors = [each.text for each in predictions], topic_vectors(predictions)
+    texts, vectors = [each.text for each in predictions], np.stack([each.vector for each in predictions])
     return find_groups(predictions, Space.fit(texts, vectors).place(texts, vectors), labels)
 
 

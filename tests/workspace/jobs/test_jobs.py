@@ -16,6 +16,7 @@ from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.jobs import queue as jobs
 from raf_workspace.jobs.queue import cancel_job, get_job, latest_job, list_jobs, retry_job, submit
 from raf_workspace.jobs.running import oldest_queued, retry_here, run_here
+from raf_workspace.maps.drawing import queue_map
 from raf_workspace.runs.records import active_run, list_runs
 from raf_workspace.runs.training import queue_training, resume_training, train
 from raf_workspace.storage import locks
@@ -100,7 +101,7 @@ def test_a_worker_reports_a_failure_and_leaves_when_idle(store, monkeypatch):
 
 def test_a_queued_map_does_not_hold_up_other_work(store, counting):
     busy_worker = locks.take(store, "worker-main")
-    submit(store, "map", {"run": "1"})
+    queue_map(store, None, when_idle=True)
     wanted = submit(store, "count", {"steps": 1})
     assert str(oldest_queued(store, "main")) == wanted.id
     busy_worker.release()

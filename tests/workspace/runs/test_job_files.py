@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from tests.core.model.tuned.test_recipe import FAST as TUNING
 
 from raf_core import RafError
 from raf_core.data.bank import Bank
@@ -26,6 +25,8 @@ from raf_workspace.storage.store import Store
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
 from tests.workspace.contents import annotated
+
+TUNING = {"epochs": 1, "size": 48, "learning_rate": 0.03, "tuning_epochs": 20, "encoder_learning_rate": 0.003}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
     declared = json.dumps(tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text()))
     bank = Bank((), slots={"SL:A": SlotSpec("number", False, "x", {"y": "y"})}, phrasings=(("IN:A", "a"),))
     needed = requirements(TrainingRequest([], [], bank))
-    assert len(needed) == 11
+    assert len(needed) == 12
     assert [line for line in needed if f'"{line}' not in declared] == []
 
 
@@ -135,7 +136,7 @@ def test_a_result_that_is_not_right_is_refused(trained, store, quick_result, tmp
     for make, message in [
         (lambda: cut, "damaged or incomplete"),
         (lambda: quick_result.with_name("job.zip"), "is the job itself"),
-        (lambda: changed({"model/weights.safetensors": b"0"}), "weights.safetensors has changed"),
+        (lambda: changed({"model/head.safetensors": b"0"}), "head.safetensors has changed"),
         (lambda: listing("model/../../escaped.json"), "which no model has"),
         (lambda: listing("model/weights.pkl"), "which no model has"),
         (lambda: changed(format_version=2), "newer version"),

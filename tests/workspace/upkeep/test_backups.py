@@ -2,6 +2,7 @@
 
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ from raf_workspace.data.edits import add_example, delete_examples, editing
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.queue import cancel_job
-from raf_workspace.runs.files import CHECKSUMS, faulty_files, seal
+from raf_workspace.runs.files import CHECKSUMS, faulty_files
 from raf_workspace.runs.records import delete_run, get_run
 from raf_workspace.storage import locks
 from raf_workspace.storage.history import list_changes, undo
@@ -92,8 +93,8 @@ def repacked(path, name, change):
 @pytest.mark.parametrize(
     ("has_checksums", "name", "change", "fault"),
     [
-        (True, "weights.safetensors", lambda content: content[:-100], "damaged"),
-        (True, "weights.safetensors", lambda content: content[:-4] + b"ruin", "damaged"),
+        (True, "head.safetensors", lambda content: content[:-100], "damaged"),
+        (True, "head.safetensors", lambda content: content[:-4] + b"ruin", "damaged"),
         (True, "bank.json", lambda content: None, "missing"),
         (False, "weights.safetensors", lambda content: content[:-100], "damaged"),
         (False, "weights.safetensors", lambda content: None, "missing"),
@@ -101,24 +102,29 @@ def repacked(path, name, change):
     ],
 )
 def test_a_faulty_file_in_a_backup_is_named_and_replaces_nothing(trained, tmp_path, has_checksums, name, change, fault):
-    folder = get_run(trained).folder
-    seal(folder) if has_checksums else (folder / CHECKSUMS).unlink(missing_ok=True)
-    sound, path = (folder / name).read_bytes(), repacked(backup(trained, tmp_path).path, name, change)
+    if not has_checksums:  # The first release wrote none.
+        zipfile.ZipFile(Path(__file__).parents[2] / "releases" / "0.1.0.zip").extractall(tmp_path / "first")
+        trained = Store.open(tmp_path / "first" / "workspace")
+    run = get_run(trained)
+    folder, member = run.folder, f"{run.folder.name}/{name}"
+    sound, path = (folder / name).read_bytes(), repacked(backup(trained, tmp_path).path, member, change)
     (problem,) = restore(trained.folder, path).problems
     assert (f"{name} is {fault}" in problem, "is kept" in problem, (folder / name).read_bytes()) == (True, True, sound)
     elsewhere = restore(tmp_path / "elsewhere", path)
-    assert elsewhere.problems[0].startswith(f"Run 1 is not whole: {name} is missing.")
+    assert elsewhere.problems[0].startswith(f"{run.title} is not whole: {name} is missing.")
     assert content(elsewhere.store) == content(trained)
 
 
 def test_a_backup_says_what_a_run_lacks_and_a_sound_one_mends_it(raf, trained, tmp_path):
     folder, sound = get_run(trained).folder, backup(trained, tmp_path)
-    (folder / "weights.safetensors").unlink()
+    (folder / "head.safetensors").unlink()
     made = raf("backup", "lacking.zip", "--workspace", trained.folder, "--json")
     assert "Run 1 is not whole" in made.err
-    assert "weights.safetensors is missing" in made.json["problems"][0]
+    assert "head.safetensors is missing" in made.json["problems"][0]
     assert sound.problems == restore(trained.folder, sound).problems == []
     assert faulty_files(folder, "quick") == {}
+    (folder / CHECKSUMS).unlink()
+    assert faulty_files(folder, "quick") == {CHECKSUMS: "missing"}
     shutil.rmtree(folder)
     assert "none of its files" in raf("restore", backup(trained, runs=False).path, "--workspace", trained.folder).err
 
