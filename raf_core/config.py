@@ -303,11 +303,13 @@ class Config:
     def from_dict(cls, data: Mapping[str, Any]) -> Config:
         """From the form that ``asdict`` gives. Every number must be there, so that none comes from a default."""
         kinds = {name: kind for name, kind in get_type_hints(cls).items() if is_dataclass(kind)}
-        sections = {
-            name: _build(kind, {item.name: data[name][item.name] for item in fields(kind)})
-            for name, kind in kinds.items()
-        }
+        sections = {name: _build(kind, _shaped(data[name], vars(kind()))) for name, kind in kinds.items()}
         return cls(**sections, languages={code: _build(Language, each) for code, each in data["languages"].items()})
+
+
+def _shaped(data: Any, model: Any) -> Any:
+    """``data`` with the keys that ``model`` has, at every depth. Raises ``KeyError`` if it lacks one."""
+    return {key: _shaped(data[key], each) for key, each in model.items()} if isinstance(model, Mapping) else data
 
 
 def _build(kind: Any, data: Mapping[str, Any]) -> Any:

@@ -57,7 +57,8 @@ def _corrections(rows: Sequence[Example], bank: Bank, config: Config, encoder: E
     if not (tried := choose_rows(unseen, config.head.unseen_rows)):
         return set()
     bank = replace(bank, scenarios=tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in tried)})))
-    predictions = Model(config, bank, encoder, None, head).predict([row.text for row in tried])
+    alone = replace(head, calibration=config.confidence.head_prior)  # A blend's own also weighs the ridge's signals.
+    predictions = Model(config, bank, encoder, None, alone).predict([row.text for row in tried])
     wrong = [
         row.text for row, one in zip(tried, predictions, strict=True) if not same_frame(row.text, row.gold, one.frame)
     ]

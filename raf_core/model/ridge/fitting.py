@@ -152,7 +152,8 @@ def fit_ridge(
     vectors = sentences_in(sentences.points, nonsense.shape[1], limits)
     off_topic = np.array([instances[key].row.gold.label in bank.off_topic for key in sentence_keys])
     is_reference, is_example = ~off_topic | off_topic.all(), np.array([key.kind == "example" for key in sentence_keys])
-    familiarity = fit_familiarity(vectors[is_reference], nonsense, config.familiarity, vectors[off_topic & is_example])
+    keeping_all = replace(config.familiarity, references=len(vectors))
+    familiarity = fit_familiarity(vectors[is_reference], nonsense, keeping_all, vectors[off_topic & is_example])
     references = {key: place for place, key in enumerate(compress(sentence_keys, is_reference))}
 
     counts, scenario_counts = _count_words(list(instances), others), Counter(row.gold.scenario for row in train)

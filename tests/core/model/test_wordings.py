@@ -73,9 +73,6 @@ def quick(run):
         ("WILL IT RAIN IN PARIS", "[IN:WEATHER [SL:city PARIS ] ]"),
         ("refnud", "[IN:REFUND ]"),
         ("cancle", "[IN:CANCEL ]"),
-        ("fly to Lima from Cairo", "[IN:FLY [SL:to Lima ] [SL:from Cairo ] ]"),
-        ("a flight to Madrid from Berlin", "[IN:FLY [SL:to Madrid ] [SL:from Berlin ] ]"),
-        ("weather in Santa Fe", "[IN:WEATHER [SL:city Santa Fe ] ]"),
         ("I don't want the insurance", "[IN:REFUSE ]"),
         ("I do want the insurance", "[IN:ACCEPT ]"),
         ("xkq zzv plf", None),
@@ -83,6 +80,18 @@ def quick(run):
 )
 def test_a_wording(recipe, text, frame, request):
     assert said(request.getfixturevalue(recipe), text) == frame
+
+
+@pytest.mark.parametrize(
+    ("text", "frame"),
+    [
+        ("fly to Lima from Cairo", "[IN:FLY [SL:to Lima ] [SL:from Cairo ] ]"),
+        ("a flight to Madrid from Berlin", "[IN:FLY [SL:to Madrid ] [SL:from Berlin ] ]"),
+        ("weather in Santa Fe", "[IN:WEATHER [SL:city Santa Fe ] ]"),
+    ],
+)
+def test_a_few_rows_teach_the_ridge_new_orders_and_longer_values(live, text, frame):
+    assert said(live, text) == frame
 
 
 def test_a_bare_value_is_not_declined(live):

@@ -24,7 +24,7 @@ def found(matches, text):
     ("example", "text", "frame"),
     [
         (CALL, "RING bill", "[IN:CALL [SL:WHO bill ] ]"),
-        ("[IN:A to [SL:X New York ] now ]", "  to\tnew  york\nnow ", "[IN:A [SL:X new  york ] ]"),
+        ("[IN:A to [SL:X New York ] now ]", "  to\tnew  york\nnow ", "[IN:A [SL:X new york ] ]"),
         ("[IN:A [SL:X Straße ] in [SL:Y Bonn ] ]", "STRASSE IN BONN", "[IN:A [SL:X STRASSE ] [SL:Y BONN ] ]"),
         ("[IN:A [SL:X STRASSE ] in [SL:Y Bonn ] ]", "straße in bonn", "[IN:A [SL:X straße ] [SL:Y bonn ] ]"),
         (

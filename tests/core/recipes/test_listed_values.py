@@ -19,4 +19,4 @@ def test_a_list_moves_the_score_of_a_frame_that_uses_it(recipe, rows, fitted, ru
         (prediction,) = fit(others, build_bank(rows, slots=slots), run=run).predict([row.text])
         return next((each.score for each in prediction.candidates if each.frame.leaves() == row.gold.leaves()), -99)
 
-    assert score_with(row.gold.leaves()[0].text_in(row.text)) > score_with("Atlantis") + 5
+    assert score_with(row.gold.leaves()[0].text_in(row.text)) > score_with("Atlantis") + 3

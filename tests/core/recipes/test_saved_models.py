@@ -126,5 +126,5 @@ def test_old_folders_are_converted_and_ship_in_todays_format(release, version, c
             assert as_bytes(Parser.load(package), texts) == before[folder]
             live = fit([], parser.bank, run=folder)
             assert live.recipe == parser.recipe
-            if parser.recipe != "live":
+            if parser.recipe in ("quick", "tuned"):  # The others need their rows.
                 assert [parse.frame.to_dict() for parse in live.parse_many(texts, abstain=False)] == [*frames.values()]
