@@ -118,6 +118,11 @@ class TaggerConfig:
     smoothing: float = 10.0
     negation: float = 0.4
     negation_similarity: Ramp = (0.55, 0.75)  # A negation counts in an utterance that is otherwise like a train row.
+    # An intent's rate of negated rows is smoothed, and counts only so many rows for each negated one, since one shows
+    # that the intent can be said so. The rates are used only if some intent's is high.
+    negation_smoothing: float = 0.1
+    rows_per_negation: int = 5
+    high_negation_rate: float = 0.3
 
 
 @dataclass(frozen=True)
@@ -180,6 +185,7 @@ class ConfidenceConfig:
     head_prior: tuple[float, ...] = (-0.5, 0.4, 0.3, 0.5)
     # Train rows are all good requests, so they may barely move the weights that mark out other traffic.
     ridge_firmness: tuple[float, ...] = (1, 1, 1, 100, 10, 10)
+    pull: float = 4.0  # How hard fitted weights are pulled towards their prior.
     longest_lead: float = 12.0
     familiarity_floor: float = 0.003
     strange: float = 0.012  # Confidence fades below about this familiarity.
@@ -203,7 +209,12 @@ class FamiliarityConfig:
     # Where the second quantile may lie between nonsense and 1. Otherwise a handful of rows would accept anything,
     # and rows made from templates would accept nothing new.
     cut_range: Ramp = (0.15, 0.37)
+    # With enough off-topic rows, the cut rises to a margin above them. It never declines more than a share of the
+    # other rows, and declining one of those costs several times what declining an off-topic one gains.
     enough_off_topic: int = 5
+    off_topic_margin: float = 0.02
+    most_declined: float = 0.1
+    declining_cost: float = 3.0
 
 
 @dataclass(frozen=True)
@@ -220,6 +231,10 @@ class SplitConfig:
     unknown_familiarity: float = 0.3
     least_words: int = 3  # A shorter clause needs a slot and a word beside it, or a conjunction.
     confidence_range: Ramp = (0.03, 0.97)
+    # A train row is one request. In a domain of long messages, such as customer support, a cut is made harder until
+    # this share of the rows at most, or this many, would be split if held out. Only rows without slots are tried.
+    rows_split: tuple[float, int] = (0.005, 1)
+    rows_tried: int = 120
     weights: Mapping[str, float] = field(
         default_factory=lambda: {
             "bias": -2.1,

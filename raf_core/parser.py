@@ -21,6 +21,7 @@ from raf_core.knowledge.resolving import read_now
 from raf_core.live import Live
 from raf_core.model.ridge.reasons import Explanation, explain
 from raf_core.model.ridge.views import word_vectors
+from raf_core.model.scorer import Model
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD, answer
 from raf_core.pipeline.match import Matches
 from raf_core.pipeline.model_folder import write_model_folder
@@ -53,7 +54,8 @@ class Parser:
     _splitter: Splitter = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_splitter", Splitter(self._config))
+        ridge = self._scorer.ridge if isinstance(self._scorer, Model) else None
+        object.__setattr__(self, "_splitter", Splitter(self._config, ridge.reluctance if ridge else 0.0))
 
     @classmethod
     def load(cls, folder: str | PathLike[str], cache: Path | None = None) -> Parser:

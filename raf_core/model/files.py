@@ -120,6 +120,7 @@ def _stored_ridge(ridge: Ridge) -> Stored:
         "calibration": ridge.calibration,
         "has_rows": ridge.has_rows,
         "corrections": ridge.corrections,
+        "reluctance": ridge.reluctance,
     }
     arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations}
     arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words}
@@ -158,5 +159,5 @@ def _ridge_from(
         listed,
         familiarity,
         arrays["negations"],
-        *(data[name] for name in ("calibration", "has_rows", "corrections")),
+        *(data[name] for name in ("calibration", "has_rows", "corrections", "reluctance")),
     )

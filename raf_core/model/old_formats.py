@@ -19,7 +19,7 @@ def ridge(folder: Path, manifest: Manifest, config: Config) -> tuple[dict[str, A
         return None
     data, arrays = json.loads((folder / "live.json").read_bytes()), load_file(folder / "live.safetensors")
     data |= {"fillers": data["chatter"][1:], "calibration": arrays["calibration"].tolist(), "corrections": []}
-    data["cuts"] = manifest.details.get("cuts", data["cuts"])
+    data |= {"cuts": manifest.details.get("cuts", data["cuts"]), "reluctance": 0.0}
     # A scenario's weight counted its rows, and a fraction for being in the bank.
     data["has_rows"] = max(data["scenarios"].values()) >= 1
     sentences = arrays["sentences.points"]

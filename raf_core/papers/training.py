@@ -238,5 +238,6 @@ def _calibrate(paper: Paper, model: PaperModel[Any, Any], plan: PaperPlan, on_pr
             scorer = paper.scorer(model, plan.request.bank, BATCH_TOKENS)
             predictions, signals = zip(*scorer.predict_with_signals([row.text for row in rows]), strict=True)
             right = [same_frame(row.text, row.gold, best.frame) for row, best in zip(rows, predictions, strict=True)]
-            weights = calibrate(np.stack(signals), np.array(right), np.array(config.papers.confidence_prior))
+            prior = np.array(config.papers.confidence_prior)
+            weights = calibrate(np.stack(signals), np.array(right), prior, config.confidence.pull)
     return Calibration(weights, familiarity, config)

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_PULL = 4.0
-
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     probabilities: np.ndarray = 0.5 + 0.5 * np.tanh(logits / 2)
@@ -20,11 +18,9 @@ def tempered(confidence: float, familiarity: float | None, strange: float) -> fl
     return confidence if familiarity is None else confidence * -math.expm1(-familiarity / strange)
 
 
-def calibrate(
-    signals: np.ndarray, right: np.ndarray, prior: np.ndarray, firmness: np.ndarray | float = 1
-) -> np.ndarray:
+def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray, pull: np.ndarray | float) -> np.ndarray:
     """Weights fitted to whether each prediction was right, pulled towards ``prior`` so that few rows are safe."""
-    weights, pull = prior.astype(np.float64), _PULL * firmness
+    weights = prior.astype(np.float64)
     # A fixed bound on the curvature makes every step an improvement, which Newton's method does not promise.
     step = np.linalg.inv(signals.T @ signals / 4 + pull * np.eye(len(prior)))
     for _ in range(300):

@@ -54,17 +54,13 @@ def fit_familiarity(
     lowest, highest = (floor + share * (1 - floor) for share in config.cut_range)
     knots[1] = np.clip(knots[1], lowest, highest)
     if off_topic is not None and len(off_topic) >= config.enough_off_topic:
-        knots[1] = max(knots[1], _best_cut(nearest, (on_grid(off_topic) @ references.T).max(1)))
+        knots[1] = max(knots[1], _best_cut(nearest, (on_grid(off_topic) @ references.T).max(1), config))
     knots[0], knots[-1] = floor - 0.1, 1
     return Familiarity(references, np.maximum.accumulate(knots) + 1e-6 * np.arange(len(knots)), config.shares)
 
 
-def _best_cut(good: np.ndarray, bad: np.ndarray) -> float:
-    """The similarity below which to decline.
-
-    It rises to decline the off-topic rows, but never so far that it declines more than 10% of the good ones.
-    Declining a good row costs three times what declining a bad one gains.
-    """
-    cuts = np.minimum(np.sort(bad) + 0.02, np.quantile(good, 0.1))
-    gains = (bad < cuts[:, None]).mean(1) - 3 * (good < cuts[:, None]).mean(1)
+def _best_cut(good: np.ndarray, bad: np.ndarray, config: FamiliarityConfig) -> float:
+    """The similarity below which to decline, from those of the train rows and of the off-topic rows."""
+    cuts = np.minimum(np.sort(bad) + config.off_topic_margin, np.quantile(good, config.most_declined))
+    gains = (bad < cuts[:, None]).mean(1) - config.declining_cost * (good < cuts[:, None]).mean(1)
     return float(cuts[gains.argmax()])

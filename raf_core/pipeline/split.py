@@ -35,9 +35,11 @@ class Signals(NamedTuple):
 
 
 class Splitter:
-    def __init__(self, config: Config) -> None:
+    """``reluctance`` is taken from the log odds of every cut."""
+
+    def __init__(self, config: Config, reluctance: float = 0.0) -> None:
         self._config, words = config.split, config.words
-        self._weights = Signals(**config.split.weights)
+        self._weights = Signals(**{**config.split.weights, "bias": config.split.weights["bias"] - reluctance})
         self._break = regex.compile(
             r"[,;]?\s+(?:\L<spaced>,?\s+)+|[,;]\s+|(?<=[.!?])\s+|[，；]|(?<=[。！？])|\L<unspaced>",
             regex.IGNORECASE,
@@ -67,16 +69,10 @@ class Splitter:
         """
         if (whole := matched(predictions[text])).source == "example" or len(predictions) == 1:
             return whole
-        best: tuple[float, list[Span], list[float]] = (0.0, [], [])
-        doubt = -math.inf
-        for parts in _divisions(self.clauses(text)):
-            odds = [self._log_odds(text, left, right, predictions) for left, right in pairwise(parts)]
-            doubt = max(doubt, min(odds))
-            if min(odds) > 0 and sum(odds) > best[0]:
-                best = sum(odds), parts, odds
-        _, parts, odds = best
-        if not parts:
+        weighed = self.weigh(text, predictions)
+        if (doubt := max((min(odds) for _, odds in weighed), default=-math.inf)) <= 0:
             return replace(whole, confidence=whole.confidence * _sigmoid(-doubt), division=_sigmoid(-doubt))
+        parts, odds = max((each for each in weighed if min(each[1]) > 0), key=lambda each: sum(each[1]))
         requests = tuple(_placed(matched(predictions[text[start:end]]), text, start) for start, end in parts)
         division = math.prod(map(_sigmoid, odds))
         return replace(
@@ -87,6 +83,13 @@ class Splitter:
             requests=requests,
             division=division,
         )
+
+    def weigh(self, text: str, predictions: Mapping[str, Prediction]) -> list[tuple[list[Span], list[float]]]:
+        """Each way to divide the utterance, with the log odds of its cuts."""
+        return [
+            (parts, [self._log_odds(text, left, right, predictions) for left, right in pairwise(parts)])
+            for parts in _divisions(self.clauses(text))
+        ]
 
     def _log_odds(self, text: str, left: Span, right: Span, predictions: Mapping[str, Prediction]) -> float:
         signals = self.signals(*(predictions[text[start:end]] for start, end in (left, right, (left[0], right[1]))))

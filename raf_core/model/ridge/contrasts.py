@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import regex
 
-from raf_core.config import ConfidenceConfig, Config
+from raf_core.config import ConfidenceConfig, Config, TaggerConfig
 from raf_core.model.ridge.regression import System
 
 
@@ -21,14 +21,14 @@ def negation_scores(texts: Sequence[str], system: System, vectors: np.ndarray, c
     """
     rows, labels, roots = np.flatnonzero(_negated(texts, config)), system.targets.argmax(1), system.targets.shape[1]
     said, negated = np.bincount(labels, minlength=roots), np.bincount(labels[rows], minlength=roots)
-    scores: np.ndarray = (config.tagger.negation * _log_rates(said, negated)).astype(np.float32)
+    scores: np.ndarray = (config.tagger.negation * _log_rates(said, negated, config.tagger)).astype(np.float32)
     if not scores.any():
         return scores
     similarities = vectors[rows] @ vectors.T
     similarities[np.arange(len(rows)), rows] = 0
     weights = negation_weights([texts[row] for row in rows.tolist()], similarities.max(1), config)
     own = np.eye(roots)[labels[rows]]
-    shifts = config.tagger.negation * weights[:, None] * _log_rates(said - own, negated - own)
+    shifts = config.tagger.negation * weights[:, None] * _log_rates(said - own, negated - own, config.tagger)
     held_out = (system.targets - system.fitted.weights / system.inverse.diagonal()[:, None])[rows]
     before, after = ((outputs.argmax(1) == labels[rows]).sum() for outputs in (held_out, held_out + shifts))
     return scores if after >= before else np.zeros_like(scores)
@@ -49,11 +49,12 @@ def _any_of(patterns: tuple[str, ...]) -> regex.Pattern[str]:
     return regex.compile("|".join(patterns) or "(?!)", regex.IGNORECASE)
 
 
-def _log_rates(said: np.ndarray, negated: np.ndarray) -> np.ndarray:
-    """One negated row shows that an intent can be said so. Having none means little unless another mostly is."""
-    rates = (negated + 0.1) / (np.minimum(said, 5 * np.maximum(negated, 1)) + 1)
+def _log_rates(said: np.ndarray, negated: np.ndarray, config: TaggerConfig) -> np.ndarray:
+    rates = (negated + config.negation_smoothing) / (
+        np.minimum(said, config.rows_per_negation * np.maximum(negated, 1)) + 1
+    )
     most = rates.max(-1, keepdims=True)
-    logs: np.ndarray = np.log(rates / most) * (most > 0.3)
+    logs: np.ndarray = np.log(rates / most) * (most > config.high_negation_rate)
     return logs
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from raf_core.blas import one_blas_thread
+from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.features import Encoded
 from raf_core.model.decoding.decoder import Decoder, Judged, Logits, batches
@@ -18,6 +19,7 @@ from raf_core.model.ridge.tagger import Outputs, Ridge
 from raf_core.model.ridge.views import sentence_point, word_points
 from raf_core.pipeline.confidence import calibrate, log_softmax
 from raf_core.pipeline.predictions import Evidence, half_precision
+from raf_core.pipeline.split import Splitter
 
 
 class HeldOut:
@@ -58,16 +60,31 @@ class HeldOut:
 
 @one_blas_thread()
 def calibrated(fit: Fit) -> Fit:
-    """The fit, with its confidence fitted to whether some of its rows come out right when held out."""
-    config = fit.ridge.config
-    rows = sorted(fit.rows, key=lambda row: rank("calibration", row.text))[: config.ridge.calibration_rows]
+    """The fit, with its confidence and its reluctance to split fitted to some of its rows, held out."""
+    config, ordered = fit.ridge.config, sorted(fit.rows, key=lambda row: rank("calibration", row.text))
+    rows = ordered[: config.ridge.calibration_rows]
     if fit.is_calibrated or not (texts := [row.text for row in rows]):
         return fit
     predictions, signals = zip(*HeldOut(fit).predict(texts, texts), strict=True)
     right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
     prior, firmness = np.array(config.confidence.ridge_prior), np.array(config.confidence.ridge_firmness)
-    weights = calibrate(np.stack(signals), np.array(right), prior, firmness)
-    return replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()), is_calibrated=True)
+    weights = calibrate(np.stack(signals), np.array(right), prior, config.confidence.pull * firmness)
+    fit = replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()), is_calibrated=True)
+    return replace(fit, ridge=replace(fit.ridge, reluctance=_reluctance(fit, ordered)))
+
+
+def _reluctance(fit: Fit, rows: Sequence[Example]) -> float:
+    """What must be taken from the log odds of a cut, so that hardly any of these rows is split."""
+    splitter, config = Splitter(fit.ridge.config), fit.ridge.config.split
+    long = [row.text for row in rows if not row.gold.children and len(splitter.clauses(row.text)) > 1]
+    tried, (share, least) = long[: config.rows_tried], config.rows_split
+    allowed = max(round(share * len(rows) * len(tried) / max(len(long), 1)), least)
+    if len(tried) <= allowed:
+        return 0.0
+    pieces, wholes = zip(*((piece, text) for text in tried for piece in splitter.pieces(text)), strict=True)
+    judged = iter(HeldOut(fit).predict(pieces, wholes))
+    weighed = (splitter.weigh(text, {piece: next(judged)[0] for piece in splitter.pieces(text)}) for text in tried)
+    return max(sorted(max(min(odds) for _, odds in each) for each in weighed)[-1 - allowed], 0.0)
 
 
 def _evidence(ridge: Ridge, utterance: Encoded, logits: Logits, row: int) -> Evidence:

@@ -12,7 +12,7 @@ import numpy as np
 
 from raf_core.blas import one_blas_thread
 
-_BLOCK = 256
+_BLOCK, _SMALL = 256, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +52,10 @@ class Kernel:
 
     def __call__(self, given: Points, known: Points) -> np.ndarray:
         """``[given, known]``"""
-        similarities: np.ndarray = given.vectors @ known.vectors.T
+        similarities = _dots(given.vectors, known.vectors)
         if self.views:
             # One product serves all three views: the words before two words are one step back along the diagonal.
-            cosines = given.embeddings @ known.embeddings.T
+            cosines = _dots(given.embeddings, known.embeddings)
             before, after = np.zeros((2, *cosines.shape), np.float32)
             before[1:, 1:], after[:-1, :-1] = cosines[:-1, :-1], cosines[1:, 1:]
             edges = ((before, given.first, known.first), (after, given.last, known.last))
@@ -68,6 +68,16 @@ class Kernel:
         similarities -= 1
         similarities *= self.gamma
         return np.exp(similarities, out=similarities)
+
+
+def _dots(given: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """``given @ known.T``. For one utterance it goes by small blocks, which BLAS multiplies without copying them."""
+    whole = len(known) // _SMALL * _SMALL if 1 < len(given) <= _SMALL else 0
+    dots = np.empty((len(given), len(known)), np.float32)
+    blocks = given @ known[:whole].reshape(-1, _SMALL, known.shape[1]).swapaxes(1, 2)
+    dots[:, :whole] = blocks.swapaxes(0, 1).reshape(len(given), whole)
+    np.matmul(given, known[whole:].T, out=dots[:, whole:])
+    return dots
 
 
 @dataclass(frozen=True, eq=False)

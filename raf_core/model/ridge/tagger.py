@@ -79,6 +79,7 @@ class Ridge:
     """``words`` is None if there are no slots. ``has_rows`` says whether it was fitted on any examples.
 
     ``corrections`` lists which of the familiarity's references are train rows that the head gets wrong.
+    ``reluctance`` is for the ``Splitter``.
     """
 
     config: Config
@@ -93,6 +94,7 @@ class Ridge:
     calibration: Sequence[float]
     has_rows: bool
     corrections: Sequence[int]
+    reluctance: float = 0.0
 
     @property
     def inventory(self) -> Inventory:

@@ -91,5 +91,6 @@ def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float,
     ]
     if judged:
         signals, right = map(np.array, zip(*judged, strict=True))
-        head = replace(head, calibration=calibrate(signals, right, np.array(head.calibration)).tolist())
+        weights = calibrate(signals, right, np.array(head.calibration), config.confidence.pull)
+        head = replace(head, calibration=weights.tolist())
     return Model(config, model.bank, encoder, model.ridge, head)

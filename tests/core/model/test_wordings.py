@@ -163,3 +163,15 @@ def test_one_parse_with_a_head_a_correction_and_a_scenario_without_examples(run,
     parser = fit(rows, bank, run=run)
     assert parser.parse(texts[0]).frame.label == "IN:BOOK_TAXI"
     assert_one_parse(parser, rows[2:-1], texts, tmp_path, run=run)
+
+
+def test_a_domain_of_long_messages_is_slower_to_split_them(live, tmp_path):
+    stories = [
+        "[IN:REFUND cancel my booking. i want my money back ]",
+        "[IN:LOCK i need a flight to Oslo, so please lock the door ]",
+        "[IN:ACCEPT thank you for your help. I want the insurance ]",
+        "[IN:CANCEL it will rain in Rome and i want to cancel my booking ]",
+    ]
+    parser, text = parser_of([*TRAVEL, *stories]), "i lost my booking. give my money back"
+    parser.package(tmp_path)
+    assert [len(each.parse(text).frames) for each in (live, parser, Parser.load(tmp_path))] == [2, 1, 1]
