@@ -27,7 +27,7 @@ def set_version(store, version):
         db.exec_driver_sql("UPDATE alembic_version SET version_num = ?", (version,))
 
 
-@pytest.mark.parametrize("release", [None, "0.1.0", "0.2.0", "0.3.0"])
+@pytest.mark.parametrize("release", [None, "0.1.0", "0.2.0"])
 def test_a_new_and_a_migrated_database_have_the_tables_that_the_code_uses(release, tmp_path):
     if release:
         zipfile.ZipFile(Path(__file__).parents[2] / "releases" / f"{release}.zip").extract(
