@@ -20,11 +20,11 @@ from common import heading, read, row, sample, topv2
 from torch.nn.functional import cross_entropy
 
 from raf_core.data.bank import build_bank
-from raf_core.encoder.hub import load_pretrained
 from raf_core.errors import Cancelled
 from raf_core.recipes import RECIPES, train
 from raf_core.training.devices import best_device, device_name, has_fast_bf16
 from raf_core.training.request import TrainingRequest
+from raf_core.training.transformer import load_pretrained
 
 WARM_UP = 5
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -317,7 +317,7 @@ class Config:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Config:
         """From the form that ``asdict`` gives. Every number must be there, so that none comes from a default."""
-        kinds = {name: kind for name, kind in get_type_hints(cls).items() if is_dataclass(kind)}
+        kinds = {name: kind for name, kind in get_type_hints(cls).items() if name != "languages"}
         sections = {name: _build(kind, _shaped(data[name], vars(kind()))) for name, kind in kinds.items()}
         return cls(**sections, languages={code: _build(Language, each) for code, each in data["languages"].items()})
 

@@ -1,4 +1,4 @@
-"""Finding and opening a pretrained encoder, given as a hub name or a folder."""
+"""Finding a pretrained encoder, given as a hub name or a folder."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import errno
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from raf_core.errors import ModelError
 from raf_core.wording import listed
@@ -118,38 +117,6 @@ def encoder_files(name: str) -> list[Path]:
     folder = encoder_folder(name)
     weights = next((kind for kind in _WEIGHTS if any(any(folder.glob(pattern)) for pattern in kind)), [])
     return sorted({path for pattern in (*_SMALL_FILES, *weights, POOLING) for path in folder.glob(pattern)})
-
-
-def load_pretrained(name: str) -> tuple[Any, Any]:
-    """The encoder's transformers model, in float32, and its fast tokenizer."""
-    folder = encoder_folder(name)
-
-    from transformers import AutoModel, AutoTokenizer
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        # On CUDA, kernels would be fetched from the Hub and run: downloaded code, and a failure with no network.
-        model, loading = AutoModel.from_pretrained(
-            folder, dtype="float32", trust_remote_code=False, use_kernels=False, output_loading_info=True
-        )
-    except Exception as error:
-        raise cannot_load(name, first_line(error)) from error
-    # transformers would fill these with random numbers.
-    if missing := sorted(key for key in loading["missing_keys"] if not re.search(r"\b(pooler|decoder)\.", key)):
-        raise cannot_load(name, f"its files lack {len(missing):,} of its weights, such as {missing[0]}")
-    try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except Exception as error:
-        if any(folder.glob("*.model")) and not (folder / "tokenizer.json").is_file():
-            advice = "Install the sentencepiece and protobuf packages, or choose an encoder that has a tokenizer.json."
-            raise cannot_load(name, "its only tokenizer is a SentencePiece file that cannot be read", advice) from error
-        raise cannot_load(name, first_line(error)) from error
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise cannot_load(name, "its tokenizer does not give character offsets")
-    # An encoder-only T5 is opened with a decoder too, though its config denies having one.
-    return (model.get_encoder() if model.config.is_encoder_decoder or hasattr(model, "decoder") else model), tokenizer
 
 
 def first_line(error: Exception) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +14,10 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoConfig, AutoModel
+from transformers import AttentionInterface, AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging
 
-from raf_core.encoder.hub import load_pretrained
+from raf_core.encoder.hub import cannot_load, encoder_folder, first_line
 from raf_core.encoder.tokens import Tokens, token_batches
 
 _CONFIG, _TOKENIZER = "encoder.json", "tokenizer.json"
@@ -24,6 +26,34 @@ _ROW = 40  # tokens: wider rows pack better, and cost more attention
 _ATTENTION = "raf_attention"
 # These take a mask for each pair of tokens and a position for each token, so texts can share a row.
 _PACKABLE = ("bert", "roberta", "xlm-roberta")
+
+
+def load_pretrained(name: str) -> tuple[Any, Any]:
+    """The encoder's transformers model, in float32, and its fast tokenizer."""
+    folder = encoder_folder(name)
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        # On CUDA, kernels would be fetched from the Hub and run: downloaded code, and a failure with no network.
+        model, loading = AutoModel.from_pretrained(
+            folder, dtype="float32", trust_remote_code=False, use_kernels=False, output_loading_info=True
+        )
+    except Exception as error:
+        raise cannot_load(name, first_line(error)) from error
+    # transformers would fill these with random numbers.
+    if missing := sorted(key for key in loading["missing_keys"] if not re.search(r"\b(pooler|decoder)\.", key)):
+        raise cannot_load(name, f"its files lack {len(missing):,} of its weights, such as {missing[0]}")
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:
+        if any(folder.glob("*.model")) and not (folder / "tokenizer.json").is_file():
+            advice = "Install the sentencepiece and protobuf packages, or choose an encoder that has a tokenizer.json."
+            raise cannot_load(name, "its only tokenizer is a SentencePiece file that cannot be read", advice) from error
+        raise cannot_load(name, first_line(error)) from error
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise cannot_load(name, "its tokenizer does not give character offsets")
+    # An encoder-only T5 is opened with a decoder too, though its config denies having one.
+    return (model.get_encoder() if model.config.is_encoder_decoder or hasattr(model, "decoder") else model), tokenizer
 
 
 def pool(states: Tensor, mask: Tensor, how: str) -> Tensor:

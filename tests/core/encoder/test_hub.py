@@ -12,12 +12,12 @@ from transformers import AutoModel, T5Config, T5EncoderModel
 
 from raf_core import Parser
 from raf_core.data.bank import build_bank
-from raf_core.encoder.hub import encoder_folder, load_pretrained
+from raf_core.encoder.hub import encoder_folder
 from raf_core.encoder.spec import encoder_spec
 from raf_core.errors import ModelError
 from raf_core.recipes import train
 from raf_core.training.torch_encoder import TorchEncoder
-from raf_core.training.transformer import Reader
+from raf_core.training.transformer import Reader, load_pretrained
 from tests.core.encoder.comparing import assert_same_features, prepared
 from tests.core.recipes.tuning_data import make_request
 
