@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from raf_workspace.audit import decisions
 from raf_workspace.data.edits import update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, list_examples
-from raf_workspace.jobs.running import run_here
+from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.maps.drawing import draw_map
 from raf_workspace.maps.regrouping import relabelled
 from raf_workspace.runs.records import get_run
@@ -70,7 +70,7 @@ def test_back_returns_to_the_page_just_left_and_links_carry_the_split_and_the_ru
     store = trained_store
     calls = list_examples(store, ExampleFilter(scenario=CALL, split="train"))[:2]
     update_examples(store, [replace(example, split="test") for example in calls])
-    run_here(store, "evaluate", {"run": "1", "split": "test"})
+    evaluate(store, "1", split="test")
     draw_map(store, get_run(store))
     app = serve(store.folder, "errors", run=1).click("test")
     app.main.locator("tbody").get_by_role("link", name="CALL").last.click()

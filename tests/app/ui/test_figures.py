@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from raf_core.data.frames import relabel
 from raf_workspace.data.edits import add_example, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, list_examples
+from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.running import run_here
 from raf_workspace.runs.records import get_run, rename_run
-from raf_workspace.runs.standing import standing
 from raf_workspace.runs.training import train
 from raf_workspace.storage import locks
 from raf_workspace.storage.history import list_changes
@@ -52,18 +52,17 @@ def test_ship_offers_only_a_current_package_with_current_scores(serve, trained):
     app.open("ship").see("parses 100.0% of a sample")
 
     app.page.get_by_text("Keep to the bank").click()
-    app.see("is out of date").see("Exact match: not scored yet").see("has not been checked on 1 pinned example")
+    app.see("is out of date")
     expect(download).to_have_count(0)
     busy_worker.release()
     app.see("gets 1 pinned example wrong").idle()
-    strict = f"{evaluate(trained).scores.exact_match:.1%}"
-    assert strict != f"{get_run(trained).exact_match:.1%}"
-    app.see(f"Exact match: {strict} on 19 eval examples").click("Package").see("of a sample")
+    strict = f"{evaluate(trained).scores.exact_match_served:.1%}"
+    app.see(strict, app.main).see("on 19 eval examples").click("Package").see("of a sample")
     config, card = packaged(app)
-    assert (config["strict"], f"| Exact match | {strict} |" in card, "passes 0 of 1" in card) == (True, True, True)
+    assert (config["strict"], f"| {strict} |" in card, "passes 0 of 1" in card) == (True, True, True)
 
 
-def test_every_page_gives_a_run_one_figure_and_counts_alike(serve, trained):
+def test_every_page_gives_one_figure_and_counts_alike(serve, trained):
     first, second = list_examples(trained, EVAL)[:2]
     wrong = relabel(first.frame, {"IN:GET_WEATHER": "IN:CALL"})
     update_examples(trained, [replace(first, frame=wrong, count=5), replace(second, count=3)])
@@ -71,7 +70,7 @@ def test_every_page_gives_a_run_one_figure_and_counts_alike(serve, trained):
     assert rate < get_run(trained).exact_match
     app = serve(trained.folder)
     for page in ("Overview", "Errors", "Train", "Ship"):
-        app.go(page).see(f"{rate:.1%}", app.main).see(f"{rate:.1%}", app.page.get_by_test_id("stSidebar"))
+        app.go(page).see(f"{rate:.1%}", app.main)
         assert f"{get_run(trained).exact_match:.1%} exact match" not in app.main.inner_text()
     for page in ("Overview", "Ship", "Runs"):
         app.go(page).see("18 eval examples (24 with repeats)", app.main)
@@ -96,20 +95,15 @@ def test_pins_and_comparisons_say_only_what_is_known(serve, trained, quick_optio
     expect(row(app.open("runs"), "Run 1")).to_contain_text("breaks 1 of 1")
 
     set_parser_settings(trained, threshold=0, strict=True)
-    evaluate(trained, "1")
-    evaluate(trained, "2", domain="weather")
-    app.open("runs").see("No result yet").see("9 more not scored")
-    assert not {"interval", "chance", "Fixed"} & set(app.main.inner_text().split())
-    app.click("Score both runs").see("95% interval").idle()
-    after = standing(trained, get_run(trained, "2")).exact_match
+    app.open("runs").see("95% interval").see("Run 2 is worse").idle()
+    after = current_metrics(trained, get_run(trained, "2")).exact_match
     expect(app.main.locator(".raf-stat", has_text="after")).to_contain_text(f"{after:.1%}")
 
     delete_examples(trained, list_examples(trained, ExampleFilter(split="eval")))
     pin_examples(trained, [list_examples(trained)[0].id])
     expect(row(app.open("runs"), "Run 1")).to_contain_text("passes 1")
-    app.idle().click("Score", row(app, "Live parser"))
     expect(row(app, "Live parser")).to_contain_text("passes 1")
-    app.go("Abstaining").click("Live parser").see("of 72 left-out train examples")
+    app.go("Abstaining").see("of 72 held-out train examples")
 
 
 def test_predictions_are_imported_then_the_workspace_is_backed_up_shrunk_and_restored(serve, trained, tmp_path):

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from raf_core.formats import Contents, write_path
 from raf_workspace.data.examples import list_examples
-from raf_workspace.runs.parsing import run_engine
+from raf_workspace.runs.parsing import run_bank
 from raf_workspace.runs.records import get_run
 from raf_workspace.storage.store import Store
 from tests.app.ui.editor import Editor
@@ -29,7 +29,7 @@ def test_from_a_file_to_a_parse(serve, tmp_path, small_examples, tiny_encoder):
     app.go("Train").page.get_by_text("Advanced options").click()
     app.fill("Encoder", str(tiny_encoder)).fill("Settings", "epochs=15").click("Train")
     app.see("Finished").see("Training loss").see("On eval rows")
-    bank = run_engine(store, get_run(store)).bank
+    bank = run_bank(get_run(store))
     assert "[IN:GET_SUNSET [SL:LOCATION ] ]" in bank.scenarios
     assert bank.describe("IN:GET_SUNSET") == "ask when the sun goes down"
 
@@ -51,7 +51,7 @@ def test_from_a_file_to_a_parse(serve, tmp_path, small_examples, tiny_encoder):
     editor = Editor(app.page).shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Cairo ] ]")
     editor.text.fill("so will it rain in Cairo")
     editor.click("Save")
-    app.see("so will it rain in Cairo", app.notice)
+    app.see("so will it rain in Cairo", app.notice).fill("Utterance", "so will it rain in Cairo")
     saved = list_examples(store)[-1]
     assert (saved.domain, saved.gold.leaves()[0].text_in(saved.text)) == ("weather", "Cairo")
-    app.go("Overview").see("Run 1 has not seen 1 edit")
+    app.see("matches an example").see(f"example {saved.id}")

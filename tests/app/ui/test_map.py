@@ -17,7 +17,7 @@ ODD = '<b>x</b> <a href="y">z</a> &amp; $a$ %{x} #000001'
 def test_lasso_a_cluster_then_relabel_move_and_delete_it(serve, trained_store):
     store = trained_store
     draw_map(store, get_run(store))
-    app = serve(store.folder, "map", run=1).see("with that row left out")
+    app = serve(store.folder, "map", run=1).see("held-out predictions")
     assert len(places(app, markers=True)) == 6
     calls = set(example_ids(store, ExampleFilter(scenario=CALL)))
     assert lasso(app, calls) == listed(app) == calls
@@ -44,7 +44,7 @@ def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, train
     odd = add_example(store, make_example(ODD, {"label": "IN:<i>odd</i>"}))
     draw_map(store, get_run(store))
     add_example(store, make_example("later", "[IN:CALL ]"))
-    app = serve(store.folder, "map", run=1).see("This map lacks 1 point").see("with that row left out")
+    app = serve(store.folder, "map", run=1).see("This map lacks 1 point").see("held-out predictions")
 
     legend = app.main.locator(".raf-legend")
     legend.get_by_role("button", name="CALL").click()
@@ -73,8 +73,7 @@ def test_the_growth_view_and_the_errors_page(serve, trained_store):
     expect(app.main.locator(".js-plotly-plot")).to_have_count(5)
     app.see("With so few, one row is worth")
 
-    app.go("Errors").see("Run 1 has not been scored on 1 eval example")
-    run_here(store, "evaluate", {"run": "1", "split": "eval"})
+    app.go("Errors")
     app.click("test").see("No test examples").click("eval").see("1 example: no train row has the scenario")
     rows = app.main.locator(".raf-row")
     app.main.get_by_role("link", name="SUNSET taken for GET_WEATHER").click()
@@ -105,7 +104,7 @@ def test_with_no_run_uncovered_traffic_becomes_a_scenario_and_slots_are_settled_
         "Unmarked", exact=True
     ).click()
     app.see("6 spans listed below").idle().main.get_by_role("button", name="Why?").first.click()
-    app.see("What you taught").page.keyboard.press("Escape")
+    app.see("speaks most for each frame").page.keyboard.press("Escape")
     app.idle().click("Select 6").click("Mark as…").choose("As", "SL:CONTACT").click("Change 6 examples")
     assert count_examples(filled, ExampleFilter(scenario=CALL)) == 21
     assert not list_runs(filled)

@@ -12,9 +12,8 @@ from raf_core.data.frames import Frame
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import list_examples
 from raf_workspace.data.labels import set_label
-from raf_workspace.evaluation.abstaining import set_off_topic, trade_off_params
+from raf_workspace.evaluation.abstaining import set_off_topic
 from raf_workspace.inbox.actions import add_utterances
-from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
 from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
@@ -44,12 +43,12 @@ def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):
     add_examples(store, [*rows, make_example(f"{MARKUP} 9", Frame(intent), split="eval", domain=MARKUP)])
     add_utterances(store, {f"{MARKUP} waiting": 1})
     set_label(store, slot, description=MARKUP)
-    run = train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 5}, name=MARKUP))
-    draw_map(store, run)
+    train(store, TrainOptions(encoder=str(tiny_encoder), settings={"epochs": 5}, name=MARKUP))
+    draw_map(store)
     save_findings(store, error_finding(list_examples(store)[0], "[IN:OTHER ]"))
     set_off_topic(store, [MARKUP])
     set_parser_settings(store, threshold=0)
-    run_here(store, "abstaining", trade_off_params(store, run))
+    run_here(store, "abstaining"(store, run))
 
     app = serve(store.folder)
     places = {"scenario": {"scenario": frame.scenario}, "label": {"label": slot}, "playground": {"text": MARKUP}}

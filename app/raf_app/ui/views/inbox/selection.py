@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import streamlit as st
-from raf_workspace.inbox.confidences import Draft
 
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html
@@ -17,6 +16,7 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
 from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
+from raf_workspace.inbox.drafts import Draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.store import Store
 
