@@ -5,6 +5,7 @@ Combine pieces with ``Markup(...).format``, ``Markup.join`` or ``+``. An f-strin
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal
 
 import streamlit as st
@@ -31,6 +32,11 @@ def div_html(classes: str, *parts: str) -> Markup:
 def row_html(main: str, *beside: str) -> Markup:
     """A row of a ``raf-rows`` list. ``main`` takes the width that the rest leaves."""
     return div_html("raf-row", div_html("main", main), *beside)
+
+
+def named_html(parts: Mapping[str, str]) -> Markup:
+    """Elements one above the other, each beside its name."""
+    return div_html("raf-pair", *(Markup("<span>{}</span>{}").format(*part) for part in parts.items()))
 
 
 def bold_html(text: str) -> Markup:

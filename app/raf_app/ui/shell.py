@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from functools import cache, partial
 from importlib import import_module
@@ -10,12 +11,11 @@ from pathlib import Path
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.clickable import follow_links
+from raf_app.ui.components.clickable import follow_links, script
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import show_notice
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
-from raf_app.ui.session import current_store
 from raf_workspace.runs.records import active_run
 from raf_workspace.storage.store import Store
 
@@ -40,16 +40,17 @@ def run() -> None:
         st.switch_page(pages[destination[0]], query_params=destination[1])
     st.set_page_config(page_title=f"{current.title} · RAF Workbench")
     st.logo(_asset("logo.svg"), icon_image=_asset("icon.svg"), size="large")
-    st.html(f"<style>{_asset('style.css')}</style>")
+    st.html(f"<style>{_asset('style.css')}{_asset('debugging.css')}</style>")
     current.run()
 
 
 def _show(name: str) -> None:
     with st.container(key="raf-overlay"):
         follow_links()
+        script("single_clicks")(key="raf-single-clicks")
         notice = st.container()
     with showing_errors():
-        store = current_store()
+        store = _open(Path(os.environ.get("RAF_WORKSPACE") or "raf-workspace").resolve())
         _sidebar(store)
         with notice:
             show_notice(store, name)
@@ -57,14 +58,18 @@ def _show(name: str) -> None:
         import_module(f"raf_app.ui.views.{name}").show(store)
 
 
+@st.cache_resource(show_spinner=False, max_entries=4)
+def _open(folder: Path) -> Store:
+    """The workspace, shared by all tabs. Anything cached from it needs ``store.folder`` in its key."""
+    return Store.open(folder, source="page")
+
+
 def _sidebar(store: Store) -> None:
     run = active_run(store)
-    show_html(
-        Markup(
-            '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Trained weights</dt><dd>{}</dd></dl>'
-        ).format(store.folder, store.folder.name, run.title if run else "None yet"),
-        st.sidebar,
+    place = Markup(
+        '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Trained weights</dt><dd>{}</dd></dl>'
     )
+    show_html(place.format(store.folder, store.folder.name, run.title if run else "None yet"), st.sidebar)
 
 
 @cache

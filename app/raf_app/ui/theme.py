@@ -3,7 +3,6 @@
 from zlib import crc32
 
 INK = "#1c2033"
-MUTED = "#636a80"
 LINE = "#e2e4ed"
 PRIMARY = "#4f46e5"
 GOOD = "#15803d"

@@ -177,14 +177,14 @@ def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tin
         f"Broken ({len(comparison.broken)})"
     )
     broken = app.main.locator(".raf-row").filter(visible=True)
-    expect(broken.first).to_contain_text("must pass")
+    expect(broken.first).to_contain_text("pinned")
     expect(broken.filter(has_text="ring")).to_have_count(3)
 
-    app.choose("Rows", "train").click("Score both runs").see("95% interval")
+    app.choose("Rows", "train").see("95% interval")
     expect(app.main.locator(".raf-stat", has_text="Examples").locator("b")).to_have_text("60")
 
     app.idle().click("Rename", run(1)).fill("Name", "<b>with</b> *calls* $1$")
     expect(run(1)).to_contain_text("Run 1: <b>with</b> *calls* $1$")
-    app.idle().click("Activate", run(1)).see("is now the active run")
+    app.idle().click("Activate", run(1)).see("now uses the weights of Run 1")
     app.click("Delete", run(2)).click("Delete it").see("Deleted Run 2")
     assert [each.id for each in list_runs(store)] == [active_run(store).id] == ["1"]

@@ -6,13 +6,37 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame
 from raf_workspace.data.edits import add_example, pin_examples
 from raf_workspace.data.examples import list_examples
-from raf_workspace.data.labels import set_label
+from raf_workspace.data.labels import rename_label, set_label
 from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.values import Value, add_values, set_slot
 from raf_workspace.runs.records import list_runs
 from tests.app.ui.editor import Editor
+
+
+def test_pages_show_the_parse_that_the_command_gives_after_an_edit(serve, trained_store, raf):
+    store, text = trained_store, "will it rain in Oslo"
+    add_example(store, make_example(text, "[IN:SUNSET ]", split="eval"))
+    app = serve(store.folder, "errors", label="IN:SUNSET").see("Predicted")
+    predicted = app.main.locator(".raf-row .detail .raf-frame")
+    expect(predicted.locator(".raf-intent")).to_have_text("GET_WEATHER")
+
+    rename_label(store, "IN:GET_WEATHER", "IN:FORECAST")
+    frame = Frame.from_dict(raf("--workspace", store.folder, "--json", "parse", "--no-abstain", text).json["frame"])
+    assert frame.label == "IN:FORECAST"
+
+    def shows_it(place):
+        expect(place.locator(".raf-intent")).to_have_text("FORECAST")
+        expect(place.locator(".raf-span")).to_have_text([leaf.text_in(text) for leaf in frame.leaves()])
+
+    app.follow("errors", label="IN:SUNSET")
+    shows_it(predicted)
+    app.idle().click("Why?")
+    shows_it(app.page.get_by_role("dialog").locator(".raf-frame.large"))
+    app.follow("playground", text=text)
+    shows_it(app.main.locator(".st-key-raf-answer"))
 
 
 def test_from_a_description_to_a_broken_pin(serve, store):

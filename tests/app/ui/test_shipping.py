@@ -48,7 +48,6 @@ def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):
     save_findings(store, error_finding(list_examples(store)[0], "[IN:OTHER ]"))
     set_off_topic(store, [MARKUP])
     set_parser_settings(store, threshold=0)
-    run_here(store, "abstaining"(store, run))
 
     app = serve(store.folder)
     places = {"scenario": {"scenario": frame.scenario}, "label": {"label": slot}, "playground": {"text": MARKUP}}

@@ -38,6 +38,10 @@ def test_the_tour(serve, tmp_path):
 
     expect(heading).to_contain_text("IN:IDENTIFY_SONG has")
     expect(heading).to_contain_text("only 2 train rows")
+    missed = app.main.locator(".raf-evidence .raf-utterance").first.text_content()
+    why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-frame.large")
+    expect(why.locator(".raf-utterance")).to_have_text(missed)
+    expect(why.locator(".raf-intent")).not_to_have_text("IDENTIFY_SONG")
     editor = Editor(app.follow("data", edit="new").page)
     editor.write("name this tune").name("IDENTIFY_SONG").click("Add")
     app.see("name this tune", app.notice)

@@ -56,6 +56,15 @@ def stored_predictions(
     return [found[held_out].get(text) for held_out, text in keys]
 
 
+def shown_predictions(store: Store, run: Run | None, rows: Sequence[Example]) -> list[Stored | None]:
+    """As ``stored_predictions``. A run has memorised its train rows, so those get the live parser's held-out ones."""
+    stored = stored_predictions(store, None, rows)
+    if run is None:
+        return stored
+    both = zip(rows, stored, stored_predictions(store, run, rows), strict=True)
+    return [live if is_held_out(row) else own for row, live, own in both]
+
+
 def evaluation_context(store: Store, run: Run | None) -> EvaluationContext:
     """The bank and the threshold by which a parser declines. An imported run has no bank, and takes today's."""
     bank = run_bank(run) if run and not run.imported else live_inputs(store).bank

@@ -19,7 +19,7 @@ from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace.data.examples import get_examples
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.evaluation.predictions import is_held_out, open_predictor, stored_predictions
+from raf_workspace.evaluation.predictions import open_predictor, shown_predictions
 from raf_workspace.evaluation.refreshing import Wanted, refresh
 from raf_workspace.jobs.queue import Job, list_jobs, submit
 from raf_workspace.maps.embeddings import embed, forget_other_spaces, space_folder, space_key
@@ -88,17 +88,10 @@ def is_quick(store: Store, run: Run | None, scope: Scope, missing: int) -> bool:
 
 
 def open_map(store: Store, run: Run | None, scope: Scope) -> Map:
-    """Today's examples on the scope's layout, with their stored predictions. It has no points if it was never drawn.
-
-    A run has memorised its train rows, so those show the live parser's held-out predictions on every map.
-    """
+    """Today's examples on the scope's layout, with their stored predictions. It has no points if it was never drawn."""
     layout, spots, points = _read(store, run, scope), find_spots(store, scope), []
     placed = [spot for spot in spots if spot.key in layout.places]
-    rows = [spot.example for spot in placed]
-    stored = stored_predictions(store, None, rows)
-    if run:
-        both = zip(rows, stored, stored_predictions(store, run, rows), strict=True)
-        stored = [live if is_held_out(row) else own for row, live, own in both]
+    stored = shown_predictions(store, run, [spot.example for spot in placed])
     for spot, one in zip(placed, stored, strict=True):
         frame, familiarity = (one.prediction.frame, one.prediction.familiarity) if one else (None, None)
         (x, y), cluster = layout.places[spot.key], layout.clusters[spot.key]

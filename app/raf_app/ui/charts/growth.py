@@ -1,8 +1,9 @@
-"""The growth view's panels and its learning curve."""
+"""The growth view's panels, and line charts of rates such as its learning curve."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -47,19 +48,33 @@ def curve_figure(growth: Growth) -> go.Figure:
     """Eval scores against train rows, on a logarithmic axis."""
     sizes = [step.train_rows for step in growth.steps]
     series = {
-        "Scenario match": ([step.scenario_match for step in growth.steps], GOOD),
-        "Exact match": ([step.exact_match for step in growth.steps], PRIMARY),
+        ("Scenario match", GOOD): [step.scenario_match for step in growth.steps],
+        ("Exact match", PRIMARY): [step.exact_match for step in growth.steps],
     }
+    return rates_figure(
+        sizes, series, {"type": "log", "tickvals": sizes, "tickformat": ",d", "title": "Train examples"}
+    )
+
+
+def rates_figure(
+    xs: Sequence[float], series: Mapping[tuple[str, str], Sequence[float | None]], xaxis: dict[str, Any]
+) -> go.Figure:
+    """A line of rates from 0 to 1 for each (name, colour)."""
     lines = [
-        {"x": sizes, "y": scores, "name": name, "mode": "lines+markers", "line": {"color": colour, "width": 2.5}}
-        for name, (scores, colour) in series.items()
+        {"x": list(xs), "y": rates, "name": name, "mode": "lines+markers", "line": {"color": colour, "width": 2.5}}
+        for (name, colour), rates in series.items()
     ]
     layout = {
-        "height": 300,
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-        "xaxis": {"type": "log", "tickvals": sizes, "tickformat": ",d", "title": "Train examples", "fixedrange": True},
-        "yaxis": {"tickformat": ".0%", "hoverformat": ".1%", "range": [0, 1.03], "gridcolor": LINE, "fixedrange": True},
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 0.02, "yanchor": "bottom"},
+        "margin": {"l": 0, "r": 10, "t": 30, "b": 0},
+        "xaxis": xaxis | {"fixedrange": True},
+        "yaxis": {
+            "tickformat": ".0%",
+            "hoverformat": ".1%",
+            "range": [-0.03, 1.03],
+            "gridcolor": LINE,
+            "fixedrange": True,
+        },
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         "hovermode": "x unified",
     }
     return go.Figure({"data": lines, "layout": layout})

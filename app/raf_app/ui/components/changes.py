@@ -11,7 +11,7 @@ from raf_app.ui.components.clickable import button_html
 from raf_app.ui.components.differences import differs
 from raf_app.ui.components.frames import frame_html, label_html, scenario_html, summary_html
 from raf_app.ui.components.text import ago, tag_html
-from raf_app.ui.markup import div_html, typed_html
+from raf_app.ui.markup import div_html, named_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
 from raf_core.wording import plural
@@ -29,7 +29,9 @@ def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False,
         if details and size == 1:
             detail = edit_html(change_edits(store, change.id).items[0])
         elif details:
-            detail = f"{_sizes(change)} · " + link_html("See before and after", "history", change=change.id)
+            detail = f"{sizes_text(change.added, change.changed, change.removed)} · " + link_html(
+                "See before and after", "history", change=change.id
+            )
         tags = tag_html(plural(change.test_rows, "test row"), "warn") if change.test_rows else ""
         tags += tag_html(f"undone by {change.undone_by}") if change.undone_by else ""
         when = " · ".join(filter(None, [change.author, SOURCES.get(change.source, change.source), ago(change.at)]))
@@ -50,12 +52,11 @@ def edit_html(edit: Edit) -> Markup:
         sides = {"Added" if edit.before is None else "Removed": _state(edit, edit.after or edit.before, None)}
     else:
         sides = {"Before": _state(edit, edit.before, edit.after), "After": _state(edit, edit.after, edit.before)}
-    cells = (Markup("<span>{}</span>").format(name) + div_html("raf-line", html) for name, html in sides.items())
-    return div_html("raf-pair", *cells)
+    return named_html({name: div_html("raf-line", html) for name, html in sides.items()})
 
 
-def _sizes(change: Change) -> str:
-    sizes = {"added": change.added, "changed": change.changed, "removed": change.removed}
+def sizes_text(added: int, changed: int, removed: int) -> str:
+    sizes = {"added": added, "changed": changed, "removed": removed}
     return ", ".join(f"{count:,} {verb}" for verb, count in sizes.items() if count)
 
 

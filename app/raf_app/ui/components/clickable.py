@@ -30,7 +30,7 @@ class Click:
 
 def clickable(html: Markup, key: str) -> Click | None:
     """Draw HTML, which is **not** sanitised, and return a click on a ``button_html`` in the one run that follows it."""
-    click = _component("clickable")(key=key, data={"html": for_browser(html)}, on_click_change=lambda: None).click
+    click = script("clickable")(key=key, data={"html": for_browser(html)}, on_click_change=lambda: None).click
     return Click(click["action"], tuple(click["values"])) if click else None
 
 
@@ -54,20 +54,21 @@ def follow_links() -> None:
             page, _, query = address.partition("?")
             go_later(page, **dict(parse_qsl(query)))
 
-    _component("links")(key="raf-links", on_follow_change=follow)
+    script("links")(key="raf-links", on_follow_change=follow)
 
 
 def clicked_point() -> str | None:
     """The ``customdata`` of a point on the map, in the one run that follows a click on it."""
-    point: str | None = _component("points")(key="raf-points", on_point_change=lambda: None).point
+    point: str | None = script("points")(key="raf-points", on_point_change=lambda: None).point
     return point
 
 
-def _component(name: str) -> Any:
+def script(name: str) -> Any:
+    """The component that runs ``static/NAME.js``."""
     # Registering on use, not on import, also serves a process that starts a second Streamlit runtime.
-    return st.components.v2.component(f"raf_{name}", js=_script(name), isolate_styles=False)
+    return st.components.v2.component(f"raf_{name}", js=_source(name), isolate_styles=False)
 
 
 @cache
-def _script(name: str) -> str:
+def _source(name: str) -> str:
     return (Path(__file__).with_name("static") / f"{name}.js").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from markupsafe import Markup
 
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.markup import muted_html
+from raf_app.ui.markup import muted_html, named_html
 from raf_core.audit.differences import compare_frames
 from raf_core.data.frames import Frame, extent
 
@@ -17,18 +17,16 @@ def pair_html(
 ) -> Markup:
     """The two frames, one above the other, each beside its name."""
     first = frame_html(text, given, large=large, marked=differs(text, given, other) if other else None)
-    second = muted_html("No frame")
-    if other:
-        second = frame_html(text, other, large=large, marked=differs(text, other, given))
-    return Markup('<div class="raf-pair"><span>{}</span>{}<span>{}</span>{}</div>').format(
-        names[0], first, names[1], second
-    )
+    return named_html({names[0]: first, names[1]: _other(text, given, other, large)})
 
 
 def other_html(name: str, text: str, given: Frame, other: Frame | None) -> Markup:
     """Only the second frame, to go under a row that shows the first."""
-    frame = frame_html(text, other, marked=differs(text, other, given)) if other else Markup("<div>No frame</div>")
-    return Markup('<div class="raf-pair"><span>{}</span>{}</div>').format(name, frame)
+    return named_html({name: _other(text, given, other, False)})
+
+
+def _other(text: str, given: Frame, other: Frame | None, large: bool) -> Markup:
+    return frame_html(text, other, large=large, marked=differs(text, other, given)) if other else muted_html("No frame")
 
 
 def differs(text: str, frame: Frame, other: Frame) -> Callable[[Frame], bool]:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
 
 import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.clickable import Click, button_html, clickable
+from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.text import tag_html
-from raf_app.ui.markup import div_html
+from raf_app.ui.markup import div_html, row_html, show_html
 from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
+from raf_core.wording import plural
 
 PAGE_SIZE = 20
+T = TypeVar("T")
 
 
 def page_start(total: int, key: str, size: int = PAGE_SIZE) -> int:
@@ -36,6 +42,14 @@ def pager(total: int, key: str, size: int = PAGE_SIZE) -> None:
         with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
             st.caption(f"{first + 1:,}–{min(first + size, total):,} of {total:,}", width="content")
             st.pagination(-(-total // size), key=f"{key}-page")
+
+
+@contextmanager
+def paged(items: Sequence[T], key: str, size: int = PAGE_SIZE) -> Iterator[Sequence[T]]:
+    """The current page of a list in memory. The pager goes under what the block draws, so act on clicks after it."""
+    first = page_start(len(items), key, size)
+    yield items[first : first + size]
+    pager(len(items), key, size)
 
 
 def example_rows(
@@ -66,21 +80,19 @@ def example_rows(
     return clickable(div_html("raf-rows", *rows), key)
 
 
-def example_list(
-    examples: Sequence[Example],
-    key: str,
-    *,
-    size: int = PAGE_SIZE,
-    actions: Sequence[tuple[str, str]] = (),
-    bulk: Sequence[str] = (),
-    tags: Callable[[Example], str] | None = None,
-    detail: Callable[[Example], str] | None = None,
-) -> Click | None:
-    """``example_rows`` with a pager, for examples that are already in memory."""
-    first = page_start(len(examples), key, size)
-    click = example_rows(examples[first : first + size], key, actions=actions, bulk=bulk, tags=tags, detail=detail)
-    pager(len(examples), key, size)
-    return click
+def show_preview(changes: Sequence[tuple[Example, Frame | None]]) -> None:
+    """Examples as a bulk edit would leave them, each under the frame that it has now, if that is given."""
+    rows = []
+    for row, now in changes:
+        body = pair_html(row.text, now, row.frame, ("Now", "After")) if now else frame_html(row.text, row.frame)
+        rows.append(row_html(body, split_html(row.split)))
+    show_html(div_html("raf-rows raf-preview", *rows))
+
+
+def warn_of_test_rows(count: int) -> None:
+    if count:
+        warning = f"This changes {plural(count, 'test row')}, so test scores before and after will not compare."
+        st.warning(warning, icon=":material/warning:")
 
 
 def split_html(split: str) -> Markup:

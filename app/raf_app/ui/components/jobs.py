@@ -11,12 +11,15 @@ from markupsafe import Markup
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.layout import show_error, showing_errors, updating_html
 from raf_app.ui.components.notices import confirm, doing, tell
-from raf_app.ui.components.text import duration, for_page
+from raf_app.ui.components.text import duration
 from raf_app.ui.markup import muted_html, show_html
 from raf_core.wording import listed
 from raf_workspace.jobs.queue import Job, cancel_job, find_job, get_job, retry_job
 from raf_workspace.storage.history import get_change
 from raf_workspace.storage.store import Store
+
+UPLOADER = "uploader"
+"""Where the session keeps a part of the uploader's key. Changing it empties the uploader, once a job has its files."""
 
 
 def job_panel(
@@ -40,13 +43,10 @@ def job_panel(
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             show_html(Markup("<b>{} {}</b>").format(title, "failed" if job.state == "failed" else "was cancelled"))
-            again = st.button(retry_label, icon=":material/replay:", key=f"retry-{job.id}")
+            again = doing(retry_job, store, job.id)
+            st.button(retry_label, icon=":material/replay:", key=f"retry-{job.id}", on_click=again)
         if job.state == "failed":
-            show_error(for_page(job.error))
-        if again:
-            with showing_errors():
-                retry_job(store, job.id)
-                st.rerun()
+            show_error(job.error)
 
 
 @st.fragment(run_every=0.5)
@@ -75,6 +75,7 @@ def follow_edit(store: Store, title: str) -> Job | None:
     if job.state == "done":
         confirm_addition(store, job.result or {})
         set_in_address("job", None)
+        st.session_state[UPLOADER] = job.id
     return job
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
 import streamlit as st
 from markupsafe import Markup
@@ -26,6 +27,11 @@ def section(title: str, hint: str = "") -> None:
     show_html(Markup('<div class="raf-section"><h2>{}</h2><p>{}</p></div>').format(title, hint))
 
 
+def heading_html(title: str, *lines: str) -> Markup:
+    """The heading of a card, with a paragraph for each line."""
+    return div_html("raf-section flush", Markup("<h2>{}</h2>").format(title), *map(Markup("<p>{}</p>").format, lines))
+
+
 def empty_state(title: str, advice: str, *links: tuple[str, str], icon: str = "inbox") -> None:
     """Say why there is nothing here and what to do. Each link is (label, page); ``icon`` names a Material symbol."""
     buttons = Markup().join(
@@ -34,6 +40,21 @@ def empty_state(title: str, advice: str, *links: tuple[str, str], icon: str = "i
     )
     words = Markup("<h2>{}</h2><p>{}</p>").format(title, advice)
     show_html(div_html("raf-empty", icon_html(icon), words, div_html("raf-buttons", buttons)))
+
+
+def download_button(label: str, content: Callable[[], bytes | str], name: str, *, primary: bool = False) -> None:
+    """``content`` is called only on a click."""
+    kind: Literal["primary", "secondary"] = "primary" if primary else "secondary"
+    st.download_button(label, content, name, type=kind, icon=":material/download:", on_click="ignore")
+
+
+def agrees(yes: str, no: str) -> bool:
+    """The two buttons of a dialog that asks for confirmation. The second closes it."""
+    with st.container(horizontal=True):
+        agreed = st.button(yes, type="primary")
+        if st.button(no):
+            st.rerun()
+    return agreed
 
 
 def banner_html(icon: str, title: str, detail: str, beside: str = "", tone: str = "") -> Markup:
@@ -47,7 +68,7 @@ def updating_html(title: str, stage: str) -> Markup:
     return Markup('<div class="raf-updating" role="status"><b>{}</b> {}</div>').format(title, stage)
 
 
-def stats(figures: Sequence[tuple[str, str, str]]) -> None:
+def stats(*figures: tuple[str, str, str]) -> None:
     """A row of headline figures, each (name, value, remark). A percentage is a score, which may be out of date."""
     tiles = Markup().join(
         Markup('<div class="raf-stat{}"><span>{}</span><b>{}</b><small>{}</small></div>').format(

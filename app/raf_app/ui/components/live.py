@@ -8,22 +8,19 @@ from concurrent.futures import Future
 import streamlit as st
 from markupsafe import Markup, escape
 
+from raf_app.ui.components.clickable import script
 from raf_app.ui.components.frames import frame_html
-from raf_app.ui.components.layout import banner_html, show_error, updating_html
+from raf_app.ui.components.layout import banner_html, empty_state, show_error, updating_html
 from raf_app.ui.components.text import for_page, tag_html
-from raf_app.ui.markup import div_html, show_html
+from raf_app.ui.markup import div_html, named_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.errors import RafError
 from raf_core.wording import listed, plural, quoted
 from raf_workspace.live.effects import Effect, Reparsed
-from raf_workspace.live.parser import Live, NothingToParse, live_now
+from raf_workspace.live.parser import Live, NothingToParse, live_inputs, live_now
 from raf_workspace.storage.store import Store
 
 _SHOWN = 20
-_LATER = """export default function ({ setTriggerValue }) {
-  const timer = setTimeout(() => setTriggerValue("due", true), 700);
-  return () => clearTimeout(timer);
-}"""
 
 
 def live_status(store: Store) -> Live | None:
@@ -36,8 +33,20 @@ def live_status(store: Store) -> Live | None:
     except NothingToParse:
         return None
     if live.behind:
-        _catching_up(store)
+        rerun_when_fitted(store, "behind", banner=True)
     return live
+
+
+def lacks_parser(store: Store, title: str, icon: str) -> bool:
+    """Whether there is nothing to parse with yet. If so, this says how to begin."""
+    if is_empty := live_inputs(store).is_empty:
+        advice = (
+            "Build a scenario and say in a few words what its intent and slots mean. "
+            "That is enough to parse with: examples, values and phrasings then make it better."
+        )
+        links = ("Build a scenario", "scenarios?view=new"), ("Import files", "data?view=import")
+        empty_state(title, advice, *links, icon=icon)
+    return is_empty
 
 
 @st.fragment
@@ -64,47 +73,36 @@ def show_effect(effect: Future[Effect]) -> None:
 
 
 @st.fragment
-def rerun_when_fitted(store: Store, key: str, title: str = "") -> None:
-    """Run the page again once the live parser has caught up. With a ``title``, say so at the top of the window."""
-    if (live := _still_behind(store, key)) and title:
-        with st.container(width="content", key=f"raf-updating-{key}"):
-            show_html(updating_html(title, _stage(live)), width="content")
+def rerun_when_fitted(store: Store, key: str, title: str = "", *, banner: bool = False) -> None:
+    """Run the page again once the live parser has caught up.
 
-
-@st.fragment
-def _catching_up(store: Store) -> None:
-    if live := _still_behind(store, "behind"):
-        said = "The parser is getting ready"
-        if live.parser:
-            edits = store.revision() - live.revision
-            said = f"The parser is {plural(edits, 'change')} behind" if edits else "The parser is taking in a new run"
-        show_html(banner_html("hourglass_top", said, f"{_stage(live)}. You can go on working."))
-
-
-def _still_behind(store: Store, key: str) -> Live | None:
-    """One poll, from a fragment. The page runs again if the parser has caught up; None if it cannot."""
+    Meanwhile a ``banner`` says how far behind it is, or a ``title`` stands at the top of the window.
+    """
     try:
         live = live_now(store, patience=0)
     except NothingToParse:
         st.rerun()
     except RafError as error:
         show_error(error)
-        return None
+        return
     if not live.behind:
         st.rerun()
     _again_soon(key)
-    return live
-
-
-def _stage(live: Live) -> str:
     progress = live.progress
-    return progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
+    stage = progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
+    if banner:
+        edits = store.revision() - live.revision
+        state = f"{plural(edits, 'change')} behind" if edits else "taking in a new run"
+        said = f"The parser is {state if live.parser else 'getting ready'}"
+        show_html(banner_html("hourglass_top", said, f"{stage}. You can go on working."))
+    elif title:
+        with st.container(width="content", key=f"raf-updating-{key}"):
+            show_html(updating_html(title, stage), width="content")
 
 
 def _again_soon(key: str) -> None:
     """Run the fragment that this is in once more. Unlike ``run_every``, that can end without a run of the page."""
-    later = st.components.v2.component("raf_later", js=_LATER, isolate_styles=False)
-    later(key=f"later-{key}", data=time.monotonic(), on_due_change=lambda: None)
+    script("later")(key=f"later-{key}", data=time.monotonic(), on_due_change=lambda: None)
 
 
 def _effect_html(effect: Effect) -> Markup:
@@ -122,11 +120,8 @@ def _effect_html(effect: Effect) -> Markup:
 
 def _reparsed_html(row: Reparsed) -> Markup:
     text, declined = row.example.text, tag_html("declined")
-    sides = Markup().join(
-        Markup("<span>{}</span>").format(name)
-        + div_html("raf-line", frame_html(text, frame), "" if frame else declined)
-        for name, frame in (("Before", row.before), ("Now", row.after))
-    )
+    frames = {"Before": row.before, "Now": row.after}
+    sides = {name: div_html("raf-line", frame_html(text, one), "" if one else declined) for name, one in frames.items()}
     tags = tag_html("pinned", "primary") if row.example.pinned else ""
     tags += tag_html("fixed", "good") if row.fixed else tag_html("broken", "bad") if row.broken else ""
-    return div_html("raf-row", div_html("main raf-pair", sides), div_html("side", tags))
+    return row_html(named_html(sides), div_html("side", tags))

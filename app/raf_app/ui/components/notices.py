@@ -15,7 +15,7 @@ from markupsafe import Markup
 from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.components.live import show_effect
-from raf_app.ui.components.shown import ignore_double_clicks, tab_memory
+from raf_app.ui.components.shown import tab_memory
 from raf_app.ui.components.text import for_page
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go_later
@@ -82,19 +82,26 @@ def refusals() -> Iterator[None]:
         refuse(error)
 
 
-def doing(work: Callable[..., object], *arguments: object) -> Callable[[], None]:
+@contextmanager
+def acting() -> Iterator[None]:
+    """``refusals`` for a click that the script handles. The page then runs again, to show the result or the refusal."""
+    with refusals():
+        yield
+    st.rerun()
+
+
+def doing(work: Callable[..., object], *arguments: object, **options: object) -> Callable[[], None]:
     """A button's callback, with ``refusals``."""
 
     def callback() -> None:
         with refusals():
-            work(*arguments)
+            work(*arguments, **options)
 
     return callback
 
 
 def show_notice(store: Store, page: str) -> None:
     """Draw the notice. It goes at the first run on another page, or on this one once it has had its time."""
-    ignore_double_clicks()
     notice: _Notice | None = tab_memory().get(_KEY)
     if notice is None:
         return

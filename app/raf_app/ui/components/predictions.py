@@ -8,6 +8,7 @@ from contextlib import suppress
 import streamlit as st
 from markupsafe import Markup
 
+from raf_app.ui.components.address import kept
 from raf_app.ui.components.jobs import background_job, job_panel
 from raf_app.ui.components.layout import banner_html, showing_errors
 from raf_app.ui.components.live import rerun_when_fitted
@@ -27,6 +28,7 @@ HELD_OUT = (
     "A held-out prediction is what the parser would say if it had never seen the row. It comes from the ridge "
     "regression with that row left out, and uses no trained weights, since those have seen the train rows."
 )
+HELD_OUT_HTML = Markup('<abbr title="{}">held-out predictions</abbr>').format(HELD_OUT)
 STALE = Markup('<span title="This prediction is from before the last change">{}</span>').format(tag_html("updating"))
 _LINKED = 200
 
@@ -40,9 +42,8 @@ def named_run(store: Store, page: str, keep: Sequence[str] = ()) -> Run | None:
     run = next((run for run in list_runs(store) if run.id == wanted), None)
     with st.container():
         if run:
-            place = {name: st.query_params[name] for name in keep if name in st.query_params}
             what = "Another parser's predictions, imported" if run.imported else "As it was saved"
-            back = link_html("Back to the live parser", page, style="button", **place)
+            back = link_html("Back to the live parser", page, style="button", **kept(*keep))
             show_html(banner_html("history", f"You are looking at {run.title}", f"{what} {ago(run.created)}.", back))
         elif wanted != "live":
             note(f"There is no run {wanted} any more, so this is the live parser.")
@@ -99,4 +100,4 @@ def pins_warning(metrics: Metrics) -> None:
 def pins_link_html(content: str, metrics: Metrics, style: str = "") -> Markup:
     """A link to the broken pins, each with what the parser made of it."""
     ids, run = ",".join(metrics.broken_pins[:_LINKED]), metrics.run
-    return link_html(content, "data", style=style, ids=ids, pinned=1, run=run and run.id)
+    return link_html(content, "data", style=style, ids=ids, only="pinned", run=run and run.id)

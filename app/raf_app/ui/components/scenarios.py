@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.frames import scenario_html
 from raf_app.ui.components.layout import meter_html, table_html
-from raf_app.ui.components.notices import confirm, refusals
-from raf_app.ui.components.text import tag_html
+from raf_app.ui.components.notices import acting, confirm
+from raf_app.ui.components.text import percent, tag_html
 from raf_app.ui.markup import muted_html
 from raf_app.ui.navigation import go, link_html
+from raf_core.wording import plural
+from raf_workspace.data.labels import LabelInfo
 from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.evaluation.outcomes import Rate, rates_by
@@ -23,6 +24,15 @@ from raf_workspace.storage.store import Store
 def scenario_rates(store: Store) -> Mapping[str, Rate]:
     """The live parser's results on eval rows, by scenario."""
     return dict(rates_by(current_metrics(store).outcomes, "scenario"))
+
+
+def usage_figures(info: ScenarioInfo | LabelInfo, rate: Rate | None) -> list[tuple[str, str, str]]:
+    """For ``stats``: how many examples have a scenario or a label, and the exact match on those in eval."""
+    scored = f"on {plural(rate.n, 'eval row')}" if rate else "no eval row is scored"
+    return [
+        ("Examples", f"{info.examples:,}", f"{info.train:,} train · {info.eval:,} eval · {info.test:,} test"),
+        ("Exact match", percent(rate.exact_match if rate else None), scored),
+    ]
 
 
 def scenario_link(scenario: str) -> Markup:
@@ -51,6 +61,5 @@ def scenario_table(store: Store, scenarios: Sequence[ScenarioInfo], key: str) ->
     if click and click.action == "try":
         go("playground", scenario=click.value)
     elif click:
-        with refusals():
+        with acting():
             confirm(remove_scenario(store, click.value))
-        st.rerun()

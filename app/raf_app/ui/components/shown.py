@@ -10,27 +10,10 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from raf_app.ui.components.clickable import script
 from raf_workspace.storage.store import Store
 
 T = TypeVar("T")
-
-# By the second click of a double click, another row's button may stand under the pointer.
-_SINGLE_CLICKS = """export default function () {
-  const repeats = ".nudge, .modebar, [data-testid=stPagination], [data-testid=stNumberInput]";
-  const drop = (event) => {
-    const within = (selector) => event.composedPath().some((node) => node.matches?.(selector));
-    if (event.detail < 2 || !within("button, a") || within(repeats)) return;
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  window.addEventListener("click", drop, true);
-  return () => window.removeEventListener("click", drop, true);
-}"""
-
-_WARN = """export default function ({ data }) {
-  window.onbeforeunload = data ? (event) => event.preventDefault() : null;
-  return () => (window.onbeforeunload = null);
-}"""
 
 
 @st.cache_resource(scope="session", show_spinner=False)
@@ -54,11 +37,6 @@ def as_last_seen(store: Store, key: str) -> Store:
     return store.as_seen(as_shown(f"{key}-revision", store.revision()))
 
 
-def ignore_double_clicks() -> None:
-    """Make a double click on any button of the page count once."""
-    st.components.v2.component("raf_single_clicks", js=_SINGLE_CLICKS, isolate_styles=False)(key="raf-single-clicks")
-
-
 def warn_before_leaving(is_unsaved: bool) -> None:
     """Have the browser ask before a reload drops what was typed. Call it last, since it takes up a line."""
-    st.components.v2.component("raf_unsaved", js=_WARN, isolate_styles=False)(key="raf-unsaved", data=is_unsaved)
+    script("unsaved")(key="raf-unsaved", data=is_unsaved)

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.jobs import UPLOADER, job_panel
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import for_page, md, note
 from raf_app.ui.markup import show_html
@@ -16,12 +16,12 @@ from raf_workspace.data.transfer_jobs import Preview, keep_previewed
 from raf_workspace.data.uploads import keep_upload
 from raf_workspace.storage.store import Store
 
-_ROUND, _KEPT = "upload-round", "upload-kept"
+_KEPT = "upload-kept"
 
 
 def upload_files(store: Store, label: str, *, several: bool = False) -> str | None:
     """The page's one uploader. Returns the id of the upload, which the workspace keeps."""
-    key = f"uploads-{st.session_state.get(_ROUND, 0)}"
+    key = f"uploads-{st.session_state.get(UPLOADER)}"
     given: Any = st.file_uploader(label, accept_multiple_files=several, key=key)
     if not (files := given if several else given and [given]):
         return None
@@ -29,10 +29,6 @@ def upload_files(store: Store, label: str, *, several: bool = False) -> str | No
     if st.session_state.get(_KEPT, (None,))[0] != ids:
         st.session_state[_KEPT] = (ids, keep_upload(store, ((file.name, file.getvalue()) for file in files)))
     return str(st.session_state[_KEPT][1])
-
-
-def clear_uploader() -> None:
-    st.session_state[_ROUND] = st.session_state.get(_ROUND, 0) + 1
 
 
 def chosen_columns(upload: str) -> dict[str, dict[str, str]]:

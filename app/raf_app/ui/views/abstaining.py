@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
+import plotly.graph_objects as go
 import streamlit as st
 from markupsafe import Markup
 
+from raf_app.ui.charts.growth import rates_figure
 from raf_app.ui.components.frames import label_html
-from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
+from raf_app.ui.components.layout import header, section, showing_errors, stats, table_html
+from raf_app.ui.components.live import lacks_parser
 from raf_app.ui.components.notices import tell
 from raf_app.ui.components.predictions import show_backlog
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
-from raf_app.ui.theme import GOOD, INK, LINE, WARN
-from raf_workspace.data.phrasings import list_phrasings, off_topic_intents
+from raf_app.ui.theme import GOOD, INK, WARN
+from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, read_trade_off, set_off_topic
 from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.refreshing import keep_rows_current
-from raf_workspace.status import status
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
 
@@ -30,9 +31,7 @@ _LISTED = 8
 
 def show(store: Store) -> None:
     header("Abstaining", "When the parser gives no frame, because a request is unlike any that it knows.")
-    if not (status(store).bank or list_phrasings(store)):
-        advice = "Add a scenario or an example, then choose here how readily the parser declines."
-        empty_state("No parser yet", advice, ("Build a scenario", "scenarios?view=new"), icon="do_not_disturb_on")
+    if lacks_parser(store, "No parser yet", "do_not_disturb_on"):
         return
     saved = parser_settings(store).threshold
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
@@ -54,17 +53,13 @@ def show(store: Store) -> None:
 def _trade_off(trade: TradeOff, choices: Sequence[float], threshold: float) -> None:
     now, always = trade.at(threshold), trade.at(0).exact_match
     good = _counted(trade.good, "eval example" if trade.split == "eval" else "held-out train example")
-    gain = (
-        ""
-        if now.exact_match is None or always is None
-        else f"{100 * (now.exact_match - always):+.1f} points by declining"
-    )
+    gain = ""
+    if now.exact_match is not None and always is not None:
+        gain = f"{100 * (now.exact_match - always):+.1f} points by declining"
     stats(
-        [
-            ("Good requests declined", percent(now.good_declined), f"of {good}"),
-            ("Others declined", percent(now.others_declined), f"of {_counted(trade.others, 'off-topic request')}"),
-            ("Right, of those answered", percent(now.exact_match), gain),
-        ]
+        ("Good requests declined", percent(now.good_declined), f"of {good}"),
+        ("Others declined", percent(now.others_declined), f"of {_counted(trade.others, 'off-topic request')}"),
+        ("Right, of those answered", percent(now.exact_match), gain),
     )
     if not trade.good:
         st.info("No annotated example has been parsed, so the cost of a threshold is unknown.")
@@ -86,10 +81,7 @@ def _counted(probes: Sequence[Probe], noun: str) -> str:
 
 def _listing(probes: Sequence[Probe]) -> None:
     rows = [
-        [
-            link_html(typed_html(probe.text), "playground", text=probe.text),
-            percent(probe.familiarity),
-        ]
+        [link_html(typed_html(probe.text), "playground", text=probe.text), percent(probe.familiarity)]
         for probe in sorted(probes, key=lambda probe: -probe.familiarity)[:_LISTED]
     ]
     if rows:
@@ -98,26 +90,14 @@ def _listing(probes: Sequence[Probe]) -> None:
         note(f"And {len(probes) - _LISTED:,} more." if rows else "None at this threshold.")
 
 
-def _figure(trade: TradeOff, choices: Sequence[float], threshold: float) -> dict[str, Any]:
+def _figure(trade: TradeOff, choices: Sequence[float], threshold: float) -> go.Figure:
     outcomes = [trade.at(choice) for choice in choices]
     series = {
         ("Others declined", GOOD): [outcome.others_declined for outcome in outcomes],
         ("Good requests declined", WARN): [outcome.good_declined for outcome in outcomes],
     }
-    lines = [
-        {"x": list(choices), "y": shares, "name": name, "mode": "lines+markers", "line": {"color": color, "width": 2.5}}
-        for (name, color), shares in series.items()
-    ]
-    marker = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
-    layout = {
-        "margin": {"l": 0, "r": 0, "t": 30, "b": 0},
-        "xaxis": {"title": {"text": "Threshold", "standoff": 4}, "tickformat": ".1~%", "fixedrange": True},
-        "yaxis": {"tickformat": ".0%", "range": [-0.03, 1.03], "fixedrange": True, "gridcolor": LINE},
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-        "shapes": [marker | {"line": {"color": INK, "dash": "dot", "width": 1.5}}],
-        "hovermode": "x unified",
-    }
-    return {"data": lines, "layout": layout}
+    figure = rates_figure(choices, series, {"title": {"text": "Threshold", "standoff": 4}, "tickformat": ".1~%"})
+    return figure.add_vline(threshold, line={"color": INK, "dash": "dot", "width": 1.5})
 
 
 def _off_topic(store: Store) -> None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.address import address_select
 from raf_app.ui.components.changes import SOURCES, changes_html, edit_html
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
 from raf_app.ui.components.layout import empty_state, header, section
-from raf_app.ui.components.notices import confirm, refusals
+from raf_app.ui.components.notices import acting, confirm
 from raf_app.ui.components.text import note
 from raf_app.ui.markup import div_html, row_html, show_html
 from raf_app.ui.navigation import link_button, link_html
@@ -21,9 +22,7 @@ from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions = header(
-        "History", "Every change to examples, scenarios, labels, values and phrasings. Any of them can be undone."
-    )
+    actions = header("History", "Every change to examples, scenarios, labels, values and phrasings. Any can be undone.")
     if chosen := st.query_params.get("change"):
         with actions:
             link_button("All changes", "history")
@@ -46,16 +45,12 @@ def _all(store: Store) -> None:
         authors = {name: name for name in list_authors(store)}
         author = address_select("Author", "author", authors, "By anyone") if len(authors) > 1 else None
         test_rows = bool(address_select("Rows", "rows", {"test": "Touching test rows"}, "Any rows", width=200))
-    total = list_changes(store, after=after, source=source, author=author, test_rows=test_rows, limit=0).total
-    if not total:
+    changes = partial(list_changes, store, after=after, source=source, author=author, test_rows=test_rows)
+    if not (total := changes(limit=0).total):
         note("No change matches these filters.")
         return
     key = f"history-{after}-{source}-{author}-{test_rows}"
-    first = page_start(total, key)
-    page = list_changes(
-        store, after=after, source=source, author=author, test_rows=test_rows, offset=first, limit=PAGE_SIZE
-    )
-    _undoable(store, page.items, details=True)
+    _undoable(store, changes(offset=page_start(total, key), limit=PAGE_SIZE).items, details=True)
     pager(total, key)
 
 
@@ -64,8 +59,7 @@ def _one(store: Store, change: Change) -> None:
     total, key = change.added + change.changed + change.removed, f"change-{change.id}"
     section("Before and after")
     edits = change_edits(store, change.id, offset=page_start(total, key), limit=PAGE_SIZE).items
-    rows = Markup().join(row_html(edit_html(edit)) for edit in edits)
-    show_html(div_html("raf-rows", rows))
+    show_html(div_html("raf-rows", *(row_html(edit_html(edit)) for edit in edits)))
     pager(total, key)
     if change.undone_by:
         show_html(link_html(f"See change {change.undone_by}, which undid this", "history", change=change.undone_by))
@@ -73,6 +67,5 @@ def _one(store: Store, change: Change) -> None:
 
 def _undoable(store: Store, changes: list[Change], *, details: bool) -> None:
     if click := clickable(changes_html(store, changes, undo=True, details=details), "changes"):
-        with refusals():
+        with acting():
             confirm(undo(store, click.value))
-        st.rerun()

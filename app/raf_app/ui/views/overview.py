@@ -60,18 +60,14 @@ def show(store: Store) -> None:
     outlook, figures = None, st.empty()
     with figures:  # The counts need not wait for the parser.
         _figures(here, current_metrics(store), None)
-    with st.container():
+    with st.container(), showing_errors():
         backlog = refresh_predictions(store)  # The scores come first. The advice needs every row.
         backlog = backlog if backlog.waiting else refresh_predictions(store, None, None)
-        now = current_metrics(store)
-    with figures:
-        _figures(here, now, None)
-    with st.container(), showing_errors():
         if here.bank:
             outlook = _outlook(str((cache_key(store, None, backlog), last_audit(store), decisions_stamp(store))), store)
-    if not here.eval:
-        with figures:
-            _figures(here, now, outlook)
+    now = current_metrics(store)
+    with figures:
+        _figures(here, now, None if here.eval else outlook)
     _steps(next_steps(store, here, outlook)[:_STEPS], now)
     left, right = st.columns([3, 2], gap="medium")
     with left:
@@ -98,16 +94,12 @@ def _figures(here: Status, now: Metrics, outlook: Outlook | None) -> None:
     if now.examples:
         tiles.append(("Exact match as served", percent(now.exact_match_served), f"{now.declined:,} declined"))
     labels = f"{plural(here.intents, 'intent')} · {plural(here.slots, 'slot')}"
-    stats([*tiles, ("Examples", f"{here.examples:,}", splits), ("Scenarios", f"{here.scenarios:,}", labels)])
+    stats(*tiles, ("Examples", f"{here.examples:,}", splits), ("Scenarios", f"{here.scenarios:,}", labels))
 
 
 def _steps(steps: Sequence[Step], now: Metrics) -> None:
-    hint = (
-        "Ordered by the gain for each action, which is estimated from the learning curve."
-        if any(step.work for step in steps)
-        else ""
-    )
-    section("What to do next", hint)
+    hint = "Ordered by the gain for each action, which is estimated from the learning curve."
+    section("What to do next", hint if any(step.work for step in steps) else "")
     rows = []
     for rank, step in enumerate(steps):
         gain = tag_html(f"about +{100 * step.work.gain:.1f} EM", "good") if step.work else ""
@@ -162,7 +154,5 @@ def _domains(here: Status) -> None:
 def _recent(store: Store) -> None:
     section("Latest changes")
     rows = [[summary_html(change.summary), ago(change.at)] for change in list_changes(store, limit=_SHOWN).items]
-    show_html(
-        table_html(["Change", ">When"], rows)
-        + Markup('<p class="raf-more">{}</p>').format(link_html("The whole history", "history"))
-    )
+    more = Markup('<p class="raf-more">{}</p>').format(link_html("The whole history", "history"))
+    show_html(table_html(["Change", ">When"], rows) + more)

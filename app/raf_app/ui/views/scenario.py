@@ -10,13 +10,12 @@ from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import empty_state, header, section, stats, table_html
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.predictions import refresh_predictions
-from raf_app.ui.components.scenarios import scenario_rates, scenario_table
-from raf_app.ui.components.text import note, percent, tag_html
+from raf_app.ui.components.scenarios import scenario_rates, scenario_table, usage_figures
+from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_core.data.notation import read_scenario
 from raf_core.papers.retrieve_and_fill.representations import DEFAULT_REPRESENTATION, all_representations
-from raf_core.wording import plural
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import LabelInfo, list_labels
@@ -42,15 +41,8 @@ def show(store: Store) -> None:
     show_html(div_html("raf-line raf-large", scenario_html(info.scenario), domains))
     refresh_predictions(store)
     rate = scenario_rates(store).get(info.scenario)
-    scored = f"on {plural(rate.n, 'eval row')}" if rate else "no eval row is scored"
     bank = "authored" if info.authored else "through its train rows" if info.train else "so it cannot be retrieved"
-    stats(
-        [
-            ("Examples", f"{info.examples:,}", f"{info.train:,} train · {info.eval:,} eval · {info.test:,} test"),
-            ("Exact match", percent(rate.exact_match if rate else None), scored),
-            ("In the bank", "Yes" if info.in_bank else "No", bank),
-        ]
-    )
+    stats(*usage_figures(info, rate), ("In the bank", "Yes" if info.in_bank else "No", bank))
     _examples(store, info)
     known = {label.label: label for label in list_labels(store)}
     used = dict.fromkeys(node.label for node in read_scenario(info.scenario).walk())

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats
+from raf_app.ui.components.layout import download_button, header, heading_html, section, stats
+from raf_app.ui.components.live import lacks_parser
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.predictions import pins_warning, refresh_predictions
 from raf_app.ui.components.text import ago, percent
-from raf_app.ui.markup import div_html, show_html, typed_html
+from raf_app.ui.markup import show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
-from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.release.packaging import Download, last_download, queue_package
-from raf_workspace.runs.records import Run
-from raf_workspace.status import status
+from raf_workspace.runs.records import Run, active_run
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.upkeep.caches import size_text
@@ -39,14 +37,11 @@ _USES = {
 
 def show(store: Store) -> None:
     header("Ship", "A self-contained model folder, for an assistant to use offline.")
-    here = status(store)
-    if not (here.bank or list_phrasings(store)):
-        advice = "Once there is a scenario or a phrasing, there is a parser to package. It needs no training."
-        empty_state("Nothing to ship yet", advice, ("Build a scenario", "scenarios?view=new"), icon="deployed_code")
+    if lacks_parser(store, "Nothing to ship yet", "deployed_code"):
         return
     job = latest_job(store, "package")
     refresh_predictions(store)
-    _start(store, here.active_run, busy=job is not None and job.active)
+    _start(store, active_run(store), busy=job is not None and job.active)
     with st.container():
         job_panel(store, job, "Packaging")
     with st.container():
@@ -64,15 +59,14 @@ def _start(store: Store, run: Run | None, busy: bool) -> None:
     runtime = "It runs on ONNX Runtime, without torch." if is_onnx else "A span-pointer model needs torch to run."
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            _heading("The live parser", f"Today's examples, scenarios, descriptions and values, {weights}.", runtime)
-            start = st.button("Package", type="primary", icon=":material/deployed_code:", size="large", disabled=busy)
+            made = f"Today's examples, scenarios, descriptions and values, {weights}."
+            show_html(heading_html("The live parser", made, runtime))
+            button = st.container(width="content")
         threshold = "at " + link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
         stats(
-            [
-                ("Exact match as served", percent(now.exact_match_served), now.caption),
-                ("Declined", f"{now.declined:,} of {now.rows:,}" if now.rows else "–", threshold),
-                ("Exact match if it never declined", percent(now.exact_match), "as Errors and Runs give it"),
-            ]
+            ("Exact match as served", percent(now.exact_match_served), now.caption),
+            ("Declined", f"{now.declined:,} of {now.rows:,}" if now.rows else "–", threshold),
+            ("Exact match if it never declined", percent(now.exact_match), "as Errors and Runs give it"),
         )
         with st.container(horizontal=True, gap="medium"):
             hint = "A quarter of the size and faster, at the cost of a few different parses."
@@ -81,10 +75,10 @@ def _start(store: Store, run: Run | None, busy: bool) -> None:
             switch = doing(lambda: set_parser_settings(store, strict=not settings.strict))
             st.toggle("Keep to the bank", settings.strict, help=hint, on_change=switch)
         pins_warning(now)
-        if start:
-            with showing_errors():
-                queue_package(store, int8=int8 and is_onnx)
-                st.rerun()
+    start = doing(queue_package, store, int8=int8 and is_onnx)
+    button.button(
+        "Package", type="primary", icon=":material/deployed_code:", size="large", disabled=busy, on_click=start
+    )
 
 
 def _download(download: Download) -> None:
@@ -100,12 +94,5 @@ def _download(download: Download) -> None:
     if job.result["agreement"] is not None:
         facts += f" It parses {percent(job.result['agreement'])} of a sample exactly as the workbench does."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        _heading(path.name, facts)
-        st.download_button(
-            "Download", path.read_bytes, path.name, "application/zip", icon=":material/download:", on_click="ignore"
-        )
-
-
-def _heading(title: str, *lines: str) -> None:
-    body = Markup().join(map(Markup("<p>{}</p>").format, lines))
-    show_html(div_html("raf-section flush", Markup("<h2>{}</h2>").format(typed_html(title)), body))
+        show_html(heading_html(typed_html(path.name), facts))
+        download_button("Download", path.read_bytes, path.name)

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 from markupsafe import Markup
 
+from raf_app.ui.components.changes import sizes_text
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import section, table_html
 from raf_app.ui.components.notices import doing
@@ -30,7 +31,7 @@ def show_sync(store: Store) -> None:
     job, folders = latest_job(store, "sync"), [str(folder) for folder in offered_folders(store)]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         folder = st.selectbox("Folder", folders, width=620)
-        start = doing(_queue, store, folder)
+        start = doing(submit, store, "sync", {"folder": folder}, lane=FILES)
         st.button("Sync", type="primary", icon=":material/sync:", disabled=bool(job and job.active), on_click=start)
     with st.container():
         job_panel(store, job, "Syncing")
@@ -38,14 +39,10 @@ def show_sync(store: Store) -> None:
             _outcome(job)
 
 
-def _queue(store: Store, folder: str) -> None:
-    submit(store, "sync", {"folder": folder}, lane=FILES)
-
-
 def _outcome(job: Job) -> None:
     result = job.result
     section("The last sync", f"{ago(job.created).capitalize()}, with {job.params['folder']}")
-    sizes = ", ".join(f"{result[verb]:,} {verb}" for verb in ("added", "changed", "removed") if result[verb])
+    sizes = sizes_text(result["added"], result["changed"], result["removed"])
     taken = f"{sizes} · " + link_html("See or undo it", "history", change=result["change"]) if sizes else "no change"
     written = f"{plural(len(result['files']), 'file')} updated" if result["files"] else "no change"
     show_html(

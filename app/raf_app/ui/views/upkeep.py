@@ -6,7 +6,16 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
+from raf_app.ui.components.layout import (
+    agrees,
+    download_button,
+    empty_state,
+    header,
+    section,
+    showing_errors,
+    stats,
+    table_html,
+)
 from raf_app.ui.components.notices import doing, tell
 from raf_app.ui.components.text import ago, md, note, tag_html
 from raf_app.ui.markup import show_html
@@ -27,17 +36,12 @@ def show(store: Store) -> None:
         advice = "Once it holds examples or scenarios, you can back it up and shrink it here."
         empty_state("The workspace is empty", advice, ("Import files", "data?view=import"), icon="database")
         return
+    caches = sum(each.size for each in list_caches(store) if not each.shared)
     stats(
-        [
-            ("Database", size_text(database_size(store)), "your data, and its history"),
-            ("Runs", size_text(folder_size(store.runs)), "their weights"),
-            (
-                "Caches",
-                size_text(sum(each.size for each in list_caches(store) if not each.shared)),
-                "can be made again",
-            ),
-            ("Backups", size_text(folder_size(store.backups)), plural(len(list_backups(store)), "file")),
-        ]
+        ("Database", size_text(database_size(store)), "your data, and its history"),
+        ("Runs", size_text(folder_size(store.runs)), "their weights"),
+        ("Caches", size_text(caches), "can be made again"),
+        ("Backups", size_text(folder_size(store.backups)), plural(len(list_backups(store)), "file")),
     )
     _room(store)
     _backups(store)
@@ -49,9 +53,7 @@ def _room(store: Store) -> None:
     job = latest_job(store, "shrink")
     busy = job is not None and job.active
     with st.container(horizontal=True, gap="xsmall"):
-        st.button(
-            "Shrink the database", disabled=busy, on_click=doing(_queue, store, "shrink", "forget_history", False)
-        )
+        st.button("Shrink the database", disabled=busy, on_click=doing(_shrink, store, False))
         forget = st.button("Forget the history…", disabled=busy)
         st.button("Clear the caches", on_click=doing(_clear, store))
     if forget:
@@ -68,7 +70,7 @@ def _backups(store: Store) -> None:
     job, files = latest_job(store, "backup"), {path.name: path for path in list_backups(store)}
     with st.container(horizontal=True, vertical_alignment="center"):
         place, runs = st.container(width="content"), st.toggle("With the runs' weights", True)
-        start = doing(_queue, store, "backup", "runs", runs)
+        start = doing(submit, store, "backup", {"runs": runs}, lane=FILES)
         place.button("Back up", type="primary", disabled=job is not None and job.active, on_click=start)
     with st.container():
         job_panel(store, job, "Backing up")
@@ -77,7 +79,7 @@ def _backups(store: Store) -> None:
     if files:
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             path = files.get(st.selectbox("Backup", list(files), width=420)) or next(iter(files.values()))
-            st.download_button("Download", path.read_bytes, path.name, icon=":material/download:", on_click="ignore")
+            download_button("Download", path.read_bytes, path.name)
             if st.button("Restore…"):
                 _restore(store, path.name)
 
@@ -93,8 +95,8 @@ def _job_row(job: Job) -> list[str]:
     return [job.id, job.kind, tag_html(job.state, _TONES.get(job.state, "")) + " " + detail, ago(job.created)]
 
 
-def _queue(store: Store, kind: str, option: str, value: bool) -> None:
-    submit(store, kind, {option: value}, lane=FILES)
+def _shrink(store: Store, forget_history: bool) -> None:
+    submit(store, "shrink", {"forget_history": forget_history}, lane=FILES)
 
 
 def _clear(store: Store) -> None:
@@ -107,9 +109,9 @@ def _forget(store: Store) -> None:
         "No change made so far can then be seen or undone, and the database shrinks by all that those replaced. "
         "Your examples, scenarios and runs stay as they are. Back up first if you may want the history."
     )
-    if _agrees("Forget it", "Keep it"):
+    if agrees("Forget it", "Keep it"):
         with showing_errors():
-            _queue(store, "shrink", "forget_history", True)
+            _shrink(store, True)
             st.rerun()
 
 
@@ -119,15 +121,7 @@ def _restore(store: Store, name: str) -> None:
         f"The workspace becomes what **{md(name)}** holds, and its jobs are cancelled. What it holds now is kept as "
         "another backup, so you can go back."
     )
-    if _agrees("Restore it", "Not now"):
+    if agrees("Restore it", "Not now"):
         with showing_errors(), st.spinner("Restoring…"):
             tell(" ".join([f"Restored {name}.", *restore(store.folder, store.backups / name).problems]))
             st.rerun()
-
-
-def _agrees(yes: str, no: str) -> bool:
-    with st.container(horizontal=True):
-        agreed = st.button(yes, type="primary")
-        if st.button(no):
-            st.rerun()
-    return agreed

@@ -5,9 +5,8 @@ from __future__ import annotations
 import streamlit as st
 
 from raf_app.ui.components.address import address_search, address_segments, address_select
-from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.components.layout import download_button, empty_state, header
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import md
 from raf_app.ui.views.audit.checks import show_checks
@@ -26,7 +25,6 @@ from raf_workspace.storage.store import Store
 
 def show(store: Store) -> None:
     actions = header("Audit", "What looks wrong in your data, worst first. Every fix can be undone.")
-    debugging_styles()
     now = status(store)
     if not now.examples and not now.scenarios:
         advice = (
@@ -42,14 +40,7 @@ def show(store: Store) -> None:
     behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit))
     with actions:
         if review.items:
-            st.download_button(
-                "Export CSV",
-                lambda: findings_csv(open_review(store)).encode("utf-8-sig"),
-                "findings.csv",
-                "text/csv",
-                icon=":material/download:",
-                on_click="ignore",
-            )
+            download_button("Export CSV", lambda: findings_csv(open_review(store)).encode("utf-8-sig"), "findings.csv")
         st.button(
             "Audit again" if review.audit and review.audit.method else "Run audit",
             type="primary" if behind else "secondary",

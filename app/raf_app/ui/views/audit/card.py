@@ -14,11 +14,11 @@ from raf_app.ui.components.examples import split_html
 from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.components.why import show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
-from raf_app.ui.views.why import show_why
 from raf_core.audit import KINDS, Finding, Side
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
@@ -40,13 +40,10 @@ def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
         return
     _actions(store, item, verdicts)
     show_html(_evidence(finding))
-    if (other := finding.suggested_frame or finding.guess) and (
-        others := precedents(store, finding.examples[0], other)
-    ):
-        rows = Markup().join(frame_html(each.text, each.frame) for each in others)
-        show_html(
-            Markup('<div class="raf-evidence plain"><h3>How similar examples are annotated</h3>{}</div>').format(rows)
-        )
+    other = finding.suggested_frame or finding.guess
+    if other and (others := precedents(store, finding.examples[0], other)):
+        rows = (frame_html(each.text, each.frame) for each in others)
+        show_html(div_html("raf-evidence plain", Markup("<h3>How similar examples are annotated</h3>"), *rows))
 
 
 def _heading(finding: Finding) -> Markup:
@@ -75,26 +72,23 @@ def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:
             settle = doing(st.session_state.__setitem__, SETTLING, key)
             st.button("Settle…", type="primary", shortcut="A", key=f"settle-{key}", on_click=settle)
         if len(finding.examples) == 1 or finding.guess:
-            example = str(finding.examples[0].id)
-            st.button(
-                "Edit", shortcut="E", key=f"edit-{key}", on_click=start_correcting, args=(f"audit-{key}", example)
-            )
+            edit = doing(start_correcting, f"audit-{key}", str(finding.examples[0].id))
+            st.button("Edit", shortcut="E", key=f"edit-{key}", on_click=edit)
         elif not finding.fixes and finding.scenario:
-            place = {"scenario": finding.scenario}
-            st.button(
-                "Add examples", type="primary", key=f"add-{key}", on_click=go_later, args=("scenario",), kwargs=place
-            )
+            add = doing(go_later, "scenario", scenario=finding.scenario)
+            st.button("Add examples", type="primary", key=f"add-{key}", on_click=add)
         st.button("Dismiss", shortcut="D", key=f"dismiss-{key}", on_click=verdicts.dismiss)
         if finding.examples and st.button("Why?", shortcut="W", key=f"why-{key}"):
             # An underfit scenario's first side is what the parser misses; any other finding lists its suspect first.
             suspect = (finding.sides[0] if finding.kind == "underfit_scenario" else finding).examples[0]
             show_why(store, suspect.text, held_out=True)  # The audit judges every row held out, whatever its split.
         if finding.examples:
-            st.button("Show on map", shortcut="M", key=f"map-{key}", on_click=_show_on_map, args=(key,))
-
-
-def _show_on_map(key: str) -> None:
-    go_later("map", view="scenario", finding=key)
+            st.button(
+                "Show on map",
+                shortcut="M",
+                key=f"map-{key}",
+                on_click=doing(go_later, "map", view="scenario", finding=key),
+            )
 
 
 def _evidence(finding: Finding) -> Markup:

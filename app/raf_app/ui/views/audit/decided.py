@@ -8,7 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
-from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager
+from raf_app.ui.components.examples import paged
 from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.text import ago, tag_html
 from raf_app.ui.markup import div_html, muted_html, row_html
@@ -25,10 +25,8 @@ def show_decisions(store: Store, decisions: Sequence[Decision]) -> None:
             "No decisions yet", "What you accept, edit or dismiss is listed here, and can be undone.", icon="gavel"
         )
         return
-    first = page_start(len(decisions), "decisions")
-    rows = Markup().join(map(_row, decisions[first : first + PAGE_SIZE]))
-    click = clickable(div_html("raf-rows", rows), "audit-decisions")
-    pager(len(decisions), "decisions")
+    with paged(decisions, "decisions") as page:
+        click = clickable(div_html("raf-rows", *map(_row, page)), "audit-decisions")
     for decision in decisions:
         if click and decision.id == click.value:
             take_back(store, decision)

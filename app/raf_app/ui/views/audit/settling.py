@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.differences import pair_html
-from raf_app.ui.components.examples import page_start, pager, split_html
-from raf_app.ui.components.frames import frame_html
+from raf_app.ui.components.examples import paged, show_preview, warn_of_test_rows
 from raf_app.ui.components.text import md, note
-from raf_app.ui.markup import div_html, row_html, show_html
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit import Finding, Plan
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import preview
 from raf_workspace.data.examples import get_examples
 from raf_workspace.storage.store import Store
-
-_ROWS = 20
 
 
 def show_settling(store: Store, finding: Finding, verdicts: Verdicts) -> bool:
@@ -48,11 +43,7 @@ def show_settling(store: Store, finding: Finding, verdicts: Verdicts) -> bool:
                 "Other way", shortcut="O", on_click=st.session_state.__setitem__, args=(choice, (way + 1) % len(ways))
             )
         st.button("Cancel", shortcut="Esc", on_click=st.session_state.pop, args=(SETTLING, None))
-    if plan.test_rows:
-        warning = (
-            f"This changes {plural(plan.test_rows, 'test row')}, so test scores before and after will not compare."
-        )
-        st.warning(warning, icon=":material/warning:")
+    warn_of_test_rows(plan.test_rows)
     if plan.stale:
         note(f"It leaves alone {plural(len(plan.stale), 'example')} that changed after the audit.")
     if size:
@@ -61,19 +52,7 @@ def show_settling(store: Store, finding: Finding, verdicts: Verdicts) -> bool:
 
 
 def _show_rows(store: Store, plan: Plan, key: str) -> None:
-    examples = (*plan.changed, *plan.deleted)
-    first = page_start(len(examples), key, _ROWS)
-    page = examples[first : first + _ROWS]
-    now = {row.id: row.frame for row in get_examples(store, (str(example.id) for example in page))}
-    rows = []
-    for at, example in enumerate(page, first):
-        before = now.get(str(example.id))
-        changed = before and at < len(plan.changed)
-        body = (
-            pair_html(example.text, before, example.frame, ("Now", "After"))
-            if before and changed
-            else frame_html(example.text, example.frame)
-        )
-        rows.append(row_html(body, split_html(example.split)))
-    show_html(div_html("raf-rows raf-preview", *rows))
-    pager(len(examples), key, _ROWS)
+    with paged((*plan.changed, *plan.deleted), key) as page:
+        now = {row.id: row.frame for row in get_examples(store, (str(example.id) for example in page))}
+        changed = {example.id for example in plan.changed}
+        show_preview([(example, now.get(str(example.id)) if example.id in changed else None) for example in page])

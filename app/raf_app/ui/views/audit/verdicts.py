@@ -10,9 +10,8 @@ import streamlit as st
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.correction import stop_correcting
-from raf_app.ui.components.notices import confirm, refuse, tell
+from raf_app.ui.components.notices import confirm, refusals, tell
 from raf_core.audit import Finding, Fix
-from raf_core.errors import RafError
 from raf_workspace.audit import decisions
 from raf_workspace.audit.decisions import Decision
 from raf_workspace.data.examples import StoredExample
@@ -64,11 +63,8 @@ def open_finding(key: str | None) -> None:
 
 @contextmanager
 def _acting(store: Store, then: str | None) -> Iterator[None]:
-    try:
+    with refusals():
         yield
-    except RafError as error:
-        refuse(error)
-    else:
         _acted(store, then)
 
 

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.address import address_search, address_select, set_in_address
 from raf_app.ui.components.clickable import Click, button_html, clickable
+from raf_app.ui.components.differences import other_html
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager, turn_to
-from raf_app.ui.components.frames import frame_html, label_name, scenario_html
-from raf_app.ui.components.layout import empty_state, showing_errors
-from raf_app.ui.components.notices import confirm, refusals, tell
+from raf_app.ui.components.frames import label_name
+from raf_app.ui.components.layout import empty_state
+from raf_app.ui.components.notices import acting, confirm, tell
 from raf_app.ui.components.predictions import STALE, named_run, refresh_predictions, refresh_visible
+from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.shown import as_shown
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import bold_html, div_html
-from raf_app.ui.navigation import link_html
 from raf_app.ui.views.data.editing import example_to_edit, show_adder, show_editor
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
@@ -34,7 +36,7 @@ _ROW_ACTIONS = (("Edit", "edit"), ("Pin or unpin", "keep"), ("Delete", "delete")
 _MOVES = {f"Move to {split}": split for split in SPLITS}
 _BULK = ("Pin", "Unpin", *_MOVES, "Delete")
 # Filters that links from other pages set, and that have no widget here.
-_LINKED = ("scenario", "predicted", "ids", "correct", "pinned")
+_LINKED = ("scenario", "ids")
 
 
 def show_actions(store: Store) -> None:
@@ -47,13 +49,16 @@ def show_actions(store: Store) -> None:
         test_share = st.slider("Test", 0, 40, 0, format="%d%%")
         domain = st.selectbox("Of the domain", list_domains(store), index=None, placeholder="All domains")
         if st.form_submit_button("Hold out", type="primary"):
-            with showing_errors():
-                if change := hold_out(store, eval_share=eval_share / 100, test_share=test_share / 100, domain=domain):
-                    confirm(change)
-                else:
-                    tell("No rows were moved: enough are held out already, or the scenarios have too few to spare.")
-                st.rerun()
+            with acting():
+                hold_rows_out(store, eval_share=eval_share / 100, test_share=test_share / 100, domain=domain)
     st.button("Add example", type="primary", icon=":material/add:", on_click=set_in_address, args=("edit", "new"))
+
+
+def hold_rows_out(store: Store, **options: Any) -> None:
+    if change := hold_out(store, **options):
+        confirm(change)
+    else:
+        tell("No rows were moved: enough are held out already, or the scenarios have too few to spare.")
 
 
 def show_examples(store: Store) -> None:
@@ -71,37 +76,38 @@ def show_examples(store: Store) -> None:
                 icon="table_rows",
             )
         return
-    run, (wanted, correct) = named_run(store, "data", keep=_LINKED), _filters(store)
-    predicted = st.query_params.get("predicted")
-    key, is_filtered = f"examples-{hash((repr(wanted), correct, predicted))}", correct is not None or bool(predicted)
+    run, (wanted, only_wrong) = named_run(store, "data", keep=(*_LINKED, "only")), _filters(store)
+    key, shows_parses = f"examples-{hash((repr(wanted), only_wrong))}", only_wrong or run or wanted.pinned
     with st.container():
-        if is_filtered or run or wanted.pinned:
-            refresh_predictions(store, run, wanted.split if is_filtered else "eval")
-    shown = filter_by_outcome(store, run, wanted, correct=correct, predicted=predicted) if is_filtered else wanted
+        if shows_parses:
+            refresh_predictions(store, run, wanted.split if only_wrong else "eval")
+    shown = filter_by_outcome(store, run, wanted, correct=False) if only_wrong else wanted
     total = count_examples(store, shown)
-    _summary(wanted, total, correct, predicted)
+    _summary(wanted, total, only_wrong)
     rows = find_examples(store, shown, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
-    if is_filtered and run is None:
+    if only_wrong and run is None:
         refresh_visible(store, rows, "data")
     # A pin is judged by the parse that users get, even if it is a train row.
-    outcomes = outcomes_of(store, run, rows, as_served=not is_filtered) if is_filtered or run or wanted.pinned else []
+    outcomes = outcomes_of(store, run, rows, as_served=not only_wrong) if shows_parses else []
     _rows(store, rows, outcomes, shown, key)
     if not total:
         empty_state("No example matches", "Loosen the search or the filters.", ("Show all", "data"), icon="search_off")
     pager(total, key)
 
 
-def _filters(store: Store) -> tuple[ExampleFilter, bool | None]:
-    """Draw the filters. The second result is False to list only the wrongly parsed, and True for only the others."""
+def _filters(store: Store) -> tuple[ExampleFilter, bool]:
+    """Draw the filters. The second result says to list only the examples that are parsed wrongly."""
     params, kinds = st.query_params, {"pinned": "Pinned", "unlabelled": "Unlabelled", "wrong": "Parsed wrongly"}
-    labels = {info.label: f"{label_name(info.label)} ({_kind(info.label)})" for info in list_labels(store)}
+    labels = {
+        info.label: f"{label_name(info.label)} ({'intent' if info.is_intent else 'slot'})"
+        for info in list_labels(store)
+    }
     with st.container(horizontal=True, gap="xsmall"):
         search = address_search("Search the utterances")
         split = address_select("Filter by split", "split", {name: name for name in SPLITS}, "Any split", 125)
         domain = address_select("Filter by domain", "domain", {d: d for d in list_domains(store)}, "Any domain", 150)
         label = address_select("Label", "label", labels, "Any intent or slot", 230)
         kind = address_select("Only", "only", kinds, "All examples", 175)
-    correct = False if kind == "wrong" else {"0": False, "1": True}.get(params.get("correct", ""))
     wanted = ExampleFilter(
         search=search,
         split=split,
@@ -109,26 +115,20 @@ def _filters(store: Store) -> tuple[ExampleFilter, bool | None]:
         label=label,
         scenario=params.get("scenario"),
         labelled=False if kind == "unlabelled" else None,
-        pinned=True if kind == "pinned" or params.get("pinned") else None,
+        pinned=True if kind == "pinned" else None,
         ids=tuple(params["ids"].split(",")) if params.get("ids") else None,
     )
-    return wanted, correct
+    return wanted, kind == "wrong"
 
 
-def _kind(label: str) -> str:
-    return "intent" if label.startswith("IN:") else "slot"
-
-
-def _summary(wanted: ExampleFilter, total: int, correct: bool | None, predicted: str | None) -> None:
+def _summary(wanted: ExampleFilter, total: int, only_wrong: bool) -> None:
     parts: list[str] = [bold_html(plural(total, "example"))]
     if wanted.ids:
         parts.append("from a selection")
     if wanted.scenario:
-        parts += ["of", link_html(scenario_html(wanted.scenario), "scenario", scenario=wanted.scenario)]
-    if correct is not None or predicted:
-        parts.append({None: "parsed", True: "parsed rightly", False: "parsed wrongly"}[correct])
-    if predicted:
-        parts += ["as", scenario_html(predicted)]
+        parts += ["of", scenario_link(wanted.scenario)]
+    if only_wrong:
+        parts.append("parsed wrongly")
     if wanted.pinned:
         parts.append(tag_html("pinned", "good"))
     if any(name in st.query_params for name in _LINKED):
@@ -157,9 +157,7 @@ def _rows(
         return Markup().join(marks) + (tag_html(row.domain) if several_domains else "")
 
     def detail(row: Example) -> Markup:
-        if row.id not in misread:
-            return Markup()
-        return div_html("raf-pair", Markup("<span>Parsed as</span>"), frame_html(row.text, misread[row.id]))
+        return other_html("Parsed as", row.text, row.gold, misread[row.id]) if row.id in misread else Markup()
 
     def draw(part: Sequence[StoredExample], key: str) -> None:
         bulk = () if edited else _BULK
@@ -185,7 +183,7 @@ def _rows(
 
 
 def _act(store: Store, click: Click, rows: Sequence[StoredExample]) -> None:
-    with refusals():
+    with acting():
         if click.action == "Edit":
             set_in_address("edit", click.value)
         elif click.action == "Delete":
@@ -197,4 +195,3 @@ def _act(store: Store, click: Click, rows: Sequence[StoredExample]) -> None:
         else:
             pinned = {"Pin": True, "Unpin": False}.get(click.action, not any(row.pinned for row in rows))
             confirm(pin_examples(store, click.values, pinned=pinned))
-    st.rerun()

@@ -6,8 +6,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state
-from raf_app.ui.components.notices import refusals
+from raf_app.ui.components.layout import download_button, empty_state
+from raf_app.ui.components.notices import acting
 from raf_app.ui.components.text import for_page, md
 from raf_app.ui.markup import show_html
 from raf_core.data.examples import SPLITS
@@ -31,9 +31,8 @@ def show_export(store: Store) -> None:
         export = find_export(store, options)
         prepare = st.button("Prepare the file", type="secondary" if export else "primary")
     if prepare:
-        with refusals():
+        with acting():
             queue_export(store, options)
-        st.rerun()
     if export is None:
         st.caption("Anything that the format cannot hold is listed before you download.")
     elif isinstance(export, Exported):
@@ -51,5 +50,4 @@ def _offer(export: Exported, *, counted: bool) -> None:
             st.warning(f"**What this format cannot hold**\n\n{losses}", icon=":material/warning:")
         else:
             st.success("Nothing is left out.", icon=":material/check_circle:")
-        content = export.path.read_bytes
-        st.download_button("Download", content, name, type="primary", icon=":material/download:", on_click="ignore")
+        download_button("Download", export.path.read_bytes, name, primary=True)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.text import note
-from raf_app.ui.components.uploads import choose_columns, chosen_columns, clear_uploader, previewed, upload_files
+from raf_app.ui.components.uploads import choose_columns, chosen_columns, previewed, upload_files
 from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.data.examples import SPLITS
@@ -27,7 +27,6 @@ def show_import(store: Store) -> None:
     options = (_options(store) | {"table_columns": chosen_columns(upload)}) if upload else {}
     job = follow_edit(store, "Importing")
     if job and job.state == "done":
-        clear_uploader()
         go("data")
     if job and job.active:
         return

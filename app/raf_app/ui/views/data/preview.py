@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.examples import example_list, page_start, pager
+from raf_app.ui.components.examples import example_rows, paged
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import for_page, note, tag_html
@@ -33,13 +33,11 @@ def show_totals(preview: Preview, report: ImportReport) -> None:
     show_html(div_html("raf-line", read, formats, muted_html(" · ".join(facts))))
     unlabelled = f"{report.unlabelled:,} unlabelled, for the Inbox" if report.unlabelled else "will be added"
     stats(
-        [
-            ("New examples", f"{report.added:,}", unlabelled),
-            ("New labels", f"{len(report.new_labels):,}", f"and {plural(report.new_scenarios, 'new scenario')}"),
-            ("Duplicates", f"{report.duplicates:,}", "repeated, or here already"),
-            ("Conflicts", f"{report.conflict_count:,}", "one text, several frames"),
-            ("Rejected", f"{preview.rejected:,}", "cannot be read"),
-        ]
+        ("New examples", f"{report.added:,}", unlabelled),
+        ("New labels", f"{len(report.new_labels):,}", f"and {plural(report.new_scenarios, 'new scenario')}"),
+        ("Duplicates", f"{report.duplicates:,}", "repeated, or here already"),
+        ("Conflicts", f"{report.conflict_count:,}", "one text, several frames"),
+        ("Rejected", f"{preview.rejected:,}", "cannot be read"),
     )
     if report.held_out:
         note(f"The duplicates include {plural(report.held_out, 'train row')} whose text is held out, and stays so.")
@@ -58,12 +56,8 @@ def show_details(preview: Preview, report: ImportReport) -> None:
         shown = len(report.conflicts)
         more = f" These are the first {shown}." if report.conflict_count > shown else ""
         section("Conflicts", f"Each frame is kept as an example of its own; the audit helps to settle them.{more}")
-        readings = (
-            Markup().join(frame_html(conflict.text, frame) for frame in conflict.frames)
-            for conflict in report.conflicts
-        )
-        rows = Markup().join(row_html(frames) for frames in readings)
-        show_html(div_html("raf-rows scrolls", rows))
+        readings = (Markup().join(frame_html(one.text, frame) for frame in one.frames) for one in report.conflicts)
+        show_html(div_html("raf-rows scrolls", *map(row_html, readings)))
     if report.new_labels:
         section("New labels")
         show_html(div_html("raf-line", *(label_html(label) for label in report.new_labels[:_LABELS_SHOWN])))
@@ -71,7 +65,8 @@ def show_details(preview: Preview, report: ImportReport) -> None:
             note(f"And {hidden:,} more. So many labels may mean that the wrong column was taken for the intent.")
     if preview.rows:
         section("The rows, as read", _first(preview.rows))
-        example_list(preview.rows, "import-rows", size=_SHOWN, tags=lambda row: tag_html(row.domain))
+        with paged(preview.rows, "import-rows", _SHOWN) as page:
+            example_rows(page, "import-rows", tags=lambda row: tag_html(row.domain))
 
 
 def _first(shown: Sequence[object]) -> str:
@@ -82,9 +77,6 @@ def _remarks(title: str, remarks: Sequence[Remark], key: str) -> None:
     if not remarks:
         return
     section(title, _first(remarks))
-    first = page_start(len(remarks), f"import-{key}", _SHOWN)
-    rows = [
-        [remark.file, str(remark.line or "–"), for_page(remark.reason)] for remark in remarks[first : first + _SHOWN]
-    ]
-    show_html(table_html(["File", ">Line", "Reason"], rows))
-    pager(len(remarks), f"import-{key}", _SHOWN)
+    with paged(remarks, f"import-{key}", _SHOWN) as page:
+        rows = [[remark.file, str(remark.line or "–"), for_page(remark.reason)] for remark in page]
+        show_html(table_html(["File", ">Line", "Reason"], rows))

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import address_segments, address_select, view_tabs
-from raf_app.ui.components.debugging import debugging_styles
+from raf_app.ui.components.address import address_segments, view_tabs
+from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.layout import empty_state, header, section
-from raf_app.ui.components.predictions import HELD_OUT, cache_key, named_run, refresh_predictions
+from raf_app.ui.components.live import lacks_parser
+from raf_app.ui.components.predictions import HELD_OUT_HTML, cache_key, named_run, refresh_predictions
 from raf_app.ui.components.text import note
 from raf_app.ui.views.errors.examples import show_examples
 from raf_app.ui.views.errors.figures import show_causes, show_confusions, show_rates, show_slices
 from raf_app.ui.views.errors.stress import show_stress
 from raf_core.wording import plural
-from raf_workspace.data.domains import list_domains
 from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.evaluation.mistakes import Mistakes, read_mistakes
 from raf_workspace.runs.records import Run
@@ -25,20 +25,16 @@ _VIEWS = {"mistakes": "Mistakes", "stress": "Stress tests"}
 
 def show(store: Store) -> None:
     actions = header("Errors", "Where the parser goes wrong on rows it has not seen. Each figure opens its examples.")
-    debugging_styles()
     here = status(store)
-    if not here.bank and not here.runs:
-        advice = "This page breaks the parser's mistakes down, and the parser needs a scenario to begin with."
-        empty_state("No scenario yet", advice, ("Build a scenario", "scenarios?view=new"), icon="rule")
+    if not here.runs and lacks_parser(store, "No scenario yet", "rule"):
         return
     run = named_run(store, "errors", keep=("view", "domain", "split"))
     if view_tabs("errors", _VIEWS, keep=("run", "domain", "split")) == "stress":
         show_stress(store, run)
         return
     with actions:
-        domains, own = {name: name for name in list_domains(store)}, run and run.options.domains
-        usual = "The run's domains" if own else "All domains"
-        domain = address_select("Domain", "domain", domains, usual, 170) if len(domains) > 1 else None
+        own = run and run.options.domains
+        domain = domain_filter(store, "The run's domains" if own else "All domains")
         # Only the live parser can be judged on train rows, by their held-out predictions.
         splits = ["eval", "test"] if run else ["eval", "test", "train"] if here.eval else ["train", "eval", "test"]
         split = address_segments("Split", "split", {name: name for name in splits})
@@ -75,7 +71,7 @@ def _mistakes(version: str, split: str, domains: tuple[str, ...] | None, _store:
 
 def _remarks(store: Store, run: Run | None, split: str, domains: tuple[str, ...] | None, scored: int) -> None:
     if split == "train":
-        note(f"Train rows are judged by their held-out predictions. {HELD_OUT}")
+        note("Train rows are judged by their " + HELD_OUT_HTML + ".")
     elif split == "test" and scored:
         note("Tune on eval rows, and look at test rows only to report a result.")
     if run and run.imported:

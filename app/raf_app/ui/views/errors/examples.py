@@ -6,24 +6,16 @@ import json
 from contextlib import suppress
 
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.address import kept
-from raf_app.ui.components.correction import correction, start_correcting
-from raf_app.ui.components.differences import other_html
-from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.frames import label_html, scenario_html
-from raf_app.ui.components.predictions import STALE, refresh_visible
-from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.components.prediction_rows import prediction_rows
+from raf_app.ui.components.text import note
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.errors.figures import MISMATCHES, causes_of, figure_link, mismatch_html
-from raf_app.ui.views.why import WHY, show_why
-from raf_core.data.examples import Example
 from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.mistakes import Mismatch, Mistakes, count_causes, select_cases
-from raf_workspace.evaluation.outcomes import outcomes_of
-from raf_workspace.evaluation.predictions import is_held_out
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
@@ -51,33 +43,7 @@ def show_examples(store: Store, run: Run | None, split: str, mistakes: Mistakes)
         note("No example is behind this figure.")
         return
     key = f"errors-list-{digest(st.query_params.to_dict())}"
-    correction(store, key)
-    page = [case.outcome for case in chosen[page_start(len(chosen), key) :][:PAGE_SIZE]]
-    examples = [outcome.example for outcome in page]
-    if run is None:
-        refresh_visible(store, examples, "errors")
-    outcomes = {outcome.example.id: outcome for outcome in (*page, *outcomes_of(store, run, examples))}
-
-    def detail(example: Example) -> Markup:
-        outcome = outcomes[str(example.id)]
-        return Markup() if outcome.exact else other_html("Predicted", example.text, example.gold, outcome.frame)
-
-    def tags(example: Example) -> Markup:
-        outcome = outcomes[str(example.id)]
-        marks = (STALE if outcome.stale and not run else "") + (
-            tag_html("declined", "warn") if outcome.declined else ""
-        )
-        return marks + tag_html(f"{outcome.confidence:.0%} sure", "good" if outcome.exact else "bad")
-
-    actions = [("Edit", "edit"), *([] if run else [WHY])]
-    click = example_rows(examples, key, actions=actions, detail=detail, tags=tags)
-    pager(len(chosen), key)
-    if click and click.action == "Edit":
-        start_correcting(key, click.value)
-        st.rerun()
-    elif click and click.value in outcomes:
-        example = outcomes[click.value].example
-        show_why(store, example.text, held_out=is_held_out(example))
+    prediction_rows(store, run, [case.outcome.example for case in chosen], key)
 
 
 def _read_mismatch(written: str | None) -> Mismatch | None:

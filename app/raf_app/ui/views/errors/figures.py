@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from raf_app.ui.charts.colouring import OUTCOMES
 from raf_app.ui.components.address import address_segments, kept
-from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.examples import paged
 from raf_app.ui.components.frames import label_html, scenario_html
 from raf_app.ui.components.layout import meter_html, section, table_html
 from raf_app.ui.components.text import note, percent
@@ -123,15 +123,11 @@ def show_rates(mistakes: Mistakes) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         section("Exact match", "The most mistakes first. A label's figures are over the rows that use it.")
         by = address_segments("By", "by", _VIEWS)
-    ranked, key = (
-        rates_by((case.outcome for case in mistakes.cases), by),
-        f"errors-rates-{digest(st.query_params.to_dict())}",
-    )
-    first, rows = page_start(len(ranked), key, _ROWS), []
-    for name, rate in ranked[first : first + _ROWS]:
-        cells = [scenario_html(name) if by == "scenario" else label_html(name), f"{rate.n:,}"]
-        cells += [f"{rate.n - rate.exact:,}", meter_html(rate.exact_match, "auto")]
-        cells.append(meter_html(rate.scenario_match / rate.n, "auto"))
-        rows.append([figure_link(cell, **{"scenario" if by == "scenario" else "label": name}) for cell in cells])
-    show_html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))
-    pager(len(ranked), key, _ROWS)
+    ranked, rows = rates_by((case.outcome for case in mistakes.cases), by), []
+    with paged(ranked, f"errors-rates-{digest(st.query_params.to_dict())}", _ROWS) as page:
+        for name, rate in page:
+            cells = [scenario_html(name) if by == "scenario" else label_html(name), f"{rate.n:,}"]
+            cells += [f"{rate.n - rate.exact:,}", meter_html(rate.exact_match, "auto")]
+            cells.append(meter_html(rate.scenario_match / rate.n, "auto"))
+            rows.append([figure_link(cell, **{"scenario" if by == "scenario" else "label": name}) for cell in cells])
+        show_html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))

@@ -8,10 +8,10 @@ from markupsafe import Markup
 from raf_app.ui.components.address import kept
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.differences import pair_html
-from raf_app.ui.components.examples import PAGE_SIZE, page_start, pager, split_html
+from raf_app.ui.components.examples import paged, split_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, meter_html, section, table_html
-from raf_app.ui.components.notices import confirm, doing
+from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_app.ui.navigation import link_html
@@ -60,15 +60,12 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
     if not chosen.failures:
         return
     key = f"stress-{chosen.test}"
-    first = page_start(len(chosen.failures), key)
-    page = chosen.failures[first : first + PAGE_SIZE]
-    saved = saved_texts(store, page)
-    html = Markup().join(_row(failure, failure.changed.text in saved) for failure in page)
-    click = clickable(div_html("raf-rows", html), key)
-    pager(len(chosen.failures), key)
+    with paged(chosen.failures, key) as page:
+        saved = saved_texts(store, page)
+        click = clickable(div_html("raf-rows", *(_row(one, one.changed.text in saved) for one in page)), key)
     if click and (failure := next((each for each in page if each.changed.id == click.value), None)):
-        doing(lambda: confirm(keep_failure(store, failure, pin=click.action == "pin")))()
-        st.rerun()
+        with acting():
+            confirm(keep_failure(store, failure, pin=click.action == "pin"))
 
 
 def _row(failure: Failure, is_saved: bool) -> Markup:

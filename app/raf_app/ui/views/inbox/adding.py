@@ -9,7 +9,7 @@ from raf_app.ui.components.jobs import confirm_addition, follow_edit
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import for_page, md, note
-from raf_app.ui.components.uploads import choose_columns, chosen_columns, clear_uploader, previewed, upload_files
+from raf_app.ui.components.uploads import choose_columns, chosen_columns, previewed, upload_files
 from raf_app.ui.navigation import go
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.formats import COLUMN_ROLES
@@ -37,7 +37,6 @@ def show_adding(store: Store) -> None:
     with st.container():
         job = follow_edit(store, "Adding to the inbox")
         if job and job.state == "done":
-            clear_uploader()
             go("inbox")
         is_busy = bool(job and job.active) or (upload is not None and not _is_readable(store, upload, options))
     add = st.button("Add to the inbox", type="primary", icon=":material/move_to_inbox:", disabled=is_busy)

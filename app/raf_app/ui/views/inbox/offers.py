@@ -6,7 +6,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.choices import choose_domain, known_labels
-from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.examples import paged
 from raf_app.ui.components.frames import frame_html, label_name, scenario_html
 from raf_app.ui.components.layout import empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
@@ -33,21 +33,16 @@ def show_offers(store: Store, inbox: Inbox, offered: list[Offer]) -> None:
     elif not offered:
         advice = "When three or more similar utterances fit none of your scenarios, they are offered here as a new one."
         empty_state("No group calls for a new scenario", advice, icon="account_tree")
-    first = page_start(len(offered), "offers", _SHOWN)
-    for offer in offered[first : first + _SHOWN]:
-        with st.container(border=True, key=f"offer-{offer.key}"), showing_errors():
-            _offer(store, inbox, offer)
-    pager(len(offered), "offers", _SHOWN)
+    with paged(offered, "offers", _SHOWN) as page:
+        for offer in page:
+            with st.container(border=True, key=f"offer-{offer.key}"), showing_errors():
+                _offer(store, inbox, offer)
 
 
 def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
     tree, size = read_scenario(offer.scenario), plural(len(offer.ids), "utterance")
     left, right = st.columns([5, 4], gap="medium")
-    title = (
-        f"{size} unlike anything the parser knows"
-        if offer.is_new_intent
-        else f"{size} with known labels in a new shape"
-    )
+    title = size + (" unlike anything the parser knows" if offer.is_new_intent else " with known labels in a new shape")
     texts = {id: inbox.texts[id] for id in offer.ids[:_SAMPLES]}
     frames = {} if offer.is_new_intent else {id: draft.frame for id, draft in read_drafts(store, texts).items()}
     samples = Markup().join(frame_html(text, frames.get(id), intent=False) for id, text in texts.items())

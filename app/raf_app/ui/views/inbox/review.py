@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from raf_app.ui.components.editor import Action, edit_example, is_open, unsaved_work
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.layout import meter_html
-from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen, as_shown
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import bold_html, div_html, show_html
@@ -134,7 +134,7 @@ def _list(store: Store, selection: Selection, rows: Sequence[StoredExample]) -> 
     if click is None:
         return
     chosen = [shown[id] for id in click.values if id in shown]
-    with refusals():
+    with acting():
         if click.action == "Find more like this":
             go("inbox", like=click.value)
         elif click.action == "Accept":
@@ -143,7 +143,6 @@ def _list(store: Store, selection: Selection, rows: Sequence[StoredExample]) -> 
             _discard(store, [row for row, _ in chosen])
         elif chosen:
             st.session_state[_OPEN] = (selection.key, chosen[0][0], True)
-    st.rerun()
 
 
 def _all_at_once(store: Store, selection: Selection) -> None:

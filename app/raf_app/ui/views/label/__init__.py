@@ -13,8 +13,8 @@ from raf_app.ui.components.frames import label_html, label_name
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.predictions import refresh_predictions
-from raf_app.ui.components.scenarios import scenario_table
-from raf_app.ui.components.text import note, percent
+from raf_app.ui.components.scenarios import scenario_table, usage_figures
+from raf_app.ui.components.text import note
 from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_app.ui.views.label.description import description_box, description_conflict
@@ -23,14 +23,7 @@ from raf_app.ui.views.label.values import show_values
 from raf_core.errors import RafError
 from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, find_examples
-from raf_workspace.data.labels import (
-    LabelInfo,
-    common_values,
-    list_labels,
-    remove_label,
-    rename_label,
-    typed_label,
-)
+from raf_workspace.data.labels import LabelInfo, common_values, list_labels, remove_label, rename_label, typed_label
 from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.evaluation.metrics import current_metrics
@@ -73,17 +66,7 @@ def _about(store: Store, info: LabelInfo) -> None:
     outcomes = current_metrics(store).outcomes
     rate = dict(rates_by(outcomes, "intent" if info.is_intent else "slot")).get(info.label)
     scenarios = find_scenarios(store, label=info.label, limit=0).total
-    stats(
-        [
-            ("Examples", f"{info.examples:,}", f"{info.train:,} train · {info.eval:,} eval · {info.test:,} test"),
-            ("Scenarios", f"{scenarios:,}", "that use it"),
-            (
-                "Exact match",
-                percent(rate.exact_match if rate else None),
-                f"on {plural(rate.n if rate else 0, 'eval row')}",
-            ),
-        ]
-    )
+    stats(*usage_figures(info, rate), ("Scenarios", f"{scenarios:,}", "that use it"))
     left, right = st.columns([3, 2], gap="medium")
     with left:
         _meaning(store, info)
@@ -124,15 +107,10 @@ def _meaning(store: Store, info: LabelInfo) -> None:
 
 def _values(store: Store, info: LabelInfo) -> None:
     section("Commonest values in train rows")
+    chip, style = Markup("<bdi>{}</bdi> <small>{:,}</small>"), "starter small"
+    values = common_values(store, info.label, 16)
     chips = [
-        link_html(
-            Markup("<bdi>{}</bdi> <small>{:,}</small>").format(value, count),
-            "data",
-            style="starter small",
-            label=info.label,
-            search=value,
-        )
-        for value, count in common_values(store, info.label, 16)
+        link_html(chip.format(value, n), "data", style=style, label=info.label, search=value) for value, n in values
     ]
     if chips:
         show_html(div_html("raf-buttons", *chips))

@@ -14,7 +14,7 @@ from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import confirm, doing, refusals
 from raf_app.ui.components.shown import warn_before_leaving
 from raf_app.ui.components.text import note, placed_error
-from raf_app.ui.markup import div_html, show_html
+from raf_app.ui.markup import bold_html, div_html, row_html, show_html, typed_html
 from raf_core.data.frames import SLOT
 from raf_core.data.templates import escape_template
 from raf_core.errors import RafError, TemplateError
@@ -95,11 +95,8 @@ def _preview(store: Store, template: str, labels: Mapping[str, LabelInfo]) -> No
 
 
 def _row(store: Store, id: str, template: str) -> Markup:
-    examples = Markup().join(
-        frame_html(one.text, one.frame, intent=False) for one in preview_phrasing(store, template, 2)
-    )
+    examples = (frame_html(one.text, one.frame, intent=False) for one in preview_phrasing(store, template, 2))
     buttons = button_html("Edit", "edit", id, icon="edit") + button_html("Remove", "remove", id, icon="delete")
-    return Markup(
-        '<div class="raf-row"><div class="main"><b class="raf-typed">{}</b>'
-        '<div class="detail">{}</div></div><span>{}</span></div>'
-    ).format(template, examples, buttons)
+    return row_html(
+        bold_html(typed_html(template)) + div_html("detail", *examples), Markup("<span>{}</span>").format(buttons)
+    )

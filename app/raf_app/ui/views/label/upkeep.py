@@ -9,12 +9,12 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.components.clickable import button_html, clickable
-from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.examples import paged
 from raf_app.ui.components.layout import section
-from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen
 from raf_app.ui.components.text import note
-from raf_app.ui.markup import div_html
+from raf_app.ui.markup import div_html, row_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural, quoted
 from raf_workspace.data.labels import LabelInfo
@@ -55,14 +55,12 @@ def _check(
 
 
 def _list(store: Store, info: LabelInfo, name: str, rows: Sequence[Markup]) -> None:
-    key = f"values-{name}-{info.label}"
-    shown = Markup().join(rows[page_start(len(rows), key, _SHOWN) :][:_SHOWN])
-    if click := clickable(div_html("raf-rows", shown), f"values-{name}"):
+    with paged(rows, f"values-{name}-{info.label}", _SHOWN) as page:
+        click = clickable(div_html("raf-rows", *page), f"values-{name}")
+    if click:
         values = [Value(*pair) for pair in json.loads(click.value)]
-        with refusals():
+        with acting():
             confirm((add_values if click.action == "add" else remove_values)(store, info.label, values))
-        st.rerun()
-    pager(len(rows), key, _SHOWN)
 
 
 def _shared_html(shared: SharedPhrase) -> Markup:
@@ -84,6 +82,5 @@ def _button(label: str, action: str, values: Sequence[Value]) -> Markup:
 
 
 def _row(phrase: str, remark: str, buttons: Sequence[Markup]) -> Markup:
-    return Markup(
-        '<div class="raf-row"><div class="main raf-typed"><bdi>{}</bdi> <small>{}</small></div><span>{}</span></div>'
-    ).format(phrase, remark, Markup().join(buttons))
+    main = typed_html(phrase) + Markup(" <small>{}</small>").format(remark)
+    return row_html(main, Markup("<span>{}</span>").format(Markup().join(buttons)))

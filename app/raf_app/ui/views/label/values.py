@@ -12,11 +12,11 @@ from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import PAGE_SIZE, bulk_bar, page_start, pager
 from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.layout import section, showing_errors
-from raf_app.ui.components.notices import confirm, doing, refusals
+from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen
 from raf_app.ui.components.text import note, placed_error
-from raf_app.ui.components.uploads import clear_uploader, upload_files
-from raf_app.ui.markup import div_html
+from raf_app.ui.components.uploads import upload_files
+from raf_app.ui.markup import div_html, muted_html, typed_html
 from raf_app.ui.views.label.upkeep import show_upkeep
 from raf_core.data.slots import check_pattern
 from raf_core.errors import PatternError, RafError
@@ -38,7 +38,6 @@ def show_values(store: Store, info: LabelInfo) -> None:
         section("Phrases", "A listed phrase is evidence for this slot, and a parse returns the value that it means.")
         with st.container():
             if (job := follow_edit(store, "Importing phrases")) and job.state == "done":
-                clear_uploader()
                 st.rerun()
         with st.container(horizontal=True, gap="xsmall"):
             search = address_search("Search phrases and values")
@@ -139,20 +138,11 @@ def _phrases(store: Store, info: LabelInfo, search: str) -> None:
     rows = [bulk_bar(["Remove"])]
     for value in find_values(store, info.label, search=search, offset=page_start(total, key), limit=PAGE_SIZE).items:
         id = json.dumps([value.phrase, value.canonical])
-        means = (
-            ""
-            if value.canonical == value.phrase
-            else Markup(' <span class="raf-muted">→ <bdi>{}</bdi></span>').format(value.canonical)
-        )
-        rows.append(
-            Markup(
-                '<div class="raf-row"><input type="checkbox" data-pick="{}" aria-label="Select this phrase">'
-                '<div class="main raf-typed"><bdi>{}</bdi><span class="raf-muted">{}</span></div>'
-                "{}</div>"
-            ).format(id, value.phrase, means, button_html("Remove this phrase", "Remove", id, icon="delete"))
-        )
+        box = Markup('<input type="checkbox" data-pick="{}" aria-label="Select this phrase">').format(id)
+        means = "" if value.canonical == value.phrase else muted_html(" → " + typed_html(value.canonical))
+        remove = button_html("Remove this phrase", "Remove", id, icon="delete")
+        rows.append(div_html("raf-row", box, div_html("main", typed_html(value.phrase), means), remove))
     if click := clickable(div_html("raf-rows", *rows), "values"):
-        with refusals():
+        with acting():
             confirm(remove_values(seen, info.label, [Value(*json.loads(id)) for id in click.values]))
-        st.rerun()
     pager(total, key)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import streamlit as st
 
 from raf_app.ui.components.address import set_in_address, view_tabs
-from raf_app.ui.components.debugging import debugging_styles
 from raf_app.ui.components.layout import empty_state, header
+from raf_app.ui.components.live import lacks_parser
 from raf_app.ui.components.predictions import named_run
 from raf_app.ui.views.map.growth import show_growth
 from raf_app.ui.views.map.spaces import show_everything, show_scenario, show_slots
-from raf_workspace.status import status
 from raf_workspace.storage.store import Store
 
 _VIEWS = {"all": "All utterances", "scenario": "Scenario space", "slots": "Slot space", "growth": "Growth"}
@@ -18,10 +17,7 @@ _VIEWS = {"all": "All utterances", "scenario": "Scenario space", "slots": "Slot 
 
 def show(store: Store) -> None:
     header("Map", "Utterances that the parser finds alike lie together. Draw round some to see and fix them.")
-    debugging_styles()
-    if not status(store).bank:
-        advice = "The map shows how the parser sees your utterances, and the parser needs a scenario to begin with."
-        empty_state("No scenario yet", advice, ("Build a scenario", "scenarios?view=new"), icon="scatter_plot")
+    if lacks_parser(store, "No scenario yet", "scatter_plot"):
         return
     if "view" not in st.query_params and {"scenario", "finding"} & set(st.query_params):
         set_in_address("view", "scenario")

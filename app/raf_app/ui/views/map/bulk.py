@@ -6,15 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.choices import known_labels
-from raf_app.ui.components.differences import pair_html
-from raf_app.ui.components.frames import frame_html
+from raf_app.ui.components.examples import show_preview, warn_of_test_rows
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
-from raf_app.ui.markup import div_html, show_html
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
@@ -105,15 +102,8 @@ def _save(
 ) -> None:
     """Show what would change, above the button that saves it."""
     now = {point.example.id: point.example.frame for point in points}
-    pairs = [
-        pair_html(row.text, old, row.frame, ("Now", "After"))
-        if (old := now[row.id])
-        else frame_html(row.text, row.frame)
-        for row in changed[:_PREVIEWED]
-    ]
-    if pairs:
-        rows = Markup().join(div_html("raf-row", pair) for pair in pairs)
-        show_html(div_html("raf-rows raf-preview", rows))
+    if changed:
+        show_preview([(row, now[row.id]) for row in changed[:_PREVIEWED]])
     if len(changed) > _PREVIEWED:
         note(f"These are the first {_PREVIEWED}.")
     summary += f" {plural(len(changed), 'example')}"
@@ -151,9 +141,7 @@ def _commit(verb: str, examples: Sequence[StoredExample], save: Callable[[], Cha
     if not examples:
         note("That would change none of these examples.")
         return
-    if tests := sum(example.split == "test" for example in examples):
-        warning = f"This changes {plural(tests, 'test row')}. Changing test rows to suit a model flatters its score."
-        st.warning(warning, icon=":material/warning:")
+    warn_of_test_rows(sum(example.split == "test" for example in examples))
     if st.button(f"{verb} {plural(len(examples), 'example')}", type="primary"):
         confirm(save())
         st.rerun()

@@ -6,7 +6,7 @@ import streamlit as st
 
 from raf_app.ui.charts.colouring import make_groups
 from raf_app.ui.charts.growth import curve_figure, panel_figure
-from raf_app.ui.components.address import address_select
+from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, section
 from raf_app.ui.components.notices import doing
@@ -14,7 +14,6 @@ from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import listed, plural
-from raf_workspace.data.domains import list_domains
 from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
 from raf_workspace.storage.store import Store
 
@@ -23,18 +22,12 @@ _CONFIG = {"displayModeBar": False}
 
 def show_growth(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        domains = {name: name for name in list_domains(store)}
-        domain = address_select("Domain", "domain", domains, "All domains", 150) if len(domains) > 1 else None
+        domain = domain_filter(store)
         growth, job = open_growth(store, domain), latest_growth_job(store, domain)
         edits, busy = growth_edits(store, growth) if growth else 0, bool(job and job.active)
         if growth is None or edits:
-            st.button(
-                "Measure again" if growth else "Measure growth",
-                type="secondary" if growth else "primary",
-                icon=":material/trending_up:",
-                disabled=busy,
-                on_click=doing(queue_growth, store, domain),
-            )
+            label, start = "Measure again" if growth else "Measure growth", doing(queue_growth, store, domain)
+            st.button(label, type="primary", icon=":material/trending_up:", disabled=busy, on_click=start)
         if edits:
             note(f"This was measured {plural(edits, 'edit')} ago.")
     job_panel(store, job, "Measuring growth")

@@ -11,9 +11,12 @@ from raf_app.ui.charts.colouring import Group
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.markup import bold_html, div_html
+from raf_app.ui.views.map.bulk import new_scenario
 from raf_core.wording import plural
+from raf_workspace.maps.points import Map
+from raf_workspace.storage.store import Store
 
-_LISTED = 300
+_LISTED, _LEADS = 300, 4
 
 
 def picked_groups() -> frozenset[str]:
@@ -22,26 +25,48 @@ def picked_groups() -> frozenset[str]:
 
 
 def legend(groups: Sequence[Group], *, title: str = "", style: str = "") -> None:
-    picked = picked_groups()
-    entries = [Markup("<p><span>{}</span></p>").format(title)] if title else []
-    entries += [_entry(group, group.key in picked) for group in groups[:_LISTED]]
+    picked, entries = picked_groups(), []
+    for group in groups[:_LISTED]:
+        head, bracket, slots = group.name.partition(" (")
+        name = bold_html(head) + (Markup(" <small>({}</small>").format(slots) if bracket else "")
+        mark = Markup('<i class="{}" style="--c:{}"></i>').format(group.symbol, group.colour)
+        entries.append(_entry(group.key, name, len(group.rows), mark, group.key in picked))
     if rest := groups[_LISTED:]:
-        rows = sum(len(group.rows) for group in rest)
-        entries.append(
-            Markup("<p><span>{}; filter to list them</span><em>{:,}</em></p>").format(
-                plural(len(rest), "smaller group"), rows
-            )
-        )
-    if click := clickable(div_html(f"raf-legend {style}", *entries), "legend"):
-        set_in_address("pick", sorted((picked & {group.key for group in groups}) ^ {click.value}))
+        more = Markup("<p><span>{}; filter to list them</span><em>{:,}</em></p>")
+        entries.append(more.format(plural(len(rest), "smaller group"), sum(len(group.rows) for group in rest)))
+    if key := _choose(title, entries, style):
+        set_in_address("pick", sorted((picked & {group.key for group in groups}) ^ {key}))
         st.rerun()
 
 
-def _entry(group: Group, picked: bool) -> Markup:
-    head, bracket, slots = group.name.partition(" (")
-    name = bold_html(head) + (Markup(" <small>({}</small>").format(slots) if bracket else "")
+def show_leads(store: Store, atlas: Map) -> None:
+    """What a map has to point out: slots that overlap, or traffic that no scenario covers."""
+    if atlas.points[0].span:
+        pairs = {
+            f"{one.removeprefix('SL:')} and {two.removeprefix('SL:')}": (one, two, count)
+            for one, two, count in atlas.overlaps[:_LEADS]
+        }
+        entries = [_entry(name, bold_html(name), pair[2]) for name, pair in pairs.items()]
+        if (name := _choose("Slots that overlap · click to compare", entries, "leads")) in pairs:
+            set_in_address("colour", None)
+            set_in_address("pick", pairs[name][:2])
+            st.rerun()
+        return
+    clusters = {one.name: one.points for one in [one for one in atlas.clusters.values() if one.uncovered][:_LEADS]}
+    entries = [_entry(name, bold_html(name), len(points)) for name, points in clusters.items()]
+    if (name := _choose("No scenario covers these · click to make one", entries, "leads")) in clusters:
+        new_scenario(store, atlas, clusters[name])
+
+
+def _choose(title: str, entries: Sequence[Markup], style: str) -> str:
+    """Draw the entries, and return the key of one that was clicked, or the empty string."""
+    heading = Markup("<p><span>{}</span></p>").format(title) if title else ""
+    click = clickable(div_html(f"raf-legend {style}", heading, *entries), f"legend{style}") if entries else None
+    return click.value if click else ""
+
+
+def _entry(key: str, name: Markup, count: int, mark: str = "", picked: bool = False) -> Markup:
     return Markup(
         '<button type="button" data-action="pick" data-value="{}" aria-pressed="{}">'
-        '<i class="{}" style="--c:{}"></i><span>{}</span>'
-        "<em>{:,}</em></button>"
-    ).format(group.key, str(picked).lower(), group.symbol, group.colour, name, len(group.rows))
+        "{}<span>{}</span><em>{:,}</em></button>"
+    ).format(key, str(picked).lower(), mark, name, count)

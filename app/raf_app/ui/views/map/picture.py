@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import ELSEWHERE, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
-from raf_app.ui.components.predictions import HELD_OUT
+from raf_app.ui.components.predictions import HELD_OUT_HTML
 from raf_app.ui.components.text import note, percent
-from raf_app.ui.views.map.leads import show_leads
-from raf_app.ui.views.map.legend import legend, picked_groups
+from raf_app.ui.views.map.legend import legend, picked_groups, show_leads
 from raf_app.ui.views.map.selection import Selection, noun_for, selection_at, selection_bar, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
@@ -169,9 +169,7 @@ def _caption(atlas: Map, shown: Sequence[Point], look: Look) -> str:
     right = f", {percent(sum(not point.is_wrong for point in judged) / len(judged))} predicted right" if judged else ""
     parts = [f"Showing {size}{right}."]
     if any(point.example.split == "train" for point in judged):
-        parts.append(f"Train rows show held-out predictions. {HELD_OUT}")
+        parts.append("Train rows show " + HELD_OUT_HTML + ".")
     if look.markers:
-        parts.append(
-            "◇ marks a scenario's own vector." if atlas.bank else "This parser has no scenario vectors to mark."
-        )
-    return " ".join(parts)
+        parts.append("◇ marks a scenario." if atlas.bank else "This parser has no scenario vectors to mark.")
+    return Markup(" ").join(parts)

@@ -4,30 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.correction import correction, start_correcting
-from raf_app.ui.components.differences import other_html
-from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
 from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import section
-from raf_app.ui.components.predictions import STALE, refresh_visible
+from raf_app.ui.components.prediction_rows import prediction_rows
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.bulk import bulk_actions
-from raf_app.ui.views.why import WHY, show_why
 from raf_core.data.examples import Example
 from raf_core.wording import plural
-from raf_workspace.evaluation.predictions import is_held_out, stored_predictions
 from raf_workspace.maps.points import Map, Point
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
-_ACTIONS = [("Edit", "edit"), WHY, ("Nearest neighbours", "hub")]
+_ACTIONS = [("Nearest neighbours", "hub")]
 
 
 @dataclass
@@ -108,7 +103,7 @@ def show_selection(store: Store, run: Run | None, atlas: Map, selection: Selecti
         with st.container(horizontal=True, vertical_alignment="bottom"):
             section(f"Example {focus[0].example.id}")
             st.button("Back", icon=":material/arrow_back:", on_click=setattr, args=(selection, "focus", None))
-        _rows(store, run, focus, selection, "focus", _ACTIONS[:2])
+        _rows(store, run, focus, selection, "focus", [])
     elif points:
         points = sorted(points, key=lambda point: (not point.is_wrong, int(point.example.id or 0)))
         if len(points) > 1 and (wrong := sum(point.is_wrong for point in points)):
@@ -137,46 +132,17 @@ def _rows(
     for point in points:
         own[point.example.id].append(point)
     key = f"map-{name}-{digest(selection.place, sorted(point.id for point in points))}"
-    examples = [each[0].example for each in own.values()]
-    page = examples[page_start(len(examples), key) :][:PAGE_SIZE]
-    if run is None:
-        refresh_visible(store, page, name)
-    # These may be newer than the map's own, which change only once every row has been parsed again.
-    newest = (
-        {}
-        if run
-        else {row.id: one for row, one in zip(page, stored_predictions(store, None, page), strict=True) if one}
-    )
-
-    def detail(example: Example) -> Markup:
-        point = own[example.id][0]
-        if stored := newest.get(str(example.id)):
-            point = replace(point, predicted=stored.prediction.frame, judged=True)
-        given = example.frame or point.predicted
-        if not point.judged or point.outcome == "right" or given is None:
-            return Markup()
-        return other_html("Predicted", example.text, given, point.predicted)
 
     def tag(example: Example) -> Markup:
         words = Markup().join(tag_html(point.words, "primary") for point in own[example.id] if point.span)
-        is_stale = (stored := newest.get(str(example.id))) and stored.stale
-        return words + (STALE if is_stale else "") + (tags or {}).get(str(example.id), "")
+        return words + (tags or {}).get(str(example.id), "")
 
-    correction(store, key)
     with st.container(key=f"raf-{name}"):
-        actions = [action for action in actions if action != WHY or run is None]  # It asks the live parser.
-        click = example_rows(page, key, actions=actions, detail=detail, tags=tag)
-        pager(len(examples), key)
+        click = prediction_rows(store, run, [each[0].example for each in own.values()], key, actions, tag)
     if click is None:
         return
-    if click.action == WHY[0] and own[click.value]:
-        example = own[click.value][0].example
-        show_why(store, example.text, held_out=is_held_out(example))
-        return
     clicked = [point.id for point in own[click.value]]
-    if click.action == "Edit":
-        start_correcting(key, click.value)
-    elif click.action == "Leave out":
+    if click.action == "Leave out":
         selection.replace([id for id in selection.ids if id not in clicked])
     elif clicked:
         selection.focus = clicked[0]

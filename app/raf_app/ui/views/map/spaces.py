@@ -8,7 +8,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS
-from raf_app.ui.components.address import address_select, in_address, set_in_address
+from raf_app.ui.components.address import in_address, set_in_address
+from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import background_job, job_panel
 from raf_app.ui.components.layout import banner_html, empty_state
@@ -23,11 +24,10 @@ from raf_core.audit import KINDS, Finding
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 from raf_workspace.audit.review import open_review
-from raf_workspace.data.domains import list_domains
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.evaluation.refreshing import Backlog
 from raf_workspace.jobs.queue import Job
-from raf_workspace.live.parser import live_now
+from raf_workspace.live.parser import live_inputs, live_now
 from raf_workspace.maps.drawing import draw_map, is_quick, latest_map_job, layout_stamp, open_map, queue_map
 from raf_workspace.maps.points import Map
 from raf_workspace.maps.scopes import Scope, finding_scope
@@ -41,16 +41,14 @@ def show_everything(store: Store, run: Run | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         # Without trained weights, the vectors separate intents but hardly the scenarios of one intent.
         is_trained = (weights := run or active_run(store)) and weights.recipe.needs_rows
-        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold" if is_trained else "intent")
+        scope, look = Scope(domain_filter(store)), choose_look(store, COLOURINGS, "gold" if is_trained else "intent")
     _show(store, run, scope, look)
 
 
 def show_slots(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        scope, look = (
-            Scope(_choose_domain(store), spans=True),
-            choose_look(store, SPAN_COLOURINGS, "slot", markers=False),
-        )
+        scope = Scope(domain_filter(store), spans=True)
+        look = choose_look(store, SPAN_COLOURINGS, "slot", markers=False)
     _show(store, None, scope, look)
 
 
@@ -68,15 +66,12 @@ def show_scenario(store: Store, run: Run | None) -> None:
     _show(store, run, scope, look, scope.also)
 
 
-def _choose_domain(store: Store) -> str | None:
-    domains = {name: name for name in list_domains(store)}
-    return address_select("Domain", "domain", domains, "All domains", 150) if len(domains) > 1 else None
-
-
 def _choose_scenario(store: Store) -> tuple[str, ...]:
     sizes = {info.scenario: info.examples for info in find_scenarios(store, limit=_OFFERED).items}
     # The largest is the default only on arrival: an edit must not swap the map for another scenario's.
-    wanted = read_scenario(st.query_params.get("scenario") or next(iter(sizes))).scenario
+    wanted = read_scenario(
+        st.query_params.get("scenario") or next(iter(sizes or live_inputs(store).bank.scenarios))
+    ).scenario
     set_in_address("scenario", wanted)
     titles = {each: f"{scenario_name(each)} · {sizes.get(each, 0):,}" for each in [*sizes, wanted]}
     tied = in_address("scenario", None, titles)

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.address import in_address, kept
-from raf_app.ui.components.frames import scenario_html
-from raf_app.ui.components.layout import empty_state, header
-from raf_app.ui.components.live import live_status
+from raf_app.ui.components.layout import header
+from raf_app.ui.components.live import lacks_parser, live_status
 from raf_app.ui.components.predictions import named_run
+from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.text import note, tag_html
-from raf_app.ui.markup import div_html, muted_html, show_html
+from raf_app.ui.components.why import has_reasons, show_reasons
+from raf_app.ui.markup import div_html, muted_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
-from raf_app.ui.views.playground.answer import show_answer
-from raf_app.ui.views.playground.reasons import show_runners_up
-from raf_app.ui.views.why import has_reasons, show_reasons
+from raf_app.ui.views.playground.answer import show_answer, show_runners_up
 from raf_core.data.examples import check_text
 from raf_core.data.notation import read_scenario
 from raf_core.parser import Parser
@@ -30,16 +28,10 @@ from raf_workspace.storage.store import Store
 def show(store: Store) -> None:
     header("Playground", "Try anything. The live parser knows every save at once.")
     run = named_run(store, "playground", keep=("text", "scenario"))
+    if run is None and lacks_parser(store, "Add a scenario first", "science"):
+        return
     with st.container():
         live = None if run else live_status(store)
-    if not (run or live):
-        advice = (
-            "Build a scenario and say in a few words what its intent and slots mean. "
-            "That is enough to parse with: examples, values and phrasings then make it better."
-        )
-        links = ("Build a scenario", "scenarios?view=new"), ("Import files", "data?view=import")
-        empty_state("Add a scenario first", advice, *links, icon="science")
-        return
     with st.container(key="raf-utterance"):
         text = st.text_input(
             "Utterance",
@@ -81,15 +73,9 @@ def _starters(store: Store, tried: str | None) -> None:
         if total := count_examples(store, wanted):
             offsets = sorted({total * step // 6 for step in range(6)})
             rows = [row for offset in offsets for row in find_examples(store, wanted, offset=offset, limit=1).items]
+            place = kept("scenario", "run")
             links = [
-                link_html(
-                    Markup("<bdi>{}</bdi>").format(row.text),
-                    "playground",
-                    style="starter",
-                    text=row.text,
-                    **kept("scenario", "run"),
-                )
-                for row in rows
+                link_html(typed_html(row.text), "playground", style="starter", text=row.text, **place) for row in rows
             ]
             note("Or start from one of your examples:")
             show_html(div_html("raf-buttons", *links))
@@ -109,4 +95,4 @@ def _trial(tried: str | None, parse: Parse | None) -> None:
         place = f"came in place {ranked.index(tried) + 1}" if tried in ranked else "not among the best readings"
         advice = "Save this as an example, or give its labels clearer descriptions, values or phrasings."
         verdict = tag_html(place, "warn") + muted_html(advice)
-    show_html(div_html("raf-line", "Trying ", link_html(scenario_html(tried), "scenario", scenario=tried), verdict))
+    show_html(div_html("raf-line", "Trying ", scenario_link(tried), verdict))

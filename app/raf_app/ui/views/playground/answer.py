@@ -1,4 +1,4 @@
-"""The parse, with its resolved values, and saving it as an example."""
+"""The parse, with its resolved values and runners-up, and saving it as an example."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from markupsafe import Markup
 
 from raf_app.ui.components.choices import choose_domain
 from raf_app.ui.components.editor import Action, edit_example
-from raf_app.ui.components.frames import frame_html, label_html
-from raf_app.ui.components.layout import meter_html, showing_errors
+from raf_app.ui.components.frames import frame_html, label_html, scenario_html
+from raf_app.ui.components.layout import meter_html, section, showing_errors, table_html
 from raf_app.ui.components.notices import confirm
+from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.text import note, tag_html
+from raf_app.ui.components.why import show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
-from raf_app.ui.views.why import show_why
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
@@ -28,17 +29,19 @@ from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
 _SAVING = "playground-saving"
+_RUNNERS_UP = 5
 
 
 def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None, has_bank: bool) -> None:
     """``is_example`` says that the frame is that of a train example with the same text."""
-    is_saved = is_example and run is None and len(parse.frames) < 2
+    is_single = len(parse.frames) < 2
+    is_saved = is_example and is_single and run is None
     with st.container(border=True, key="raf-answer"):
         if len(parse.frames) > 1:
             note(f"{len(parse.frames)} requests, in the order that they were said:")
         for frame in parse.frames or [None]:
             show_html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
-        if parse.frame and is_example and len(parse.frames) < 2:
+        if parse.frame and is_example and is_single:
             facts = tag_html("matches an example", "good") + _example_html(store, parse.text, run)
         elif parse.frame:
             facts = muted_html("Confidence") + meter_html(parse.confidence, "auto")
@@ -59,11 +62,7 @@ def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None
                     st.json(parse.to_dict())
             add = parse.is_new and has_bank and st.button("Add this scenario", icon=":material/add:")
             # An example has one frame, so saving several requests as one would teach the parser to drop the rest.
-            if (
-                not is_saved
-                and len(parse.frames) < 2
-                and st.button("Save as an example", icon=":material/bookmark_add:")
-            ):
+            if is_single and not is_saved and st.button("Save as an example", icon=":material/bookmark_add:"):
                 st.session_state[_SAVING] = parse.text
             if is_saved and st.button("Parse without it", icon=":material/help:"):
                 show_why(store, parse.text, held_out=True)
@@ -73,6 +72,26 @@ def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None
                 st.rerun()
     if st.session_state.get(_SAVING) == parse.text:
         _save(store, parse)
+
+
+def show_runners_up(parse: Parse, *, has_bank: bool) -> None:
+    if len(parse.candidates) <= (1 if parse.frame else 0):
+        return
+    answer = "The first request" if len(parse.frames) > 1 else "The answer"
+    section(
+        f"{answer} and its runners-up" if parse.frame else "The closest readings",
+        "Share is a reading's probability among those that were tried; score is its log score.",
+    )
+    rows = []
+    for candidate in parse.candidates[: _RUNNERS_UP + 1]:
+        chips = scenario_html(candidate.frame)
+        if candidate.is_new:
+            chips += " " + tag_html("new", "primary")
+        elif has_bank:
+            chips = scenario_link(candidate.scenario)
+        reading = frame_html(parse.text, candidate.frame, intent=False)
+        rows.append([chips, reading, meter_html(candidate.probability), f"{candidate.score:.2f}"])
+    show_html(table_html(["Scenario", "Reading", ">Share", ">Score"], rows))
 
 
 def _example_html(store: Store, text: str, run: Run | None) -> Markup:

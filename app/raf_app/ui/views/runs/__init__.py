@@ -6,8 +6,8 @@ import streamlit as st
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import Click
-from raf_app.ui.components.examples import page_start, pager
-from raf_app.ui.components.layout import empty_state, header, showing_errors
+from raf_app.ui.components.examples import paged
+from raf_app.ui.components.layout import agrees, empty_state, header, showing_errors
 from raf_app.ui.components.notices import tell
 from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.text import md
@@ -40,9 +40,8 @@ def show(store: Store) -> None:
         for run in runs:
             if run.id == st.query_params.get("score") and not is_busy:
                 is_busy = refresh_predictions(store, run).is_busy
-    first = page_start(len(runs), "runs", _SHOWN)
-    click = show_listing(store, here, runs[first : first + _SHOWN])
-    pager(len(runs), "runs", _SHOWN)
+    with paged(runs, "runs", _SHOWN) as page:
+        click = show_listing(store, here, page)
     with st.container(), showing_errors():
         if click:
             _act(store, click)
@@ -75,14 +74,9 @@ def _delete(store: Store, run: Run) -> None:
     held = "predictions" if run.imported else "weights and scores"
     st.markdown(f"This deletes the {held} of **{md(run.title)}**. It cannot be undone. Your examples stay as they are.")
     if run.active:
-        st.warning(
-            "This is the active run. It can be deleted only if it is the last; otherwise activate another first."
-        )
-    with st.container(horizontal=True):
-        delete, keep = st.button("Delete it", type="primary"), st.button("Keep it")
-    with showing_errors():
-        if delete:
+        st.warning("This is the active run. Activate another first, unless it is the last.")
+    if agrees("Delete it", "Keep it"):
+        with showing_errors():
             delete_run(store, run.id)
             tell(f"Deleted {run.title}.")
-        if delete or keep:
             st.rerun()

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import address_select, in_address
+from raf_app.ui.components.address import in_address
 from raf_app.ui.components.changes import changes_html
+from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.differences import other_html
-from raf_app.ui.components.examples import example_list, page_start, pager
+from raf_app.ui.components.examples import example_rows, page_start, paged, pager
 from raf_app.ui.components.layout import banner_html, section, stats
 from raf_app.ui.components.predictions import cache_key, refresh_predictions
 from raf_app.ui.components.text import note, percent, tag_html
@@ -18,13 +19,7 @@ from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import go, link_button
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
-from raf_workspace.data.domains import list_domains
-from raf_workspace.evaluation.comparison import (
-    Comparison,
-    compare_runs,
-    option_differences,
-    shared_domain,
-)
+from raf_workspace.evaluation.comparison import Comparison, compare_runs, option_differences, shared_domain
 from raf_workspace.evaluation.outcomes import Outcome
 from raf_workspace.evaluation.refreshing import Backlog
 from raf_workspace.runs.records import Run
@@ -47,9 +42,8 @@ def show_comparison(store: Store, runs: Sequence[Run], *, is_busy: bool) -> None
             for label, name, default in (("Before", "first", runs[1]), ("After", "second", runs[0]))
         )
         split = _pick("Rows", "split", {name: name for name in SPLITS}, "eval", 120)
-        domains, shared = {name: name for name in list_domains(store)}, shared_domain(first, second)
-        chosen = address_select("Domain", "domain", domains, shared or "All domains") if len(domains) > 1 else None
-        domain = chosen or shared
+        shared = shared_domain(first, second)
+        domain = domain_filter(store, shared or "All domains") or shared
     if first.id == second.id:
         note("Choose two different runs.")
         return
@@ -66,12 +60,8 @@ def show_comparison(store: Store, runs: Sequence[Run], *, is_busy: bool) -> None
         return
     _verdict(result, first, second)
     key = f"{first.id}-{second.id}-{split}-{domain}"
-    titles = [
-        f"Fixed ({len(result.fixed):,})",
-        f"Broken ({len(result.broken):,})",
-        f"Edits between ({result.changes.total:,})",
-    ]
-    fixed, broken, edits = st.tabs(titles)
+    sizes = {"Fixed": len(result.fixed), "Broken": len(result.broken), "Edits between": result.changes.total}
+    fixed, broken, edits = st.tabs([f"{title} ({size:,})" for title, size in sizes.items()])
     with fixed:
         _examples([old for old, _ in result.fixed], first, f"fixed-{key}", f"Run {second.id} fixes no example.")
     with broken:
@@ -107,16 +97,10 @@ def _verdict(result: Comparison, first: Run, second: Run) -> None:
     interval = f"95% interval {100 * result.low:+.1f} to {100 * result.high:+.1f}"
     repeats = f"; {result.n:,} with repeats" if result.n != result.examples else ""
     stats(
-        [
-            ("Exact match before", percent(result.first), f"Run {first.id}"),
-            ("Exact match after", percent(result.second), f"Run {second.id}"),
-            ("Difference, in points", f"{100 * result.difference:+.1f}", interval),
-            (
-                "Examples",
-                f"{result.examples:,}",
-                f"{len(result.fixed):,} fixed, {len(result.broken):,} broken{repeats}",
-            ),
-        ]
+        ("Exact match before", percent(result.first), f"Run {first.id}"),
+        ("Exact match after", percent(result.second), f"Run {second.id}"),
+        ("Difference, in points", f"{100 * result.difference:+.1f}", interval),
+        ("Examples", f"{result.examples:,}", f"{len(result.fixed):,} fixed, {len(result.broken):,} broken{repeats}"),
     )
     caveat = "The interval covers the choice of examples, not the randomness of training."
     if result.verdict == "better":
@@ -138,14 +122,12 @@ def _examples(mistakes: Sequence[Outcome], run: Run, key: str, if_none: str) -> 
     def mistake(example: Example) -> Markup:
         return other_html(f"Run {run.id} said", example.text, example.gold, by_id[str(example.id)].frame)
 
-    click = example_list(
-        [outcome.example for outcome in by_id.values()],
-        key,
-        size=_SHOWN,
-        actions=[("Edit", "edit"), ("Find more like this", "manage_search")],
-        tags=lambda example: tag_html("must pass", "primary") if by_id[str(example.id)].example.pinned else "",
-        detail=mistake,
-    )
+    def pin(example: Example) -> str:
+        return tag_html("pinned", "primary") if by_id[str(example.id)].example.pinned else ""
+
+    with paged([outcome.example for outcome in by_id.values()], key, _SHOWN) as page:
+        actions = [("Edit", "edit"), ("Find more like this", "manage_search")]
+        click = example_rows(page, key, actions=actions, tags=pin, detail=mistake)
     if click and click.action == "Edit":
         go("data", ids=click.value, edit=click.value)
     elif click:

@@ -8,7 +8,7 @@ from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.layout import header
 from raf_app.ui.components.notices import tell
 from raf_app.ui.components.text import note
-from raf_app.ui.components.uploads import choose_columns, chosen_columns, clear_uploader, previewed, upload_files
+from raf_app.ui.components.uploads import choose_columns, chosen_columns, previewed, upload_files
 from raf_app.ui.navigation import go, link_button
 from raf_core.wording import plural
 from raf_workspace.evaluation.imported import ROLES, queue_predictions, reader_roles
@@ -21,7 +21,6 @@ def show_importer(store: Store) -> None:
     upload = upload_files(store, "A file of utterances, each with what the other parser made of it")
     job = follow_edit(store, "Matching the predictions")
     if job and job.state == "done":
-        clear_uploader()
         tell(job.result["told"])
         go("runs", split=job.result["split"])
     if job and job.active:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import streamlit as st
 from markupsafe import Markup
@@ -11,7 +10,7 @@ from markupsafe import Markup
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.layout import meter_html, table_html
 from raf_app.ui.components.predictions import pins_link_html, scored_on
-from raf_app.ui.components.text import ago, tag_html
+from raf_app.ui.components.text import ago, duration, tag_html
 from raf_app.ui.markup import bold_html
 from raf_app.ui.navigation import link_html
 from raf_core.wording import plural
@@ -20,12 +19,11 @@ from raf_workspace.runs.records import Run
 from raf_workspace.status import Status
 from raf_workspace.storage.store import Store
 
-_COLUMNS = ["Parser", "Trained", "Exact match today", "Must-pass examples", ">"]
+_COLUMNS = ["Parser", "Trained", "Exact match today", "Pinned examples", ">"]
 
 
 def show_listing(store: Store, here: Status, runs: Sequence[Run]) -> Click | None:
     """The actions are ``activate``, ``score``, ``rename`` and ``delete``, each with a run's id."""
-    st.html(Path(__file__).with_name("runs.css"))
     rows = [_live_row(store, here)] if here.intents else []
     with st.container(key="raf-runs"):
         return clickable(table_html(_COLUMNS, rows + [_row(store, run) for run in runs]), "runs")
@@ -38,11 +36,17 @@ def _row(store: Store, run: Run) -> list[str]:
     buttons += "" if run.active or run.imported else button_html("Activate", "activate", run.id)
     buttons += button_html("Rename", "rename", run.id, icon="edit")
     buttons += button_html("Delete", "delete", run.id, icon="delete")
-    made = "imported predictions" if run.imported else f"{run.options.recipe}, {plural(run.train_rows, 'example')}"
+    made = ["imported predictions"]
+    if not run.imported:
+        recipe = run.options.recipe + (f" from run {run.options.parent}" if run.options.parent else "")
+        made = [
+            f"{recipe}, in {duration(run.seconds)}",
+            f"{plural(run.train_rows, 'example')}, {plural(run.scenarios, 'scenario')}",
+        ]
     return [
         Markup("<b><bdi>{}</bdi></b> {}").format(run.title, tag_html("active", "good") if run.active else "")
         + _links(run),
-        Markup("{}<small>{}</small>").format(ago(run.created), made),
+        ago(run.created) + Markup().join(map(Markup("<small>{}</small>").format, made)),
         _score(now),
         _pins(now),
         buttons,

@@ -7,12 +7,12 @@ from markupsafe import Markup
 
 from raf_app.ui.components.address import address_search, address_select
 from raf_app.ui.components.choices import known_labels
-from raf_app.ui.components.examples import page_start, pager
+from raf_app.ui.components.examples import paged
 from raf_app.ui.components.frames import label_html
-from raf_app.ui.components.layout import empty_state, showing_errors
+from raf_app.ui.components.layout import download_button, empty_state, showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import tag_html
-from raf_app.ui.markup import show_html
+from raf_app.ui.markup import bold_html, div_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.label.description import description_box, description_conflict
 from raf_core.data.frames import INTENT, SLOT
@@ -42,16 +42,12 @@ def show_labels(store: Store) -> None:
         empty_state(title, advice, ("Build a scenario", "scenarios?view=new"), icon="sell")
         return
     key = f"labels-{hash((search, kind, domain))}"
-    first = page_start(len(labels), key, _PAGE)
-    with st.container(border=True, gap="xsmall", key="raf-labels"):
+    with paged(labels, key, _PAGE) as page, st.container(border=True, gap="xsmall", key="raf-labels"):
         with st.container(horizontal=True):
-            show_html(
-                Markup('<div class="raf-label-row head"><b>Label</b><b>Examples</b><b>Automatic description</b></div>')
-            )
-            show_html(Markup('<div class="raf-label-row head one"><b>Your description (Enter saves)</b></div>'))
-        for info in labels[first : first + _PAGE]:
+            show_html(div_html("raf-label-row head", *map(bold_html, ("Label", "Examples", "Automatic description"))))
+            show_html(div_html("raf-label-row head one", bold_html("Your description (Enter saves)")))
+        for info in page:
             _row(store, info)
-    pager(len(labels), key, _PAGE)
 
 
 def _row(store: Store, info: LabelInfo) -> None:
@@ -98,14 +94,7 @@ def _new_label(store: Store) -> None:
 def _csv(store: Store) -> None:
     with st.popover("CSV", icon=":material/table_view:"), st.container(width=380):
         st.caption("Edit descriptions in a spreadsheet, then bring the file back.")
-        st.download_button(
-            "Download descriptions",
-            lambda: export_descriptions(store),
-            "descriptions.csv",
-            "text/csv",
-            icon=":material/download:",
-            on_click="ignore",
-        )
+        download_button("Download descriptions", lambda: export_descriptions(store), "descriptions.csv")
         number = st.session_state.setdefault("descriptions-imported", 0)
         upload = st.file_uploader("Import descriptions", key=f"descriptions-{number}")
         if upload and st.button("Import them", type="primary"):

@@ -1,31 +1,26 @@
-"""Train: one button, the live curves, and the runs so far."""
+"""Train: one button, the curves as they grow, and the newest run."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
-from markupsafe import Markup
 
 from raf_app.ui.components.curves import show_curves
-from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import empty_state, header, meter_html, section, table_html
+from raf_app.ui.components.layout import header, heading_html
+from raf_app.ui.components.live import lacks_parser
 from raf_app.ui.components.predictions import pins_warning, refresh_predictions, scored_on
-from raf_app.ui.components.text import ago, duration, percent, tag_html
-from raf_app.ui.markup import div_html, show_html
+from raf_app.ui.components.text import ago, duration, percent
+from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_button
 from raf_app.ui.views.train.elsewhere import show_log
 from raf_app.ui.views.train.start import show_start
-from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.jobs.queue import SLOW, Job, latest_job
 from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
-
-_SHOWN = 10
 
 
 def show(store: Store) -> None:
@@ -34,16 +29,8 @@ def show(store: Store) -> None:
     busy, trained = job is not None and job.active, [run for run in runs if not run.imported]
     # Each part keeps its place whether or not it is drawn, so that starting a job does not rebuild the form.
     with st.container():
-        if here.bank or trained or list_phrasings(store):
+        if trained or not lacks_parser(store, "Nothing to train on yet", "model_training"):
             show_start(store, here, trained, busy)
-        else:
-            empty_state(
-                "Nothing to train on yet",
-                "Training needs a scenario or a phrasing. Annotated examples make it better.",
-                ("Add a scenario", "scenarios"),
-                ("Import files", "data?view=import"),
-                icon="model_training",
-            )
     with st.container():
         # Cancelling a job on another machine deletes its checkpoints with all else.
         resumes = job and job.lane == SLOW and not ("on" in job.params and job.state == "cancelled")
@@ -55,8 +42,6 @@ def show(store: Store) -> None:
     with st.container():
         if trained and not busy:
             _newest(store, trained[0], trained[1] if len(trained) > 1 else None)
-    if trained:
-        _runs(store, trained)
 
 
 def _under_way(store: Store, job: Job) -> None:
@@ -71,30 +56,11 @@ def _newest(store: Store, run: Run, before: Run | None) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             score = "" if now.exact_match is None else f": {percent(now.exact_match)} exact match"
             facts = f"Finished {ago(run.created)}, in {duration(run.seconds)}, on {run.device} · {scored_on(now)}"
-            show_html(div_html("raf-section flush", Markup("<h2>{}</h2><p>{}</p>").format(run.title + score, facts)))
+            show_html(heading_html(run.title + score, facts))
             if before:
                 link_button("Compare with the run before", "runs", first=before.id, second=run.id)
+            link_button("All runs", "runs")
             link_button("See the map", "map", run=None if run.active else run.id)
             link_button("Try it", "playground", run=run.id)
         pins_warning(now)
         show_curves(run.curve, "newest")
-
-
-def _runs(store: Store, runs: Sequence[Run]) -> None:
-    section("Runs", "Each as it was saved, on today's eval examples. The Runs page compares two on the same rows.")
-    first, rows = page_start(len(runs), "train-runs", _SHOWN), []
-    for run in runs[first : first + _SHOWN]:
-        recipe = run.options.recipe + (f", from run {run.options.parent}" if run.options.parent else "")
-        rows.append(
-            [
-                Markup("<b>{}</b> {}").format(run.title, tag_html("active", "good") if run.active else ""),
-                recipe,
-                ago(run.created),
-                f"{run.train_rows:,}",
-                f"{run.scenarios:,}",
-                duration(run.seconds),
-                meter_html(current_metrics(store, run).exact_match),
-            ]
-        )
-    show_html(table_html(["Run", "Recipe", "Trained", ">Train rows", ">Scenarios", ">Took", ">EM on eval"], rows))
-    pager(len(runs), "train-runs", _SHOWN)

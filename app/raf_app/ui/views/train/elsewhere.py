@@ -5,8 +5,11 @@ from __future__ import annotations
 import shlex
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.layout import download_button
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note
 from raf_workspace.jobs.queue import Job, latest_job
 from raf_workspace.remote.ssh import Remote
@@ -43,21 +46,18 @@ def show_log(store: Store, job: Job | None) -> None:
             st.code("\n".join(lines), language=None, wrap_lines=True, height=240)
 
 
-def job_file_button(
-    store: Store, place: st.delta_generator.DeltaGenerator, options: TrainOptions | None, with_encoder: bool
-) -> None:
+def job_file_button(store: Store, place: DeltaGenerator, options: TrainOptions | None, with_encoder: bool) -> None:
     """A button in ``place`` that makes the job file, and then downloads it."""
     job = latest_job_file(store, options, with_encoder=with_encoder) if options else None
-    if job and (path := job_file_path(store, job)):
-        label, icon = f"Download the job ({job.result['size'] / 1e6:,.1f} MB)", ":material/download:"
-        place.download_button(
-            label, path.read_bytes, "job.zip", "application/zip", type="primary", icon=icon, on_click="ignore"
-        )
-    elif (
-        place.button("Make the job file", type="primary", disabled=not options or bool(job and job.active)) and options
-    ):
-        queue_job_file(store, options, with_encoder=with_encoder)
-        st.rerun()
+    with place:
+        if job and (path := job_file_path(store, job)):
+            label = f"Download the job ({job.result['size'] / 1e6:,.1f} MB)"
+            download_button(label, path.read_bytes, "job.zip", primary=True)
+        else:
+            start = doing(queue_job_file, store, options, with_encoder=with_encoder)
+            st.button(
+                "Make the job file", type="primary", disabled=not options or bool(job and job.active), on_click=start
+            )
     job_panel(store, job, "Making the job file")
     note("It holds the train and eval rows, the settings and the code. Run it on the other machine:")
     install = f"pip install {shlex.join(job.result['requirements'])}\n" if job and job.state == "done" else ""

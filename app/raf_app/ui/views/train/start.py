@@ -9,10 +9,11 @@ from markupsafe import Markup
 
 from raf_app.ui.components.address import address_segments
 from raf_app.ui.components.jobs import job_panel
-from raf_app.ui.components.layout import showing_errors
-from raf_app.ui.components.notices import confirm, tell
+from raf_app.ui.components.layout import heading_html, showing_errors
+from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import duration, note
-from raf_app.ui.markup import show_html
+from raf_app.ui.markup import bold_html, show_html
+from raf_app.ui.views.data.browse import hold_rows_out
 from raf_app.ui.views.train.elsewhere import choose_remote, job_file_button, show_result_upload, wants_encoder
 from raf_app.ui.views.train.machine import show_machine
 from raf_app.ui.views.train.options import choices, choose_options, form_key
@@ -20,7 +21,6 @@ from raf_core.recipes import RECIPES
 from raf_core.training.hardware import find_hardware
 from raf_core.wording import listed, plural
 from raf_workspace.data.phrasings import list_phrasings
-from raf_workspace.data.splitting import hold_out
 from raf_workspace.jobs.queue import Job
 from raf_workspace.remote.ssh import Remote
 from raf_workspace.runs.options import checked, choose, count_rows, possible_parents, update_options
@@ -67,7 +67,8 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
             show_result_upload(store)
             return
         blocked = busy or options is None or (place == "ssh" and remote is None)
-        _update_button(store, top, here, asked, remote, blocked)
+        with top:
+            _update_button(store, here, asked, remote, blocked)
         if is_long and not (estimate and estimate.state == "done"):
             start = top.button("Train without an estimate", disabled=blocked, key=f"train-anyway-{form_key(here)}")
             waiting = blocked or (estimate is not None and estimate.active)
@@ -86,12 +87,7 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
 
 
 def _update_button(
-    store: Store,
-    place: st.delta_generator.DeltaGenerator,
-    here: Status,
-    asked: TrainOptions | None,
-    remote: Remote | None,
-    blocked: bool,
+    store: Store, here: Status, asked: TrainOptions | None, remote: Remote | None, blocked: bool
 ) -> None:
     if not (here.active_run and here.edits_since_run and possible_parents([here.active_run])):
         return
@@ -100,11 +96,7 @@ def _update_button(
     if options is None:
         hint = "The advanced options ask for another model than the active run's."
     icon, key, blocked = ":material/fast_forward:", f"train-update-{form_key(here)}", blocked or options is None
-    if (
-        place.button("Update the active run", icon=icon, help=hint, disabled=blocked, key=key)
-        and options
-        and not blocked
-    ):
+    if st.button("Update the active run", icon=icon, help=hint, disabled=blocked, key=key) and options and not blocked:
         queue_training(store, options, remote)
         st.rerun()
 
@@ -121,24 +113,15 @@ def _plan(
     if here.active_run:
         edits = here.edits_since_run
         what += f" · {plural(edits, 'edit') if edits else 'no edits'} since Run {here.active_run.id}"
-    how = ""
-    if options:
-        is_timed = estimate and estimate.state == "done"
-        timing = (
-            f", about {duration(estimate.result['seconds'])} by a measured estimate" if estimate and is_timed else ""
-        )
-        how = Markup("<p><b>{} on {}{}.</b> {}</p>").format(
-            options.recipe, device, timing, reason or RECIPES[options.recipe].about
-        )
-    return Markup('<div class="raf-section flush"><h2>{}</h2>{}</div>').format(what, how)
+    if options is None:
+        return heading_html(what)
+    seconds = estimate.result["seconds"] if estimate and estimate.state == "done" else None
+    timing = "" if seconds is None else f", about {duration(seconds)} by a measured estimate"
+    how = f"{options.recipe} on {device}{timing}."
+    return heading_html(what, bold_html(how) + f" {reason or RECIPES[options.recipe].about}")
 
 
 def _offer_hold_out(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info("There are no eval rows, so the run will have no score.", icon=":material/info:")
-        if st.button("Hold out 15% for eval"):
-            if change := hold_out(store):
-                confirm(change)
-            else:
-                tell("No rows were moved: the scenarios have too few examples to spare any.")
-            st.rerun()
+        st.button("Hold out 15% for eval", on_click=doing(hold_rows_out, store))

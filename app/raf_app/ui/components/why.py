@@ -20,9 +20,6 @@ from raf_core.recipes import find_recipe
 from raf_workspace.live.parser import live_parser
 from raf_workspace.storage.store import Store
 
-WHY = ("Why?", "help")
-"""The action for a list's rows."""
-
 
 @st.dialog("Why this parse?", width="large")
 def show_why(store: Store, text: str, *, held_out: bool) -> None:
