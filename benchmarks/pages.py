@@ -1,52 +1,182 @@
-"""How long pages take to draw on a large workspace, against the demo.
+"""How long a user waits for a page, in a browser.
 
-    python benchmarks/pages.py WORKSPACE
+    python benchmarks/pages.py demo
+    python benchmarks/pages.py edit DATA [--rows 15000] [--keep WORKSPACE]
 
-`import_topv2.py --keep WORKSPACE` makes one with all of TOPv2. A time is the median of whole runs of the page's
-script, each in a new session, which is the part of drawing that can depend on the workspace.
+`demo` times `raf demo` on a new folder, from its launch until the first map is drawn. The encoder should be
+downloaded already. `edit` makes a workspace of TOPv2 rows, adds one train example, and times a page until it shows
+its figures, rows or map. It also times the page until it is no longer updating. Each page gets an edit of its own.
+
+The workbench is used only through the `raf` command, so PYTHONPATH may name another checkout. Chromium is found on
+the PATH, or in RAF_CHROMIUM.
 """
 
 import argparse
 import os
+import random
+import re
+import shutil
+import socket
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from common import heading, row
-from streamlit.testing.v1 import AppTest
+import psutil
+from playwright.sync_api import Page, sync_playwright
 
-from raf_workspace.demo import seed_demo
-
-# It times itself, since the test harness costs more than a page does.
-SCRIPT = """
-import time, streamlit
-from raf_app.ui.shell import _show
-started = time.perf_counter()
-_show({!r})
-streamlit.session_state["seconds"] = time.perf_counter() - started
-"""
-
-
-def draw(page, folder):
-    os.environ["RAF_WORKSPACE"] = str(folder)
-    app = AppTest.from_string(SCRIPT.format(page), default_timeout=120)
-    if app.run().exception or app.error:
-        sys.exit(f"{page} failed: {app.exception or app.error[0].value}")
-    return app.session_state["seconds"]
+# -P keeps the current folder's packages from hiding those on PYTHONPATH.
+RAF = (sys.executable, "-P", "-m", "raf_app.cli")
+CONTENT = {
+    "Errors": ".raf-split",
+    "Data": ".raf-row .raf-utterance",
+    "Overview": ".raf-next",
+    "Map": ".st-key-raf-map .js-plotly-plot .nsewdrag",
+}
+SETTLED = """() => document.querySelector('[data-testid="stApp"]')?.dataset.testScriptState === "notRunning"
+    && !document.querySelector('.raf-updating, .raf-job, [data-stale="true"], [data-testid="stSpinner"]')"""
+PATIENCE = 3600  # seconds
+CALM = 1.5  # A page has settled once it has been still for so many seconds, which are not counted.
 
 
-def main():
+def raf(workspace: Path, *arguments: object) -> None:
+    subprocess.run([*RAF, *map(str, arguments), "--workspace", workspace], check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def serving(command: str, workspace: Path) -> Iterator[str]:
+    """Run `raf demo` or `raf ui`, and give its address once it listens. Its workers are ended with it."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    arguments = [*RAF, command, "--port", str(port), "--workspace", str(workspace)]
+    server = psutil.Popen(arguments, stdout=subprocess.PIPE, text=True, env=os.environ | {"CI": "1"})
+    try:
+        if not any("is at" in line for line in server.stdout):
+            sys.exit(f"`raf {command}` did not start.")
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        server.wait()
+
+
+@contextmanager
+def browser_tab() -> Iterator[Page]:
+    with sync_playwright() as playwright:
+        program = shutil.which(os.environ.get("RAF_CHROMIUM", "chromium"))
+        browser = playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
+        tab = browser.new_page(viewport={"width": 1280, "height": 800})
+        tab.set_default_timeout(1000 * PATIENCE)
+        yield tab
+        browser.close()
+
+
+def wait_for(tab: Page, selector: str) -> None:
+    failure = tab.locator("[data-testid=stException], [data-testid=stAlertContentError]")
+    tab.locator(selector).or_(failure).first.wait_for(state="attached")
+    if failure.count():
+        sys.exit(f"The page failed: {failure.first.inner_text()}")
+
+
+def settled(tab: Page) -> float:
+    """The time from which the page had nothing more to do."""
+    since = time.perf_counter()
+    while time.perf_counter() - since < CALM:
+        if not tab.evaluate(SETTLED):
+            since = time.perf_counter()
+        tab.wait_for_timeout(100)
+    return since
+
+
+def click(tab: Page, title: str) -> None:
+    tab.get_by_test_id("stSidebarNavLink").filter(has=tab.get_by_text(title, exact=True)).click()
+
+
+def time_page(tab: Page, title: str) -> tuple[float, float]:
+    """Seconds from the click until the page has content, and until it has settled. It ends on History."""
+    started = time.perf_counter()
+    click(tab, title)
+    tab.locator(".raf-header h1", has_text=re.compile(f"^{title}$")).wait_for()
+    wait_for(tab, CONTENT[title] + ':not([data-stale="true"] *)')
+    times = time.perf_counter() - started, settled(tab) - started
+    click(tab, "History")
+    wait_for(tab, ".raf-change")
+    settled(tab)
+    return times
+
+
+def time_demo(rounds: int) -> None:
+    times = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder, browser_tab() as tab:
+            started = time.perf_counter()
+            with serving("demo", Path(folder) / "demo") as address:
+                tab.goto(f"{address}/map")
+                wait_for(tab, CONTENT["Map"])
+                times.append(time.perf_counter() - started)
+    each = ", ".join(f"{seconds:.1f}" for seconds in times)
+    print(f"From `raf demo` to the first map: {statistics.median(times):.1f} s (the median of {each})")
+
+
+def fill(workspace: Path, data: Path, rows: int, scratch: Path) -> None:
+    """Import a fixed sample of all domains: nine tenths train rows, and one tenth eval rows."""
+    for split, count in (("train", rows - rows // 10), ("eval", rows // 10)):
+        lines = []
+        for path in sorted((data / "topv2").glob(f"*_{split}.tsv")):
+            header, *body = path.read_text(encoding="utf-8").splitlines()
+            lines += body
+        sample = scratch / f"topv2_{split}.tsv"
+        sample.write_text("\n".join([header, *random.Random(0).sample(lines, count)]), encoding="utf-8")
+        raf(workspace, "import", sample, "--split", split, "--skip-invalid")
+
+
+def add_example(workspace: Path, scratch: Path) -> None:
+    """The edit. Its text is new each time, so a kept workspace can be used again."""
+    place, path = f"sector {time.time_ns() // 10**6 % 10**8}", scratch / "edit.tsv"
+    row = f"weather\tis it windy in {place}\t[IN:GET_WEATHER is it windy in [SL:LOCATION {place} ] ]"
+    path.write_text(f"domain\tutterance\tsemantic_parse\n{row}\n", encoding="utf-8")
+    raf(workspace, "import", path, "--split", "train")
+
+
+def time_edits(data: Path, rows: int, rounds: int, keep: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        if not (workspace := keep or scratch / "workspace").exists():
+            fill(workspace, data, rows, scratch)
+        with serving("ui", workspace) as address, browser_tab() as tab:
+            tab.goto(f"{address}/history")
+            for title in CONTENT:  # The first visits encode, parse and draw everything.
+                time_page(tab, title)
+            print("| Page | Shown, s | Settled, s |\n|---|---|---|", flush=True)
+            for title in CONTENT:
+                times = []
+                for _ in range(rounds):
+                    add_example(workspace, scratch)
+                    times.append(time_page(tab, title))
+                shown, done = map(statistics.median, zip(*times, strict=True))
+                print(f"| {title} | {shown:.2f} | {done:.2f} |", flush=True)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("workspace")
-    large = parser.parse_args().workspace
-    heading("Page", "Demo, ms", "Large, ms", "Ratio")
-    with tempfile.TemporaryDirectory() as demo:
-        seed_demo(demo)
-        for page in ("overview", "data", "scenarios"):
-            rounds = [[draw(page, folder) for folder in (demo, large)] for _ in range(10)][1:]
-            small, big = map(statistics.median, zip(*rounds, strict=True))
-            row(page, f"{1000 * small:.0f}", f"{1000 * big:.0f}", f"{big / small:.1f}")
-    print("\nImported torch:", "torch" in sys.modules)
+    commands = parser.add_subparsers(dest="command", required=True)
+    demo, edit = commands.add_parser("demo"), commands.add_parser("edit")
+    edit.add_argument("data", type=Path, help="the folder that holds topv2/")
+    edit.add_argument("--rows", type=int, default=15_000)
+    edit.add_argument("--keep", type=Path, help="make the workspace here, or use the one that is here")
+    for command in (demo, edit):
+        command.add_argument("--rounds", type=int, default=3, help="a time is the median of so many")
+    options = parser.parse_args()
+    if options.command == "demo":
+        time_demo(options.rounds)
+    else:
+        time_edits(options.data, options.rows, options.rounds, options.keep)
 
 
 if __name__ == "__main__":
