@@ -169,7 +169,7 @@ def test_runs_are_compared_named_activated_and_deleted(serve, trained_store, tin
     app = serve(store.folder, "runs")
 
     def run(id):
-        return app.main.locator("tbody tr", has_text=f"Run {id}")
+        return app.main.locator("tbody tr", has=app.page.locator("b", has_text=f"Run {id}"))
 
     expect(run(2)).to_contain_text("breaks 1 of 1")
     expect(run(1)).to_contain_text("passes 1")

@@ -70,7 +70,7 @@ def test_back_returns_to_the_page_just_left_and_links_carry_the_split_and_the_ru
     store = trained_store
     calls = list_examples(store, ExampleFilter(scenario=CALL, split="train"))[:2]
     update_examples(store, [replace(example, split="test") for example in calls])
-    evaluate(store, "1", split="test")
+    evaluate(store, get_run(store), split="test")
     draw_map(store, get_run(store))
     app = serve(store.folder, "errors", run=1).click("test")
     app.main.locator("tbody").get_by_role("link", name="CALL").last.click()

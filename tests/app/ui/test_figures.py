@@ -30,7 +30,7 @@ def packaged(app):
 
 
 def row(app, title):
-    return app.main.locator("tbody tr", has_text=title)
+    return app.main.locator("tbody tr", has=app.page.locator("b", has_text=title))
 
 
 def test_ship_offers_only_a_current_package_with_current_scores(serve, trained):
@@ -56,7 +56,7 @@ def test_ship_offers_only_a_current_package_with_current_scores(serve, trained):
     expect(download).to_have_count(0)
     busy_worker.release()
     app.see("gets 1 pinned example wrong").idle()
-    strict = f"{evaluate(trained).scores.exact_match_served:.1%}"
+    strict = f"{evaluate(trained).scores.rate('exact_match_served'):.1%}"
     app.see(strict, app.main).see("on 19 eval examples").click("Package").see("of a sample")
     config, card = packaged(app)
     assert (config["strict"], f"| {strict} |" in card, "passes 0 of 1" in card) == (True, True, True)
