@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_workspace.data.edits import add_example, pin_examples
+from raf_workspace.data.edits import add_example, add_examples, pin_examples
 from raf_workspace.data.examples import list_examples
 from raf_workspace.data.labels import rename_label, set_label
 from raf_workspace.data.phrasings import add_phrasings
@@ -72,6 +72,6 @@ def test_from_a_description_to_a_broken_pin(serve, store):
     # The update is held up at the feature cache. The page says so, and stays usable.
     with closing(sqlite3.connect(next(store.cache.glob("*.sqlite")))) as cache:
         cache.execute("BEGIN IMMEDIATE")
-        add_example(store, make_example("words that were never encoded", "[IN:REFUND ]"))
+        add_examples(store, [make_example(f"words that were never encoded {n}", "[IN:REFUND ]") for n in range(5)])
         app.follow("playground").see("The parser is 1 change behind").see("Or start from one of your examples")
     expect(app.main.get_by_text("1 change behind")).to_have_count(0)

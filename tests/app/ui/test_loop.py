@@ -51,7 +51,7 @@ def test_from_a_file_to_a_parse(serve, tmp_path, small_examples, tiny_encoder):
     editor = Editor(app.page).shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Cairo ] ]")
     editor.text.fill("so will it rain in Cairo")
     editor.click("Save")
-    app.see("so will it rain in Cairo", app.notice).fill("Utterance", "so will it rain in Cairo")
+    app.see("so will it rain in Cairo", app.notice).idle().fill("Utterance", "so will it rain in Cairo")
     saved = list_examples(store)[-1]
     assert (saved.domain, saved.gold.leaves()[0].text_in(saved.text)) == ("weather", "Cairo")
     app.see("matches an example").see(f"example {saved.id}")

@@ -63,6 +63,12 @@ def address_select(label: str, name: str, options: Mapping[str, str], placeholde
     return chosen if chosen in options else None
 
 
+def address_choice(label: str, name: str, options: Mapping[str, str], default: str | None, **style: Any) -> str:
+    """A select box of {value: title} that always has a value."""
+    tied = in_address(name, default, options)
+    return str(st.selectbox(label, list(options), format_func=options.__getitem__, **style, **tied))
+
+
 def address_segments(label: str, name: str, options: Mapping[str, str]) -> str:
     """One of a few {value: title}, side by side. The first is the default."""
     first = next(iter(options))
@@ -98,6 +104,10 @@ def address_search(placeholder: str) -> str:
         **in_address("search", ""),
     )
     return typed or ""
+
+
+def tab_title(title: str, count: int) -> str:
+    return f"{title} ({count:,})" if count else title
 
 
 def view_tabs(page: str, views: Mapping[str, str], keep: Sequence[str] = ()) -> str:

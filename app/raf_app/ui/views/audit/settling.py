@@ -7,7 +7,7 @@ import streamlit as st
 from raf_app.ui.components.examples import paged, show_preview, warn_of_test_rows
 from raf_app.ui.components.text import md, note
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
-from raf_core.audit import Finding, Plan
+from raf_core.audit import Finding
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import preview
 from raf_workspace.data.examples import get_examples
@@ -46,13 +46,8 @@ def show_settling(store: Store, finding: Finding, verdicts: Verdicts) -> bool:
     warn_of_test_rows(plan.test_rows)
     if plan.stale:
         note(f"It leaves alone {plural(len(plan.stale), 'example')} that changed after the audit.")
-    if size:
-        _show_rows(store, plan, f"preview-{finding.key}-{way}")
+    with paged((*plan.changed, *plan.deleted), f"preview-{finding.key}-{way}") as page:
+        now = {row.id: row.frame for row in get_examples(store, (str(row.id) for row in page))} if plan.changed else {}
+        if page:
+            show_preview([(row, None if row in plan.deleted else now.get(str(row.id))) for row in page])
     return True
-
-
-def _show_rows(store: Store, plan: Plan, key: str) -> None:
-    with paged((*plan.changed, *plan.deleted), key) as page:
-        now = {row.id: row.frame for row in get_examples(store, (str(example.id) for example in page))}
-        changed = {example.id for example in plan.changed}
-        show_preview([(example, now.get(str(example.id)) if example.id in changed else None) for example in page])

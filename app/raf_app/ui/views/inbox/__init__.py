@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import view_tabs
+from raf_app.ui.components.address import tab_title, view_tabs
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, header, showing_errors
 from raf_app.ui.components.live import live_status
@@ -25,7 +25,7 @@ def show(store: Store) -> None:
             "Order again", icon=":material/refresh:", help=f"This happens by itself after every {ROUND} changes."
         )
     offered = offers(store, inbox)
-    views = {"review": _counted("Review", len(inbox.texts)), "groups": _counted("New scenarios", len(offered))}
+    views = {"review": tab_title("Review", len(inbox.texts)), "groups": tab_title("New scenarios", len(offered))}
     view = view_tabs("inbox", views | {"add": "Add utterances", "draft": "Draft with a model"})
     with st.container(), showing_errors():
         if inbox.texts and live_status(store):
@@ -48,7 +48,3 @@ def show(store: Store) -> None:
             show_offers(store, inbox, offered)
         else:
             show_review(store, inbox)
-
-
-def _counted(title: str, count: int) -> str:
-    return f"{title} ({count:,})" if count else title

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import in_address
+from raf_app.ui.components.address import address_choice
 from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.layout import empty_state, section, showing_errors
@@ -51,8 +51,7 @@ def _request(store: Store, drafter: Drafter) -> None:
         return
     section("What to write", "The utterances wait in the inbox, marked as model-written, until you accept them.")
     with st.container(horizontal=True, gap="xsmall"):
-        chosen = in_address("scenario", next(iter(names)), names)
-        scenario = st.selectbox("Scenario", list(names), format_func=names.__getitem__, **chosen)
+        scenario = address_choice("Scenario", "scenario", names, next(iter(names)))
         count = st.number_input("How many", 1, MAX_DRAFTS, 20, width=130)
     usual = drafting_prompt(store, scenario)
     prompt = st.text_area(f"This is sent to {md(drafter.address)}", usual, height=280, key=f"prompt-{hash(usual)}")

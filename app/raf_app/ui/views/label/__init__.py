@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import view_tabs
+from raf_app.ui.components.address import tab_title, view_tabs
 from raf_app.ui.components.examples import example_rows, page_start, pager
 from raf_app.ui.components.frames import label_html, label_name
 from raf_app.ui.components.layout import empty_state, header, section, showing_errors, stats, table_html
@@ -50,7 +50,7 @@ def show(store: Store) -> None:
             confirm(remove_label(store, info.label))
             go("scenarios", view="labels")
     name, count = ("phrasings", info.phrasings) if info.is_intent else ("values", info.phrases)
-    views = {"about": "About", name: name.capitalize() + (f" ({count:,})" if count else "")}
+    views = {"about": "About", name: tab_title(name.capitalize(), count)}
     view = view_tabs("label", views, keep=("label",))
     with st.container(key=f"label-{view}"):
         if view == "phrasings":

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import ELSEWHERE, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
-from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
+from raf_app.ui.components.address import address_choice, address_search, address_select, address_toggle
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.predictions import HELD_OUT_HTML
@@ -50,14 +50,8 @@ def choose_look(
 ) -> Look:
     """Draw the controls. ``markers`` says that the map has scenario markers to offer."""
     colourings = {**colourings, **({"side": "Side of the finding"} if sides else {})}
-    colouring = st.selectbox(
-        "Colour by",
-        list(colourings),
-        format_func=lambda name: f"Colour: {colourings[name].lower()}",
-        label_visibility="collapsed",
-        width=235,
-        **in_address("colour", default, colourings),
-    )
+    titles = {name: f"Colour: {title.lower()}" for name, title in colourings.items()}
+    colouring = address_choice("Colour by", "colour", titles, default, label_visibility="collapsed", width=235)
     search = address_search("Search utterances")
     split = address_select("Split", "split", {name: name for name in (*SPLITS, "unlabelled")}, "All splits", 135)
     with st.popover("More", icon=":material/tune:"):
@@ -97,7 +91,7 @@ def show_picture(
         signature = (version, selection.cleared, replace(look, sides=()), [group.key for group in drawn])
         key = f"map-chart-{digest(repr(signature))}"
         if st.session_state.get("map-figure", [None])[0] != key:
-            st.session_state["map-figure"] = key, _figure(atlas, points, drawn, look, ringed, selection)
+            st.session_state["map-figure"] = key, _figure(atlas, points, drawn, look, ringed, selection.ids)
         st.plotly_chart(
             st.session_state["map-figure"][1],
             key=key,
@@ -133,12 +127,7 @@ def _keys(atlas: Map, points: Sequence[Point], look: Look) -> list[str]:
 
 
 def _figure(
-    atlas: Map,
-    points: Sequence[Point],
-    groups: Sequence[Group],
-    look: Look,
-    ringed: Sequence[str],
-    selection: Selection,
+    atlas: Map, points: Sequence[Point], groups: Sequence[Group], look: Look, ringed: Sequence[str], ids: Sequence[str]
 ) -> object:
     shown = {points[row].id for group in groups for row in group.rows}
     scenarios: list[str] = []
@@ -153,7 +142,7 @@ def _figure(
         faded=[point for point in atlas.points if point.id not in shown],
         markers=atlas.markers(scenarios),
         ringed=shown & set(ringed) if look.colouring != "side" and len(ringed) * 2 <= len(atlas.points) + 1 else (),
-        selected=set(selection.ids),
+        selected=set(ids),
         clusters=atlas.clusters if look.names else None,
     )
 

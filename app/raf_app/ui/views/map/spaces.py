@@ -8,7 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS
-from raf_app.ui.components.address import in_address, set_in_address
+from raf_app.ui.components.address import address_choice, set_in_address
 from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import background_job, job_panel
@@ -74,10 +74,7 @@ def _choose_scenario(store: Store) -> tuple[str, ...]:
     ).scenario
     set_in_address("scenario", wanted)
     titles = {each: f"{scenario_name(each)} · {sizes.get(each, 0):,}" for each in [*sizes, wanted]}
-    tied = in_address("scenario", None, titles)
-    st.selectbox(
-        "Scenario", list(titles), format_func=titles.__getitem__, label_visibility="collapsed", width=400, **tied
-    )
+    address_choice("Scenario", "scenario", titles, None, label_visibility="collapsed", width=400)
     return (wanted,)
 
 
@@ -95,7 +92,7 @@ def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Seque
         if stamp[1] and not (job and job.active):  # A first map's job parses its examples too.
             # A run has seen its train rows, so its map shows the live parser's held-out predictions for those.
             backlog = refresh_predictions(store, None, "train" if run else None)
-        atlas, version = _open(store, run, scope, backlog)
+        atlas, predicted = _open((stamp, cache_key(store, None, backlog)), store, run, scope)
         if (atlas.missing or atlas.outdated) and (job is None or job.state == "done"):
             job = _draw(store, run, scope, atlas)
             _rerun_if_drawn(store, run, scope, stamp)
@@ -117,6 +114,8 @@ def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Seque
                 note(f"This map lacks {lacking}, since examples came or changed after it was drawn.")
                 st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
     again = doing(queue_map, store, run, scope, True)
+    # This changes only when the picture does, since drawing it again loses the zoom.
+    version = (stamp, store.revision(), predicted)
     show_picture(store, run, atlas, look, place=stamp[0], version=version, ringed=ringed, lay_out_again=again)
 
 
@@ -138,14 +137,7 @@ def _rerun_if_drawn(store: Store, run: Run | None, scope: Scope, stamp: tuple[st
         st.rerun()
 
 
-def _open(store: Store, run: Run | None, scope: Scope, backlog: Backlog) -> tuple[Map, object]:
-    """The map, and a version that changes only when its picture does, since drawing that again loses the zoom."""
-    stamp = layout_stamp(store, run, scope)
-    atlas, predicted = _kept((stamp, cache_key(store, None, backlog)), store, run, scope)
-    return atlas, (stamp, store.revision(), predicted)
-
-
 @st.cache_resource(show_spinner="Opening the map…", max_entries=4)
-def _kept(version: object, _store: Store, _run: Run | None, _scope: Scope) -> tuple[Map, int]:
+def _open(version: object, _store: Store, _run: Run | None, _scope: Scope) -> tuple[Map, int]:
     atlas = open_map(_store, _run, _scope)
     return atlas, hash(tuple(point.predicted for point in atlas.points))

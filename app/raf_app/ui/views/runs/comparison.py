@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import in_address
+from raf_app.ui.components.address import address_choice
 from raf_app.ui.components.changes import changes_html
 from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.differences import other_html
@@ -38,10 +38,10 @@ def show_comparison(store: Store, runs: Sequence[Run], *, is_busy: bool) -> None
     by_id = {run.id: run for run in runs}
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         first, second = (
-            by_id[_pick(label, name, {id: run.title for id, run in by_id.items()}, default.id, 230)]
+            by_id[address_choice(label, name, {id: run.title for id, run in by_id.items()}, default.id, width=230)]
             for label, name, default in (("Before", "first", runs[1]), ("After", "second", runs[0]))
         )
-        split = _pick("Rows", "split", {name: name for name in SPLITS}, "eval", 120)
+        split = address_choice("Rows", "split", {name: name for name in SPLITS}, "eval", width=120)
         shared = shared_domain(first, second)
         domain = domain_filter(store, shared or "All domains") or shared
     if first.id == second.id:
@@ -68,11 +68,6 @@ def show_comparison(store: Store, runs: Sequence[Run], *, is_busy: bool) -> None
         _examples([new for _, new in result.broken], second, f"broken-{key}", f"Run {second.id} breaks no example.")
     with edits:
         _edits(store, first, second, result.changes.total)
-
-
-def _pick(label: str, name: str, options: dict[str, str], default: str, width: int) -> str:
-    tied = in_address(name, default, options)
-    return str(st.selectbox(label, list(options), format_func=options.__getitem__, width=width, **tied))
 
 
 @st.cache_resource(max_entries=4, show_spinner="Comparing…")
