@@ -86,7 +86,7 @@ def test_the_papers_recipes_are_trained_and_shipped(serve, filled, tiny_encoder,
             app.click("Estimate the time").see("by a measured estimate").click("Train")
         else:
             app.click("Train without an estimate")
-        app.see(f"no edits since Run {number}").go("Ship").click("Package").see(f"raf-run-{number}-")
+        app.see(f"no edits since Run {number}").go("Ship").click("Package").see("Packaged just now")
         zipfile.ZipFile(io.BytesIO(app.download("Download"))).extractall(tmp_path / recipe)
         parse = Parser.load(tmp_path / recipe / "model").parse("drive to Rome", abstain=False)
         assert (get_run(filled).options.recipe, parse.frame.label) == (recipe, "IN:GET_DIRECTIONS")

@@ -40,6 +40,6 @@ def test_a_bad_encoder_then_a_cancel_then_a_single_scenario(serve, tmp_path, sma
     assert not list_runs(store)
 
     app.fill("Settings", "epochs=20").click("Train").see("Finished").click("Try it")
-    app.fill("Utterance", "will it rain in Rome").see("Confidence")
+    app.fill("Utterance", "will it rain in Rome").see("You are looking at Run 1").see("matches an example")
     expect(app.page.locator(".st-key-raf-answer .raf-span")).to_have_text("Rome")
     app.fill("Utterance", "x" * 2001).see("the limit is 2,000")
