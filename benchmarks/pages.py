@@ -70,7 +70,9 @@ def serving(command: str, workspace: Path) -> Iterator[str]:
 def browser_tab() -> Iterator[Page]:
     with sync_playwright() as playwright:
         program = shutil.which(os.environ.get("RAF_CHROMIUM", "chromium"))
-        browser = playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-swiftshader"])
+        # A large map needs WebGL. Emulating that for every page would take the workbench's cores.
+        flags = ["--disable-gpu-compositing", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
         tab = browser.new_page(viewport={"width": 1280, "height": 800})
         tab.set_default_timeout(1000 * PATIENCE)
         yield tab

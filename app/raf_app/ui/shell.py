@@ -66,9 +66,7 @@ def _open(folder: Path) -> Store:
 
 def _sidebar(store: Store) -> None:
     run = active_run(store)
-    place = Markup(
-        '<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Trained weights</dt><dd>{}</dd></dl>'
-    )
+    place = Markup('<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Weights</dt><dd>{}</dd></dl>')
     show_html(place.format(store.folder, store.folder.name, run.title if run else "None yet"), st.sidebar)
 
 
