@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
+from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import ELSEWHERE, Group, colour_keys, make_groups
 from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
-from raf_app.ui.components.address import address_search, address_select, address_toggle, in_address
+from raf_app.ui.components.address import address_choice, address_search, address_select, address_toggle
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
-from raf_app.ui.components.predictions import HELD_OUT
+from raf_app.ui.components.predictions import HELD_OUT_HTML
 from raf_app.ui.components.text import note, percent
-from raf_app.ui.views.map.leads import show_leads
-from raf_app.ui.views.map.legend import legend, picked_groups
+from raf_app.ui.views.map.legend import legend, picked_groups, show_leads
 from raf_app.ui.views.map.selection import Selection, noun_for, selection_at, selection_bar, show_selection
 from raf_core.audit import Side
 from raf_core.data.examples import SPLITS
@@ -50,14 +50,8 @@ def choose_look(
 ) -> Look:
     """Draw the controls. ``markers`` says that the map has scenario markers to offer."""
     colourings = {**colourings, **({"side": "Side of the finding"} if sides else {})}
-    colouring = st.selectbox(
-        "Colour by",
-        list(colourings),
-        format_func=lambda name: f"Colour: {colourings[name].lower()}",
-        label_visibility="collapsed",
-        width=235,
-        **in_address("colour", default, colourings),
-    )
+    titles = {name: f"Colour: {title.lower()}" for name, title in colourings.items()}
+    colouring = address_choice("Colour by", "colour", titles, default, label_visibility="collapsed", width=235)
     search = address_search("Search utterances")
     split = address_select("Split", "split", {name: name for name in (*SPLITS, "unlabelled")}, "All splits", 135)
     with st.popover("More", icon=":material/tune:"):
@@ -97,7 +91,7 @@ def show_picture(
         signature = (version, selection.cleared, replace(look, sides=()), [group.key for group in drawn])
         key = f"map-chart-{digest(repr(signature))}"
         if st.session_state.get("map-figure", [None])[0] != key:
-            st.session_state["map-figure"] = key, _figure(atlas, points, drawn, look, ringed, selection)
+            st.session_state["map-figure"] = key, _figure(atlas, points, drawn, look, ringed, selection.ids)
         st.plotly_chart(
             st.session_state["map-figure"][1],
             key=key,
@@ -133,12 +127,7 @@ def _keys(atlas: Map, points: Sequence[Point], look: Look) -> list[str]:
 
 
 def _figure(
-    atlas: Map,
-    points: Sequence[Point],
-    groups: Sequence[Group],
-    look: Look,
-    ringed: Sequence[str],
-    selection: Selection,
+    atlas: Map, points: Sequence[Point], groups: Sequence[Group], look: Look, ringed: Sequence[str], ids: Sequence[str]
 ) -> object:
     shown = {points[row].id for group in groups for row in group.rows}
     scenarios: list[str] = []
@@ -153,7 +142,7 @@ def _figure(
         faded=[point for point in atlas.points if point.id not in shown],
         markers=atlas.markers(scenarios),
         ringed=shown & set(ringed) if look.colouring != "side" and len(ringed) * 2 <= len(atlas.points) + 1 else (),
-        selected=set(selection.ids),
+        selected=set(ids),
         clusters=atlas.clusters if look.names else None,
     )
 
@@ -169,9 +158,7 @@ def _caption(atlas: Map, shown: Sequence[Point], look: Look) -> str:
     right = f", {percent(sum(not point.is_wrong for point in judged) / len(judged))} predicted right" if judged else ""
     parts = [f"Showing {size}{right}."]
     if any(point.example.split == "train" for point in judged):
-        parts.append(f"Train rows show held-out predictions. {HELD_OUT}")
+        parts.append("Train rows show " + HELD_OUT_HTML + ".")
     if look.markers:
-        parts.append(
-            "◇ marks a scenario's own vector." if atlas.bank else "This parser has no scenario vectors to mark."
-        )
-    return " ".join(parts)
+        parts.append("◇ marks a scenario." if atlas.bank else "This parser has no scenario vectors to mark.")
+    return Markup(" ").join(parts)

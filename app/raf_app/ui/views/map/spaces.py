@@ -8,7 +8,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS
-from raf_app.ui.components.address import address_select, in_address, set_in_address
+from raf_app.ui.components.address import address_choice, set_in_address
+from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.frames import scenario_html, scenario_name
 from raf_app.ui.components.jobs import background_job, job_panel
 from raf_app.ui.components.layout import banner_html, empty_state
@@ -23,11 +24,10 @@ from raf_core.audit import KINDS, Finding
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 from raf_workspace.audit.review import open_review
-from raf_workspace.data.domains import list_domains
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.evaluation.refreshing import Backlog
 from raf_workspace.jobs.queue import Job
-from raf_workspace.live.parser import live_now
+from raf_workspace.live.parser import live_inputs, live_now
 from raf_workspace.maps.drawing import draw_map, is_quick, latest_map_job, layout_stamp, open_map, queue_map
 from raf_workspace.maps.points import Map
 from raf_workspace.maps.scopes import Scope, finding_scope
@@ -41,16 +41,14 @@ def show_everything(store: Store, run: Run | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         # Without trained weights, the vectors separate intents but hardly the scenarios of one intent.
         is_trained = (weights := run or active_run(store)) and weights.recipe.needs_rows
-        scope, look = Scope(_choose_domain(store)), choose_look(store, COLOURINGS, "gold" if is_trained else "intent")
+        scope, look = Scope(domain_filter(store)), choose_look(store, COLOURINGS, "gold" if is_trained else "intent")
     _show(store, run, scope, look)
 
 
 def show_slots(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        scope, look = (
-            Scope(_choose_domain(store), spans=True),
-            choose_look(store, SPAN_COLOURINGS, "slot", markers=False),
-        )
+        scope = Scope(domain_filter(store), spans=True)
+        look = choose_look(store, SPAN_COLOURINGS, "slot", markers=False)
     _show(store, None, scope, look)
 
 
@@ -68,21 +66,15 @@ def show_scenario(store: Store, run: Run | None) -> None:
     _show(store, run, scope, look, scope.also)
 
 
-def _choose_domain(store: Store) -> str | None:
-    domains = {name: name for name in list_domains(store)}
-    return address_select("Domain", "domain", domains, "All domains", 150) if len(domains) > 1 else None
-
-
 def _choose_scenario(store: Store) -> tuple[str, ...]:
     sizes = {info.scenario: info.examples for info in find_scenarios(store, limit=_OFFERED).items}
     # The largest is the default only on arrival: an edit must not swap the map for another scenario's.
-    wanted = read_scenario(st.query_params.get("scenario") or next(iter(sizes))).scenario
+    wanted = read_scenario(
+        st.query_params.get("scenario") or next(iter(sizes or live_inputs(store).bank.scenarios))
+    ).scenario
     set_in_address("scenario", wanted)
     titles = {each: f"{scenario_name(each)} · {sizes.get(each, 0):,}" for each in [*sizes, wanted]}
-    tied = in_address("scenario", None, titles)
-    st.selectbox(
-        "Scenario", list(titles), format_func=titles.__getitem__, label_visibility="collapsed", width=400, **tied
-    )
+    address_choice("Scenario", "scenario", titles, None, label_visibility="collapsed", width=400)
     return (wanted,)
 
 
@@ -100,7 +92,7 @@ def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Seque
         if stamp[1] and not (job and job.active):  # A first map's job parses its examples too.
             # A run has seen its train rows, so its map shows the live parser's held-out predictions for those.
             backlog = refresh_predictions(store, None, "train" if run else None)
-        atlas, version = _open(store, run, scope, backlog)
+        atlas, predicted = _open((stamp, cache_key(store, None, backlog)), store, run, scope)
         if (atlas.missing or atlas.outdated) and (job is None or job.state == "done"):
             job = _draw(store, run, scope, atlas)
             _rerun_if_drawn(store, run, scope, stamp)
@@ -122,6 +114,8 @@ def _show(store: Store, run: Run | None, scope: Scope, look: Look, ringed: Seque
                 note(f"This map lacks {lacking}, since examples came or changed after it was drawn.")
                 st.button("Update the map", icon=":material/refresh:", on_click=doing(queue_map, store, run, scope))
     again = doing(queue_map, store, run, scope, True)
+    # This changes only when the picture does, since drawing it again loses the zoom.
+    version = (stamp, store.revision(), predicted)
     show_picture(store, run, atlas, look, place=stamp[0], version=version, ringed=ringed, lay_out_again=again)
 
 
@@ -143,14 +137,7 @@ def _rerun_if_drawn(store: Store, run: Run | None, scope: Scope, stamp: tuple[st
         st.rerun()
 
 
-def _open(store: Store, run: Run | None, scope: Scope, backlog: Backlog) -> tuple[Map, object]:
-    """The map, and a version that changes only when its picture does, since drawing that again loses the zoom."""
-    stamp = layout_stamp(store, run, scope)
-    atlas, predicted = _kept((stamp, cache_key(store, None, backlog)), store, run, scope)
-    return atlas, (stamp, store.revision(), predicted)
-
-
 @st.cache_resource(show_spinner="Opening the map…", max_entries=4)
-def _kept(version: object, _store: Store, _run: Run | None, _scope: Scope) -> tuple[Map, int]:
+def _open(version: object, _store: Store, _run: Run | None, _scope: Scope) -> tuple[Map, int]:
     atlas = open_map(_store, _run, _scope)
     return atlas, hash(tuple(point.predicted for point in atlas.points))
