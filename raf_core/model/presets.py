@@ -11,7 +11,7 @@ ENGINES = dict.fromkeys(("live", "quick", "tuned", "live-onnx", "quick-onnx"), "
 
 LIVE = Recipe(
     "live",
-    "The live parser as it is now: kernel regression in closed form, which needs no examples. Seconds on a CPU.",
+    "The ridge alone: kernel regression in closed form, which needs no examples. Seconds on a CPU.",
     {"default": Preset("MiniLM, frozen", DEFAULT_ENCODER, Settings())},
     trainer="raf_core.model.fitting:train",
     engines=ENGINES,
@@ -27,7 +27,7 @@ QUICK = Recipe(
 BLEND = replace(
     QUICK,
     name="blend",
-    about="The quick head and the live parser together, which beats either. Seconds to minutes on a CPU.",
+    about="A trained head and the ridge together, which beats either. Seconds to minutes on a CPU.",
 )
 TUNED = Recipe(
     "tuned",

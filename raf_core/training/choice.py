@@ -20,11 +20,11 @@ def choose_recipe(train_rows: int, *, has_slots: bool, has_gpu: Callable[[], boo
     """Finding a GPU takes seconds, so ``has_gpu`` is asked only where the answer matters."""
     rows = plural(train_rows, "train example")
     if train_rows < _FEW_ROWS:
-        return Choice("live", f"With {rows}, the live parser is the most accurate.")
+        return Choice("live", f"With {rows}, the ridge alone is the most accurate.")
     if not has_slots and train_rows <= _MANY_INTENT_ROWS:
-        return Choice("live", "With intents and no slots, the live parser is the most accurate.")
+        return Choice("live", "With intents and no slots, the ridge alone is the most accurate.")
     if train_rows <= _MANY_ROWS:
-        return Choice("blend", f"With {rows}, a trained head and the live parser together beat either.")
+        return Choice("blend", f"With {rows}, a trained head and the ridge together beat either.")
     if has_slots and train_rows >= _ROWS_TO_TUNE and has_gpu():
         return Choice("tuned", f"With {rows} and a GPU, tuning the encoder pays. It is undone if eval rows disagree.")
-    return Choice("quick", f"With {rows}, a trained head has outgrown the live parser.")
+    return Choice("quick", f"With {rows}, a trained head has outgrown the ridge.")
