@@ -25,12 +25,14 @@ from pathlib import Path
 import numpy as np
 from common import exact_match, heading, live, percent, raf, read, row, sample, topv2
 
-from raf_core.audit import Origin, run_audit
 from raf_core.audit.feedback import rerank
+from raf_core.audit.report import run_audit
 from raf_core.audit.rows import tag_words
+from raf_core.audit.signals import Origin
 from raf_core.data.frames import same_frame
 from raf_core.data.notation import read_frame
-from raf_core.formats import Contents, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.writing import write_path
 
 FIRST = 100
 BOTS, DRAFTED = ("powerplay11", "curekart"), ("music", "timer")

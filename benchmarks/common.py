@@ -16,7 +16,7 @@ from raf_core import Parser, RafError
 from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
 from raf_core.data.frames import same_frame
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.recipes import train
 
 SOURCE_DOMAINS = ("alarm", "event", "messaging", "music", "navigation", "timer")

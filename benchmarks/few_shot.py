@@ -46,7 +46,8 @@ from raf_core import Parser
 from raf_core.analysis.scoring import is_unsupported, score
 from raf_core.data.bank import Bank, build_bank
 from raf_core.data.notation import read_scenario
-from raf_core.formats import Contents, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.writing import write_path
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD
 from raf_core.training.choice import choose_recipe
 from raf_core.training.request import TrainingRequest

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from common import heading, raf, row
 
-from raf_core.formats import read_paths
 from raf_core.formats.limits import MAX_ROWS, LimitError
+from raf_core.formats.reading import read_paths
 
 LANGUAGES = ("en", "de", "es", "fr", "hi", "th")
 

@@ -20,7 +20,7 @@ from common import live
 
 from raf_core.analysis.scoring import score
 from raf_core.data.examples import text_key
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.inbox.ordering import teaching_order
 
 FIRST, SIZES, RANDOM_SIZES = 40, (100, 200, 280, 400), (100, 200, 400)

@@ -20,7 +20,8 @@ from common import heading, raf, read, row
 
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
-from raf_core.formats import Contents, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.writing import write_path
 from raf_workspace.data.edits import add_examples, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, get_examples, list_examples
 from raf_workspace.storage.store import Store

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from raf_core.audit import KINDS, CheckResult, Edit, Finding, Fix, Report, Side
+from raf_core.audit.findings import KINDS, CheckResult, Edit, Finding, Fix, Report, Side
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated, read_frame
 from raf_workspace.audit.records import save_audit

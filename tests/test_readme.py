@@ -7,7 +7,9 @@ from pathlib import Path
 
 from raf_core import Frame
 from raf_core.data.frames import same_frame
-from raf_core.formats import Contents, read_paths, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import write_path
 from raf_workspace.data.edits import add_examples
 from raf_workspace.demo import DEMO_DATA
 from raf_workspace.storage.store import Store

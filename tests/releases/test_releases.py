@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import update
 
 from raf_core import Parser
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_workspace import Workspace
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.examples import ExampleFilter, example_ids, get_example

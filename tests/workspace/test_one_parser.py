@@ -12,7 +12,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_folder
 from raf_core.errors import ModelError
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.pipeline.decide import answer
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, delete_examples, update_examples

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from raf_core import RafError
-from raf_core.formats import Contents, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.writing import write_path
 from raf_workspace import Workspace
 from raf_workspace.data.edits import update_examples
 from raf_workspace.data.examples import get_example

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from raf_core import formats
 from raf_core.data.slots import SlotSpec
+from raf_core.formats.reading import read_paths
 from raf_workspace.data.transfer import import_reading
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import latest_job, retry_job
@@ -33,7 +33,7 @@ def seed_demo(folder: str | PathLike[str]) -> Store:
     """Open the demo workspace, filling it if it has never held anything. One that holds other work is refused."""
     store = Store.open(folder, source="command")
     if not store.revision():
-        rows = formats.read_paths(sorted(DEMO_DATA.glob("*.jsonl")))
+        rows = read_paths(sorted(DEMO_DATA.glob("*.jsonl")))
         descriptions, knowledge = (
             json.loads((DEMO_DATA / name).read_text(encoding="utf-8"))
             for name in ("descriptions.json", "knowledge.json")

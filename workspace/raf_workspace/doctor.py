@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from raf_core.errors import Cancelled, RafError
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import RECIPES
 from raf_core.training.recipe import Recipe

@@ -10,10 +10,11 @@ from typing import Any
 
 from pandas import DataFrame
 
-from raf_core.audit import Report
+from raf_core.audit.findings import Report
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
-from raf_core.formats import Written, read_paths
+from raf_core.formats.contents import Written
+from raf_core.formats.reading import read_paths
 from raf_core.pipeline.predictions import Parse
 from raf_core.progress import OnProgress, ignore_progress
 from raf_workspace.audit.review import open_review

@@ -11,7 +11,7 @@ import typer
 from raf_app.cli.options import LiveOption, RunOption, SplitName
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.analysis.stress import TESTS
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError

@@ -16,7 +16,7 @@ from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.wording import plural
 from raf_workspace.data.edits import pin_examples
 from raf_workspace.data.examples import ExampleFilter, find_examples

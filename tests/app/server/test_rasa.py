@@ -13,7 +13,7 @@ import pytest
 
 from raf_app.server.rasa import payload_response, rasa_response
 from raf_core import Frame, Parse
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.pipeline.predictions import Candidate
 from raf_workspace import Workspace
 from tests.encoders import write_tiny_encoder

@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from raf_core.formats import Contents, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.writing import write_path
 from raf_workspace.data.examples import list_examples
 from raf_workspace.runs.parsing import run_bank
 from raf_workspace.runs.records import get_run

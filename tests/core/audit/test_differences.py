@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raf_core.audit import Edit, Fix, compare_frames, plan_fix
-from raf_core.audit.differences import apply_differences
+from raf_core.audit.differences import apply_differences, compare_frames
+from raf_core.audit.findings import Edit, Fix
+from raf_core.audit.fixes import plan_fix
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.notation import read_frame, write_frame
 

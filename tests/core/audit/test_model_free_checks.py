@@ -1,6 +1,7 @@
 import pytest
 
-from raf_core.audit import plan_fix, run_audit
+from raf_core.audit.fixes import plan_fix
+from raf_core.audit.report import run_audit
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 

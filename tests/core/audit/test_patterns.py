@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.audit import plan_fix, run_audit
+from raf_core.audit.fixes import plan_fix
+from raf_core.audit.report import run_audit
 from raf_core.data.notation import read_annotated
 
 NAMES = "ann bob cy di ed flo gus hal ida jo kim lee max ned oz pam quin roy sue tom uma vi wes yan".split()  # noqa: SIM905

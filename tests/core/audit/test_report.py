@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.audit import KINDS, Finding, run_audit
 from raf_core.audit.checks import slot_ambiguity
 from raf_core.audit.feedback import rerank
+from raf_core.audit.findings import KINDS, Finding
+from raf_core.audit.report import run_audit
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled

@@ -1,6 +1,6 @@
 import pytest
 
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import pyarrow
 import pytest
 from pyarrow import ipc, parquet
 
-from raf_core.formats import ColumnsError, read_paths
+from raf_core.formats.contents import ColumnsError
+from raf_core.formats.reading import read_paths
 from tests.core.formats.files import notes_of, rows_of
 
 TEXT = "rain in New York"

@@ -7,7 +7,8 @@ import yaml
 
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import FormatError
-from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES, read_paths, write_path
+from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import WRITE_FORMATS, WRITE_SUFFIXES, write_path
 from tests.core.formats.files import SPELLINGS, WITH_OFFSETS, notes_of, rows_of, zipped
 
 SPANS = {

@@ -12,7 +12,10 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import FormatError
-from raf_core.formats import ColumnsError, Contents, catalog_rows, convert_extras, read_paths, read_values, write_path
+from raf_core.formats.contents import ColumnsError, Contents, catalog_rows
+from raf_core.formats.platforms.definitions import convert_extras
+from raf_core.formats.reading import read_paths, read_values
+from raf_core.formats.writing import write_path
 from tests.core.formats.files import SAMPLES, notes_of, rows_of, workbook, zipped
 
 CITIES = {"Oslo": "Oslo", "Christiania": "Oslo"}

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from raf_core.data.examples import make_example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 from raf_core.errors import FormatError
-from raf_core.formats import READ_FORMATS, limits, read_paths
+from raf_core.formats import limits
 from raf_core.formats.collector import Collector
+from raf_core.formats.reading import READ_FORMATS, read_paths
 from tests.core.formats.files import SAMPLES, SPELLINGS, rows_of, workbook, zipped
 
 TABLE = "text,intent\nhi,greet\n"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,9 @@ import yaml
 
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_core.formats import Contents, read_paths, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import write_path
 from raf_workspace import Workspace
 from tests.core.formats.files import SAMPLES, notes_of, rows_of
 

@@ -12,7 +12,9 @@ from raf_core.data.examples import DEFAULT_DOMAIN, identity, make_example
 from raf_core.data.frames import Frame, squeeze
 from raf_core.data.notation import read_annotated
 from raf_core.errors import FormatError
-from raf_core.formats import WRITE_FORMATS, WRITE_SUFFIXES, Contents, read_paths, write_path
+from raf_core.formats.contents import Contents
+from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import WRITE_FORMATS, WRITE_SUFFIXES, write_path
 from tests.core.strategies import examples, framed, json_data, metadata, names, pieces, words
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from raf_core.data.examples import identity
 from raf_core.errors import Cancelled, FormatError
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from tests.core.formats.files import SAMPLES, notes_of, rows_of, zipped
 
 FORMATS = {

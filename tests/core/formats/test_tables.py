@@ -4,7 +4,8 @@ import json
 import pytest
 
 from raf_core.errors import FormatError
-from raf_core.formats import ColumnsError, read_paths
+from raf_core.formats.contents import ColumnsError
+from raf_core.formats.reading import read_paths
 from tests.core.formats.files import SAMPLES, notes_of, rows_of, workbook, zipped
 
 TWO = [("hi, you", "greet", []), ("stop it", "cancel", [])]

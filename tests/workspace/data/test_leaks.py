@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from raf_core.data.examples import Example
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.data.transfer import import_reading, preview_import

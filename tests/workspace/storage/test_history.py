@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raf_core.data.examples import Example
-from raf_core.formats import Contents, ImportedRows
+from raf_core.formats.contents import Contents, ImportedRows
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, examples_at, get_example, list_examples

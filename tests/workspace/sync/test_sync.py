@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.data.examples import Example, identity, make_example
 from raf_core.data.frames import Frame
 from raf_workspace.audit.decisions import dismiss, list_decisions, take_back

@@ -11,7 +11,8 @@ from json import loads
 
 from sqlalchemy import Connection, Text, cast, delete, insert, select
 
-from raf_core.audit import Finding, Fix, Plan, plan_fix
+from raf_core.audit.findings import Finding, Fix
+from raf_core.audit.fixes import Plan, plan_fix
 from raf_core.wording import plural, quoted
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import StoredExample, get_examples, read_examples

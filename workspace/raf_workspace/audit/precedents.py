@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from raf_core.audit import compare_frames
+from raf_core.audit.differences import compare_frames
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.data.words import WordCutter

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from raf_core.audit import CheckResult, Finding, Report
+from raf_core.audit.findings import CheckResult, Finding, Report
 from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.rows import moment
 from raf_workspace.storage.store import Store

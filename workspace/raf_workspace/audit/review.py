@@ -8,8 +8,9 @@ from itertools import chain
 
 from sqlalchemy import func, select
 
-from raf_core.audit import Finding, Report, plan_fix
 from raf_core.audit.feedback import rerank
+from raf_core.audit.findings import Finding, Report
+from raf_core.audit.fixes import plan_fix
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_workspace.audit.decisions import Decision, list_decisions

@@ -6,7 +6,10 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from raf_core.audit import Origin, Report, is_unlikely, run_audit
+from raf_core.audit.checks.annotation_error import is_unlikely
+from raf_core.audit.findings import Report
+from raf_core.audit.report import run_audit
+from raf_core.audit.signals import Origin
 from raf_core.encoder.hub import encoder_name
 from raf_core.errors import ModelError
 from raf_core.pipeline.predictions import Prediction

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.data.notation import write_frame
 from raf_core.formats.text.delimited import csv_line
 from raf_workspace.audit.review import Review

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.data.editing import carry_over
 from raf_core.data.examples import Example, make_example
 from raf_core.data.frames import INTENT, Frame, whole_number

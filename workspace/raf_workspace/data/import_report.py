@@ -8,12 +8,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from raf_core import formats
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import template_slots
-from raf_core.formats.contents import ImportedRows, Remark
+from raf_core.formats.contents import ImportedRows, Remark, catalog_rows
 from raf_core.progress import OnProgress, Progress
 from raf_core.wording import plural
 from raf_workspace.data.labels import LabelInfo, read_labels
@@ -108,7 +107,7 @@ def make_report(
         notes=notes,
         formats=reading.formats,
         held_out=held_out,
-        values=_count_new(db, tables.phrases, {content_id(*listed) for listed in formats.catalog_rows(contents)}),
+        values=_count_new(db, tables.phrases, {content_id(*listed) for listed in catalog_rows(contents)}),
         phrasings=_count_new(db, tables.phrasings, {content_id(*phrasing) for phrasing in contents.phrasings}),
     )
 

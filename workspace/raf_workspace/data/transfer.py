@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select
 
-from raf_core import formats
 from raf_core.data.sampling import sample_spis
-from raf_core.formats.contents import Contents, ImportedRows, Remark, Written
+from raf_core.formats.contents import Contents, ImportedRows, Remark, Written, catalog_rows
+from raf_core.formats.reading import read_values
+from raf_core.formats.writing import write_path
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.data.contents import read_contents
@@ -86,7 +87,7 @@ def import_values(
     on_progress: OnProgress = ignore_progress,
 ) -> ImportReport:
     """Add a file's phrases to a slot: one a line, with an optional tab and canonical value; or a table."""
-    listed = formats.read_values(path, slot, columns=columns, encoding=encoding, on_progress=on_progress)
+    listed = read_values(path, slot, columns=columns, encoding=encoding, on_progress=on_progress)
     report = import_reading(store, listed, skip_invalid=skip_invalid, on_progress=on_progress)
     return replace(report, duplicates=listed.rows - report.values)
 
@@ -111,7 +112,7 @@ def export(
         contents = replace(contents, examples=list(sample_spis([row for row in contents.examples if row.frame], spis)))
     on_progress(Progress("Writing"))
     with explained(target.parent):
-        return formats.write_path(target, contents, format=format)
+        return write_path(target, contents, format=format)
 
 
 def _without_leaks(db: Connection, rows: Rows) -> tuple[Rows, int]:
@@ -132,7 +133,7 @@ def _rows(reading: ImportedRows, on_progress: OnProgress) -> Rows:
 
 def _keep_knowledge(edit: Editor, contents: Contents) -> None:
     phrases = defaultdict(list)
-    for slot, phrase, canonical in formats.catalog_rows(contents):
+    for slot, phrase, canonical in catalog_rows(contents):
         phrases[slot].append((phrase, canonical))
     for slot, spec in contents.slots.items():
         put_phrases(edit, slot, phrases[slot])

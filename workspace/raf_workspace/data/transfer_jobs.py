@@ -16,7 +16,9 @@ from pydantic import TypeAdapter
 
 from raf_core.data.examples import Example
 from raf_core.errors import FormatError
-from raf_core.formats import WRITE_SUFFIXES, ColumnsError, Contents, ImportedRows, Table, Written, read_paths
+from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, Table, Written
+from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import WRITE_SUFFIXES
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.transfer import ImportReport, export, import_reading, import_values, preview_import
 from raf_workspace.data.uploads import drop_upload, upload_folder, upload_paths

@@ -77,7 +77,7 @@ def import_predictions(
     on_progress: OnProgress = ignore_progress,
 ) -> ImportedRun:
     """Read predictions as an import reads examples. Besides its roles, ``columns`` may name a ``confidence``."""
-    from raf_core.formats import read_paths  # Slow to import, and scoring does not need it.
+    from raf_core.formats.reading import read_paths  # Slow to import, and scoring does not need it.
 
     if not (name := check_name(name)):
         raise WorkspaceError("Predictions need a name, such as that of the parser that made them.")

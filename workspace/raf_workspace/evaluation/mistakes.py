@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from raf_core.analysis.slices import Slice, Trait, find_slices, find_traits
-from raf_core.audit import compare_frames
+from raf_core.audit.differences import compare_frames
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.evaluation.outcomes import Outcome, read_outcomes
 from raf_workspace.evaluation.predictions import evaluation_context

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from raf_core.formats import read_paths
+from raf_core.formats.reading import read_paths
 from raf_core.progress import OnProgress
 from raf_workspace.data.uploads import drop_upload, upload_paths
 from raf_workspace.inbox.actions import add_utterances, count_lines

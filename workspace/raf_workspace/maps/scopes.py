@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.data.words import Span, WordCutter
 from raf_workspace.data.examples import ExampleFilter, StoredExample, example_ids, get_examples
 from raf_workspace.storage.derived import digest

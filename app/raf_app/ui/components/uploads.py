@@ -11,7 +11,7 @@ from raf_app.ui.components.jobs import UPLOADER, job_panel
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.components.text import for_page, md, note
 from raf_app.ui.markup import show_html
-from raf_core.formats import Table
+from raf_core.formats.contents import Table
 from raf_workspace.data.transfer_jobs import Preview, keep_previewed
 from raf_workspace.data.uploads import keep_upload
 from raf_workspace.storage.store import Store

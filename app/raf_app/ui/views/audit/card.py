@@ -19,7 +19,7 @@ from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
-from raf_core.audit import KINDS, Finding, Side
+from raf_core.audit.findings import KINDS, Finding, Side
 from raf_core.data.examples import SPLITS, Example
 from raf_core.wording import plural
 from raf_workspace.audit.precedents import precedents

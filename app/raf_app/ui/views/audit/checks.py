@@ -12,7 +12,7 @@ from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.layout import icon_html, show_error
 from raf_app.ui.components.text import ago, md, note
 from raf_app.ui.markup import bold_html, div_html
-from raf_core.audit import KINDS, CheckResult
+from raf_core.audit.findings import KINDS, CheckResult
 from raf_core.wording import plural
 from raf_workspace.audit.records import Audit, edits_since
 from raf_workspace.audit.review import Review

@@ -13,7 +13,7 @@ from raf_app.ui.components.layout import empty_state
 from raf_app.ui.components.text import ago, tag_html
 from raf_app.ui.markup import div_html, muted_html, row_html
 from raf_app.ui.views.audit.verdicts import take_back
-from raf_core.audit import KINDS
+from raf_core.audit.findings import KINDS
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import Decision
 from raf_workspace.storage.store import Store

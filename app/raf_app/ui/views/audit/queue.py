@@ -14,7 +14,7 @@ from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import div_html
 from raf_app.ui.views.audit.card import show_card
 from raf_app.ui.views.audit.verdicts import Verdicts, open_finding
-from raf_core.audit import KINDS, Finding
+from raf_core.audit.findings import KINDS, Finding
 from raf_core.wording import plural
 from raf_workspace.audit.review import Item, in_split
 from raf_workspace.storage.store import Store

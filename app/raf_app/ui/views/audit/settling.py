@@ -7,7 +7,7 @@ import streamlit as st
 from raf_app.ui.components.examples import paged, show_preview, warn_of_test_rows
 from raf_app.ui.components.text import md, note
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
-from raf_core.audit import Finding
+from raf_core.audit.findings import Finding
 from raf_core.wording import plural
 from raf_workspace.audit.decisions import preview
 from raf_workspace.data.examples import get_examples

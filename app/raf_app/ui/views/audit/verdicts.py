@@ -11,7 +11,7 @@ import streamlit as st
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.correction import stop_correcting
 from raf_app.ui.components.notices import confirm, refusals, tell
-from raf_core.audit import Finding, Fix
+from raf_core.audit.findings import Finding, Fix
 from raf_workspace.audit import decisions
 from raf_workspace.audit.decisions import Decision
 from raf_workspace.data.examples import StoredExample

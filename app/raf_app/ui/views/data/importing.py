@@ -12,7 +12,8 @@ from raf_app.ui.components.uploads import choose_columns, chosen_columns, previe
 from raf_app.ui.navigation import go
 from raf_app.ui.views.data.preview import show_details, show_totals
 from raf_core.data.examples import SPLITS
-from raf_core.formats import COLUMN_ROLES, READ_FORMATS
+from raf_core.formats.reading import READ_FORMATS
+from raf_core.formats.tables.columns import COLUMN_ROLES
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.transfer import ImportReport

@@ -14,7 +14,8 @@ from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import for_page, note, tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_core.data.examples import SPLITS
-from raf_core.formats import READ_FORMATS, Remark
+from raf_core.formats.contents import Remark
+from raf_core.formats.reading import READ_FORMATS
 from raf_core.wording import plural
 from raf_workspace.data.transfer import ImportReport
 from raf_workspace.data.transfer_jobs import KEPT_ROWS, Preview

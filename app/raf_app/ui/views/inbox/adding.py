@@ -12,7 +12,7 @@ from raf_app.ui.components.text import for_page, md, note
 from raf_app.ui.components.uploads import choose_columns, chosen_columns, previewed, upload_files
 from raf_app.ui.navigation import go
 from raf_core.data.examples import DEFAULT_DOMAIN
-from raf_core.formats import COLUMN_ROLES
+from raf_core.formats.tables.columns import COLUMN_ROLES
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.inbox.actions import add_utterances, count_lines

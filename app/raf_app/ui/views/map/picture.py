@@ -18,7 +18,7 @@ from raf_app.ui.components.predictions import HELD_OUT_HTML
 from raf_app.ui.components.text import note, percent
 from raf_app.ui.views.map.legend import legend, picked_groups, show_leads
 from raf_app.ui.views.map.selection import Selection, noun_for, selection_at, selection_bar, show_selection
-from raf_core.audit import Side
+from raf_core.audit.findings import Side
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.maps.points import Map, Point, filter_points

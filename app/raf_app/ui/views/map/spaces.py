@@ -20,7 +20,7 @@ from raf_app.ui.components.text import note
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.map.picture import Look, choose_look, show_picture
-from raf_core.audit import KINDS, Finding
+from raf_core.audit.findings import KINDS, Finding
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
 from raf_workspace.audit.review import open_review

@@ -107,7 +107,8 @@ def _convert_extras(db: sa.Connection) -> None:
 
 
 def _converted(examples: list[Example], extras: list[Any]) -> dict[tuple[str, str], Row]:
-    from raf_core.formats import Contents, catalog_rows, convert_extras  # A new workspace need not load the formats.
+    from raf_core.formats.contents import Contents, catalog_rows  # A new workspace need not load the formats.
+    from raf_core.formats.platforms.definitions import convert_extras
 
     contents = convert_extras(Contents(examples, extras=extras))
     settings = {label: {name: getattr(spec, name) for name in PLAIN_SLOT} for label, spec in contents.slots.items()}
