@@ -1,42 +1,34 @@
-"""A frame as a sequence of tokens, in the three forms of Span Pointer Networks (Table 1).
+"""A frame as a sequence of tokens, in the two pointing forms of Span Pointer Networks (Table 1).
 
 For ``message I am late``::
 
-    canonical   [IN:SEND_MESSAGE [SL:CONTENT I am late ] ]
     index       [IN:SEND_MESSAGE [SL:CONTENT 1 2 3 ] ]
     span        [IN:SEND_MESSAGE [SL:CONTENT 1 3 ] ]
 
-A token is ``[`` with a label, ``]``, a word, or a word's index. An empty slot holds nothing in every form.
+A token is ``[`` with a label, ``]``, or a word's index. An empty slot holds nothing in either form.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from raf_core.data.frames import SLOT, Frame, escape_label, fit_frame, too_deep
+from raf_core.data.frames import SLOT, Frame, fit_frame, too_deep
 from raf_core.data.limits import MAX_FRAME_DEPTH
-from raf_core.data.notation import read_frame
 from raf_core.data.words import Span, word_range
 from raf_core.errors import FrameError
 
-FORMS = ("canonical", "index", "span")
 OPEN, CLOSE = "[", "]"
 Token = str | int
-_SPECIALS = re.compile(r"[\[\]\\]")
 
 
-def to_form(frame: Frame, text: str, words: Sequence[Span], form: str = "span") -> list[Token]:
+def to_form(frame: Frame, words: Sequence[Span], form: str = "span") -> list[Token]:
     """The frame's tokens. ``words`` are the utterance's; a span that ends inside a word takes all of it."""
     tokens: list[Token] = [OPEN + frame.label]
     for child in frame.children:
-        tokens += to_form(child, text, words, form)
+        tokens += to_form(child, words, form)
     if frame.is_leaf and (indices := range(*word_range(words, frame.start or 0, frame.end or 0))):
-        if form == "canonical":
-            tokens += [_SPECIALS.sub(r"\\\g<0>", text[slice(*words[index])]) for index in indices]
-        else:
-            tokens += indices if form == "index" else (indices[0], indices[-1])
+        tokens += indices if form == "index" else (indices[0], indices[-1])
     return [*tokens, CLOSE]
 
 
@@ -49,9 +41,6 @@ class _OpenNode:
 
 def from_form(tokens: Sequence[Token], text: str, words: Sequence[Span], form: str = "span") -> Frame:
     """The frame that the tokens spell. Raises ``FrameError`` if they are malformed."""
-    if form == "canonical":
-        written = (OPEN + escape_label(token[1:]) if token.startswith(OPEN) else token for token in map(str, tokens))
-        return read_frame(" ".join(written), text)
     stack: list[_OpenNode] = []
     reached = 0
     for place, token in enumerate(tokens, 1):

@@ -33,7 +33,7 @@ class SpanPointerObjective(nn.Module):
         self.utterances = [model.cut(example.text) for example in train]
         rows = model.rows("tokens")
         forms = (
-            to_form(example.gold, example.text, utterance.words, model.settings.form)
+            to_form(example.gold, utterance.words, model.settings.form)
             for example, utterance in zip(train, self.utterances, strict=True)
         )
         self.targets = [
@@ -72,7 +72,7 @@ class SpanPointerObjective(nn.Module):
 
 
 def _names(train: Sequence[Example], bank: Bank, cutter: WordCutter, settings: SpanPointerSettings) -> Names:
-    forms = [to_form(example.gold, example.text, cutter(example.text), settings.form) for example in train]
+    forms = [to_form(example.gold, cutter(example.text), settings.form) for example in train]
     return {
         "tokens": sorted({token for form in forms for token in form if isinstance(token, str)}),
         "lengths": [str(length) for length in sorted({len(form) for form in forms})],

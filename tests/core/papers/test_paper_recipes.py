@@ -100,7 +100,7 @@ def test_the_oracle_fills_the_given_scenario_and_leaves_the_prediction_alone(fit
 def test_a_malformed_output_gives_way_to_the_next_and_is_counted(fitted, rows):
     scorer, example = fitted("span-pointer")[1], rows[0]
     utterance, tokens = scorer.model.cut(example.text), scorer.model.rows("tokens")
-    form = to_form(example.gold, example.text, utterance.words)
+    form = to_form(example.gold, utterance.words)
     good = [tokens[token] if isinstance(token, str) else len(tokens) + token for token in form]
     candidates, malformed = scorer.read_beam(utterance, [(-3, good), (-1, good[:-1]), (-2, good[1:]), (-4, good[:2])])
     assert [candidate.scenario for candidate in candidates] == [example.gold.scenario]

@@ -6,21 +6,19 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import fit_frame, same_frame
 from raf_core.data.words import WordCutter
 from raf_core.errors import FrameError
-from raf_core.papers.span_pointer.forms import FORMS, from_form, to_form
+from raf_core.papers.span_pointer.forms import from_form, to_form
 
 cut = WordCutter()
 
 
-@pytest.mark.parametrize(
-    ("form", "inside"), [("canonical", ["I", "am", "late"]), ("index", [1, 2, 3]), ("span", [1, 3])]
-)
-def test_the_three_forms(form, inside):
+@pytest.mark.parametrize(("form", "inside"), [("index", [1, 2, 3]), ("span", [1, 3])])
+def test_the_two_forms(form, inside):
     text = "message I am late"
     frame = make_example(text, "[IN:SEND [SL:CONTENT I am late ] ]").gold
-    assert to_form(frame, text, cut(text), form) == ["[IN:SEND", "[SL:CONTENT", *inside, "]", "]"]
+    assert to_form(frame, cut(text), form) == ["[IN:SEND", "[SL:CONTENT", *inside, "]", "]"]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", ["index", "span"])
 @pytest.mark.parametrize(
     ("text", "source"),
     [
@@ -32,7 +30,7 @@ def test_the_three_forms(form, inside):
 )
 def test_forms_convert_both_ways(form, text, source):
     frame, words = make_example(text, source).gold, cut(text)
-    assert same_frame(text, frame, from_form(to_form(frame, text, words, form), text, words, form))
+    assert same_frame(text, frame, from_form(to_form(frame, words, form), text, words, form))
 
 
 @pytest.mark.parametrize(
@@ -56,4 +54,4 @@ def test_any_output_is_a_valid_frame_or_refused(pieces, form):
     except FrameError:
         return
     assert fit_frame(text, frame) == frame
-    assert to_form(frame, text, cut(text), form) == tokens
+    assert to_form(frame, cut(text), form) == tokens
