@@ -16,7 +16,7 @@ from raf_workspace.data.examples import ExampleFilter, example_ids, get_example
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.runs.job_files import import_result
 from raf_workspace.runs.records import list_runs
-from raf_workspace.storage.history import change_edits, undo, undo_last
+from raf_workspace.storage.history import change_edits, undo
 from raf_workspace.storage.settings import parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import synced
@@ -68,7 +68,7 @@ def test_the_workspace_is_whole_and_can_be_worked_on(release):
     assert (example_ids(store, ExampleFilter(pinned=True)), parser_settings(store).threshold) == (["2"], 0.05)
     assert (store.revision(), get_example(store, "3").count) == (expected["revision"], 5)
     assert workspace.evaluate().scores.exact_match == 1  # The live parser, with the active run's weights.
-    undo_last(store)
+    undo(store)
     assert get_example(store, "3").count == 1
     assert workspace.train(parent="quick", settings={"epochs": 1}).exact_match == 1
 

@@ -41,7 +41,7 @@ from raf_workspace.release.packaging import Package, package
 from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, named_run
 from raf_workspace.runs.training import train
 from raf_workspace.status import Status, status
-from raf_workspace.storage.history import undo, undo_last
+from raf_workspace.storage.history import undo
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.syncing import Synced, sync
@@ -188,9 +188,7 @@ class Workspace:
 
     def undo(self, change: Change | str | None = None) -> Change:
         """Take back a change; by default the newest edit that stands."""
-        if change is None:
-            return undo_last(self._store)
-        return undo(self._store, change if isinstance(change, str) else change.id)
+        return undo(self._store, change.id if isinstance(change, Change) else change)
 
     def train(
         self,

@@ -14,7 +14,7 @@ from raf_app.cli.session import emit, open_store, table
 from raf_core.data.examples import Example
 from raf_core.data.notation import write_frame
 from raf_core.wording import plural
-from raf_workspace.storage.history import Edit, change_edits, get_change, list_changes, undo, undo_last
+from raf_workspace.storage.history import Edit, change_edits, get_change, list_changes, undo
 from raf_workspace.storage.ledger import Change
 
 commands = typer.Typer()
@@ -50,8 +50,7 @@ def undo_command(
     change: Annotated[str | None, typer.Argument(metavar="[CHANGE]", help="Else the newest edit that stands.")] = None,
 ) -> None:
     """Take back any change. Undoing an undo redoes it."""
-    store = open_store()
-    emit_change(undo_last(store) if change is None else undo(store, change), "")
+    emit_change(undo(open_store(), change), "")
 
 
 def emit_change(change: Change | None, otherwise: str) -> None:

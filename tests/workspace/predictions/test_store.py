@@ -22,7 +22,7 @@ from raf_workspace.jobs.running import claim, execute
 from raf_workspace.live.parser import live_parser
 from raf_workspace.predictions import table
 from raf_workspace.runs.records import delete_run
-from raf_workspace.storage.history import undo, undo_last
+from raf_workspace.storage.history import undo
 from raf_workspace.storage.settings import set_parser_settings
 from tests.predictions import answer_with
 from tests.workspace.contents import annotated
@@ -75,7 +75,7 @@ def test_after_an_edit_predictions_are_stale_and_an_undo_finds_the_old_ones(trai
     rows = list_examples(trained, EVAL)
     keep_rows_current(trained, Wanted.as_shown(rows[:2]))
     assert [one.stale for one in stored_predictions(trained, None, rows[:3])] == [False, False, True]
-    undo_last(trained)
+    undo(trained)
     assert not current_metrics(trained).stale
 
 

@@ -27,7 +27,6 @@ from raf_workspace.storage.history import (
     list_authors,
     list_changes,
     undo,
-    undo_last,
 )
 from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, assert_counts_are_true, content
@@ -250,8 +249,8 @@ def test_undo_without_an_id_walks_back(filled):
     before = content(filled)
     delete_examples(filled, ["1"])
     add_scenarios(filled, ["[IN:A ]"])
-    undo_last(filled), undo_last(filled)
+    undo(filled), undo(filled)
     assert content(filled) == before
-    undo_last(filled)
+    undo(filled)
     with pytest.raises(NotFound, match="nothing to undo"):
-        undo_last(filled)
+        undo(filled)

@@ -92,19 +92,14 @@ def count_edits(db: Connection, after: int) -> int:
     return len(standing)
 
 
-def undo(store: Store, id: str) -> Change:
-    """Take back any change, by a new one. Raises ``Conflict`` if later changes have built on it."""
-    with editing(store, "") as edit:
-        _undo(edit, _get(edit.db, id))
-    assert edit.change is not None
-    return edit.change
+def undo(store: Store, id: str | None = None) -> Change:
+    """Take back any change, by a new one. Raises ``Conflict`` if later changes have built on it.
 
-
-def undo_last(store: Store) -> Change:
-    """Take back the newest edit that still stands, so that repeated calls walk back through the history."""
+    With no ``id`` it is the newest edit that still stands, so that repeated calls walk back through the history.
+    """
     standing = select(func.max(changes.c.id)).where(changes.c.undoes.is_(None), changes.c.undone_by.is_(None))
     with editing(store, "") as edit:
-        if (id := edit.db.scalar(standing)) is None:
+        if id is None and (id := edit.db.scalar(standing)) is None:
             raise NotFound("There is nothing to undo.")
         _undo(edit, _get(edit.db, str(id)))
     assert edit.change is not None
