@@ -23,7 +23,7 @@ from raf_workspace.maps.regrouping import as_intent, as_predicted, moved, relabe
 from raf_workspace.maps.scopes import EVERYTHING, Scope
 from raf_workspace.runs.parsing import run_predictor
 from raf_workspace.runs.records import delete_run, get_run, list_runs
-from raf_workspace.storage.history import undo
+from raf_workspace.storage.history import edits_since, undo
 from tests.faults import plant_error
 
 RAIN = "[IN:GET_WEATHER [SL:LOCATION ] ]"
@@ -220,7 +220,7 @@ def test_growth_fits_on_more_and_more_and_needs_neither_a_run_nor_eval_rows(trai
     assert (growth.open_growth(trained), len(list_runs(trained))) == (None, 1)
 
     delete_examples(trained, list_examples(trained, ExampleFilter(domain="errands", split="eval")))
-    assert growth.growth_edits(trained, measured) == 1
+    assert edits_since(trained, measured.revision) == 1
     run_here(trained, "growth", {"domain": "errands"})
     assert growth.open_growth(trained, "errands").eval_rows == 0
 

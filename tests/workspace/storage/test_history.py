@@ -22,7 +22,7 @@ from raf_workspace.data.values import Value, add_values, remove_values, set_slot
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage.history import (
     change_edits,
-    count_edits,
+    edits_since,
     get_change,
     list_authors,
     list_changes,
@@ -30,11 +30,6 @@ from raf_workspace.storage.history import (
 )
 from raf_workspace.storage.store import Store
 from tests.workspace.contents import annotated, assert_counts_are_true, content
-
-
-def edits_since(store, revision):
-    with store.read() as db:
-        return count_edits(db, revision)
 
 
 def test_a_change_lists_its_before_and_after_for_ever(filled):

@@ -11,7 +11,6 @@ from functools import lru_cache
 from sqlalchemy import Connection, delete, insert, select, update
 
 from raf_core.audit.findings import CheckResult, Finding, Report
-from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.rows import moment
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import audits, findings
@@ -42,11 +41,6 @@ class Audit:
 def last_audit(store: Store) -> Audit | None:
     with store.read() as db:
         return _last(db)
-
-
-def edits_since(store: Store, audit: Audit) -> int:
-    with store.read() as db:
-        return count_edits(db, audit.revision)
 
 
 @lru_cache(maxsize=2)

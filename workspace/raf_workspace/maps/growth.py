@@ -20,7 +20,6 @@ from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import Job, list_jobs, submit
 from raf_workspace.live.parser import fit_parser, live_inputs
 from raf_workspace.storage.derived import digest, read_derived, write_derived
-from raf_workspace.storage.history import count_edits
 from raf_workspace.storage.store import Store
 
 SHARES = (0.05, 0.15, 0.4, 1.0)
@@ -103,12 +102,6 @@ def open_growth(store: Store, domain: str | None = None) -> Growth | None:
     if (stored := read_derived(_path(store, domain))) is None:
         return None
     return Growth(**stored[0] | {"steps": tuple(Step(**step) for step in stored[0]["steps"])})
-
-
-def growth_edits(store: Store, growth: Growth) -> int:
-    """How many edits it has not seen."""
-    with store.read() as db:
-        return count_edits(db, growth.revision)
 
 
 def queue_growth(store: Store, domain: str | None = None) -> Job:

@@ -82,6 +82,11 @@ def change_edits(store: Store, id: str, *, offset: int = 0, limit: int = 50) -> 
     return Page(edits, change.added + change.changed + change.removed)
 
 
+def edits_since(store: Store, revision: int) -> int:
+    with store.read() as db:
+        return count_edits(db, revision)
+
+
 def count_edits(db: Connection, after: int) -> int:
     """How many changes since a revision would matter to a run. A change and its undo cancel out."""
     standing: set[int] = set()

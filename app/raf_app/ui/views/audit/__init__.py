@@ -14,12 +14,12 @@ from raf_app.ui.views.audit.decided import show_decisions
 from raf_app.ui.views.audit.queue import show_queue
 from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
 from raf_core.data.examples import SPLITS
-from raf_workspace.audit.records import edits_since
 from raf_workspace.audit.review import Review, filter_items, open_review
 from raf_workspace.audit.running import keep_current, queue_audit
 from raf_workspace.audit.table import findings_csv
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.status import status
+from raf_workspace.storage.history import edits_since
 from raf_workspace.storage.store import Store
 
 
@@ -37,7 +37,7 @@ def show(store: Store) -> None:
             keep_current(store, now.examples)
     job = latest_job(store, "audit")
     review = open_review(store)
-    behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit))
+    behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit.revision))
     with actions:
         if review.items:
             download_button("Export CSV", lambda: findings_csv(open_review(store)).encode("utf-8-sig"), "findings.csv")

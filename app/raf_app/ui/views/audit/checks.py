@@ -14,8 +14,9 @@ from raf_app.ui.components.text import ago, md, note
 from raf_app.ui.markup import bold_html, div_html
 from raf_core.audit.findings import KINDS, CheckResult
 from raf_core.wording import plural
-from raf_workspace.audit.records import Audit, edits_since
+from raf_workspace.audit.records import Audit
 from raf_workspace.audit.review import Review
+from raf_workspace.storage.history import edits_since
 from raf_workspace.storage.store import Store
 
 _GAPS = {"skipped": ("pending", "not run"), "partial": ("pending", "partly run"), "failed": ("error", "failed")}
@@ -43,7 +44,7 @@ def show_checks(store: Store, review: Review, audit: Audit) -> None:
             show_error(message)
         else:
             st.warning(md(message), icon=":material/warning:")
-    edits = edits_since(store, audit)
+    edits = edits_since(store, audit.revision)
     since = f"; {plural(edits, 'edit')} since" if edits else ""
     note(f"Audited {ago(audit.created)}{since}. {audit.method}")
 

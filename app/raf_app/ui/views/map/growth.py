@@ -14,7 +14,8 @@ from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import listed, plural
-from raf_workspace.maps.growth import SHARES, Growth, growth_edits, latest_growth_job, open_growth, queue_growth
+from raf_workspace.maps.growth import SHARES, Growth, latest_growth_job, open_growth, queue_growth
+from raf_workspace.storage.history import edits_since
 from raf_workspace.storage.store import Store
 
 _CONFIG = {"displayModeBar": False}
@@ -24,7 +25,7 @@ def show_growth(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         domain = domain_filter(store)
         growth, job = open_growth(store, domain), latest_growth_job(store, domain)
-        edits, busy = growth_edits(store, growth) if growth else 0, bool(job and job.active)
+        edits, busy = edits_since(store, growth.revision) if growth else 0, bool(job and job.active)
         if growth is None or edits:
             label, start = "Measure again" if growth else "Measure growth", doing(queue_growth, store, domain)
             st.button(label, type="primary", icon=":material/trending_up:", disabled=busy, on_click=start)
