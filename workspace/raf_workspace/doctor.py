@@ -15,7 +15,7 @@ from raf_core.recipes import RECIPES
 from raf_core.training.recipe import Recipe
 from raf_workspace.data.edits import add_examples
 from raf_workspace.demo import DEMO_DATA
-from raf_workspace.jobs.queue import SLOW, Job, scratch_folder, submit
+from raf_workspace.jobs.queue import Job, scratch_folder
 from raf_workspace.release.packaging import package
 from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
@@ -57,11 +57,6 @@ def try_recipes(
             return [_try(store, recipe, encoder, on_progress) for recipe in RECIPES.values()]
         finally:
             store.close()
-
-
-def queue_trials(store: Store, encoder: str | None = None) -> Job:
-    """Have the worker ``try_recipes``. The job's result is a list of ``Trial``'s fields."""
-    return submit(store, "doctor", {"encoder": encoder}, lane=SLOW)
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> list[dict[str, Any]]:

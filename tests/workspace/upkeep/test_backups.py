@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from raf_workspace.audit.stress import queue_stress
 from raf_workspace.data.edits import add_example, delete_examples, editing
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.evaluation.scoring import evaluate
-from raf_workspace.jobs.queue import cancel_job
+from raf_workspace.jobs.queue import cancel_job, submit
 from raf_workspace.runs.files import CHECKSUMS, faulty_files
 from raf_workspace.runs.records import delete_run, get_run
 from raf_workspace.storage import locks
@@ -135,7 +134,7 @@ def test_caches_are_measured_and_cleared_and_a_damaged_one_does_no_harm(trained,
     (features,) = trained.cache.glob("*.sqlite")
     features.write_bytes(b"ruin" * 2000)
     assert evaluate(trained).scores.exact_match == score
-    busy_worker, job = locks.take(trained, "worker-main"), queue_stress(trained, None)
+    busy_worker, job = locks.take(trained, "worker-main"), submit(trained, "stress", {"run": None})
     with pytest.raises(Conflict, match=f"Job {job.id}"):
         clear_caches(trained)
     cancel_job(trained, job.id)

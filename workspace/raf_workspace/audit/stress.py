@@ -19,7 +19,7 @@ from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.evaluation.predictions import open_predictor, parser_key
-from raf_workspace.jobs.queue import Job, find_job, submit
+from raf_workspace.jobs.queue import Job
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.derived import read_derived, write_derived
 from raf_workspace.storage.ledger import Change
@@ -65,14 +65,6 @@ def saved_texts(store: Store, failures: Iterable[Failure]) -> set[str]:
     """The texts of those failures that are examples by now."""
     texts = {failure.changed.text for failure in failures}
     return texts & {row.text for text in texts for row in list_examples(store, ExampleFilter(search=text))}
-
-
-def queue_stress(store: Store, run: Run | None) -> Job:
-    return submit(store, "stress", {"run": run and run.id})
-
-
-def stress_job(store: Store, run: Run | None) -> Job | None:
-    return find_job(store, "stress", {"run": run and run.id})
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:

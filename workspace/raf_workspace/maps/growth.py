@@ -17,7 +17,7 @@ from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.jobs.queue import Job, list_jobs, submit
+from raf_workspace.jobs.queue import Job
 from raf_workspace.live.parser import fit_parser, live_inputs
 from raf_workspace.storage.derived import digest, read_derived, write_derived
 from raf_workspace.storage.store import Store
@@ -102,14 +102,6 @@ def open_growth(store: Store, domain: str | None = None) -> Growth | None:
     if (stored := read_derived(_path(store, domain))) is None:
         return None
     return Growth(**stored[0] | {"steps": tuple(Step(**step) for step in stored[0]["steps"])})
-
-
-def queue_growth(store: Store, domain: str | None = None) -> Job:
-    return submit(store, "growth", {"domain": domain})
-
-
-def latest_growth_job(store: Store, domain: str | None = None) -> Job | None:
-    return next((job for job in list_jobs(store, kind="growth") if job.params.get("domain") == domain), None)
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.examples import PINNED, ExampleFilter, examples_at, list_examples
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.evaluation.predictions import open_predictor, parser_key
-from raf_workspace.jobs.queue import Job, get_job, scratch_folder, submit
+from raf_workspace.jobs.queue import Job, get_job, scratch_folder
 from raf_workspace.release.cards import Card, Check, Figures, model_card
 from raf_workspace.runs.files import CHECKSUMS
 from raf_workspace.runs.records import Run, active_run
@@ -89,11 +89,6 @@ def package(
         draft.rename(target)
     agreement = check.same / check.rows if check.rows else None
     return Package(folder, weights.id if weights else None, folder_size(target), agreement)
-
-
-def queue_package(store: Store, *, int8: bool = False) -> Job:
-    """Have the worker make a zip of the live parser, which ``last_download`` then finds."""
-    return submit(store, "package", {"int8": int8})
 
 
 def last_download(store: Store) -> Download | None:

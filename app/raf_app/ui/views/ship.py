@@ -14,8 +14,8 @@ from raf_app.ui.markup import show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
 from raf_workspace.evaluation.metrics import current_metrics
-from raf_workspace.jobs.queue import latest_job
-from raf_workspace.release.packaging import Download, last_download, queue_package
+from raf_workspace.jobs.queue import latest_job, submit
+from raf_workspace.release.packaging import Download, last_download
 from raf_workspace.runs.records import Run, active_run
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
@@ -75,7 +75,7 @@ def _start(store: Store, run: Run | None, busy: bool) -> None:
             switch = doing(lambda: set_parser_settings(store, strict=not settings.strict))
             st.toggle("Keep to the bank", settings.strict, help=hint, on_change=switch)
         pins_warning(now)
-    start = doing(queue_package, store, int8=int8 and is_onnx)
+    start = doing(submit, store, "package", {"int8": int8 and is_onnx})
     button.button(
         "Package", type="primary", icon=":material/deployed_code:", size="large", disabled=busy, on_click=start
     )

@@ -16,7 +16,8 @@ from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.analysis.stress import TESTS, Failure, StressResult
-from raf_workspace.audit.stress import keep_failure, last_stress, queue_stress, saved_texts, stress_job
+from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts
+from raf_workspace.jobs.queue import find_job, submit
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
@@ -26,11 +27,12 @@ def show_stress(store: Store, run: Run | None) -> None:
         advice = f"{run.title} holds only another parser's predictions, so it cannot be asked anything new."
         empty_state("This run cannot be stressed", advice, icon="science")
         return
-    (results, is_current), job = last_stress(store, run), stress_job(store, run)
+    params = {"run": run and run.id}
+    (results, is_current), job = last_stress(store, run), find_job(store, "stress", params)
     busy = bool(job and job.active)
     if not is_current:
         with st.container(horizontal=True, vertical_alignment="center"):
-            label, start = "Test again" if results else "Run the tests", doing(queue_stress, store, run)
+            label, start = "Test again" if results else "Run the tests", doing(submit, store, "stress", params)
             st.button(label, type="primary", icon=":material/science:", disabled=busy, on_click=start)
             if results:
                 note("The workspace has changed since these tests.")

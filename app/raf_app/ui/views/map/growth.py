@@ -14,7 +14,8 @@ from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import bold_html, div_html, muted_html, show_html
 from raf_app.ui.views.map.legend import legend, picked_groups
 from raf_core.wording import listed, plural
-from raf_workspace.maps.growth import SHARES, Growth, latest_growth_job, open_growth, queue_growth
+from raf_workspace.jobs.queue import find_job, submit
+from raf_workspace.maps.growth import SHARES, Growth, open_growth
 from raf_workspace.storage.history import edits_since
 from raf_workspace.storage.store import Store
 
@@ -24,10 +25,11 @@ _CONFIG = {"displayModeBar": False}
 def show_growth(store: Store) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         domain = domain_filter(store)
-        growth, job = open_growth(store, domain), latest_growth_job(store, domain)
+        growth, job = open_growth(store, domain), find_job(store, "growth", {"domain": domain})
         edits, busy = edits_since(store, growth.revision) if growth else 0, bool(job and job.active)
         if growth is None or edits:
-            label, start = "Measure again" if growth else "Measure growth", doing(queue_growth, store, domain)
+            label = "Measure again" if growth else "Measure growth"
+            start = doing(submit, store, "growth", {"domain": domain})
             st.button(label, type="primary", icon=":material/trending_up:", disabled=busy, on_click=start)
         if edits:
             note(f"This was measured {plural(edits, 'edit')} ago.")

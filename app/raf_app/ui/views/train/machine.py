@@ -10,8 +10,8 @@ from raf_app.ui.components.layout import showing_errors, table_html
 from raf_app.ui.components.text import ago, duration, note, percent, tag_html
 from raf_app.ui.markup import show_html
 from raf_core.training.hardware import Hardware
-from raf_workspace.doctor import Trial, queue_trials
-from raf_workspace.jobs.queue import latest_job
+from raf_workspace.doctor import Trial
+from raf_workspace.jobs.queue import SLOW, latest_job, submit
 from raf_workspace.storage.store import Store
 
 
@@ -22,7 +22,7 @@ def show_machine(store: Store, hardware: Hardware, encoder: str | None, busy: bo
             show_html(Markup("<p><b>{}</b> {}</p>").format(problem.cause, problem.cure))
         with st.container(horizontal=True, vertical_alignment="center"):
             if st.button("Try every recipe", disabled=busy or bool(job and job.active)):
-                queue_trials(store, encoder)
+                submit(store, "doctor", {"encoder": encoder}, lane=SLOW)
                 st.rerun()
             note(f"Trains and packages each on a few rows, on {hardware.name}. It takes minutes, and adds no run.")
         job_panel(store, job, "Trying the recipes")
