@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import select
-
 from raf_core.analysis.scoring import EvaluationContext, Scores, score
-from raf_core.data.examples import text_key
+from raf_core.data.examples import Example, text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.domains import check_known_domain
@@ -22,8 +20,6 @@ from raf_workspace.evaluation.predictions import evaluation_context, open_predic
 from raf_workspace.live.parser import LIVE
 from raf_workspace.predictions.table import read_whole
 from raf_workspace.runs.records import Run, TrainOptions
-from raf_workspace.storage import tables
-from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.rows import StoredExample, chunks
 from raf_workspace.storage.store import Store
 
@@ -104,18 +100,9 @@ def _with_train_rows(store: Store, run: Run | None) -> EvaluationContext:
     if run and run.imported:
         return context
     revision, options = (run.revision, run.options) if run else (store.revision(), TrainOptions())
-    if options.spis is not None:
-        snapshot = examples_at(store, revision, splits=["train"], domain=options.domains)
-        sample = sample_spis([row for row in snapshot if row.frame], options.spis, options.seed)
-        scenarios, texts = {row.gold.scenario for row in sample}, {text_key(row.text) for row in sample}
-    else:
-        used, texts = set(), set()
-        with store.read() as db:
-            for row in rows_at(db, "example", revision, split=["train"], domain=options.domains):
-                if row["frame"]:
-                    used.add(row["shape_id"])
-                    texts.add(text_key(row["text"]))
-            scenarios = {row.scenario for row in db.execute(select(tables.shapes)) if row.id in used}
+    rows: Sequence[Example] = examples_at(store, revision, splits=["train"], domain=options.domains)
+    rows = [row for row in rows if row.frame] if options.spis is None else sample_spis(rows, options.spis, options.seed)
+    scenarios, texts = {row.gold.scenario for row in rows}, {text_key(row.text) for row in rows}
     return replace(context, train_scenarios=scenarios, train_texts=texts)
 
 
