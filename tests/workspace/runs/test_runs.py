@@ -17,7 +17,7 @@ from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.evaluation.comparison import compare_runs, paired_interval, score_and_compare
 from raf_workspace.evaluation.metrics import current_metrics
-from raf_workspace.evaluation.outcomes import Rate, broken_pins, confused_labels, filter_by_outcome, rates_by
+from raf_workspace.evaluation.outcomes import Rate, broken_pins, confused_labels, parsed_wrongly, rates_by
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.live.parser import live_parser
@@ -118,7 +118,7 @@ def test_outcomes_are_judged_against_todays_frames(trained):
     assert dict(rates_by(outcomes, "scenario"))[RAIN] == Rate(3, 2, 2)
     assert dict(rates_by(outcomes, "slot"))["SL:LOCATION"] == Rate(6, 5, 5)
     assert confused_labels(outcomes, "SL:LOCATION") == [("SL:DATE_TIME", 1)]
-    mistaken = filter_by_outcome(trained, None, ExampleFilter(), correct=False, predicted=wrong.scenario)
+    mistaken = parsed_wrongly(trained, None, ExampleFilter())
     assert count_examples(trained, mistaken) == 1
     update_examples(trained, [replace(rows[0], frame=wrong), replace(rows[1], text=rows[1].text + " then")])
     assert (current_metrics(trained).exact_match, current_metrics(trained).unscored) == (1, 1)

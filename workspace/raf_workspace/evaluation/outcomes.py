@@ -10,7 +10,6 @@ from typing import Any
 
 from raf_core.analysis.scoring import EvaluationContext
 from raf_core.data.frames import Frame, same_frame
-from raf_core.data.notation import read_scenario
 from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.examples import PINNED, ExampleFilter, list_examples
 from raf_workspace.evaluation.predictions import evaluation_context, stored_predictions
@@ -94,17 +93,9 @@ def broken_pins(store: Store, run: Run | None = None) -> list[Outcome]:
     return [one for one in outcomes_of(store, run, list_examples(store, PINNED), as_served=True) if not one.passes]
 
 
-def filter_by_outcome(
-    store: Store, run: Run | None, filter: ExampleFilter, *, correct: bool | None = None, predicted: str | None = None
-) -> ExampleFilter:
-    """A filter for those matching examples that were parsed rightly or wrongly, or as the scenario ``predicted``."""
-    scenario = predicted and read_scenario(predicted).scenario
-    ids = tuple(
-        outcome.example.id
-        for outcome in read_outcomes(store, run, filter)
-        if correct in (None, outcome.exact) and (not scenario or (outcome.frame and outcome.frame.scenario == scenario))
-    )
-    return replace(filter, ids=ids)
+def parsed_wrongly(store: Store, run: Run | None, filter: ExampleFilter) -> ExampleFilter:
+    """A filter for those matching examples that were parsed wrongly."""
+    return replace(filter, ids=[one.example.id for one in read_outcomes(store, run, filter) if not one.exact])
 
 
 def rates_by(outcomes: Iterable[Outcome], kind: str) -> list[tuple[str, Rate]]:

@@ -29,7 +29,7 @@ from raf_workspace.data.edits import delete_examples, pin_examples, update_examp
 from raf_workspace.data.examples import ExampleFilter, StoredExample, count_examples, example_ids, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.splitting import hold_out
-from raf_workspace.evaluation.outcomes import Outcome, filter_by_outcome, outcomes_of
+from raf_workspace.evaluation.outcomes import Outcome, outcomes_of, parsed_wrongly
 from raf_workspace.storage.store import Store
 
 _ROW_ACTIONS = (("Edit", "edit"), ("Pin or unpin", "keep"), ("Delete", "delete"))
@@ -81,7 +81,7 @@ def show_examples(store: Store) -> None:
     with st.container():
         if shows_parses:
             refresh_predictions(store, run, wanted.split if only_wrong else "eval")
-    shown = filter_by_outcome(store, run, wanted, correct=False) if only_wrong else wanted
+    shown = parsed_wrongly(store, run, wanted) if only_wrong else wanted
     total = count_examples(store, shown)
     _summary(wanted, total, only_wrong)
     rows = find_examples(store, shown, offset=page_start(total, key), limit=PAGE_SIZE, newest_first=True).items
