@@ -10,8 +10,8 @@ from raf_core.wording import plural
 from raf_workspace.audit.review import open_review
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import list_examples
-from raf_workspace.evaluation.metrics import counted
-from raf_workspace.evaluation.outcomes import Outcome, broken_pins
+from raf_workspace.evaluation.metrics import counted, current_metrics
+from raf_workspace.evaluation.outcomes import Outcome
 from raf_workspace.evaluation.predictions import evaluation_context, stored_predictions
 from raf_workspace.evaluation.refreshing import learning_slope
 from raf_workspace.status import Status
@@ -29,7 +29,6 @@ class Step:
     title: str
     reason: str
     work: Work | None = None
-    ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class Outlook:
 
     outcomes: list[Outcome]
     split: str
-    broken_pins: tuple[str, ...]
     steps: list[Step]
 
     @property
@@ -81,16 +79,16 @@ def read_outlook(store: Store) -> Outlook:
         Outcome(row, one.prediction, context, one.stale) for row, one in parsed if row.frame and row.split == split
     ]
     steps = [_step(each, findings) for each in work if each.gain >= _LEAST_GAIN]
-    return Outlook(outcomes, split, tuple(pin.example.id for pin in broken_pins(store)), steps)
+    return Outlook(outcomes, split, steps)
 
 
 def next_steps(store: Store, here: Status, outlook: Outlook | None) -> list[Step]:
     if not here.bank:
         return [Step("scenario", "build a scenario", "The parser works from the first one on, with no training.")]
     first, last, run = [], [], here.active_run
-    if outlook and (pins := outlook.broken_pins):
+    if outlook and (pins := current_metrics(store).broken_pins):
         why = f"The parser gets {plural(len(pins), 'pinned example')} wrong."
-        first.append(Step("pins", "look at the broken pins", why, ids=pins))
+        first.append(Step("pins", "look at the broken pins", why))
     audit = open_review(store).audit
     if here.train >= _ENOUGH_TO_AUDIT and not (audit and audit.method):
         why = "It finds wrong annotations and ambiguous slots, and this list then weighs those too."
