@@ -149,8 +149,8 @@ class Editor:
         description: str | None = None,
         values: Iterable[str] | None = None,
         version: int | None = None,
-    ) -> bool:
-        """Declare a label, and set its handmade description and values, where given. True if that changes it."""
+    ) -> None:
+        """Declare a label, and set its handmade description and values, where given."""
         label = self.label(check_label(label))
         old = self.ledger.get("label", label)
         if version is not None and not old and not label_exists(self.db, label):
@@ -164,7 +164,6 @@ class Editor:
             kept = dict.fromkeys(_words(value, f"An example value of {label}") for value in values)
             row["example_values"] = to_json([value for value in kept if value])
         self.ledger.put("label", label, row)
-        return row != old
 
     def label_values(self, label: str) -> list[str]:
         """A label's handmade example values, after the edits so far."""

@@ -29,8 +29,8 @@ def put_phrases(edit: Editor, slot: str, phrases: Iterable[tuple[str, str]]) -> 
 
 def put_slot(
     edit: Editor, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
-) -> bool:
-    """Change the settings that are given. True if that changes the slot."""
+) -> None:
+    """Change the settings that are given."""
     slot = _label(edit, slot, SLOT)
     plain = {"id": slot, **PLAIN_SLOT}
     old = edit.ledger.get("slot", slot) or plain
@@ -38,7 +38,6 @@ def put_slot(
     given["pattern"] = pattern and check_pattern(pattern)
     row = old | {name: value for name, value in given.items() if value is not None}
     edit.ledger.put("slot", slot, None if row == plain else row)
-    return row != old
 
 
 def put_phrasing(edit: Editor, intent: str, template: str) -> bool:
@@ -52,12 +51,10 @@ def put_phrasing(edit: Editor, intent: str, template: str) -> bool:
     return is_new
 
 
-def put_off_topic(edit: Editor, intent: str, off_topic: bool) -> bool:
-    """Mark an intent as one to decline, or stop doing so. True if that changes it."""
+def put_off_topic(edit: Editor, intent: str, off_topic: bool) -> None:
+    """Mark an intent as one to decline, or stop doing so."""
     intent = _label(edit, intent, INTENT)
-    was = edit.ledger.get("off_topic", intent) is not None
     edit.ledger.put("off_topic", intent, {"id": intent} if off_topic else None)
-    return was != off_topic
 
 
 def take_phrases(edit: Editor, slot: str) -> list[tuple[str, str]]:
