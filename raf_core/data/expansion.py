@@ -19,11 +19,6 @@ class Pattern:
     children: tuple[Pattern, ...] = ()
     optional: bool = False
 
-    @classmethod
-    def of(cls, frame: Frame) -> Pattern:
-        """The pattern that gives just this frame's scenario."""
-        return cls(frame.label, tuple(cls.of(child) for child in frame.children))
-
     @property
     def fullest(self) -> Frame:
         """The scenario with nothing left out."""

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raf_core.data.expansion import Pattern, expand
-from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 
 
@@ -25,7 +24,8 @@ def test_optional_slots_and_orders():
 
 def test_a_plain_scenario_gives_itself():
     scenario = "[IN:GO [SL:TO [IN:HOME [SL:WHO ] ] ] [SL:AT ] ]"
-    assert expand(Pattern.of(read_scenario(scenario))).scenarios == (scenario,)
+    to = Pattern("SL:TO", (Pattern("IN:HOME", (Pattern("SL:WHO"),)),))
+    assert expand(Pattern("IN:GO", (to, Pattern("SL:AT")))).scenarios == (scenario,)
 
 
 def test_a_huge_pattern_is_counted_but_not_made():
