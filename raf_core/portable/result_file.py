@@ -44,7 +44,7 @@ class Result:
 
 def write_result(path: Path, model: Path, origin: dict[str, Any], record: TrainingRecord) -> None:
     files = files_under(model, _MODEL)
-    result = Result(origin, record, {name: _sha256(file) for name, file in files.items()})
+    result = Result(origin, record, {name: sha256(file) for name, file in files.items()})
     with new_zip(path) as archive:
         archive.writestr(_RESULT, json.dumps({"format_version": FORMAT_VERSION, **asdict(result)}))
         for name, file in files.items():
@@ -78,7 +78,7 @@ def read_result(path: Path, folder: Path, title: str | None = None) -> Result:
                 (target := folder / allowed[1]).parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(name) as source, target.open("wb") as copy:
                     shutil.copyfileobj(source, copy)
-                if _sha256(target) != digest:
+                if sha256(target) != digest:
                     raise ValueError(f"{name} has changed")
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
@@ -102,6 +102,6 @@ def _read_record(archive: zipfile.ZipFile, title: str) -> Result:
     return result
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 from pathlib import Path
@@ -11,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from raf_core.config import CONFIG
 from raf_core.pipeline.model_folder import BANK, MANIFEST
+from raf_core.portable.result_file import sha256
 
 CHECKSUMS = "checksums.json"
 _QUICK = (MANIFEST, BANK, "weights.safetensors")
@@ -26,7 +26,7 @@ _WITHOUT_CHECKSUMS = {
 def seal(folder: Path) -> None:
     """Record the files' checksums and flush all to disk, so that a power cut cannot leave an empty run."""
     files = [path for path in sorted(folder.rglob("*")) if path.is_file() and path != folder / CHECKSUMS]
-    checksums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
+    checksums = {path.relative_to(folder).as_posix(): sha256(path) for path in files}
     (folder / CHECKSUMS).write_text(json.dumps(checksums, indent=1), encoding="utf-8")
     for path in (*folder.rglob("*"), folder):
         flush(path)
@@ -60,7 +60,7 @@ def faulty_files(folder: Path, recipe: str) -> dict[str, str]:
 def _is_sound(path: Path, checksum: str | None) -> bool:
     try:
         if checksum:
-            return _checksum(path) == checksum
+            return sha256(path) == checksum
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".safetensors":
@@ -68,8 +68,3 @@ def _is_sound(path: Path, checksum: str | None) -> bool:
     except (OSError, ValueError, SafetensorError):
         return False
     return True
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
