@@ -29,7 +29,7 @@ from raf_core.pipeline.model_folder import Manifest, read_config, read_manifest,
 from raf_core.pipeline.predictions import Prediction
 from raf_core.pipeline.scorer import PaperScorer
 from raf_core.progress import OnProgress, Progress
-from raf_core.training.batching import Batch, batches_by_length, shuffled_batches
+from raf_core.training.batching import Batch, batches_by_length
 from raf_core.training.checkpoints import Checkpoints
 from raf_core.training.devices import best_device, has_fast_bf16
 from raf_core.training.hardware import release_memory
@@ -201,8 +201,8 @@ def batches(plan: PaperPlan, number: int) -> Callable[[int], list[Batch]]:
     """The batches of each epoch of a round."""
     lengths, seed = [len(example.text) for example in plan.request.train], plan.request.seed % 2**32
     if plan.has_negatives:
-        # A batch's rows are each other's negatives, and rows of like length have like scenarios.
-        return lambda epoch: shuffled_batches(len(lengths), plan.settings.batch_size, [seed, number, epoch])
+        # A batch's rows are each other's negatives, and rows of like length have like scenarios, so ignore lengths.
+        lengths = [1] * len(lengths)
     return lambda epoch: batches_by_length(lengths, plan.settings.batch_size, [seed, number, epoch])
 
 

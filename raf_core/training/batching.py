@@ -38,11 +38,6 @@ def batches_by_length(lengths: Sequence[int], size: int, seed: Sequence[int]) ->
     return [Batch(tuple(parts[i].tolist()), int(random.integers(2**62))) for i in random.permutation(len(parts))]
 
 
-def shuffled_batches(rows: int, size: int, seed: Sequence[int]) -> list[Batch]:
-    """An epoch's batches, in which any row is as likely as another to meet a given row."""
-    return batches_by_length([1] * rows, size, seed)
-
-
 def padded(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:
     return torch.from_numpy(stacked(arrays)).to(device)
 
