@@ -100,11 +100,6 @@ def set_intent(store: Store, intent: str, *, off_topic: bool) -> Change | None:
     return edit.change
 
 
-def off_topic_intents(store: Store) -> tuple[str, ...]:
-    with store.read() as db:
-        return tuple(sorted(db.scalars(select(tables.off_topic.c.id))))
-
-
 def _as_meant(labels: Iterable[str], templates: Iterable[str]) -> list[str]:
     """The templates with their slots' names matched to known labels: ``{city}`` may be ``SL:CITY``."""
     known, meant = list(labels), []

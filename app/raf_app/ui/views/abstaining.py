@@ -18,10 +18,10 @@ from raf_app.ui.components.text import note, percent
 from raf_app.ui.markup import div_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.theme import GOOD, INK, WARN
-from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.evaluation.abstaining import Probe, TradeOff, off_topic, read_trade_off, set_off_topic
 from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.refreshing import keep_rows_current
+from raf_workspace.live.parser import live_inputs
 from raf_workspace.storage.settings import parser_settings, set_parser_settings
 from raf_workspace.storage.store import Store
 
@@ -102,7 +102,7 @@ def _figure(trade: TradeOff, choices: Sequence[float], threshold: float) -> go.F
 
 def _off_topic(store: Store) -> None:
     section("Off-topic intents", "The parser learns to decline their examples. Mark an intent so on its own page.")
-    links = [link_html(label_html(intent), "label", label=intent) for intent in off_topic_intents(store)]
+    links = [link_html(label_html(intent), "label", label=intent) for intent in live_inputs(store).bank.off_topic]
     none = link_html("None yet. See the intents", "scenarios", view="labels")
     show_html(div_html("raf-line", Markup().join(links) or none))
     with st.expander("More requests that should be declined"), st.form("off-topic", border=False):

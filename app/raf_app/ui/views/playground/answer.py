@@ -22,8 +22,8 @@ from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
 from raf_core.pipeline.predictions import Parse
 from raf_workspace.data.drafts import Edited, add_edited, same_text
-from raf_workspace.data.phrasings import off_topic_intents
 from raf_workspace.data.scenarios import add_scenarios
+from raf_workspace.evaluation.predictions import evaluation_context
 from raf_workspace.inbox.actions import intent_domain
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
@@ -50,7 +50,10 @@ def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None
                 facts += muted_html("No scenario of yours has this shape; the parser composed it.")
         else:
             why = "The request is too unlike its train data." if parse.candidates else "It found no well-formed frame."
-            if parse.candidates and (intent := parse.candidates[0].frame.label) in off_topic_intents(store):
+            if (
+                parse.candidates
+                and (intent := parse.candidates[0].frame.label) in evaluation_context(store, run).bank.off_topic
+            ):
                 why = Markup("It takes this for {}, which is off-topic.").format(label_html(intent))
             facts = tag_html("no frame", "warn") + muted_html("The parser abstains. " + why)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
