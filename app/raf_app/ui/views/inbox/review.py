@@ -19,6 +19,7 @@ from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
 from raf_core.data.examples import Example
 from raf_core.errors import RafError
+from raf_core.inbox.groups import is_unfamiliar
 from raf_core.wording import plural
 from raf_workspace.data.drafts import Edited, save_edited
 from raf_workspace.data.edits import add_examples
@@ -210,7 +211,9 @@ def _tags(selection: Selection, row: Example) -> Markup:
     draft = selection.drafts.get(str(row.id))
     if draft is None or selection.intent:
         return escape(tags)
-    if draft.is_unfamiliar or draft.is_new:
-        tags += tag_html("unfamiliar", "warn") if draft.is_unfamiliar else tag_html("new scenario", "primary")
+    if is_unfamiliar(draft):
+        tags += tag_html("unfamiliar", "warn")
+    elif draft.candidates and draft.candidates[0].is_new:
+        tags += tag_html("new scenario", "primary")
     meter = meter_html(draft.confidence, "auto")
     return Markup('{}<span title="The chance that this draft is exactly right">{}</span>').format(tags, meter)

@@ -14,9 +14,9 @@ from raf_app.ui.components.text import note
 from raf_app.ui.markup import bold_html, div_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.frames import Frame, check_label, check_tree
+from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.inbox.drafts import Draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.store import Store
 
@@ -34,13 +34,13 @@ class Selection:
     ids: list[str]
     key: str
     intent: str | None
-    drafts: dict[str, Draft] = field(default_factory=dict)
+    drafts: dict[str, Prediction] = field(default_factory=dict)
 
     def start(self, row: StoredExample) -> Edited:
         draft = self.drafts.get(row.id)
         if self.intent or draft is None or draft.text != row.text:
             return Edited(row.text, Frame(self.intent) if self.intent else None)
-        return draft.as_it_is
+        return Edited(row.text, draft.frame, "accepted", draft.confidence if draft.frame else None)
 
 
 def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:
