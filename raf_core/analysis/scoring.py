@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -63,12 +63,22 @@ class Scores:
     def __add__(self, other: Scores) -> Scores:
         return Scores(self.hit + other.hit, self.saw + other.saw)
 
+    def count(self, outcomes: Mapping[str, bool], weight: int) -> None:
+        """Add a row, given whether it hit each measure."""
+        for measure, hit in outcomes.items():
+            self.hit[measure] += weight * hit
+            self.saw[measure] += weight
+
     def rate(self, measure: str) -> float | None:
         return self.hit[measure] / self.saw[measure] if self.saw[measure] else None
 
     @property
     def n(self) -> int:
         return self.saw["exact_match"]
+
+    @property
+    def mistakes(self) -> int:
+        return self.n - self.hit["exact_match"]
 
     @property
     def exact_match(self) -> float | None:
@@ -140,9 +150,7 @@ def score(
         if prediction.ranking is not None:
             outcomes |= {f"recall_at_{k}": gold.scenario in prediction.ranking[:k] for k in RECALL_AT}
             outcomes["oracle_retrieval"] = same_frame(text, gold, prediction.oracle)
-        for measure, hit in outcomes.items():
-            scores.hit[measure] += example.count * hit
-            scores.saw[measure] += example.count
+        scores.count(outcomes, example.count)
         wanted, filled = slot_texts(text, gold), slot_texts(text, frame)
         for measure, slots in (("slot_recall", wanted), ("slot_precision", filled)):
             scores.hit[measure] += example.count * (wanted & filled).total()

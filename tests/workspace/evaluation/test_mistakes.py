@@ -47,7 +47,7 @@ def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
     assert select_cases(cases, scenario="[IN:GET_WEATHER [SL:LOCATION ] ]", predicted="none") == [cases[1]]
     assert [n for _, n in count_confusions(cases)] == [4, 2, 1]
     ((slot, rate),) = rates_by([case.outcome for case in cases], "slot")
-    assert (slot, rate.n, rate.exact) == ("SL:LOCATION", 11, 5)
+    assert (slot, rate.n, rate.mistakes) == ("SL:LOCATION", 11, 6)
     assert not read_mistakes(trained, run, "test", ["weather"]).cases
 
     without_bank = replace(run, options=replace(run.options, recipe="span-pointer"))

@@ -17,7 +17,7 @@ from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.evaluation.comparison import compare_runs, paired_interval, score_and_compare
 from raf_workspace.evaluation.metrics import current_metrics
-from raf_workspace.evaluation.outcomes import Rate, broken_pins, confused_labels, parsed_wrongly, rates_by
+from raf_workspace.evaluation.outcomes import broken_pins, confused_labels, parsed_wrongly, rates_by
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.live.parser import live_parser
@@ -115,8 +115,8 @@ def test_outcomes_are_judged_against_todays_frames(trained):
     wrong = relabel(rows[0].frame, {"SL:LOCATION": "SL:DATE_TIME"})
     answer_with(trained, None, rows, [wrong, *(row.frame for row in rows[1:])])
     outcomes = current_metrics(trained).outcomes
-    assert dict(rates_by(outcomes, "scenario"))[RAIN] == Rate(3, 2, 2)
-    assert dict(rates_by(outcomes, "slot"))["SL:LOCATION"] == Rate(6, 5, 5)
+    rates = dict(rates_by(outcomes, "scenario"))[RAIN], dict(rates_by(outcomes, "slot"))["SL:LOCATION"]
+    assert [(rate.n, rate.mistakes, rate.scenario_match) for rate in rates] == [(3, 1, 2 / 3), (6, 1, 5 / 6)]
     assert confused_labels(outcomes, "SL:LOCATION") == [("SL:DATE_TIME", 1)]
     mistaken = parsed_wrongly(trained, None, ExampleFilter())
     assert count_examples(trained, mistaken) == 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from raf_core.analysis.scoring import EvaluationContext
+from raf_core.analysis.scoring import EvaluationContext, Scores
 from raf_core.data.frames import Frame, same_frame
 from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.examples import PINNED, ExampleFilter, list_examples
@@ -59,22 +59,6 @@ class Outcome:
         return example | {"expected": expected, "predicted": predicted, "declined": self.declined}
 
 
-@dataclass(frozen=True)
-class Rate:
-    """Of ``n`` rows, weighted by their counts, how many were ``exact`` and how many had the right scenario."""
-
-    n: int = 0
-    exact: int = 0
-    scenario_match: int = 0
-
-    def __add__(self, other: Rate) -> Rate:
-        return Rate(self.n + other.n, self.exact + other.exact, self.scenario_match + other.scenario_match)
-
-    @property
-    def exact_match(self) -> float | None:
-        return self.exact / self.n if self.n else None
-
-
 def outcomes_of(
     store: Store, run: Run | None, rows: Sequence[StoredExample], *, as_served: bool = False
 ) -> list[Outcome]:
@@ -98,15 +82,15 @@ def parsed_wrongly(store: Store, run: Run | None, filter: ExampleFilter) -> Exam
     return replace(filter, ids=[one.example.id for one in read_outcomes(store, run, filter) if not one.exact])
 
 
-def rates_by(outcomes: Iterable[Outcome], kind: str) -> list[tuple[str, Rate]]:
-    """Rates by gold ``scenario``, or over the rows that use each ``intent`` or ``slot``; the most mistakes first."""
-    rates: defaultdict[str, Rate] = defaultdict(Rate)
+def rates_by(outcomes: Iterable[Outcome], kind: str) -> list[tuple[str, Scores]]:
+    """Exact and scenario match by gold ``scenario``, or by each ``intent`` or ``slot``; the most mistakes first."""
+    rates: defaultdict[str, Scores] = defaultdict(Scores)
     for outcome in outcomes:
         gold, count = outcome.example.gold, outcome.example.count
         labels = {node.label for node in gold.walk() if node.is_intent == (kind == "intent")}
         for name in [gold.scenario] if kind == "scenario" else labels:
-            rates[name] += Rate(count, count * outcome.exact, count * outcome.scenario_match)
-    return sorted(rates.items(), key=lambda pair: (pair[1].exact - pair[1].n, -pair[1].n, pair[0]))
+            rates[name].count({"exact_match": outcome.exact, "scenario_match": outcome.scenario_match}, count)
+    return sorted(rates.items(), key=lambda pair: (-pair[1].mistakes, -pair[1].n, pair[0]))
 
 
 def confused_labels(outcomes: Iterable[Outcome], label: str) -> list[tuple[str, int]]:

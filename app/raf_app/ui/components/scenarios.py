@@ -13,20 +13,21 @@ from raf_app.ui.components.notices import acting, confirm
 from raf_app.ui.components.text import percent, tag_html
 from raf_app.ui.markup import muted_html
 from raf_app.ui.navigation import go, link_html
+from raf_core.analysis.scoring import Scores
 from raf_core.wording import plural
 from raf_workspace.data.labels import LabelInfo
 from raf_workspace.data.scenarios import ScenarioInfo, remove_scenario
 from raf_workspace.evaluation.metrics import current_metrics
-from raf_workspace.evaluation.outcomes import Rate, rates_by
+from raf_workspace.evaluation.outcomes import rates_by
 from raf_workspace.storage.store import Store
 
 
-def scenario_rates(store: Store) -> Mapping[str, Rate]:
+def scenario_rates(store: Store) -> Mapping[str, Scores]:
     """The live parser's results on eval rows, by scenario."""
     return dict(rates_by(current_metrics(store).outcomes, "scenario"))
 
 
-def usage_figures(info: ScenarioInfo | LabelInfo, rate: Rate | None) -> list[tuple[str, str, str]]:
+def usage_figures(info: ScenarioInfo | LabelInfo, rate: Scores | None) -> list[tuple[str, str, str]]:
     """For ``stats``: how many examples have a scenario or a label, and the exact match on those in eval."""
     scored = f"on {plural(rate.n, 'eval row')}" if rate else "no eval row is scored"
     return [

@@ -137,9 +137,9 @@ def _mistakes(outlook: Outlook) -> None:
 
 
 def _weakest(outlook: Outlook) -> None:
-    if missed := [pair for pair in rates_by(outlook.outcomes, "scenario")[:_SHOWN] if pair[1].exact < pair[1].n]:
+    if missed := [pair for pair in rates_by(outlook.outcomes, "scenario")[:_SHOWN] if pair[1].mistakes]:
         section("Weakest scenarios", f"By the number of {outlook.split} rows missed.")
-        rows = [[scenario_link(scenario), f"{rate.n - rate.exact:,} of {rate.n:,}"] for scenario, rate in missed]
+        rows = [[scenario_link(scenario), f"{rate.mistakes:,} of {rate.n:,}"] for scenario, rate in missed]
         show_html(table_html(["Scenario", ">Missed"], rows))
 
 

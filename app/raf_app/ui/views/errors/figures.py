@@ -127,7 +127,7 @@ def show_rates(mistakes: Mistakes) -> None:
     with paged(ranked, f"errors-rates-{digest(st.query_params.to_dict())}", _ROWS) as page:
         for name, rate in page:
             cells = [scenario_html(name) if by == "scenario" else label_html(name), f"{rate.n:,}"]
-            cells += [f"{rate.n - rate.exact:,}", meter_html(rate.exact_match, "auto")]
-            cells.append(meter_html(rate.scenario_match / rate.n, "auto"))
+            cells += [f"{rate.mistakes:,}", meter_html(rate.exact_match, "auto")]
+            cells.append(meter_html(rate.scenario_match, "auto"))
             rows.append([figure_link(cell, **{"scenario" if by == "scenario" else "label": name}) for cell in cells])
         show_html(table_html([_VIEWS[by], ">Rows", ">Mistakes", ">Exact match", ">Scenario match"], rows))
