@@ -28,11 +28,13 @@ _SHOWN, _SLOTS_NAMED = 10, 12
 
 
 def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo]) -> None:
-    box, rewritten = f"phrasing-{info.label}", f"phrasing-rewritten-{info.label}"
-    seen, old = store.as_seen(store.revision()), st.session_state.get(rewritten)
+    seen, state = store.as_seen(store.revision()), f"phrasing-{info.label}"
+    # Each start gets a new box, since a browser may still send what it had in the last one.
+    old, initial, turn = st.session_state.get(state, (None, "", 0))
+    box = f"{state}-{turn}"
 
     def start(id: str | None = None, template: str = "") -> None:
-        st.session_state.update({rewritten: id, box: template})
+        st.session_state[state] = id, template, turn + 1
 
     def save() -> None:
         template = st.session_state[box]
@@ -40,7 +42,7 @@ def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo
             confirm(replace_phrasing(seen, old, template) if old else add_phrasings(seen, info.label, [template]))
         except RafError as error:
             # What was typed stays. If the phrasing that it would replace has gone, the next press adds it.
-            st.session_state[rewritten] = old if isinstance(error, TemplateError) else None
+            st.session_state[state] = old if isinstance(error, TemplateError) else None, initial, turn
             raise
         start()
 
@@ -63,6 +65,7 @@ def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             template = st.text_input(
                 "Template",
+                initial,
                 placeholder="(book|reserve) [a table] for {people}",
                 autocomplete="off",
                 live=True,
