@@ -24,8 +24,8 @@ class Graph:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        # Spinning threads would take the cores from numpy, which runs between the graphs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Threads that went on spinning after a run would take the cores from whatever runs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         threads = os.environ.get("OMP_NUM_THREADS", "")
         options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
         with reading_model(folder):

@@ -30,8 +30,6 @@ def serve(
 ) -> None:
     """Answer POST /parse over HTTP. The live parser takes in each save to the workspace."""
     check_address(host, token, "RAF_TOKEN")
-    from threadpoolctl import threadpool_limits
-
     from raf_app.connections import run_server
     from raf_app.server.model import Model
     from raf_app.server.service import make_app
@@ -59,6 +57,4 @@ def serve(
     except OSError as error:
         raise cannot_listen(host, port, error) from None
     tell(f"Parsing at {url(host, port)}/parse\nPress Ctrl+C to stop.")
-    # BLAS's threads spin after each small product, which takes the cores from the encoder and halves the throughput.
-    with threadpool_limits(1, "blas"):
-        run_server(app, listener)
+    run_server(app, listener)
