@@ -183,7 +183,8 @@ class Parser:
         # A folder's place on this machine is of no use where the package is going.
         encoder = Path(manifest.encoder).name if Path(manifest.encoder).is_absolute() else manifest.encoder
         details = {**manifest.details, "threshold": self.threshold, "strict": self.strict}
-        write_model_folder(folder, replace(manifest, encoder=encoder, details=details), self.bank, self._config)
+        bank = replace(self.bank, values={})  # They are words of train rows, which only fitting needs.
+        write_model_folder(folder, replace(manifest, encoder=encoder, details=details), bank, self._config)
         self._matches.write(folder)
 
     @one_blas_thread()

@@ -27,11 +27,12 @@ from raf_core.model.ridge.regression import Kernel, Points, Regression
 from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.fillers import Fillers
+from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.normalise import Normaliser
 from raf_core.pipeline.typos import Speller
 
-_HEAD, _RIDGE = "head", "ridge"
+HEAD, RIDGE = "head", "ridge"
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 """A part's JSON data and its named arrays, which are ``<part>.json`` and ``<part>.safetensors``."""
 
@@ -39,7 +40,7 @@ Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
 def write_parts(folder: Path, spec: EncoderSpec, ridge: Ridge | None, head: Head | None) -> dict[str, Any]:
     """Returns what the manifest must say of them."""
     folder.mkdir(parents=True, exist_ok=True)
-    parts = ({_RIDGE: _stored_ridge(ridge)} if ridge else {}) | ({_HEAD: _stored_head(head)} if head else {})
+    parts = ({RIDGE: _stored_ridge(ridge)} if ridge else {}) | ({HEAD: _stored_head(head)} if head else {})
     for name, (data, arrays) in parts.items():
         (folder / f"{name}.json").write_text(json.dumps(data), encoding="utf-8")
         (folder / f"{name}.safetensors").write_bytes(save({key: np.ascontiguousarray(a) for key, a in arrays.items()}))
@@ -52,7 +53,7 @@ def open_parts(
     spec, head = read_spec(folder, manifest), read_head(folder, manifest, config)
     with reading_model(folder):
         stored = (
-            _read(folder, manifest, _RIDGE) if manifest.version >= 3 else old_formats.ridge(folder, manifest, config)
+            read_part(folder, manifest, RIDGE) if manifest.version >= 3 else old_formats.ridge(folder, manifest, config)
         )
         int8 = manifest.details.get("int8", False)
     encoder = open_encoder(spec, cache) if spec.fingerprint else OnnxEncoder(spec, folder, int8=int8)
@@ -79,7 +80,7 @@ def read_spec(folder: Path, manifest: Manifest) -> EncoderSpec:
 
 def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
     with reading_model(folder):
-        stored = _read(folder, manifest, _HEAD) if manifest.version >= 3 else old_formats.head(folder, manifest)
+        stored = read_part(folder, manifest, HEAD) if manifest.version >= 3 else old_formats.head(folder, manifest)
         if not stored:
             return None
         data, arrays = stored
@@ -94,8 +95,8 @@ def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
         )
 
 
-def _read(folder: Path, manifest: Manifest, part: str) -> Stored | None:
-    if part not in manifest.details["parts"]:
+def read_part(folder: Path, manifest: Manifest, part: str) -> Stored | None:
+    if part not in manifest.details.get("parts", ()):
         return None
     return json.loads((folder / f"{part}.json").read_bytes()), load_file(folder / f"{part}.safetensors")
 
@@ -111,9 +112,9 @@ def _stored_ridge(ridge: Ridge) -> Stored:
     speller, fillers = ridge.normaliser.speller, ridge.normaliser.fillers
     data = {
         "cuts": speller.cut.cuts,
-        "vocabulary": speller.vocabulary,
+        "letters": speller.letters,
         "cased": speller.cased,
-        "fillers": [fillers.threshold, sorted(fillers.values), sorted(fillers.openers)],
+        "filler_threshold": fillers.threshold,
         "inventory": ridge.inventory.to_dict(),
         "scenarios": ridge.prior.weights,
         "trust": ridge.listed.trust,
@@ -122,8 +123,8 @@ def _stored_ridge(ridge: Ridge) -> Stored:
         "corrections": ridge.corrections,
         "reluctance": ridge.reluctance,
     }
-    arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations}
-    arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words}
+    arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations, "vocabulary": speller.known.hashes}
+    arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words, "values": fillers.values.hashes}
     for name, regression in (("sentences", ridge.sentences), ("words", ridge.words)):
         if regression:
             points = regression.points
@@ -144,10 +145,10 @@ def _ridge_from(
 
     inventory, familiarity = Inventory.from_dict(data["inventory"]), Familiarity.from_arrays(arrays, config.familiarity)
     listed = ListedEvidence(bank, inventory.leaves, data["trust"], config.listed)
-    speller = Speller(config.normalise, WordCutter(data["cuts"]), data["vocabulary"], data["cased"])
-    threshold, values, openers = data["fillers"]
+    known = Hashed(arrays["vocabulary"])
+    speller = Speller(config.normalise, WordCutter(data["cuts"]), known, data["letters"], data["cased"])
     vectors = on_grid(arrays["fillers.sentences"]), arrays["fillers.words"]
-    fillers = Fillers(config, *vectors, threshold, frozenset(values), frozenset(openers))
+    fillers = Fillers(config, *vectors, data["filler_threshold"], Hashed(arrays["values"]))
     word_kernel = Kernel(config.ridge.word_gamma, config.ridge.word_views)
     return Ridge(
         config,

@@ -11,14 +11,20 @@ from safetensors.numpy import load_file
 
 from raf_core.config import Config
 from raf_core.encoder.features import SHAPES
+from raf_core.pipeline.fillers import hashed_values
+from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.model_folder import Manifest
+from raf_core.pipeline.typos import common_letters
 
 
 def ridge(folder: Path, manifest: Manifest, config: Config) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
     if manifest.recipe in ("quick", "tuned") and not (folder / "live.json").exists():
         return None
     data, arrays = json.loads((folder / "live.json").read_bytes()), load_file(folder / "live.safetensors")
-    data |= {"fillers": data["chatter"][1:], "calibration": arrays["calibration"].tolist(), "corrections": []}
+    _, threshold, values, openers = data["chatter"]
+    arrays["values"] = hashed_values(values, openers, config).hashes
+    arrays["vocabulary"], data["letters"] = Hashed.of(data["vocabulary"]).hashes, common_letters(data["vocabulary"])
+    data |= {"filler_threshold": threshold, "calibration": arrays["calibration"].tolist(), "corrections": []}
     data |= {"cuts": manifest.details.get("cuts", data["cuts"]), "reluctance": 0.0}
     # A scenario's weight counted its rows, and a fraction for being in the bank.
     data["has_rows"] = max(data["scenarios"].values()) >= 1

@@ -86,8 +86,10 @@ class Model:
         if not self.encoder.spec.fingerprint:
             raise ModelError("This model is a package already. Copy its folder, or package the run again.")
         copy_encoder(self.encoder.spec, folder, int8)
-        head = self.head and replace(self.head, rows=self.head.rows[:0])
-        details = write_parts(folder, self.encoder.spec, self.ridge, head) | {"int8": int8}
+        head, ridge = self.head and replace(self.head, rows=self.head.rows[:0]), self.ridge
+        if head and ridge and not (head.ridge_share or ridge.corrections) and self._trained == self.bank:
+            ridge = replace(ridge, words=None)  # It tags nothing here, and its vectors would give away train rows.
+        details = write_parts(folder, self.encoder.spec, ridge, head) | {"int8": int8}
         return Manifest("quick-onnx" if head else "live-onnx", self.recipe, self.encoder.spec.name, details)
 
     def write(self, folder: Path, **facts: object) -> None:

@@ -51,6 +51,11 @@ class GroupTagger:
         columns = [[0.0] * (len(groups) == 2) + column for column in fitted.coef_.T.round(3).tolist()]
         return cls(sorted(slots), groups, dict(zip(vectorizer.feature_names_, columns, strict=True)))
 
+    @property
+    def words(self) -> set[str]:
+        """The words of train rows that its features name."""
+        return {name.partition("word=")[2] for name in self.weights} - {""}
+
     def tag(self, text: str, leaves: Sequence[Frame]) -> list[str]:
         """Each leaf's group, which is empty where it has none."""
         earlier: list[tuple[Frame, str]] = []

@@ -7,7 +7,7 @@ nearer to that than to any train row.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import compress
@@ -18,22 +18,21 @@ from raf_core.config import Config
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span, word_range
 from raf_core.encoder.features import LAYERS, Encoded, Encoder
+from raf_core.pipeline.hashed import Hashed
 
 
 @dataclass(frozen=True, eq=False)
 class Fillers:
     """``sentences`` has the unit vectors of the listed openings and then the closings, and ``words`` their words'.
 
-    ``values`` are what slots hold in train rows. ``openers`` are the words that a slot usually follows, as a message
-    follows "saying".
+    ``values`` is what ``hashed_values`` gives.
     """
 
     config: Config
     sentences: np.ndarray
     words: np.ndarray
     threshold: float
-    values: frozenset[str]
-    openers: frozenset[str]
+    values: Hashed
 
     @classmethod
     def fit(
@@ -52,9 +51,9 @@ class Fillers:
         ]
         kinds = [_word_kinds(*row) for row in rows]
         seen, inside, opening = (Counter(word for row in kinds for word in row[kind]) for kind in range(3))
-        openers = frozenset(word for word, n in opening.items() if n > config.normalise.opener_share * seen[word])
+        openers = (word for word, n in opening.items() if n > config.normalise.opener_share * seen[word])
         threshold = floor + config.normalise.filler_nearness * (1 - floor)
-        return cls(config, sentences, _embeddings(np.stack(tokens)), threshold, frozenset(inside), openers)
+        return cls(config, sentences, _embeddings(np.stack(tokens)), threshold, hashed_values(inside, openers, config))
 
     @cached_property
     def _listed(self) -> set[str]:
@@ -71,15 +70,12 @@ class Fillers:
         words = (word for filler in self._listed for word in filler.split())
         return {word for word in words if len(word) >= self.config.normalise.telling_length}
 
-    @cached_property
-    def _edges(self) -> tuple[set[str], set[str]]:
-        """The runs of words that slots' values start with, and those that they end with."""
-        sizes = range(1, self.config.normalise.longest_filler + 1)
-        cuts = [(value.split(), size) for value in self.values for size in sizes]
-        return {" ".join(words[:size]) for words, size in cuts}, {" ".join(words[-size:]) for words, size in cuts}
+    def is_value(self, words: Sequence[str]) -> bool:
+        """Whether these words fill a slot in some train row."""
+        return f"value {' '.join(words)}" in self.values
 
     def request_words(
-        self, batch: Sequence[Encoded], encoder: Encoder, known: Set[str], references: np.ndarray
+        self, batch: Sequence[Encoded], encoder: Encoder, known: Container[str], references: np.ndarray
     ) -> list[range]:
         """The words left of each utterance. The train rows have the ``known`` words and the ``references`` vectors."""
         numbers, kept = self.config.normalise, [range(len(utterance.words)) for utterance in batch]
@@ -108,7 +104,7 @@ class Fillers:
                 kept[row] = rest
         return kept
 
-    def _pieces(self, utterance: Encoded, known: Set[str]) -> Iterable[tuple[range, str]]:
+    def _pieces(self, utterance: Encoded, known: Container[str]) -> Iterable[tuple[range, str]]:
         """The ends that are worth encoding: listed fillers, and new words that resemble theirs."""
         numbers, spelled, count = self.config.normalise, utterance.spelled, len(utterance.words)
         telling = [word not in known or word in self._telling for word in spelled]
@@ -121,13 +117,27 @@ class Fillers:
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
                 is_end, run = piece.start > 0, " ".join(spelled[piece.start : piece.stop]).strip(" ,.!?")
-                if not words or run in self._edges[is_end] or (is_end and spelled[piece.start - 1] in self.openers):
+                guards = (f"end {run}", f"opener {spelled[piece.start - 1]}") if is_end else (f"start {run}",)
+                if not words or self.values.first_of(guards):
                     continue
                 text = run.replace(" ' ", "'")
                 has_hint = any(hints[at] and telling[at] and spelled[at] in words for at in piece)
                 fitting = [hint or word in self.config.words.plain_words for word, hint in words.items()]
                 if text in self._listed or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text
+
+
+def hashed_values(values: Iterable[str], openers: Iterable[str], config: Config) -> Hashed:
+    """What slots hold in train rows, and the runs of words that those values start and end with, which are no fillers.
+
+    ``openers`` are the words that a slot usually follows, as a message follows "saying".
+    """
+    texts = {f"opener {word}" for word in openers}
+    for value in values:
+        words, sizes = value.split(), range(1, config.normalise.longest_filler + 1)
+        texts.add(f"value {value}")
+        texts.update(" ".join(run) for size in sizes for run in (["start", *words[:size]], ["end", *words[-size:]]))
+    return Hashed.of(sorted(texts))
 
 
 @lru_cache(maxsize=4096)

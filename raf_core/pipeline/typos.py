@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from raf_core.config import NormaliseConfig
 from raf_core.data.words import Span, WordCutter
 from raf_core.encoder.features import Encoded, Encoder
+from raf_core.pipeline.hashed import Hashed
+
+_LETTERS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class Speller:
-    """``vocabulary`` has the train rows' words, commonest first. ``cased`` says whether they use capitals."""
+    """``known`` has the train rows' words, commonest first, and ``letters`` the commonest letters in them.
+
+    ``cased`` says whether the rows use capitals.
+    """
 
     config: NormaliseConfig
     cut: WordCutter
-    vocabulary: Sequence[str]
+    known: Hashed
+    letters: str
     cased: bool
-
-    @cached_property
-    def known(self) -> frozenset[str]:
-        return frozenset(self.vocabulary)
 
     def read(self, texts: Sequence[str], encoder: Encoder) -> list[Encoded]:
         words = list(map(self.cut.at_least_one, texts))
@@ -50,19 +53,24 @@ class Speller:
             return word
         if len(encoder.tokenizer.encode(f" {folded}", add_special_tokens=False)) == 1:
             return word
-        from rapidfuzz import distance, process
-
-        if found := process.extractOne(folded, self._corrections, scorer=distance.OSA.distance, score_cutoff=1):
-            return found[0].title() if word.istitle() else found[0]
-        return word
+        found = self.known.first_of(filter(self._is_correctable, _one_edit_from(folded, self.letters))) or word
+        return found.title() if word.istitle() else found
 
     def _is_correctable(self, word: str) -> bool:
         shortest, longest = self.config.typo_lengths
         return shortest <= len(word) <= longest and word.isalpha()
 
-    @cached_property
-    def _corrections(self) -> list[str]:
-        return list(filter(self._is_correctable, self.vocabulary))
+
+def common_letters(words: Iterable[str]) -> str:
+    """The letters that a correction may put in. Their number bounds its time in a script that has thousands."""
+    return "".join(letter for letter, _ in Counter(filter(str.isalpha, "".join(words))).most_common(_LETTERS))
+
+
+def _one_edit_from(word: str, letters: str) -> Iterator[str]:
+    """The known words are hashed, so each spelling that a typo may have come from is tried."""
+    for before, after in ((word[:at], word[at:]) for at in range(len(word) + 1)):
+        yield from (before + after[1:], before + after[1:2] + after[:1] + after[2:])
+        yield from (before + letter + rest for letter in letters for rest in (after, after[1:]))
 
 
 def is_shouted(text: str) -> bool:

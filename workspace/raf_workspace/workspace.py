@@ -45,6 +45,7 @@ from raf_workspace.storage.history import undo
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.syncing import Synced, sync
+from raf_workspace.upkeep.erasing import Erasure, erase, preview_erasure
 
 
 class Workspace:
@@ -257,6 +258,10 @@ class Workspace:
     ) -> Package:
         """Write the live parser, or a ``run``, as a self-contained model folder that ``Parser.load`` opens."""
         return package(self._store, Path(folder), named_run(self._store, run), int8=int8, on_progress=on_progress)
+
+    def erase(self, text: str, *, yes: bool = False, on_progress: OnProgress = ignore_progress) -> Erasure:
+        """What contains a text, deleted examples too. With ``yes``, it is removed for good."""
+        return erase(self._store, text, on_progress) if yes else preview_erasure(self._store, text)
 
     def _label(self, name: str, prefix: str) -> str:
         return resolve_label(self._store, name, prefix)

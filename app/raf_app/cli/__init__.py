@@ -25,7 +25,7 @@ _COMMANDS = {
     "runs": "run job",
     "serving": "serve",
     "history": "history undo",
-    "upkeep": "backup restore shrink cache",
+    "upkeep": "backup restore erase shrink cache",
 }
 """Each module, with the commands that it defines."""
 

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
-from raf_app.cli.session import emit, open_store, percent, progress, table
+from raf_app.cli.session import emit, open_store, percent, progress, table, tell
 from raf_core.data.examples import check_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
@@ -104,8 +104,15 @@ def package(
         made = packaging.package(store, folder.expanduser(), saved, int8=int8, on_progress=report)
     check = "" if made.agreement is None else f" It parses {made.agreement:.1%} of a sample as the workspace does."
     data = {"folder": str(made.folder), "run": made.run, "bytes": made.size, "agreement": made.agreement}
-    title = saved.title if saved else "The live parser"
-    emit(data, f"{title} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}")
+    title, words = f"Run {made.run}" if saved else "The live parser", asdict(made.words)
+    if made.retrained:
+        tell(made.retrained)
+    emit(
+        data | {"retrained": bool(made.retrained), "words": words},
+        f"{title} is packaged in {made.folder} ({made.size / 1e6:,.0f} MB).{check}",
+        f"Of the train examples' words, it spells out {len(made.words.spelled):,} and holds "
+        f"{len(made.words.hashed):,} as hashes; --json lists them.",
+    )
 
 
 @commands.command()

@@ -1,5 +1,6 @@
-"""``raf backup``, ``raf restore``, ``raf shrink`` and ``raf cache``."""
+"""``raf backup``, ``raf restore``, ``raf erase``, ``raf shrink`` and ``raf cache``."""
 
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -7,10 +8,11 @@ from typing import Annotated
 import typer
 
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
-from raf_core.wording import plural
+from raf_core.wording import listed, plural
 from raf_workspace.status import status
 from raf_workspace.upkeep.backups import backup, restore
 from raf_workspace.upkeep.caches import clear_caches, list_caches, size_text
+from raf_workspace.upkeep.erasing import erase, preview_erasure
 from raf_workspace.upkeep.shrinking import shrink
 
 commands = typer.Typer()
@@ -54,6 +56,34 @@ def restore_command(
     )
     for problem in restored.problems:
         tell(f"Warning: {problem}")
+
+
+@commands.command("erase")
+def erase_command(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A name, a number or a sentence, in any case.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Erase without asking.")] = False,
+) -> None:
+    """List all that contains a text, deleted examples too, and then remove it for good."""
+    store = open_store()
+    erasure = preview_erasure(store, text)
+    rows = [(each.kind + ", deleted" * each.deleted, each.text) for each in erasure.found]
+    lines = table(["What", "Text"], rows) if rows else ["No example or value has this text, now or in the history."]
+    if erasure.runs:
+        lines.append(f"Weights cannot forget, so erasing deletes {listed([run.title for run in erasure.runs])}.")
+    if not yes and not session.json and sys.stdin.isatty():
+        tell("\n".join(lines))
+        lines, yes = [], typer.confirm("Erase it for good, from the kept backups too?", err=True)
+    if yes:
+        with progress() as report:
+            erasure = erase(store, text, report)
+        lines.append(f"Erased. The caches were cleared, and {plural(len(erasure.backups), 'backup')} rewritten.")
+        if any(run.active for run in erasure.runs):
+            lines.append("The parser has no trained weights until you run `raf train`.")
+    else:
+        lines.append("Nothing was erased. Add --yes to erase it for good, from the kept backups too.")
+    data = {"erased": yes, "found": list(map(asdict, erasure.found)), "runs": [run.id for run in erasure.runs]}
+    data |= {"backups": list(map(str, erasure.backups)), "unreached": erasure.unreached}
+    emit(data, *lines, "Erasing cannot reach:", *(f"  {place}" for place in erasure.unreached))
 
 
 @commands.command("shrink")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Container, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -58,7 +58,7 @@ def _log_rates(said: np.ndarray, negated: np.ndarray, config: TaggerConfig) -> n
     return logs
 
 
-def ceiling(new_words: Iterable[str], novelty: float, known: Set[str], config: ConfidenceConfig) -> float:
+def ceiling(new_words: Iterable[str], novelty: float, known: Container[str], config: ConfidenceConfig) -> float:
     """The most confidence that is due. ``new_words`` are in no slot and no train row, and ``novelty`` is their share.
 
     Calibration on known rows cannot show what a new word does, and a prefix often reverses a word: "unlock".

@@ -28,8 +28,9 @@ from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.model.ridge.views import sentence_point, sentences_in, word_points
 from raf_core.pipeline.familiarity import fit_familiarity
 from raf_core.pipeline.fillers import Fillers
+from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.normalise import Normaliser
-from raf_core.pipeline.typos import Speller
+from raf_core.pipeline.typos import Speller, common_letters
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 
@@ -160,9 +161,8 @@ def fit_ridge(
     listed = ListedEvidence(
         bank, targets.inventory.leaves, measure_trust(bank, rows, cut, config.listed), config.listed
     )
-    speller = Speller(
-        config.normalise, cut, sorted(counts, key=lambda word: (-counts[word], word)), _is_cased(made, config)
-    )
+    vocabulary = sorted(counts, key=lambda word: (-counts[word], word))
+    speller = Speller(config.normalise, cut, Hashed.of(vocabulary), common_letters(vocabulary), _is_cased(made, config))
     fillers = Fillers.fit(config, encoder, nonsense, ((k.text, k.words, instances[k].row.gold) for k in sentence_keys))
     ridge = Ridge(
         config,

@@ -156,7 +156,7 @@ class Ridge:
         return familiarity
 
     def _is_value(self, batch: Sequence[Encoded]) -> np.ndarray:
-        return np.array([" ".join(each.spelled) in self.normaliser.fillers.values for each in batch])
+        return np.array([self.normaliser.fillers.is_value(each.spelled) for each in batch])
 
     def novelty(self, batch: Sequence[Encoded], is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The share of each utterance's letters that are in the words marked new, and the ceiling on its confidence."""

@@ -88,7 +88,8 @@ def model_card(card: Card) -> str:
         "## Data",
         "",
         f"It learned from {train_rows:,} examples, and chooses among {len(bank.scenarios):,} scenarios with "
-        f"{len(bank.labels):,} labels. `bank.json` lists them, with example values taken from the train rows.",
+        f"{len(bank.labels):,} labels. `bank.json` lists them. The files spell out no example, but someone "
+        "determined could recover examples from their hashes and vectors. Share it as you would the data.",
         "",
         "| Domain | Train examples | Eval examples |\n|---|---|---|",
         *(

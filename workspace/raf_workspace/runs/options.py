@@ -23,7 +23,17 @@ from raf_workspace.data.bank import read_bank
 from raf_workspace.data.domains import check_known_domain
 from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions, active_run, check_name, check_parses, get_run
+from raf_workspace.runs.forgetting import lineage, why_stale
+from raf_workspace.runs.records import (
+    AUTOMATIC,
+    Run,
+    TrainOptions,
+    active_run,
+    check_name,
+    check_parses,
+    get_run,
+    list_runs,
+)
 from raf_workspace.storage.store import Store
 
 
@@ -33,6 +43,9 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
     ``elsewhere`` is for training on another machine, which is taken to have a GPU.
     """
     parent = None if options.parent is None else check_parses(get_run(store, options.parent))
+    if parent and (stale := why_stale(store, parent)):
+        options, reason = choose(store, _passing_over(store, parent, options), elsewhere=elsewhere)
+        return options, f"{reason} {stale} So its weights are not used.".lstrip()
     if parent and not parent.has_weights and options.recipe != parent.options.recipe:
         afresh = replace(options, parent=None, encoder=options.encoder or parent.encoder)
         options, reason = choose(store, afresh, elsewhere=elsewhere)
@@ -56,6 +69,19 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
     if options.settings:
         return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it has no settings."
     return replace(options, recipe=LIVE.name, encoder=options.encoder or DEFAULT_ENCODER), choice.reason
+
+
+def _passing_over(store: Store, parent: Run, options: TrainOptions) -> TrainOptions:
+    """Options that start where the parent started, with its recipe, encoder and shape."""
+    earlier = next((run.id for run in lineage(parent, list_runs(store))[1:]), None)
+    return replace(
+        options,
+        parent=earlier,
+        recipe=parent.options.recipe if options.recipe == AUTOMATIC else options.recipe,
+        preset=options.preset or parent.options.preset,
+        encoder=options.encoder or parent.encoder,
+        settings={**_shape(parent.options), **options.settings},
+    )
 
 
 def count_rows(store: Store, options: TrainOptions) -> int:

@@ -16,6 +16,7 @@ from raf_core.training.recipe import Recipe
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.predictions.table import forget_parser
 from raf_workspace.storage.rows import moment, number
+from raf_workspace.storage.scrubbing import drop_unused_versions
 from raf_workspace.storage.settings import read_setting, write_setting
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import runs
@@ -157,6 +158,7 @@ def delete_run(store: Store, id: str) -> None:
             if db.scalar(_A_PARSER):
                 raise Conflict(f"{run.title} is the active run. Activate another before deleting it.")
             write_setting(db, "active_run", None)
+        drop_unused_versions(db)
         mark_run(store, run.folder.name)
     sweep(store)
     forget_parser(store, run.folder.name)

@@ -75,7 +75,7 @@ def change_edits(store: Store, id: str, *, offset: int = 0, limit: int = 50) -> 
     """A page of what a change did, each thing with its before and after."""
     with store.read() as db:
         change = _get(db, id)
-        page = islice(_pairs(db, int(change.id)), offset, offset + limit)
+        page = islice(change_pairs(db, int(change.id)), offset, offset + limit)
         edits = [
             Edit(kind, _name(db, kind, old or new), _shown(kind, old), _shown(kind, new)) for kind, old, new in page
         ]
@@ -115,7 +115,7 @@ def _undo(edit: Editor, change: Change) -> None:
     db = edit.db
     if change.undone_by:
         raise Conflict(f"Change {change.id} was already undone, by change {change.undone_by}.")
-    if not (pairs := list(_pairs(db, int(change.id)))):
+    if not (pairs := list(change_pairs(db, int(change.id)))):
         raise Conflict(
             f"Change {change.id} ({change.summary}) cannot be undone, since it kept no rows. "
             "If it restored a backup, go back by restoring the copy that it left in backups/."
@@ -144,7 +144,7 @@ def _get(db: Connection, id: str) -> Change:
     return Change.from_row(row)
 
 
-def _pairs(db: Connection, revision: int) -> Iterator[Pair]:
+def change_pairs(db: Connection, revision: int) -> Iterator[Pair]:
     """(kind, before, after) for each row that a change wrote or removed, read only as far as it is needed."""
     entries = select(past.c.key, past.c.content)
     for kind in reversed(CONTENT):

@@ -108,7 +108,7 @@ def restore(folder: str | PathLike[str], path: str | PathLike[str]) -> Restored:
     if not source.is_file():
         raise NotFound(f"There is no file {source}. Choose another backup.")
     with explained(home), scratch(Store(home, "command"), "restore") as unpacked:
-        _unpack(source, unpacked)
+        unpack(source, unpacked)
         runs = _checked_runs(unpacked, source)
         faults = {run.id: faulty_files(run.folder, run.options.recipe) for run in runs if run.folder.is_dir()}
         store, previous = _open_or_set_aside(home)
@@ -161,7 +161,8 @@ def _stamp() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
-def _unpack(source: Path, folder: Path) -> None:
+def unpack(source: Path, folder: Path, *, runs: bool = True) -> None:
+    """Put a backup's database in the folder, with or without its runs."""
     with source.open("rb") as file:
         is_database = file.read(16) == b"SQLite format 3\0"
     if is_database:
@@ -170,7 +171,10 @@ def _unpack(source: Path, folder: Path) -> None:
         return
     try:
         with zipfile.ZipFile(source) as archive:
-            wanted = [archive.getinfo(DATABASE), *(m for m in archive.infolist() if m.filename.startswith("runs/"))]
+            wanted = [
+                archive.getinfo(DATABASE),
+                *(m for m in archive.infolist() if runs and m.filename.startswith("runs/")),
+            ]
             if sum(member.file_size for member in wanted) > shutil.disk_usage(folder).free:
                 raise WorkspaceError(f"The disk has no room to unpack {source}. Free some space and try again.")
             archive.extractall(folder, wanted)

@@ -9,13 +9,14 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import Connection, and_, delete, func, insert, not_, or_, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.jobs.queue import Job
 from raf_workspace.storage.history import count_edits
+from raf_workspace.storage.scrubbing import drop_unused_versions
 from raf_workspace.storage.store import BUSY_SECONDS, DATABASE, Store, explained
-from raf_workspace.storage.tables import changes, decisions, jobs, past, runs
+from raf_workspace.storage.tables import changes, decisions, jobs, runs
 from raf_workspace.storage.temporary_files import sweep
 
 _KEPT_JOBS = 100
@@ -48,10 +49,15 @@ def shrink(store: Store, *, forget_history: bool = False, on_progress: OnProgres
         db.execute(delete(jobs).where(jobs.c.finished.is_not(None), jobs.c.id.not_in(recent), jobs.c.id.not_in(newest)))
         forgotten = _forget_history(store, db) if forget_history else 0
     on_progress(Progress("Rewriting the database"))
+    rewrite_database(store)
+    return Shrunk(before, database_size(store), forgotten)
+
+
+def rewrite_database(store: Store) -> None:
+    """Write the file afresh and empty its log, which leaves no trace of deleted rows in either."""
     with explained(store.folder), closing(sqlite3.connect(store.database, timeout=BUSY_SECONDS)) as database:
         database.execute("VACUUM")  # It cannot run inside a transaction, and is atomic by itself.
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return Shrunk(before, database_size(store), forgotten)
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
@@ -66,16 +72,14 @@ def note_in_history(db: Connection, summary: str, source: str, *, affects_runs: 
 
 
 def _forget_history(store: Store, db: Connection) -> int:
-    # A job that has not ended, or the last training, which may be resumed, will still read its snapshot.
-    last_training = select(func.max(jobs.c.id)).where(jobs.c.kind == "train").scalar_subquery()
-    wanted = select(jobs.c.revision).where(jobs.c.finished.is_(None) | (jobs.c.id == last_training))
-    trained_at = set(db.scalars(select(runs.c.revision)))
-    snapshots = [and_(past.c.since <= at, past.c.until > at) for at in trained_at | set(db.scalars(wanted))]
-    db.execute(delete(past).where(not_(or_(False, *snapshots))))
     undone = select(changes.c.id).where(changes.c.undone_by.is_not(None))
     db.execute(delete(decisions).where(decisions.c.change_id.in_(undone)))
-    unseen = any(count_edits(db, revision) for revision in trained_at)
+    # A job's parameters may hold pasted text. The latest training is kept, since it may be resumed.
+    last_training = select(jobs.c.id).where(jobs.c.kind == "train").order_by(jobs.c.id.desc()).limit(1)
+    db.execute(delete(jobs).where(jobs.c.finished.is_not(None), jobs.c.id.not_in(last_training)))
+    unseen = any(count_edits(db, revision) for revision in set(db.scalars(select(runs.c.revision))))
     if forgotten := db.execute(delete(changes)).rowcount:
         note_in_history(db, "Forget the history", store.source, affects_runs=unseen)
         shutil.rmtree(store.derived, ignore_errors=True)
+    drop_unused_versions(db)
     return forgotten
