@@ -9,8 +9,8 @@ from raf_app.ui.navigation import PAGES
 from raf_core import Parser
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
-from raf_workspace.data.edits import add_examples
-from raf_workspace.data.examples import list_examples
+from raf_workspace.data.edits import add_examples, delete_examples
+from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.labels import set_label
 from raf_workspace.evaluation.abstaining import set_off_topic
 from raf_workspace.inbox.actions import add_utterances
@@ -24,16 +24,28 @@ from tests.faults import error_finding, save_findings
 MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"
 
 
-def test_choose_a_threshold_then_download_a_package(serve, trained_store, tmp_path):
+def test_choose_a_threshold_download_a_package_and_erase_a_text(serve, trained_store, tmp_path):
     app = serve(trained_store.folder, "abstaining").see("of 18 eval examples").idle()
     app.page.get_by_role("slider").focus()
     app.page.keyboard.press("End")
     app.idle().click("Use this threshold").see("now use a threshold of 25.0%")
     assert parser_settings(trained_store).threshold == 0.25
 
-    app.go("Ship").see("a threshold of 25.0%").click("Package").see("parses 100.0% of a sample")
+    delete_examples(trained_store, list_examples(trained_store, ExampleFilter(split="train"))[:1])
+    app.go("Ship").see("a threshold of 25.0%").see("Packaging will train again first")
+    app.click("Package").see("parses 100.0% of a sample").see("trained again first, as Run 2")
     zipfile.ZipFile(io.BytesIO(app.download("Download"))).extractall(tmp_path)
     assert Parser.load(tmp_path / "model").parse("drive to Rome", abstain=False).frame.label == "IN:GET_DIRECTIONS"
+    app.main.get_by_text("words of your train examples").click()
+    expect(app.see("As hashes").main).to_contain_text("grandma")
+    app.main.get_by_text("int8 weights").click()
+    expect(app.see("Package again to download").main.get_by_role("button", name="Download")).to_have_count(0)
+
+    app.follow("data", view="erase").fill("Text to erase", "Grandma").see("ring grandma")
+    app.click("Erase for good…").see("also deletes Run 2 and Run 1")
+    app.click("Erase it").see("Erased", app.notice)
+    expect(app.page.get_by_label("Text to erase")).to_have_value("")
+    assert b"grandma" not in trained_store.database.read_bytes()
 
 
 def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):

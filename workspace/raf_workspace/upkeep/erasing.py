@@ -13,6 +13,7 @@ from pathlib import Path
 from sqlalchemy import delete, update
 
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.wording import listed
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.jobs.queue import cancel_job, list_jobs
 from raf_workspace.runs.files import flush
@@ -66,8 +67,8 @@ def preview_erasure(store: Store, text: str) -> Erasure:
     for each in versions:  # Today's come first.
         texts = texts_of(each.kind, each.row)
         shown = texts[0] if each.kind == "example" else next(filter(test, texts))
-        listed = Found(_NOUNS.get(each.kind, each.kind), shown, each.until is not None)
-        found.setdefault((each.kind, each.row["id"], shown), listed)
+        item = Found(_NOUNS.get(each.kind, each.kind), shown, each.until is not None)
+        found.setdefault((each.kind, each.row["id"], shown), item)
     unreached = ["Packages, exports, job files, service logs and backups that are kept outside the workspace."]
     unreached += [f"The folder {folder}, until you sync it again, and its git history." for folder in folders]
     unreached += [f"The shared cache {cache.folder}; delete it." for cache in list_caches(store) if cache.shared]
@@ -76,7 +77,6 @@ def preview_erasure(store: Store, text: str) -> Erasure:
 
 def erase(store: Store, text: str, on_progress: OnProgress = ignore_progress) -> Erasure:
     """Remove all that has the text. It cannot be undone. If it is stopped midway, erasing again finishes it."""
-    test = _test_for(text)
     _wait_for_jobs(store)
     erasure = preview_erasure(store, text)
     rewritten, unreached, backups = [], list(erasure.unreached), list_backups(store)
@@ -87,7 +87,7 @@ def erase(store: Store, text: str, on_progress: OnProgress = ignore_progress) ->
         except WorkspaceError as error:
             unreached.append(f"The backup {path}; delete it, or erase again. {error}")
     on_progress(Progress("Erasing"))
-    _scrub(store, test, store)
+    _scrub(store, text, store)
     rewrite_database(store)
     with explained(store.folder):
         for cache in list_caches(store):
@@ -95,6 +95,10 @@ def erase(store: Store, text: str, on_progress: OnProgress = ignore_progress) ->
                 shutil.rmtree(cache.folder)
         for log in store.folder.glob("*.log"):
             log.write_bytes(b"")
+    if strays := set(store.runs.glob("*/")) - {run.folder for run in list_runs(store)}:
+        unreached.append(
+            f"Folders that a restore left in {store.runs}: {listed(sorted(each.name for each in strays))}."
+        )
     return replace(erasure, backups=rewritten, unreached=unreached)
 
 
@@ -122,8 +126,9 @@ def _runs_that_saw(store: Store, versions: Sequence[Version]) -> list[Run]:
     return [run for run in runs if any(map(saw, lineage(run, runs)))]
 
 
-def _scrub(store: Store, test: Test, home: Store) -> tuple[bool, list[Run]]:
+def _scrub(store: Store, text: str, home: Store) -> tuple[bool, list[Run]]:
     """Whether the database had the text, and the runs that went. ``home`` is the workspace that has their folders."""
+    test = _test_for(text)
     with store.write() as db:
         versions = find_versions(db, test)
         doomed, renamed = _runs_that_saw(store, versions), [run for run in list_runs(store) if test(run.name)]
@@ -136,7 +141,7 @@ def _scrub(store: Store, test: Test, home: Store) -> tuple[bool, list[Run]]:
             if run.active:
                 write_setting(db, "active_run", None)
         scrub_content(db, versions, test)
-        forget_texts(db)
+        forget_texts(db, text)
         if had_it := bool(scrub_records(db, test) or versions or renamed):
             note_in_history(db, "Erase a text", store.source, affects_runs=bool(versions))
     sweep(home)
@@ -151,7 +156,7 @@ def _erase_in_backup(store: Store, path: Path, text: str) -> bool:
         is_in_bytes = text.encode().lower() in (folder / DATABASE).read_bytes().lower()
         copy = Store.open(folder, source=store.source)
         try:
-            had_it, doomed = _scrub(copy, _test_for(text), store)
+            had_it, doomed = _scrub(copy, text, store)
             rewrite_database(copy)
         finally:
             copy.close()
