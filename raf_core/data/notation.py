@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -152,31 +153,52 @@ def _spans_by_position(root: _Node, text: str) -> dict[_Node, tuple[int, int]]:
 
 
 def _spans_by_search(root: _Node, text: str) -> dict[_Node, tuple[int, int]]:
-    """Spans for the leaves, found in the text. Any words outside slots help to tell repeats apart."""
-    runs: list[tuple[_Node | None, str]] = []
-
-    def collect(node: _Node) -> None:
-        if node.is_leaf:
-            runs.append((node, node.words))
-            return
-        for part in node.parts:
-            if isinstance(part, str):
-                runs.append((None, part))
-            else:
-                collect(part)
-
-    collect(root)
-    leaves = [(node, words) for node, words in runs if node]
+    """Spans for the slots' words, found in the text. Any words outside slots help to tell repeats apart."""
+    runs = list(_runs(root))
+    leaves = [(node, words) for node, words in runs if node.is_leaf]
     for node, words in leaves:
         if squeeze(words) not in squeeze(text):
             raise FrameError(
                 f"The utterance does not contain {words[:60]!r}, the text of {node.label}. "
                 "Copy the slot's words from the utterance exactly."
             )
-    for attempt, in_order in ((runs, True), (leaves, True), (leaves, False)):
+
+    def attempts() -> Iterator[tuple[list[tuple[_Node, str]], bool]]:
+        yield runs, True
+        # The utterance may have been reworded, and then the words that it still has are a guide.
+        said = set(text.split())
+        pieces = ((node, piece) for node, words in runs for piece in ([words] if node.is_leaf else words.split()))
+        yield [(node, piece) for node, piece in pieces if node.is_leaf or piece in said], True
+        yield [(node, words) for node, words in runs if node is not root], True
+        yield from ((leaves, True), (leaves, False))
+
+    for attempt, in_order in attempts():
         if (spans := align(text, [words for _, words in attempt], in_order=in_order)) is not None:
-            return {node: span for (node, _), span in zip(attempt, spans, strict=True) if node}
+            return _covering(root, [(node, span) for (node, _), span in zip(attempt, spans, strict=True)])
     raise FrameError("The slots' words cannot all be placed in the utterance without overlapping. Remove a slot.")
+
+
+def _runs(node: _Node) -> Iterator[tuple[_Node, str]]:
+    """Each run of words, with the node that it is directly in. An empty leaf has an empty run."""
+    for part in [node.words] if node.is_leaf else node.parts:
+        yield from [(node, part)] if isinstance(part, str) else _runs(part)
+
+
+def _covering(root: _Node, placed: list[tuple[_Node, tuple[int, int]]]) -> dict[_Node, tuple[int, int]]:
+    """The leaves' spans, and those of the nested nodes that hold other words too."""
+    spans = {node: span for node, span in placed if node.is_leaf}
+
+    def visit(node: _Node) -> set[_Node]:
+        family = {node}.union(*map(visit, node.children))
+        inside = [(owner, span) for owner, span in placed if owner in family and span[0] < span[1]]
+        if any(not owner.is_leaf for owner, _ in inside):
+            spans[node] = inside[0][1][0], inside[-1][1][1]
+        return family
+
+    for slot in root.children:
+        if slot.children:
+            visit(slot)
+    return spans
 
 
 def write_frame(frame: Frame, text: str, *, all_words: bool = False) -> str:
