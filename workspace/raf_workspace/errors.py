@@ -24,7 +24,7 @@ class HeldOut(Conflict):
     """A train example would have the text of example ``id``, which is held out in ``split``."""
 
     def __init__(self, text: str, id: str, split: str) -> None:
-        self.id, self.split = id, split
+        self.text, self.id, self.split = text, id, split
         super().__init__(
             f"{quoted(text)} is held out in {split}, as example {id}, so nothing was saved: training on it would "
             f"flatter the {split} score. Edit that example, or move it to train."

@@ -15,10 +15,10 @@ from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
 from raf_core.progress import OnProgress, ignore_progress
-from raf_core.wording import quoted
+from raf_core.wording import plural, quoted
 from raf_workspace.errors import HeldOut, NotFound, StaleEdit, WorkspaceError
 from raf_workspace.storage import tables
-from raf_workspace.storage.leaks import held_out_twins
+from raf_workspace.storage.leaks import find_leaks, held_out_twins
 from raf_workspace.storage.ledger import Change, Ledger, next_id
 from raf_workspace.storage.merging import merge_stale, stale_example
 from raf_workspace.storage.renames import label_exists, name_today, renames_after
@@ -28,22 +28,23 @@ from raf_workspace.storage.store import Store
 
 
 class Editor:
-    """Edits inside one transaction, ``db``. They are written when ``editing`` ends, and ``change`` is set then.
+    """Edits inside one transaction, ``db``. They are written by ``save``, which ``editing`` ends with.
 
     ``revision`` is the id that the change will have, if anything changes. ``summary`` may be set until the end.
     ``seen`` is the revision that the edits were planned on, if that is known; see ``Store.as_seen``.
     """
 
-    def __init__(self, db: Connection, summary: str, seen: int | None = None) -> None:
-        self.db, self.summary, self.seen = db, summary, seen
+    def __init__(self, store: Store, db: Connection, summary: str, on_progress: OnProgress) -> None:
+        self.db, self.summary, self.seen = db, summary, store.seen
+        self._store, self._on_progress, self.is_saved = store, on_progress, False
         self.ledger = Ledger(db)
         self.revision = self.ledger.revision
         self.change: Change | None = None
         self.undoes: int | None = None
         self.old_label: str | None = None
         self.new_label: str | None = None
-        self.renames = [] if seen is None else renames_after(db, seen)
-        self.held_out: list[HeldOut] = []  # Why each example that ``add`` kept out of train was kept out.
+        self.renames = [] if store.seen is None else renames_after(db, store.seen)
+        self.held_out: list[HeldOut] = []  # Why each example that was kept out of train was kept out.
         self._next_id = next_id(db, "examples")
         self._owners: dict[str, int | None] = {}  # The example with each identity, after the edits so far.
 
@@ -90,7 +91,6 @@ class Editor:
             self._row(merge_stale(self.db, new, old) if isinstance(new, StoredExample) and self._is_stale(new) else new)
             for new, old in zip(edited, olds, strict=True)
         ]
-        taught = []
         for old, (row, frame) in zip(olds, rows, strict=True):
             row |= {name: old[name] for name in ("origin", "draft_confidence")}
             if row["frame"] != old["frame"] and not self.old_label:
@@ -98,12 +98,7 @@ class Editor:
                     row |= _origin(frame, origin or "typed", draft_confidence)
                 elif old["origin"] == "accepted":
                     row["origin"] = "corrected"
-            taught += [row] if frame and (not old["frame"] or row["folded"] != old["folded"]) else []
-        twins = held_out_twins(self.db, taught) if taught else {}
         self.replace_rows(olds, rows)
-        for row in taught:
-            if (twin := twins.get(row["identity"])) and twin[0] not in {example.id for example in edited}:
-                raise HeldOut(row["text"], *twin)
 
     def replace_rows(self, olds: Sequence[Row], rows: Sequence[tuple[Row, Frame | None]]) -> None:
         """``update`` for today's rows and their checked replacements."""
@@ -170,6 +165,32 @@ class Editor:
         row = self.ledger.get("label", label)
         return json.loads(row["example_values"]) if row else []
 
+    def save(self, *, refuse_leaks: bool = True) -> None:
+        """Write the edits, and set ``change``. No edit may follow.
+
+        A row that becomes held out takes the train rows with its text along. Putting a held-out text in train raises
+        ``HeldOut``. Without ``refuse_leaks``, such a row is left out if it is new, and else joins the held-out one.
+        """
+        olds, moved = [], []
+        for leak in find_leaks(self.ledger, self.undoes):
+            id, reason = leak.row["id"], HeldOut(leak.row["text"], str(leak.held["id"]), leak.held["split"])
+            if self.undoes or (leak.is_entering and refuse_leaks):
+                raise reason
+            self.held_out.append(reason)
+            if self.ledger.version("example", id):
+                olds.append(old := self.ledger.get("example", id) or {})
+                example = replace(stored_example(old), split=reason.split)
+                moved.append((old | example_row(example), example.frame))
+            else:
+                self.ledger.put("example", id, None)
+                self.ledger.put("pin", id, None)
+        if moved:
+            self.replace_rows(olds, moved)
+            self.summary += f", holding out {plural(len(moved), 'train example')} with the same text too"
+        heading = {name: getattr(self, name) for name in ("summary", "undoes", "old_label", "new_label")}
+        heading |= {"source": self._store.source, "author": self._store.author}
+        self.change, self.is_saved = self.ledger.commit(heading, self._on_progress), True
+
     def _followed(self, tree: Frame) -> Frame:
         return relabel(tree, {node.label: self.label(node.label) for node in tree.walk()}) if self.renames else tree
 
@@ -224,10 +245,10 @@ class Editor:
 def editing(store: Store, summary: str, on_progress: OnProgress = ignore_progress) -> Iterator[Editor]:
     """All edits in the block become one change, or none is made if the block raises."""
     with store.write() as db:
-        editor = Editor(db, summary, store.seen)
+        editor = Editor(store, db, summary, on_progress)
         yield editor
-        heading = {name: getattr(editor, name) for name in ("summary", "undoes", "old_label", "new_label")}
-        editor.change = editor.ledger.commit(heading | {"source": store.source, "author": store.author}, on_progress)
+        if not editor.is_saved:
+            editor.save()
 
 
 def _checked(example: Example) -> Example:

@@ -83,9 +83,17 @@ class Ledger:
         self.load(kind, ids)
         self._staged[kind].update(dict.fromkeys(ids))
 
+    def edits(self, kind: str) -> Iterator[tuple[Row | None, Row | None]]:
+        """The staged rows that differ from the stored ones, each as it is before and after."""
+        for id, after in self._staged[kind].items():
+            stored = self._read[kind].get(id)
+            before = stored[0] if stored else None
+            if before != after:
+                yield before, after
+
     def commit(self, heading: Row, on_progress: OnProgress = ignore_progress) -> Change | None:
         """Write the staged edits as one change, with the columns in ``heading``; None if they change nothing."""
-        edits = {kind: list(self._edits(kind)) for kind in CONTENT}
+        edits = {kind: list(self.edits(kind)) for kind in CONTENT}
         pairs = [pair for of_kind in edits.values() for pair in of_kind]
         if not pairs:
             return None
@@ -119,13 +127,6 @@ class Ledger:
         if id not in self._read[kind]:
             self.load(kind, [id])
         return self._read[kind][id]
-
-    def _edits(self, kind: str) -> Iterator[tuple[Row | None, Row | None]]:
-        for id, after in self._staged[kind].items():
-            stored = self._read[kind].get(id)
-            before = stored[0] if stored else None
-            if before != after:
-                yield before, after
 
     def _retire(self, kind: str, rows: list[Row]) -> None:
         kept = [{"key": str(row["id"]), "since": self.version(kind, row["id"]), "content": row} for row in rows]
