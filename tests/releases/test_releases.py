@@ -107,7 +107,9 @@ def test_the_result_of_a_training_job_becomes_a_run(release):
 @pytest.mark.parametrize("release", LATER, indirect=True)
 def test_a_synced_folder_is_read_and_its_last_agreement_holds(release):
     folder, _ = release
-    assert Workspace.open(folder / "new").sync(folder / "synced").files == []
+    copy = shutil.copytree(folder / "synced", folder / "copy")
+    Workspace.open(folder / "new").sync(copy)
+    assert Workspace.open(folder / "new").sync(copy).files == []
     assert holds_the_exported_domain(Workspace.open(folder / "new"), folder)
     store = Store.open(folder / "workspace")
     with store.write() as db:

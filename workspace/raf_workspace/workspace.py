@@ -44,7 +44,8 @@ from raf_workspace.status import Status, status
 from raf_workspace.storage.history import undo
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.store import Store
-from raf_workspace.sync.syncing import Synced, sync
+from raf_workspace.sync.report import Synced
+from raf_workspace.sync.syncing import sync
 
 
 class Workspace:
@@ -109,9 +110,16 @@ class Workspace:
         """Write the examples in a format, by default the one that the path's suffix implies."""
         return export(self._store, path, format=format, split=split, domain=domain)
 
-    def sync(self, folder: str | PathLike[str], *, on_progress: OnProgress = ignore_progress) -> Synced:
-        """Merge the workspace and a folder of text files both ways."""
-        return sync(self._store, folder, on_progress)
+    def sync(
+        self,
+        folder: str | PathLike[str],
+        *,
+        dry_run: bool = False,
+        allow_deletes: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Synced:
+        """Merge the workspace and a folder of text files both ways. A mass deletion needs ``allow_deletes``."""
+        return sync(self._store, folder, on_progress, dry_run=dry_run, allow_deletes=allow_deletes)
 
     def examples(
         self,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -17,11 +17,14 @@ from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 from raf_core.formats.reading import read_paths
-from raf_core.wording import plural
+from raf_core.wording import plural, quoted
 from raf_workspace.data.edits import pin_examples
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
 from raf_workspace.data.transfer import ImportRefused, ImportReport, export, import_reading, preview_in_folder
+from raf_workspace.storage.store import DATABASE, Store
+from raf_workspace.sync.records import Record, line_of
+from raf_workspace.sync.report import DeletionRefused, Synced
 from raf_workspace.sync.syncing import sync
 
 commands = typer.Typer()
@@ -81,19 +84,23 @@ def export_command(
 @commands.command("sync")
 def sync_command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of text files, as for git.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and write nothing.")] = False,
+    allow_deletes: Annotated[
+        bool, typer.Option("--allow-deletes", help="Go on even if that deletes over a tenth of the examples.")
+    ] = False,
 ) -> None:
     """Merge the workspace and a folder both ways, deletions included. Either is created if needed."""
-    with progress() as report:
-        done = sync(open_store(create=True), folder, report)
-    lines = [change_line(done.change) if done.change else "The workspace had nothing to take in."]
-    lines.append(
-        f"Updated {plural(len(done.files), 'file')} in {folder}." if done.files else f"{folder} was up to date."
-    )
-    for conflict in done.conflicts:
-        lines.append(f"Conflict: {conflict}")
-        for side, records in (("workspace", conflict.workspace), ("folder", conflict.folder)):
-            lines += [f"  {side}: {json.dumps(one, ensure_ascii=False)}" for one in records] or [f"  {side}: deleted"]
-    emit(done.to_dict(), *lines)
+    try:
+        with progress() as report, TemporaryDirectory(ignore_cleanup_errors=True) as empty:
+            is_absent = dry_run and not (session.folder / DATABASE).exists()
+            store = Store.open(empty) if is_absent else open_store(create=True)
+            done = sync(store, folder, report, dry_run=dry_run, allow_deletes=allow_deletes)
+    except DeletionRefused as refusal:
+        emit(refusal.preview.to_dict(), *_sync_lines(refusal.preview, folder, is_preview=True))
+        raise RafError(str(refusal).replace("allow_deletes=True", "--allow-deletes")) from None
+    emit(done.to_dict(), *_sync_lines(done, folder, is_preview=dry_run))
+    if done.needs_confirmation and not allow_deletes:
+        tell("This sync deletes so much that it needs --allow-deletes.")
 
 
 @commands.command("split")
@@ -161,6 +168,35 @@ def refusing_invalid_rows() -> Iterator[None]:
         raise RafError(
             refusal.summary.replace("skip the invalid rows", "skip the invalid rows (--skip-invalid)")
         ) from None
+
+
+def _sync_lines(done: Synced, folder: Path, *, is_preview: bool) -> Iterator[str]:
+    if done.change:
+        yield change_line(done.change)
+    elif done.added or done.changed or done.removed:
+        yield f"The workspace would have {done.added:,} added, {done.changed:,} changed and {done.removed:,} removed."
+        yield from _records("+", done.incoming)
+    else:
+        yield "The workspace had nothing to take in."
+    if done.deleted:
+        yield f"{'Would delete' if is_preview else 'Deleted'} {done.losses} that {folder} no longer has:"
+        yield from _records("-", done.deleted)
+        yield from [f"`raf undo {done.change.id}` takes this sync back."] if done.change else []
+    for text in done.held_out:
+        yield f"Kept out of train, since eval or test has its text: {quoted(text)}"
+    if done.files:
+        dropped = f", deleting {plural(done.deleted_from_folder, 'line')}" if done.deleted_from_folder else ""
+        yield f"{'Would update' if is_preview else 'Updated'} {plural(len(done.files), 'file')} in {folder}{dropped}."
+    elif not (done.added or done.changed or done.removed or done.deleted):
+        yield f"{folder} was up to date."
+    for conflict in done.conflicts:
+        yield f"Conflict: {conflict}"
+        for side, records in (("workspace", conflict.workspace), ("folder", conflict.folder)):
+            yield from [f"  {side}: {line_of(one)}" for one in records] or [f"  {side}: deleted"]
+
+
+def _records(sign: str, records: list[Record]) -> list[str]:
+    return [f"  {sign} {line_of(record)}" for record in records[:_SHOWN]] + ["  …"] * (len(records) > _SHOWN)
 
 
 def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:

@@ -2,12 +2,11 @@ import random
 import shutil
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from raf_core.audit.findings import Finding
-from raf_core.data.examples import Example, identity, make_example
+from raf_core.data.examples import Example, make_example
 from raf_core.data.frames import Frame
 from raf_workspace.audit.decisions import dismiss, list_decisions, take_back
 from raf_workspace.data.contents import read_contents
@@ -19,60 +18,10 @@ from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.errors import Conflict, WorkspaceError
 from raf_workspace.storage.history import undo
-from raf_workspace.storage.store import Store
-from raf_workspace.sync import syncing
 from raf_workspace.sync.syncing import sync
 from raf_workspace.workspace import Workspace
 from tests.workspace.contents import annotated, assert_counts_are_true, content
-
-CITIES = ("Bern", "Lima", "Oslo", "Rome")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return tmp_path / "domain"
-
-
-@pytest.fixture
-def other(empty_folder, tmp_path):
-    return Store.open(shutil.copytree(empty_folder, tmp_path / "other"))
-
-
-@pytest.fixture
-def pair(store, other, folder):
-    """Two workspaces that agree with the folder."""
-    add_examples(store, [annotated(f"[IN:go to [SL:city {city} ] now ]") for city in CITIES])
-    add_examples(store, [annotated("[IN:stop never mind ]")])
-    set_label(store, "SL:city", description="a town")
-    sync(store, folder), sync(other, folder)
-    return store, other
-
-
-def held(store):
-    """All that a sync carries, with no ids."""
-    contents = read_contents(store)
-    examples = {identity(row): (row.frame, row.count, row.meta, row.pinned) for row in contents.examples}
-    return examples, replace(contents, examples=[]), {decision.key for decision in list_decisions(store)}
-
-
-def row(store, piece):
-    (example,) = list_examples(store, ExampleFilter(search=piece))
-    return example
-
-
-def change(store, piece, **parts):
-    update_examples(store, [replace(row(store, piece), **parts)])
-
-
-def settle(first, second, folder):
-    """Sync until both agree. Returns the conflicts."""
-    conflicts = [conflict for store in (first, second, first) for conflict in sync(store, folder).conflicts]
-    assert held(first) == held(second)
-    return conflicts
-
-
-def files(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from tests.workspace.sync.sides import CITIES, change, files, held, retype, row, settle
 
 
 def test_everything_travels_and_equal_content_gives_equal_files(filled, other, folder, tmp_path):
@@ -161,7 +110,7 @@ def test_files_that_were_edited_by_hand_are_read_and_tidied(pair, folder):
     added = '{"frame":"[IN:stop ]", "text":"halt"}\n'
     go.write_text(("\ufeff" + go.read_text().replace("Oslo", "Bergen") + added), newline="\r\n", encoding="utf-8")
     done = sync(pair[0], folder)
-    assert (done.change.added, done.change.removed, row(pair[0], "Bergen").frame.children[0].end) == (2, 1, 9)
+    assert (done.added, done.changed, done.removed, row(pair[0], "Bergen").frame.children[0].end) == (1, 1, 0, 9)
     assert "halt" in (folder / "intents" / "stop.jsonl").read_text()
     assert (sync(pair[0], folder).change, sync(pair[0], folder).files) == (None, [])
 
@@ -174,6 +123,8 @@ def test_files_that_were_edited_by_hand_are_read_and_tidied(pair, folder):
         (b'{"text": "hi", "frame": 5}', "line 2: "),
         (b'{"text": "hi", "fram": "[IN:a ]"}', "no key 'fram'"),
         (b'{"text": "hi"', "line 2: "),
+        (b'{"text": "hi", "frame": "[IN:a ]", "values": [5]}', "line 2: "),
+        (b'{"text": "hi", "frame": {"label": 5}}', "line 2: "),
         (b'{"phrase": "x", "of": "IN:a"}', "starts with SL:"),
         (b'{"dismissed": "x", "finding": []}', "is damaged"),
         (b"[1]", "JSON object"),
@@ -208,43 +159,6 @@ def test_a_folder_that_changes_meanwhile_is_not_overwritten(pair, folder):
         sync(pair[0], folder, meddle)
     assert settle(*pair, folder) == []
     assert (row(pair[1], "Oslo").count, row(pair[0], "Rome").count) == (2, 3)
-
-
-class Killed(BaseException):
-    pass
-
-
-@pytest.mark.parametrize("steps", range(5))
-def test_a_sync_that_stops_at_any_write_loses_nothing(pair, folder, monkeypatch, steps):
-    mine, theirs = pair
-    change(theirs, "Rome", count=3)
-    sync(theirs, folder)
-    (folder / "inbox.jsonl").write_text('{"text": "halt", "frame": "[IN:stop ]"}')
-    change(mine, "Oslo", frame=annotated("[IN:stop to Oslo now ]").frame)
-    delete_examples(mine, [row(mine, "Bern")])
-    left = iter(range(steps))
-
-    def dying(action):
-        def act(*arguments):
-            if next(left, None) is None:
-                raise Killed
-            return action(*arguments)
-
-        return act
-
-    with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Path, "replace", dying(Path.replace))
-        for name in ("note_taken_in", "write_folder", "note_agreement"):
-            patch.setattr(syncing, name, dying(getattr(syncing, name)))
-        sync(mine, folder)
-    settle(mine, theirs, folder)
-    assert sorted((one.text, one.frame.label, one.count) for one in list_examples(theirs)) == [
-        ("halt", "IN:stop", 1),
-        ("never mind", "IN:stop", 1),
-        ("to Lima now", "IN:go", 1),
-        ("to Oslo now", "IN:stop", 1),
-        ("to Rome now", "IN:go", 3),
-    ]
 
 
 def facts(store):
@@ -324,15 +238,18 @@ def test_two_git_branches_merge(store, other, raf, tmp_path):
     rename_label(store, "SL:room", "SL:suite")
     set_label(store, "IN:go", description="travel")
     change(other, "Lima", count=2)
+    retype(branch, '"to Oslo"', '"to Oslo, and be quick about it"')
     delete_examples(other, [row(other, "Rome")])
     add_values(other, "SL:room", [Value("the attic")])
     commit(store, trunk), commit(other, branch)
+    change(store, "Oslo", count=4)
     git(trunk, "merge", "--no-edit", "feature")
     assert commit(store, trunk)["conflicts"] == []
     git(branch, "merge", "--ff-only", "trunk")
     commit(other, branch)
     assert held(store) == held(other)
     assert (row(other, "Bern").split, row(store, "Lima").count, len(list_examples(store))) == ("eval", 2, 4)
+    assert (row(other, "Oslo").text, row(other, "Oslo").count) == ("to Oslo, and be quick about it", 4)
     assert [(info.label, info.phrases) for info in list_labels(other)][2:] == [("SL:city", 0), ("SL:suite", 1)]
 
     set_label(store, "IN:go", description="leave"), set_label(other, "IN:go", description="depart")

@@ -1,6 +1,7 @@
 """Records: the lines of a synced folder. Each is a JSON object that stands alone, and its first key is its kind.
 
-Equal content always gives the same line, so whole workspaces are compared as sets of lines.
+Equal content always gives the same line, so whole workspaces are compared as sets of lines. In the folder, an
+example's line ends with an ``id`` too. That is no part of its record, and tells which row an edited line was.
 """
 
 from __future__ import annotations
@@ -8,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -16,18 +16,20 @@ from typing import Any
 from raf_core.audit.findings import Finding
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, check_text, make_example
 from raf_core.data.frames import INTENT, SLOT, check_label, relabel
-from raf_core.data.notation import read_frame, read_scenario, write_frame
+from raf_core.data.notation import read_scenario
 from raf_core.data.slots import check_pattern, check_phrase, check_type
 from raf_core.data.templates import check_template, rename_slots
-from raf_core.errors import FrameError
 from raf_core.formats.text.json_documents import json_text, member
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.rows import PLAIN_SLOT, content_id
+from raf_workspace.sync.brackets import bracket_of, frame_of, values_of
 
 Record = dict[str, Any]
+Keys = dict[str, str | None]
+"""Lines, each with its id in the folder if it is an example that has one."""
 
 FIELDS = {
-    "text": ("frame", "split", "domain", "count", "pinned", "meta"),
+    "text": ("frame", "values", "split", "domain", "count", "pinned", "meta"),
     "scenario": ("domain",),
     "label": ("description", "values"),
     "slot": ("type", "closed", "pattern"),
@@ -60,8 +62,7 @@ def file_of(record: Record) -> str:
     """The file that a record belongs in. Each label has its own, so git branches rarely conflict."""
     kind = kind_of(record)
     if tree := record.get("frame") or record.get("scenario"):
-        root = tree["label"] if isinstance(tree, dict) else re.sub(r"\\(.)", r"\1", re.split(r"(?<!\\) ", tree[1:])[0])
-        return _label_file(root)
+        return _label_file(re.sub(r"\\(.)", r"\1", re.split(r"(?<!\\) ", tree[1:])[0]))
     return LOOSE_FILES.get(kind) or _label_file(record.get("of") or record[kind])
 
 
@@ -75,22 +76,21 @@ def _label_file(label: str) -> str:
 
 
 def example_record(example: Example, pinned: bool) -> Record:
-    """The frame is in bracket form, which reads and edits well, unless that would lose something of it."""
     record: Record = {"text": example.text}
     if frame := example.frame:
-        bracket = write_frame(frame, example.text, all_words=frame.start is not None)
-        with suppress(FrameError):
-            record |= {"frame": bracket} if read_frame(bracket, example.text) == frame else {}
-        record.setdefault("frame", frame.to_dict())
+        record["frame"] = bracket_of(frame, example.text)
+        if values := values_of(frame, example.text):
+            record["values"] = [{name: _sorted(said) for name, said in entry.items()} for entry in values]
     record |= {"split": example.split, "domain": example.domain}
     said = {"count": example.count if example.count > 1 else 0, "pinned": pinned and bool(frame), "meta": example.meta}
     return record | {name: _sorted(value) for name, value in said.items() if value}
 
 
 def example_of(record: Record) -> Example:
+    text, frame, values = member(record, "text", str), record.get("frame"), member(record, "values", list, [])
     return make_example(
-        member(record, "text", str),
-        record.get("frame"),
+        text,
+        frame_of(frame, values, check_text(text)) if values and isinstance(frame, str) else frame,
         split=member(record, "split", str, "train"),
         domain=member(record, "domain", str, DEFAULT_DOMAIN),
         count=record.get("count", 1),
@@ -116,9 +116,19 @@ def extra_record(format: str, domain: str, item: Any) -> Record:
 
 def dismissal_record(finding: Mapping[str, Any]) -> Record:
     """Enough of the finding to show what was dismissed. Ids are left out, since each workspace has its own."""
-    examples = [{**example, "id": None} for example in finding["examples"][:_SHOWN_EXAMPLES]]
-    brief = Finding.from_dict({**finding, "examples": examples, "sides": [], "fixes": []})
-    return {"dismissed": brief.key, "finding": brief.to_dict()}
+    brief = Finding.from_dict({**finding, "examples": finding["examples"][:_SHOWN_EXAMPLES], "sides": [], "fixes": []})
+    examples = [example_record(example, pinned=False) for example in brief.examples]
+    guess = bracket_of(brief.guess, brief.examples[0].text) if brief.guess and examples else None
+    return {"dismissed": brief.key, "finding": brief.to_dict() | {"guess": guess, "examples": examples}}
+
+
+def finding_of(record: Record) -> dict[str, Any]:
+    """A dismissal's finding, as the database holds it."""
+    finding = record["finding"]
+    examples = [example_of(example) for example in finding["examples"]]
+    guess = make_example(examples[0].text, finding["guess"]).gold if finding.get("guess") and examples else None
+    rows = [example.to_dict() | {"meta": example.meta} for example in examples]
+    return {**finding, "key": record["dismissed"], "guess": guess and guess.to_dict(), "examples": rows}
 
 
 def checked(data: Any) -> Record:
@@ -156,7 +166,7 @@ def checked(data: Any) -> Record:
         case "renamed":
             return {kind: check_label(name), "to": _label(member(data, "to", str), name[:3])}
     try:
-        return dismissal_record({**data["finding"], "key": name})
+        return dismissal_record(finding_of(data))
     except (KeyError, TypeError, ValueError):
         raise WorkspaceError("The finding of this dismissal is damaged. Remove the line.") from None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
@@ -47,20 +47,27 @@ def read_snapshot(db: Connection, earlier: Mapping[str, LineSource], on_progress
     return snapshot
 
 
-def apply_lines(edit: Editor, removed: Mapping[str, LineSource], added: Iterable[str]) -> None:
-    """Stage the removal of some rows and the arrival of others. An example that was edited keeps its id."""
-    replaceable = defaultdict(list)
-    for line, source in sorted(removed.items()):
-        if source.kind == "example":
-            replaceable[json.loads(line)["text"]].append(source.id)
-        elif source.kind == "dismissed":
+def apply_lines(edit: Editor, removed: Mapping[str, LineSource], added: Set[str], edited: Mapping[str, str]) -> None:
+    """Stage the removal of some rows and the arrival of others. An example that was ``edited`` keeps its id.
+
+    ``edited`` gives the removed line that an added one comes from.
+    """
+    for source in removed.values():
+        if source.kind == "dismissed":
             edit.db.execute(delete(tables.decisions).where(tables.decisions.c.finding_key == source.id, _IS_DISMISSAL))
     for kind in tables.CONTENT.keys() - {"example"}:
         edit.ledger.remove(kind, [source.id for source in removed.values() if source.kind == kind])
     arriving = defaultdict(list)
-    for record in map(json.loads, sorted(added)):
-        arriving[records.kind_of(record)].append(record)
-    _put_examples(edit, arriving.pop("text", []), replaceable)
+    ids = {line: source.id for line, source in removed.items() if source.kind == "example"}
+    edit.ledger.load("example", ids.values())
+    examples = []
+    for line in sorted(added):
+        if (kind := records.kind_of(record := json.loads(line))) == "text":
+            examples.append((record, ids.pop(edited.get(line, ""), None)))
+        else:
+            arriving[kind].append(record)
+    edit.delete(map(str, ids.values()))
+    _put_examples(edit, examples)
     phrases = defaultdict(list)
     for record in arriving.pop("phrase", []):
         phrases[record["of"]].append((record["phrase"], record.get("value", record["phrase"])))
@@ -102,22 +109,20 @@ def _small_kinds(db: Connection) -> Iterator[tuple[str, Any, Record]]:
         yield "dismissed", key, records.dismissal_record(finding)
 
 
-def _put_examples(edit: Editor, arriving: list[Record], replaceable: dict[str, list[int]]) -> None:
-    edit.ledger.load("example", (id for ids in replaceable.values() for id in ids))
+def _put_examples(edit: Editor, arriving: list[tuple[Record, int | None]]) -> None:
     olds: list[Row] = []
     replacements, additions, pins = [], [], []
-    for record in arriving:
+    for record, id in arriving:
         example = records.example_of(record)
         row = example_row(example)
         pins.append((row, "pinned" in record))
-        if ids := replaceable.get(example.text):
-            olds.append(old := edit.ledger.get("example", ids.pop(0)) or {})
+        if id:
+            olds.append(old := edit.ledger.get("example", id) or {})
             row |= {"origin": "imported" if example.frame else None, "draft_confidence": None}
             row |= {name: old[name] for name in ("origin", "draft_confidence") if row["frame"] == old["frame"]}
             replacements.append((row, example.frame))
         else:
             additions.append((row, example.frame))
-    edit.delete(str(id) for ids in replaceable.values() for id in ids)
     edit.replace_rows(olds, replacements)
     edit.add_rows(additions, "imported")
     edit.ledger.load("pin", (row["id"] for row, _ in pins))
@@ -141,5 +146,6 @@ def _put(edit: Editor, record: Record, position: int) -> None:
             row = extra_row(position, record["domain"], record["extra"], record["item"])
             edit.ledger.put("extra", row["id"], row)
         case "dismissed":
-            decision = {"finding_key": record["dismissed"], "action": "dismissed", "finding": record["finding"]}
+            finding = records.finding_of(record)
+            decision = {"finding_key": record["dismissed"], "action": "dismissed", "finding": finding}
             edit.db.execute(insert(tables.decisions).values(**decision, created_at=time.time()))
