@@ -119,9 +119,7 @@ def _swap(node: Frame, old: Mark, new: Frame | None) -> Frame:
         elif mark(child) != old:
             children.append(child)
         elif new:
-            # A value from another tool resolves particular words, so it goes when they change.
-            value = child.value if mark(new)[1:] == old[1:] else None
-            children.append(replace(child, label=new.label, start=new.start, end=new.end, value=value))
+            children.append(replace(child, label=new.label, start=new.start, end=new.end))
     spans = [span for part in (node, *children) if (span := extent(part)) and span[0] < span[1]]
     if node.start is None or not spans:
         return replace(node, children=tuple(children))

@@ -1,4 +1,4 @@
-"""Keeping what a frame says when it is retyped in bracket form, or when its text is spaced or cased differently."""
+"""What an edit keeps of the values and metadata in a frame, and moving a frame to a text that is spaced differently."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -30,6 +30,33 @@ def carry_over(old: Frame, new: Frame) -> Frame:
         return replace(node, children=tuple(map(rebuild, node.children)), value=source.value, meta=source.meta)
 
     return rebuild(new)
+
+
+def drop_stale_values(old: Example, new: Example) -> Example:
+    """``new``, an edit of ``old``, without the values whose slots now have other words or another label.
+
+    A value says what particular words mean in a particular slot: *credit card* is ``credit``, *savings card* is not.
+    Case and spacing make no difference, and a value that the edit itself gave is kept.
+    """
+    before, after = _valued(old), _valued(new)
+    orphans = [value for label, words, value in before if (label, words, value) not in after]
+    if new.frame is None or not orphans:
+        return new
+
+    def clean(node: Frame) -> Frame:
+        is_stale = not node.is_intent and node.value in orphans and _meaning(node, new.text) not in before
+        return replace(node, children=tuple(map(clean, node.children)), value=None if is_stale else node.value)
+
+    return replace(new, frame=clean(new.frame))
+
+
+def _valued(example: Example) -> list[tuple[str, str, object]]:
+    nodes = example.frame.walk() if example.frame else ()
+    return [_meaning(node, example.text) for node in nodes if node.value is not None and not node.is_intent]
+
+
+def _meaning(slot: Frame, text: str) -> tuple[str, str, object]:
+    return slot.label, text_key(slot.text_in(text)), slot.value
 
 
 def transfer_frame(source: Example, text: str) -> Frame:

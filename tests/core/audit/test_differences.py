@@ -64,15 +64,6 @@ def test_a_missing_slot_goes_into_the_intent_around_it_and_a_wider_one_stretches
     assert write_frame(frame, example.text, all_words=True) == wanted
 
 
-def test_a_value_stays_with_its_words():
-    frame = Frame("IN:WEATHER", (Frame("SL:CITY", (), 8, 16, value="NYC"),))
-    values = [
-        apply_differences(TEXT, frame, compare_frames(TEXT, frame, read_frame(source, TEXT))).children[0].value
-        for source in ("[IN:WEATHER [SL:TOWN New York ] ]", "[IN:WEATHER [SL:CITY York ] ]")
-    ]
-    assert values == ["NYC", None]
-
-
 def test_a_plan_keeps_later_edits_and_leaves_clashing_rows_alone(row):
     rows = [row("[IN:WEATHER rain in Oslo today ]", split="test" if n == 0 else "train") for n in range(6)]
     text = rows[0].text

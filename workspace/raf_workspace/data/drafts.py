@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
-from raf_core.data.editing import carry_over
+from raf_core.data.editing import carry_over, drop_stale_values
 from raf_core.data.examples import Example, make_example
 from raf_core.data.frames import SLOT, Frame, fit_frame, relabel
 from raf_core.data.notation import read_frame
 from raf_core.data.templates import check_template, rename_slots, template_slots
 from raf_core.knowledge.phrasings import expansions
 from raf_workspace.data.bank import read_bank
-from raf_workspace.data.edits import add_example, update_examples
+from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.examples import read_examples
 from raf_workspace.data.labels import match_labels, read_labels, resolve_label
 from raf_workspace.errors import StaleEdit
@@ -49,8 +49,7 @@ class Edited:
 def meant_frame(store: Store, text: str, frame: Frame, brackets: str | None, seen: int) -> Frame:
     """The editor's frame, or the retyped ``brackets`` if there are any, with today's label names.
 
-    Labels renamed since the revision ``seen`` are followed, and a label that differs from a known one only in case
-    becomes that one.
+    Labels renamed since the revision ``seen`` are followed, and another spelling of a known label becomes that one.
     """
     if brackets is not None:
         frame = carry_over(frame, read_frame(brackets, text))
@@ -82,6 +81,11 @@ def add_edited(store: Store, edited: Edited, *, split: str = "train", domain: st
     example = make_example(edited.text, edited.frame, split=split, domain=domain)
     added = add_example(store, example, origin=edited.origin, draft_confidence=edited.confidence)
     return get_change(store, str(added.version))
+
+
+def add_again(store: Store, deleted: StoredExample, edited: Edited) -> Change | None:
+    """Add an editor's work on an example that was deleted while it was open."""
+    return add_examples(store, [drop_stale_values(deleted, replace(deleted, text=edited.text, frame=edited.frame))])
 
 
 def save_edited(store: Store, opened: StoredExample, edited: Edited) -> Change | None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
+from raf_core.data.editing import drop_stale_values
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_domain, check_text, make_example
 from raf_core.data.frames import Frame, check_label, relabel
 from raf_core.data.limits import MAX_COUNT
@@ -87,7 +88,9 @@ class Editor:
         edited = list({example.id: example for example in _listed(examples)}.values())
         olds = self._current(edited, merging=True)
         rows = [
-            self._row(merge_stale(self.db, new, old) if isinstance(new, StoredExample) and self._is_stale(new) else new)
+            self._row(
+                merge_stale(self.db, new, old) if isinstance(new, StoredExample) and self._is_stale(new) else new, old
+            )
             for new, old in zip(edited, olds, strict=True)
         ]
         taught = []
@@ -173,10 +176,12 @@ class Editor:
     def _followed(self, tree: Frame) -> Frame:
         return relabel(tree, {node.label: self.label(node.label) for node in tree.walk()}) if self.renames else tree
 
-    def _row(self, example: Example) -> tuple[Row, Frame | None]:
+    def _row(self, example: Example, replaces: Row | None = None) -> tuple[Row, Frame | None]:
         checked = _checked(example)
         if checked.frame and self.renames:
             checked = replace(checked, frame=self._followed(checked.frame))
+        if replaces and not self.old_label:  # A renamed slot is the same slot, and its values stay.
+            checked = drop_stale_values(stored_example(replaces), checked)
         return example_row(checked), checked.frame
 
     def _is_stale(self, example: Example | str) -> bool:

@@ -12,6 +12,7 @@ from markupsafe import Markup
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.choices import choose_domain
 from raf_app.ui.components.editor import Action, edit_example
+from raf_app.ui.components.examples import written_html
 from raf_app.ui.components.layout import show_error
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.markup import show_html
@@ -19,8 +20,7 @@ from raf_app.ui.navigation import link_html
 from raf_core.data.examples import SPLITS
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
-from raf_workspace.data.drafts import Edited, add_edited, save_edited
-from raf_workspace.data.edits import add_examples
+from raf_workspace.data.drafts import Edited, add_again, add_edited, save_edited
 from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.storage.store import Store
 
@@ -67,7 +67,7 @@ def show_editor(store: Store, example: StoredExample, open_next: Callable[[Store
     def save(edited: Edited) -> None:
         placed, onward = replace(example, **place()), st.session_state.get("edit-onward")
         if deleted:
-            confirm(add_examples(store, [replace(placed, text=edited.text, frame=edited.frame)]))
+            confirm(add_again(store, placed, edited))
         else:
             confirm(save_edited(store, placed, edited))
         if onward:
@@ -76,7 +76,7 @@ def show_editor(store: Store, example: StoredExample, open_next: Callable[[Store
             _close()
 
     with st.container(border=True, key="raf-editing"):
-        title = Markup("<b>Example {}</b>").format(example.id)
+        title = Markup("<b>Example {}</b>").format(example.id) + written_html(example)
         if example.frame:
             title += link_html("Its scenario", "scenario", scenario=example.frame.scenario)
         title += link_html("Try it", "playground", text=example.text)

@@ -21,8 +21,7 @@ from raf_core.data.examples import Example
 from raf_core.errors import RafError
 from raf_core.inbox.groups import is_unfamiliar
 from raf_core.wording import plural
-from raf_workspace.data.drafts import Edited, save_edited
-from raf_workspace.data.edits import add_examples
+from raf_workspace.data.drafts import Edited, add_again, save_edited
 from raf_workspace.data.examples import StoredExample, get_examples
 from raf_workspace.drafting import WRITTEN_BY
 from raf_workspace.inbox.actions import accept, discard
@@ -86,7 +85,7 @@ def _editor(store: Store, selection: Selection, example: StoredExample) -> None:
 
     def save(edited: Edited) -> None:
         if is_gone:
-            confirm(add_examples(store, [replace(example, text=edited.text, frame=edited.frame)]))
+            confirm(add_again(store, example, edited))
         else:
             confirm(accept(store, [(example, edited)]) if edited.frame else save_edited(store, example, edited))
         if edited.frame or is_gone:
