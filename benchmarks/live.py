@@ -41,7 +41,7 @@ from raf_core.training.request import TrainingRequest
 OFF_TOPIC = "NO_NODES_DETECTED"
 # None of these is in the parser's word lists.
 GREETINGS = {
-    "eval": ("good afternoon", "heya", "umm", "er", "hello friend", "pardon me,", "hey there", "ahem", "dude", "hullo"),
+    "eval": ("evening all,", "heya", "umm", "er", "hello friend", "pardon me,", "hey hey", "ahem", "dude", "hullo"),
     "test": ("hi again,", "hey you", "uhm", "morning!", "okey", "sorry to bother you,", "hello robot", "ah"),
 }
 THANKS = {

@@ -42,6 +42,7 @@ class Language:
 @dataclass(frozen=True)
 class NormaliseConfig:
     typo_lengths: tuple[int, int] = (3, 30)  # Only words of these lengths are corrected.
+    first_letter_length: int = 5  # A shorter word keeps its first letter, where typos are rare: "ahem" is not "them".
     cased_share: float = 0.02  # Case is kept if more than this share of the instances has a capital inside.
     longest_filler: int = 5  # In words.
     shortest_request: int = 2  # The words that trimming must leave.

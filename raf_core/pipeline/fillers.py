@@ -70,6 +70,12 @@ class Fillers:
         words = (word for filler in self._listed for word in filler.split())
         return {word for word in words if len(word) >= self.config.normalise.telling_length}
 
+    @cached_property
+    def _inner_words(self) -> tuple[set[str], set[str]]:
+        """The words next to the request: the last of a listed opening, and the first of a listed closing."""
+        words = self.config.words
+        return {each.split()[-1] for each in words.openings}, {each.split()[0] for each in words.closings}
+
     def is_value(self, words: Sequence[str]) -> bool:
         """Whether these words fill a slot in some train row."""
         return f"value {' '.join(words)}" in self.values
@@ -117,14 +123,28 @@ class Fillers:
             for piece in (range(size), range(count - size, count)):
                 words = {spelled[at]: hints[at] for at in piece if spelled[at].isalnum()}
                 is_end, run = piece.start > 0, " ".join(spelled[piece.start : piece.stop]).strip(" ,.!?")
-                guards = (f"end {run}", f"opener {spelled[piece.start - 1]}") if is_end else (f"start {run}",)
-                if not words or self.values.first_of(guards):
+                cut, inner = (piece.start, piece.start) if is_end else (piece.stop, piece.stop - 1)
+                if not words or _is_inside_a_word(utterance, cut) or self._is_in_a_value(spelled, piece, run):
                     continue
                 text = run.replace(" ' ", "'")
                 has_hint = any(hints[at] and telling[at] and spelled[at] in words for at in piece)
                 fitting = [hint or word in self.config.words.plain_words for word, hint in words.items()]
-                if text in self._listed or (has_hint and fitting[0] and 2 * sum(fitting) >= len(words)):
+                # "hullo turn" is as like a greeting as "hullo" is, but its last word belongs to the request.
+                can_end = telling[inner] or spelled[inner] not in words or spelled[inner] in self._inner_words[is_end]
+                if text in self._listed or (has_hint and can_end and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text
+
+    def _is_in_a_value(self, spelled: Sequence[str], piece: range, run: str) -> bool:
+        """Whether the piece may be a slot's words, as "hey" is in "Hey Jude"."""
+        if piece.start:
+            return f"end {run}" in self.values or f"opener {spelled[piece.start - 1]}" in self.values
+        return f"value {run}" in self.values or f"start {run} {spelled[piece.stop]}" in self.values
+
+
+def _is_inside_a_word(utterance: Encoded, place: int) -> bool:
+    """Whether a cut before this word would part "don't"."""
+    is_joined = utterance.words[place - 1][1] == utterance.words[place][0]
+    return is_joined and not {"'", "’", "-"}.isdisjoint(utterance.spelled[place - 1 : place + 1])
 
 
 def hashed_values(values: Iterable[str], openers: Iterable[str], config: Config) -> Hashed:
@@ -134,7 +154,7 @@ def hashed_values(values: Iterable[str], openers: Iterable[str], config: Config)
     """
     texts = {f"opener {word}" for word in openers}
     for value in values:
-        words, sizes = value.split(), range(1, config.normalise.longest_filler + 1)
+        words, sizes = value.split(), range(1, config.normalise.longest_filler + 2)
         texts.add(f"value {value}")
         texts.update(" ".join(run) for size in sizes for run in (["start", *words[:size]], ["end", *words[-size:]]))
     return Hashed.of(sorted(texts))

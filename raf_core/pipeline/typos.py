@@ -53,7 +53,9 @@ class Speller:
             return word
         if len(encoder.tokenizer.encode(f" {folded}", add_special_tokens=False)) == 1:
             return word
-        found = self.known.first_of(filter(self._is_correctable, _one_edit_from(folded, self.letters))) or word
+        kept = int(len(folded) < self.config.first_letter_length)
+        spellings = (folded[:kept] + each for each in _one_edit_from(folded[kept:], self.letters))
+        found = self.known.first_of(filter(self._is_correctable, spellings)) or word
         return found.title() if word.istitle() else found
 
     def _is_correctable(self, word: str) -> bool:

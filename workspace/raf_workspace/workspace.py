@@ -45,7 +45,7 @@ from raf_workspace.storage.history import undo
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.report import Synced
-from raf_workspace.sync.syncing import Synced, sync
+from raf_workspace.sync.syncing import sync
 from raf_workspace.upkeep.erasing import Erasure, erase, preview_erasure
 
 

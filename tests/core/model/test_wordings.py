@@ -68,12 +68,14 @@ def quick(run):
     [
         ("will it rain in Paris please", "[IN:WEATHER [SL:city Paris ] ]"),
         ("um will it rain in Paris", "[IN:WEATHER [SL:city Paris ] ]"),
-        ("good afternoon, play Yellow, thanks so much", "[IN:PLAY [SL:song Yellow ] ]"),
+        ("heya, play Yellow, thanks so much", "[IN:PLAY [SL:song Yellow ] ]"),
         ("thanks for all your help", "[IN:THANK ]"),
         ("WILL IT RAIN IN PARIS", "[IN:WEATHER [SL:city PARIS ] ]"),
         ("refnud", "[IN:REFUND ]"),
         ("cancle", "[IN:CANCEL ]"),
         ("I don't want the insurance", "[IN:REFUSE ]"),
+        ("hi there I don't want the insurance thanks", "[IN:REFUSE ]"),
+        ("hullo cancel my booking", "[IN:CANCEL ]"),
         ("I do want the insurance", "[IN:ACCEPT ]"),
         ("xkq zzv plf", None),
     ],
@@ -92,6 +94,13 @@ def test_a_wording(recipe, text, frame, request):
 )
 def test_a_few_rows_teach_the_ridge_new_orders_and_longer_values(live, text, frame):
     assert said(live, text) == frame
+
+
+@pytest.mark.parametrize("request_", ["don't play Yellow", "I don't want the insurance", "cancel my booking"])
+@pytest.mark.parametrize("greeting", ["hi there", "hullo", "um"])
+def test_a_greeting_takes_no_word_of_the_request_with_it(live, greeting, request_):
+    (utterance,) = live._scorer.ridge.normaliser.read([f"{greeting} {request_}"])
+    assert utterance.words[0][0] <= len(greeting) + 1
 
 
 def test_a_bare_value_is_not_declined(live):
