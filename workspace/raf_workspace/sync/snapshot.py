@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
+from raf_core.data.editing import drop_stale_values
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import read_examples
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor
 from raf_workspace.storage.knowledge import put_off_topic, put_phrases, put_phrasing, put_slot
-from raf_workspace.storage.rows import PLAIN_SLOT, Row, chunks, example_row, extra_row
+from raf_workspace.storage.rows import PLAIN_SLOT, Row, chunks, example_row, extra_row, stored_example
 from raf_workspace.sync import records
 from raf_workspace.sync.records import Record
 
@@ -114,10 +115,14 @@ def _put_examples(edit: Editor, arriving: list[tuple[Record, int | None]]) -> No
     replacements, additions, pins = [], [], []
     for record, id in arriving:
         example = records.example_of(record)
+        old = edit.ledger.get("example", id) if id else None
+        # Replacing words throughout a line changes those beside its values too. A renamed slot keeps its values.
+        if old and example.frame and (was := stored_example(old)).frame and was.gold.scenario == example.gold.scenario:
+            example = drop_stale_values(was, example)
         row = example_row(example)
         pins.append((row, "pinned" in record))
-        if id:
-            olds.append(old := edit.ledger.get("example", id) or {})
+        if old:
+            olds.append(old)
             row |= {"origin": "imported" if example.frame else None, "draft_confidence": None}
             row |= {name: old[name] for name in ("origin", "draft_confidence") if row["frame"] == old["frame"]}
             replacements.append((row, example.frame))

@@ -116,9 +116,8 @@ def _sync(store: Store, path: Path, on_progress: OnProgress, dry_run: bool, allo
         ours = _keys(mine, agreement)
         merged = merge(base, agreement.unsure, ours | _my_renames(edit.db, agreement), theirs, agreement.erased)
         incoming, deleted, after = _take_in(edit, merged, mine, ours)
-        keys = with_distinct_keys(
-            {line: merged.lines.get(line, key) for line, key in _keys(after, agreement).items()}, mine
-        )
+        keys = {line: merged.lines.get(line, key) for line, key in _keys(after, agreement).items()}
+        keys = with_distinct_keys(keys, mine)
         plan = plan_files(folder, {line: source.file for line, source in after.items()}, keys)
         fates = replace(merged, lines=keys).fates(theirs)
         done = Synced(
