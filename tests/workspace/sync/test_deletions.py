@@ -44,6 +44,9 @@ def test_the_command_says_what_goes_and_refuses_a_mass_deletion(store, folder, r
     assert (preview["removed"], len(preview["deleted"]), preview["needs_confirmation"]) == (12, 12, True)
     assert "Would delete 12 examples" in refusal.out and "--allow-deletes" in refusal.err
     assert (content(store), stored(store), files(folder), store.revision()) == before
+    (folder / "raf-sync.json").unlink()
+    assert run("--json").json["files"] == ["intents/go.jsonl", "raf-sync.json"]
+    shutil.rmtree(folder / "intents")
     assert (run("--allow-deletes", "--json").json["removed"], texts(store)) == (12, [])
 
 

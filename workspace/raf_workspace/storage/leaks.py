@@ -34,7 +34,10 @@ def find_leaks(ledger: Ledger, undoes: int | None) -> list[Leak]:
     """The leaks that the staged edits would make. An undo may bring back one that its change had removed."""
     edits, db = list(ledger.edits("example")), ledger.db
     touched = {before["id"] for before, _ in edits if before}
-    entering, staying, moved, held = [], [], {}, {}
+    entering: list[Row] = []
+    staying: list[Row] = []
+    held: dict[str, Row] = {}  # By folded text, as is ``moved``: those of them that were not held out before.
+    moved: dict[str, Row] = {}
     for before, after in edits:
         if after is None:
             continue

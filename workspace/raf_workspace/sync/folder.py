@@ -54,7 +54,7 @@ def read_folder(path: Path) -> Folder:
             if line := line.strip():
                 record, _, key = line.rpartition(_ID)
                 has_key = record.startswith('{"text"') and key.endswith('"}') and _KEY.fullmatch(key[:-2])
-                written.append(Written(*((record + "}", key[:-2]) if has_key else (line, None)), name, number))
+                written.append(Written(record + "}" if has_key else line, key[:-2] if has_key else None, name, number))
     return Folder(path, format, contents, written)
 
 

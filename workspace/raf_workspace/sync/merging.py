@@ -68,7 +68,7 @@ def merge(base: Mapping[str, Agreed], unsure: Set[str], mine: Keys, theirs: Keys
     olds = {id: old for id, old in base.items() if id not in shared}
     missing = unsure - set(map(content_id, theirs)) if unsure else unsure
     old_renames = {id: olds.pop(id) for id in list(olds) if "renamed" in olds[id].marks}
-    moves = ({line: None for line in side if line.startswith(RENAME)} for side in (mine, theirs))
+    moves = ({line: side[line] for line in side if line.startswith(RENAME)} for side in (mine, theirs))
     names, conflicts = _merge_renames(old_renames, missing, *moves)
     today = {old: _last_name(old, names) for old in names}
     # With the renames applied to all three, they are no edits, and reach what the other side made meanwhile.
@@ -129,7 +129,7 @@ def _join_rivals(lines: Keys, common: Keys, base: Set[str], theirs: Keys) -> lis
     sizes, conflicts = Counter(map(_head, near)), []
     for rivals in _rivals(line for line in near if sizes[_head(line)] > 1):
         rivals.sort(key=lambda record: (line_of(record) in theirs, line_of(record) not in base))
-        joined, clashes = rivals[0], []
+        joined, clashes = rivals[0], list[str]()
         for rival in rivals[1:]:
             # Rival examples have one text and frame, however that is spelled.
             both, more = _merge_fields({}, joined | {name: rival[name] for name in {"frame"} & rival.keys()}, rival)

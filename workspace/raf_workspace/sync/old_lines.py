@@ -50,7 +50,7 @@ class Originals:
             if words and (words != words.strip() or any(_INSIDE_WORD.match(text, at) for at in (start, end))):
                 raise FrameError(
                     f"The offsets of {node.label} cover {quoted(words)}, so the text seems to have been edited. "
-                    'Take that edit back until after this sync, or write the frame as "[IN:NAME [SL:NAME words ] ]".'
+                    "Sync the folder with the workspace that wrote it first, or write this frame in bracket form."
                 )
         return checked(data)
 

@@ -14,6 +14,7 @@ from raf_workspace.storage.rows import content_id
 from raf_workspace.sync.merging import SyncConflict
 from raf_workspace.sync.records import Record, kind_of, line_of
 
+WAYS_BACK = "To keep them, check out the right branch, or delete raf-sync.json so that the sync writes them back."
 _NOUNS = {
     "text": "example",
     "label": "description",
@@ -67,8 +68,8 @@ class DeletionRefused(Conflict):
     def __init__(self, preview: Synced) -> None:
         self.preview = preview
         super().__init__(
-            f"Nothing was synced, because it would delete {preview.losses} that the folder no longer has. Put the "
-            "files back, or check out the right branch. To delete them, sync with allow_deletes=True."
+            f"Nothing was synced, because it would delete {preview.losses} that the folder no longer has. "
+            f"{WAYS_BACK} To go on, sync with allow_deletes=True."
         )
 
 

@@ -79,12 +79,12 @@ def typed_folder(store: Store, typed: str, *, is_shared: bool) -> Path:
         if path in offered_folders(store):
             return path
         if is_shared:
-            problem = "This workbench is shared, so its pages cannot reach a new folder"
+            problem = "A shared workbench cannot reach a new folder, so nothing was synced. Run"
         elif path.is_dir() and any(path.iterdir()) and not (path / MARKER).exists():
-            problem = f"{path} holds other files"
+            problem = f"{path} holds other files, so nothing was synced. Name an empty folder, or run"
         else:
             return path
-    raise WorkspaceError(f"{problem}, and nothing was synced. Run `raf sync {path}` once, and then it works here.")
+    raise WorkspaceError(f"{problem} `raf sync` with this folder once, and then it works here.")
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
@@ -121,8 +121,8 @@ def _sync(store: Store, path: Path, on_progress: OnProgress, dry_run: bool, allo
         plan = plan_files(folder, {line: source.file for line, source in after.items()}, keys)
         fates = replace(merged, lines=keys).fates(theirs)
         done = Synced(
-            None,
-            *(getattr(edit.change, name, 0) for name in ("added", "changed", "removed")),
+            change=None,
+            **{name: getattr(edit.change, name, 0) for name in ("added", "changed", "removed")},
             files=sorted(plan),
             conflicts=merged.conflicts,
             incoming=list(map(json.loads, incoming[:SHOWN])),

@@ -22,7 +22,7 @@ from raf_workspace.jobs.queue import FILES, Job, latest_job, submit
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.merging import SyncConflict
 from raf_workspace.sync.records import Record, example_of, kind_of
-from raf_workspace.sync.report import noun_of
+from raf_workspace.sync.report import WAYS_BACK, noun_of
 from raf_workspace.sync.syncing import SHOWN, offered_folders, typed_folder
 
 
@@ -61,7 +61,7 @@ def _outcome(store: Store, job: Job) -> None:
         "What a sync would do" if is_preview else "The last sync", f"{ago(job.created).capitalize()}, with {folder}"
     )
     if is_preview and result["needs_confirmation"]:
-        advice = "Nothing was synced. If files went missing, put them back or check out the right branch."
+        advice = f"Nothing was synced. {WAYS_BACK}"
         show_html(banner_html("warning", f"This would delete {result['losses']}", advice, tone="warn"))
         confirmed = doing(submit, store, "sync", {"folder": folder, "receipt": result["receipt"]}, lane=FILES)
         st.button("Delete them and sync", icon=":material/delete:", on_click=confirmed)
