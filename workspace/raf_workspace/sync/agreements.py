@@ -89,6 +89,9 @@ def forget_texts(db: Connection, text: str) -> None:
     """Keep each folder's next sync from bringing an erased text back, and drop the lines that release 0.2.0 stored."""
     for folder in map(str, list_folders(db) if inspect(db).has_table(synced.name) else ()):
         parts, revision = _read(db, folder)
+        # Erasing may give a row the version of an earlier one, so versions no longer show that a line is unchanged.
+        for lines in (part for name, part in parts.items() if name != _ERASED):
+            lines.update({id: (*old[:2], old[2] and [*old[2][:3], -1]) for id, old in lines.items()})
         db.execute(delete(synced).where(synced.c.folder == folder))
         for name, part in (parts | {_ERASED: [*parts.get(_ERASED, []), erased_mark(text)]}).items():
             _write(db, folder, name, revision or 0, part)
