@@ -7,6 +7,6 @@ MAX_LABEL_LENGTH = 300  # code points
 MAX_COUNT = 10**9  # repeats of one example
 MAX_PHRASE_LENGTH = 300  # code points, of a listed phrase or a canonical value
 MAX_PATTERN_LENGTH = 2_000  # code points
-MAX_PATTERN_REPEATS = 20_000  # the product of a pattern's counted repeats
+MAX_PATTERN_SIZE = 50_000  # characters, sets and groups, with the repeats written out
 MAX_TEMPLATE_LENGTH = 2_000  # code points
 MAX_TEMPLATE_DEPTH = 20  # brackets within brackets

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
 import regex
+from regex import _regex_core as syntax
 
-from raf_core.data.limits import MAX_PATTERN_LENGTH, MAX_PATTERN_REPEATS, MAX_PHRASE_LENGTH
+from raf_core.data.limits import MAX_PATTERN_LENGTH, MAX_PATTERN_SIZE, MAX_PHRASE_LENGTH
 from raf_core.errors import KnowledgeError, PatternError
 from raf_core.wording import quoted
 
 SLOT_TYPES = ("text", "number", "datetime", "duration")
 _NOT_TEXT = regex.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
-_REPEAT = regex.compile(r"(\)?)\s*\{(\d+)(?:,\d*)?\}")
 _ANCHORS = regex.compile(r"(?<=^(?:\(\?[a-z]+\))?)(?:\^|\\A)|(?<!\\)(?:\$|\\Z)$")
 _SPACED = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{N}]"
 _EDGE = rf"(?:(?<!{_SPACED})|(?!{_SPACED}))"
@@ -88,24 +87,40 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         raise PatternError(problem, pattern, MAX_PATTERN_LENGTH)
     if match := regex.search(r"[\x00\ud800-\udfff]", pattern):
         raise PatternError("The pattern holds a character that is not text. Remove it", ascii(pattern), match.start())
-    _check_repeats(pattern)
+    searched = f"{_EDGE}(?:{_ANCHORS.sub('', pattern)}){_EDGE}"
     try:
+        # Compiling writes repeats out, and nested ones multiply, before any time limit applies.
+        if max(_size(_parsed(pattern, 0)), _size(_parsed(searched, regex.IGNORECASE))) > MAX_PATTERN_SIZE:
+            counts = [(int(count[1]), count.start(1)) for count in regex.finditer(r"\{(\d+)", pattern)]
+            problem = "The pattern repeats too often. Lower its counts, or nest fewer repeats"
+            raise PatternError(problem, pattern, max(counts, default=(0, 0))[1])
         if regex.fullmatch(pattern, "", timeout=1):
             raise PatternError("The pattern matches empty text. Make it need at least one character", pattern, 0)
-        return regex.compile(f"{_EDGE}(?:{_ANCHORS.sub('', pattern)}){_EDGE}", regex.IGNORECASE)
+        return regex.compile(searched, regex.IGNORECASE)
     except (regex.error, RecursionError, ValueError, KeyError, TimeoutError, MemoryError) as error:
         problem = f"The pattern is not a usable regular expression: {getattr(error, 'msg', error)}. Correct it"
         raise PatternError(problem, pattern, min(getattr(error, "pos", None) or 0, len(pattern))) from error
 
 
-def _check_repeats(pattern: str) -> None:
-    # Compiling writes counted repeats out, and nested ones multiply, before any time limit applies.
-    groups: list[int] = []
-    longest = 1
-    for repeat in _REPEAT.finditer(pattern):
-        if repeat[1]:
-            groups.append(max(int(repeat[2]), 1))
-        else:
-            longest = max(longest, int(repeat[2]))
-        if longest * math.prod(groups) > MAX_PATTERN_REPEATS:
-            raise PatternError("The pattern repeats too often. Lower the count, or use +", pattern, repeat.start(2))
+def _parsed(pattern: str, flags: int) -> Any:
+    """The tree that ``regex`` would compile. Only its own parser knows every comment, set and flag that it allows."""
+    while True:
+        source, info = syntax.Source(pattern), syntax.Info(flags, chr, {})
+        source.ignore_space, info.guess_encoding = bool(info.flags & regex.VERBOSE), regex.UNICODE
+        try:
+            tree = syntax._parse_pattern(source, info)
+        except syntax._UnscopedFlagSet:
+            flags = info.global_flags
+            continue
+        if not source.at_end():
+            raise regex.error("unbalanced parenthesis", pattern, source.pos)
+        info.flags |= regex.UNICODE
+        tree.fix_groups(pattern, False, False)
+        return tree.optimise(info, False)
+
+
+def _size(node: Any) -> int:
+    """How many nodes a pattern has with its repeats written out: those that must occur, and one for the rest."""
+    parts = [it for part in vars(node).values() for it in (part if isinstance(part, list | tuple) else [part])]
+    inside = sum(_size(part) for part in parts if isinstance(part, syntax.RegexBase))
+    return 1 + inside * (node.min_count + 1 if isinstance(node, syntax.GreedyRepeat) else 1)

@@ -15,6 +15,7 @@ from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
 from raf_core.formats.sources import Source
 from raf_core.formats.text.decoding import filled_lines, numbered_lines
+from raf_core.formats.text.delimited import unguarded_tabs
 from raf_core.formats.text.json_documents import json_text, parse_json
 
 _PARTS = ("seq.in", "seq.out", "label")
@@ -80,7 +81,8 @@ def _is_comment(line: str) -> bool:
 
 def read_conll(out: Collector) -> None:
     def blocks() -> Iterator[tuple[int, list[str]]]:
-        for filled, group in groupby(numbered_lines(out.source.text), lambda row: bool(row[1].strip())):
+        text = unguarded_tabs(out.source.text) if out.source.suffix == ".tsv" else out.source.text
+        for filled, group in groupby(numbered_lines(text), lambda row: bool(row[1].strip())):
             if filled:
                 rows = list(group)
                 yield rows[0][0], [line for _, line in rows]

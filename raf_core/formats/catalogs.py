@@ -15,13 +15,13 @@ from raf_core.errors import KnowledgeError
 from raf_core.formats.annotations.spans import bare_name, entity_in, slot_label
 from raf_core.formats.contents import Contents
 
-# The built-in entities of Dialogflow, Snips, Alexa, LUIS and CLU, without their prefixes.
+# The built-in entities of the platforms, without their prefixes.
 _TYPES = {
-    **dict.fromkeys(("number", "number-integer", "cardinal", "ordinal"), "number"),
+    **dict.fromkeys(("number", "number-integer", "cardinal", "ordinal", "four_digit_number"), "number"),
     **dict.fromkeys(("date", "time", "date-time", "datetime", "datetimev2"), "datetime"),
     "duration": "duration",
 }
-_PREFIXES = ("sys.", "snips/", "amazon.", "builtin.", "quantity.")
+_PREFIXES = ("sys.", "snips/", "amazon.", "builtin.", "quantity.", "sys-", "wit$", "wit/")
 
 
 def built_in_type(name: str) -> str:
@@ -64,11 +64,13 @@ def parted_patterns(pattern: str) -> list[str]:
 @dataclass
 class Catalogs:
     """``given`` has what was said of each slot, ``takers`` the slots that take each entity, and ``entities`` those
-    that wait for their slots until all files have been read."""
+    that wait for their slots until all files have been read. ``includes`` has the (outer, inner) names of entities
+    that stand for others."""
 
     given: defaultdict[str, list[Entity]] = field(default_factory=lambda: defaultdict(list))
     takers: defaultdict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     entities: list[Entity] = field(default_factory=list)
+    includes: list[tuple[str, str]] = field(default_factory=list)
 
     def give(self, slot: str, entity: Entity) -> None:
         label, checked = check_label(slot), entity.checked()
@@ -81,12 +83,24 @@ class Catalogs:
             if (type := built_in_type(entity)) != "text":
                 self.give(slot, Entity(entity, type=type))
 
+    def bind_included(self) -> None:
+        """Let each slot take the entities that its own include, at any depth."""
+        while unbound := [
+            (slot, inner)
+            for outer, inner in self.includes
+            for slot in self.takers.get(outer, ())
+            if slot not in self.takers.get(inner, ())
+        ]:
+            for slot, inner in unbound:
+                self.bind(slot, inner)
+
     def update(self, other: "Catalogs") -> None:
         for slot, entities in other.given.items():
             self.given[slot] += entities
         for name, slots in other.takers.items():
             self.takers[name] |= slots
         self.entities += other.entities
+        self.includes += other.includes
 
 
 class Placement:
@@ -126,6 +140,14 @@ class Placement:
             others = any(slot in takers for name, takers in self.catalogs.takers.items() if name != entity.name)
             closed = entity.closed and not others and self.spans.get(slot, set()) <= listed
             self.catalogs.given[check_label(slot)].append(replace(entity, closed=closed))
+
+    def note_built_ins(self) -> None:
+        """Name the slots whose only words came from a type that the other tool had built in, such as its cities."""
+        for name, takers in self.catalogs.takers.items():
+            slots = [slot for slot in takers if slot not in self.catalogs.given]
+            if slots and name.lower().startswith(_PREFIXES):
+                advice = f"List values for {', '.join(slots)}, or annotate more examples."
+                self.notes.append(f"There is no type like {name} here, and its words are not in the export. {advice}")
 
     def into(self, contents: Contents) -> Contents:
         slots, shared = dict(contents.slots), list(contents.shared_phrases)

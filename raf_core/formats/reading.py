@@ -16,10 +16,22 @@ from raf_core.formats import bio, domain_folder, limits, massive, native
 from raf_core.formats.annotations.spans import slot_label
 from raf_core.formats.collector import Collector, Import
 from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, NotData, Remark, Table
-from raf_core.formats.detection import detect
+from raf_core.formats.detection import check_suffix, detect, document_format
 from raf_core.formats.limits import LimitError
-from raf_core.formats.platforms import alexa, dialogflow, home_assistant, luis, rasa, snips
-from raf_core.formats.platforms.definitions import convert_definitions
+from raf_core.formats.platforms import (
+    alexa,
+    dialogflow,
+    dialogflow_cx,
+    home_assistant,
+    lex,
+    luis,
+    rasa,
+    snips,
+    watson,
+    wit,
+)
+from raf_core.formats.platforms.definitions import DEFINING_FORMATS, convert_definitions
+from raf_core.formats.platforms.slot_values import platform_values
 from raf_core.formats.sources import Source, find_sources
 from raf_core.formats.tables import datasets, grids, json_tables, lists, spreadsheets, top, value_lists
 from raf_core.formats.tables.columns import check_roles, columns_error
@@ -35,6 +47,10 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "text": ("List of utterances", lists.read_text),
     "rasa": ("Rasa", rasa.read_rasa),
     "dialogflow": ("Dialogflow ES", dialogflow.read_dialogflow),
+    "dialogflow-cx": ("Dialogflow CX", dialogflow_cx.read_dialogflow_cx),
+    "lex": ("Amazon Lex V2", lex.read_lex),
+    "watson": ("Watson Assistant", watson.read_watson),
+    "wit": ("Wit.ai", wit.read_wit),
     "luis": ("LUIS", luis.read_luis),
     "clu": ("Azure CLU", luis.read_clu),
     "snips": ("Snips", snips.read_snips),
@@ -94,6 +110,19 @@ def read_paths(
         check_roles(roles)
     domain = domain and check_domain(domain)
     sources = find_sources(paths, encoding)
+    collector = partial(Collector, split=split, domain=domain, columns=columns, table_columns=table_columns)
+    imported, failures, used_columns = _read_sources(sources, format, collector, on_progress)
+    if any(columns.values()) and imported.tables and not used_columns:
+        wanted = " and ".join(repr(column) for column in columns.values() if column)
+        raise columns_error(f"{imported.tables[0].file}: It does not have {wanted}.", imported.tables[0])
+    _check_not_empty(imported, paths, failures)
+    return imported
+
+
+def _read_sources(
+    sources: list[Source], format: str | None, collector: Callable[..., Collector], on_progress: OnProgress
+) -> tuple[ImportedRows, list[FormatError], bool]:
+    """What was read, why some files could not be, and whether any table had the columns that were asked for."""
     result = Import(on_progress)
     failures: list[FormatError] = []
     used_columns = False
@@ -104,7 +133,7 @@ def read_paths(
             continue
         report = partial(result.report, source, done, len(sources))
         report(0)
-        out = Collector(source, split=split, domain=domain, columns=columns, report=report, table_columns=table_columns)
+        out = collector(source, report=report)
         try:
             out.format = detect(source, format, list(out.columns.values()), alone=alone)
             _check_length(out, result.rows)
@@ -123,12 +152,7 @@ def read_paths(
         used_columns |= out.used_columns
         taken.update(companion.path for companion in (out.source, *out.companions))
         source.release()
-    imported = _finished(result)
-    if any(columns.values()) and imported.tables and not used_columns:
-        wanted = " and ".join(repr(column) for column in columns.values() if column)
-        raise columns_error(f"{imported.tables[0].file}: It does not have {wanted}.", imported.tables[0])
-    _check_not_empty(imported, paths, failures)
-    return imported
+    return _finished(result), failures, used_columns
 
 
 def read_values(
@@ -136,23 +160,28 @@ def read_values(
     slot: str,
     *,
     columns: Mapping[str, str] | None = None,
+    table_columns: Mapping[str, Mapping[str, str]] | None = None,
     encoding: str | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> ImportedRows:
-    """Read one slot's phrases: one a line with an optional tab and canonical value, or a table of them.
+    """Read one slot's phrases: one a line with an optional tab and canonical value, a table, or a platform's file.
 
-    ``columns`` may name a table's ``phrase`` and ``value`` columns. ``rows`` counts the phrases that were read.
+    ``columns`` and ``table_columns`` choose a table's ``VALUE_ROLES``. ``rows`` counts the phrases that were read.
     """
     slot, result = check_label(slot_label(slot)), Import(on_progress)
     if Path(path).is_dir():
         raise FormatError(f"{path} is a folder. Name the file that lists the phrases.")
-    for source in find_sources([Path(path)], encoding):
-        out = Collector(
-            source, split=None, domain=None, columns=columns or {}, report=partial(result.report, source, 0, 1)
-        )
+    sources = find_sources([Path(path)], encoding)
+    collector = partial(Collector, split=None, domain=None, columns=columns or {}, table_columns=table_columns)
+    for source in sources:
+        out = collector(source, report=partial(result.report, source, 0, 1))
         try:
+            check_suffix(source)
+            out.format = "xlsx" if source.data.startswith(b"PK\x03\x04") else document_format(source) or ""
+            if out.format in (*DEFINING_FORMATS, "alexa", "home-assistant"):
+                return platform_values(_read_sources(sources, None, collector, on_progress)[0], slot, Path(path).name)
             value_lists.read_value_list(out, slot)
-        except (FormatError, FrameError) as error:
+        except (FormatError, FrameError, KnowledgeError) as error:
             raise _located(error, source, out.tables) from None
         result.take(out)
         result.tables += out.tables
@@ -172,7 +201,7 @@ def _check_length(out: Collector, rows_before: int) -> None:
 def _finished(result: Import) -> ImportedRows:
     imported = result.finished()
     contents, notes = convert_definitions(imported.contents, result.catalogs)
-    if contents.extras and set(imported.formats.values()) & {"rasa", "dialogflow", "snips", "luis", "clu"}:
+    if contents.extras and set(imported.formats.values()) & DEFINING_FORMATS:
         notes.append(f"These are not used in training, but are kept for export: {_kept_names(contents)}.")
     file = commonpath(imported.formats) or next(iter(imported.formats)) if notes else ""
     remarks = [Remark(file, None, note.encode(errors="backslashreplace").decode()) for note in dict.fromkeys(notes)]
@@ -200,7 +229,7 @@ def _checked_options(format: str | None, split: str | None, domain: str | None) 
 
 
 def _located(error: Exception, source: Source, tables: list[Table]) -> FormatError:
-    message = f"{source.name}: {error}".encode(errors="backslashreplace").decode()
+    message = f"{source.name}: {str(error).removeprefix(source.name + ': ')}".encode(errors="backslashreplace").decode()
     return ColumnsError(message, error.table, tables) if isinstance(error, ColumnsError) else FormatError(message)
 
 

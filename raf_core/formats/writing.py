@@ -1,11 +1,11 @@
 """Writing a file, folder or zip. A write that fails leaves what was there before."""
 
-import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from raf_core.errors import FormatError
@@ -15,10 +15,13 @@ from raf_core.formats.losses import Losses
 from raf_core.formats.platforms import rasa_writer
 from raf_core.formats.reading import ALIASES
 from raf_core.formats.tables import descriptions, spreadsheets, top
+from raf_core.formats.text.delimited import guarded_tabs
 
 Chunks = Iterable[str] | Iterable[bytes]
 Writer = Callable[[Contents, Losses], Chunks | Mapping[str, Chunks]]
 """Gives the contents of one file, or of several by name."""
+Scratch = Callable[[Path], AbstractContextManager[str | Path]]
+"""Gives a temporary folder inside the one that it is given, for a file that is not yet whole."""
 
 _FORMATS: dict[str, tuple[str, str, Writer]] = {
     "jsonl": ("JSON Lines (native)", ".jsonl", native.write_native),
@@ -37,22 +40,31 @@ _BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name no
 _BY_SUFFIX |= {".yaml": "rasa", ".bio": "conll", "": "domain"}
 
 
-def write_path(path: str | PathLike[str], contents: Contents, *, format: str | None = None) -> Written:
+def _hidden_folder(parent: Path) -> AbstractContextManager[str]:
+    return TemporaryDirectory(prefix=".", dir=parent)
+
+
+def write_path(
+    path: str | PathLike[str], contents: Contents, *, format: str | None = None, scratch: Scratch = _hidden_folder
+) -> Written:
     """Write ``contents`` in the given format, else in the one that the path's suffix implies.
 
     A format of several files fills a folder, or a zip if the path ends in ``.zip``.
     """
     path, losses = Path(path), Losses()
-    output = _FORMATS[_format_for(path, format)][2](contents, losses)
+    format = _format_for(path, format)
+    output = _FORMATS[format][2](contents, losses)
+    if format == "topv2" or (format == "conll" and path.suffix.lower() == ".tsv"):
+        output = (guarded_tabs(str(lines)) for lines in output)
     try:
         if not isinstance(output, Mapping):
-            _write_files({path: output})
+            _write_files({path: output}, scratch)
         elif path.suffix.lower() == ".zip":
-            _write_zip(path, output)
+            _write_zip(path, output, scratch)
         elif path.is_file():
             raise FormatError(f"{path} is a file, and this format needs a folder. Name a folder, or a .zip.")
         else:
-            _write_files({path / name: chunks for name, chunks in output.items()})
+            _write_files({path / name: chunks for name, chunks in output.items()}, scratch)
     except OSError as error:
         raise FormatError(f"{path} cannot be written ({error.strerror}). Choose another place.") from None
     return Written(len(contents.examples) - losses.left_out, losses.sentences())
@@ -73,7 +85,7 @@ def _format_for(path: Path, format: str | None) -> str:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def _replacing(path: Path, scratch: Scratch) -> Iterator[BinaryIO]:
     if path.is_dir():
         raise FormatError(f"{path} is a folder. Name a file in it.")
     if path.exists() and not path.is_file():
@@ -83,31 +95,29 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
+    with scratch(path.parent) as folder:
+        draft = Path(folder, "draft")
         with draft.open("wb") as file:
             yield file
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _encoded(chunks: Chunks) -> Iterator[bytes]:
     return (chunk.encode() if isinstance(chunk, str) else chunk for chunk in chunks)
 
 
-def _write_files(files: Mapping[Path, Chunks]) -> None:
+def _write_files(files: Mapping[Path, Chunks], scratch: Scratch) -> None:
     with ExitStack() as drafts:
         for path, chunks in files.items():
-            file = drafts.enter_context(_replacing(path))
+            file = drafts.enter_context(_replacing(path, scratch))
             file.writelines(_encoded(chunks))
             file.flush()
 
 
-def _write_zip(path: Path, files: Mapping[str, Chunks]) -> None:
-    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+def _write_zip(path: Path, files: Mapping[str, Chunks], scratch: Scratch) -> None:
+    with _replacing(path, scratch) as file, zipfile.ZipFile(file, "w") as archive:
         for name, chunks in files.items():
             # A member made this way has a fixed date, so equal contents give an equal file.
             archive.writestr(zipfile.ZipInfo(name), b"".join(_encoded(chunks)), zipfile.ZIP_DEFLATED)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,6 +17,8 @@ from raf_core.data.frames import INTENT, SLOT
 from raf_core.data.slots import check_pattern
 from raf_core.data.templates import check_template
 from raf_core.errors import RafError
+from raf_core.formats.contents import catalog_rows
+from raf_core.formats.reading import read_values
 from raf_core.wording import plural
 from raf_workspace.data.labels import get_label, label_info, list_labels, new_label_remark, resolve_label
 from raf_workspace.data.phrasings import (
@@ -26,7 +29,7 @@ from raf_workspace.data.phrasings import (
     remove_phrasings,
     set_intent,
 )
-from raf_workspace.data.transfer import import_values
+from raf_workspace.data.transfer import import_reading, preview_import
 from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.storage.store import Store
@@ -41,6 +44,7 @@ for name, group in {"values": values, "slot": slots, "phrasing": phrasings, "int
 Slot = Annotated[str, typer.Argument(metavar="SLOT", help="Such as SL:city, or city.")]
 AnySlot = Annotated[str | None, typer.Argument(metavar="[SLOT]", help="Else every slot.")]
 Intent = Annotated[str, typer.Argument(metavar="INTENT", help="Such as IN:book, or book.")]
+_SHOWN = 10
 
 
 @values.command("import")
@@ -50,21 +54,30 @@ def import_values_command(
         Path, typer.Argument(metavar="PATH", exists=True, help="A phrase a line, then a tab and its value; or a table.")
     ],
     column: Annotated[
-        list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column for phrase or value. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help="A table's column for phrase, value or synonyms. Repeatable."),
+    ] = None,
+    header: Annotated[
+        bool | None, typer.Option("--header/--no-header", help="Whether the first row names the columns.")
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Else it is detected.")] = None,
     skip_invalid: Annotated[bool, typer.Option("--skip-invalid", help="Take the valid rows, list the rest.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and add nothing.")] = False,
 ) -> None:
     """Add a file's phrases to a slot, as one undoable step."""
     columns = pairs("--column", "ROLE=NAME, as in phrase=Name", column)
+    columns |= {} if header is None else {"header": "yes" if header else "no"}
     store = open_store(create=True)
     slot = _new_or_known(store, slot, SLOT)
     with refusing_invalid_rows(), progress() as report:
-        done = import_values(
-            store, slot, path, columns=columns, encoding=encoding, skip_invalid=skip_invalid, on_progress=report
-        )
+        reading = read_values(path, slot, columns=columns, encoding=encoding, on_progress=report)
+        if dry_run:
+            done = preview_import(store, reading, report)
+        else:
+            done = import_reading(store, reading, skip_invalid=skip_invalid, on_progress=report)
     for remark in done.rejected:
-        tell(f"Skipped: {remark}")
+        tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
+    first = [row[1:] for row in islice(catalog_rows(reading.contents), _SHOWN)]
     repeats = f"; {plural(done.duplicates, 'duplicate')}" if done.duplicates else ""
     data = {
         name: item for name, item in done.to_dict().items() if name in ("duplicates", "rejected", "notes", "change")
@@ -72,9 +85,12 @@ def import_values_command(
     notes = (f"Note: {note}" for note in done.notes)
     emit(
         {"slot": slot, "added": done.values} | data,
-        f"Added {plural(done.values, 'phrase')} to {slot}{repeats}.",
+        f"{'Would add' if dry_run else 'Added'} {plural(done.values, 'phrase')} to {slot}{repeats}.",
+        *(table(["Phrase", "Value"], first) if dry_run else ()),
         *notes,
     )
+    if dry_run and done.rejected and not skip_invalid:
+        raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
 
 
 @values.command("add")

@@ -6,10 +6,10 @@ from typing import Any
 
 from raf_core.data.templates import escape_template
 from raf_core.errors import FormatError, FrameError
-from raf_core.formats.annotations.spans import intent_label, slot_label
-from raf_core.formats.catalogs import Entity, built_in_type
+from raf_core.formats.annotations.spans import slot_label
+from raf_core.formats.catalogs import Entity
 from raf_core.formats.collector import Collector
-from raf_core.formats.platforms.conversion import synonyms, texts_in
+from raf_core.formats.platforms.conversion import finish_intent, synonyms, texts_in
 from raf_core.formats.text.json_documents import Place, member
 
 
@@ -33,11 +33,6 @@ def read_alexa(out: Collector) -> None:
     out.each(document.items(*model, "types"), read_type)
     out.each(((place, (place, intent)) for place, intent in document.items(*model, "intents")), partial(_intent, out))
     listed = {entity.name for entity in out.catalogs.entities}
-    for name, slots in out.catalogs.takers.items():
-        if name not in listed and built_in_type(name) == "text":
-            out.note(
-                f"The words of {name} are not in the file. List values for {', '.join(slots)} to fill its phrasings."
-            )
     if unused := sorted(listed - out.catalogs.takers.keys()):
         out.note(f"No slot takes these types, which were left out: {', '.join(unused)}.")
     if len(model) > 1 and document.root["interactionModel"].keys() & {"dialog", "prompts"}:
@@ -55,14 +50,14 @@ def _intent(out: Collector, row: tuple[Place, Any]) -> None:
     def read(sample: Any) -> None:
         if not isinstance(sample, str):
             raise FrameError("A sample must be text. Put it in quotes.")
-        parts = re.split(r"(\{[^{}]*\})", sample)
-        # Old skills give a literal slot's words too: {six o'clock|time}.
-        out.add_phrasing(
-            name, "".join(re.sub(r"[^{|]*\|", "", it) if at % 2 else escape_template(it) for at, it in enumerate(parts))
-        )
+        out.add_phrasing(name, sample_template(sample))
 
     out.each((((*place, "samples", at), sample) for at, sample in enumerate(samples)), read)
-    if not samples:
-        out.note(f"The intent {name!r} has no samples, and was left out.", kind="no samples")
-    elif name == "AMAZON.FallbackIntent":
-        out.contents.off_topic.append(intent_label(name))
+    finish_intent(out, name, off_topic=name == "AMAZON.FallbackIntent")
+
+
+def sample_template(sample: str) -> str:
+    """The phrasing for a sample, in which only the braces have a meaning."""
+    parts = re.split(r"(\{[^{}]*\})", sample)
+    # Old skills give a literal slot's words too: {six o'clock|time}.
+    return "".join(re.sub(r"[^{|]*\|", "", it) if at % 2 else escape_template(it) for at, it in enumerate(parts))

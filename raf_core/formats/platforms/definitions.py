@@ -16,7 +16,7 @@ from raf_core.errors import KnowledgeError
 from raf_core.formats.annotations.spans import bare_name, entity_in, intent_label
 from raf_core.formats.catalogs import Catalogs, Entity, built_in_type
 from raf_core.formats.contents import Contents
-from raf_core.formats.platforms.conversion import Conversion, Item, synonyms, texts_in
+from raf_core.formats.platforms.conversion import Conversion, Item, convert_entity, synonyms, texts_in
 from raf_core.formats.platforms.luis_definitions import convert_clu, convert_luis
 from raf_core.formats.text.json_documents import member
 
@@ -42,6 +42,7 @@ def take_marked_values(catalogs: Catalogs, examples: Iterable[Example]) -> None:
 def convert_definitions(contents: Contents, catalogs: Catalogs) -> tuple[Contents, list[str]]:
     """The contents with all that is known of their slots, and notes."""
     job = Conversion(contents, catalogs)
+    catalogs.bind_included()
     for entity in catalogs.entities:
         if entity.name in catalogs.takers:
             job.placement.place(entity)
@@ -58,6 +59,7 @@ def convert_definitions(contents: Contents, catalogs: Catalogs) -> tuple[Content
         phrasings=list(dict.fromkeys([*contents.phrasings, *job.phrasings])),
         off_topic=sorted({*contents.off_topic, *job.off_topic}),
     )
+    job.placement.note_built_ins()
     return job.placement.into(contents), job.placement.notes
 
 
@@ -141,4 +143,6 @@ _CONVERTERS: dict[str, Callable[[Conversion, Item], Item | None]] = {
     "snips": _snips,
     "luis": convert_luis,
     "clu": convert_clu,
+    **dict.fromkeys(("dialogflow-cx", "lex", "watson", "wit"), convert_entity),
 }
+DEFINING_FORMATS = _CONVERTERS.keys()

@@ -6,6 +6,7 @@ from typing import Any
 from raf_core.data.templates import escape_template
 from raf_core.formats.annotations.spans import intent_label, join_chunks, nest, slot_label
 from raf_core.formats.collector import Collector
+from raf_core.formats.platforms.conversion import object_beside
 from raf_core.formats.sources import Source
 from raf_core.formats.text.json_documents import member
 from raf_core.wording import plural
@@ -38,7 +39,7 @@ def read_dialogflow(out: Collector) -> None:
         named = _PHRASES.fullmatch(source.filename)
         stem = named[1] if named else source.filename.removesuffix(".json")
         # The file's own name has lost slashes and the like.
-        _read_phrases(out, {"name": stem} | _object_beside(source, f"{stem}.json"), (), named[2] if named else None)
+        _read_phrases(out, {"name": stem} | object_beside(source, f"{stem}.json"), (), named[2] if named else None)
     elif isinstance(root, dict) and _is_intent(root):
         # Exports from before 2018 hold the phrases themselves.
         _read_phrases(out, root, ("userSays",), None)
@@ -47,17 +48,12 @@ def read_dialogflow(out: Collector) -> None:
         out.keep("dialogflow", {"file": source.filename, "content": root})
 
 
-def _object_beside(source: Source, name: str) -> dict[str, Any]:
-    other = source.neighbour(name)
-    return other.json.root if other and isinstance(other.json.root, dict) else {}
-
-
 def _read_phrases(out: Collector, definition: dict[str, Any], place: tuple[str, ...], language: str | None) -> None:
     intent, phrases = member(definition, "name", str), list(out.source.json.items(*place))
     if phrases and isinstance(definition.get("priority"), int) and definition["priority"] < 0:
         out.note(f"The intent {intent!r} is disabled, and was left out with its {plural(len(phrases), 'phrase')}.")
         return
-    agent, domain = _object_beside(out.source, "../agent.json"), None
+    agent, domain = object_beside(out.source, "../agent.json"), None
     if language in member(agent, "supportedLanguages", list, []) and language != agent.get("language"):
         domain = language
         out.note(f"The agent's main language is not {language}, so these phrases make up the domain {language}.")

@@ -70,7 +70,9 @@ def _luis_entity(job: Conversion, entity: Entity) -> bool:
 
 
 def _luis_pattern(job: Conversion, pattern: Any) -> bool:
-    template = check_template(re.sub("[<>;]", r"\\\g<0>", member(pattern, "pattern", str)))
+    # ^ marks the start or the end of the utterance, and a phrasing is always the whole of one.
+    unanchored = re.sub(r"(\\.)|\^", r"\1", member(pattern, "pattern", str))
+    template = check_template(re.sub("[<>;]", r"\\\g<0>", unanchored))
     job.phrasings.append((check_label(intent_label(member(pattern, "intent", str))), template))
     for slot in template_slots(template):
         job.placement.spans.setdefault(slot, set())

@@ -34,7 +34,7 @@ ROUND_BRACKETS = str.maketrans("[]", "()")
 NOT_ASCII = "# Rasa takes \\u for an escape in a file that is all ASCII, hence this é.\n"
 
 MARKDOWN_HEADING = re.compile(r"(?mi)^[ \t]*##[ \t]*(intent|synonym|regex|lookup)[ \t]*:(.*)$")
-HAS_NLU = re.compile(r"""(?m)^[^#\n]*\bnlu["']?\s*:""")
+HAS_NLU = re.compile(r"""(?m)^[^#\n]*\bnlu["']?\s*:|^ *- (synonym|lookup):""")
 NO_NLU = "it is YAML with no list under the key nlu, where Rasa keeps examples"
 _ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})+")
 
@@ -66,7 +66,8 @@ def _unescaped(text: str) -> str:
 
 def _read_yaml(out: Collector) -> None:
     text = _unescaped(out.source.text) if HAS_NLU.search(out.source.text) else ""
-    documents = [document for document in load_yaml(text) if isinstance(document, dict)]
+    # Synonyms and lookups are often kept as a bare list.
+    documents = [{"nlu": it} if isinstance(it, list) else it for it in load_yaml(text) if isinstance(it, dict | list)]
     if not any(isinstance(document.get("nlu"), list) for document in documents):
         raise NotData(NO_NLU)
     for document in documents:

@@ -213,14 +213,25 @@ def _what_is_missing(
     if asked or mapping.keys() & {"frame", "intent"}:
         return None
     for name in names:
-        if name not in mapping.values() and not _BOOKKEEPING.search(name):
-            values = _values(sample, name)
-            if any(isinstance(value, str) and not _NOT_A_LABEL.fullmatch(value) for value in values):
-                return (
-                    f"No column is called intent or frame, though {name[:40]!r} might be one. "
-                    f"(To take the utterances unlabelled, choose only {mapping['text']!r} as the text.)"
-                )
+        # Beside spans, further lists are a tool's own, such as its tokens and relations.
+        values = [
+            it for it in _values(sample, name) if isinstance(it, str) or not ("slots" in mapping or usual_role(name))
+        ]
+        if name not in mapping.values() and any(may_be_label(name, value) for value in values):
+            return (
+                f"No column is called intent or frame, though {name[:40]!r} might be one. "
+                f"(To take the utterances unlabelled, choose only {mapping['text']!r} as the text.)"
+            )
     return None
+
+
+def may_be_label(name: str, value: Any) -> bool:
+    """Whether a part of a file that was not understood may say what its utterances mean."""
+    if _BOOKKEEPING.search(name):
+        return False
+    return (
+        not _NOT_A_LABEL.fullmatch(value) if isinstance(value, str) else bool(value and isinstance(value, dict | list))
+    )
 
 
 def _as_text(value: Any) -> str:

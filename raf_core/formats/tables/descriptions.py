@@ -25,7 +25,7 @@ def read_description_rows(out: Collector, records: Records, columns: Mapping[str
     def read(row: dict[str, str]) -> None:
         label, description, values = (row.get(columns.get(key, ""), "") for key in ("label", "description", "values"))
         phrases = (re.sub(r"\\([|\\\n])", r"\1", value).strip() for value in _VALUE.findall(values))
-        _describe(out, label, description, tuple(dict.fromkeys(filter(None, phrases))))
+        describe(out, label, description, tuple(dict.fromkeys(filter(None, phrases))))
 
     out.format = "descriptions"
     out.each(records, read)
@@ -35,10 +35,10 @@ def read_description_json(out: Collector) -> None:
     """An object from label to description."""
     root = out.source.json.root
     out.format = "descriptions"
-    out.each((((label,), label) for label in root), lambda label: _describe(out, label, member(root, label, str), ()))
+    out.each((((label,), label) for label in root), lambda label: describe(out, label, member(root, label, str), ()))
 
 
-def _describe(out: Collector, label: str, description: str, values: tuple[str, ...]) -> None:
+def describe(out: Collector, label: str, description: str, values: tuple[str, ...]) -> None:
     label, description = check_label(label.strip()), description.strip()
     for text in filter(None, (description, *values)):
         try:

@@ -13,7 +13,7 @@ from raf_core.formats.tables.columns import SAMPLE_ROWS, plain_name, usual_role
 from raf_core.formats.tables.lists import read_lines
 from raf_core.formats.tables.records import read_records
 from raf_core.formats.text.decoding import filled_lines
-from raf_core.formats.text.delimited import Row, find_separator, split_rows, unguarded
+from raf_core.formats.text.delimited import Row, find_separator, split_rows, unguarded, unguarded_tabs
 from raf_core.wording import plural
 
 _TITLE_ROWS = 30
@@ -38,7 +38,7 @@ def read_delimited(out: Collector) -> None:
     if separator is None or (usual_role(first) == "text" and separator != "\t"):
         separator = "\x1f"  # One column, in which a comma is part of the utterance.
     out.format = "tsv" if separator == "\t" else "csv"
-    rows = split_rows(text, separator)
+    rows = split_rows(unguarded_tabs(text) if separator == "\t" else text, separator)
     read_grid(out, rows if separator == "\t" else ((line, _unguarded(cells)) for line, cells in rows))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from raf_core.errors import FormatError
 from raf_core.formats.collector import Collector, Where, split_named
-from raf_core.formats.tables.columns import usual_role
+from raf_core.formats.tables.columns import may_be_label, usual_role
 from raf_core.formats.tables.descriptions import read_description_json
 from raf_core.formats.tables.labelling import is_pair, is_task, with_names
 from raf_core.formats.tables.lists import read_lines
@@ -106,7 +106,8 @@ def _read_lists(out: Collector, root: dict[str, Any]) -> None:
     lists = {key: rows for key, rows in root.items() if isinstance(rows, list) and rows}
     by_split = any(map(split_named, lists))
     of_texts = [key for key, rows in lists.items() if isinstance(rows[0], str)]
-    if lists and len(of_texts) == len(lists) and not by_split and (len(lists) > 1 or not _is_wrapper(of_texts[0])):
+    by_intent = lists and len(of_texts) == len(lists) and not by_split
+    if by_intent := by_intent and (len(lists) > 1 or not _is_wrapper(of_texts[0])):
         rows = (((key, at), {"text": text, "intent": key}) for key in lists for at, text in enumerate(lists[key]))
         read_records(out, rows)
         read = list(lists)
@@ -122,8 +123,16 @@ def _read_lists(out: Collector, root: dict[str, Any]) -> None:
             )
         for key in read:
             _read_list(out, (key,), lists[key], split_named(key))
-    if others := [repr(key[:40]) for key in root if key not in read and root[key]]:
-        out.note(f"These parts were left out: {', '.join(others[:12])}{'…' if others[12:] else ''}.")
+    others = [key for key in root if key not in read and root[key]]
+    listed = ", ".join(repr(key[:40]) for key in others[:12]) + ("…" if others[12:] else "")
+    is_guess = by_intent or not any(example.frame for example in out.contents.examples)
+    if is_guess and not out.columns and any(may_be_label(key, root[key]) for key in others):
+        raise FormatError(
+            f"It is JSON in no known format: {read[0][:40]!r} lists texts, but it is not clear what {listed} "
+            "say of them. Save the examples as a table with the columns text and intent."
+        )
+    if others:
+        out.note(f"These parts were left out: {listed}.")
 
 
 def _is_wrapper(key: str) -> bool:

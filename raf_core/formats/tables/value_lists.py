@@ -1,4 +1,4 @@
-"""One slot's phrases: a plain list, a table from a database or a spreadsheet, or JSON."""
+"""One slot's phrases: a plain list, a table from a database or a spreadsheet, JSON or YAML."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,68 +9,88 @@ from raf_core.errors import FormatError, FrameError
 from raf_core.formats.annotations.spans import bare_name, slot_label
 from raf_core.formats.catalogs import Entity
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.contents import ColumnsError, Table
-from raf_core.formats.tables.columns import SAMPLE_ROWS, find_column, plain_name, shown_rows
+from raf_core.formats.tables.columns import SAMPLE_ROWS, plain_name
 from raf_core.formats.tables.grids import column_names
+from raf_core.formats.tables.lists import is_structured
 from raf_core.formats.tables.spreadsheets import read_sheets
+from raf_core.formats.tables.value_columns import (
+    VALUE_ROLES,
+    choose_value_columns,
+    holds_lists,
+    holds_synonyms,
+    known_headings,
+)
 from raf_core.formats.text.decoding import filled_lines
 from raf_core.formats.text.delimited import Row, find_separator, split_rows, unguarded
 from raf_core.formats.text.json_documents import is_blank, json_lines, parse_json
+from raf_core.formats.text.yaml_documents import load_yaml
 
-# Best first, as ``plain_name`` spells them.
-_PHRASE_NAMES = ("phrase", "synonym", "alias", "name", "title", "text", "label", "words")
-_LIST_NAMES = ("phrases", "synonyms", "aliases")
-_VALUE_NAMES = ("canonical", "canonicalvalue", "canonicalform", "value", "values", "code", "sku", "key", "id")
 _Records = list[tuple[Where, Any]]
+_Cells = list[tuple[int, list[str]]]
+_TITLE_ROWS = 10
 
 
 def read_value_list(out: Collector, slot: str) -> None:
-    if unknown := out.columns.keys() - {"phrase", "value"}:
-        raise FormatError(f"A column cannot be read as {min(unknown)!r}. Use phrase or value.")
-    source, out.format = out.source, "values"
-    if source.data.startswith(b"PK\x03\x04"):
+    """``out.format`` says whether the file is a workbook or some kind of JSON; it is empty for any other."""
+    if unknown := out.columns.keys() - VALUE_ROLES.keys():
+        raise FormatError(f"A column cannot be read as {min(unknown)!r}. Use phrase, value or synonyms.")
+    source, kind, out.format = out.source, out.format, "values"
+    if kind == "xlsx":
         sheets = read_sheets(source.data)
         own = [sheet for sheet in sheets if plain_name(sheet[0]) == plain_name(bare_name(slot))]
         for title, rows, _ in (own or sheets)[:1]:
             _read_grid(out, slot, rows, is_table=True)
             if sheets[1:]:
                 out.note(f"Only the sheet {title!r} was read.")
-    elif source.suffix in (".json", ".jsonl", ".ndjson"):
-        records = list(_json_records(out))
-        _read_records(out, slot, records, list({key: None for _, row in records for key in row}))
-    elif source.suffix in (".csv", ".tsv", ".psv"):
-        separator = find_separator(source.text, source.suffix, lambda cells: _known(cells, slot)) or "\x1f"
-        _read_grid(out, slot, split_rows(source.text, separator), is_table=source.suffix != ".tsv")
+        return
+    if kind or source.suffix in (".yml", ".yaml"):
+        records = list(_document_records(out, kind))
+        _read_records(out, slot, records, list({key: None for _, row in records for key in row}), None)
+        return
+    lines, is_table = list(filled_lines(source.text)), source.suffix in (".csv", ".tsv", ".psv")
+    separator = find_separator(source.text, source.suffix, lambda cells: known_headings(cells, slot))
+    if separator and not is_table and separator != "\t":
+        is_table = known_headings(lines[0][1].split(separator), slot) > 1
+    if is_table:
+        _read_grid(
+            out,
+            slot,
+            split_rows(source.text, separator or _ragged_separator(source.text)),
+            is_table=source.suffix != ".tsv",
+        )
+    elif is_structured([text for _, text in lines[:SAMPLE_ROWS]]):
+        raise FormatError("It is markup, code or settings, not a list of phrases. Write one a line, or save it as CSV.")
     else:
-        _read_grid(out, slot, ((line, text.split("\t")) for line, text in filled_lines(source.text)), is_table=False)
+        _read_grid(out, slot, ((line, text.split("\t")) for line, text in lines), is_table=False)
 
 
-def _known(cells: list[str], slot: str) -> int:
-    """How many of the cells are usual headings."""
-    usual = {*_PHRASE_NAMES, *_LIST_NAMES, *_VALUE_NAMES, "slot", plain_name(bare_name(slot))} - {""}
-    return len(usual & set(map(plain_name, cells)))
+def _ragged_separator(text: str) -> str:
+    """Rows of synonyms are uneven, so no separator fits them all. In a phrase, a space would follow a comma."""
+    found = re.search(r"\t|(?<!\d)[,;](?=\S)", re.sub(r'"[^"]*"', '"', text))
+    return found[0] if found else "\x1f"
 
 
 def _read_grid(out: Collector, slot: str, lines: Iterable[Row], *, is_table: bool) -> None:
     rows = list(lines)
     while rows and isinstance(top := rows[0][1], list) and top[0].startswith("# ") and not any(top[1:]):
         out.note("A comment was passed over.", where=rows.pop(0)[0])
-    whole = [(at, cells) for at, (_, cells) in enumerate(rows[:SAMPLE_ROWS]) if isinstance(cells, list)]
-    asked = {plain_name(name) for name in out.columns.values() if name and not name.isdecimal()}
-    headers = [
-        (at, cells) for at, cells in whole[:10] if _known(cells, slot) > 1 or asked & set(map(plain_name, cells))
-    ]
-    # In a plain list, a first line such as "name" may be a phrase.
-    headers += [
-        (at, cells) for at, cells in whole[:1] if _known(cells, slot) and (is_table or plain_name(cells[0]) == "phrase")
-    ]
-    if headers:
-        at, header = headers[0]
+    whole = [(at, cells) for at, (_, cells) in enumerate(rows) if isinstance(cells, list)]
+    widths = [max(place for place, cell in enumerate(["-", *cells]) if cell.strip()) for _, cells in whole]
+    is_table = is_table or bool(out.columns) or sum(width > 2 for width in widths) * 2 > len(widths)
+    names = [str(number) for number in range(1, (max(widths, default=1) if is_table else 2) + 1)]
+    if found := _find_header(out, slot, whole[:_TITLE_ROWS], is_table=is_table):
+        (at, headings), header = found, "yes"
         out.note(f"Line {rows[at][0]} was taken as the header.")
-        rows, names = rows[at + 1 :], column_names(header)
+        runs_on = holds_synonyms(next(filter(str.strip, reversed(headings))))
+        rows, names = rows[at + 1 :], column_names(headings + [""] * (len(names) - len(headings)) * runs_on)
+    elif (
+        not out.columns.get("header") and (is_table or max(widths, default=1) > 1) and _stands_out(whole[:SAMPLE_ROWS])
+    ):
+        header = ""
     else:
-        width = max((place for _, cells in whole for place, cell in enumerate(cells, 1) if cell.strip()), default=1)
-        names = [str(number) for number in range(1, (max(width, 2) if is_table or out.columns else 2) + 1)]
+        header = "no"
+        if is_table and rows and not out.columns.get("header"):
+            out.note(f"No header was found, so line {rows[0][0]} was read like the others.")
 
     def record(cells: list[str] | FrameError) -> dict[str, str] | FrameError:
         if isinstance(cells, FrameError):
@@ -81,75 +101,84 @@ def _read_grid(out: Collector, slot: str, lines: Iterable[Row], *, is_table: boo
             )
         return dict(zip(names, map(unguarded, cells), strict=False))
 
-    _read_records(out, slot, [(line, record(cells)) for line, cells in rows], names)
+    # A row that is the header again comes from joining two files.
+    body = [(line, record(cells)) for line, cells in rows if not (found and cells == found[1])]
+    _read_records(out, slot, body, names, header)
 
 
-def _json_records(out: Collector) -> Iterator[tuple[Where, dict[str, Any]]]:
+def _find_header(out: Collector, slot: str, rows: _Cells, *, is_table: bool) -> tuple[int, list[str]] | None:
+    """The header's place among the rows, and its cells."""
+    if (said := out.columns.get("header")) == "no":
+        return None
+    asked = {plain_name(name) for role, name in out.columns.items() if role != "header" and not name.isdecimal()} - {""}
+    headers = [row for row in rows if known_headings(row[1], slot) > 1 or asked & set(map(plain_name, row[1]))]
+    for row in rows[:1]:
+        # In a plain list, a first line such as "name" may be a phrase.
+        is_heading = known_headings(row[1], slot) and (is_table or plain_name(row[1][0]) == "phrase")
+        headers += [row] if said or is_heading else []
+    return next(iter(headers), None)
+
+
+def _stands_out(rows: _Cells) -> bool:
+    """Whether the first row may be a header: in some column, the other rows share a case that it lacks."""
+
+    def case(cell: str) -> tuple[bool, bool, bool]:
+        return cell.isupper(), cell[:1].isupper(), any(map(str.isdigit, cell))
+
+    first, *others = [[cell.strip() for cell in cells] for _, cells in rows] or [[]]
+    below = [{case(cells[at]) for cells in others if any(cells[at : at + 1])} for at in range(len(first))]
+    is_words = not any(case(cell)[2] for cell in first)
+    return (
+        is_words
+        and len(others) > 1
+        and any(cell and len(cases) == 1 and case(cell) not in cases for cell, cases in zip(first, below, strict=True))
+    )
+
+
+def _document_records(out: Collector, kind: str) -> Iterator[tuple[Where, dict[str, Any]]]:
     """A list of phrases or of objects, or an object from phrase to value or from value to its phrases."""
     items: Iterable[tuple[Where, Any]]
-    if out.source.suffix != ".json":
+    if kind and (kind != "json" or out.source.suffix in (".jsonl", ".ndjson")) and out.source.suffix != ".json":
         items = ((line, parse_json(text, f"Line {line}")) for line, text in json_lines(out.source.text))
-    elif isinstance(root := out.source.json.root, dict):
-        items = (
-            ((key,), {"value": key, "synonyms": it} if isinstance(it, list) else {"phrase": key, "value": it})
-            for key, it in root.items()
-        )
     else:
-        items = out.source.json.items()
+        items = _entries(out.source.json.root if kind else next(iter(load_yaml(out.source.text)), []), bool(kind))
     return ((where, item if isinstance(item, dict) else {"phrase": item}) for where, item in items)
 
 
-def _choose(out: Collector, slot: str, names: list[str], sample: list[Any]) -> tuple[list[str], str | None]:
-    """The columns of phrases, and that of canonical values."""
-    plain = {plain_name(name): name for name in reversed(names)}
-    own = plain.get(plain_name(bare_name(slot)) or "phrase")
-    phrases = [name for name in (plain.get("phrase"), own, *map(plain.get, _PHRASE_NAMES)) if name][:1]
-    phrases += [
-        plain[name] for name in ("synonym", "alias", *_LIST_NAMES) if name in plain and plain[name] not in phrases
-    ]
-    value = next((plain[name] for name in _VALUE_NAMES if name in plain and plain[name] not in phrases), None)
-    if names == ["1", "2"]:
-        phrases, value = ["1"], "2"
-    given = {role: find_column(name, names, sample) if name else "" for role, name in out.columns.items()}
-    if given.get("phrase"):
-        phrases, value = [str(given["phrase"])], None
-    value = given.get("value", value) or None
-    mapping = {role: name for role, name in (("phrase", next(iter(phrases), value)), ("value", value)) if name}
-    missing = [out.columns[role] for role, name in given.items() if name is None]
-    out.tables.append(table := Table(out.source.name, tuple(names), mapping, shown_rows(names, sample)))
-    if missing or not mapping:
-        problem = f"It has no column {missing[0]!r}." if missing else "It is not clear which column holds the phrases."
-        raise ColumnsError(
-            f"{problem} Its columns are {', '.join(repr(name[:40]) for name in names[:20])}. Choose which holds the "
-            "phrases, and which their canonical values (--column phrase=NAME --column value=NAME).",
-            table,
-        )
-    if not given and names[1:] and names != ["1", "2"]:
-        source = " and ".join(map(repr, phrases)) or repr(value)
-        out.note(f"The phrases are from {source}" + (f", and their values from {value!r}." if value else "."))
-    return phrases, value
+def _entries(root: Any, is_json: bool) -> Iterator[tuple[Where, Any]]:
+    place: tuple[str, ...] = ()
+    if isinstance(root, dict) and len(root) == 1:
+        # {"cities": […]} wraps a list, where {"big": […], "small": […]} gives values with their synonyms.
+        ((key, inner),) = root.items()
+        place, root = ((key,), inner) if isinstance(inner, dict | list) else ((), root)
+    if not isinstance(root, dict | list):
+        raise FormatError("It holds no list of phrases. Check that it is the right file.")
+    for key, item in root.items() if isinstance(root, dict) else enumerate(root):
+        where = (*place, key) if is_json else getattr(key, "line", None) or getattr(item, "line", None)
+        if isinstance(root, dict):
+            item = {"value": key, "synonyms": item} if isinstance(item, list) else {"phrase": key, "value": item}
+        yield where, item
 
 
-def _read_records(out: Collector, slot: str, records: _Records, names: list[str]) -> None:
+def _read_records(out: Collector, slot: str, records: _Records, names: list[str], header: str | None) -> None:
     if not records:
         return
-    phrase_columns, value_column = _choose(
-        out, slot, names, [row for _, row in records[:SAMPLE_ROWS] if isinstance(row, dict)]
-    )
+    sample = [row for _, row in records[:SAMPLE_ROWS] if isinstance(row, dict)]
+    columns = choose_value_columns(out, slot, names, sample, header)
     slot_column = next((name for name in names if plain_name(name) == "slot"), None)
-    # Beside a column of nothing but synonyms, the value is the usual word for the thing.
-    value_is_said = all(plain_name(name) in ("synonym", "alias", "synonyms", "aliases") for name in phrase_columns)
     pairs: list[tuple[str, str]] = []
 
     def read(row: dict[str, Any]) -> None:
         if slot_column and slot_label(str(row.get(slot_column))) != slot:
             out.note("The rows of other slots were passed over.")
             return
-        value = _cell(row.get(value_column or ""))[:1]
-        phrases = [it for name in phrase_columns for it in _cell(row.get(name), plain_name(name) in _LIST_NAMES)]
-        if not (phrases := (value if value_is_said else []) + phrases):
+        value = _cell(row.get(columns.value or ""))[:1]
+        phrases = _cell(row.get(columns.phrase or ""), holds_lists(columns.phrase or ""))
+        phrases = value[:] if columns.value_is_said else phrases
+        phrases += [it for name in columns.synonyms for it in _cell(row.get(name), holds_lists(name))]
+        if not phrases:
             raise FrameError("The row has no phrase. Give it one.")
-        pairs.extend([(phrase, (value or phrases)[0]) for phrase in phrases])
+        pairs.extend((phrase, (value or phrases)[0]) for phrase in dict.fromkeys(phrases))
 
     out.each(records, read)
     out.catalogs.given[slot].append(Entity("", pairs))

@@ -19,6 +19,8 @@ _SNIFFED_CHARACTERS = 100_000
 _SNIFFED_ROWS = 100
 # A spreadsheet would run a cell that starts like this. An apostrophe in front keeps it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+# Where cells are not quoted, a spreadsheet also takes the quotes off one first.
+_TABBED_FORMULA = r"""'*"*[=+\-@]"""
 _NEEDS_QUOTES = re.compile(r'[,;"\r\n]|^\s|\s$')
 
 
@@ -70,6 +72,15 @@ def split_rows(text: str, separator: str) -> Iterator[Row]:
 def unguarded(cell: str) -> str:
     """A cell without the apostrophe that kept a spreadsheet from running it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def guarded_tabs(text: str) -> str:
+    """Tab-separated lines that are safe to open in a spreadsheet."""
+    return re.sub(rf"(?<![^\t\n])(?={_TABBED_FORMULA})", "'", text)
+
+
+def unguarded_tabs(text: str) -> str:
+    return re.sub(rf"(?<![^\t\n])'(?={_TABBED_FORMULA})", "", text)
 
 
 def csv_line(cells: Iterable[str]) -> str:

@@ -85,9 +85,11 @@ class JsonDocument:
         """The items of the list at a place, each with its own place. A missing list has none."""
         part = self.root
         for key in place:
-            if not isinstance(part, dict):
+            if isinstance(part, list) and isinstance(key, int):
+                part = part[key]
+            elif not isinstance(part, dict):
                 raise FormatError(f'Expected an object with "{key}", but found {_shown(part)}. Check the format.')
-            if (part := part.get(key)) is None:
+            elif (part := part.get(key)) is None:
                 return
         if not isinstance(part, list):
             name = f'"{place[-1]}"' if place else "The file"

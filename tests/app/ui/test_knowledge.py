@@ -28,8 +28,11 @@ def test_a_slots_values(serve, filled, tmp_path):
     assert listed() == {("<b>big</b> apple", "New York"), ("NYC", "New York"), ("Oslo", "Oslo")}
 
     (tmp_path / "towns.txt").write_text("nyc\tNew York City\n" + "".join(f"town {n}\tT{n}\n" for n in range(50)))
-    app.click("Import").upload(tmp_path / "towns.txt").click("Import the phrases").see("Values (54)")
-    app.page.keyboard.press("Escape")
+    (tmp_path / "bare.csv").write_text("OSL,Oslo,Christiania\nROM,Rome,Roma\n")
+    app.click("Import").upload(tmp_path / "bare.csv").see("not clear which column holds the phrases")
+    app.choose("Value column", "1").see("New phrases").choose("Phrase column", "2").see("New phrases")
+    app.choose("Synonyms column", "3").see("'2' and '3'").idle().see("Christiania", app.main.locator(".raf-table").last)
+    app.upload(tmp_path / "towns.txt").see("town 3").idle().click("Import the phrases").see("Values (54)")
     app.see("1–20 of 54").click("Keep “New York”").see("Values (53)")
     assert listed("nyc") == {("NYC", "New York")}
     app.fill("Search", "T49").click("Remove this phrase").see("Removed “town 49”", app.notice)

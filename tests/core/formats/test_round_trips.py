@@ -191,3 +191,13 @@ def test_a_bad_target_is_explained(tmp_path, name, format, message):
     (tmp_path / "file").touch()
     with pytest.raises(FormatError, match=message):
         write_path(tmp_path / name, Contents(), format=format)
+
+
+@pytest.mark.parametrize("format", ["topv2", "conll"])
+def test_a_spreadsheet_runs_no_cell_of_a_tsv(tmp_path, format):
+    texts = ["=1+1", "@SUM(A1)", "-5 degrees", "'=quoted", '"=1+1" said "he"', "'tis + so"]
+    rows = [make_example(text, "[IN:say ]", domain="=cmd") for text in texts]
+    write_path(tmp_path / "a.tsv", Contents(rows), format=format)
+    cells = [cell for line in (tmp_path / "a.tsv").read_text().splitlines() for cell in line.split("\t")]
+    assert not [cell for cell in cells if cell.lstrip('"').startswith(tuple("=+-@"))]
+    assert read_paths([tmp_path / "a.tsv"]).contents.examples == rows

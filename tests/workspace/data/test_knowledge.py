@@ -4,12 +4,13 @@ import pytest
 
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import KnowledgeError, PatternError, TemplateError
+from raf_core.formats.reading import read_values
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.contents import read_contents
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.labels import get_label, list_labels, remove_label, rename_label, set_label
 from raf_workspace.data.phrasings import add_phrasings, list_phrasings, replace_phrasing, set_intent
-from raf_workspace.data.transfer import export, import_values
+from raf_workspace.data.transfer import export, import_reading
 from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.errors import Conflict, StaleEdit, WorkspaceError
@@ -146,7 +147,7 @@ def test_a_renamed_slot_s_lookup_is_exported_under_its_new_name(store, tmp_path)
 
 def test_a_file_of_phrases_is_one_step(shop, tmp_path):
     (tmp_path / "more.txt").write_text("ham\tHAM\nolives\nbacon\n")
-    report = import_values(shop, "SL:topping", tmp_path / "more.txt")
+    report = import_reading(shop, read_values(tmp_path / "more.txt", "SL:topping"))
     assert (report.values, report.duplicates) == (2, 1)
     undo(shop, report.change.id)
     assert len(phrases(shop)) == 3

@@ -1,6 +1,8 @@
 """Importing, exporting, holding out, and seeding the demo."""
 
 import json
+import subprocess
+import sys
 from collections import Counter, defaultdict
 from dataclasses import replace
 
@@ -19,6 +21,7 @@ from raf_workspace.demo import seed_demo
 from raf_workspace.errors import NotFound, WorkspaceError
 from raf_workspace.status import status
 from raf_workspace.storage.store import Store
+from raf_workspace.storage.temporary_files import sweep
 from tests.workspace.contents import annotated, assert_counts_are_true, content
 
 STOPS = "text,intent\nstop it,pause\nstop it,pause\nstop it,cancel\n"
@@ -155,3 +158,17 @@ def test_the_demo_is_seeded_once_and_never_over_other_work(filled, tmp_path):
     with pytest.raises(WorkspaceError, match="other work"):
         seed_demo(filled.folder)
     assert status(filled).examples == 90
+
+
+def test_a_killed_export_leaves_no_utterances_behind(filled, tmp_path):
+    script = """import os, pathlib, sys
+from raf_workspace.data.transfer import export
+from raf_workspace.storage.store import Store
+store = Store.open(sys.argv[1])
+pathlib.Path.replace = lambda *_: os._exit(9)
+export(store, sys.argv[2])"""
+    target = tmp_path / "out" / "rows.jsonl"
+    assert subprocess.run([sys.executable, "-c", script, filled.folder, target], check=False).returncode == 9
+    assert any(path.is_file() and b"Oslo" in path.read_bytes() for path in target.parent.rglob("*"))
+    sweep(filled)
+    assert list(target.parent.iterdir()) == []

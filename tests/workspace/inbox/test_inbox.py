@@ -41,6 +41,16 @@ def test_lines_are_kept_as_typed_and_counted():
         count_lines("a\n\n" + "b" * 5000)
 
 
+def test_the_services_log_can_be_pasted():
+    line = '{"text": "caf\\u00e9 {now}", "served": {"time": "2026-03-04T10:00:00", "scenario": null, "is_new": false}}'
+    assert count_lines(f"{line}\r\nweb-1  | {line}\nstop\n") == {"café {now}": 2, "stop": 1}
+    for cut in (line[:40], line[30:]):
+        with pytest.raises(FrameError, match="Line 2"):
+            count_lines(f"{line}\n{cut}")
+    with pytest.raises(FrameError, match="Upload it as a file"):
+        count_lines('[\n {\n  "said": "hi"\n }\n]')
+
+
 def test_known_utterances_are_left_out(store):
     add_examples(store, [make_example("secret test row", "[IN:A ]", split="test")])
     first = add_utterances(store, {"Stop": 2, "stop ": 1, "Secret  test row": 1})

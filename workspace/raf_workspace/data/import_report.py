@@ -41,7 +41,7 @@ class ImportReport:
     examples whose text the workspace already had in another split. ``conflicts`` shows the first of
     ``conflict_count``. ``described`` counts the labels whose description, example values or settings were set.
     ``held_out`` of the duplicates are train rows whose text is in eval or test. ``values`` and ``phrasings`` count
-    the new phrases of slots and the new templates.
+    the new phrases of slots and the new templates. The rows of a file of one slot's values are its phrases.
     """
 
     added: int
@@ -93,9 +93,12 @@ def make_report(
             "Files that are imported in one step keep such overlaps."
         )
         notes.append(Remark(", ".join(list(reading.formats)[:3]), None, reason))
+    values = _count_new(db, tables.phrases, {content_id(*listed) for listed in catalog_rows(contents)})
     return ImportReport(
         added=len(new),
-        duplicates=max(reading.rows, len(contents.examples)) - len(new),
+        duplicates=max(reading.rows, len(contents.examples)) - len(new)
+        if contents.examples
+        else max(reading.rows - values, 0),
         unlabelled=sum(frame is None for frame in new),
         other_split=other_split,
         new_labels=sorted(({node.label for tree in trees.values() for node in tree.walk()} | named) - set(known)),
@@ -107,7 +110,7 @@ def make_report(
         notes=notes,
         formats=reading.formats,
         held_out=held_out,
-        values=_count_new(db, tables.phrases, {content_id(*listed) for listed in catalog_rows(contents)}),
+        values=values,
         phrasings=_count_new(db, tables.phrasings, {content_id(*phrasing) for phrasing in contents.phrasings}),
     )
 

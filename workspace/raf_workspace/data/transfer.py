@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,6 @@ from sqlalchemy import Connection, func, select
 
 from raf_core.data.sampling import sample_spis
 from raf_core.formats.contents import Contents, ImportedRows, Remark, Written, catalog_rows
-from raf_core.formats.reading import read_values
 from raf_core.formats.writing import write_path
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
@@ -27,6 +26,7 @@ from raf_workspace.storage.knowledge import put_off_topic, put_phrases, put_phra
 from raf_workspace.storage.leaks import held_out_twins
 from raf_workspace.storage.rows import chunks, example_row, extra_row
 from raf_workspace.storage.store import DATABASE, Store, explained
+from raf_workspace.storage.temporary_files import scratch
 
 
 class ImportRefused(WorkspaceError):
@@ -76,22 +76,6 @@ def import_reading(
     return replace(report, change=edit.change)
 
 
-def import_values(
-    store: Store,
-    slot: str,
-    path: str | PathLike[str],
-    *,
-    columns: Mapping[str, str] | None = None,
-    encoding: str | None = None,
-    skip_invalid: bool = False,
-    on_progress: OnProgress = ignore_progress,
-) -> ImportReport:
-    """Add a file's phrases to a slot: one a line, with an optional tab and canonical value; or a table."""
-    listed = read_values(path, slot, columns=columns, encoding=encoding, on_progress=on_progress)
-    report = import_reading(store, listed, skip_invalid=skip_invalid, on_progress=on_progress)
-    return replace(report, duplicates=listed.rows - report.values)
-
-
 def export(
     store: Store,
     path: str | PathLike[str],
@@ -112,7 +96,7 @@ def export(
         contents = replace(contents, examples=list(sample_spis([row for row in contents.examples if row.frame], spis)))
     on_progress(Progress("Writing"))
     with explained(target.parent):
-        return write_path(target, contents, format=format)
+        return write_path(target, contents, format=format, scratch=partial(scratch, store, "export"))
 
 
 def _without_leaks(db: Connection, rows: Rows) -> tuple[Rows, int]:

@@ -1,6 +1,7 @@
 """Previewing, importing and exporting as jobs, so that a page can show their progress, cancel them and be reloaded.
 
-An import's parameters are its ``upload``, and as ``options`` the keywords of ``read_paths``.
+An import's parameters are its ``upload``, and as ``options`` the keywords of ``read_paths``; or, with a ``slot``
+among them, those of ``read_values``.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +18,11 @@ from pydantic import TypeAdapter
 
 from raf_core.data.examples import Example
 from raf_core.errors import FormatError
-from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, Table, Written
-from raf_core.formats.reading import read_paths
+from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, Table, Written, catalog_rows
+from raf_core.formats.reading import read_paths, read_values
 from raf_core.formats.writing import WRITE_SUFFIXES
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_workspace.data.transfer import ImportReport, export, import_reading, import_values, preview_import
+from raf_workspace.data.transfer import ImportReport, export, import_reading, preview_import
 from raf_workspace.data.uploads import drop_upload, upload_folder, upload_paths
 from raf_workspace.jobs.queue import FILES, Job, cancel_job, find_job, list_jobs, submit
 from raf_workspace.storage.derived import digest, read_derived, write_derived
@@ -36,6 +38,7 @@ class Preview:
     """What importing an upload would do; or the ``problem`` with it, which a choice of columns may settle.
 
     ``splits`` counts all examples that were read, ``texts`` their different texts, and ``rejected`` all invalid rows.
+    ``phrases`` has the first of those that were read, as (slot, phrase, canonical value).
     """
 
     tables: list[Table]
@@ -47,6 +50,7 @@ class Preview:
     rejected: int = 0
     is_annotated: bool = False
     has_more_than_examples: bool = False
+    phrases: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -71,35 +75,26 @@ def keep_previewed(store: Store, upload: str, options: Mapping[str, Any]) -> Pre
 def preview_job(store: Store, job: Job, on_progress: OnProgress) -> None:
     paths, revision = upload_paths(store, job.params["upload"]), store.revision()
     try:
-        preview = _preview(store, read_paths(paths, **job.params["options"], on_progress=on_progress), on_progress)
+        preview = _preview(store, _read(paths, job.params["options"], on_progress), on_progress)
     except FormatError as error:
         preview = Preview(error.tables if isinstance(error, ColumnsError) else [], str(error))
     write_derived(_preview_path(store, job.params, revision), asdict(preview))
 
 
 def queue_import(store: Store, upload: str, options: Mapping[str, Any], *, skip_invalid: bool = False) -> Job:
-    return submit(store, "import", {"upload": upload, "options": dict(options), "skip": skip_invalid}, lane=FILES)
+    params = {"upload": upload, "options": dict(options), "skip": skip_invalid}
+    # The slot may have been renamed since its page was drawn.
+    seen = {"seen": store.seen or store.revision()} if "slot" in options else {}
+    return submit(store, "import", params | seen, lane=FILES)
 
 
 def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    rows = read_paths(upload_paths(store, job.params["upload"]), **job.params["options"], on_progress=on_progress)
-    report = import_reading(store, rows, skip_invalid=job.params["skip"], on_progress=on_progress)
-    drop_upload(store, job.params["upload"])
-    return {"change": report.change and report.change.id}
-
-
-def queue_values(store: Store, slot: str, upload: str, *, skip_invalid: bool = False) -> Job:
-    params = {"upload": upload, "slot": slot, "skip": skip_invalid, "seen": store.seen or store.revision()}
-    return submit(store, "values", params, lane=FILES)
-
-
-def values_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     params = job.params
-    path, seen = upload_paths(store, params["upload"])[0], store.as_seen(params["seen"])
-    report = import_values(seen, params["slot"], path, skip_invalid=params["skip"], on_progress=on_progress)
+    rows = _read(upload_paths(store, params["upload"]), params["options"], on_progress)
+    seen = store.as_seen(params["seen"]) if "seen" in params else store
+    report = import_reading(seen, rows, skip_invalid=params["skip"], on_progress=on_progress)
     drop_upload(store, params["upload"])
-    left_out = {"already listed": report.duplicates, "invalid": len(report.rejected)}
-    return {"change": report.change and report.change.id, "left_out": left_out}
+    return {"change": report.change and report.change.id}
 
 
 def find_export(store: Store, options: Mapping[str, Any]) -> Exported | Job | None:
@@ -122,6 +117,12 @@ def export_job(store: Store, job: Job, on_progress: OnProgress) -> None:
     _export(store, job.params, on_progress)
 
 
+def _read(paths: list[Path], options: Mapping[str, Any], on_progress: OnProgress) -> ImportedRows:
+    if "slot" in options:
+        return read_values(paths[0], **options, on_progress=on_progress)
+    return read_paths(paths, **options, on_progress=on_progress)
+
+
 def _preview(store: Store, rows: ImportedRows, on_progress: OnProgress) -> Preview:
     report, contents = preview_import(store, rows, on_progress), rows.contents
     return Preview(
@@ -133,6 +134,7 @@ def _preview(store: Store, rows: ImportedRows, on_progress: OnProgress) -> Previ
         rejected=len(report.rejected),
         is_annotated=any(example.frame for example in contents.examples),
         has_more_than_examples=replace(contents, examples=[]) != Contents(),
+        phrases=list(islice(catalog_rows(contents), KEPT_ROWS)),
     )
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import FrameError
+from raf_core.formats.tables.lists import is_structured, utterance_on
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.wording import plural, quoted
 from raf_workspace.data.drafts import Edited
@@ -39,13 +40,21 @@ class Delivery:
 
 
 def count_lines(pasted: str) -> Counter[str]:
-    """How often each utterance occurs in text that has one a line. Raises ``FrameError`` for a line that is none."""
+    """How often each utterance occurs in text that has one a line, or in lines of the service's log.
+
+    Raises ``FrameError`` for a line that is neither.
+    """
     counts: Counter[str] = Counter()
+    plain = []
     for number, line in enumerate(pasted.replace("\r\n", "\n").split("\n"), 1):
         try:
-            counts.update([check_text(line)] if line.strip() else [])
+            text = utterance_on(line)
+            counts.update([check_text(text)] if text.strip() else [])
         except FrameError as error:
             raise FrameError(f"Line {number}: {error}") from None
+        plain.append(line if text == line else "logged")
+    if is_structured(plain):
+        raise FrameError("This is JSON, YAML or the like, not an utterance a line. Upload it as a file instead.")
     return counts
 
 

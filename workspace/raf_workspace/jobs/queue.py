@@ -38,7 +38,6 @@ KINDS = {
     "preview": "raf_workspace.data.transfer_jobs:preview_job",
     "import": "raf_workspace.data.transfer_jobs:import_job",
     "export": "raf_workspace.data.transfer_jobs:export_job",
-    "values": "raf_workspace.data.transfer_jobs:values_job",
     "utterances": "raf_workspace.inbox.arrivals:add_job",
     "drafting": "raf_workspace.drafting:run_job",
     "job-file": "raf_workspace.runs.job_files:export_job",

@@ -57,6 +57,8 @@ def choose_columns(upload: str, tables: Sequence[Table], roles: Mapping[str, str
     chosen, unread = chosen_columns(upload), [table for table in tables if not table.was_read]
 
     def choose(role: str, key: str) -> None:
+        if role == "header":  # The columns are named anew.
+            chosen.pop(table.name, None)
         chosen.setdefault(table.name, {})[role] = st.session_state[key] or ""
 
     with st.expander("Columns", expanded=expanded or bool(chosen or unread), icon=":material/view_column:"):
@@ -67,15 +69,18 @@ def choose_columns(upload: str, tables: Sequence[Table], roles: Mapping[str, str
             table = named[st.selectbox("Table", list(named), list(named).index(first), key=f"table-{upload}")]
         with st.grid(min(4, len(roles))):
             for role, meaning in roles.items():
+                if role == "header" and role not in table.mapping:
+                    continue
+                options = ["yes", "no"] if role == "header" else table.columns
                 current = chosen.get(table.name, {}).get(role, table.mapping.get(role))
                 key = f"column-{role}-{hash((upload, table.name, current))}"
                 st.session_state.setdefault(key, current or None)
                 st.selectbox(
-                    f"{role.capitalize()} column",
-                    list(dict.fromkeys([*table.columns, *([current] if current else [])])),
+                    "The first row is a header" if role == "header" else f"{role.capitalize()} column",
+                    list(dict.fromkeys([*options, *([current] if current else [])])),
                     None,
                     help=meaning,
-                    placeholder="None",
+                    placeholder="Choose" if role == "header" else "None",
                     key=key,
                     on_change=choose,
                     args=(role, key),

@@ -10,13 +10,13 @@ from raf_app.ui.components.jobs import follow_edit, following
 from raf_app.ui.components.text import note
 from raf_app.ui.components.uploads import choose_columns, chosen_columns, previewed, upload_files
 from raf_app.ui.navigation import go
-from raf_app.ui.views.data.preview import show_details, show_totals
+from raf_app.ui.views.data.preview import show_details, show_phrase_totals, show_totals
 from raf_core.data.examples import SPLITS
 from raf_core.formats.reading import READ_FORMATS
 from raf_core.formats.tables.columns import COLUMN_ROLES
+from raf_core.formats.tables.value_columns import VALUE_ROLES
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
-from raf_workspace.data.transfer import ImportReport
 from raf_workspace.data.transfer_jobs import Preview, queue_import
 from raf_workspace.storage.store import Store
 
@@ -39,8 +39,36 @@ def show_import(store: Store) -> None:
             show_totals(preview, preview.report)
         choose_columns(upload, preview.tables, COLUMN_ROLES, expanded=not preview.report)
         if preview.report:
-            _commit(store, upload, options, preview, preview.report)
+            added = preview.report.added
+            label = f"Import {plural(added, 'example')}" if added else "Import"
+            _commit(store, upload, options, preview, label, is_new=bool(added or preview.has_more_than_examples))
             show_details(preview, preview.report)
+
+
+def show_values_import(store: Store, slot: str) -> None:
+    """The same steps for a file of one slot's phrases."""
+    left, right = st.columns([3, 1])
+    with left:
+        upload = upload_files(store, "A phrase a line, a table of values and synonyms, or another tool's list")
+    with right:
+        encoding = _encoding()
+    job = follow_edit(store, "Importing phrases")
+    if job and job.state == "done":
+        go("label", label=slot, view="values")
+    if not upload or (job and job.active):
+        return
+    options = {"slot": slot, "encoding": encoding, "table_columns": chosen_columns(upload)}
+    if preview := previewed(store, upload, options):
+        if preview.report:
+            show_phrase_totals(preview, preview.report)
+        choose_columns(upload, preview.tables, VALUE_ROLES, expanded=not preview.report)
+        if preview.report:
+            _commit(store, upload, options, preview, "Import the phrases", is_new=bool(preview.report.values))
+            show_details(preview, preview.report)
+
+
+def _encoding() -> str | None:
+    return st.selectbox("Encoding", _ENCODINGS, None, placeholder="Detect it", accept_new_options=True)
 
 
 def _options(store: Store) -> dict[str, Any]:
@@ -53,12 +81,11 @@ def _options(store: Store) -> dict[str, Any]:
             "domain": st.selectbox(
                 "Domain", list_domains(store), None, placeholder="From the rows, or type one", accept_new_options=True
             ),
-            "encoding": st.selectbox("Encoding", _ENCODINGS, None, placeholder="Detect it", accept_new_options=True),
+            "encoding": _encoding(),
         }
 
 
-def _commit(store: Store, upload: str, options: dict[str, Any], preview: Preview, report: ImportReport) -> None:
-    is_new = bool(report.added or preview.has_more_than_examples)
+def _commit(store: Store, upload: str, options: dict[str, Any], preview: Preview, label: str, *, is_new: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
         skip = bool(preview.rejected) and st.checkbox(f"Leave out the {plural(preview.rejected, 'rejected row')}")
@@ -68,7 +95,7 @@ def _commit(store: Store, upload: str, options: dict[str, Any], preview: Preview
         elif blocked:
             note("Or correct them in the file, and upload it again.")
     button.button(
-        f"Import {plural(report.added, 'example')}" if report.added else "Import",
+        label,
         type="primary",
         disabled=blocked or not is_new,
         on_click=following(lambda: queue_import(store, upload, options, skip_invalid=skip)),

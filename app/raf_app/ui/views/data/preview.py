@@ -12,7 +12,7 @@ from raf_app.ui.components.examples import example_rows, paged
 from raf_app.ui.components.frames import frame_html, label_html
 from raf_app.ui.components.layout import section, stats, table_html
 from raf_app.ui.components.text import for_page, note, tag_html
-from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html, typed_html
 from raf_core.data.examples import SPLITS
 from raf_core.formats.contents import Remark
 from raf_core.formats.reading import READ_FORMATS
@@ -50,6 +50,14 @@ def show_totals(preview: Preview, report: ImportReport) -> None:
         )
 
 
+def show_phrase_totals(preview: Preview, report: ImportReport) -> None:
+    stats(
+        ("New phrases", f"{report.values:,}", "will be added"),
+        ("Duplicates", f"{report.duplicates:,}", "repeated, or listed already"),
+        ("Rejected", f"{preview.rejected:,}", "cannot be read"),
+    )
+
+
 def show_details(preview: Preview, report: ImportReport) -> None:
     _remarks("Rejected rows", report.rejected, "rejected")
     _remarks("Notes", report.notes, "notes")
@@ -68,6 +76,11 @@ def show_details(preview: Preview, report: ImportReport) -> None:
         section("The rows, as read", _first(preview.rows))
         with paged(preview.rows, "import-rows", _SHOWN) as page:
             example_rows(page, "import-rows", tags=lambda row: tag_html(row.domain))
+    if preview.phrases:
+        section("The phrases, as read", _first(preview.phrases))
+        with paged(preview.phrases, "import-phrases", _SHOWN) as phrases:
+            rows = [[typed_html(phrase), typed_html(value), label_html(slot)] for slot, phrase, value in phrases]
+            show_html(table_html(["Phrase", "Means", "Slot"], rows))
 
 
 def _first(shown: Sequence[object]) -> str:

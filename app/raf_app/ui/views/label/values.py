@@ -7,22 +7,20 @@ import json
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.address import address_search
+from raf_app.ui.components.address import address_search, set_in_address
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.examples import PAGE_SIZE, bulk_bar, page_start, pager
-from raf_app.ui.components.jobs import follow_edit, following
-from raf_app.ui.components.layout import section, showing_errors
+from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen
 from raf_app.ui.components.text import note, placed_error
-from raf_app.ui.components.uploads import upload_files
 from raf_app.ui.markup import div_html, muted_html, typed_html
+from raf_app.ui.views.data.importing import show_values_import
 from raf_app.ui.views.label.upkeep import show_upkeep
 from raf_core.data.slots import check_pattern
 from raf_core.errors import PatternError, RafError
 from raf_core.wording import plural
 from raf_workspace.data.labels import LabelInfo, list_labels
-from raf_workspace.data.transfer_jobs import queue_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.errors import StaleEdit
 from raf_workspace.storage.store import Store
@@ -32,16 +30,19 @@ _TYPES = {"text": "Text", "number": "Number", "datetime": "Date and time", "dura
 
 def show_values(store: Store, info: LabelInfo) -> None:
     seen = store.as_seen(store.revision())
+    if "importing" in st.query_params:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            section("Import phrases", "You see a preview before anything is written.")
+            st.button("Back to the values", on_click=set_in_address, args=("importing", None))
+        show_values_import(seen, info.label)
+        return
     _settings(seen, info)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         section("Phrases", "A listed phrase is evidence for this slot, and a parse returns the value that it means.")
-        with st.container():
-            if (job := follow_edit(store, "Importing phrases")) and job.state == "done":
-                st.rerun()
         with st.container(horizontal=True, gap="xsmall"):
             search = address_search("Search phrases and values")
-            _importing(seen, info)
+            st.button("Import", icon=":material/upload:", on_click=set_in_address, args=("importing", "phrases"))
             if info.phrases:
                 with st.popover("Remove all"):
                     remove = doing(lambda: confirm(remove_values(seen, info.label, None)))
@@ -119,15 +120,6 @@ def _adding(store: Store, info: LabelInfo) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             st.text_input("They mean", placeholder="Each one itself", autocomplete="off", key="new-canonical")
             st.form_submit_button("Add", type="primary", on_click=doing(add))
-
-
-def _importing(store: Store, info: LabelInfo) -> None:
-    with st.popover("Import", icon=":material/upload:"), st.container(width=360), showing_errors():
-        st.caption("A phrase a line, with an optional tab and its value; or a table with the columns phrase and value.")
-        if upload := upload_files(store, "File of phrases"):
-            skip = st.checkbox("Leave out invalid lines")
-            start = following(lambda: queue_values(store, info.label, upload, skip_invalid=skip))
-            st.button("Import the phrases", type="primary", on_click=start)
 
 
 def _phrases(store: Store, info: LabelInfo, search: str) -> None:
