@@ -9,4 +9,5 @@ MAX_PHRASE_LENGTH = 300  # code points, of a listed phrase or a canonical value
 MAX_PATTERN_LENGTH = 2_000  # code points
 MAX_PATTERN_SIZE = 50_000  # characters, sets and groups, with the repeats written out
 MAX_TEMPLATE_LENGTH = 2_000  # code points
+MAX_TEMPLATE_PARTS = 20  # that come in any order, in a whole template
 MAX_TEMPLATE_DEPTH = 20  # brackets within brackets

@@ -5,13 +5,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from raf_core.data.frames import SLOT, check_label
-from raf_core.data.limits import MAX_TEMPLATE_DEPTH, MAX_TEMPLATE_LENGTH
+from raf_core.data.limits import MAX_TEMPLATE_DEPTH, MAX_TEMPLATE_LENGTH, MAX_TEMPLATE_PARTS
 from raf_core.errors import FrameError, TemplateError
 
 if TYPE_CHECKING:
@@ -39,6 +40,10 @@ def escape_template(text: str) -> str:
 def check_template(template: str) -> str:
     """The template with its whitespace tidied, or ``TemplateError``, which points at the place."""
     _scan(template)
+    # Reading has no such limit, so that a template that is stored already keeps working.
+    if excess := [token for token in _TOKEN.finditer(template) if token[0] == ";"][MAX_TEMPLATE_PARTS - 1 :]:
+        problem = f"More than {MAX_TEMPLATE_PARTS} parts come in any order. Split the template"
+        raise TemplateError(problem, template, excess[0].start())
     return " ".join(template.split())
 
 
@@ -63,6 +68,16 @@ def read_template(template: str) -> Template:
 
     source, labels = _scan(template)
     return Template(parse_sentence(source).expression, labels)
+
+
+def count_wordings(node: Expression) -> int:
+    """How many ways there are through a template's tree, without making them."""
+    from hassil import Alternative, Group, Permutation
+
+    counts = list(map(count_wordings, node.items)) if isinstance(node, Group) else []
+    if isinstance(node, Alternative):
+        return sum(counts)
+    return math.prod(counts) * (math.factorial(len(counts)) if isinstance(node, Permutation) else 1)
 
 
 def _label(name: str) -> str:

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from raf_core.data.limits import MAX_TEMPLATE_DEPTH, MAX_TEMPLATE_LENGTH
-from raf_core.data.templates import check_template, read_template
+from raf_core.data.templates import check_template, count_wordings, read_template
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.annotations.spans import slot_label
 from raf_core.formats.catalogs import Entity
@@ -19,7 +18,7 @@ _RULE = re.compile(r"(?<!\\)<([^<>]+)>")
 _LIST = re.compile(r"(?<!\\)\{@?([^{}:]+)(?::@?([^{}]+))?\}")
 _RANGE = re.compile(r"-?\d+\.\.-?\d+(,\d+)?")
 _COMMON = "_common.yaml"
-_PHRASES_PER_VALUE = 200
+_PHRASES_PER_VALUE = 5_000
 _READ = ("language", "intents", "lists", "expansion_rules", "data", "sentences")
 
 
@@ -110,6 +109,8 @@ def _phrases(value: Any, rules: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     parsed = read_template(template)
     if parsed.labels:
         raise FrameError(f"The value {template[:40]!r} names another list. Write its words out.")
+    if count_wordings(parsed.expression) > _PHRASES_PER_VALUE:
+        raise FrameError(f"The value {template[:40]!r} has more than {_PHRASES_PER_VALUE:,} wordings. Split it.")
     canonical = value.get("out") if isinstance(value, dict) else None
-    for words in islice(sample_expression(parsed.expression), _PHRASES_PER_VALUE):
+    for words in sample_expression(parsed.expression):
         yield words, str(canonical) if isinstance(canonical, str) and canonical else words

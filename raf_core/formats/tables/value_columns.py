@@ -18,7 +18,7 @@ VALUE_ROLES = {
 }
 # Best first, as ``plain_name`` spells them.
 _PHRASE_NAMES = ("phrase", "name", "title", "text", "label", "word", "words", "term", "said")
-_SYNONYM_NAMES = ("synonym", "syn", "alias", "variant", "alternative", "phrase")
+_SYNONYM_NAMES = re.compile(r"(synonym|alias)\d*|(syn|variant|alternative|phrase)\d+")
 _LIST_NAMES = ("phrases", "synonyms", "aliases", "variants", "alternatives")
 _VALUE_NAMES = (
     *("canonical", "canonicalvalue", "canonicalform", "referencevalue", "value", "values", "means", "meaning"),
@@ -43,7 +43,7 @@ def holds_lists(column: str) -> bool:
 
 
 def holds_synonyms(column: str) -> bool:
-    return _stem(column) in (*_SYNONYM_NAMES, *_LIST_NAMES) and plain_name(column) != "phrase"
+    return holds_lists(column) or bool(_SYNONYM_NAMES.fullmatch(plain_name(column)))
 
 
 def known_headings(cells: Sequence[str], slot: str) -> int:
@@ -96,7 +96,7 @@ def _usual_columns(slot: str, names: list[str], sample: list[Any], some_given: b
         if names[2:] and not some_given and all(row.get("1") == row.get("2") for row in sample):
             return ValueColumns(None, "1", names[1:])  # Dialogflow's CSV repeats the value as its first synonym.
         if set(names) <= {"1", "2"}:
-            return ValueColumns(next(iter(names), None), next(iter(names[1:]), "2" if some_given else None), [])
+            return ValueColumns(next(iter(names), None), next(iter(names[1:]), None), [])
         return ValueColumns(None, None, [])
     plain = {plain_name(name): name for name in reversed(names)}
     synonyms = [name for name in names if holds_synonyms(name)]

@@ -125,9 +125,10 @@ def _stands_out(rows: _Cells) -> bool:
     def case(cell: str) -> tuple[bool, bool, bool]:
         return cell.isupper(), cell[:1].isupper(), any(map(str.isdigit, cell))
 
-    first, *others = [[cell.strip() for cell in cells] for _, cells in rows] or [[]]
+    first, *others = [[cell.strip() for cell in cells] for _, cells in rows] or [[""]]
     below = [{case(cells[at]) for cells in others if any(cells[at : at + 1])} for at in range(len(first))]
-    is_words = not any(case(cell)[2] for cell in first)
+    # Headings differ from each other, are all in one case, and have no digits.
+    is_words = len(set(first)) == len(first) and len(set(map(case, first))) == 1 and not case(first[0])[2]
     return (
         is_words
         and len(others) > 1

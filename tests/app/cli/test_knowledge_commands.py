@@ -3,6 +3,9 @@ from pathlib import Path
 
 def test_values_are_imported_listed_and_removed(raf):
     Path("cities.txt").write_text("Tromsø\nthe big apple\tNew York\nNYC\tNew York\n", encoding="utf-8")
+    Path("cities.csv").write_text("Wort,Bedeutung\nchristiania,OSL\nroma,ROM\n")
+    assert "--header" in raf("values", "import", "city", "cities.csv", code=1).err
+    assert "Would add 2 phrases" in raf("values", "import", "city", "cities.csv", "--header", "--dry-run").out
     assert raf("values", "import", "city", "cities.txt", "--json").json["added"] == 3
     assert "Added 0 phrases to SL:city; 3 duplicates" in raf("values", "import", "SL:City", "cities.txt").out
     raf("describe", "SL:city", "a town", "--value", "Lima")

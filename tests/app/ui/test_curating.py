@@ -54,7 +54,8 @@ def test_a_nested_domain_from_nothing(serve, tmp_path, tiny_encoder):
     app.fill("Encoder", str(tiny_encoder)).fill("Settings", "epochs=40").click("Train").see("Finished")
 
     app.go("Inbox").click("Paste or upload")
-    pasted = ["drive to the house of grandma", "please drive to Lima", "drive to Oslo", "xkq zzv plf", "ring mum"]
+    pasted = ["drive to the house of grandma", "please drive to Lima", "drive to Oslo", "xkq zzv plf"]
+    pasted.append('{"text": "ring mum", "served": {"scenario": null, "is_new": false}}')
     app.page.get_by_label("Utterances, one a line").fill("\n".join(pasted))
     app.click("Add to the inbox").see("Left out 1 already annotated").see("Is this right?").idle()
     app.click("Discard", row(app, "xkq")).see("Review (3)")

@@ -19,6 +19,7 @@ from raf_core.errors import TemplateError
         ("ends in \\", 8),
         ("a\x00", 1),
         ("  ", 0),
+        ("(" + ";".join("a" * 100) + ")", 40),
         ("(" * 30 + "a" + ")" * 30, 20),
     ],
 )

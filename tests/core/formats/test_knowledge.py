@@ -236,6 +236,11 @@ lists:
         assert "'slots' was left out" in notes_of(imported)
 
 
+def test_a_value_with_millions_of_wordings_is_refused_before_they_are_made(read):
+    lists = f"language: en\nlists:\n  x: {{values: ['say ({';'.join('abcdefghijklmno')})']}}\n"
+    assert "more than 5,000 wordings" in read("a.yaml", lists).rejected[0].reason
+
+
 KNOWN = Contents(
     [make_example("to Oslo", "[IN:go [SL:city Oslo ] ]")],
     slots={

@@ -32,6 +32,7 @@ def values(save):
         ("a.csv", "Size,Alias_1,Alias_2\nbig,large,XL\nsmall,,wee\n", {}),
         ("a.csv", '"big","big","large","XL"\n"small","small","wee"\n', {}),
         ("a.csv", "big,large,XL\nsmall,wee\n", {"value": "1", "synonyms": "2"}),
+        ("a.csv", "big,large\nbig,XL\nsmall,wee\n", {"synonyms": "2"}),
         ("a.xlsx", workbook({"S": [["value", "synonyms"], ["big", "large", "XL"], ["small", "wee"]]}), {}),
         ("a.yml", "big:\n- large\n- XL\nsmall: [wee]\n", {}),
         ("a.txt", '{"sizes": {"big": ["large", "XL"], "small": ["wee"]}}', {}),
@@ -53,7 +54,7 @@ def values(save):
             {},
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_synonym_is_read(values, name, content, columns):
     assert values(name, content, **columns) == SIZES

@@ -22,12 +22,7 @@ from raf_workspace.storage.store import Store
 
 def show_adding(store: Store) -> None:
     left, right = st.columns([3, 2], gap="medium")
-    pasted = left.text_area(
-        "Utterances, one a line",
-        height=300,
-        help="Lines of the service's log are read too.",
-        placeholder="will it rain tomorrow\nwake me at seven",
-    )
+    pasted = left.text_area("Utterances, one a line", height=300, placeholder="will it rain tomorrow\nwake me at seven")
     with right:
         upload = upload_files(store, "Or a file: plain text, CSV, Excel, JSON Lines or the service's log")
         options = {"table_columns": chosen_columns(upload)} if upload else {}
