@@ -112,7 +112,10 @@ def convert_entity(job: Conversion, item: Item) -> Item | None:
 def finish_intent(out: Collector, name: str, description: str = "", *, off_topic: bool = False) -> None:
     """After an intent's phrases have been read, take what else is known of it; unless it has none."""
     label, contents = intent_label(name), out.contents
-    last = (*(example.gold.label for example in contents.examples[-1:]), *(it for it, _ in contents.phrasings[-1:]))
+    last = (
+        *(row.frame.label for row in contents.examples[-1:] if row.frame),
+        *(it for it, _ in contents.phrasings[-1:]),
+    )
     if label in last:
         contents.off_topic.extend([label] if off_topic else [])
         if description.strip():

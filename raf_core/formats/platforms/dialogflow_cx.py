@@ -25,7 +25,11 @@ def is_dialogflow_cx(source: Source, root: Any) -> bool:
     if not isinstance(root, dict):
         return False
     first = next((it[0] for key in ("intents", "entityTypes") if isinstance(it := root.get(key), list) and it), root)
-    if isinstance(first, dict) and "displayName" in first and first.keys() & {"priority", "kind", "startFlow"}:
+    if (
+        isinstance(first, dict)
+        and "displayName" in first
+        and first.keys() & {"priority", "kind", "defaultLanguageCode"}
+    ):
         return True
     folders = PurePosixPath(source.path).parent.parts[::-1]
     return (
@@ -55,7 +59,7 @@ def read_dialogflow_cx(out: Collector) -> None:
         out.each(document.items("entityTypes"), lambda entity: _read_entity(out, entity))
     elif "priority" in root and not root.get("numTrainingPhrases"):
         _note_if_untrained(out, root)
-    elif "startFlow" in root:
+    elif "defaultLanguageCode" in root:
         out.note("The agent's flows, pages, webhooks, playbooks and test cases were left out.")
 
 
@@ -67,13 +71,14 @@ def _note_if_untrained(out: Collector, intent: dict[str, Any]) -> None:
 
 def _read_intent(out: Collector, intent: Any, place: Place) -> None:
     name, parameters = member(intent, "displayName", str), member(intent, "parameters", list, [])
-    types = {member(it, "id", str): member(it, "entityType", str, "").split("/")[-1].lstrip("@") for it in parameters}
+    types = {member(it, "id", str, ""): member(it, "entityType", str, "") for it in parameters}
     main = object_beside(out.source, "../../../agent.json").get("defaultLanguageCode")
 
     def slot_name(part: Any) -> str | None:
-        slot: str = member(part, "parameterId", str, "")
-        if types.get(slot):
-            out.catalogs.bind(slot_label(slot), types[slot])
+        # The API of Dialogflow ES has the same shape, but for a part's alias and entityType.
+        slot: str = member(part, "parameterId", str, "") or member(part, "alias", str, "")
+        if slot and (entity := types.get(slot) or member(part, "entityType", str, "")):
+            out.catalogs.bind(slot_label(slot), entity.split("/")[-1].removeprefix("@"))
         return slot
 
     def read(phrase: Any) -> None:

@@ -6,7 +6,8 @@ A sample that names a slot is a phrasing, and any other is an example.
 import re
 from typing import Any
 
-from raf_core.formats.annotations.spans import nest, slot_label
+from raf_core.data.frames import check_label
+from raf_core.formats.annotations.spans import intent_label, nest, slot_label
 from raf_core.formats.collector import Collector
 from raf_core.formats.platforms.alexa import sample_template
 from raf_core.formats.platforms.conversion import finish_intent, keep_entity, synonyms
@@ -30,6 +31,7 @@ def read_lex(out: Collector) -> None:
     out.names = []  # A bot called "Test" is not a test set.
     name = member(root, "name", str, "")
     if root.keys() & {"sampleUtterances", "parentIntentSignature"}:
+        check_label(intent_label(name))
         _read_intent(out, name, root)
     elif root.keys() & {"slotTypeName", "subSlotSetting"}:
         _read_slot(out, name, root)

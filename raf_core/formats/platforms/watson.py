@@ -4,9 +4,10 @@ import re
 from functools import partial
 from typing import Any
 
+from raf_core.data.frames import check_label
 from raf_core.data.templates import escape_template
 from raf_core.errors import FrameError
-from raf_core.formats.annotations.spans import nest, slot_label, slots_from_json
+from raf_core.formats.annotations.spans import intent_label, nest, slot_label, slots_from_json
 from raf_core.formats.collector import Collector
 from raf_core.formats.platforms.conversion import finish_intent, keep_entity, synonyms, texts_in
 from raf_core.formats.text.json_documents import Place, member
@@ -40,7 +41,7 @@ def read_watson(out: Collector) -> None:
     }
 
     def read_intent(row: tuple[Place, Any]) -> None:
-        name = member(row[1], "intent", str)
+        check_label(intent_label(name := member(row[1], "intent", str)))
         out.each(document.items(*row[0], "examples"), partial(_read_example, out, entities, name))
         finish_intent(out, name, member(row[1], "description", str, "") or titles.get(name, ""))
 

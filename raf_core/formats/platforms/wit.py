@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from raf_core.data.frames import squeeze
 from raf_core.formats.annotations.spans import NO_INTENT, nest, slot_label, slots_from_json
 from raf_core.formats.collector import Collector
 from raf_core.formats.platforms.conversion import keep_entity, object_beside, synonyms, texts_in
@@ -18,9 +19,9 @@ from raf_core.formats.text.json_documents import member, parse_json
 def is_wit(source: Source, root: Any) -> bool:
     body = root.get("utterances", root.get("data", root)) if isinstance(root, dict) else root
     if isinstance(body, list):
-        first = body[0] if body and isinstance(body[0], dict) else {}
         is_old = source.filename.startswith("expressions") and body is not root
-        if "text" in first and (is_old or isinstance(first.get("traits"), list)):
+        rows = [row for row in body[:20] if isinstance(row, dict) and "text" in row]
+        if any(is_old or isinstance(row.get("traits"), list) for row in rows):
             return True
     elif isinstance(body, dict) and "name" in body and ("lookups" in body or ("lang" in body and "version" in root)):
         return True
@@ -55,14 +56,19 @@ def read_wit(out: Collector) -> None:
 
 def _read_utterance(out: Collector, utterance: Any) -> None:
     text, entities = member(utterance, "text", str), member(utterance, "entities", list, [])
-    spanless = [entity for entity in entities if member(entity, "start", int, None) is None]
+    spanless = [entity for entity in entities if _is_trait(entity)]
     traits = {_name(trait): _value(trait) for trait in [*member(utterance, "traits", list, []), *spanless]}
     old = [_value(entity) for entity in entities if _name(entity) == "intent"]
     traits.pop("intent", None)
     named = utterance.get("intent")  # The API gives an object.
     intent = member(named, "name", str) if isinstance(named, dict) else member(utterance, "intent", str, None)
     intent = intent or next(iter(old), None)
-    slots = slots_from_json(text, list(_spans(out, text, entities, 0)), out.note)
+    spans = list(_spans(out, text, entities, 0))
+    slots = slots_from_json(text, spans, out.note)
+    for slot, span in zip(slots, spans, strict=True):
+        if span["text"] and squeeze(span["text"]).casefold() != squeeze(slot.text_in(text)).casefold():
+            reason = f"The offsets of {slot.label} mark {slot.text_in(text)!r}, but its body is {span['text'][:40]!r}."
+            out.note(f"{reason} The offsets were taken.", kind="other body")
     if not intent and slots:
         intent = NO_INTENT
         out.note(f"An utterance has entities but no intent, so its intent is IN:{NO_INTENT}. Rename it.")
@@ -71,6 +77,11 @@ def _read_utterance(out: Collector, utterance: Any) -> None:
     if traits:
         out.note("Traits are not used in training, but are kept in their examples' metadata.", where=())
     out.add(text, nest(text, intent, slots), meta={"traits": traits} if traits else None)
+
+
+def _is_trait(entity: Any) -> bool:
+    """Old exports list traits among the entities, with no place in the text."""
+    return member(entity, "start", int, None) is None and "body" not in entity
 
 
 def _name(entity: Any) -> str:
@@ -86,9 +97,9 @@ def _value(entity: dict[str, Any]) -> str:
 def _spans(out: Collector, text: str, entities: list[Any], parent_start: int) -> Iterator[dict[str, Any]]:
     """Parents before their children, whose offsets count from the parent's start unless their words say otherwise."""
     for entity in entities:
-        if member(entity, "start", int, None) is None or _name(entity) == "intent":
+        if _is_trait(entity) or _name(entity) == "intent":
             continue
-        start, end, words = member(entity, "start", int), member(entity, "end", int), entity.get("body")
+        start, end, words = member(entity, "start", int), member(entity, "end", int), member(entity, "body", str, None)
         if start < parent_start or text[start:end] != words:
             start, end = start + parent_start, end + parent_start
         name, _, role = _name(entity).partition(":")

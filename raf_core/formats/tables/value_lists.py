@@ -49,15 +49,10 @@ def read_value_list(out: Collector, slot: str) -> None:
         return
     lines, is_table = list(filled_lines(source.text)), source.suffix in (".csv", ".tsv", ".psv")
     separator = find_separator(source.text, source.suffix, lambda cells: known_headings(cells, slot))
-    if separator and not is_table and separator != "\t":
-        is_table = known_headings(lines[0][1].split(separator), slot) > 1
-    if is_table:
-        _read_grid(
-            out,
-            slot,
-            split_rows(source.text, separator or _ragged_separator(source.text)),
-            is_table=source.suffix != ".tsv",
-        )
+    tight = _ragged_separator(source.text)
+    if is_table or separator in ("\t", tight) or (separator and known_headings(lines[0][1].split(separator), slot) > 1):
+        is_table = source.suffix in (".csv", ".psv") or separator not in ("\t", None)
+        _read_grid(out, slot, split_rows(source.text, separator or tight), is_table=is_table)
     elif is_structured([text for _, text in lines[:SAMPLE_ROWS]]):
         raise FormatError("It is markup, code or settings, not a list of phrases. Write one a line, or save it as CSV.")
     else:

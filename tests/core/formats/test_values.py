@@ -74,9 +74,11 @@ def test_every_synonym_is_read(values, name, content, columns):
             "- synonym: New York\n  examples: |\n    - NYC\n",
         ),
         ("a.csv", "Word,Means\nlarge,big\nXL,big\n"),
+        ("a.txt", "large;big\nXL;big\nXL;big\n"),
+        ("a.txt", '"large"\t"big"\n"XL"\t"big"\n'),
         ("a.txt", "Word\tMeans\nlarge\tbig\nXL\tbig\n"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_rasas_keys_and_a_tables_headings_are_no_phrases(values, name, content):
     assert values(name, content) == {("large", "big"), ("XL", "big")}
