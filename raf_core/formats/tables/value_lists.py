@@ -97,7 +97,7 @@ def _read_grid(out: Collector, slot: str, lines: Iterable[Row], *, is_table: boo
         return dict(zip(names, map(unguarded, cells), strict=False))
 
     # A row that is the header again comes from joining two files.
-    body = [(line, record(cells)) for line, cells in rows if not (found and cells == found[1])]
+    body: _Records = [(line, record(cells)) for line, cells in rows if not (found and cells == found[1])]
     _read_records(out, slot, body, names, header)
 
 
@@ -122,7 +122,9 @@ def _stands_out(rows: _Cells) -> bool:
 
     first, *others = [[cell.strip() for cell in cells] for _, cells in rows] or [[""]]
     below = [{case(cells[at]) for cells in others if any(cells[at : at + 1])} for at in range(len(first))]
-    # Headings differ from each other, are all in one case, and have no digits.
+    # Headings occur once each, are all in one case, and have no digits.
+    if any(cell in cells for cells in others for cell in first):
+        return False
     is_words = len(set(first)) == len(first) and len(set(map(case, first))) == 1 and not case(first[0])[2]
     return (
         is_words
