@@ -14,12 +14,14 @@ from tokenizers import Tokenizer
 from raf_core.data.words import Span, pooling_weights
 from raf_core.encoder.cache import FeatureCache, Ids, Outputs
 from raf_core.encoder.spec import EncoderSpec
+from raf_core.encoder.tokens import token_batches
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 LAYERS = 3
 """Features join the encoder's embeddings, middle layer and last layer."""
 
 SHAPES = 10
+_CHARACTERS_HELD = 60_000  # At once, on a CPU: about 500 ordinary utterances, or 30 of the longest.
 _GRID = np.float32(2048)
 Item = TypeVar("Item")
 
@@ -88,15 +90,14 @@ class Encoder(ABC):
 
     def stream(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> Iterator[Features]:
         """The features of any number of texts, in order, holding few in memory."""
-        size = max(self._batch_tokens, 512)
-        for first in range(0, len(texts), size):
+        for part in token_batches(list(map(len, texts)), _CHARACTERS_HELD * max(self._batch_tokens // 512, 1)):
 
-            def report(progress: Progress, first: int = first) -> None:
+            def report(progress: Progress, first: int = part.start) -> None:
                 on_progress(Progress(progress.stage, first + progress.done, len(texts)))
 
-            if first:
+            if part.start:
                 report(Progress("Encoding utterances"))
-            yield from self.encode(texts[first : first + size], report)
+            yield from self.encode(texts[part], report)
 
     def sentences(self, texts: Sequence[str], on_progress: OnProgress = ignore_progress) -> np.ndarray:
         """``[texts, width]``"""

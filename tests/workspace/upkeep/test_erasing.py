@@ -93,7 +93,7 @@ def test_after_erasing_no_file_has_the_text_and_the_parser_works(trained, quick_
     run("job", "export", tmp_path / "job.zip", "--recipe", "quick", "--encoder", options.encoder)
     run("sync", folder)
     assert holders(tmp_path) == []
-    assert Workspace(store.folder).parse("will it rain in Lima").frame.label == "IN:GET_WEATHER"
+    assert Workspace.open(store.folder).parse("will it rain in Lima").frame.label == "IN:GET_WEATHER"
 
     # The history still adds up, and the rewritten backup still restores.
     for change in list_changes(store).items:
