@@ -1,5 +1,7 @@
 """The span editor, on the Data page. What is checked is what reaches the database."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -117,22 +119,35 @@ def test_spans_follow_the_text_and_the_bracket_form(desk):
     assert desk.saved.gold.scenario == "[IN:SWAP [SL:OLD ] [SL:NEW [IN:ASK [SL:TONE ] ] ] ]"
 
 
-def test_what_the_editor_does_not_show_survives_it(serve, tmp_path):
+def test_values_and_metadata_survive_until_their_words_or_slot_change(serve, tmp_path):
     time = Frame("SL:TIME", start=8, end=16, value={"hour": 6.0, "id": 2**63 + 1}, meta={"grain": "minute"})
     here = Frame("SL:PLACE", (Frame("IN:HERE"),))
-    frame = Frame("IN:WAKE", (time, Frame("SL:NAME", start=16, end=16), here), meta={"source": "log"})
+    valued = [
+        Frame("SL:WHAT", (), 0, 4, "<b>alarm</b>"),
+        Frame("SL:HOW", (), 5, 7, 1),
+        Frame("SL:TONE", (), 24, 30, True),
+    ]
+    frame = Frame("IN:WAKE", (time, Frame("SL:NAME", start=16, end=16), here, *valued), meta={"source": "log"})
     store = Store.open(tmp_path)
     example = add_example(store, make_example("wake at half six today\r\nplease", frame))
-    editor = Editor(serve(tmp_path, "data", edit=example.id).page)
+    app = serve(tmp_path, "data", edit=example.id).see("→ <b>alarm</b>")
+    editor = Editor(app.page)
+    shown = editor.root.locator(".value")
+    expect(shown).to_have_count(4)
 
-    editor.brackets.fill(editor.brackets.input_value().replace("SL:TIME", "SL:WHEN"))
-    expect(editor.root.locator('[data-label="SL:WHEN"]')).to_be_visible()
+    editor.brackets.fill(editor.brackets.input_value().replace("SL:HOW", "SL:WAY"))
+    expect(editor.root.locator('[data-label="SL:WAY"]')).to_be_visible()
+    editor.drag("wake").press("Alt+ArrowLeft").root.locator(".tag", has_text="TONE").click()
+    editor.click("Remove the value")
+    expect(shown).to_have_text([f"→ {json.dumps(time.value)}"])
     editor.mark("today", "day").click("Save")
     expect(editor.root).to_have_count(0)
     saved = get_example(store, example.id)
     assert saved.text == example.text
-    assert saved.gold.scenario == "[IN:WAKE [SL:WHEN ] [SL:NAME ] [SL:PLACE [IN:HERE ] ] [SL:DAY ] ]"
-    when, name = saved.gold.children[:2]
+    slots = "[SL:WHAT ] [SL:WAY ] [SL:TIME ] [SL:NAME ] [SL:PLACE [IN:HERE ] ] [SL:DAY ] [SL:TONE ]"
+    assert saved.gold.scenario == f"[IN:WAKE {slots} ]"
+    when, name = saved.gold.children[2:4]
+    assert [leaf for leaf in saved.gold.leaves() if leaf.value is not None] == [when]
     assert (repr(when.value), when.meta, saved.gold.meta) == (repr(time.value), time.meta, frame.meta)
     assert name.start == name.end
 

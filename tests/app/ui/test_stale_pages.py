@@ -51,11 +51,18 @@ def test_an_example_opens_as_it_is_stored(serve, weather):
     editor.press("Escape")
     reopen(app).shows(STORED).mark("today", "day")
 
-    app.go("History")
-    rename_label(weather, "SL:CITY", "SL:TOWN")
-    app.go("Data")
-    reopen(app).shows(STORED.replace("CITY", "TOWN")).press("Escape")
-    expect(editor.root).to_have_count(0)
+    # While a link is followed, another tab saves the example and renames a label of the draft.
+    app.click("Its scenario")
+    theirs = make_example("hail in Oslo today", "[IN:RAIN [SL:CITY Oslo ] ]")
+    update_examples(weather, [replace(get_example(weather, "1"), text=theirs.text, frame=theirs.frame)])
+    rename_label(weather, "SL:DAY", "SL:DATE")
+    app.back().see("changed elsewhere after you began")
+    editor.shows(MARKED)
+    for side, marked in {"theirs": "hail", "mine": "raintodayDAY"}.items():
+        assert "".join(editor.root.locator(f"[data-part={side}] .differs").all_text_contents()) == marked
+    editor.click("Keep mine").click("Save")
+    app.see("Edited", app.notice)
+    assert get_example(weather, "1").gold.scenario == "[IN:RAIN [SL:CITY ] [SL:DATE ] ]"
 
 
 def test_another_tabs_edits_are_kept(serve, weather):

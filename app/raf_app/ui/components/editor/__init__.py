@@ -71,13 +71,14 @@ def edit_example(
     """
     widget, memory = _widget_key(store, key), tab_memory()
     if widget not in memory or not is_open(store, key):
-        memory[widget] = _Opening(store.revision())
+        # The last reply stays, so that the browser learns of a refusal that came after the user had left the page.
+        memory[widget] = _Opening(store.revision(), reply=memory[widget].reply if widget in memory else None)
         drafting_parser(store)  # So that it is ready by the time that something has been typed.
     opening: _Opening = memory[widget]
 
     def share(draft: Mapping[str, Any]) -> None:
         if shares and draft["opening"] == opening.id:
-            memory[f"{widget}-unsaved"] = (version, opening.seen, draft) if draft["isWorkedOn"] else None
+            memory[f"{widget}-unsaved"] = (version, draft) if draft["isWorkedOn"] else None
 
     def carry_out(request: Mapping[str, Any]) -> Frame | None:
         if request["kind"] == "action":
@@ -88,11 +89,11 @@ def edit_example(
             opening.suggestion = suggest(store, check_text(request["text"]), intent, asked="wanted" in request)
             return opening.suggestion.frame if opening.suggestion else None
         elif request["kind"] == "read":
-            return _edited(store, start, request, opening.seen).frame
+            return _edited(store, start, request).frame
         elif request["version"] != version:
             raise RafError("This example was changed elsewhere just now, so nothing was saved. Look at it again.")
         else:
-            save(_edited(store, opening.suggestion or start, request, opening.seen))
+            save(_edited(store, opening.suggestion or start, request))
         memory.pop(widget, None)
         return None
 
@@ -108,7 +109,7 @@ def edit_example(
         except RafError as error:
             reply = {"problem": str(error)}
             if isinstance(error, LabelRemoved) and request["kind"] == "save":
-                opening.seen = store.revision()  # The user has been told, and may want the label all the same.
+                reply["seen"] = store.revision()  # The user has been told, and may want the label all the same.
         opening.reply = {"token": request["token"], **reply}
 
     used = [node.label for node in start.frame.walk()] if start.frame else []
@@ -120,11 +121,16 @@ def edit_example(
         data={
             "key": widget,
             "opening": opening.id,
-            "source": {"text": start.text, "frame": start.frame and _to_browser(start.frame), "version": version},
+            "seen": opening.seen,
+            "source": {
+                "text": start.text,
+                "frame": start.frame and _to_browser(start.frame),
+                "version": version,
+                "unlabelled": unlabelled,
+            },
             "labels": labels,
             "colors": {label: label_color(label) for label in labels},
             "canSuggest": bool(labels) and not shares,
-            "unlabelled": unlabelled,
             "saveLabel": save_label,
             "actions": [{"label": a.label, "shortcut": a.shortcut, "keepsDraft": a.keeps_draft} for a in actions],
             "focus": focus,
@@ -146,15 +152,16 @@ def unsaved_work(store: Store, key: str, start: Edited, version: int) -> Edited 
     shared = tab_memory().get(f"{_widget_key(store, key)}-unsaved")
     if shared is None or shared[0] != version:
         return None
-    _, seen, draft = shared
-    return _edited(store, start, {**draft, "textOnly": not (draft["frame"]["label"] or draft["brackets"])}, seen)
+    _, draft = shared
+    return _edited(store, start, {**draft, "textOnly": not (draft["frame"]["label"] or draft["brackets"])})
 
 
-def _edited(store: Store, start: Edited, draft: Mapping[str, Any], seen: int) -> Edited:
+def _edited(store: Store, start: Edited, draft: Mapping[str, Any]) -> Edited:
     text = check_text(draft["text"])
     if draft.get("textOnly"):
         return Edited(text, None)
-    return start.revised(text, meant_frame(store, text, _from_browser(draft["frame"]), draft["brackets"], seen))
+    frame = meant_frame(store, text, _from_browser(draft["frame"]), draft["brackets"], draft["seen"])
+    return start.revised(text, frame)
 
 
 def _widget_key(store: Store, key: str) -> str:
@@ -176,13 +183,15 @@ def _to_browser(node: Frame) -> dict[str, Any]:
     data: dict[str, Any] = {"label": node.label, "children": [_to_browser(child) for child in node.children]}
     if node.start is not None:
         data.update(start=node.start, end=node.end)
-    if node.value is not None or node.meta:
-        # As a string, since JavaScript would round large integers and turn 1.0 into 1.
-        data["kept"] = json.dumps([node.value, node.meta])
+    # As strings, since JavaScript would round large integers and turn 1.0 into 1.
+    if node.value is not None:
+        data["value"] = json.dumps(node.value, ensure_ascii=False)
+    if node.meta:
+        data["meta"] = json.dumps(node.meta)
     return data
 
 
 def _from_browser(data: Mapping[str, Any]) -> Frame:
-    value, meta = json.loads(data.get("kept") or "[null, null]")
+    value, meta = (json.loads(data.get(name) or "null") for name in ("value", "meta"))
     children = tuple(_from_browser(child) for child in data["children"])
     return Frame(data["label"] or "", children, data.get("start"), data.get("end"), value, meta)

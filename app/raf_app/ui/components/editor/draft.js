@@ -3,11 +3,13 @@
 const UNDO_STEPS = 200;
 
 class Draft {
-  constructor(source) {
+  // `seen` is the workspace's revision when the work began, from which the server follows renamed labels.
+  constructor(source, seen) {
+    this.seen = seen;
     this.load(source);
   }
 
-  // `source` is the {text, frame, version} that the server holds.
+  // `source` is the {text, frame, version, unlabelled} that the server holds.
   load(source) {
     this.base = source;
     this.theirs = null;
@@ -30,7 +32,7 @@ class Draft {
   }
 
   get content() {
-    return { text: this.utterance.text, frame: closeFrame(this.root), brackets: this.typedBrackets };
+    return { text: this.utterance.text, frame: closeFrame(this.root), brackets: this.typedBrackets, seen: this.seen };
   }
 
   matches(source) {
@@ -52,9 +54,18 @@ class Draft {
     const content = ({ text, frame }) => JSON.stringify([text, frame]);
     if (content(source) === content(this.base) || this.matches(source)) [this.base, this.theirs] = [source, null];
     else if (!this.isWorkedOn) this.load(source);
-    // With the version as it was, only the parser's draft has changed, and the user's own is the better one.
-    else if (source.version === this.base.version) this.base = source;
-    else this.theirs = source;
+    // Only the parser's draft has changed, and the user's own is the better one.
+    else if (source.version === this.base.version || (source.unlabelled && this.base.unlabelled && source.text === this.base.text)) {
+      [this.base, this.theirs] = [source, null];
+    } else this.theirs = source;
+  }
+
+  // A slot's value, while a save would keep it: until the slot has other words or another label.
+  keptValue(node) {
+    if (!node.value || isIntent(node)) return undefined;
+    const meaning = (slot, points) => [slot.label, slot.value, points.slice(slot.start, slot.end).join("").replace(/\s/g, "").toLowerCase()].join();
+    const isStored = walk(openFrame(this.base.frame)).some((old) => meaning(old, [...this.base.text]) === meaning(node, this.utterance.points));
+    return isStored ? node.value : undefined;
   }
 
   keepMine() {
@@ -196,6 +207,10 @@ class Draft {
     // The freed words stay selected, so that the keyboard carries on from the same place.
     if (span) this.selectRange(...span);
     else this.select(parent);
+  }
+
+  removeValue() {
+    this.change(() => delete this.node.value);
   }
 
   flatten() {

@@ -97,8 +97,9 @@ class Editor {
     this.runAction(index);
   }
 
-  takeReply({ frame, problem, position }) {
+  takeReply({ frame, problem, position, seen }) {
     const { draft } = this;
+    draft.seen = seen ?? draft.seen;
     const asked = draft.waiting;
     [draft.waiting, draft.problem] = [null, asked.isLate ? null : draft.problem];
     // An answer about something that has changed since is of no use.
@@ -139,7 +140,7 @@ class Editor {
   }
 
   get mayKeepUnlabelled() {
-    return this.data.unlabelled && this.draft.utterance.text !== this.draft.base.text;
+    return this.data.source.unlabelled && this.draft.utterance.text !== this.draft.base.text;
   }
 
   save(textOnly = false) {
@@ -269,7 +270,7 @@ class Editor {
     if (parts.text.value !== draft.utterance.text.replace(/\r\n?/g, "\n")) parts.text.value = draft.utterance.text;
     this.element.classList.toggle("blank", draft.utterance.words.length === 0);
     // Any rerun of the page comes through here. Elements that are as they should be stay, or a click on one is lost.
-    const drawn = JSON.stringify([draft.utterance.text, draft.root, data.colors]);
+    const drawn = JSON.stringify([draft.utterance.text, draft.root, draft.base, data.colors]);
     if (drawn !== this.drawn || !this.elements.has(draft.root)) {
       this.elements = drawFrame(parts.intent, parts.canvas, draft, data.colors, (node) => this.act(() => draft.select(node)));
       this.drawn = drawn;
@@ -277,6 +278,7 @@ class Editor {
     paintSelection(parts.canvas, this.elements, draft);
     this.drawPicker();
     this.drawButtons();
+    this.drawConflict();
     this.drawBrackets();
     this.drawStatus();
   }
@@ -318,6 +320,7 @@ class Editor {
       idle && canNest(node) && { text: "Nest an intent", keys: "Alt I", run: (d) => d.select(d.node, "intent") },
       adding === "intent" && !isLeaf(node) && { text: "Drop the inner slots", run: (d) => d.flatten() },
       idle && isIntent(node) && { text: "Add an empty slot", run: (d) => d.select(d.node, "empty") },
+      idle && draft.keptValue(node) && { text: "Remove the value", run: (d) => d.removeValue() },
       idle && node !== root && { text: "Remove", keys: "Del", run: (d) => d.remove() },
       draft.past.length > 0 && { text: "Undo", keys: "Ctrl Z", run: (d) => d.travel(d.past, d.future) },
     ]);
@@ -331,10 +334,15 @@ class Editor {
       })),
       data.canSuggest && { text: "Fill in from the parser", kind: "quiet", run: () => this.ask("suggest", { wanted: true }) },
     ]);
+  }
+
+  drawConflict() {
+    const { draft, parts, data } = this;
     parts.conflict.hidden = !draft.theirs;
     if (!draft.theirs) return;
     const theirs = new Draft(draft.theirs);
-    parts.theirs.textContent = writeBrackets(theirs.root, theirs.utterance) || theirs.utterance.text;
+    drawVersion(parts.theirs, theirs, draft, data.colors);
+    drawVersion(parts.mine, draft, theirs, data.colors);
     this.fill(parts.choices, [
       { text: "Keep mine", run: (d) => d.keepMine() },
       { text: "Take theirs", run: (d) => (d.replaceWith(d.theirs), d.keepMine()) },

@@ -1,21 +1,19 @@
 // Unsaved drafts outlive a reload, and a visit to another page, in the tab's own storage.
 
-function keepDraft({ key, labels }, draft) {
+function keepDraft({ key }, draft) {
   const { waiting, base } = draft;
-  // A saved example gets a new version, which outdates its draft. A new example has none, so its draft goes now.
-  const isLeaving = waiting && !waiting.isLate && (waiting.discards || (waiting.kind === "save" && base.version === null));
-  if (isLeaving || !draft.isWorkedOn) return sessionStorage.removeItem(key);
-  const known = walk(draft.root).map((node) => node.label).filter((label) => labels.includes(label));
-  sessionStorage.setItem(key, JSON.stringify({ base, known, ...draft.content }));
+  const pending = waiting && !waiting.isLate ? waiting : null;
+  if (pending?.discards || !draft.isWorkedOn) return sessionStorage.removeItem(key);
+  // A save that succeeds gets no reply, so its draft stays here, marked with the request's token.
+  sessionStorage.setItem(key, JSON.stringify({ base, sent: pending?.kind === "save" && pending.token, ...draft.content }));
 }
 
-// A draft of the source, with the unsaved work on it, unless the example or one of its labels has changed since.
-function openDraft({ key, labels, source }) {
-  const draft = new Draft(source);
+// The unsaved draft, on the example as it then was; else a new draft of the source.
+function openDraft({ key, source, seen, reply }) {
   const kept = JSON.parse(sessionStorage.getItem(key));
-  if (kept?.base.version === source.version && kept.base.text === source.text && kept.known.every((label) => labels.includes(label))) {
-    draft.replaceWith(kept);
-    [draft.typedBrackets, draft.restored] = [kept.brackets, true];
-  }
-  return draft;
+  const wasSaved = kept?.sent && kept.sent !== reply?.token && (source.version === null || source.version !== kept.base.version);
+  if (!kept || wasSaved) return new Draft(source, seen);
+  const draft = new Draft(kept.base, kept.seen ?? seen);
+  draft.replaceWith(kept);
+  return Object.assign(draft, { typedBrackets: kept.brackets, restored: true });
 }

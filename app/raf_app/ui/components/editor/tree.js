@@ -1,5 +1,5 @@
-// The frame being edited: nodes of {label, start, end, children, kept}, changed in place.
-// `kept` is a node's value and meta as an opaque string. The root's label is null until an intent is chosen.
+// The frame being edited: nodes of {label, start, end, children, value, meta}, changed in place.
+// `value` and `meta` are strings of JSON. The root's label is null until an intent is chosen.
 
 class Refusal extends Error {}
 
@@ -32,7 +32,8 @@ function closeFrame(node, isRoot = true) {
   return {
     label: node.label,
     ...(implied || outgrown ? {} : { start: node.start, end: node.end }),
-    kept: node.kept,
+    value: node.value,
+    meta: node.meta,
     children: node.children.map((child) => closeFrame(child, false)),
   };
 }

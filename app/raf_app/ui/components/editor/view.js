@@ -33,6 +33,11 @@ function drawFrame(intent, canvas, draft, colors, onPick) {
     const tag = make("span", "tag", node.label ? nameOf(node.label) : "No intent yet");
     tag.dir = "ltr";
     tag.onclick = () => onPick(node);
+    const value = draft.keptValue(node);
+    if (value) {
+      const shown = tag.appendChild(make("bdi", "value", `→ ${value.startsWith('"') ? JSON.parse(value) : value}`));
+      shown.title = `${shown.textContent}\nThe value of these words. It goes if they or the slot change.`;
+    }
     return tag;
   };
   const fill = (into, node, from, to) => {
@@ -63,6 +68,32 @@ function drawFrame(intent, canvas, draft, colors, onPick) {
   canvas.style.setProperty("--height", heightOf(root));
   fill(canvas, root, 0, utterance.length);
   return elements;
+}
+
+// One side of a conflict, with the words, intents and slots marked that the other side does not have.
+function drawVersion(box, draft, other, colors) {
+  const [head, canvas] = [make("span", ""), make("span", "canvas")];
+  const described = (side, node) => {
+    const words = node === side.root ? "" : side.utterance.slice(node.start, node.end);
+    return JSON.stringify([node.label, words, side.keptValue(node)]);
+  };
+  const theirs = walk(other.root).map((node) => described(other, node));
+  for (const [node, element] of drawFrame(head, canvas, draft, colors, () => {})) {
+    element.classList.toggle("differs", !takeFrom(theirs, described(draft, node)));
+  }
+  const textsOf = ({ utterance }) => utterance.words.map(({ start, end }) => utterance.slice(start, end));
+  const [ours, others] = [textsOf(draft), textsOf(other)];
+  const changed = draft.utterance.words.filter((_, index) => !takeFrom(others, ours[index]));
+  for (const cell of canvas.querySelectorAll(".cell")) {
+    cell.classList.toggle("differs", changed.some(({ start, end }) => start <= +cell.dataset.start && +cell.dataset.end <= end));
+  }
+  box.replaceChildren(head, canvas);
+}
+
+// Removes one such item from the list, and says whether there was one.
+function takeFrom(list, item) {
+  const index = list.indexOf(item);
+  return index >= 0 && Boolean(list.splice(index, 1));
 }
 
 function heightOf(node) {
