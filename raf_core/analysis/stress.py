@@ -36,11 +36,22 @@ _LONG_WORD = regex.compile(r"\p{L}{4,}")
 
 @dataclass(frozen=True)
 class Failure:
-    """``changed`` has the frame that was expected, and the split, domain and id of the example that it came from."""
+    """``changed`` has the frame that was expected, and the split, domain and id of the example that it came from.
+
+    That example had the text ``original`` and the frame ``original_frame``.
+    """
 
     original: str
+    original_frame: Frame
     changed: Example
     predicted: Frame | None
+
+    def following(self, source: Example) -> Example | None:
+        """``changed``, with the labels, split and domain that its source has now; None if that has other spans."""
+        if source.text != self.original or not source.frame or _spans(source.frame) != _spans(self.original_frame):
+            return None
+        frame = _labelled_like(self.changed.gold, source.frame)
+        return replace(self.changed, frame=frame, split=source.split, domain=source.domain)
 
     def to_dict(self) -> dict[str, Any]:
         changed = self.changed
@@ -78,14 +89,14 @@ def run_stress(
     changes = dict(zip(TESTS, (_typo, _filler, _case, values.swapped, values.unseen), strict=True))
     results = []
     for test, change in changes.items():
-        pairs = [(row.text, change(row, Random(f"{test} {row.text}"))) for row in sound]
+        pairs = [(row, change(row, Random(f"{test} {row.text}"))) for row in sound]
         cases = [
-            (text, new) for text, new in pairs if new and new.text != text and len(new.text) <= MAX_UTTERANCE_LENGTH
+            (row, new) for row, new in pairs if new and new.text != row.text and len(new.text) <= MAX_UTTERANCE_LENGTH
         ]
         frames = parse(TESTS[test][0], [new.text for _, new in cases])
         failures = (
-            Failure(text, new, frame)
-            for (text, new), frame in zip(cases, frames, strict=True)
+            Failure(row.text, row.gold, new, frame)
+            for (row, new), frame in zip(cases, frames, strict=True)
             if not same_frame(new.text, new.gold, frame)
         )
         results.append(StressResult(test, len(cases), tuple(failures)))
@@ -107,6 +118,14 @@ def rewrite(example: Example, start: int, end: int, words: str) -> Example:
 
     text = example.text[:start] + words + example.text[end:]
     return replace(example, text=text, frame=move(example.gold), count=1, meta=None)
+
+
+def _spans(frame: Frame) -> list[object]:
+    return [(node.is_intent, len(node.children), node.is_leaf and (node.start, node.end)) for node in frame.walk()]
+
+
+def _labelled_like(node: Frame, model: Frame) -> Frame:
+    return replace(node, label=model.label, children=tuple(map(_labelled_like, node.children, model.children)))
 
 
 def _typo(example: Example, random: Random) -> Example | None:

@@ -1,15 +1,19 @@
 """The audit, the advice and the stress tests, on the live parser."""
 
+from dataclasses import replace
+
 import pytest
 
+from raf_core.analysis.stress import Failure, rewrite
 from raf_core.data.examples import make_example
 from raf_workspace.advice import next_steps, read_outlook
 from raf_workspace.audit import decisions
 from raf_workspace.audit.running import audit
-from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts, stress
-from raf_workspace.data.edits import add_example, add_examples, delete_examples
-from raf_workspace.data.examples import ExampleFilter, list_examples
-from raf_workspace.errors import Conflict, WorkspaceError
+from raf_workspace.audit.stress import keep_failure, last_stress, outdated, saved_texts, stress
+from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
+from raf_workspace.data.examples import ExampleFilter, get_examples, list_examples
+from raf_workspace.data.labels import rename_label
+from raf_workspace.errors import Conflict, StaleEdit, WorkspaceError
 from raf_workspace.evaluation.refreshing import refresh, wanted_in
 from raf_workspace.evaluation.scoring import evaluate
 from raf_workspace.live.parser import live_parser, live_predictor
@@ -89,3 +93,20 @@ def test_a_stress_failure_becomes_a_pin_in_its_own_split(trained):
     assert (saved_texts(trained, [failure]), last_stress(trained, None)[1]) == ({pinned.text}, False)
     with pytest.raises(Conflict):
         keep_failure(trained, failure, pin=False)
+
+
+def test_an_old_stress_failure_follows_its_example(filled):
+    rows = list_examples(filled)[:3]
+    renamed, reworded, deleted = (Failure(row.text, row.gold, rewrite(row, 0, 0, "um "), None) for row in rows)
+    rename_label(filled, renamed.changed.gold.label, "IN:NEW")
+    first, second = get_examples(filled, [renamed.changed.id, reworded.changed.id])
+    update_examples(filled, [replace(first, split="test"), replace(second, text=f"{second.text} then")])
+    delete_examples(filled, [deleted.changed.id])
+
+    keep_failure(filled, renamed, pin=False)
+    added = list_examples(filled)[-1]
+    assert (added.text, added.gold.label, added.split) == (renamed.changed.text, "IN:NEW", "test")
+    assert outdated(filled, [renamed, reworded, deleted]) == [reworded, deleted]
+    for failure in (reworded, deleted):
+        with pytest.raises(StaleEdit, match="Test again"):
+            keep_failure(filled, failure, pin=False)

@@ -15,6 +15,7 @@ from raf_workspace.audit.running import check_without_models
 from raf_workspace.audit.table import findings_csv
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example
+from raf_workspace.data.labels import rename_label
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.errors import StaleEdit
 from raf_workspace.storage.history import undo
@@ -102,6 +103,12 @@ def test_a_finding_goes_stale_with_its_example_and_cannot_overwrite_the_edit(fil
     assert (get_example(filled, example.id).gold.label, open_review(filled).decisions) == ("IN:CALL", ())
     undo(filled, change.id)
     assert states(filled) == ["open", "open"]
+
+
+def test_a_fix_follows_a_label_that_was_renamed_after_the_audit(filled, planted):
+    rename_label(filled, "IN:GET_WEATHER", "IN:FORECAST")
+    decisions.accept(filled, planted[1], planted[1].fixes[0])
+    assert get_example(filled, planted[1].examples[0].id).gold.label == "IN:FORECAST"
 
 
 def test_a_pattern_stays_open_until_one_of_its_sides_is_gone(filled, planted):

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Text, cast, delete, insert, select
 from raf_core.audit.findings import Finding, Fix
 from raf_core.audit.fixes import Plan, plan_fix
 from raf_core.wording import plural, quoted
+from raf_workspace.audit.records import last_audit
 from raf_workspace.data.edits import editing
 from raf_workspace.data.examples import StoredExample, get_examples, read_examples
 from raf_workspace.data.labels import rename_in
@@ -81,8 +82,12 @@ def preview(store: Store, fix: Fix) -> Plan:
 
 
 def accept(store: Store, finding: Finding, fix: Fix) -> Change | None:
-    """Apply one of the finding's fixes, as one change. Rows that were edited in a clashing way are left alone."""
-    with editing(store, "") as edit:
+    """Apply one of the finding's fixes, as one change. Rows that were edited in a clashing way are left alone.
+
+    The fix names labels as the audit knew them, so renames made since then are followed.
+    """
+    audit = last_audit(store)
+    with editing(store.as_seen(audit.revision_for(finding.kind)) if audit else store, "") as edit:
         if fix.rename:
             # The label also lives in authored scenarios and descriptions, which are no part of the fix's edits.
             rename_in(edit, *fix.rename, merge=True)

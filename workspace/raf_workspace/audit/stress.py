@@ -16,13 +16,14 @@ from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import quoted
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import editing
-from raf_workspace.data.examples import ExampleFilter, list_examples
-from raf_workspace.errors import Conflict, WorkspaceError
+from raf_workspace.data.examples import ExampleFilter, get_examples, list_examples, read_examples
+from raf_workspace.errors import Conflict, StaleEdit, WorkspaceError
 from raf_workspace.evaluation.predictions import open_predictor, parser_key
 from raf_workspace.jobs.queue import Job
 from raf_workspace.runs.records import Run, get_run
 from raf_workspace.storage.derived import read_derived, write_derived
 from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.rows import number
 from raf_workspace.storage.store import Store
 
 
@@ -52,13 +53,29 @@ def last_stress(store: Store, run: Run | None) -> tuple[list[StressResult], bool
 
 
 def keep_failure(store: Store, failure: Failure, *, pin: bool) -> Change | None:
-    """Add the changed utterance as an example, beside the one that it was made from, and perhaps pin it."""
+    """Add the changed utterance as an example, and perhaps pin it.
+
+    It takes today's labels, split and domain from the example that it was made from. Raises ``StaleEdit`` if that
+    has since been deleted, reworded or given other spans.
+    """
     text = quoted(failure.changed.text)
     with editing(store, f"{'Pin' if pin else 'Add'} {text}") as edit:
-        if not (ids := edit.add(failure.changed)):
+        sources = read_examples(edit.db, [number(failure.changed.id)])
+        if not (example := failure.following(sources[0]) if sources else None):
+            raise StaleEdit(f"The example that {text} was made from has changed, so nothing was added. Test again.")
+        if not (ids := edit.add(example)):
             raise Conflict(f"{text} is already among the examples.")
         edit.pin(ids if pin else ())
     return edit.change
+
+
+def outdated(store: Store, failures: Iterable[Failure]) -> list[Failure]:
+    """Those failures that ``keep_failure`` would refuse, because their sources have changed."""
+    return [
+        failure
+        for failure in failures
+        if not any(map(failure.following, get_examples(store, [str(failure.changed.id)])))
+    ]
 
 
 def saved_texts(store: Store, failures: Iterable[Failure]) -> set[str]:

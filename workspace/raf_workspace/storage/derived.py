@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-_FORMAT = 4  # Raise it when any of these files changes its shape, and the old ones are made again.
+_FORMAT = 5  # Raise it when any of these files changes its shape, and the old ones are made again.
 
 
 def digest(*content: object) -> str:

@@ -16,7 +16,7 @@ from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.analysis.stress import TESTS, Failure, StressResult
-from raf_workspace.audit.stress import keep_failure, last_stress, saved_texts
+from raf_workspace.audit.stress import keep_failure, last_stress, outdated, saved_texts
 from raf_workspace.jobs.queue import find_job, submit
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
@@ -63,16 +63,18 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
         return
     key = f"stress-{chosen.test}"
     with paged(chosen.failures, key) as page:
-        saved = saved_texts(store, page)
-        click = clickable(div_html("raf-rows", *(_row(one, one.changed.text in saved) for one in page)), key)
+        saved, stale = saved_texts(store, page), outdated(store, page)
+        rows = (_row(one, is_saved=one.changed.text in saved, is_stale=one in stale) for one in page)
+        click = clickable(div_html("raf-rows", *rows), key)
     if click and (failure := next((each for each in page if each.changed.id == click.value), None)):
         with acting():
             confirm(keep_failure(store, failure, pin=click.action == "pin"))
 
 
-def _row(failure: Failure, is_saved: bool) -> Markup:
+def _row(failure: Failure, *, is_saved: bool, is_stale: bool) -> Markup:
     changed = failure.changed
     pair = pair_html(changed.text, changed.gold, failure.predicted, ("Expected", "Parsed"))
     buttons = button_html("Add as an example", "add", changed.id) + button_html("Pin", "pin", changed.id)
-    side = div_html("side", split_html(changed.split), tag_html("saved", "good") if is_saved else buttons)
+    state = tag_html("saved", "good") if is_saved else tag_html("its example has changed") if is_stale else buttons
+    side = div_html("side", split_html(changed.split), state)
     return row_html(pair + div_html("detail", Markup("Made from <bdi>{}</bdi>").format(failure.original)), side)

@@ -28,7 +28,8 @@ _PREVIEWED = 30
 
 
 def bulk_actions(store: Store, atlas: Map, points: Sequence[Point]) -> None:
-    examples = _examples(points)
+    # A dialog may stay open while a label is renamed elsewhere.
+    store, examples = store.as_seen(store.revision()), _examples(points)
     if points[0].span:
         if st.button("Mark as…", icon=":material/label:"):
             _mark(store, points)
