@@ -97,6 +97,13 @@ def test_a_merge_joins_the_lists_and_the_label_that_stays_stays_open(shop):
     assert read_bank(shop).off_topic == ()
 
 
+def test_the_slot_that_stays_keeps_its_type_and_pattern(shop):
+    set_slot(shop, "SL:count", pattern=r"\d+")
+    rename_label(shop, "SL:count", "SL:topping", merge=True)
+    stays = get_label(shop, "SL:topping")
+    assert (stays.type, stays.pattern, stays.closed) == ("text", "", True)
+
+
 def test_a_label_goes_with_its_values_but_not_while_a_phrasing_uses_it(shop):
     with pytest.raises(Conflict, match="used by 1 phrasing"):
         remove_label(shop, "SL:count")

@@ -133,6 +133,12 @@ def test_a_typed_name_is_the_known_label_that_differs_only_in_case(typed, label)
     assert typed_label(typed, "IN:", ["IN:greet", "IN:bye", "IN:Bye", "SL:foo"]) == label
 
 
+def test_spaces_underscores_and_hyphens_make_no_new_label(store):
+    add_scenarios(store, ["[IN:GET_WEATHER [SL:dateTime ] ]"])
+    assert add_scenarios(store, [r"[IN:get\ weather [SL:date-time ] ]"]) is None
+    assert typed_label("a b", "IN:", ["IN:A_B", "IN:A b"]) == "IN:A b"
+
+
 def test_typed_frames_follow_the_same_rule():
     typed = read_scenario("[IN:Greet [SL:in ] [SL:Name ] [SL:name ] ]")
     assert match_labels(typed, ["IN:greet"]).scenario == "[IN:greet [SL:in ] [SL:Name ] [SL:Name ] ]"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -131,7 +132,7 @@ def remove_label(store: Store, label: str) -> Change | None:
 def rename_label(store: Store, old: str, new: str, merge: bool = False) -> Change | None:
     """Rename a label wherever it is used, as one step. ``merge`` allows a name that is taken.
 
-    Examples that become equal are merged. The label that stays keeps its description and settings, where it has them.
+    Examples that become equal are merged. The label that stays keeps its settings, and its description if it has one.
     """
     with editing(store, "") as edit:
         rename_in(edit, old, new, merge)
@@ -163,7 +164,8 @@ def rename_in(edit: Editor, old: str, new: str, merge: bool = False) -> None:
 def typed_label(name: str, prefix: str, known: Iterable[str]) -> str:
     """The label that someone means by a typed name, where ``prefix`` says whether an intent or a slot is wanted.
 
-    The name may have its prefix, in any case. One that differs from a known label only in case is that label.
+    The name may have its prefix, in any case. One that differs from a known label only in case, spaces, underscores
+    and hyphens is that label: *get weather* is ``GET_WEATHER``.
     """
     name = name.strip()
     if (given := name[:3].upper()) in (INTENT, SLOT):
@@ -175,7 +177,7 @@ def typed_label(name: str, prefix: str, known: Iterable[str]) -> str:
 
 
 def match_labels(frame: Frame, known: Iterable[str]) -> Frame:
-    """A typed frame or scenario, with each label that differs from a known one only in case made that one."""
+    """A typed frame or scenario, with each label read as ``typed_label`` reads it."""
     names: dict[str, str] = {}
     spellings = list(known)
     for label in (node.label for node in frame.walk()):
@@ -240,8 +242,11 @@ def read_values(
 
 
 def _spelling(label: str, known: Iterable[str]) -> str:
-    alike = sorted(name for name in known if fold(name) == fold(label))
-    return label if label in alike or not alike else alike[0]
+    def letters(name: str) -> str:
+        return re.sub(r"[ _-]", "", fold(name))
+
+    alike = [name for name in known if letters(name) == letters(label)]
+    return min(alike, key=lambda name: (name != label, fold(name) != fold(label), name), default=label)
 
 
 def _get(known: dict[str, LabelInfo], label: str) -> LabelInfo:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Select, func, select
 from raf_core.data.examples import DEFAULT_DOMAIN
 from raf_core.data.notation import read_scenario
 from raf_core.wording import plural
+from raf_workspace.data.labels import match_labels, read_labels
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import editing
@@ -101,9 +102,11 @@ def get_scenario(store: Store, bracket: str) -> ScenarioInfo:
 
 
 def add_scenarios(store: Store, brackets: Iterable[str], domain: str = DEFAULT_DOMAIN) -> Change | None:
-    """Author scenarios, so that they are in the bank with or without examples."""
+    """Author scenarios, so that they are in the bank with or without examples. See ``typed_label`` for their names."""
     with editing(store, "") as edit:
-        new = [read_scenario(bracket).scenario for bracket in brackets if edit.add_scenario(bracket, domain)]
+        known = read_labels(edit.db)
+        meant = (match_labels(read_scenario(bracket), known).scenario for bracket in brackets)
+        new = [scenario for scenario in meant if edit.add_scenario(scenario, domain)]
         edit.summary = f"Add the scenario {new[0]}" if len(new) == 1 else f"Add {plural(len(new), 'scenario')}"
     return edit.change
 

@@ -66,14 +66,13 @@ def take_phrases(edit: Editor, slot: str) -> list[tuple[str, str]]:
 
 
 def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
-    """Give all that is known of a label to another. In a merge, the settings of the one that stays come first."""
+    """Give all that is known of a label to another. In a merge, the one that stays keeps its own settings."""
     if phrases := take_phrases(edit, old):
         put_phrases(edit, new, phrases)
     if source := edit.ledger.get("slot", old):
-        target = edit.ledger.get("slot", new) or PLAIN_SLOT
-        type, pattern = source["type"] if target["type"] == "text" else None, target["pattern"] or source["pattern"]
-        put_slot(edit, new, type=type, closed=None if merge else source["closed"], pattern=pattern)
         edit.ledger.put("slot", old, None)
+        if not merge:
+            put_slot(edit, new, type=source["type"], closed=source["closed"], pattern=source["pattern"])
     if edit.ledger.get("off_topic", old):
         edit.ledger.put("off_topic", old, None)
         if not merge:
