@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from raf_app.ui.components.clickable import follow_links, script
 from raf_app.ui.components.layout import showing_errors
-from raf_app.ui.components.notices import show_notice
+from raf_app.ui.components.notices import place_popover_closer, show_notice
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_workspace.runs.records import active_run
@@ -47,7 +47,8 @@ def run() -> None:
 def _show(name: str) -> None:
     with st.container(key="raf-overlay"):
         follow_links()
-        script("single_clicks")(key="raf-single-clicks")
+        script("stray_input")(key="raf-stray-input")
+        place_popover_closer()
         notice = st.container()
     with showing_errors():
         store = _open(Path(os.environ.get("RAF_WORKSPACE") or "raf-workspace").resolve())
@@ -66,7 +67,9 @@ def _open(folder: Path) -> Store:
 
 def _sidebar(store: Store) -> None:
     run = active_run(store)
-    place = Markup('<dl class="raf-place"><dt>Workspace</dt><dd title="{}">{}</dd><dt>Weights</dt><dd>{}</dd></dl>')
+    place = Markup(
+        '<dl class="raf-place"><dt>Workspace</dt><dd title="{0}">{1}</dd><dt>Weights</dt><dd title="{2}">{2}</dd></dl>'
+    )
     show_html(place.format(store.folder, store.folder.name, run.title if run else "None yet"), st.sidebar)
 
 

@@ -37,6 +37,11 @@ def test_the_queue_from_the_keyboard(serve, trained_store):
     press(app, "j", "2 of 3")
     press(app, "j", "This is a test row")
     expect(app.main.locator(".raf-finding h2")).to_have_text(f"“{odd.text}” looks wrong.")
+    press(app, "w", "Why this parse?")
+    for key in "dak":
+        app.page.keyboard.press(key)
+    app.idle().see("Why this parse?").see("To review (3)").page.keyboard.press("Escape")
+    expect(app.page.get_by_role("dialog")).to_have_count(0)
     press(app, "d", "To review (2)")
     app.main.locator(".raf-queue").get_by_role("button", name=WRONG_TEXT).click()
     app.see(f"“{WRONG_TEXT}” looks wrong.").idle().page.keyboard.press("e")

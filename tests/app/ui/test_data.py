@@ -88,6 +88,9 @@ def test_rows_are_found_and_changed(serve, tmp_path, small_examples):
 
     app.click("Hold out rows").click("Hold out").see("Undo", app.notice)
     assert 10 <= count_examples(store, ExampleFilter(split="eval")) <= 15
+    expect(app.page.get_by_test_id("stPopoverBody")).to_have_count(0)
+    app.idle().click("Hold out rows").click("Hold out").see("No rows were moved", app.notice)
+    expect(app.page.get_by_test_id("stPopoverBody")).to_have_count(0)
 
 
 def test_malformed_and_stale_edits_are_refused_and_kept(serve, tmp_path):

@@ -123,6 +123,9 @@ def test_predictions_are_imported_then_the_workspace_is_backed_up_shrunk_and_res
     assert [change.summary for change in list_changes(trained).items] == ["Forget the history"]
     app.click("Restore…").click("Restore it").see("Restored trained-")
     assert count_examples(trained, EVAL) == 18
+    restored = app.go("History").main.locator(".raf-change", has_text="Restore trained-")
+    expect(restored).to_be_visible()
+    expect(restored.locator("button, a")).to_have_count(0)
     app.page.set_viewport_size(PHONE)
     for page in ("upkeep", "ship"):
         assert not app.open(page).spills()

@@ -33,6 +33,9 @@ def test_the_builder_nests_and_expands(serve, tmp_path):
     app.click("Remove this scenario", app.main.locator("tbody tr").filter(has_not_text="WHEN")).see("2 scenarios")
     assert scenarios(store) == orders
 
+    app.follow("scenarios", view="new").choose("Intent", "g o")
+    expect(app.main.locator(".raf-row .raf-intent")).to_have_text("GO")
+
 
 def test_labels_are_described_and_merged(serve, tmp_path, small_examples):
     store = Store.open(tmp_path / "workspace")
@@ -50,8 +53,17 @@ def test_labels_are_described_and_merged(serve, tmp_path, small_examples):
     assert download.value.suggested_filename == "descriptions.csv"
     sheet = download.value.path().read_bytes()
     (tmp_path / "edited.csv").write_bytes(sheet.replace(b"a person", b"someone known"))
-    app.upload(tmp_path / "edited.csv").click("Import them").page.keyboard.press("Escape")
+    app.upload(tmp_path / "edited.csv").click("Import them")
     expect(app.page.get_by_label("Description of CONTACT")).to_have_value("someone known")
+
+    # A refusal inside a popover keeps what was typed, and an outcome elsewhere closes it.
+    popover = app.page.get_by_test_id("stPopoverBody")
+    app.click("New label").page.get_by_label("Description", exact=True).fill("a forecast")
+    app.fill("Name", "get weather").see("There is already a label IN:GET_WEATHER", popover)
+    app.fill("Name", "GET_FORECAST").see("Added the label", app.notice)
+    expect(popover).to_have_count(0)
+    expect(app.main.get_by_text("Yours was not saved")).to_have_count(0)
+    assert get_label(store, "IN:GET_FORECAST").description == "a forecast"
 
     app.click("LOCATION").see("Commonest values").see("Oslo")
     before = scenarios(store)

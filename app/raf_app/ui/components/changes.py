@@ -22,13 +22,16 @@ SOURCES = {"page": "A page", "command": "A command", "python": "Python"}
 
 
 def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False, details: bool = True) -> Markup:
-    """A list of changes. With ``undo`` each has a button for ``clickable``, whose value is the change's id."""
+    """A list of changes. With ``undo`` each has a button for ``clickable``, whose value is the change's id.
+
+    An entry that kept no rows, such as a restore, has nothing to show or to undo.
+    """
     rows = []
     for change in changes:
         size, detail = change.added + change.changed + change.removed, ""
         if details and size == 1:
             detail = edit_html(change_edits(store, change.id).items[0])
-        elif details:
+        elif details and size:
             detail = f"{sizes_text(change.added, change.changed, change.removed)} · " + link_html(
                 "See before and after", "history", change=change.id
             )
@@ -36,7 +39,7 @@ def changes_html(store: Store, changes: Sequence[Change], *, undo: bool = False,
         tags += tag_html(f"undone by {change.undone_by}") if change.undone_by else ""
         when = " · ".join(filter(None, [change.author, SOURCES.get(change.source, change.source), ago(change.at)]))
         action = "Redo" if change.summary.startswith("Undo: ") else "Undo"
-        button = button_html(action, "undo", change.id) if undo and not change.undone_by else ""
+        button = button_html(action, "undo", change.id) if undo and size and not change.undone_by else ""
         number = Markup('<span class="number">{}</span>').format(change.id)
         main = div_html("main", div_html("summary", summary_html(change.summary)), div_html("detail", detail))
         time = Markup('<span class="raf-muted" title="{:%Y-%m-%d %H:%M:%S}">{}</span>').format(change.at, when)
@@ -91,7 +94,12 @@ def _example(example: Example, other: Example | None) -> Markup:
         for mine, theirs in zip(_facts(example), _facts(other) if other else ("", "", "×1", "annotated"), strict=True)
         if mine != theirs and mine != "annotated"
     ]
+    facts += [tag_html(value, "primary") for value in _values(example) if other and value not in _values(other)]
     return frame_html(example.text, example.frame, marked=marked) + Markup().join(facts)
+
+
+def _values(example: Example) -> list[str]:
+    return [f"→ {node.value}" for node in (example.frame.walk() if example.frame else ()) if node.value is not None]
 
 
 def _facts(example: Example) -> tuple[str, ...]:

@@ -34,9 +34,11 @@ def clickable(html: Markup, key: str) -> Click | None:
     return Click(click["action"], tuple(click["values"])) if click else None
 
 
-def button_html(label: str, action: str, value: str | None = None, *, icon: str | None = None) -> Markup:
+def button_html(
+    label: str, action: str, value: str | None = None, *, icon: str | None = None, disabled: bool = False
+) -> Markup:
     """A small button for ``clickable``. With an ``icon``, the label becomes its tooltip."""
-    data = Markup('data-action="{}"').format(action)
+    data = Markup("disabled") if disabled else Markup('data-action="{}"').format(action)
     data += "" if value is None else Markup(' data-value="{}"').format(value)
     if icon:
         named = Markup('title="{0}" aria-label="{0}"').format(label)

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.layout import show_error, showing_errors, updating_html
-from raf_app.ui.components.notices import confirm, doing, tell
+from raf_app.ui.components.notices import close_popovers, confirm, doing, tell
 from raf_app.ui.components.text import duration
 from raf_app.ui.markup import muted_html, show_html
 from raf_core.wording import listed
@@ -62,7 +62,12 @@ def background_job(store: Store, job: Job, title: str) -> None:
 
 def following(queue: Callable[[], Job]) -> Callable[[], None]:
     """A button's callback that queues a job, and puts it in the address for ``follow_edit``."""
-    return doing(lambda: set_in_address("job", queue().id))
+
+    def start() -> None:
+        set_in_address("job", queue().id)
+        close_popovers()
+
+    return doing(start)
 
 
 def follow_edit(store: Store, title: str) -> Job | None:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import streamlit as st
 from markupsafe import Markup
 
+from raf_app.ui.components.clickable import script
 from raf_app.ui.components.frames import summary_html
 from raf_app.ui.components.layout import icon_html
 from raf_app.ui.components.live import show_effect
@@ -24,7 +25,7 @@ from raf_workspace.live.effects import Effect, watch_change
 from raf_workspace.storage.history import Change, undo
 from raf_workspace.storage.store import Store
 
-_KEY = "notice"
+_KEY, _CLOSINGS = "notice", "popover-closings"
 _STAYS_SECONDS = 60
 # A change's summary begins with a verb. These do not simply take -ed.
 _PAST = {
@@ -58,19 +59,29 @@ def confirm(
     else:
         said = (message or change.summary).replace(change.summary, _in_the_past(change.summary), 1)
         _dismiss()
-        tab_memory()[_KEY] = _Notice(said, change.id, undo_to)
+        _post(_Notice(said, change.id, undo_to))
 
 
 def tell(message: str) -> None:
     """As ``confirm``, for something that has no undo. ``message`` is plain text."""
     _dismiss()
-    tab_memory()[_KEY] = _Notice(message)
+    _post(_Notice(message))
 
 
 def refuse(reason: object) -> None:
     """Say why something was not done. The last edit's Undo stays."""
     last: _Notice = tab_memory().get(_KEY, _Notice())
-    tab_memory()[_KEY] = replace(last if last.change_id else _Notice(), refusal=for_page(reason), page=None)
+    _post(replace(last if last.change_id else _Notice(), refusal=for_page(reason), page=None))
+
+
+def close_popovers() -> None:
+    """Close any open popover at the next run, since it would cover the outcome of what was done in it."""
+    tab_memory()[_CLOSINGS] = tab_memory().get(_CLOSINGS, 0) + 1
+
+
+def place_popover_closer() -> None:
+    """Make ``close_popovers`` work. The shell calls this."""
+    script("close_popovers")(key="raf-close-popovers", data=tab_memory().get(_CLOSINGS, 0))
 
 
 @contextmanager
@@ -124,6 +135,11 @@ def show_notice(store: Store, page: str) -> None:
         if notice.change_id:
             notice.effect = notice.effect or watch_change(store, notice.change_id)
             show_effect(notice.effect)
+
+
+def _post(notice: _Notice) -> None:
+    tab_memory()[_KEY] = notice
+    close_popovers()
 
 
 def _in_the_past(summary: str) -> str:

@@ -22,7 +22,7 @@ from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions = header("History", "Every change to examples, scenarios, labels, values and phrasings. Any can be undone.")
+    actions = header("History", "Every edit of examples, scenarios, labels, values and phrasings can be undone here.")
     if chosen := st.query_params.get("change"):
         with actions:
             link_button("All changes", "history")

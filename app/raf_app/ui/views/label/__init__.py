@@ -132,6 +132,7 @@ def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:
     with st.popover("Rename or merge", icon=":material/merge:"), st.container(width=340):
         st.caption(
             f"Either rewrites {plural(info.examples, 'example')} and their scenarios, in one step that you can undo."
+            + ("" if info.is_intent else " After a merge, the slot that stays has its own type and pattern.")
         )
         with st.form("rename", border=False):
             name = st.text_input("New name", label_name(info.label), autocomplete="off")

@@ -16,7 +16,14 @@ _REFUSED = "description-refused"
 
 
 def description_box(store: Store, info: LabelInfo, placeholder: str) -> None:
-    key = f"description-{info.label}-{info.version}"
+    key, handled = f"description-{info.label}-{info.version}", {info.description}
+
+    def save() -> None:
+        # A browser may send a box's text again after a new box has taken its place, which is no new edit.
+        if (typed := st.session_state[key]) not in handled:
+            handled.add(typed)
+            _describe(store, info, typed)
+
     st.text_input(
         f"Description of {md(label_name(info.label))}",
         info.description,
@@ -24,7 +31,7 @@ def description_box(store: Store, info: LabelInfo, placeholder: str) -> None:
         label_visibility="collapsed",
         autocomplete="off",
         key=key,
-        on_change=doing(lambda: _describe(store, info, st.session_state[key])),
+        on_change=doing(save),
     )
 
 

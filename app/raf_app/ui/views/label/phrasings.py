@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import streamlit as st
 from markupsafe import Markup
 
-from raf_app.ui.components.clickable import button_html, clickable
+from raf_app.ui.components.clickable import button_html, clickable, script
 from raf_app.ui.components.examples import page_start, pager
 from raf_app.ui.components.frames import frame_html, label_html, label_name
 from raf_app.ui.components.layout import section
@@ -71,9 +71,11 @@ def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo
                 live=True,
                 key=box,
             )
-            st.button("Save the phrasing" if old else "Add the phrasing", type="primary", on_click=doing(save))
+            action = "Save the phrasing" if old else "Add the phrasing"
+            st.button(action, type="primary", key=f"save-{box}", on_click=doing(save))
             if old:
                 st.button("Cancel", on_click=start)
+            script("enter")(key="raf-enter", data=turn)  # A form would hold back the text that the preview needs.
         if template.strip():
             _preview(store, template, labels)
         else:

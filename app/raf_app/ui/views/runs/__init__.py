@@ -41,7 +41,7 @@ def show(store: Store) -> None:
             if run.id == st.query_params.get("score") and not is_busy:
                 is_busy = refresh_predictions(store, run).is_busy
     with paged(runs, "runs", _SHOWN) as page:
-        click = show_listing(store, here, page)
+        click = show_listing(store, here, page, parsers=sum(not run.imported for run in runs))
     with st.container(), showing_errors():
         if click:
             _act(store, click)
@@ -74,7 +74,7 @@ def _delete(store: Store, run: Run) -> None:
     held = "predictions" if run.imported else "weights and scores"
     st.markdown(f"This deletes the {held} of **{md(run.title)}**. It cannot be undone. Your examples stay as they are.")
     if run.active:
-        st.warning("This is the active run. Activate another first, unless it is the last.")
+        st.warning("This is the active run. The live parser will go on without trained weights.")
     if agrees("Delete it", "Keep it"):
         with showing_errors():
             delete_run(store, run.id)

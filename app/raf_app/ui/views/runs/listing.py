@@ -22,20 +22,25 @@ from raf_workspace.storage.store import Store
 _COLUMNS = ["Parser", "Trained", "Exact match today", "Pinned examples", ">"]
 
 
-def show_listing(store: Store, here: Status, runs: Sequence[Run]) -> Click | None:
-    """The actions are ``activate``, ``score``, ``rename`` and ``delete``, each with a run's id."""
+def show_listing(store: Store, here: Status, runs: Sequence[Run], *, parsers: int) -> Click | None:
+    """The actions are ``activate``, ``score``, ``rename`` and ``delete``, each with a run's id.
+
+    ``parsers`` counts the runs, on any page, that could be active.
+    """
     rows = [_live_row(store, here)] if here.intents else []
     with st.container(key="raf-runs"):
-        return clickable(table_html(_COLUMNS, rows + [_row(store, run) for run in runs]), "runs")
+        return clickable(table_html(_COLUMNS, rows + [_row(store, run, parsers) for run in runs]), "runs")
 
 
-def _row(store: Store, run: Run) -> list[str]:
+def _row(store: Store, run: Run, parsers: int) -> list[str]:
     now = current_metrics(store, run)
     is_behind = (now.unscored or now.unchecked_pins or now.stale) and not run.imported
     buttons = button_html("Score", "score", run.id) if is_behind else ""
     buttons += "" if run.active or run.imported else button_html("Activate", "activate", run.id)
     buttons += button_html("Rename", "rename", run.id, icon="edit")
-    buttons += button_html("Delete", "delete", run.id, icon="delete")
+    stays = run.active and parsers > 1
+    label = "To delete this run, activate another first" if stays else "Delete"
+    buttons += button_html(label, "delete", run.id, icon="delete", disabled=stays)
     made = ["imported predictions"]
     if not run.imported:
         recipe = run.options.recipe + (f" from run {run.options.parent}" if run.options.parent else "")

@@ -75,9 +75,10 @@ def _marks(info: LabelInfo) -> Markup:
 
 
 def _new_label(store: Store) -> None:
+    number = st.session_state.setdefault("labels-added", 0)  # A refused label stays in the form, to be corrected.
     with (
         st.popover("New label", type="primary", icon=":material/add:"),
-        st.form("new-label", clear_on_submit=True, border=False, width=320),
+        st.form(f"new-label-{number}", border=False, width=320),
     ):
         kind = st.radio("It is", ["An intent", "A slot"], horizontal=True)
         name = st.text_input("Name", placeholder="GET_WEATHER", autocomplete="off")
@@ -88,6 +89,7 @@ def _new_label(store: Store) -> None:
                 if (label := typed_label(name, INTENT if kind == "An intent" else SLOT, known)) in known:
                     raise RafError(f"There is already a label {label}. Edit it in the list, or choose another name.")
                 confirm(set_label(store, label, description=description or None), f"Added the label {label}")
+                st.session_state["labels-added"] += 1
                 st.rerun()
 
 
