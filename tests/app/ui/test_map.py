@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from raf_core.data.examples import make_example
 from raf_workspace.data.edits import add_example, add_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, example_ids, get_examples
+from raf_workspace.data.labels import rename_label
 from raf_workspace.jobs.running import run_here
 from raf_workspace.maps.drawing import draw_map
 from raf_workspace.runs.records import get_run, list_runs
@@ -83,9 +84,12 @@ def test_the_growth_view_and_the_errors_page(serve, trained_store):
     expect(rows).to_have_count(count_examples(store, ExampleFilter(split="eval", label="SL:CONTACT")))
 
     app.click("Stress tests").click("Run the tests").see("Failures:").idle()
+    intent = rows.first.locator(".raf-intent").first.inner_text()
+    rename_label(store, f"IN:{intent}", "IN:RENAMED")
     app.main.get_by_role("button", name="Pin").first.click()
     app.see("The workspace has changed since these tests")
-    assert count_examples(store, ExampleFilter(pinned=True)) == 1
+    app.see("Pinned", app.notice)
+    assert count_examples(store, ExampleFilter(pinned=True, label="IN:RENAMED")) == 1
 
 
 def test_with_no_run_uncovered_traffic_becomes_a_scenario_and_slots_are_settled_on_their_map(serve, filled):

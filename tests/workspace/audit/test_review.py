@@ -19,6 +19,7 @@ from raf_workspace.data.labels import rename_label
 from raf_workspace.data.scenarios import add_scenarios, find_scenarios
 from raf_workspace.errors import StaleEdit
 from raf_workspace.storage.history import undo
+from raf_workspace.upkeep.shrinking import shrink
 from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguity, plant_error, save_findings
 
 
@@ -109,6 +110,14 @@ def test_a_fix_follows_a_label_that_was_renamed_after_the_audit(filled, planted)
     rename_label(filled, "IN:GET_WEATHER", "IN:FORECAST")
     decisions.accept(filled, planted[1], planted[1].fixes[0])
     assert get_example(filled, planted[1].examples[0].id).gold.label == "IN:FORECAST"
+
+
+def test_a_fix_that_the_history_has_forgotten_is_not_offered_for_undoing(filled, planted):
+    decisions.dismiss(filled, planted[0])
+    decisions.accept(filled, planted[1], planted[1].fixes[0])
+    assert [decision.can_undo for decision in decisions.list_decisions(filled)] == [True, True]
+    shrink(filled, forget_history=True)
+    assert [decision.can_undo for decision in decisions.list_decisions(filled)] == [False, True]
 
 
 def test_a_pattern_stays_open_until_one_of_its_sides_is_gone(filled, planted):

@@ -43,6 +43,11 @@ class Decision:
     undone_at: int | None
     written_finding: str
 
+    @property
+    def can_undo(self) -> bool:
+        """False once the history has forgotten the change that it made."""
+        return self.change_id is None or bool(self.summary)
+
     @cached_property
     def finding(self) -> Finding:
         """The finding as it was when it was decided."""

@@ -64,8 +64,7 @@ def _show_findings(store: Store, review: Review) -> None:
         if view != "decided":
             search = address_search("Search findings and their examples")
             split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 130)
-            if review.decisions:
-                last = review.decisions[0]
+            if review.decisions and (last := review.decisions[0]).can_undo:
                 st.button("Undo last", shortcut="U", key=f"undo-{last.id}", on_click=take_back, args=(store, last))
     if view == "decided":
         show_decisions(store, review.decisions)

@@ -39,5 +39,6 @@ def _row(decision: Decision) -> Markup:
     tags = tag_html(plural(decision.test_rows, "test row"), "warn") if decision.test_rows else ""
     tags += tag_html(decision.action, "" if decision.action == "dismissed" else "good")
     kind = Markup('<span class="raf-kind {}">{}</span>').format(finding.kind, KINDS[finding.kind])
-    side = div_html("side", tags, muted_html(ago(decision.at)), button_html("Undo", "undo", decision.id))
+    undo = button_html("Undo", "undo", decision.id) if decision.can_undo else ""
+    side = div_html("side", tags, muted_html(ago(decision.at)), undo)
     return row_html(kind + " " + subject + div_html("detail", finding.reason), side)
