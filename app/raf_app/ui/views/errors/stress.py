@@ -64,8 +64,8 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
     key = f"stress-{chosen.test}"
     with paged(chosen.failures, key) as page:
         saved, stale = saved_texts(store, page), outdated(store, page)
-        rows = (_row(one, is_saved=one.changed.text in saved, is_stale=one in stale) for one in page)
-        click = clickable(div_html("raf-rows", *rows), key)
+        lines = (_row(one, is_saved=one.changed.text in saved, is_stale=one in stale) for one in page)
+        click = clickable(div_html("raf-rows", *lines), key)
     if click and (failure := next((each for each in page if each.changed.id == click.value), None)):
         with acting():
             confirm(keep_failure(store, failure, pin=click.action == "pin"))
