@@ -130,7 +130,10 @@ class Fillers:
                 has_hint = any(hints[at] and telling[at] and spelled[at] in words for at in piece)
                 fitting = [hint or word in self.config.words.plain_words for word, hint in words.items()]
                 # "hullo turn" is as like a greeting as "hullo" is, but its last word belongs to the request.
-                can_end = telling[inner] or spelled[inner] not in words or spelled[inner] in self._inner_words[is_end]
+                is_usual = spelled[inner] in self._inner_words[is_end] and any(
+                    hints[at] for at in piece if abs(at - inner) == 1
+                )
+                can_end = telling[inner] or spelled[inner] not in words or is_usual
                 if text in self._listed or (has_hint and can_end and fitting[0] and 2 * sum(fitting) >= len(words)):
                     yield piece, text
 
@@ -138,6 +141,8 @@ class Fillers:
         """Whether the piece may be a slot's words, as "hey" is in "Hey Jude"."""
         if piece.start:
             return f"end {run}" in self.values or f"opener {spelled[piece.start - 1]}" in self.values
+        if spelled[piece.stop - 1] == "!":  # An exclamation is no value, even if it is "Morning!".
+            return False
         return f"value {run}" in self.values or f"start {run} {spelled[piece.stop]}" in self.values
 
 
