@@ -17,6 +17,7 @@ from raf_app.ui.markup import div_html, row_html, show_html
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.wording import plural
+from raf_workspace.drafting import WRITTEN_BY
 
 PAGE_SIZE = 20
 T = TypeVar("T")
@@ -73,7 +74,7 @@ def example_rows(
         repeats = tag_html(f"×{example.count:,}") if example.count > 1 else ""
         buttons = Markup().join(button_html(label, label, example.id, icon=icon) for label, icon in actions)
         main = div_html("main", frame_html(example.text, example.frame), more and div_html("detail", more))
-        marks = (tags(example) if tags else "") + repeats + split_html(example.split)
+        marks = written_html(example) + (tags(example) if tags else "") + repeats + split_html(example.split)
         side = div_html("side", marks, Markup("<span>{}</span>").format(buttons))
         row = Markup('<div class="raf-row" data-id="{}">{}{}{}</div>')
         rows.append(row.format(example.id, box if bulk else "", main, side))
@@ -97,6 +98,13 @@ def warn_of_test_rows(count: int) -> None:
 
 def split_html(split: str) -> Markup:
     return tag_html(split, {"eval": "primary", "test": "warn"}.get(split, ""))
+
+
+def written_html(example: Example) -> Markup:
+    """A mark for an utterance that a language model wrote; nothing for any other."""
+    if not (writer := (example.meta or {}).get(WRITTEN_BY)):
+        return Markup()
+    return Markup('<span title="Written by {}">{}</span>').format(writer, tag_html("model-written"))
 
 
 def bulk_bar(labels: Sequence[str]) -> Markup:
