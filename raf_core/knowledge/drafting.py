@@ -1,4 +1,4 @@
-"""Asking a language model, at an OpenAI-compatible address, for varied utterances of a scenario."""
+"""Asking a language model for varied utterances of a scenario."""
 
 from __future__ import annotations
 
@@ -6,56 +6,24 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import check_text
 from raf_core.data.notation import read_scenario
-from raf_core.errors import FrameError, RafError
+from raf_core.errors import FrameError
 from raf_core.knowledge.catalog import phrase_key
+from raf_core.knowledge.language_model import Drafter, DraftingError, Reply, ask
 from raf_core.wording import quoted
 
-if TYPE_CHECKING:
-    import openai
-
-KEY_VARIABLE = "RAF_DRAFTING_KEY"
 MAX_DRAFTS = 200
 SHOWN_EXAMPLES, SHOWN_VALUES = 8, 10
-TIMEOUT_SECONDS = 180
 _BATCH = 20
 _FRUITLESS = 2  # replies in a row that add nothing, before giving up
 _LONGEST = 400  # characters; anything longer is the model talking
-_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
-
-
-class DraftingError(RafError):
-    """The language model is not set up, cannot be reached, or gave nothing usable."""
-
-
-@dataclass(frozen=True)
-class Drafter:
-    """Where to ask: a base address such as ``http://localhost:11434/v1``, and a model's name there."""
-
-    address: str
-    model: str
-    key: str = field(default="", repr=False)
-
-
-def check_address(address: str) -> str:
-    """The base address, tidied, or ``DraftingError``."""
-    address = address.strip().rstrip("/").removesuffix("/chat/completions")
-    with suppress(ValueError):
-        parts = urlsplit(address)
-        if "@" in parts.netloc or parts.query or parts.fragment:
-            raise DraftingError(
-                "The address is kept in the workspace, so it may hold no password or key. Remove what is before @ or "
-                f"after ?, and put the key in the environment variable {KEY_VARIABLE}."
-            )
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", address):
-            return address
-    raise DraftingError(f"{quoted(address)} is not a web address. Give one such as http://localhost:11434/v1.")
+# Some chat templates put the opening tag in the prompt, and a reply that was cut may lack the closing one.
+_THOUGHTS = re.compile(r"\A.*(</think(ing)?>|\[/THINK\])|(<think(ing)?>|\[THINK\]).*", re.DOTALL)
+_LIST = r'(?=\[\s*")'
 
 
 def write_prompt(bank: Bank, scenario: str, examples: Sequence[str]) -> str:
@@ -80,80 +48,62 @@ def write_prompt(bank: Bank, scenario: str, examples: Sequence[str]) -> str:
 
 
 def draft_batches(drafter: Drafter, prompt: str, count: int, known: Iterable[str] = ()) -> Iterator[list[str]]:
-    """New utterances, a reply at a time, until there are ``count`` or the model runs dry. None repeats a ``known`` one.
+    """New utterances, a reply at a time, until there are ``count``. None repeats a ``known`` one.
 
-    The client itself waits and retries after a rate limit or a server's fault. Raises ``DraftingError``.
+    Raises ``DraftingError`` with the reason if fewer come.
     """
-    import openai
-
     seen = {phrase_key(text) for text in known}
     drafts: list[str] = []
     fruitless = 0
-    # Without a key of ours the client would send OPENAI_API_KEY, to whichever address this is.
-    with openai.OpenAI(base_url=drafter.address, api_key=drafter.key or "none", timeout=TIMEOUT_SECONDS) as client:
-        while len(drafts) < count and fruitless < _FRUITLESS:
-            message = f"{prompt}\nWrite {min(_BATCH, count - len(drafts))}."
-            if drafts:
-                message += f" Make them unlike these: {json.dumps(drafts[-2 * _BATCH :], ensure_ascii=False)}"
-            offered = _utterances(_ask(client, drafter, message))
-            fresh = {key: text for text in offered if (key := phrase_key(text)) not in seen}
-            batch = list(fresh.values())[: count - len(drafts)]
-            seen.update(fresh)
-            drafts += batch
-            fruitless = 0 if batch else fruitless + 1
-            yield batch
-    if not drafts:
-        raise DraftingError(
-            f"The replies of {drafter.model} held no new utterances in the form asked for. Check that the address is "
-            "that of the API, which often ends in /v1, or try another model."
-        )
+    while len(drafts) < count:
+        message = f"{prompt}\nWrite {min(_BATCH, count - len(drafts))}."
+        if drafts:
+            message += f" Make them unlike these: {json.dumps(drafts[-2 * _BATCH :], ensure_ascii=False)}"
+        reply = ask(drafter, message)
+        answer = _THOUGHTS.sub("", reply.text).strip()
+        offered = list(_utterances(_cut_list(answer) if reply.is_cut else _whole_list(answer)))
+        fresh = {key: text for text in offered if (key := phrase_key(text)) not in seen}
+        batch = list(fresh.values())[: count - len(drafts)]
+        seen.update(fresh)
+        drafts += batch
+        if (fruitless := 0 if batch else fruitless + 1) == _FRUITLESS:
+            raise DraftingError(_why_none(drafter, Reply(answer, reply.is_cut), offered))
+        yield batch
 
 
-def _ask(client: openai.OpenAI, drafter: Drafter, message: str) -> str:
-    import openai
-
-    try:
-        # Temperature, token limits and JSON mode are left out, since each is refused by some server or model.
-        reply = client.chat.completions.create(model=drafter.model, messages=[{"role": "user", "content": message}])
-    except openai.APITimeoutError:
-        raise DraftingError(f"{drafter.address} did not answer in time. Try again, or with a smaller model.") from None
-    except openai.APIConnectionError:
-        raise DraftingError(f"{drafter.address} cannot be reached. Start its server, or correct the address.") from None
-    except openai.APIStatusError as error:
-        raise DraftingError(_refusal(drafter, error)) from None
-    except (openai.APIResponseValidationError, json.JSONDecodeError):
-        return ""
-    try:
-        return str(reply.choices[0].message.content or "")
-    except (AttributeError, LookupError, TypeError):  # The client does not check that a reply is a completion.
-        return ""
-
-
-def _refusal(drafter: Drafter, error: openai.APIStatusError) -> str:
-    status = error.status_code
-    if status in (401, 403):  # Such a reply often quotes the key, and errors are kept in the workspace.
+def _why_none(drafter: Drafter, reply: Reply, offered: Sequence[str]) -> str:
+    if offered:
+        return f"{drafter.model} only repeated utterances that you have. Reword the prompt, or try another model."
+    if reply.is_cut:
         return (
-            f"{drafter.address} refused the key (status {status}). Set the environment variable {KEY_VARIABLE}, "
-            "then start the workbench again."
+            f"The reply of {drafter.model} was cut off at its length limit, before any utterance. Raise its server's "
+            "limit on tokens, ask for fewer, or try a model that reasons less."
         )
-    said = str(error.body.get("message", error.body) if isinstance(error.body, dict) else error.body or "")
-    said = said.replace(drafter.key, "…") if drafter.key else said
-    cures = {
-        404: "Check the model's name, and that the address is that of the API, which often ends in /v1.",
-        429: "Its rate limit or your quota is used up. Wait, or check your plan.",
-    }
-    cure = cures.get(status, "Try again later." if status >= 500 else "Check the address and the model's name.")
-    return f"{drafter.address} answered with status {status}{f', {quoted(said, 200)}' if said else ''}. {cure}"
+    said = quoted(reply.text, 200) if reply.text else "nothing"
+    return f"{drafter.model} said {said} in place of a list of utterances. Reword the prompt, or try another model."
 
 
-def _utterances(content: str) -> Iterator[str]:
-    """The texts in a reply's first JSON list, whatever is around it. One that was cut short has none."""
-    content = _THINKING.sub("", content)
-    for opening in re.finditer(r'\[\s*"', content):
+def _whole_list(answer: str) -> list[Any]:
+    """The last JSON list named ``utterances``, else the first list of texts, whatever is around it."""
+    named = re.finditer(rf'"utterances"\s*:\s*{_LIST}', answer)
+    for opening in (*reversed(list(named)), *re.finditer(_LIST, answer)):
         with suppress(ValueError, RecursionError):
-            items: list[Any] = json.JSONDecoder().raw_decode(content, opening.start())[0]
-            for item in items:
-                if isinstance(item, str) and len(item) <= _LONGEST and not re.search(r"\[(?:IN|SL):", item):
-                    with suppress(FrameError):
-                        yield check_text(" ".join(item.split()))
-            return
+            return list(json.JSONDecoder().raw_decode(answer, opening.end())[0])
+    return []
+
+
+def _cut_list(answer: str) -> list[Any]:
+    """The whole items of the list that a cut reply begins with. One that begins otherwise may still be thinking."""
+    from pydantic_core import from_json
+
+    if opening := re.match(rf'(?:```\w*\s*)?(?:\{{\s*"\w+"\s*:\s*)?{_LIST}', answer):
+        with suppress(ValueError):
+            return list(from_json(answer[opening.end() :], allow_partial=True))
+    return []
+
+
+def _utterances(items: Iterable[Any]) -> Iterator[str]:
+    for item in items:
+        if isinstance(item, str) and len(item) <= _LONGEST and item.strip(". …") and not re.search(r"\[(IN|SL):", item):
+            with suppress(FrameError):
+                yield check_text(" ".join(item.split()))

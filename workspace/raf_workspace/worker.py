@@ -11,6 +11,7 @@ from pathlib import Path
 
 from raf_core.errors import RafError
 from raf_core.garbage import collect_rarely
+from raf_workspace.jobs.queue import DRAFTING
 from raf_workspace.jobs.running import claim, execute, oldest_queued
 from raf_workspace.storage import locks
 from raf_workspace.storage.store import Store
@@ -71,7 +72,9 @@ def _run_next(store: Store, lane: str) -> bool:
 if __name__ == "__main__":
     collect_rarely()
     logging.basicConfig(format="%(asctime)s %(message)s")
+    # A drafting worker that waited would outlive the workbench, and keep the key and address that it started with.
+    idle_seconds = 0 if sys.argv[2] == DRAFTING else float(os.environ.get("RAF_WORKER_IDLE", IDLE_SECONDS))
     try:
-        work(Path(sys.argv[1]), sys.argv[2], float(os.environ.get("RAF_WORKER_IDLE", IDLE_SECONDS)))
+        work(Path(sys.argv[1]), sys.argv[2], idle_seconds)
     except RafError as error:
         sys.exit(str(error))

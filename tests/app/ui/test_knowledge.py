@@ -8,7 +8,7 @@ from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.data.labels import get_label
 from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.data.values import Value, add_values, find_values, set_slot
-from tests.fixtures.language_model import completion, language_model
+from tests.fixtures.language_model import SILENCE, completion, language_model
 
 
 def row(app, text):
@@ -86,14 +86,27 @@ def test_an_intents_phrasings(serve, filled):
     assert not list_phrasings(store)
 
 
-def test_a_language_model_drafts_into_the_inbox(serve, filled):
+def test_a_language_model_drafts_into_the_inbox(serve, filled, tmp_path):
     app = serve(filled.folder, "inbox", view="draft").see("Drafting is off")
-    with language_model(completion(["could you ring my aunt", "get grandpa on the phone"])) as model:
+    # The parser would take the second for a question about the weather.
+    texts = ["could you ring my aunt and my uncle", "will it rain in Oslo or Rome"]
+    with language_model(completion(texts), SILENCE, completion(["phone Ann and Bo"])) as model:
         app.page.get_by_label("Address").fill(model.address)
-        app.fill("Model", "tiny").see("This is sent to").choose("Scenario", "CALL").fill("How many", "2")
+        app.fill("Model", "tiny").see("This address gets no key").choose("Scenario", "CALL").fill("How many", "3")
         shown = app.main.locator("textarea").input_value()
         assert not model.requests
-        app.click("Send, and draft 2 utterances").see("Drafted 2 utterances with tiny", app.notice)
-    assert shown in model.requests[0]["messages"][-1]["content"]
-    expect(app.main.locator(".raf-row").get_by_text("model-written")).to_have_count(2)
-    assert count_examples(filled, ExampleFilter(labelled=False)) == 2
+        app.click("Send, and draft 3 utterances").see("2 of 3")
+        assert shown in model.requests[0]["messages"][-1]["content"]
+
+        # While the model hangs, the job is on every view, and an upload does not wait for it.
+        (tmp_path / "log.txt").write_text("is it windy\n")
+        app.click("Add utterances").upload(tmp_path / "log.txt").see("1 different utterance").see("2 of 3")
+        app.click("Draft with a model").click("Cancel", app.main.locator("[class*=st-key-raf-job]", has_text="tiny"))
+        app.see("Drafting was cancelled")
+        assert count_examples(filled, ExampleFilter(labelled=False)) == 2
+        app.fill("How many", "1").click("Send, and draft 1 utterance").see("Drafted 1 utterance with tiny", app.notice)
+
+    expect(app.main.locator(".raf-row").get_by_text("model-written")).to_have_count(3)
+    expect(row(app, "Rome")).to_contain_text("CALL")
+    app.click("Accept", row(app, "Rome")).see("Accepted", app.notice).follow("data", search="Oslo or Rome")
+    expect(row(app, "Rome")).to_contain_text(re.compile("CALL.*model-written"))

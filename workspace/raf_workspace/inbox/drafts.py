@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 from raf_core.errors import RafError
 from raf_core.parser import Parser
 from raf_core.pipeline.decide import is_declined
-from raf_core.pipeline.predictions import Prediction
+from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.drafts import Edited
+from raf_workspace.data.examples import get_examples
+from raf_workspace.drafting import written_for
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.predictions import stored_predictions
 from raf_workspace.evaluation.refreshing import Wanted, refresh
@@ -26,9 +30,30 @@ def drafting_parser(store: Store) -> Parser | None:
 
 
 def read_drafts(store: Store, texts: Mapping[str, str]) -> dict[str, Prediction]:
-    """The stored drafts of those utterances that have one. Both are by example id."""
+    """The stored drafts of those utterances that have one. Both are by example id.
+
+    An utterance that a language model wrote for a scenario gets that scenario, as the parser fills it.
+    """
     stored = stored_predictions(store, None, list(map(Example, texts.values())))
-    return {id: one.prediction for id, one in zip(texts, stored, strict=True) if one}
+    drafts = {id: one.prediction for id, one in zip(texts, stored, strict=True) if one}
+    scenarios = {row.id: written_for(store, row) for row in get_examples(store, list(drafts))}
+    strays = {id: tree for id, tree in scenarios.items() if tree and not _has_scenario(drafts[id], tree)}
+    if strays and (parser := drafting_parser(store)):
+        filled = parser.predict([Example(texts[id], tree) for id, tree in strays.items()])
+        drafts |= {id: _as_filled(one) for id, one in zip(strays, filled, strict=True)}
+    return drafts
+
+
+def _has_scenario(draft: Prediction, tree: Frame) -> bool:
+    return draft.frame is not None and draft.frame.scenario == tree.scenario
+
+
+def _as_filled(draft: Prediction) -> Prediction:
+    """A draft of the scenario that the parser was given, with the probability that the parser gives that frame."""
+    if draft.oracle is None:  # The utterance has too few words for it, say.
+        return draft
+    chosen = next((one for one in draft.candidates if one.frame == draft.oracle), Candidate(draft.oracle, 0, 0))
+    return replace(draft, candidates=(chosen,), confidence=chosen.probability, requests=())
 
 
 def draft_now(store: Store, texts: Mapping[str, str]) -> dict[str, Prediction]:

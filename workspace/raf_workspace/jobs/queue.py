@@ -48,8 +48,8 @@ KINDS = {
     "backup": "raf_workspace.upkeep.backups:run_job",
     "shrink": "raf_workspace.upkeep.shrinking:run_job",
 }
-MAIN, SLOW, FILES = "main", "slow", "files"
-"""Each lane has its own worker, so that hours of fine-tuning do not hold up a map, nor an audit an import."""
+MAIN, SLOW, FILES, DRAFTING = "main", "slow", "files", "drafting"
+"""Each lane has its own worker, so that fine-tuning does not hold up a map, nor an audit or a hung model an import."""
 
 _ACTIVE = jobs.c.state.in_(("queued", "running"))
 _STARTUP_SECONDS = 20

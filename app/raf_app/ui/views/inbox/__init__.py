@@ -10,7 +10,7 @@ from raf_app.ui.components.layout import empty_state, header, showing_errors
 from raf_app.ui.components.live import live_status
 from raf_app.ui.components.text import note
 from raf_app.ui.views.inbox.adding import show_adding
-from raf_app.ui.views.inbox.drafting import show_drafting
+from raf_app.ui.views.inbox.drafting import follow_drafting, show_drafting
 from raf_app.ui.views.inbox.offers import show_offers
 from raf_app.ui.views.inbox.review import show_review
 from raf_workspace.inbox.queue import ROUND, keep_parsed, offers, open_inbox
@@ -34,11 +34,13 @@ def show(store: Store) -> None:
             job_panel(store, job, "Ordering the inbox")
         elif inbox.texts:
             note("Annotate one utterance, or build a scenario. From then on, the parser drafts the rest.")
+    with st.container():
+        drafting = follow_drafting(store, view)
     with st.container(key=f"inbox-{view}"):
         if view == "add":
             show_adding(store)
         elif view == "draft":
-            show_drafting(store)
+            show_drafting(store, drafting)
         elif not inbox.texts:
             searching = "like" in st.query_params or "scenario" in st.query_params
             advice = "Similar utterances are looked for in the inbox. " if searching else ""

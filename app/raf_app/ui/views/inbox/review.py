@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import streamlit as st
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from raf_app.ui.components.editor import Action, edit_example, is_open, unsaved_work
-from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager
+from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager, written_html
+from raf_app.ui.components.frames import scenario_name
 from raf_app.ui.components.layout import meter_html
 from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen, as_shown
@@ -24,7 +25,7 @@ from raf_core.wording import plural
 from raf_workspace.data.drafts import Edited, save_edited
 from raf_workspace.data.edits import add_examples
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.drafting import WRITTEN_BY
+from raf_workspace.drafting import written_for
 from raf_workspace.inbox.actions import accept, discard
 from raf_workspace.inbox.drafts import draft_now, read_drafts
 from raf_workspace.inbox.queue import Inbox, keep_parsed
@@ -96,7 +97,9 @@ def _editor(store: Store, selection: Selection, example: StoredExample) -> None:
         more = link_html("Find more like this", "inbox", like=example.id)
         said = tag_html(f"said {example.count:,} times") if example.count > 1 else ""
         title = "This was discarded elsewhere" if is_gone else "Is this right?" if start.frame else "Annotate this"
-        show_html(div_html("raf-line", bold_html(title), _tags(selection, example), said, more))
+        asked = tag_html(f"for {scenario_name(tree)}") if (tree := written_for(store, example)) else ""
+        marks = written_html(example), asked, _tags(selection, example), said
+        show_html(div_html("raf-line", bold_html(title), *marks, more))
         edit_example(
             store,
             f"inbox-{example.id}",
@@ -206,11 +209,9 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
 
 
 def _tags(selection: Selection, row: Example) -> Markup:
-    writer = (row.meta or {}).get(WRITTEN_BY)
-    tags = Markup('<span title="Written by {}">{}</span>').format(writer, tag_html("model-written")) if writer else ""
-    draft = selection.drafts.get(str(row.id))
+    tags, draft = Markup(), selection.drafts.get(str(row.id))
     if draft is None or selection.intent:
-        return escape(tags)
+        return tags
     if is_unfamiliar(draft):
         tags += tag_html("unfamiliar", "warn")
     elif draft.candidates and draft.candidates[0].is_new:
