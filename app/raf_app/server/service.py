@@ -67,6 +67,8 @@ class _Service:
     async def parse_as_rasa(self, body: RasaRequest, request: Request) -> Response:
         """Parse `text`, or read it as a button's payload, and answer in Rasa's shape."""
         model = await self._current()
+        if not body.text.strip():  # A bot gets one when its user sends only a picture, say.
+            return JSONResponse(rasa_response(model.parser.parse(body.text), model.intents))
         if answer := payload_response(check_text(body.text), model.intents):
             return JSONResponse(answer)
         (parse,) = await self._parse(request, _Parsing(model.parser, read_now(None).isoformat()), [body.text])

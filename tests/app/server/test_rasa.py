@@ -62,6 +62,9 @@ def test_the_requests_that_rasa_sent_get_what_its_bot_needs(model):
         greeting, order, button, delivery, hours, payment = (post(body).json() for body in bodies)
         strangers = [bodies[0].replace(b'"sesame"', token) for token in (b'"wrong"', b"null", rb'"\ud800"', b"[]")]
         assert {post(body).status_code for body in (*strangers, b"", b"[1]", b"[" * 100_000)} == {401}
+        for text in ("", " \n"):
+            blank = client.post("/model/parse", json={"text": text, "token": "sesame"}).json()
+            assert (blank["text"], blank["intent"]["name"], blank["entities"]) == (text, "nlu_fallback", [])
         assert post(bodies[0], "/reload").status_code == 401
 
     def entities(answer, *keys):

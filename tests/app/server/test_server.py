@@ -83,7 +83,6 @@ def test_it_answers_in_rasas_shape(client):
         (b'["rain"]', 422, "Send JSON"),
         (b"{}", 422, "text"),
         (b'{"text": 5}', 422, "text"),
-        (b'{"text": "  "}', 422, "empty"),
         (rb'{"text": "a\ud800"}', 422, "utterance"),
         (b'{"text": "%s"}' % (b"a " * 50_000), 422, "characters"),
         (b" " * (MAX_BODY_BYTES + 1), 413, "fewer texts"),
@@ -97,7 +96,8 @@ def test_a_bad_request_is_refused_with_a_reason(client, path, body, status, reas
 
 
 def test_a_bad_batch_is_refused_with_a_reason(client):
-    for texts, reason in (([], "at least 1"), (["a"] * (MAX_BATCH + 1), "at most"), ([TEXT, ""], "Text 2")):
+    assert "empty" in client.post("/parse", json={"text": "  "}).json()["detail"]
+    for texts, reason in (([], "at least 1"), (["a"] * (MAX_BATCH + 1), "at most"), ([TEXT, " "], "Text 2")):
         answer = client.post("/parse", json={"texts": texts})
         assert answer.status_code == 422
         assert reason in answer.json()["detail"]
