@@ -17,8 +17,12 @@ from raf_core.wording import quoted
 from raf_workspace.errors import WorkspaceError
 
 _HOST = re.compile(r"[\w\[][\w.@:%+/\[\]-]*")
-# Nobody is there to type a password, and a dead connection must be noticed.
-_OPTIONS = ("BatchMode=yes", "ConnectTimeout=15", "ServerAliveInterval=10", "ClearAllForwardings=yes")
+_OPTIONS = (
+    # Nobody is there to type a password, and a dead connection must be noticed.
+    *("BatchMode=yes", "ConnectTimeout=15", "ServerAliveInterval=10"),
+    # What the user's config sets up for a login would be in the way.
+    *("ClearAllForwardings=yes", "RemoteCommand=none"),
+)
 _MARKER = "--- raf agent ---"
 _SSH_FAILED, _CANNOT_RUN = 255, (126, 127)
 _CURES = {
