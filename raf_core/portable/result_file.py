@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from raf_core.errors import ModelError
+from raf_core.portable.archives import unpacking_fault
 from raf_core.portable.job_file import JOB, files_under, new_zip
 from raf_core.wording import quoted
 
@@ -68,10 +69,11 @@ def read_result(path: Path, folder: Path, title: str | None = None) -> Result:
     title = title or str(path)
     try:
         with zipfile.ZipFile(path) as archive:
-            result = _read_record(archive, title)
             folder.mkdir(parents=True, exist_ok=True)
-            if (size := sum(item.file_size for item in archive.infolist())) > shutil.disk_usage(folder).free:
-                raise ModelError(f"{title} unpacks to {size / 1e6:,.0f} MB, for which the disk has no room. Free some.")
+            # A job does not compress its model, but people zip it again. Weights hardly shrink, and JSON to a fifth.
+            if fault := unpacking_fault(archive, folder, allowance=32 * 10**6, ratio=10):
+                raise ModelError(f"{title} {fault}")
+            result = _read_record(archive, title)
             for name, digest in result.files.items():
                 if not (allowed := _MODEL_FILE.fullmatch(name)):
                     raise ModelError(f"{title} holds {quoted(name)}, which no model has. Run the job again.")

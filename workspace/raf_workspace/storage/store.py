@@ -22,6 +22,7 @@ from sqlalchemy.exc import DBAPIError
 from raf_core.errors import RafError
 from raf_workspace.errors import Damaged, NotFound, WorkspaceError
 from raf_workspace.storage import tables
+from raf_workspace.storage.suitability import check_machine
 from raf_workspace.storage.temporary_files import scratch, sweep
 
 DATABASE = "workspace.db"
@@ -72,6 +73,7 @@ class Store:
                     f"There is no workspace in {store.folder}. Start one with `raf import FILE` or `raf ui`, "
                     "or name yours with --workspace."
                 )
+            check_machine(store.folder)
             store.folder.mkdir(parents=True, exist_ok=True)
             if store.database.exists() and not all(os.access(path, os.W_OK) for path in (store.folder, store.database)):
                 store = cls(store.folder, source, read_only=True)

@@ -16,6 +16,7 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from raf_core.portable.archives import unpacking_fault
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import listed
 from raf_workspace.errors import Conflict, Damaged, NotFound, WorkspaceError
@@ -25,6 +26,7 @@ from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import next_id
 from raf_workspace.storage.store import DATABASE, Store, copy_database, explained
+from raf_workspace.storage.suitability import check_machine
 from raf_workspace.storage.temporary_files import mark_run, scratch, sweep
 from raf_workspace.upkeep.shrinking import note_in_history
 
@@ -107,6 +109,7 @@ def restore(folder: str | PathLike[str], path: str | PathLike[str]) -> Restored:
     source, home = Path(path).expanduser(), Path(folder).expanduser().resolve()
     if not source.is_file():
         raise NotFound(f"There is no file {source}. Choose another backup.")
+    check_machine(home)
     with explained(home), scratch(Store(home, "command"), "restore") as unpacked:
         _unpack(source, unpacked)
         runs = _checked_runs(unpacked, source)
@@ -171,8 +174,9 @@ def _unpack(source: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
             wanted = [archive.getinfo(DATABASE), *(m for m in archive.infolist() if m.filename.startswith("runs/"))]
-            if sum(member.file_size for member in wanted) > shutil.disk_usage(folder).free:
-                raise WorkspaceError(f"The disk has no room to unpack {source}. Free some space and try again.")
+            # A database whose rows were deleted is mostly zeros, which `backup` shrinks to a 230th.
+            if fault := unpacking_fault(archive, folder, allowance=32 * 10**6, ratio=250):
+                raise WorkspaceError(f"{source} {fault}")
             archive.extractall(folder, wanted)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, NotImplementedError) as error:
         raise WorkspaceError(f"{source} is not a whole backup ({error}). Choose another backup.") from error
