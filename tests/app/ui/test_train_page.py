@@ -15,7 +15,7 @@ from raf_core.progress import ignore_progress
 from raf_workspace.data.edits import add_example
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.jobs.queue import latest_job
-from raf_workspace.runs.records import activate_run, get_run, list_runs
+from raf_workspace.runs.records import activate_run, get_run, list_runs, rename_run
 from raf_workspace.runs.training import queue_training, train
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.machines import wait_for
@@ -130,3 +130,5 @@ def test_a_job_file_goes_out_and_its_result_comes_back(serve, trained, tmp_path)
         run(tmp_path / "job.zip", tmp_path / "result.zip", ignore_progress)
     app.idle().upload(tmp_path / "result.zip").see("no edits since Run 2")
     assert get_run(trained).scores["n"] == 18
+    rename_run(trained, "2", "renamed")
+    app.idle().upload(tmp_path / "result.zip").see("result.zip was here already, as run 2")

@@ -20,7 +20,7 @@ from raf_core.training.request import TrainingRequest
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example
 from raf_workspace.runs.job_files import export_job_file, import_result
-from raf_workspace.runs.records import TrainOptions, list_runs
+from raf_workspace.runs.records import TrainOptions, activate_run, list_runs, rename_run
 from raf_workspace.storage.store import Store
 from tests.core.recipes.tuning_data import FAST
 from tests.fixtures.servers import running
@@ -50,7 +50,7 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
     declared = json.dumps(tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text()))
     bank = Bank((), slots={"SL:A": SlotSpec("number", False, "x", {"y": "y"})}, phrasings=(("IN:A", "a"),))
     needed = requirements(TrainingRequest([], [], bank))
-    assert len(needed) == 12
+    assert len(needed) == 14
     assert [line for line in needed if f'"{line}' not in declared] == []
 
 
@@ -67,6 +67,11 @@ def test_a_result_becomes_a_run_of_its_jobs_snapshot_once(trained, quick_result,
         "1",
     )
     assert Workspace.open(trained.folder).evaluate(run=run.id).to_dict()["exact_match"] == run.exact_match >= 0.8
+
+    rename_run(trained, run.id, "renamed")
+    activate_run(trained, "1")
+    assert import_result(trained, quick_result, "another name").id == run.id
+    assert [(run.name, run.active) for run in list_runs(trained)] == [("renamed", False), ("", True)]
 
 
 def run_in_two_processes(python):

@@ -16,6 +16,7 @@ from raf_workspace.data.uploads import drop_upload, keep_upload, upload_paths
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.jobs.queue import FILES, Job, list_jobs, scratch_folder, submit
 from raf_workspace.jobs.running import run_here
+from raf_workspace.runs.files import faulty_files
 from raf_workspace.runs.options import as_params, checked
 from raf_workspace.runs.records import Run, TrainOptions, check_name, get_run, list_runs
 from raf_workspace.runs.training import enter_run, job_origin, training_request
@@ -93,7 +94,7 @@ def export_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any
     return {"size": path.stat().st_size, "requirements": requirements(request)}
 
 
-def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
+def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     path, title, folder = Path(job.params["path"]), job.params["title"], scratch_folder(store, job.id) / "model"
     if not path.is_file():
         raise NotFound(f"{title} is no longer there. Give the result file again.")
@@ -101,15 +102,21 @@ def import_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str
     result = read_result(path, folder, title)
     origin = _origin(result, title)
     options = replace(origin.options, name=check_name(job.params["name"] or origin.options.name))
-    same = (run for run in list_runs(store) if (run.seconds, run.name) == (result.record.seconds, options.name))
-    if run := next(same, None):
+    if run := next((run for run in list_runs(store) if _came_of(run, result)), None):
         id = run.id
     else:
         revision, request = _snapshot(store, origin, title)
         id = enter_run(store, job, options, revision, request, result.record, on_progress)
     if "upload" in job.params:
         drop_upload(store, job.params["upload"])
-    return {"run": id}
+    return {"run": id, "is_new": run is None}
+
+
+def _came_of(run: Run, result: Result) -> bool:
+    """Whether a result is here already, as this run. Only what nobody can change counts, so the name does not."""
+    record = result.record
+    is_alike = (run.seconds, list(run.curve), run.encoder) == (record.seconds, record.curve, record.encoder)
+    return is_alike and not faulty_files(run.folder, run.options.recipe)
 
 
 def _origin(result: Result, title: str) -> _Origin:

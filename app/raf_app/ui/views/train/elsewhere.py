@@ -72,3 +72,5 @@ def show_result_upload(store: Store) -> None:
         queue_result(store, file.name, file.getvalue())
         st.rerun()
     job_panel(store, job, "Taking in the result")
+    if job and job.state == "done" and job.result.get("is_new") is False:
+        note(f"{job.params['title']} was here already, as run {job.result['run']}, so nothing changed.")
