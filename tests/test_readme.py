@@ -48,6 +48,7 @@ def test_your_own_data_gives_a_service_above_the_accuracy_floor(raf, tmp_path):
                 answers = client.post("/parse", json={"texts": [row.text for row in unseen]}).json()
         else:
             raf(command, *arguments)
+    assert raf("evaluate", "--json").json["exact_match"] >= FLOOR - 0.1  # The eval rows are few.
 
     frames = [answer["frame"] and Frame.from_dict(answer["frame"]) for answer in answers]
     right = [same_frame(row.text, row.gold, frame) for row, frame in zip(unseen, frames, strict=True)]

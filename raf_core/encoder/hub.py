@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from raf_core.errors import ModelError
+from raf_core.unexpected import describe_unexpected
 from raf_core.wording import listed
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -73,6 +74,8 @@ def _snapshot(name: str, revision: str | None) -> Path | None:
 
 
 def _not_downloaded(name: str, error: Exception) -> ModelError:
+    if isinstance(error, ImportError | TypeError | AttributeError):  # These come of the library, not of the network.
+        return cannot_load(name, "huggingface-hub failed", describe_unexpected(error))
     from huggingface_hub import constants, errors
 
     if isinstance(error, errors.GatedRepoError):

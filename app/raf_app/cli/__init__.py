@@ -13,6 +13,7 @@ import typer
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
+from raf_core.unexpected import describe_unexpected
 
 _COMMANDS = {
     "workbench": "demo ui status",
@@ -77,7 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         tell(str(error) if isinstance(error, Cancelled) else f"Error: {error}")
         sys.exit(1)
     except ModuleNotFoundError as error:
-        tell(f"Error: {error}. The serving install has only `raf serve --model`; install the whole workbench.")
+        only_serves = f"{error}. The serving install has only `raf serve --model`; install the whole workbench."
+        tell(f"Error: {describe_unexpected(error) if find_spec('sqlalchemy') else only_serves}")
         sys.exit(1)
     except MemoryError:
         tell("Error: The machine ran out of memory. Close other programs, or use fewer rows.")
@@ -88,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except Exception as error:
         if os.environ.get("RAF_DEBUG"):
             raise
-        tell(f"Error: {type(error).__name__}: {error}\nThis was not expected. Set RAF_DEBUG=1 to see where it arose.")
+        tell(f"Error: {describe_unexpected(error)}\nThis was not expected. Set RAF_DEBUG=1 to see where it arose.")
         sys.exit(1)
 
 

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, func, select, update
 
 from raf_core.errors import Cancelled, RafError
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_core.unexpected import describe_unexpected
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import KINDS, MAIN, Job, insert_job, plan_retry, read_job, scratch_folder, signal_file
 from raf_workspace.storage import locks
@@ -131,10 +132,10 @@ def _ending(error: BaseException) -> dict[str, Any]:
         return {"state": "cancelled"}
     if isinstance(error, MemoryError):
         return {"state": "failed", "error": "The machine ran out of memory. Close other programs, or use fewer rows."}
-    unexpected = (
-        f"An unexpected error stopped it ({type(error).__name__}: {error}). A worker keeps details in worker.log."
-    )
-    return {"state": "failed", "error": str(error) if isinstance(error, RafError) else unexpected}
+    if isinstance(error, RafError):
+        return {"state": "failed", "error": str(error)}
+    said = f"An unexpected error stopped it; a worker keeps details in worker.log. {describe_unexpected(error)}"
+    return {"state": "failed", "error": said}
 
 
 class _Heartbeat(threading.Thread):
