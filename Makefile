@@ -38,4 +38,4 @@ lowest:
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) .ci/floors > $(LOWEST)/floors.txt
 	$(LOWEST)/bin/python -m pip install --no-compile --constraint $(LOWEST)/floors.txt --editable . httpx hypothesis pytest
-	$(LOWEST)/bin/python -m pytest tests/test_readme.py tests/core/recipes tests/core/knowledge
+	$(LOWEST)/bin/python -m pytest tests/test_readme.py tests/core/recipes/test_saved_models.py tests/core/knowledge

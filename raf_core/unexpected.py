@@ -12,9 +12,7 @@ def describe_unexpected(error: BaseException) -> str:
     from raf_core.portable.bootstrap import pip_command, unmet
 
     said, wanted = f"{type(error).__name__}: {error}".rstrip("."), []
-    # A job file runs where the workbench is not installed, and the serving install cannot compare versions.
-    with suppress(ImportError):
-        metadata.version("packaging")
+    with suppress(metadata.PackageNotFoundError):  # A job file runs where the workbench is not installed.
         wanted = unmet(metadata.requires("raf-workbench") or [])
     if wanted:
         return f"{said}. A library is missing, too old or too new, which may be why. Run: {pip_command(wanted)}"

@@ -24,6 +24,8 @@ def test_a_network_share_takes_backups_but_no_workspace(kind, store, tmp_path, m
     assert not (share / "new").exists()
     restore(tmp_path / "shared-name", saved)
     Store.open(share / "disk" / "new")
+    monkeypatch.setattr("os.access", lambda *_: False)
+    assert Store.open(share / "old").read_only  # It is read from a local copy.
 
 
 def test_an_old_sqlite_is_named(store, monkeypatch):

@@ -73,11 +73,11 @@ class Store:
                     f"There is no workspace in {store.folder}. Start one with `raf import FILE` or `raf ui`, "
                     "or name yours with --workspace."
                 )
-            check_machine(store.folder)
-            store.folder.mkdir(parents=True, exist_ok=True)
             if store.database.exists() and not all(os.access(path, os.W_OK) for path in (store.folder, store.database)):
                 store = cls(store.folder, source, read_only=True)
                 _copy_read_only(store.folder, store.home)
+            check_machine(store.home)
+            store.folder.mkdir(parents=True, exist_ok=True)
             store.upgrade()
         if not store.read_only:
             sweep(store)
