@@ -10,7 +10,7 @@ import pytest
 
 from raf_core.encoder.hub import encoder_folder
 from raf_core.errors import ModelError
-from raf_core.portable.bootstrap import unmet
+from raf_core.libraries import unmet
 from tests.fixtures.servers import projects
 
 ROOT = Path(__file__).parents[1]

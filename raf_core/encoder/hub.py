@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 from raf_core.errors import ModelError
-from raf_core.unexpected import describe_unexpected
+from raf_core.libraries import describe_unexpected
 from raf_core.wording import listed
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

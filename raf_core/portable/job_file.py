@@ -46,6 +46,7 @@ def write_job(
     bare = replace(request, parent=None, cache=None, checkpoints=None)
     with new_zip(path) as archive:
         archive.write(Path(__file__).with_name("bootstrap.py"), "__main__.py")
+        archive.write(_CODE / "libraries.py", "raf_libraries.py")
         for name, file in files_under(_CODE, _CODE.name).items():
             archive.write(file, name)
         archive.writestr("requirements.txt", "\n".join(requirements(request)) + "\n")

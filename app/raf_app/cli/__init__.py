@@ -13,7 +13,7 @@ import typer
 from raf_app.cli.session import session, tell
 from raf_core.errors import Cancelled, RafError
 from raf_core.garbage import collect_rarely
-from raf_core.unexpected import describe_unexpected
+from raf_core.libraries import describe_unexpected
 
 _COMMANDS = {
     "workbench": "demo ui status",

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, func, select, update
 
 from raf_core.errors import Cancelled, RafError
+from raf_core.libraries import describe_unexpected
 from raf_core.progress import OnProgress, Progress, ignore_progress
-from raf_core.unexpected import describe_unexpected
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.jobs.queue import KINDS, MAIN, Job, insert_job, plan_retry, read_job, scratch_folder, signal_file
 from raf_workspace.storage import locks
