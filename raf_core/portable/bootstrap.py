@@ -1,6 +1,5 @@
 """A job file's ``__main__.py``. It keeps to old syntax, so that an old Python can say that it is too old."""
 
-import re
 import sys
 import zipfile
 from pathlib import Path
@@ -12,21 +11,12 @@ def lacking(job: Path) -> str:
     """What this Python needs and has not, with the cure; empty if nothing."""
     if sys.version_info < PYTHON:
         return f"{sys.executable} is Python {sys.version.split()[0]}. Use Python {PYTHON[0]}.{PYTHON[1]} or later."
+    from raf_libraries import pip_command, unmet  # The job's copy of raf_core.libraries, since raf_core needs numpy.
+
     with zipfile.ZipFile(job) as archive:
-        wanted = [line for line in archive.read("requirements.txt").decode().split() if not _is_met(line)]
-    cure = "Use a Python that has them, or there: pip install " + " ".join(f'"{line}"' for line in wanted)
-    return f"{sys.executable} lacks the training libraries. {cure}" if wanted else ""
-
-
-def _is_met(requirement: str) -> bool:
-    """Whether the library is there, in a version that reaches any lower bound."""
-    from importlib import metadata
-
-    def numbers(version: str) -> "list[int]":
-        return list(map(int, re.findall(r"\d+", version)[:2]))
-
-    installed = next(iter(metadata.distributions(name=re.split("[<=>]", requirement)[0])), None)
-    return installed is not None and numbers(installed.version) >= numbers(requirement.partition(">=")[2])
+        wanted = unmet(archive.read("requirements.txt").decode().split())
+    cure = f"Use a Python that has them, or there: {pip_command(wanted)}"
+    return f"{sys.executable} lacks the training libraries, or the right versions of them. {cure}" if wanted else ""
 
 
 if __name__ == "__main__":
