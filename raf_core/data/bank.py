@@ -15,14 +15,15 @@ from raf_core.data.notation import read_scenario
 from raf_core.data.slots import SlotSpec
 
 VALUES_PER_SLOT = 20
+DEFAULT_LOCALE = "en-US"
 
 
 @dataclass(frozen=True)
 class Bank:
     """Scenarios in canonical bracket form, handmade descriptions by label, and example values by slot.
 
-    The rest is what authors know: what may fill ``slots``, ``phrasings`` as (intent, template), and the
-    ``off_topic`` intents, whose utterances a parser declines.
+    The rest is what authors know: what may fill ``slots``, ``phrasings`` as (intent, template), the ``rules``
+    that they use, the ``off_topic`` intents, whose utterances a parser declines, and the ``locale``.
     """
 
     scenarios: tuple[str, ...]
@@ -31,6 +32,8 @@ class Bank:
     slots: Mapping[str, SlotSpec] = field(default_factory=dict, hash=False)
     phrasings: tuple[tuple[str, str], ...] = ()
     off_topic: tuple[str, ...] = ()
+    rules: Mapping[str, str] = field(default_factory=dict, hash=False)
+    locale: str = DEFAULT_LOCALE
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -49,6 +52,8 @@ class Bank:
             "slots": {label: spec.to_dict() for label, spec in self.slots.items()},
             "phrasings": [list(phrasing) for phrasing in self.phrasings],
             "off_topic": list(self.off_topic),
+            "rules": dict(self.rules),
+            "locale": self.locale,
         }
 
     @classmethod
@@ -60,6 +65,8 @@ class Bank:
             {label: SlotSpec.from_dict(spec) for label, spec in data.get("slots", {}).items()},
             tuple((intent, template) for intent, template in data.get("phrasings", ())),
             tuple(data.get("off_topic", ())),
+            dict(data.get("rules", {})),
+            data.get("locale", DEFAULT_LOCALE),
         )
 
 
@@ -85,6 +92,8 @@ def build_bank(
     slots: Mapping[str, SlotSpec] | None = None,
     phrasings: Iterable[tuple[str, str]] = (),
     off_topic: Iterable[str] = (),
+    rules: Mapping[str, str] | None = None,
+    locale: str = DEFAULT_LOCALE,
 ) -> Bank:
     """The scenarios of the train rows plus the given ones.
 
@@ -98,4 +107,5 @@ def build_bank(
     for label, handmade in [*(values or {}).items(), *listed.items()]:
         merged[label] = tuple(dict.fromkeys([*handmade, *merged.get(label, ())]))
     templates = tuple(sorted({(intent, template) for intent, template in phrasings}))
-    return Bank(tuple(sorted(known)), dict(descriptions or {}), merged, specs, templates, tuple(sorted(set(off_topic))))
+    stated = specs, templates, tuple(sorted(set(off_topic))), dict(sorted((rules or {}).items())), locale
+    return Bank(tuple(sorted(known)), dict(descriptions or {}), merged, *stated)

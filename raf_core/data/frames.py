@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,11 @@ class Frame:
 
     ``start`` and ``end`` count code points in the utterance, end exclusive. A leaf slot always has them
     (equal, if it is empty); another node has them where its source gave them; a scenario has none.
-    In a parse, ``value`` is what a leaf's words resolve to. In an example, it and ``meta`` hold JSON data from other
-    tools, kept for export and never read by a model.
+    A leaf with a ``value`` and no words is *implied*. Those come last among their siblings, by label.
+
+    In a parse, ``value`` is what a leaf's words resolve to; or they give a ``period``, as (from, to), or an ``rrule``.
+    ``unit`` is a currency or unit that was said, and ``alternatives`` has the words' other readings. In an example,
+    ``meta`` and a span's ``value`` hold JSON data from other tools, which is kept for export.
     """
 
     label: str
@@ -33,6 +37,10 @@ class Frame:
     end: int | None = None
     value: Any = field(default=None, hash=False)
     meta: Mapping[str, Any] | None = field(default=None, hash=False)
+    period: tuple[str | None, str | None] | None = None
+    rrule: str | None = None
+    unit: str | None = None
+    alternatives: tuple[Any, ...] = field(default=(), hash=False)
 
     @property
     def is_intent(self) -> bool:
@@ -42,6 +50,11 @@ class Frame:
     def is_leaf(self) -> bool:
         """Whether this is a slot that holds text rather than other nodes."""
         return not self.children and not self.is_intent
+
+    @property
+    def is_implied(self) -> bool:
+        """Whether this is a leaf with a value and no words."""
+        return self.value is not None and self.start == self.end and self.is_leaf
 
     @cached_property
     def scenario(self) -> str:
@@ -72,6 +85,11 @@ class Frame:
             data.update(start=self.start, end=self.end)
         if self.value is not None:
             data["value"] = self.value
+        if self.period:
+            data["period"] = {"from": self.period[0], "to": self.period[1]}
+        data |= {name: given for name, given in (("rrule", self.rrule), ("unit", self.unit)) if given}
+        if self.alternatives:
+            data["alternatives"] = list(self.alternatives)
         if self.meta:
             data["meta"] = dict(self.meta)
         data["children"] = [child.to_dict() for child in self.children]
@@ -161,11 +179,26 @@ def extent(node: Frame) -> tuple[int, int] | None:
 
 
 def same_frame(text: str, first: Frame | None, second: Frame | None) -> bool:
-    """Exact match: the same tree of labels and the same text in every leaf, whitespace aside."""
+    """Exact match: the same labels, the same text in every leaf, whitespace aside, and the same implied values."""
     if first is None or second is None or first.scenario != second.scenario:
         return False
     pairs = zip(first.leaves(), second.leaves(), strict=True)
-    return all(squeeze(text[a.start : a.end]) == squeeze(text[b.start : b.end]) for a, b in pairs)
+    return all(filling(text, a) == filling(text, b) for a, b in pairs)
+
+
+def filling(text: str, leaf: Frame) -> str:
+    """What exact match compares of a leaf: its words without whitespace, or a space and its implied value."""
+    if not leaf.is_implied:
+        return squeeze(text[leaf.start : leaf.end])
+    is_whole = isinstance(leaf.value, float) and leaf.value.is_integer()
+    return " " + json.dumps(int(leaf.value) if is_whole else leaf.value, sort_keys=True)
+
+
+def worded(frame: Frame) -> Frame:
+    """The frame without its implied values."""
+    if not any(node.is_implied for node in frame.walk()):
+        return frame
+    return replace(frame, children=tuple(worded(child) for child in frame.children if not child.is_implied))
 
 
 def relabel(frame: Frame, names: Mapping[str, str]) -> Frame:
@@ -226,13 +259,13 @@ def fit_frame(text: str, frame: Frame) -> Frame:
     outside its parent, or two siblings overlap.
     """
     check_tree(frame)
-    return _fit(text, frame)
+    return _fit(text, frame, is_root=True)
 
 
-def _fit(text: str, node: Frame) -> Frame:
+def _fit(text: str, node: Frame, is_root: bool = False) -> Frame:
     start, end = node.start, node.end
     if start is None or end is None:
-        if node.is_leaf:
+        if node.is_leaf and not node.is_implied:
             raise FrameError(f'The slot {node.label} has no span. Give its "start" and "end".')
     elif not 0 <= start <= end <= len(text):
         raise FrameError(
@@ -244,7 +277,8 @@ def _fit(text: str, node: Frame) -> Frame:
         if words := covered.strip():
             start += len(covered) - len(covered.lstrip())
         end = start + len(words)
-    children = _in_text_order(text, [_fit(text, child) for child in node.children])
+    fitted = [_fit(text, child) for child in node.children]
+    children = _in_text_order(text, [child for child in fitted if not child.is_implied])
     if start is not None and end is not None:
         for child in children:
             span = extent(child)
@@ -253,6 +287,10 @@ def _fit(text: str, node: Frame) -> Frame:
                     f"{child.label} ({span[0]}–{span[1]}) reaches outside its parent {node.label} ({start}–{end}). "
                     "Correct one of the spans."
                 )
+    implied = sorted((each for each in fitted if each.is_implied), key=lambda each: (each.label, filling(text, each)))
+    # They stand at their parent's end, so that they widen nothing.
+    place = len(text.rstrip()) if is_root else (extent(Frame(node.label, children, start, end)) or (0, 0))[1]
+    children += tuple(replace(each, start=place, end=place) for each in implied)
     return Frame(node.label, children, start, end, node.value, node.meta)
 
 

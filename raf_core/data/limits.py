@@ -11,3 +11,4 @@ MAX_PATTERN_SIZE = 50_000  # characters, sets and groups, with the repeats writt
 MAX_TEMPLATE_LENGTH = 2_000  # code points
 MAX_TEMPLATE_PARTS = 20  # that come in any order, in a whole template
 MAX_TEMPLATE_DEPTH = 20  # brackets within brackets
+MAX_RULE_DEPTH = 10  # rules within rules

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import regex
 from regex import _regex_core as syntax
@@ -14,7 +14,8 @@ from raf_core.data.limits import MAX_PATTERN_LENGTH, MAX_PATTERN_SIZE, MAX_PHRAS
 from raf_core.errors import KnowledgeError, PatternError
 from raf_core.wording import quoted
 
-SLOT_TYPES = ("text", "number", "datetime", "duration")
+SLOT_TYPES = ("text", "number", "datetime", "duration", "boolean", "money", "free-text")
+PREFERENCES = ("auto", "past", "future")
 _NOT_TEXT = regex.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _ANCHORS = regex.compile(r"(?<=^(?:\(\?[a-z]+\))?)(?:\^|\\A)|(?<!\\)(?:\$|\\Z)$")
 _SPACED = r"[\p{Latin}\p{Greek}\p{Cyrillic}\p{N}]"
@@ -26,6 +27,7 @@ class SlotSpec:
     """``phrases`` maps each phrase to its canonical value. A ``closed`` slot takes nothing that is not described here.
 
     A phrase that two canonical values share maps to the empty string, and so resolves to neither.
+    ``min`` and ``max`` bound a number. ``prefer`` says which way a date is read; ``auto`` follows the request's tense.
     Specs key caches, so ``phrases`` must not be changed afterwards.
     """
 
@@ -33,20 +35,37 @@ class SlotSpec:
     closed: bool = False
     pattern: str = ""
     phrases: Mapping[str, str] = field(default_factory=dict, repr=False)
+    min: float | None = None
+    max: float | None = None
+    prefer: str = "auto"
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether its words are read as a number, a date or the like."""
+        return self.type not in ("text", "free-text")
 
     def __hash__(self) -> int:
         return self._hash
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.type, self.closed, self.pattern, sum(map(hash, self.phrases.items()))))
+        return hash((self.type, self.closed, self.pattern, self.min, self.max, sum(map(hash, self.phrases.items()))))
 
     def to_dict(self) -> dict[str, Any]:
-        return {"type": self.type, "closed": self.closed, "pattern": self.pattern, "phrases": dict(self.phrases)}
+        settings = {name: getattr(self, name) for name in ("type", "closed", "pattern", "min", "max", "prefer")}
+        return settings | {"phrases": dict(self.phrases)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> SlotSpec:
-        return cls(check_type(data["type"]), bool(data["closed"]), data["pattern"], dict(data["phrases"]))
+        later = {name: data[name] for name in ("min", "max", "prefer") if name in data}
+        return cls(check_type(data["type"]), bool(data["closed"]), data["pattern"], dict(data["phrases"]), **later)
+
+
+class Problem(NamedTuple):
+    """Why a program cannot act on a slot of a parse."""
+
+    slot: str
+    kind: Literal["missing", "unlisted", "out_of_range", "unresolved", "ambiguous"]
 
 
 def check_type(name: str) -> str:

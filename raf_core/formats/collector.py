@@ -11,6 +11,7 @@ from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_do
 from raf_core.data.frames import Frame, check_label
 from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
+from raf_core.data.rules import check_rule_name
 from raf_core.data.templates import check_template
 from raf_core.errors import FrameError, KnowledgeError
 from raf_core.formats import limits
@@ -123,6 +124,9 @@ class Collector:
 
     def add_phrasing(self, intent: str, template: str) -> None:
         self.contents.phrasings.append((check_label(intent_label(intent)), check_template(template)))
+
+    def add_rule(self, name: str, template: str) -> None:
+        self.contents.rules[check_rule_name(name)] = check_template(template)
 
     def keep(self, format: str, item: Mapping[str, Any], domain: str | None = None) -> None:
         """Keep something that the workbench does not model, for export."""

@@ -34,8 +34,9 @@ class Contents:
     are handmade, by label. ``extras`` holds JSON data that the workbench does not model but keeps for export,
     such as Rasa's responses, as (domain, format, item); equal items are kept once.
 
-    ``slots``, ``phrasings`` as (intent, template) and ``off_topic`` are as in a bank. A spec holds a phrase's first
-    canonical value, and ``shared_phrases`` any others, as (slot, phrase, canonical value).
+    ``slots``, ``phrasings`` as (intent, template), ``rules`` and ``off_topic`` are as in a bank. A spec holds a
+    phrase's first canonical value, and ``shared_phrases`` any others, as (slot, phrase, canonical value). ``locale``
+    is empty unless the files state one.
     """
 
     examples: list[Example] = field(default_factory=list)
@@ -47,6 +48,8 @@ class Contents:
     shared_phrases: list[tuple[str, str, str]] = field(default_factory=list)
     phrasings: list[tuple[str, str]] = field(default_factory=list)
     off_topic: list[str] = field(default_factory=list)
+    rules: dict[str, str] = field(default_factory=dict)
+    locale: str = ""
 
 
 def catalog_rows(contents: Contents) -> Iterator[tuple[str, str, str]]:

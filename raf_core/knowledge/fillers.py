@@ -49,7 +49,7 @@ def _checksum(text: str) -> int:
 
 def _from_spec(spec: SlotSpec) -> tuple[str, ...]:
     listed = heapq.nsmallest(_POOL, spec.phrases, key=_checksum)
-    typed = _TYPED[spec.type].split("|") if spec.type != "text" and not (spec.closed and listed) else ()
+    typed = _TYPED[spec.type].split("|") if spec.type in _TYPED and not (spec.closed and listed) else ()
     return (*listed, *typed, *(_from_pattern(spec.pattern) if spec.pattern else ()))
 
 

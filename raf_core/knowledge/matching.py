@@ -39,7 +39,9 @@ class Matcher:
     def __init__(self, slots: Mapping[str, SlotSpec]) -> None:
         self._catalogs = {label: catalog_of(spec) for label, spec in slots.items() if spec.phrases}
         self._patterns = {label: spec.pattern for label, spec in slots.items() if spec.pattern}
-        self._types = {label: spec.type for label, spec in slots.items() if spec.type != "text"}
+        self._types = {
+            label: spec.type for label, spec in slots.items() if spec.type in ("number", "datetime", "duration")
+        }
 
     def __bool__(self) -> bool:
         """Whether there is anything to find."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
+from raf_core.data.bank import DEFAULT_LOCALE, Bank
 from raf_core.data.frames import Frame, extent
-from raf_core.data.slots import SlotSpec
+from raf_core.data.slots import Problem, SlotSpec
 from raf_core.data.words import Span, WordCutter
 from raf_core.errors import KnowledgeError
 from raf_core.knowledge.catalog import Listed, catalog_of, phrase_key
@@ -31,7 +31,7 @@ def read_now(now: datetime | str | None) -> datetime:
         raise KnowledgeError(f"{quoted(now)} is not a moment in ISO 8601. Write it as 2026-03-04T18:30.") from None
 
 
-def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
+def resolve(spec: SlotSpec, words: str, now: datetime, locale: str = DEFAULT_LOCALE) -> Value | None:
     """The value of a slot's words, or None where there is any doubt.
 
     It tries an exact phrase, then the type, then a phrase with a typo. A slot with a closed list skips the type.
@@ -43,18 +43,19 @@ def resolve(spec: SlotSpec, words: str, now: datetime) -> Value | None:
     return _canonical(spec, listed, now) if typed is None and listed else typed
 
 
-def resolve_frame(frame: Frame, text: str, slots: Mapping[str, SlotSpec], now: datetime) -> Frame:
-    """The frame with a ``value`` on each leaf that resolves. Other leaves keep whatever value they came with."""
+def resolve_frame(frame: Frame, text: str, bank: Bank, now: datetime) -> tuple[Frame, list[Problem]]:
+    """The frame with a ``value`` on each leaf that resolves, and its problems. A leaf that has a value keeps it."""
+    slots = bank.slots
     spans = [span for leaf in frame.leaves() if (span := extent(leaf))]
 
     def resolved(node: Frame) -> Frame:
         if not node.is_leaf:
             return replace(node, children=tuple(map(resolved, node.children)))
         spec, span = slots.get(node.label), extent(node)
-        value = resolve(spec, _meant(text, span, spec, spans), now) if spec and span else None
+        value = resolve(spec, _meant(text, span, spec, spans), now) if spec and span and node.value is None else None
         return node if value is None else replace(node, value=value)
 
-    return resolved(frame) if slots else frame
+    return resolved(frame) if slots else frame, []
 
 
 def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
@@ -71,7 +72,7 @@ def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span]) -> str:
     return words if shared else text[start:end]
 
 
-def allows(spec: SlotSpec, words: str) -> bool:
+def allows(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> bool:
     """Whether the words are a listed phrase, fit the pattern, or are of the type."""
     words = words.strip()
     if look_up(spec, words) or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
@@ -83,7 +84,7 @@ def allows(spec: SlotSpec, words: str) -> bool:
     return whole or _typed(spec.type, words, read_now(None)) is not None
 
 
-def look_up(spec: SlotSpec, words: str) -> Listed | None:
+def look_up(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> Listed | None:
     """The listed phrase that these words are, as a whole."""
     if not spec.phrases:
         return None

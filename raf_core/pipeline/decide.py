@@ -38,8 +38,10 @@ def answer(
     """The parse that a user gets."""
     text, moment, requests = prediction.text, read_now(now), prediction.requests or (prediction,)
     taken = served(prediction, bank, threshold) if abstain else requests
-    frames = tuple(resolve_frame(request.frame, text, bank.slots, moment) for request in taken if request.frame)
-    confidence = prediction.confidence
+    resolved = [resolve_frame(request.frame, text, bank, moment) for request in taken if request.frame]
+    frames, problems = tuple(frame for frame, _ in resolved), tuple(each for _, own in resolved for each in own)
+    confidence, first = prediction.confidence, (taken or requests)[0]
     if 0 < len(taken) < len(requests):
         confidence = prediction.division * math.prod(request.confidence for request in taken)
-    return Parse(text, frames[0] if frames else None, confidence, (taken or requests)[0].candidates, frames)
+    frame = frames[0] if frames else None
+    return Parse(text, frame, confidence, first.candidates, frames, first.source, first.phrasing, problems)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from raf_core.data.frames import Frame, tree_html
+from raf_core.data.slots import Problem
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Candidate:
         return self.frame.scenario
 
 
+Source = Literal["example", "phrasing", "model"]
+
+
 @dataclass(frozen=True)
 class Parse:
     """A parser's answer. ``frame`` is None if it abstains; ``confidence`` estimates the chance of an exact match.
@@ -38,6 +42,9 @@ class Parse:
     ``candidates`` holds the best candidates, best first, even when it abstains. ``frames`` has a frame for each
     request in the utterance, in text order. Of several, ``frame`` and ``candidates`` are the first one's, and
     ``confidence`` is that of them all.
+
+    ``source`` says where the frame came from, and ``phrasing`` is the template that gave or suggested it.
+    ``problems`` lists the slots whose values a program cannot act on.
     """
 
     text: str
@@ -45,6 +52,9 @@ class Parse:
     confidence: float
     candidates: tuple[Candidate, ...] = ()
     frames: tuple[Frame, ...] = ()
+    source: Source = "model"
+    phrasing: str | None = None
+    problems: tuple[Problem, ...] = ()
 
     def __post_init__(self) -> None:
         if self.frame and not self.frames:
@@ -68,6 +78,9 @@ class Parse:
             "scenario": self.scenario,
             "confidence": self.confidence,
             "is_new": self.is_new,
+            "source": self.source,
+            "phrasing": self.phrasing,
+            "problems": [problem._asdict() for problem in self.problems],
         }
 
     def _repr_html_(self) -> str:
@@ -100,7 +113,8 @@ class Prediction:
     - ``familiarity`` is the share of train utterances that are less like the train set than this one is, and None
       where the model cannot tell.
     - ``malformed`` counts the outputs that scored above the best candidate but were not frames.
-    - ``source`` says whether the frame is a train example's or the model's.
+    - ``source`` says whether the frame is a train example's, a phrasing's or the model's.
+    - ``phrasing`` is the template that gave the frame, or that suggested it to the model.
     - ``requests`` has a prediction for each request, if the utterance has several. ``candidates`` are then the first
       one's, ``confidence`` is that of them all, and ``familiarity`` is the highest.
     - ``division`` is the probability that the utterance was rightly split, or rightly left whole.
@@ -115,9 +129,10 @@ class Prediction:
     familiarity: float | None = None
     evidence: Evidence | None = field(default=None, repr=False)
     malformed: int = 0
-    source: Literal["example", "model"] = "model"
+    source: Source = "model"
     requests: tuple[Prediction, ...] = ()
     division: float = 1.0
+    phrasing: str | None = None
 
     @property
     def frame(self) -> Frame | None:

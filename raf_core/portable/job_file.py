@@ -58,11 +58,10 @@ def write_job(
 
 def requirements(request: TrainingRequest) -> list[str]:
     """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
-    slots, phrasings = request.bank.slots.values(), request.bank.phrasings
+    slots = request.bank.slots.values()
     needed = {
         "torch>=2.11 transformers>=5.17 huggingface-hub>=1.14 numpy>=2.0 cachetools>=5.0 rapidfuzz>=4.0": True,
         "scipy>=1.17 threadpoolctl>=3.5": not find_recipe(request.recipe).is_paper,
-        "hassil>=3.13": phrasings,
         "rstr>=4": any(slot.pattern for slot in slots),
         "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji>=1.7,<2": any(
             slot.type != "text" for slot in slots

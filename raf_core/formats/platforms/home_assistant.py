@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 from raf_core.data.limits import MAX_TEMPLATE_DEPTH, MAX_TEMPLATE_LENGTH
-from raf_core.data.templates import check_template, count_wordings, read_template
+from raf_core.data.rules import wordings
+from raf_core.data.templates import check_template
 from raf_core.errors import FormatError, FrameError
 from raf_core.formats.annotations.spans import slot_label
 from raf_core.formats.catalogs import Entity
@@ -103,14 +104,11 @@ def _read_list(out: Collector, name: str, definition: Any, rules: Mapping[str, A
 
 def _phrases(value: Any, rules: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """A list's value is its words, or a template under ``in`` with what it stands for under ``out``."""
-    from hassil import sample_expression
-
     template = check_template(_without_rules(member(value, "in", str) if isinstance(value, dict) else value, rules))
-    parsed = read_template(template)
-    if parsed.labels:
-        raise FrameError(f"The value {template[:40]!r} names another list. Write its words out.")
-    if count_wordings(parsed.expression) > _PHRASES_PER_VALUE:
-        raise FrameError(f"The value {template[:40]!r} has more than {_PHRASES_PER_VALUE:,} wordings. Split it.")
+    if (said := wordings(template, {}, _PHRASES_PER_VALUE)) is None:
+        raise FrameError(
+            f"The value {template[:40]!r} has a list or more than {_PHRASES_PER_VALUE:,} wordings. Split it."
+        )
     canonical = value.get("out") if isinstance(value, dict) else None
-    for words in sample_expression(parsed.expression):
+    for words in said:
         yield words, str(canonical) if isinstance(canonical, str) and canonical else words

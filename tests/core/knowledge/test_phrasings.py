@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raf_core.data.bank import build_bank
+from raf_core.data.bank import Bank, build_bank
 from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import escape_template
 from raf_core.errors import TemplateError
@@ -40,21 +40,23 @@ def test_every_choice_is_used_and_the_rows_are_bounded():
 
 
 def test_a_slot_is_filled_from_its_pattern_or_else_its_name():
-    for row in expansions("order {code} for {first_name}", {"SL:code": SlotSpec(pattern=r"^[A-Z]{2}-\d+$")}):
+    for row in expansions(
+        "order {code} for {first_name}", Bank((), slots={"SL:code": SlotSpec(pattern=r"^[A-Z]{2}-\d+$")})
+    ):
         assert re.fullmatch(r"order [A-Z]{2}-\d+ for first name", row.text)
-    assert expansions("{x}", {"SL:x": SlotSpec(pattern="(" * 12 + "a" + ")+" * 12)})
+    assert expansions("{x}", Bank((), slots={"SL:x": SlotSpec(pattern="(" * 12 + "a" + ")+" * 12)}))
 
 
 def test_either_order_and_plain_brackets():
-    assert {row.text for row in expansions("go (up;now)", {})} == {"go up now", "go now up"}
+    assert {row.text for row in expansions("go (up;now)", Bank(()))} == {"go up now", "go now up"}
     plain = r"Play (live) [1|2]; <3 \ {x}"
-    assert [row.text for row in expansions(escape_template(plain), {})] == [plain]
+    assert [row.text for row in expansions(escape_template(plain), Bank(()))] == [plain]
 
 
 @given(st.text("ab ()[]{}|;\\<\t:@", max_size=14))
 def test_any_template_expands_or_is_refused_at_a_place(template):
     try:
-        for row in expansions(template, {}):
+        for row in expansions(template, Bank(())):
             assert row.text == " ".join(row.text.split())
     except TemplateError as error:
         assert 0 <= error.position <= len(template)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import KnowledgeError
@@ -100,7 +101,7 @@ def test_a_typed_list_is_read_as_its_type_and_a_closed_one_takes_nothing_else():
 
 def test_a_value_from_another_tool_stays_where_nothing_resolves():
     frame = Frame("IN:A", (Frame("SL:n", (), 0, 3), Frame("SL:x", (), 4, 7, value={"code": 1})))
-    resolved = resolve_frame(frame, "two big", {"SL:n": SlotSpec("number")}, NOW)
+    resolved = resolve_frame(frame, "two big", Bank((), slots={"SL:n": SlotSpec("number")}), NOW)[0]
     assert [leaf.value for leaf in resolved.leaves()] == [2, {"code": 1}]
 
 
@@ -109,7 +110,7 @@ def test_a_leaf_that_stops_short_is_read_with_the_rest_unless_another_leaf_has_t
 
     def values(text, *leaves):
         frame = Frame("IN:A", tuple(Frame(label, (), start, end) for label, start, end in leaves))
-        return [leaf.value for leaf in resolve_frame(frame, text, slots, NOW).leaves()]
+        return [leaf.value for leaf in resolve_frame(frame, text, Bank((), slots=slots), NOW)[0].leaves()]
 
     assert values("twenty two", ("SL:n", 0, 6)) == [22]
     assert values("every friday", ("SL:t", 6, 12)) == [None]

@@ -68,7 +68,7 @@ def preview_phrasing(store: Store, template: str, n: int) -> list[Example]:
     revision, bank = store.memo.get("preview-bank", (None, None))
     if revision != (today := store.revision()):
         _, bank = store.memo["preview-bank"] = today, read_bank(store)
-    return expansions(rename_slots(template, names), bank.slots, n, bank.values)
+    return expansions(rename_slots(template, names), bank, n)
 
 
 def same_text(store: Store, text: str) -> list[StoredExample]:
