@@ -254,6 +254,36 @@ class SplitConfig:
 
 
 @dataclass(frozen=True)
+class StatedConfig:
+    """Matching phrasings, keeping free text whole, and learning implied values."""
+
+    steps: int = 30_000  # The work that all templates together may do on one utterance. Most take under 1,000.
+    longest_value: int = 24  # In words, of a listed or typed value.
+    longest_unlisted: int = 6
+    as_listed: float = 0.8  # The strength from which a catalog's match is no typo.
+    respelled: float = 0.9  # The confidence of a match that needed a typo corrected or a filler skipped.
+    suggested: float = 0.7  # The confidence of a frame that replaces the model's without being an exact match.
+    # A match with unlisted words has its odds multiplied, and needs no support for its intent if little is unlisted.
+    suggestion_odds: float = 20.0
+    mostly_known: float = 0.6
+    suggested_familiarity: float = 0.1
+    # A slot holds free text if it has this many examples, mostly distinct, with this many words on average.
+    free_rows: int = 3
+    free_distinct: float = 0.8
+    free_words: float = 3.0
+    # It runs to the end of the utterance if its examples are longer still, and almost none has words after it.
+    final_words: float = 3.5
+    final_share: float = 0.95
+    longest_lead_in: int = 12  # In words and slots.
+    # Implied values are a ridge for each intent, on the sentence's vector, its words and its slots.
+    implied_rows: int = 600
+    implied_buckets: int = 2048
+    implied_views: tuple[float, float, float] = (0.5, 0.4, 0.1)
+    implied_penalty: float = 0.03
+    implied_scale: float = 6.0
+
+
+@dataclass(frozen=True)
 class PapersConfig:
     """What the papers' models use at parse time, beside their saved settings, such as the beam's size."""
 
@@ -292,6 +322,7 @@ class Config:
     confidence: ConfidenceConfig = field(default_factory=ConfidenceConfig)
     familiarity: FamiliarityConfig = field(default_factory=FamiliarityConfig)
     split: SplitConfig = field(default_factory=SplitConfig)
+    stated: StatedConfig = field(default_factory=StatedConfig)
     papers: PapersConfig = field(default_factory=PapersConfig)
     languages: Mapping[str, Language] = field(default_factory=_shipped_languages)
 

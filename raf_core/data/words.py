@@ -16,9 +16,9 @@ import regex
 from raf_core.data.examples import Example
 
 Span = tuple[int, int]
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _WORD = regex.compile(
-    rf"[\p{{L}}--{_UNSPACED}][[\p{{L}}--{_UNSPACED}]\p{{M}}]*|\p{{N}}+|[^\s\x1c-\x1f]\p{{M}}*", regex.V1
+    rf"[\p{{L}}--{UNSPACED}][[\p{{L}}--{UNSPACED}]\p{{M}}]*|\p{{N}}+|[^\s\x1c-\x1f]\p{{M}}*", regex.V1
 )
 
 
@@ -74,6 +74,16 @@ def word_range(words: Sequence[Span], start: int, end: int) -> tuple[int, int]:
     """The words that a span touches, as (first, last + 1). An empty span touches none."""
     first = sum(word_end <= start for _, word_end in words)
     return first, first if start == end else max(first, sum(word_start < end for word_start, _ in words))
+
+
+def whole_span(text: str, start: int, end: int) -> Span:
+    """The span, with the bracket or quote at either end that pairs with one inside it."""
+    for opener, closer in ("()", "[]", '""', "“”"):
+        inside = text[start:end]
+        if (inside.count(opener) % 2 if opener == closer else inside.count(opener) - inside.count(closer)) != 0:
+            end += text[end : end + 1] == closer
+            start -= end == start + len(inside) and text[start - 1 : start] == opener
+    return start, end
 
 
 def pooling_weights(words: Sequence[Span], tokens: np.ndarray) -> np.ndarray:
