@@ -13,6 +13,7 @@ from raf_core.data.examples import Example
 from raf_core.encoder.graphs import open_encoder
 from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.encoder.spec import encoder_spec
+from raf_core.knowledge.teaching import worded_bank, worded_rows
 from raf_core.model.files import read_head, read_spec
 from raf_core.model.fitting import fit_model
 from raf_core.model.ridge.fitting import Fit
@@ -43,7 +44,8 @@ class Live:
         previous: Live | None,
         on_progress: OnProgress,
     ) -> None:
-        self.rows, self.cache, self._bank, self._lock = rows, cache, bank, threading.Lock()
+        self.rows, self.cache, self._lock = rows, cache, threading.Lock()
+        rows, bank = self._taught = worded_rows(rows), worded_bank(bank, rows)
         self._held_out: HeldOut | None = None
         self._own: Fit | None = None
         self._untuned: Fit | None = None
@@ -68,7 +70,7 @@ class Live:
         with self._lock:
             if not self._untuned:
                 encoder = open_encoder(encoder_spec(self.encoder), self.cache, on_progress)
-                _, self._untuned = fit_model(self.rows, self._bank, self.config, encoder, on_progress=on_progress)
+                _, self._untuned = fit_model(*self._taught, self.config, encoder, on_progress=on_progress)
             return self._untuned
 
     def held_out(self, on_progress: OnProgress = ignore_progress) -> HeldOut:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from os import PathLike
@@ -14,6 +14,7 @@ from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
+from raf_core.data.frames import worded
 from raf_core.data.words import Span
 from raf_core.encoder.cache import nothing_cached
 from raf_core.errors import ModelError
@@ -23,12 +24,13 @@ from raf_core.model.ridge.reasons import Explanation, explain
 from raf_core.model.ridge.views import word_vectors
 from raf_core.model.scorer import Model
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD, answer
-from raf_core.pipeline.match import Matches
+from raf_core.pipeline.grammar import Grammar, Match
 from raf_core.pipeline.model_folder import write_model_folder
 from raf_core.pipeline.normalise import as_written
 from raf_core.pipeline.predictions import Parse, Prediction
 from raf_core.pipeline.scorer import Scorer
 from raf_core.pipeline.split import Splitter
+from raf_core.pipeline.stated import Stated
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import load_scorer
 
@@ -49,7 +51,7 @@ class Parser:
     strict: bool
     _scorer: Scorer
     _config: Config
-    _matches: Matches
+    _stated: Stated
     _live: Live | None = None
     _splitter: Splitter = field(init=False)
 
@@ -64,9 +66,14 @@ class Parser:
         ``cache`` is a folder where a run may keep encoder features.
         """
         scorer, manifest, config = load_scorer(Path(folder), cache)
-        matches = Matches.read(Path(folder)) if manifest.version >= 3 else Matches()
+        # Older formats were shipped without exact matching, and keep their parses.
+        stated = (
+            Stated.read(Path(folder), scorer.bank, config.stated)
+            if manifest.version >= 3
+            else Stated(Grammar(Bank(())))
+        )
         settings = manifest.details.get("threshold", DEFAULT_THRESHOLD), manifest.details.get("strict", False)
-        return cls(manifest.recipe, manifest.encoder, *settings, scorer, config, matches)
+        return cls(manifest.recipe, manifest.encoder, *settings, scorer, config, stated)
 
     @classmethod
     def fit(
@@ -88,7 +95,10 @@ class Parser:
         depend on the order of the rows, and ``previous`` only saves time.
         """
         live = Live(list(rows), bank, encoder, run, cache, previous._live if previous else None, on_progress)
-        return cls(live.recipe, live.encoder, threshold, strict, live.scorer, live.config, Matches.of(live.rows), live)
+        sentences = live.scorer.encoder.sentences if isinstance(live.scorer, Model) else None
+        with one_blas_thread():
+            stated = Stated.fit(live.rows, live.scorer.bank, live.config.stated, sentences)
+        return cls(live.recipe, live.encoder, threshold, strict, live.scorer, live.config, stated, live)
 
     def with_settings(self, *, threshold: float | None = None, strict: bool | None = None) -> Parser:
         threshold = self.threshold if threshold is None else threshold
@@ -127,10 +137,13 @@ class Parser:
         if isinstance(texts, str):
             raise TypeError("parse_many takes a list of utterances; use parse for one.")
         texts, moment = list(texts), read_now(now)
+        matches = {check_text(text): self._stated.grammar.matches(text) for text in texts if text.strip()}
+        predictions = {text: self._stated.without_the_model(text, own) for text, own in matches.items()}
+        rest = [text for text, prediction in predictions.items() if not prediction]
         with nothing_cached():
-            predictions = iter(self.predict([check_text(text) for text in texts if text.strip()]))
+            predictions.update(zip(rest, self._predict(rest, matches), strict=True))
         return [
-            self.answer(next(predictions), abstain=abstain, now=moment) if text.strip() else Parse(text, None, 0.0)
+            self.answer(own, abstain=abstain, now=moment) if (own := predictions.get(text)) else Parse(text, None, 0.0)
             for text in texts
         ]
 
@@ -138,7 +151,6 @@ class Parser:
         """The parse for one of this parser's predictions."""
         return answer(prediction, self.bank, self.threshold, abstain=abstain, now=now)
 
-    @one_blas_thread()
     def predict(
         self,
         rows: Sequence[str] | Sequence[Example],
@@ -150,8 +162,19 @@ class Parser:
 
         With ``held_out``, each is predicted by the ridge alone, as if no example had its text, and has ``evidence``.
         """
+        return self._predict(rows, {}, held_out, on_progress)
+
+    @one_blas_thread()
+    def _predict(
+        self,
+        rows: Sequence[str] | Sequence[Example],
+        matches: Mapping[str, list[Match]],
+        held_out: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> list[Prediction]:
+        """``matches`` has what the phrasings are known to match in some of the texts."""
         ridge = self._fitted.held_out(on_progress) if held_out else None
-        matched = (Matches() if held_out else self._matches).apply
+        stated = replace(self._stated, held_out=held_out)
         texts = [row if isinstance(row, str) else row.text for row in rows]
         predictions: dict[int, Prediction] = {}
         # Texts of like length make larger batches.
@@ -160,14 +183,18 @@ class Parser:
             on_progress(Progress("Predicting held-out rows" if held_out else "Parsing", first, len(order)))
             pieces = {at: self._splitter.pieces(texts[at]) for at in order[first : first + _CHUNK]}
             asked = [(at, piece) for at, own in pieces.items() for piece in own]
-            gold = [getattr(rows[at], "frame", None) if piece == texts[at] else None for at, piece in asked]
+            frames = (getattr(rows[at], "frame", None) if piece == texts[at] else None for at, piece in asked)
+            gold = [frame and worded(frame) for frame in frames]
             clauses, wholes = [piece for _, piece in asked], [texts[at] for at, _ in asked]
             if ridge:
                 scored = iter([each for each, _ in ridge.predict(clauses, wholes, gold, self.strict)])
             else:
                 scored = iter(self._scorer.predict(clauses, gold, strict=self.strict))
             for at, own in pieces.items():
-                predictions[at] = self._splitter.split(texts[at], {piece: next(scored) for piece in own}, matched)
+                found = {piece: matches[piece] if piece in matches else stated.grammar.matches(piece) for piece in own}
+                requests = {piece: stated.request(next(scored), found[piece]) for piece in own}
+                divided = self._splitter.split(texts[at], requests, stated.example)
+                predictions[at] = stated.uncut(divided, requests[texts[at]])
         return [predictions[at] for at in range(len(texts))]
 
     @one_blas_thread()
@@ -185,7 +212,7 @@ class Parser:
         details = {**manifest.details, "threshold": self.threshold, "strict": self.strict}
         bank = replace(self.bank, values={})  # They are words of train rows, which only fitting needs.
         write_model_folder(folder, replace(manifest, encoder=encoder, details=details), bank, self._config)
-        self._matches.write(folder)
+        self._stated.write(folder)
 
     @one_blas_thread()
     def vectors(self, texts: Sequence[str]) -> np.ndarray:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 
 from raf_core.config import Config
 from raf_core.errors import ModelError
+from raf_core.model.files import read_spec
 from raf_core.model.presets import BLEND, LIVE, QUICK, TUNED
 from raf_core.papers.retrieve_and_fill.recipe import FINETUNE
 from raf_core.papers.span_pointer.recipe import SPAN_POINTER
-from raf_core.pipeline.match import Matches
 from raf_core.pipeline.model_folder import Manifest, read_config, read_model_folder
 from raf_core.pipeline.scorer import Scorer
+from raf_core.pipeline.stated import Stated
 from raf_core.progress import OnProgress, ignore_progress
+from raf_core.training.encoders import training_encoder
 from raf_core.training.recipe import Recipe
 from raf_core.training.request import Estimate, Trained, TrainingRequest
 
@@ -30,6 +33,7 @@ def find_recipe(name: str) -> Recipe:
 def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = ignore_progress) -> Trained:
     """Train a parser and write its model folder."""
     recipe = find_recipe(request.recipe)
+    rows, request = request.train, request.worded()
     taught = request.with_phrasings()
     if recipe.needs_rows and not taught.train and not (request.parent and request.bank.scenarios):
         raise ModelError(f"The {recipe.name} recipe needs annotated train examples. Add some, or choose live.")
@@ -37,7 +41,10 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress = igno
         raise ModelError(f"The {recipe.name} recipe trains in one process. Leave out --processes, or choose another.")
     trained: Trained = resolve_name(recipe.trainer)(taught if recipe.is_paper else request, folder, on_progress)
     if os.environ.get("LOCAL_RANK", "0") == "0":  # Of several processes on a machine, the first writes the folder.
-        Matches.of(request.train).write(folder)
+        manifest, bank = read_model_folder(folder)
+        opened = cache(lambda: training_encoder(read_spec(folder, manifest), request.cache, on_progress))
+        sentences = None if recipe.is_paper else lambda texts: opened().sentences(texts)
+        Stated.fit(rows, bank, read_config(folder, manifest).stated, sentences).write(folder)
     return trained
 
 
@@ -46,7 +53,7 @@ def estimate_training(request: TrainingRequest, on_progress: OnProgress = ignore
     if (estimator := find_recipe(request.recipe).estimator) is None:
         timed = " and ".join(name for name, recipe in RECIPES.items() if recipe.estimator)
         raise ModelError(f"There is no estimate for {request.recipe!r}, only for {timed}.")
-    estimate: Estimate = resolve_name(estimator)(request, on_progress)
+    estimate: Estimate = resolve_name(estimator)(request.worded(), on_progress)
     return estimate
 
 

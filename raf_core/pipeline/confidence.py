@@ -29,7 +29,7 @@ def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray, pull: n
 
 
 def softmax(scores: Sequence[float]) -> list[float]:
-    return list(np.exp(log_softmax(np.array(scores))).tolist()) if scores else []
+    return list(np.exp(log_softmax(np.array(scores))).tolist()) if len(scores) else []
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:

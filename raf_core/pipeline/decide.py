@@ -10,7 +10,7 @@ from datetime import datetime
 
 from raf_core.data.bank import Bank
 from raf_core.knowledge.resolving import read_now, resolve_frame
-from raf_core.pipeline.predictions import Parse, Prediction
+from raf_core.pipeline.predictions import Candidate, Parse, Prediction
 
 DEFAULT_THRESHOLD = 0.02
 """A parser declines a request whose familiarity is below this: about the share of good requests that it declines."""
@@ -40,8 +40,12 @@ def answer(
     taken = served(prediction, bank, threshold) if abstain else requests
     resolved = [resolve_frame(request.frame, text, bank, moment) for request in taken if request.frame]
     frames, problems = tuple(frame for frame, _ in resolved), tuple(each for _, own in resolved for each in own)
+    problems = tuple(dict.fromkeys([*(each for request in taken for each in request.problems), *problems]))
     confidence, first = prediction.confidence, (taken or requests)[0]
+    # Parsing a stated text needs no model, so it has no runners-up.
+    candidates = first.candidates if prediction.source == "model" else (Candidate(first.candidates[0].frame, 0.0, 1.0),)
     if 0 < len(taken) < len(requests):
         confidence = prediction.division * math.prod(request.confidence for request in taken)
     frame = frames[0] if frames else None
-    return Parse(text, frame, confidence, first.candidates, frames, first.source, first.phrasing, problems)
+    source = max((request.source for request in taken or requests), key=("example", "phrasing", "model").index)
+    return Parse(text, frame, confidence, candidates, frames, source, first.phrasing, problems)

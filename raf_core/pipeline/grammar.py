@@ -80,10 +80,6 @@ class Grammar:
                 break
         return list(best.values())
 
-    def has_word(self, word: str) -> bool:
-        """Whether some template has this as literal text."""
-        return self._index.is_literal.get(word, False)
-
     def _charged(self, match: Match, skipped: int) -> Match:
         """Skip words are not taken from the end of a free text that can keep them."""
         specs = (self.bank.slots.get(leaf.label) for leaf in match.frame.leaves())

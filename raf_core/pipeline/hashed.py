@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from hashlib import blake2b
 
@@ -16,16 +17,23 @@ class Hashed:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Hashed:
-        return cls(np.array(list(map(_hash, texts)), np.uint64))
+        return cls(np.array(list(map(hash_of, texts)), np.uint64))
+
+    def to_text(self) -> str:
+        return b64encode(self.hashes.astype("<u8").tobytes()).decode()
+
+    @classmethod
+    def from_text(cls, text: str) -> Hashed:
+        return cls(np.frombuffer(b64decode(text), "<u8"))
 
     def __contains__(self, text: object) -> bool:
-        return _hash(str(text)) in self._places
+        return hash_of(str(text)) in self._places
 
     def first_of(self, texts: Iterable[str]) -> str | None:
         """Whichever of these texts comes first in the set, if any is in it."""
-        found = ((place, text) for text in texts if (place := self._places.get(_hash(text))) is not None)
+        found = ((place, text) for text in texts if (place := self._places.get(hash_of(text))) is not None)
         return min(found, default=(0, None))[1]
 
 
-def _hash(text: str) -> int:
+def hash_of(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little")

@@ -10,23 +10,19 @@ import json
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate
-from pathlib import Path
+from typing import Any
 
-from raf_core.data.examples import Example, text_key
-from raf_core.data.frames import Frame, extent, same_frame, squeeze
+from raf_core.data.examples import Example
+from raf_core.data.frames import Frame, extent, filling, fit_frame, squeeze
 from raf_core.data.notation import read_scenario
-from raf_core.errors import reading_model
-from raf_core.pipeline.predictions import Candidate, Prediction
 
-MATCHES = "matches.json"
-
-Entry = tuple[str, tuple[int, ...]]
+Entry = tuple[str, tuple[int | str, ...]]
 """A scenario, and the start and end of each node under its root; -1 where the example does not give them.
 
-They count the text's case-folded characters other than white space.
+They count the text's case-folded characters other than white space. An implied value has its JSON in their place.
 """
 
 
@@ -57,7 +53,9 @@ class Matches:
         places, offsets = _places(text), iter(entry[1])
 
         def filled(node: Frame) -> Frame:
-            first, last = next(offsets), next(offsets)
+            if isinstance(first := next(offsets), str):
+                return Frame(node.label, value=json.loads(first))
+            last = int(next(offsets))
             children, end = tuple(map(filled, node.children)), bisect_left(places, last)
             span = (
                 extent(Frame(node.label, children)) if first < 0 else (min(bisect_right(places, first) - 1, end), end)
@@ -65,47 +63,36 @@ class Matches:
             return Frame(node.label, children, *(span or (None, None)))
 
         root = read_scenario(entry[0])
-        return Frame(root.label, tuple(map(filled, root.children)))
+        frame = Frame(root.label, tuple(map(filled, root.children)))
+        return fit_frame(text, frame) if any(isinstance(each, str) for each in entry[1]) else frame
 
-    def apply(self, prediction: Prediction) -> Prediction:
-        """The prediction with the example's frame first, if its text is an example's."""
-        if not (frame := self.find(prediction.text)):
-            return prediction
-        others = [each for each in prediction.candidates if not same_frame(prediction.text, each.frame, frame)]
-        best = Candidate(frame, max((each.score for each in prediction.candidates), default=0.0), 1.0)
-        candidates = best, *(replace(each, probability=0.0) for each in others[: len(prediction.candidates) - 1])
-        return replace(
-            prediction, candidates=candidates, confidence=1.0, familiarity=1.0, source="example", malformed=0
-        )
-
-    def write(self, folder: Path) -> None:
+    def to_dict(self) -> dict[str, Any]:
         scenarios = {name: at for at, name in enumerate(sorted({scenario for scenario, _ in self.table.values()}))}
-        rows = {key: [scenarios[scenario], *offsets] for key, (scenario, offsets) in sorted(self.table.items())}
-        stored = json.dumps({"scenarios": list(scenarios), "rows": rows}, separators=(",", ":"))
-        (folder / MATCHES).write_text(stored, encoding="utf-8")
+        rows = {key: [scenarios[scenario], *places] for key, (scenario, places) in sorted(self.table.items())}
+        return {"scenarios": list(scenarios), "rows": rows}
 
     @classmethod
-    def read(cls, folder: Path) -> Matches:
-        with reading_model(folder):
-            data = json.loads((folder / MATCHES).read_bytes())
-            return cls({key: (data["scenarios"][row[0]], tuple(row[1:])) for key, row in data["rows"].items()})
+    def from_dict(cls, data: Mapping[str, Any]) -> Matches:
+        return cls({key: (data["scenarios"][row[0]], tuple(row[1:])) for key, row in data["rows"].items()})
 
 
 @lru_cache(maxsize=65_536)  # The live parser asks again after every edit.
 def _entry(text: str, frame: Frame) -> tuple[str, Entry]:
-    edges = (edge for child in frame.children for node in child.walk() for edge in (node.start, node.end))
-    offsets = tuple(-1 if edge is None else len(squeeze(text[:edge]).casefold()) for edge in edges)
-    return _key(text), (frame.scenario, offsets)
+    places: list[int | str] = []
+    for node in (node for child in frame.children for node in child.walk()):
+        edges = (-1 if edge is None else len(squeeze(text[:edge]).casefold()) for edge in (node.start, node.end))
+        places += [json.dumps(node.value)] if node.is_implied else edges
+    return _key(text), (frame.scenario, tuple(places))
 
 
 def _agreed(group: Sequence[tuple[Entry, Example]]) -> Entry | None:
     """The fullest entry of examples that have the same scenario and the same words in each leaf."""
 
     def meaning(row: Example) -> tuple[str, ...]:
-        return row.gold.scenario, *(text_key(leaf.text_in(row.text)) for leaf in row.gold.leaves())
+        return row.gold.scenario, *(filling(row.text, leaf).casefold() for leaf in row.gold.leaves())
 
     agree = len(group) == 1 or len({meaning(row) for _, row in group}) == 1
-    return max(entry for entry, _ in group) if agree else None
+    return max((entry for entry, _ in group), key=lambda entry: (-entry[1].count(-1), repr(entry))) if agree else None
 
 
 def _places(text: str) -> list[int]:

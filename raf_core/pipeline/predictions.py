@@ -114,9 +114,11 @@ class Prediction:
       where the model cannot tell.
     - ``malformed`` counts the outputs that scored above the best candidate but were not frames.
     - ``source`` says whether the frame is a train example's, a phrasing's or the model's.
-    - ``phrasing`` is the template that gave the frame, or that suggested it to the model.
+    - ``phrasing`` is the template that gave the frame, or that suggested it to the model. ``problems`` are
+      those that the template shows, such as a number outside its range.
+    - ``reading`` has each word that the model read, with its span, if it skipped or respelled any.
     - ``requests`` has a prediction for each request, if the utterance has several. ``candidates`` are then the first
-      one's, ``confidence`` is that of them all, and ``familiarity`` is the highest.
+      one's, ``confidence`` is that of them all, and ``familiarity`` is the highest. Each request has its ``end``.
     - ``division`` is the probability that the utterance was rightly split, or rightly left whole.
     """
 
@@ -133,6 +135,9 @@ class Prediction:
     requests: tuple[Prediction, ...] = ()
     division: float = 1.0
     phrasing: str | None = None
+    problems: tuple[Problem, ...] = ()
+    reading: tuple[tuple[int, int, str], ...] = ()
+    end: int = 0
 
     @property
     def frame(self) -> Frame | None:
@@ -176,6 +181,8 @@ def _from_json(data: dict[str, Any]) -> Prediction:
     )
     data["vector"] = _array(data["vector"])
     data["ranking"] = None if data["ranking"] is None else tuple(data["ranking"])
+    data["problems"] = tuple(Problem(*each) for each in data["problems"])
+    data["reading"] = tuple(map(tuple, data["reading"]))
     data["oracle"] = data["oracle"] and Frame.from_dict(data["oracle"])
     data["requests"] = tuple(map(_from_json, data["requests"]))
     return Prediction(**data)

@@ -65,15 +65,15 @@ class Splitter:
     ) -> Prediction:
         """The utterance under the likeliest division in which every cut is likelier than not.
 
-        ``matched`` puts an example's frame in place of the model's. An utterance that is an example is never split.
+        ``matched`` puts an example's frame in place of the model's. An example or a phrasing is never split.
         """
-        if (whole := matched(predictions[text])).source == "example" or len(predictions) == 1:
+        if (whole := matched(predictions[text])).source != "model" or len(predictions) == 1:
             return whole
         weighed = self.weigh(text, predictions)
         if (doubt := max((min(odds) for _, odds in weighed), default=-math.inf)) <= 0:
             return replace(whole, confidence=whole.confidence * _sigmoid(-doubt), division=_sigmoid(-doubt))
         parts, odds = max((each for each in weighed if min(each[1]) > 0), key=lambda each: sum(each[1]))
-        requests = tuple(_placed(matched(predictions[text[start:end]]), text, start) for start, end in parts)
+        requests = tuple(_placed(matched(predictions[text[start:end]]), text, start, end) for start, end in parts)
         division = math.prod(map(_sigmoid, odds))
         return replace(
             whole,
@@ -81,6 +81,8 @@ class Splitter:
             confidence=division * math.prod(request.confidence for request in requests),
             familiarity=None if whole.familiarity is None else max(map(self._familiarity, requests)),
             requests=requests,
+            phrasing=None,
+            problems=(),
             division=division,
         )
 
@@ -147,10 +149,10 @@ def _divisions(spans: list[Span]) -> Iterator[list[Span]]:
             yield [(spans[first][0], spans[last - 1][1]) for first, last in pairwise((0, *cuts, len(spans)))]
 
 
-def _placed(request: Prediction, text: str, start: int) -> Prediction:
+def _placed(request: Prediction, text: str, start: int, end: int) -> Prediction:
     """A clause's prediction, with spans in the whole utterance."""
     candidates = tuple(replace(each, frame=shift(each.frame, start)) for each in request.candidates)
-    return replace(request, text=text, candidates=candidates, evidence=None)
+    return replace(request, text=text, candidates=candidates, evidence=None, reading=(), end=end)
 
 
 def _words(text: str, frame: Frame) -> list[tuple[str, bool]]:

@@ -13,6 +13,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame
 from raf_core.knowledge.phrasings import generate_examples
+from raf_core.knowledge.teaching import worded_bank, worded_rows
 
 _PATHS = ("parent", "cache", "checkpoints")
 
@@ -44,9 +45,14 @@ class TrainingRequest:
         key = json.dumps([sorted(map(identity, self.train)), sorted(self.bank.scenarios)])
         return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
 
+    def worded(self) -> TrainingRequest:
+        """The request as a scorer learns from it: without implied values."""
+        bank = worded_bank(self.bank, self.train)
+        return replace(self, train=worded_rows(self.train), eval=worded_rows(self.eval), bank=bank)
+
     def with_phrasings(self) -> TrainingRequest:
         """The request with rows made from its phrasings. ``generate_examples`` bounds how many."""
-        made = generate_examples(self.bank)
+        made = worded_rows(generate_examples(self.bank))
         scenarios = tuple(sorted({*self.bank.scenarios, *(row.gold.scenario for row in made)}))
         return replace(self, train=[*self.train, *made], bank=replace(self.bank, scenarios=scenarios)) if made else self
 

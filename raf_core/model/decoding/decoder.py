@@ -10,6 +10,7 @@ import numpy as np
 
 from raf_core.config import Config
 from raf_core.data.bank import Bank
+from raf_core.data.examples import text_key
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span
 from raf_core.encoder.features import Encoded, equal_batches
@@ -100,6 +101,7 @@ class Decoder:
                 ranking=tuple(rankings[row]),
                 oracle=spell(oracle.chain, oracle.path, words) if oracle else None,
                 familiarity=familiarity,
+                reading=_reading(utterance),
             )
             judged.append((prediction, signals))
         return judged
@@ -117,3 +119,8 @@ class Decoder:
         lead = min(best.score - np.logaddexp.reduce([each.score for each in others]), config.longest_lead)
         fit = -np.log1p(-min(best.path_score, 0))
         return np.array([1, lead, fit, np.log(familiarity + config.familiarity_floor) / 3])
+
+
+def _reading(utterance: Encoded) -> tuple[tuple[int, int, str], ...]:
+    read = tuple((start, end, word) for (start, end), word in zip(utterance.words, utterance.spelled, strict=True))
+    return () if "".join(utterance.spelled) == text_key(utterance.text) else read

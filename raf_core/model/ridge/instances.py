@@ -22,6 +22,7 @@ from raf_core.data.frames import Frame, shift
 from raf_core.data.notation import read_scenario
 from raf_core.knowledge.fillers import fillers, pick
 from raf_core.knowledge.phrasings import generate_examples
+from raf_core.knowledge.teaching import worded_rows
 
 Kind = Literal["example", "description", "value", "phrasing", "slotless"]
 
@@ -59,7 +60,7 @@ def rank(*about: str) -> int:
 
 
 def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[Instance]:
-    generated, limits, words = generate_examples(bank), config.ridge, config.words
+    generated, limits, words = worded_rows(generate_examples(bank)), config.ridge, config.words
     instances = [Instance(row, Origin("example", row.text, row.gold.label, row.id), row.text) for row in rows]
     instances += [Instance(row, Origin("phrasing", (row.meta or {})["phrasing"], row.gold.label)) for row in generated]
     marked: defaultdict[str, list[str]] = defaultdict(list)

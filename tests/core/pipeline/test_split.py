@@ -10,9 +10,9 @@ from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.notation import read_annotated
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD
-from raf_core.pipeline.match import Matches
 from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.pipeline.split import Splitter
+from raf_core.pipeline.stated import Stated
 from tests.core.parsers import annotated
 
 ALARM, JAZZ = "[IN:ALARM wake me at [SL:TIME six ] ]", "[IN:PLAY play [SL:GENRE jazz ] ]"
@@ -38,7 +38,15 @@ class Scripted:
 
 
 def parser_of(scorer, *examples):
-    return Parser("live", "none", DEFAULT_THRESHOLD, False, scorer, CONFIG, Matches.of(annotated(*examples)))
+    return Parser(
+        "live",
+        "none",
+        DEFAULT_THRESHOLD,
+        False,
+        scorer,
+        CONFIG,
+        Stated.fit(annotated(*examples), scorer.bank, CONFIG.stated, None),
+    )
 
 
 def requests(parse):
