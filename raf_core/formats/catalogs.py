@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from raf_core.data.examples import Example
 from raf_core.data.frames import check_label
+from raf_core.data.slot_settings import applies
 from raf_core.data.slots import SlotSpec, check_pattern, check_phrase
 from raf_core.errors import KnowledgeError
 from raf_core.formats.annotations.spans import bare_name, entity_in, slot_label
@@ -40,6 +42,9 @@ class Entity:
     type: str = "text"
     closed: bool = False
     is_synonyms: bool = False
+    min: float | None = None
+    max: float | None = None
+    prefer: str = "auto"
 
     def checked(self) -> "Entity":
         """With tidy phrases and no blank ones, or ``KnowledgeError``."""
@@ -162,9 +167,19 @@ class Placement:
             for phrase, value in dict.fromkeys(pairs):
                 if phrases.setdefault(phrase, value) != value:
                     shared.append((slot, phrase, value))
-            closed = any(entity.closed for entity in entities)
-            slots[slot] = SlotSpec(self._type(slot, entities), closed, self._pattern(slot, entities), phrases)
+            slots[slot] = SlotSpec(**self._settings(slot, entities), phrases=phrases)
         return replace(contents, slots=slots, shared_phrases=shared)
+
+    def _settings(self, slot: str, entities: list[Entity]) -> dict[str, Any]:
+        """The range is the widest that any of the typed entities has."""
+        type, typed = self._type(slot, entities), [entity for entity in entities if entity.type != "text"]
+        settings: dict[str, Any] = {"type": type, "closed": any(entity.closed for entity in entities)}
+        settings["pattern"] = self._pattern(slot, entities)
+        for name, widest in (("min", min), ("max", max)):
+            bounds = [getattr(entity, name) for entity in typed]
+            settings[name] = None if None in bounds else widest(bounds, default=None)
+        settings["prefer"] = next((entity.prefer for entity in typed if entity.prefer != "auto"), "auto")
+        return {name: said for name, said in settings.items() if applies(name, type)}
 
     def _type(self, slot: str, entities: list[Entity]) -> str:
         types = sorted({entity.type for entity in entities} - {"text"})

@@ -17,7 +17,7 @@ from raf_core.errors import FrameError, KnowledgeError
 from raf_core.formats import limits
 from raf_core.formats.annotations.spans import cut_letters, intent_label, trimmed_spans
 from raf_core.formats.catalogs import Catalogs
-from raf_core.formats.contents import Contents, ImportedRows, Remark, Table, table_name
+from raf_core.formats.contents import Contents, ImportedRows, Remark, Table, merged_rules, table_name
 from raf_core.formats.sources import Source
 from raf_core.formats.text.json_documents import Place, json_text
 from raf_core.progress import OnProgress, Progress
@@ -190,6 +190,13 @@ class Import:
         self._on_progress(Progress(stage, done, total if total > 1 else 0))
 
     def take(self, file: Collector) -> None:
+        rules, replaced = merged_rules(self._rest.rules, file.contents.rules)
+        for name in replaced:
+            file.note(f"The rule <{name}> replaces an earlier file's.", kind="replaced rule")
+        locale = self._rest.locale or file.contents.locale
+        if file.contents.locale not in ("", locale):
+            file.note(f"Its locale is {file.contents.locale}, but an earlier file's, {locale}, was taken.")
+        self._rest = replace(self._rest, rules=rules, locale=locale)
         for where, example in zip(file.lines, file.contents.examples, strict=True):
             first = self._examples.setdefault(key := identity(example), example)
             if first is not example:

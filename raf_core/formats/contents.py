@@ -7,8 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from raf_core.data.examples import Example
+from raf_core.data.rules import SKIP_WORDS, check_rules, wordings
 from raf_core.data.slots import SlotSpec
-from raf_core.errors import FormatError
+from raf_core.data.templates import check_template, escape_template
+from raf_core.errors import FormatError, KnowledgeError
+
+_MOST_SKIP_WORDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,28 @@ class Contents:
     off_topic: list[str] = field(default_factory=list)
     rules: dict[str, str] = field(default_factory=dict)
     locale: str = ""
+
+
+def merged_rules(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Both sets of rules, and the names of the old ones that the new replace. Skip words add up instead."""
+    rules = {**old, **new}
+    if SKIP_WORDS in old and SKIP_WORDS in new:
+        rules[SKIP_WORDS] = _either(old[SKIP_WORDS], new[SKIP_WORDS], rules)
+    return rules, [name for name in new if name != SKIP_WORDS and old.get(name, new[name]) != new[name]]
+
+
+def _either(old: str, new: str, rules: Mapping[str, str]) -> str:
+    """A template with the wordings of both, to which joining ``new`` again adds nothing."""
+    try:
+        check_rules(rules, [old])
+        olds, news = (wordings(template, rules, _MOST_SKIP_WORDS) for template in (old, new))
+    except KnowledgeError:  # They use rules that are defined elsewhere.
+        olds = news = None
+    if olds is None or news is None:
+        return old if new == old or f"({new})" in old else check_template(f"({old})|({new})")
+    if not (more := [escape_template(words) for words in news if words not in olds]):
+        return old
+    return new if set(olds) <= set(news) else check_template("|".join([f"({old})" if ";" in old else old, *more]))
 
 
 def catalog_rows(contents: Contents) -> Iterator[tuple[str, str, str]]:

@@ -55,7 +55,7 @@ _ADVICE = {
 _AS_TEXT = "If it lists utterances, end its name in .txt, or choose that format (--format text)."
 # What a format's files are detected as, where that is not its own name.
 _DETECTED_AS = dict.fromkeys(("tsv", "topv2", "top", "mtop", "descriptions", "scenarios"), "csv")
-_DETECTED_AS |= dict.fromkeys(("values", "slots", "phrasings", "intents"), "csv")
+_DETECTED_AS |= dict.fromkeys(("values", "slots", "phrasings", "rules", "settings", "intents"), "csv")
 
 
 def detect(source: Source, wanted: str | None, columns: list[str], *, alone: bool) -> str:

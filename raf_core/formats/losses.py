@@ -20,7 +20,11 @@ def knowledge_counts(contents: Contents, *, with_lists: bool = True) -> list[tup
         (with_lists * sum(bool(spec.pattern) for spec in specs), "pattern", ""),
         (sum(spec.type != "text" for spec in specs), "slot type", ""),
         (sum(spec.closed for spec in specs), "list", " being closed"),
+        (sum(spec.min is not None or spec.max is not None for spec in specs), "range", ""),
+        (sum(spec.prefer != "auto" for spec in specs), "preference", " for the past or future"),
         (len(contents.phrasings), "phrasing", ""),
+        (len(contents.rules), "rule", ""),
+        (int(bool(contents.locale)), "locale", ""),
         (len(contents.off_topic), "intent", " being off-topic"),
     ]
 

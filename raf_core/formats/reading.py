@@ -67,6 +67,8 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "values": ("Slots' values", grids.read_delimited),
     "slots": ("Slots' types and patterns", grids.read_delimited),
     "phrasings": ("Phrasings", grids.read_delimited),
+    "rules": ("Rules", grids.read_delimited),
+    "settings": ("The locale", grids.read_delimited),
     "intents": ("Off-topic intents", grids.read_delimited),
     "traffic": ("The service's log", native.read_traffic),
     "extras": ("Items kept for export", domain_folder.read_extras),

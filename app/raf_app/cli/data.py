@@ -205,7 +205,7 @@ def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
     added = plural(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
     others = {"duplicate": report.duplicates, "invalid row": len(report.rejected)}
     others |= {"new scenario": report.new_scenarios, "label description": report.described}
-    others |= {"phrase": report.values, "phrasing": report.phrasings}
+    others |= {"phrase": report.values, "phrasing": report.phrasings, "rule": report.rules}
     yield (
         "; ".join(
             [f"{'Would add' if dry_run else 'Added'} {added}", *(plural(n, noun) for noun, n in others.items() if n)]

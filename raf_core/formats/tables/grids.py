@@ -17,7 +17,7 @@ from raf_core.formats.text.delimited import Row, find_separator, split_rows, ung
 from raf_core.wording import plural
 
 _TITLE_ROWS = 30
-_OTHER_HEADINGS = ("description", "values", "scenario", "slot", "closed", "template", "offtopic")
+_OTHER_HEADINGS = ("description", "values", "scenario", "slot", "closed", "template", "offtopic", "rule", "setting")
 # Three words that begin in lower case or end a sentence are no heading.
 _SENTENCE = re.compile(r"\s*(?=[a-z]|I |.*[.?!]\s*$)\S+ \S+ \S.*")
 _TOPV2_FRAMES = ("semanticparse", "seqlogical")

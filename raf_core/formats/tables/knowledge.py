@@ -1,9 +1,11 @@
-"""Tables other than examples: slots' values, their types and patterns, phrasings and off-topic intents."""
+"""Tables other than examples: slots' values and settings, phrasings, rules, off-topic intents and the locale."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 
 from raf_core.data.frames import check_label
-from raf_core.data.slots import check_type
+from raf_core.data.locales import check_locale
+from raf_core.data.slot_settings import PLAIN_SLOT, changed_settings
 from raf_core.errors import FrameError
 from raf_core.formats.annotations.spans import intent_label, slot_label
 from raf_core.formats.catalogs import Entity
@@ -21,11 +23,14 @@ def kind_of(headings: Collection[str]) -> str | None:
         if any(text in headings for text in ("text", "utterance", "phrase")):
             return None
         return "phrasings" if "template" in headings else "intents" if "offtopic" in headings else None
-    if "slot" not in headings or "text" in headings or "utterance" in headings:
+    if "text" in headings or "utterance" in headings:
         return None
+    if "slot" not in headings:
+        pairs = {"rules": ("rule", "template"), "settings": ("setting", "value")}
+        return next((kind for kind, names in pairs.items() if all(name in headings for name in names)), None)
     if "phrase" in headings or "value" in headings:
         return "values"
-    return "slots" if any(name in headings for name in ("type", "closed", "pattern")) else None
+    return "slots" if any(name in headings for name in PLAIN_SLOT) else None
 
 
 def read_rows(out: Collector, kind: str, records: Records, columns: Mapping[str, str]) -> None:
@@ -48,9 +53,19 @@ def _value(out: Collector, row: dict[str, str]) -> None:
 
 
 def _slot(out: Collector, row: dict[str, str]) -> None:
-    type, patterns = check_type(row.get("type", "").strip().lower() or "text"), [row.get("pattern", "")]
-    entity = Entity("", patterns=list(filter(None, patterns)), type=type, closed=_is_yes(row, "closed"))
-    out.catalogs.give(slot_label(row["slot"]), entity)
+    given = {name: said for name in ("type", "min", "max", "prefer") if (said := row.get(name, "").strip().lower())}
+    settings = changed_settings(
+        PLAIN_SLOT, {**given, "closed": _is_yes(row, "closed"), "pattern": row.get("pattern", "")}
+    )
+    out.catalogs.give(
+        slot_label(row["slot"]), Entity("", patterns=list(filter(None, [settings.pop("pattern")])), **settings)
+    )
+
+
+def _setting(out: Collector, row: dict[str, str]) -> None:
+    if (name := row["setting"].strip().lower()) != "locale":
+        raise FrameError(f"There is no setting {name[:40]!r}. The only one that a file can give is locale.")
+    out.contents = replace(out.contents, locale=check_locale(row["value"]))
 
 
 def _intent(out: Collector, row: dict[str, str]) -> None:
@@ -62,16 +77,24 @@ _READERS: dict[str, Callable[[Collector, dict[str, str]], None]] = {
     "values": _value,
     "slots": _slot,
     "phrasings": lambda out, row: out.add_phrasing(row["intent"], row["template"]),
+    "rules": lambda out, row: out.add_rule(row["rule"], row["template"]),
     "intents": _intent,
+    "settings": _setting,
 }
 
 
 def knowledge_files(contents: Contents) -> dict[str, Iterator[str]]:
-    slots = [(slot, spec.type, "yes" if spec.closed else "no", spec.pattern) for slot, spec in contents.slots.items()]
+    slots = [(slot, *(_cell(getattr(spec, name)) for name in PLAIN_SLOT)) for slot, spec in contents.slots.items()]
     tables: dict[str, list[tuple[str, ...]]] = {
         "values.csv": [("slot", "phrase", "value"), *sorted(catalog_rows(contents))],
-        "slots.csv": [("slot", "type", "closed", "pattern"), *sorted(slots)],
+        "slots.csv": [("slot", *PLAIN_SLOT), *sorted(slots)],
         "phrasings.csv": [("intent", "template"), *sorted(contents.phrasings)],
+        "rules.csv": [("rule", "template"), *sorted(contents.rules.items())],
+        "settings.csv": [("setting", "value"), *([("locale", contents.locale)] if contents.locale else [])],
         "intents.csv": [("intent", "off_topic"), *((intent, "yes") for intent in sorted(contents.off_topic))],
     }
     return {name: map(csv_line, rows) for name, rows in tables.items()}
+
+
+def _cell(setting: object) -> str:
+    return ("yes" if setting else "no") if isinstance(setting, bool) else "" if setting is None else str(setting)

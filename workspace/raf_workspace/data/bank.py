@@ -9,12 +9,14 @@ from operator import itemgetter
 
 from sqlalchemy import Connection, select
 
-from raf_core.data.bank import Bank, build_bank
+from raf_core.data.bank import DEFAULT_LOCALE, Bank, build_bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import SLOT
+from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.data.slots import SlotSpec
 from raf_workspace.data.labels import read_values
 from raf_workspace.storage.counts import checksum_of
+from raf_workspace.storage.knowledge import LOCALE
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.store import Store, current_revision
 from raf_workspace.storage.tables import knowledge_counts, label_counts, phrases, scenario_counts, shapes, value_counts
@@ -41,6 +43,8 @@ def read_bank(
             foreign = _only_elsewhere(db, domains)
             phrasings = [phrasing for phrasing in phrasings if phrasing[0] not in foreign]
         off_topic = [row["id"] for row in rows_at(db, "off_topic", revision)]
+        rules = {row["id"]: row["template"] for row in rows_at(db, "rule", revision)}
+        locale = next((row["value"] for row in rows_at(db, "setting", revision, id=[LOCALE])), DEFAULT_LOCALE)
         authored = {row["shape_id"] for row in rows_at(db, "scenario", revision, domain=domains)}
         if snapshot is None:
             shape_ids = _todays_shapes(db, domains, every_split)
@@ -53,14 +57,24 @@ def read_bank(
         shape_ids |= authored
         scenarios = [row.scenario for row in db.execute(select(shapes.c.id, shapes.c.scenario)) if row.id in shape_ids]
     descriptions = {row["id"]: row["description"] for row in labels if row["description"]}
-    return build_bank(train, scenarios, descriptions, values, slots=slots, phrasings=phrasings, off_topic=off_topic)
+    return build_bank(
+        train,
+        scenarios,
+        descriptions,
+        values,
+        slots=slots,
+        phrasings=phrasings,
+        off_topic=off_topic,
+        rules=rules,
+        locale=locale,
+    )
 
 
 def _read_slots(
     store: Store, db: Connection, revision: int, example_values: Mapping[str, Sequence[str]]
 ) -> dict[str, SlotSpec]:
     """A slot that has not changed is the same object as last time, so neither it nor its matcher is made again."""
-    settings = {row["id"]: (row["type"], row["closed"], row["pattern"]) for row in rows_at(db, "slot", revision)}
+    settings = {row["id"]: {name: row[name] for name in PLAIN_SLOT} for row in rows_at(db, "slot", revision)}
     then: defaultdict[str, list[tuple[str, str, str]]] | None = None
     if revision == current_revision(db):
         checksums = {row.label: row.checksum for row in db.execute(select(knowledge_counts)) if row.phrases}
@@ -71,12 +85,12 @@ def _read_slots(
         checksums = {label: sum(checksum_of(id) for id, _, _ in listed) for label, listed in then.items()}
     kept, specs = store.memo.get("slots", {}), {}
     for label in {*settings, *checksums, *(label for label in example_values if label.startswith(SLOT))}:
-        setting, described = settings.get(label, ("text", False, "")), example_values.get(label, [])
-        key = (label, setting, tuple(described), checksums.get(label))
+        setting, described = settings.get(label, PLAIN_SLOT), example_values.get(label, [])
+        key = (label, tuple(setting.values()), tuple(described), checksums.get(label))
         if key not in kept:
             today = select(phrases.c.id, phrases.c.phrase, phrases.c.canonical).where(phrases.c.label == label)
             listed = db.execute(today).all() if then is None else then[label]
-            specs[key] = SlotSpec(*setting, _canonical_values(described, listed))
+            specs[key] = SlotSpec(**setting, phrases=_canonical_values(described, listed))
         else:
             specs[key] = kept[key]
     store.memo["slots"] = specs

@@ -12,6 +12,8 @@ from raf_core.data.slots import SlotSpec
 from raf_core.formats.contents import Contents
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.data.labels import LabelInfo, read_labels
+from raf_workspace.data.locales import read_locale
+from raf_workspace.data.rules import read_rules
 from raf_workspace.storage import tables
 from raf_workspace.storage.store import Store
 
@@ -24,6 +26,7 @@ def read_contents(store: Store, *, split: str | None = None, domain: str | None 
         extras = db.execute(select(tables.extras).order_by(tables.extras.c.position)).all()
         labels = read_labels(db, domain).values()
         slots, shared_phrases = _read_slots(db, labels)
+        rules, locale = read_rules(db), read_locale(db)
         phrasings = [(row.label, row.template) for row in db.execute(select(tables.phrasings))]
     shown = {info.label for info in labels}
     return Contents(
@@ -37,6 +40,8 @@ def read_contents(store: Store, *, split: str | None = None, domain: str | None 
         shared_phrases=shared_phrases,
         phrasings=sorted(phrasing for phrasing in phrasings if phrasing[0] in shown),
         off_topic=[info.label for info in labels if info.off_topic],
+        rules=rules,
+        locale=locale,
     )
 
 
@@ -49,6 +54,6 @@ def _read_slots(db: Connection, labels: Iterable[LabelInfo]) -> tuple[dict[str, 
         for phrase, canonical in db.execute(query.where(table.label == info.label)) if info.phrases else ():
             if phrases.setdefault(phrase, canonical) != canonical:
                 shared.append((info.label, phrase, canonical))
-        if (spec := SlotSpec(info.type, info.closed, info.pattern, phrases)) != SlotSpec():
+        if (spec := SlotSpec(**info.settings, phrases=phrases)) != SlotSpec():
             slots[info.label] = spec
     return slots, shared

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, func, select
 
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
+from raf_core.data.slot_settings import said_of_slot
 from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import template_slots
 from raf_core.formats.contents import ImportedRows, Remark, catalog_rows
@@ -18,7 +19,7 @@ from raf_core.wording import plural
 from raf_workspace.data.labels import LabelInfo, read_labels
 from raf_workspace.storage import tables
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import PLAIN_SLOT, Row, chunks, content_id, load_frame
+from raf_workspace.storage.rows import Row, chunks, content_id, load_frame
 
 CONFLICTS_SHOWN = 50
 Rows = list[tuple[Row, Frame | None]]
@@ -42,6 +43,7 @@ class ImportReport:
     ``conflict_count``. ``described`` counts the labels whose description, example values or settings were set.
     ``held_out`` of the duplicates are train rows whose text is in eval or test. ``values`` and ``phrasings`` count
     the new phrases of slots and the new templates. The rows of a file of one slot's values are its phrases.
+    ``rules`` counts those that are new or changed, and ``locale`` is the one that the import gave the workspace.
     """
 
     added: int
@@ -60,6 +62,8 @@ class ImportReport:
     held_out: int = 0
     values: int = 0
     phrasings: int = 0
+    rules: int = 0
+    locale: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that ``raf import`` prints."""
@@ -79,10 +83,11 @@ def make_report(
     used = select(tables.shapes.c.scenario).where(tables.shapes.c.id.in_(select(tables.scenario_counts.c.shape_id)))
     known, named = read_labels(db), {*contents.descriptions, *contents.values, *contents.slots, *contents.off_topic}
     named.update(label for intent, template in contents.phrasings for label in (intent, *template_slots(template)))
+    named.update(label for template in contents.rules.values() for label in template_slots(template))
     described = sum(
         contents.descriptions.get(info.label, "") not in ("", info.description)
         or not set(contents.values.get(info.label, ())) <= set(info.values)
-        or any(getattr(info, name) != said for name, said in said_of_slot(contents.slots.get(info.label)).items())
+        or not said_of_slot(vars(contents.slots.get(info.label, SlotSpec()))).items() <= info.settings.items()
         or (info.label in contents.off_topic and not info.off_topic)
         for info in (known.get(label, LabelInfo(label)) for label in named)
     )
@@ -112,6 +117,8 @@ def make_report(
         held_out=held_out,
         values=values,
         phrasings=_count_new(db, tables.phrasings, {content_id(*phrasing) for phrasing in contents.phrasings}),
+        rules=len(contents.rules),
+        locale=contents.locale or None,
     )
 
 
@@ -155,8 +162,3 @@ def _compare(
 
 def _count_new(db: Connection, table: Table, ids: set[str]) -> int:
     return len(ids) - sum(db.scalar(select(func.count()).where(table.c.id.in_(chunk))) or 0 for chunk in chunks(ids))
-
-
-def said_of_slot(spec: SlotSpec | None) -> Row:
-    """The settings that a file gives a slot. Those at their defaults count as not given."""
-    return {name: said for name, plain in PLAIN_SLOT.items() if (said := getattr(spec, name, plain)) != plain}

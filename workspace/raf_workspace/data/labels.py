@@ -16,10 +16,12 @@ from raf_core.data.bank import VALUES_PER_SLOT
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.frames import INTENT, SLOT, Frame, check_label, relabel
 from raf_core.data.notation import read_scenario
+from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.wording import plural, quoted
 from raf_workspace.data.examples import ExampleFilter, read_matching
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import tables
+from raf_workspace.storage.counts import labels_in
 from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.knowledge import move_knowledge, take_phrases, unlisted
 from raf_workspace.storage.ledger import Change
@@ -33,8 +35,8 @@ from raf_workspace.storage.tables import label_counts, labels, scenarios, value_
 class LabelInfo:
     """A label with its handmade ``description`` and ``values``, and how many examples of each split use it.
 
-    ``authored`` counts the authored scenarios that use it, and ``phrasings`` the templates of or with it. ``phrases``
-    counts all that a slot lists, its example ``values`` included. ``version`` is for ``set_label``.
+    ``authored`` counts the authored scenarios that use it, and ``phrasings`` the phrasings and rules of or with it.
+    ``phrases`` counts all that a slot lists, its example ``values`` included. ``version`` is for ``set_label``.
     """
 
     label: str
@@ -51,6 +53,14 @@ class LabelInfo:
     off_topic: bool = False
     phrases: int = 0
     phrasings: int = 0
+    min: float | None = None
+    max: float | None = None
+    prefer: str = "auto"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """A slot's type and the rest of what ``set_slot`` sets."""
+        return {name: getattr(self, name) for name in PLAIN_SLOT}
 
     @property
     def automatic(self) -> str:
@@ -117,7 +127,9 @@ def remove_label(store: Store, label: str) -> Change | None:
     """Remove a label with its description, values and settings. Raises ``Conflict`` while anything uses it."""
     with editing(store, f"Remove the label {label}") as edit:
         info = _get(read_labels(edit.db), label)
-        for noun, uses in (("example", info.examples), ("scenario", info.authored), ("phrasing", info.phrasings)):
+        rules = sum(label in labels_in("rule", row) for row in edit.ledger.rows("rule"))
+        users = {"example": info.examples, "scenario": info.authored, "phrasing": info.phrasings - rules, "rule": rules}
+        for noun, uses in users.items():
             if uses:
                 raise Conflict(
                     f"{label} is used by {plural(uses, noun)}. Change those first, or merge it into another label."
@@ -219,7 +231,7 @@ def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInf
     for row in db.execute(select(tables.knowledge_counts)):
         said[row.label].update(phrases=row.phrases, phrasings=row.phrasings)
     for row in db.execute(select(tables.slots)):
-        said[row.id].update(type=row.type, closed=row.closed, pattern=row.pattern)
+        said[row.id].update({name: getattr(row, name) for name in PLAIN_SLOT})
     for row in db.execute(select(tables.off_topic)):
         said[row.id].update(off_topic=True)
     for row in db.execute(select(labels)).all():

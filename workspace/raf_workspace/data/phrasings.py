@@ -53,7 +53,7 @@ def choose_phrasings(store: Store, names: Sequence[str]) -> list[Phrasing]:
     for name in names:
         spellings = {" ".join(name.split())}
         with suppress(RafError):
-            spellings.update(_as_meant(labels, [name]))
+            spellings.update(as_meant(labels, [name]))
         if not (matches := [one for one in known if spellings & {one.template, one.id, one.id[:SHORT_ID]}]):
             raise NotFound(f"There is no phrasing {quoted(name)}. Give an intent and its template, or an id.")
         chosen += matches
@@ -64,7 +64,7 @@ def add_phrasings(store: Store, intent: str, templates: Iterable[str]) -> Change
     """Give an intent the templates that it lacks. If one is malformed, none is stored."""
     with editing(store, "") as edit:
         new = [
-            template for template in _as_meant(read_labels(edit.db), templates) if put_phrasing(edit, intent, template)
+            template for template in as_meant(read_labels(edit.db), templates) if put_phrasing(edit, intent, template)
         ]
         what = f"the phrasing {quoted(new[0])}" if len(new) == 1 else plural(len(new), "phrasing")
         edit.summary = f"Add {what} to {edit.label(intent)}"
@@ -87,7 +87,7 @@ def replace_phrasing(store: Store, id: str, template: str) -> Change | None:
         if (row := edit.ledger.get("phrasing", id)) is None:
             raise StaleEdit("That phrasing was changed or removed elsewhere after you opened it, so nothing was saved.")
         edit.ledger.put("phrasing", id, None)
-        put_phrasing(edit, row["label"], *_as_meant(read_labels(edit.db), [template]))
+        put_phrasing(edit, row["label"], *as_meant(read_labels(edit.db), [template]))
         edit.summary = f"Edit a phrasing of {row['label']}"
     return edit.change
 
@@ -100,7 +100,7 @@ def set_intent(store: Store, intent: str, *, off_topic: bool) -> Change | None:
     return edit.change
 
 
-def _as_meant(labels: Iterable[str], templates: Iterable[str]) -> list[str]:
+def as_meant(labels: Iterable[str], templates: Iterable[str]) -> list[str]:
     """The templates with their slots' names matched to known labels: ``{city}`` may be ``SL:CITY``."""
     known, meant = list(labels), []
     for template in map(check_template, templates):

@@ -12,17 +12,19 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, func, select
 
 from raf_core.data.sampling import sample_spis
+from raf_core.data.slot_settings import said_of_slot
 from raf_core.formats.contents import Contents, ImportedRows, Remark, Written, catalog_rows
 from raf_core.formats.writing import write_path
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.data.contents import read_contents
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.import_report import ImportReport, Rows, make_report, said_of_slot
+from raf_workspace.data.import_fitting import fitted
+from raf_workspace.data.import_report import ImportReport, Rows, make_report
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor, editing
-from raf_workspace.storage.knowledge import put_off_topic, put_phrases, put_phrasing, put_slot
+from raf_workspace.storage.knowledge import put_locale, put_off_topic, put_phrases, put_phrasing, put_rule, put_slot
 from raf_workspace.storage.leaks import held_out_twins
 from raf_workspace.storage.rows import chunks, example_row, extra_row
 from raf_workspace.storage.store import DATABASE, Store, explained
@@ -43,7 +45,7 @@ def preview_import(store: Store, reading: ImportedRows, on_progress: OnProgress 
     """What importing the valid rows would do. This writes nothing."""
     rows = _rows(reading, on_progress)
     with store.read() as db:
-        return make_report(db, reading, *_without_leaks(db, rows), on_progress)
+        return make_report(db, fitted(db, reading), *_without_leaks(db, rows), on_progress)
 
 
 def preview_in_folder(folder: Path, reading: ImportedRows) -> ImportReport:
@@ -56,12 +58,13 @@ def import_reading(
     store: Store, reading: ImportedRows, *, skip_invalid: bool = False, on_progress: OnProgress = ignore_progress
 ) -> ImportReport:
     """Add what was read and is not there yet. Raises ``ImportRefused`` for invalid rows, unless they are skipped."""
-    contents = reading.contents
-    if reading.rejected and (not skip_invalid or contents == Contents()):
-        raise ImportRefused(reading.rejected, skipping=contents == Contents())
     rows = _rows(reading, on_progress)
     files = list(reading.formats)
     with editing(store, f"Import {files[0] if len(files) == 1 else plural(len(files), 'file')}", on_progress) as edit:
+        was_empty, reading = reading.contents == Contents(), fitted(edit.db, reading)
+        contents = reading.contents
+        if reading.rejected and (not skip_invalid or was_empty):
+            raise ImportRefused(reading.rejected, skipping=was_empty)
         rows, held_out = _without_leaks(edit.db, rows)
         report = make_report(edit.db, reading, rows, held_out, on_progress)
         edit.add_rows(rows, "imported")
@@ -121,7 +124,13 @@ def _keep_knowledge(edit: Editor, contents: Contents) -> None:
         phrases[slot].append((phrase, canonical))
     for slot, spec in contents.slots.items():
         put_phrases(edit, slot, phrases[slot])
-        put_slot(edit, slot, **said_of_slot(spec))
+        said = said_of_slot(vars(spec))
+        # Half of a file's range and half of the workspace's might make no range at all.
+        put_slot(edit, slot, **({"min": None, "max": None} if said.keys() & {"min", "max"} else {}) | said)
+    for name, template in contents.rules.items():
+        put_rule(edit, name, template)
+    if contents.locale:
+        put_locale(edit, contents.locale)
     for intent, template in contents.phrasings:
         put_phrasing(edit, intent, template)
     for intent in contents.off_topic:

@@ -1,4 +1,4 @@
-"""What may fill a slot: its values with their phrases, its type and its pattern."""
+"""What may fill a slot: its values with their phrases, its type and its other settings."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
+from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.wording import listed, plural, quoted
 from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.knowledge import put_phrases, put_slot, take_phrases, unlisted
@@ -77,16 +78,38 @@ def remove_values(store: Store, slot: str, values: Iterable[Value | str] | None)
 
 
 def set_slot(
-    store: Store, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
+    store: Store,
+    slot: str,
+    *,
+    type: str | None = None,
+    closed: bool | None = None,
+    pattern: str | None = None,
+    min: float | str | None = None,
+    max: float | str | None = None,
+    prefer: str | None = None,
 ) -> Change | None:
-    """Change the settings that are given. An empty ``pattern`` removes it."""
-    said = [f"the type {type}"] if type else []
-    said += [] if closed is None else ["a closed list" if closed else "an open list"]
-    said += [] if pattern is None else ["a pattern" if pattern else "no pattern"]
+    """Change the settings that are given. An empty ``pattern``, ``min`` or ``max`` removes it.
+
+    A new type drops the settings that do not go with it, and the change's summary says so.
+    """
+    given = {"type": type, "closed": closed, "pattern": pattern, "min": min, "max": max, "prefer": prefer}
     with editing(store, "") as edit:
-        put_slot(edit, slot, type=type, closed=closed, pattern=pattern)
-        edit.summary = f"Give {edit.label(slot)} {listed(said)}"
+        put_slot(edit, slot, **{name: said for name, said in given.items() if said is not None})
+        old, new = (row or PLAIN_SLOT for row in next(edit.ledger.edits("slot"), (None, None)))
+        changed = [_setting_text(name, new[name]) for name in PLAIN_SLOT if old[name] != new[name]]
+        edit.summary = f"Give {edit.label(slot)} {listed(changed)}"
     return edit.change
+
+
+def _setting_text(name: str, value: object) -> str:
+    if name in ("min", "max"):
+        return f"no {name}imum" if value is None else f"the {name}imum {value}"
+    return {
+        "type": f"the type {value}",
+        "closed": "a closed list" if value else "an open list",
+        "pattern": "a pattern" if value else "no pattern",
+        "prefer": "no preference for the past or future" if value == "auto" else f"a preference for the {value}",
+    }[name]
 
 
 def _remove(edit: Editor, slot: str, values: list[Value | str], described: list[str]) -> set[str]:

@@ -241,7 +241,7 @@ def _bank_digest(store: Store, bank: Bank) -> str:
     with store.read() as db:
         checksums = {row.label: row.checksum for row in db.execute(select(knowledge_counts)) if row.phrases}
     slots = {
-        label: [spec.type, spec.closed, spec.pattern, len(spec.phrases), checksums.get(label)]
+        label: [replace(spec, phrases={}).to_dict(), len(spec.phrases), checksums.get(label)]
         for label, spec in bank.slots.items()
     }
     return digest(replace(bank, slots={}).to_dict(), slots)

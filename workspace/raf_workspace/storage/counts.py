@@ -27,7 +27,7 @@ class CountChanges:
     def note(self, kind: str, row: Row | None, sign: int) -> None:
         if row and kind == "value":
             self._knowledge[(row["label"],)].update(phrases=sign, checksum=sign * checksum_of(row["id"]))
-        elif row and kind == "phrasing":
+        elif row and kind in ("phrasing", "rule"):
             for label in labels_in(kind, row):
                 self._knowledge[(label,)]["phrasings"] += sign
         if row is None or kind not in ("example", "scenario"):
@@ -69,7 +69,9 @@ def labels_in(kind: str, row: Row) -> set[str]:
         return {node.label for node in tree.walk()} if tree else set()
     if kind in ("value", "phrasing"):
         return {row["label"], *json.loads(row.get("slots", "[]"))}
-    return set() if kind in ("pin", "extra") else {row["id"]}
+    if kind == "rule":
+        return set(json.loads(row["slots"]))
+    return set() if kind in ("pin", "extra", "setting") else {row["id"]}
 
 
 def _add(db: Connection, table: Table, deltas: Mapping[Any, Mapping[str, int]]) -> None:

@@ -24,6 +24,7 @@ from raf_workspace.storage.ledger import Change, Ledger, next_id
 from raf_workspace.storage.merging import merge_stale, stale_example
 from raf_workspace.storage.renames import label_exists, name_today, renames_after
 from raf_workspace.storage.rows import ORIGINS, Row, StoredExample, chunks, example_row, number, stored_example, to_json
+from raf_workspace.storage.rule_uses import check_rule_uses
 from raf_workspace.storage.shapes import shape_ids
 from raf_workspace.storage.store import Store
 
@@ -173,7 +174,9 @@ class Editor:
 
         A row that becomes held out takes the train rows with its text along. Putting a held-out text in train raises
         ``HeldOut``. Without ``refuse_leaks``, such a row is left out if it is new, and else joins the held-out one.
+        Leaving a template without a rule that it uses raises ``KnowledgeError``.
         """
+        check_rule_uses(self.ledger)
         olds, moved = [], []
         for leak in find_leaks(self.ledger, self.undoes):
             id, reason = leak.row["id"], HeldOut(leak.row["text"], str(leak.held["id"]), leak.held["split"])

@@ -11,6 +11,8 @@ from typing import Any
 from sqlalchemy import Connection, func, select, update
 
 from raf_core.data.examples import Example
+from raf_core.data.slot_settings import PLAIN_SLOT
+from raf_core.errors import KnowledgeError
 from raf_core.wording import quoted
 from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage.editor import Editor, editing
@@ -28,7 +30,8 @@ class Edit:
     They are ``Example``s for the kind ``example``, and dicts for the others: a ``scenario`` has ``scenario`` and
     ``domain``; a ``label`` has ``description`` and ``values``; a ``pin`` has ``pinned``; an ``extra`` has
     ``domain``, ``format`` and ``item``; a ``value`` has ``slot``, ``phrase`` and ``canonical``; a ``slot`` has
-    ``type``, ``closed`` and ``pattern``; a ``phrasing`` has ``intent`` and ``template``; ``off_topic`` has that key.
+    its settings; a ``phrasing`` has ``intent`` and ``template``; a ``rule`` has ``template``; a ``setting`` has
+    ``value``; ``off_topic`` has that key.
     """
 
     kind: str
@@ -107,6 +110,10 @@ def undo(store: Store, id: str | None = None) -> Change:
         if id is None and (id := edit.db.scalar(standing)) is None:
             raise NotFound("There is nothing to undo.")
         _undo(edit, _get(edit.db, str(id)))
+        try:
+            edit.save()
+        except KnowledgeError as error:
+            raise Conflict(f"Change {id} cannot be undone. {error}") from None
     assert edit.change is not None
     return edit.change
 
@@ -207,5 +214,7 @@ def _shown(kind: str, row: Row | None) -> Example | dict[str, Any] | None:
     if kind == "phrasing":
         return {"intent": row["label"], "template": row["template"]}
     if kind == "slot":
-        return {name: row[name] for name in ("type", "closed", "pattern")}
+        return {name: row[name] for name in PLAIN_SLOT}
+    if kind in ("rule", "setting"):
+        return {name: row[name] for name in ("template", "value") if name in row}
     return {"pinned" if kind == "pin" else kind: True}

@@ -1,19 +1,25 @@
-"""The rows that hold what authors know: slots' phrases and settings, phrasings and off-topic intents."""
+"""The rows that hold what authors know: slots' phrases and settings, phrasings, rules, topics and the locale."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from sqlalchemy import Connection, select
 
 from raf_core.data.frames import INTENT, SLOT, check_label
-from raf_core.data.slots import check_pattern, check_phrase, check_type
+from raf_core.data.locales import check_locale
+from raf_core.data.rules import check_rule_name
+from raf_core.data.slot_settings import PLAIN_SLOT, changed_settings, said_of_slot
+from raf_core.data.slots import check_phrase
 from raf_core.data.templates import check_template, rename_slots, template_slots
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor
-from raf_workspace.storage.rows import PLAIN_SLOT, chunks, fold, phrase_row, phrasing_row
+from raf_workspace.storage.rows import chunks, fold, phrase_row, phrasing_row, rule_row
+
+LOCALE = "locale"
 
 
 def put_phrases(edit: Editor, slot: str, phrases: Iterable[tuple[str, str]]) -> int:
@@ -27,28 +33,29 @@ def put_phrases(edit: Editor, slot: str, phrases: Iterable[tuple[str, str]]) -> 
     return len(new)
 
 
-def put_slot(
-    edit: Editor, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
-) -> None:
-    """Change the settings that are given."""
+def put_slot(edit: Editor, slot: str, **given: Any) -> None:
+    """Change the settings that are given, as ``changed_settings`` does. A slot that is left plain has no row."""
     slot = _label(edit, slot, SLOT)
-    plain = {"id": slot, **PLAIN_SLOT}
-    old = edit.ledger.get("slot", slot) or plain
-    given = {"type": None if type is None else check_type(type), "closed": closed}
-    given["pattern"] = pattern and check_pattern(pattern)
-    row = old | {name: value for name, value in given.items() if value is not None}
-    edit.ledger.put("slot", slot, None if row == plain else row)
+    settings = changed_settings(edit.ledger.get("slot", slot) or PLAIN_SLOT, given)
+    edit.ledger.put("slot", slot, None if settings == PLAIN_SLOT else {"id": slot, **settings})
 
 
 def put_phrasing(edit: Editor, intent: str, template: str) -> bool:
     """Give an intent a phrasing; False if it had it already."""
-    template = check_template(template)
-    if renamed := {slot: name for slot in template_slots(template) if (name := edit.label(slot)) != slot}:
-        template = rename_slots(template, renamed)
-    row = phrasing_row(_label(edit, intent, INTENT), template)
+    row = phrasing_row(_label(edit, intent, INTENT), _template(edit, template))
     is_new = edit.ledger.get("phrasing", row["id"]) is None
     edit.ledger.put("phrasing", row["id"], row)
     return is_new
+
+
+def put_rule(edit: Editor, name: str, template: str) -> None:
+    """Define a rule, or replace it."""
+    row = rule_row(check_rule_name(name), _template(edit, template))
+    edit.ledger.put("rule", row["id"], row)
+
+
+def put_locale(edit: Editor, locale: str) -> None:
+    edit.ledger.put("setting", LOCALE, {"id": LOCALE, "value": check_locale(locale)})
 
 
 def put_off_topic(edit: Editor, intent: str, off_topic: bool) -> None:
@@ -72,7 +79,7 @@ def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
     if source := edit.ledger.get("slot", old):
         edit.ledger.put("slot", old, None)
         if not merge:
-            put_slot(edit, new, type=source["type"], closed=source["closed"], pattern=source["pattern"])
+            put_slot(edit, new, **said_of_slot(source))
     if edit.ledger.get("off_topic", old):
         edit.ledger.put("off_topic", old, None)
         if not merge:
@@ -81,6 +88,9 @@ def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
         if old in (row.label, *json.loads(row.slots)):
             edit.ledger.put("phrasing", row.id, None)
             put_phrasing(edit, new if row.label == old else row.label, rename_slots(row.template, {old: new}))
+    for row in edit.db.execute(select(tables.rules)).all():
+        if old in json.loads(row.slots):
+            put_rule(edit, row.id, rename_slots(row.template, {old: new}))
 
 
 def unlisted(db: Connection, slot: str, texts: Iterable[str]) -> list[str]:
@@ -89,6 +99,13 @@ def unlisted(db: Connection, slot: str, texts: Iterable[str]) -> list[str]:
     query = select(table.phrase).where(table.label == slot)
     listed = {text for chunk in chunks(map(fold, wanted)) for text in db.scalars(query.where(table.folded.in_(chunk)))}
     return [text for text in wanted if text not in listed]
+
+
+def _template(edit: Editor, template: str) -> str:
+    """The checked template, with today's names for its slots."""
+    template = check_template(template)
+    renamed = {slot: name for slot in template_slots(template) if (name := edit.label(slot)) != slot}
+    return rename_slots(template, renamed) if renamed else template
 
 
 def _label(edit: Editor, label: str, prefix: str) -> str:

@@ -91,6 +91,11 @@ class Ledger:
             if before != after:
                 yield before, after
 
+    def rows(self, kind: str) -> list[Row]:
+        """All the rows of a small table, as they will be after the edits so far."""
+        self.load(kind, ids := self.db.scalars(select(CONTENT[kind].c.id)).all())
+        return [row for id in dict.fromkeys([*ids, *self._staged[kind]]) if (row := self.get(kind, id))]
+
     def commit(self, heading: Row, on_progress: OnProgress = ignore_progress) -> Change | None:
         """Write the staged edits as one change, with the columns in ``heading``; None if they change nothing."""
         edits = {kind: list(self.edits(kind)) for kind in CONTENT}

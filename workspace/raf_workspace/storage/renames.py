@@ -45,9 +45,9 @@ def rows_naming(db: Connection, label: str) -> Iterator[tuple[str, Any]]:
             else columns.get("label", columns.id) == label
         )
         yield from ((kind, id) for id in db.scalars(select(columns.id).where(names).order_by(columns.revision)).all())
-    for row in db.execute(select(tables.phrasings)).mappings().all():
-        if label in labels_in("phrasing", dict(row)):
-            yield "phrasing", row["id"]
+    for kind in ("phrasing", "rule"):
+        rows = db.execute(select(tables.CONTENT[kind])).mappings().all()
+        yield from ((kind, row["id"]) for row in rows if label in labels_in(kind, dict(row)))
 
 
 def renames_after(db: Connection, revision: int) -> list[Rename]:

@@ -19,8 +19,6 @@ from raf_core.errors import FrameError
 
 T = TypeVar("T")
 Row = dict[str, Any]
-PLAIN_SLOT: Row = {"type": "text", "closed": False, "pattern": ""}
-"""A slot with these settings has no row."""
 ORIGINS = ("imported", "typed", "corrected", "accepted")
 """How a frame came to be. The last two began as the parser's draft."""
 
@@ -109,6 +107,10 @@ def phrase_row(slot: str, phrase: str, canonical: str) -> Row:
 def phrasing_row(intent: str, template: str) -> Row:
     slots = to_json(template_slots(template))
     return {"id": content_id(intent, template), "label": intent, "template": template, "slots": slots}
+
+
+def rule_row(name: str, template: str) -> Row:
+    return {"id": name, "template": template, "slots": to_json(template_slots(template))}
 
 
 def extra_row(position: int, domain: str, format: str, item: Mapping[str, Any]) -> Row:

@@ -8,7 +8,20 @@ Times are seconds since the epoch.
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Numeric,
+    Table,
+    Text,
+)
 
 SCHEMA_VERSION = "0003"
 UNLABELLED = 0
@@ -124,6 +137,9 @@ slots = Table(
     _required("type", Text),
     _required("closed", Boolean),
     _required("pattern", Text),
+    Column("min", Numeric(asdecimal=False)),
+    Column("max", Numeric(asdecimal=False)),
+    _required("prefer", Text, server_default="auto"),
 )
 phrasings = Table(
     "phrasings",
@@ -133,6 +149,22 @@ phrasings = Table(
     _required("label", Text),
     _required("template", Text),
     _required("slots", Text),  # JSON: the labels that the template names
+)
+rules = Table(
+    "rules",
+    metadata,
+    Column("id", Text, primary_key=True),  # its name
+    _required("revision", Integer),
+    _required("template", Text),
+    _required("slots", Text),  # JSON: the labels that the template names
+)
+# The settings that belong to the content, and so have a history and are synced: only the locale.
+stated_settings = Table(
+    "stated_settings",
+    metadata,
+    Column("id", Text, primary_key=True),  # its name
+    _required("revision", Integer),
+    _required("value", Text),
 )
 off_topic = Table(
     "off_topic",
@@ -150,6 +182,8 @@ CONTENT = {
     "slot": slots,
     "phrasing": phrasings,
     "off_topic": off_topic,
+    "rule": rules,
+    "setting": stated_settings,
 }
 
 # One row per undoable step. Its id is the workspace's revision after it.
@@ -212,7 +246,7 @@ value_counts = Table(
     _required("train", Integer),
     sqlite_with_rowid=False,
 )
-# A label's listed phrases, and the phrasings of or with it. The checksum adds up the phrases' ids, and keys caches.
+# A label's listed phrases, and the templates of or with it. The checksum adds up the phrases' ids, and keys caches.
 knowledge_counts = Table(
     "knowledge_counts",
     metadata,

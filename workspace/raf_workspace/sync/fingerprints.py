@@ -10,7 +10,7 @@ from typing import Any
 from raf_core.data.templates import rename_slots, template_slots
 from raf_core.formats.text.json_documents import json_text
 from raf_workspace.storage.rows import content_id
-from raf_workspace.sync.records import Record, kind_of
+from raf_workspace.sync.records import TEMPLATE_FIELDS, Record, kind_of
 
 Fingerprint = dict[str, str]
 """For each field, a hash of all but its labels, and then each label on a line of its own."""
@@ -63,7 +63,7 @@ def _mark(name: str, value: Any, kind: str) -> str:
     elif name in ("frame", "scenario"):
         labels = [re.sub(r"\\(.)", r"\1", label) if "\\" in label else label for label in _LABEL.findall(value)]
         value = _LABEL.sub("[", value)
-    elif name == "phrasing":
+    elif name in TEMPLATE_FIELDS:
         labels = list(template_slots(value))
         value = rename_slots(value, dict.fromkeys(labels, "SL:_"))
     elif (kind, name) == ("text", "values"):

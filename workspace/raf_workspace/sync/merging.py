@@ -8,16 +8,17 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence, Se
 from dataclasses import dataclass
 
 from raf_core.data.examples import identity
-from raf_core.errors import FrameError
+from raf_core.data.templates import template_rules
+from raf_core.errors import FrameError, KnowledgeError
 from raf_core.wording import quoted
 from raf_workspace.storage.rows import content_id
 from raf_workspace.sync.agreements import Agreed, first_key
 from raf_workspace.sync.erased import Erased, without_erased
 from raf_workspace.sync.fingerprints import Fingerprint, fingerprint, relabelled, successors
-from raf_workspace.sync.records import Keys, Record, checked, example_of, kind_of, line_of, with_labels
+from raf_workspace.sync.records import TEMPLATE_FIELDS, Keys, Record, checked, example_of, kind_of, line_of, with_labels
 
-RENAME = '{"renamed"'
-_EDITABLE = ("text", "label", "slot", "dismissed", "renamed")
+RENAME, _RULE = '{"renamed"', '{"rule"'
+_EDITABLE = ("text", "label", "slot", "rule", "setting", "dismissed", "renamed")
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ def merge(base: Mapping[str, Agreed], unsure: Set[str], mine: Keys, theirs: Keys
         for side in (mine, theirs)
     )
     lines, more = _merge_lines(common, olds, missing, ours, others)
+    more += _keep_used_rules(lines, ours, others)
     if erased:
         for line in lines.keys() - mine.keys() - ours.keys():
             key, record = lines.pop(line), without_erased(json.loads(line), erased)
@@ -157,6 +159,27 @@ def _merge_fields(base: Fingerprint, mine: Record, theirs: Record) -> tuple[Reco
         return None if {"text", "frame"} & set(clashes) else checked(joined), clashes
     except FrameError:
         return None, ["frame"]
+    except KnowledgeError:  # A slot's settings do not go together, such as one's minimum and the other's maximum.
+        return theirs, ["type"]
+
+
+def _keep_used_rules(lines: Keys, mine: Keys, theirs: Keys) -> list[SyncConflict]:
+    """Put back the rules that one side removed and a template still uses."""
+    removed = [line for line in (*mine, *theirs) if line.startswith(_RULE) and line not in lines]
+    spare = {json.loads(line)["rule"]: line for line in removed}
+    waiting = [json.loads(line) for line in lines if line.startswith((_RULE, '{"phrasing"'))] if spare else []
+    for record in waiting:
+        spare.pop(record.get("rule"), None)
+    conflicts = []
+    for record in waiting:
+        for name in template_rules(next(record[field] for field in TEMPLATE_FIELDS if field in record)):
+            if line := spare.pop(name, None):
+                lines[line] = None
+                waiting.append(rule := json.loads(line))
+                conflicts.append(
+                    _conflict([rule], [], "workspace") if line in mine else _conflict([], [rule], "folder")
+                )
+    return conflicts
 
 
 def _conflict(mine: list[Record], theirs: list[Record], kept: str) -> SyncConflict:

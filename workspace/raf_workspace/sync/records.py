@@ -16,12 +16,16 @@ from typing import Any
 from raf_core.audit.findings import Finding
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_domain, check_text, make_example
 from raf_core.data.frames import INTENT, SLOT, check_label, relabel
+from raf_core.data.locales import check_locale
 from raf_core.data.notation import read_scenario
-from raf_core.data.slots import check_pattern, check_phrase, check_type
+from raf_core.data.rules import check_rule_name
+from raf_core.data.slot_settings import PLAIN_SLOT, changed_settings, said_of_slot
+from raf_core.data.slots import check_phrase
 from raf_core.data.templates import check_template, rename_slots
 from raf_core.formats.text.json_documents import json_text, member
 from raf_workspace.errors import WorkspaceError
-from raf_workspace.storage.rows import PLAIN_SLOT, content_id
+from raf_workspace.storage.knowledge import LOCALE
+from raf_workspace.storage.rows import content_id
 from raf_workspace.sync.brackets import bracket_of, frame_of, values_of
 
 Record = dict[str, Any]
@@ -32,9 +36,11 @@ FIELDS = {
     "text": ("frame", "values", "split", "domain", "count", "pinned", "meta"),
     "scenario": ("domain",),
     "label": ("description", "values"),
-    "slot": ("type", "closed", "pattern"),
+    "slot": tuple(PLAIN_SLOT),
     "phrase": ("value", "of"),
     "phrasing": ("of",),
+    "rule": ("template",),
+    "setting": ("value",),
     "off_topic": (),
     "extra": ("domain", "item"),
     "dismissed": ("finding",),
@@ -42,10 +48,13 @@ FIELDS = {
 }
 LOOSE_FILES = {
     "text": "inbox.jsonl",
+    "rule": "rules.jsonl",
+    "setting": "settings.jsonl",
     "extra": "extras.jsonl",
     "dismissed": "decisions.jsonl",
     "renamed": "renames.jsonl",
 }
+TEMPLATE_FIELDS = ("phrasing", "template")
 LABEL_FOLDERS = {INTENT: "intents", SLOT: "slots"}
 _SHOWN_EXAMPLES = 3
 
@@ -103,7 +112,7 @@ def label_record(label: str, description: str, values: list[str]) -> Record:
 
 
 def slot_record(label: str, settings: Mapping[Any, Any]) -> Record:
-    return {"slot": label} | {name: settings[name] for name, plain in PLAIN_SLOT.items() if settings[name] != plain}
+    return {"slot": label} | said_of_slot(settings)
 
 
 def phrase_record(slot: str, phrase: str, canonical: str) -> Record:
@@ -150,14 +159,20 @@ def checked(data: Any) -> Record:
             description = _words(member(data, "description", str, ""))
             return label_record(check_label(name), description, list(dict.fromkeys(filter(None, values))))
         case "slot":
-            settings = {"type": check_type(member(data, "type", str, "text")), "closed": _flag(data, "closed")}
-            settings["pattern"] = check_pattern(member(data, "pattern", str, ""))
-            return slot_record(_label(name, SLOT), settings)
+            given = {key: member(data, key, str, PLAIN_SLOT[key]) for key in ("type", "pattern", "prefer")}
+            given |= {"closed": _flag(data, "closed"), "min": data.get("min"), "max": data.get("max")}
+            return slot_record(_label(name, SLOT), changed_settings(PLAIN_SLOT, given))
         case "phrase":
             canonical = check_phrase(member(data, "value", str, name))
             return phrase_record(_label(member(data, "of", str), SLOT), check_phrase(name), canonical)
         case "phrasing":
             return {kind: check_template(name), "of": _label(member(data, "of", str), INTENT)}
+        case "rule":
+            return {kind: check_rule_name(name), "template": check_template(member(data, "template", str))}
+        case "setting":
+            if name != LOCALE:
+                raise WorkspaceError(f"There is no setting {name[:40]!r}. The only one that is synced is {LOCALE}.")
+            return {kind: name, "value": check_locale(member(data, "value", str))}
         case "off_topic":
             return {kind: _label(name, INTENT)}
         case "extra":
@@ -179,8 +194,7 @@ def with_labels(record: Record, names: dict[str, str]) -> Record:
         return example_record(replace(example, frame=relabel(example.gold, names)), "pinned" in record)
     if kind == "scenario":
         return record | {kind: relabel(read_scenario(record[kind]), names).scenario}
-    if kind == "phrasing":
-        record = record | {kind: rename_slots(record[kind], names)}
+    record = record | {field: rename_slots(record[field], names) for field in TEMPLATE_FIELDS if field in record}
     key = kind if kind in ("label", "slot", "off_topic") else "of"
     return record | {key: names[record[key]]} if record.get(key) in names else record
 

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select
 
 from raf_core.data.editing import drop_stale_values
+from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import read_examples
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor
-from raf_workspace.storage.knowledge import put_off_topic, put_phrases, put_phrasing, put_slot
-from raf_workspace.storage.rows import PLAIN_SLOT, Row, chunks, example_row, extra_row, stored_example
+from raf_workspace.storage.knowledge import put_locale, put_off_topic, put_phrases, put_phrasing, put_rule, put_slot
+from raf_workspace.storage.rows import Row, chunks, example_row, extra_row, stored_example
 from raf_workspace.sync import records
 from raf_workspace.sync.records import Record
 
@@ -101,6 +102,10 @@ def _small_kinds(db: Connection) -> Iterator[tuple[str, Any, Record]]:
         yield "slot", row.id, records.slot_record(row.id, row._asdict())
     for row in db.execute(select(tables.phrasings)):
         yield "phrasing", row.id, {"phrasing": row.template, "of": row.label}
+    for row in db.execute(select(tables.rules)):
+        yield "rule", row.id, {"rule": row.id, "template": row.template}
+    for row in db.execute(select(tables.stated_settings)):
+        yield "setting", row.id, {"setting": row.id, "value": row.value}
     for row in db.execute(select(tables.off_topic)):
         yield "off_topic", row.id, {"off_topic": row.id}
     for row in db.execute(select(tables.extras)):
@@ -145,6 +150,10 @@ def _put(edit: Editor, record: Record, position: int) -> None:
             put_slot(edit, record["slot"], **{name: record.get(name, plain) for name, plain in PLAIN_SLOT.items()})
         case "phrasing":
             put_phrasing(edit, record["of"], record["phrasing"])
+        case "rule":
+            put_rule(edit, record["rule"], record["template"])
+        case "setting":
+            put_locale(edit, record["value"])
         case "off_topic":
             put_off_topic(edit, record["off_topic"], True)
         case "extra":

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
+from raf_core.errors import KnowledgeError
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.errors import Conflict, WorkspaceError
@@ -155,7 +156,10 @@ def _take_in(edit: Editor, merged: Merged, mine: _Snapshot, keys: Keys) -> tuple
     if len(news) == 1:
         edit.old_label, edit.new_label = news[0]["renamed"], news[0]["to"]
     edit.summary += f", with {plural(len(merged.conflicts), 'conflict')}" if merged.conflicts else ""
-    edit.save(refuse_leaks=False)
+    try:
+        edit.save(refuse_leaks=False)
+    except KnowledgeError as error:
+        raise Conflict(f"Nothing was synced, because the templates would not fit together. {error}") from None
     after = read_snapshot(edit.db, mine, ignore_progress) if fates or arriving else mine
     return (
         sorted(after.keys() - mine.keys()),

@@ -14,6 +14,7 @@ from raf_app.ui.components.text import ago, tag_html
 from raf_app.ui.markup import div_html, named_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import Example
+from raf_core.data.slot_settings import reading_texts
 from raf_core.wording import plural
 from raf_workspace.storage.history import Change, Edit, change_edits
 from raf_workspace.storage.store import Store
@@ -75,10 +76,14 @@ def _state(edit: Edit, state: Any, other: Any) -> Markup:
         means = "" if state["canonical"] == state["phrase"] else "→ " + typed_html(state["canonical"])
         return label_html(edit.name) + typed_html(state["phrase"]) + means
     if edit.kind == "slot":
-        facts = tag_html(state["type"]) + tag_html("closed" if state["closed"] else "open")
+        words = state["type"], "closed" if state["closed"] else "open", *reading_texts(state)
+        facts = Markup().join(map(tag_html, words))
         return label_html(edit.name) + facts + (typed_html(f"pattern {state['pattern']}") if state["pattern"] else "")
     if edit.kind == "phrasing":
         return label_html(edit.name) + typed_html(state["template"])
+    if edit.kind in ("rule", "setting"):
+        name = f"<{edit.name}>" if edit.kind == "rule" else edit.name
+        return tag_html(name, "primary") + typed_html(state.get("template") or state["value"])
     if edit.kind == "off_topic":
         return label_html(edit.name) + tag_html("off-topic", "warn")
     if edit.kind == "pin":

@@ -10,11 +10,12 @@ from alembic import op
 from raf_core.data.examples import Example
 from raf_core.data.notation import read_scenario
 from raf_workspace.storage.counts import CountChanges
-from raf_workspace.storage.rows import PLAIN_SLOT, Row, extra_row, load_frame, phrase_row, phrasing_row
+from raf_workspace.storage.rows import Row, extra_row, load_frame, phrase_row, phrasing_row
 
 revision = "0002"
 down_revision = "0001"
 
+_PLAIN_SLOT = {"type": "text", "closed": False, "pattern": ""}
 _TABLES = {"value": "phrases", "slot": "slots", "phrasing": "phrasings", "off_topic": "off_topic", "extra": "extras"}
 
 
@@ -111,10 +112,10 @@ def _converted(examples: list[Example], extras: list[Any]) -> dict[tuple[str, st
     from raf_core.formats.platforms.definitions import convert_extras
 
     contents = convert_extras(Contents(examples, extras=extras))
-    settings = {label: {name: getattr(spec, name) for name in PLAIN_SLOT} for label, spec in contents.slots.items()}
+    settings = {label: {name: getattr(spec, name) for name in _PLAIN_SLOT} for label, spec in contents.slots.items()}
     rows = {
         "value": [phrase_row(*listed) for listed in catalog_rows(contents)],
-        "slot": [{"id": label, **setting} for label, setting in settings.items() if setting != PLAIN_SLOT],
+        "slot": [{"id": label, **setting} for label, setting in settings.items() if setting != _PLAIN_SLOT],
         "phrasing": [phrasing_row(*phrasing) for phrasing in contents.phrasings],
         "off_topic": [{"id": intent} for intent in contents.off_topic],
         "extra": [extra_row(position, *extra) for position, extra in enumerate(contents.extras, 1)],

@@ -1,4 +1,4 @@
-"""A run keeps only a record of what it said of each text. All other predictions are now a cache."""
+"""Rules, the locale, and slots' ranges and preferences. A run keeps only a record of what it said of each text."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,25 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    _add_statements()
+    _record_predictions()
+
+
+def _add_statements() -> None:
+    for table, names in (("rules", ("template", "slots")), ("stated_settings", ("value",))):
+        columns = [sa.Column(name, sa.Text, nullable=False) for name in names]
+        id, written = sa.Column("id", sa.Text, primary_key=True), sa.Column("revision", sa.Integer, nullable=False)
+        op.create_table(table, id, written, *columns)
+    for name in ("min", "max"):
+        op.add_column("slots", sa.Column(name, sa.Numeric(asdecimal=False)))
+    op.add_column("slots", sa.Column("prefer", sa.Text, nullable=False, server_default="auto"))
+    op.execute(
+        "UPDATE past SET content = json_set(content, '$.min', NULL, '$.max', NULL, '$.prefer', 'auto') "
+        "WHERE kind = 'slot'"
+    )
+
+
+def _record_predictions() -> None:
     op.create_table(
         "recorded_predictions",
         sa.Column("run_id", sa.Integer, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
