@@ -51,8 +51,9 @@ class Collector:
         columns: Mapping[str, str],
         report: Callable[[int], None],
         table_columns: Mapping[str, Mapping[str, str]] | None = None,
+        language: str = "",
     ) -> None:
-        self.source, self._columns = source, columns
+        self.source, self._columns, self.language = source, columns, language
         self.format = ""
         self.sheet = ""
         self.table_columns = table_columns or {}
@@ -205,6 +206,8 @@ class Import:
         self._rest.values.update(file.contents.values)
         self._rest.extras.extend(file.contents.extras)
         self._rest.phrasings.extend(file.contents.phrasings)
+        self._rest.rules.update(file.contents.rules)
+        self._rest = replace(self._rest, locale=file.contents.locale or self._rest.locale)
         self._rest.off_topic.extend(file.contents.off_topic)
         self.catalogs.update(file.catalogs)
         self.rejected += file.rejected

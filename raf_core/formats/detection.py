@@ -11,7 +11,7 @@ from raf_core.formats.domain_folder import EXTRA_KEYS
 from raf_core.formats.platforms.alexa import model_place
 from raf_core.formats.platforms.dialogflow import is_dialogflow
 from raf_core.formats.platforms.dialogflow_cx import is_dialogflow_cx
-from raf_core.formats.platforms.home_assistant import is_home_assistant
+from raf_core.formats.platforms.home_assistant.files import is_home_assistant
 from raf_core.formats.platforms.lex import is_lex
 from raf_core.formats.platforms.luis import azure_format
 from raf_core.formats.platforms.rasa import HAS_NLU, MARKDOWN_HEADING, NO_NLU

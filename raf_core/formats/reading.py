@@ -22,7 +22,6 @@ from raf_core.formats.platforms import (
     alexa,
     dialogflow,
     dialogflow_cx,
-    home_assistant,
     lex,
     luis,
     rasa,
@@ -31,6 +30,7 @@ from raf_core.formats.platforms import (
     wit,
 )
 from raf_core.formats.platforms.definitions import DEFINING_FORMATS, convert_definitions
+from raf_core.formats.platforms.home_assistant.reader import read_home_assistant
 from raf_core.formats.platforms.slot_values import platform_values
 from raf_core.formats.sources import Source, find_sources
 from raf_core.formats.tables import datasets, grids, json_tables, lists, spreadsheets, top, value_lists
@@ -55,7 +55,7 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "clu": ("Azure CLU", luis.read_clu),
     "snips": ("Snips", snips.read_snips),
     "alexa": ("Alexa interaction model", alexa.read_alexa),
-    "home-assistant": ("Home Assistant sentences", home_assistant.read_home_assistant),
+    "home-assistant": ("Home Assistant sentences", read_home_assistant),
     "bio": ("BIO, three files", bio.read_bio),
     "conll": ("BIO, CoNLL columns", bio.read_conll),
     "top": ("TOP", top.read_top),
@@ -94,13 +94,15 @@ def read_paths(
     columns: Mapping[str, str] | None = None,
     table_columns: Mapping[str, Mapping[str, str]] | None = None,
     encoding: str | None = None,
+    language: str | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> ImportedRows:
     """Read files, folders and zips, detecting each file's format unless ``format`` is given.
 
     ``split`` and ``domain`` override the rows' own. ``columns`` maps roles to a table's columns, and
     ``table_columns`` does so for single tables, by their names. Invalid rows are listed in the result, and so is a
-    file in a folder or zip that cannot be read, with no line and none of its rows.
+    file in a folder or zip that cannot be read, with no line and none of its rows. ``language`` chooses among those
+    of Home Assistant's files.
     Raises ``FormatError`` if a file that was named cannot be read, or if there is nothing to import.
     """
     paths = [Path(path) for path in paths]
@@ -110,7 +112,9 @@ def read_paths(
         check_roles(roles)
     domain = domain and check_domain(domain)
     sources = find_sources(paths, encoding)
-    collector = partial(Collector, split=split, domain=domain, columns=columns, table_columns=table_columns)
+    collector = partial(
+        Collector, split=split, domain=domain, columns=columns, table_columns=table_columns, language=language or ""
+    )
     imported, failures, used_columns = _read_sources(sources, format, collector, on_progress)
     if any(columns.values()) and imported.tables and not used_columns:
         wanted = " and ".join(repr(column) for column in columns.values() if column)

@@ -8,7 +8,7 @@ import posixpath
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -28,7 +28,7 @@ class Source:
     """One file. ``name`` is how messages call it; ``named`` says that it was asked for, not found in a folder.
 
     ``path`` tells files apart, and ``archive`` is the name of the zip that holds this one, if any.
-    ``all_paths`` has the path of every file of the import.
+    ``imported`` has every file of the import, by path.
     """
 
     name: str
@@ -39,7 +39,7 @@ class Source:
     encoding: str | None = None
     neighbour: Callable[[str], Source | None] = field(default=lambda name: None, repr=False)
     encoding_note: str | None = None
-    all_paths: Collection[str] = field(default=(), repr=False)
+    imported: Mapping[str, Source] = field(default_factory=dict, repr=False)
 
     @property
     def filename(self) -> str:
@@ -76,7 +76,7 @@ def find_sources(paths: Sequence[Path], encoding: str | None = None) -> list[Sou
     for path in paths:
         name = path.as_posix() if names[path.name] > 1 else path.name or path.resolve().name
         for source in finder.under(path, name):
-            sources.setdefault(source.path, source).all_paths = sources.keys()
+            sources.setdefault(source.path, source).imported = sources
             if len(sources) > limits.MAX_FILES:
                 raise FormatError(f"{name} holds more than {limits.MAX_FILES:,} files. Name only the data's folder.")
     return list(sources.values())
@@ -123,7 +123,8 @@ class _Finder:
     def _on_disk(self, path: Path, name: str, *, named: bool = False) -> Source:
         def neighbour(filename: str) -> Source | None:
             other = path.parent / filename
-            return self._on_disk(other, posixpath.join(posixpath.dirname(name), filename)) if other.is_file() else None
+            its_name = posixpath.normpath(posixpath.join(posixpath.dirname(name), filename))
+            return self._on_disk(other, its_name) if other.is_file() else None
 
         name = name.encode(errors="replace").decode()
         place = (path.parent.resolve() / path.name).as_posix()

@@ -65,7 +65,7 @@ def read_dialogflow_cx(out: Collector) -> None:
 
 def _note_if_untrained(out: Collector, intent: dict[str, Any]) -> None:
     phrases = f"{out.source.path.rpartition('/')[0]}/trainingPhrases/"
-    if not any(path.startswith(phrases) for path in out.source.all_paths):
+    if not any(path.startswith(phrases) for path in out.source.imported):
         finish_intent(out, member(intent, "displayName", str), off_topic=intent.get("isFallback") is True)
 
 

@@ -47,7 +47,7 @@ def _read_intent(out: Collector, name: str, intent: dict[str, Any]) -> None:
     locale = domain = None
     if place := _LOCALE.match(out.source.path):
         locale = place[2]
-        if any(path.startswith(place[1]) and not path.startswith(place[0]) for path in out.source.all_paths):
+        if any(path.startswith(place[1]) and not path.startswith(place[0]) for path in out.source.imported):
             domain = locale
             out.note("The bot has several locales, so the examples of each make up a domain.")
 
