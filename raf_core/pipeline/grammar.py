@@ -62,22 +62,21 @@ class Grammar:
         self.bank, self.config = bank, config or StatedConfig()
         self.rules = {name: read_template(template).root for name, template in bank.rules.items()}
 
-    def matches(self, text: str, tokens: Sequence[Token] | None = None) -> list[Match]:
-        """Each template's best frames for the whole text, best first: the exact ones, if there are any.
+    def matches(self, text: str, tokens: Sequence[Token] | None = None, *, lenient: bool = False) -> list[Match]:
+        """Each template's best exact frames for the whole text, best first. ``tokens`` stands in for the text's own.
 
-        ``tokens`` stands in for the text's own.
+        If ``lenient``, slots may also hold typos and unlisted words.
         """
         if not self.bank.phrasings:
             return []
-        versions = self._without_skip_words(tokens_of(text) if tokens is None else tokens)
-        searches = [(_Search(self, self._index, Reading(text, kept)), skipped) for kept, skipped in versions if kept]
-        for is_lenient in (False, True):
-            found = (self._charged(match, skipped) for each, skipped in searches for match in each.matches(is_lenient))
-            best: dict[tuple[str, Frame], Match] = {}
-            for match in sorted(found, key=lambda match: match.rank):
-                best.setdefault((match.template, match.frame), match)
-            if best:
-                break
+        found = (
+            self._charged(match, skipped)
+            for kept, skipped in self._without_skip_words(tokens_of(text) if tokens is None else tokens)
+            for match in _Search(self, self._index, Reading(text, kept), lenient).matches()
+        )
+        best: dict[tuple[str, Frame], Match] = {}
+        for match in sorted(found, key=lambda match: match.rank):
+            best.setdefault((match.template, match.frame), match)
         return list(best.values())
 
     def _charged(self, match: Match, skipped: int) -> Match:
@@ -197,26 +196,25 @@ class _Rest:
 class _Search:
     """One utterance against any number of templates. Work is counted in steps, so a slow machine gives the same."""
 
-    def __init__(self, grammar: Grammar, index: _Index, reading: Reading) -> None:
+    def __init__(self, grammar: Grammar, index: _Index, reading: Reading, is_lenient: bool) -> None:
         places = index.places(reading.key)
-        self._grammar, self._reading, self._candidates = grammar, reading, index.candidates(places)
+        self._grammar, self._reading, self._is_lenient = grammar, reading, is_lenient
+        self._candidates = index.candidates(places) if reading.key else []
         self._places = places | {_EDGE: reading.edges, _DASH: reading.dashes}
+        self._steps, self._spare = grammar.config.steps, 0
+        self._rests: dict[tuple[Step, _Rest], _Rest] = {}
         self._rule_starts: dict[tuple[str, int], int] = {}
         self._fills: dict[tuple[object, ...], Fill | None] = {}
 
-    def matches(self, is_lenient: bool) -> Iterator[Match]:
-        """The exact matches; if ``is_lenient``, those with typos and unlisted words too."""
-        self._is_lenient, self._steps, size = is_lenient, self._grammar.config.steps, len(self._reading.key)
-        self._rests: dict[tuple[object, _Rest], _Rest] = {}
-        end, possible = _Rest(None, None, 1 << size), []
+    def matches(self) -> Iterator[Match]:
+        size = len(self._reading.key)
+        end = _Rest(None, None, 1 << size)
         end.ways[size] = [(Cost(), ())]
         for intent, template in self._candidates:
             self._spare = self._steps // 2  # A template that fails slowly leaves half of the steps to the others.
             with suppress(_OutOfSteps, RecursionError, FrameError):
-                if (rest := self._then(read_template(template).root, end)).starts & 1:
-                    possible.append((intent, template))
-                    yield from (self._match(intent, template, *way) for way in self._ways(rest, 0, 0))
-        self._candidates = possible
+                if self._starts(root := read_template(template).root, end.starts) & 1:
+                    yield from (self._match(intent, template, *way) for way in self._ways(self._then(root, end), 0, 0))
 
     def _match(self, intent: str, template: str, cost: Cost, fills: Sequence[Fill]) -> Match:
         return Match(

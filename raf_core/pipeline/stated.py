@@ -76,7 +76,7 @@ class Stated:
         bare = Prediction(text, (), 0.0, np.empty(0, np.float32))
         if (example := self.example(bare)).source == "example":
             return example
-        return self.request(bare, matches) if len(_best(matches)) == 1 and matches[0].is_exact else None
+        return self.request(bare, matches) if len(_best(matches)) == 1 else None
 
     def example(self, prediction: Prediction) -> Prediction:
         """The prediction with the example's frame first, if its text is an example's."""
@@ -84,13 +84,11 @@ class Stated:
         return _led_by(prediction, frame, 1.0, "example") if frame else prediction
 
     def request(self, prediction: Prediction, matches: Sequence[Match]) -> Prediction:
-        """The model's prediction for a text as one request, given what ``grammar`` matches in that text."""
-        text, config = prediction.text, self.grammar.config
-        confidence = 1.0
-        if prediction.reading and not (matches and matches[0].is_exact):
-            again = self.grammar.matches(text, respelled(tokens_of(text), prediction.reading))
-            if again and not (matches and matches[0].rank < again[0].rank):
-                matches, confidence = again, config.respelled
+        """The model's prediction for a text as one request, given the exact matches of that text."""
+        text, config, is_guaranteed = prediction.text, self.grammar.config, bool(matches)
+        if not matches and self.grammar.bank.phrasings:
+            tokens = respelled(tokens_of(text), prediction.reading) if prediction.reading else None
+            matches = self.grammar.matches(text, tokens, lenient=True)
         own = self._completed(prediction)
         if not (tied := _best(matches)):
             return own
@@ -103,7 +101,7 @@ class Stated:
             led = _led_by(own, best.frame, own.confidence if agrees else config.suggested / len(tied), "model")
             familiarity = own.familiarity and max(own.familiarity, config.suggested_familiarity)
             return replace(led, familiarity=familiarity, phrasing=best.template, problems=best.problems)
-        confidence = (confidence if best.is_exact else config.respelled) / len(tied)
+        confidence = (1.0 if is_guaranteed else config.respelled) / len(tied)
         return replace(
             _led_by(own, best.frame, confidence, "phrasing" if len(tied) == 1 else "model"), phrasing=best.template
         )
