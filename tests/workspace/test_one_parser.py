@@ -65,6 +65,8 @@ def edit_at_random(store, workspace, chance):
 
 def parses_every_way(store, workspace, chance, folder=None):
     """The eval rows' parses, once every way of getting them is seen to agree, and some held-out predictions."""
+    if folder:  # This comes first, since it trains again if the run learned from rows that are gone.
+        assert workspace.package(folder).agreement == 1
     rows, parser = list_examples(store, ExampleFilter(split="eval")), live_parser(store)
     texts = [row.text for row in rows]
     alone = {text: said(workspace.parse(text, now=NOW)) for text in texts}
@@ -87,7 +89,6 @@ def parses_every_way(store, workspace, chance, folder=None):
     assert scores["declined"] == metrics.declined == sum(row.count for row in rows if not alone[row.text][0]) > 0
 
     if folder:
-        assert workspace.package(folder).agreement == 1
         assert list(map(said, Parser.load(folder).parse_many(texts, now=NOW))) == [alone[text] for text in texts]
         assert f"| Exact match, as served | {scores['exact_match_served']:.1%} |" in (folder / "README.md").read_text()
     held_out = parser.predict(sorted(row.text for row in parser.rows)[:8], held_out=True)

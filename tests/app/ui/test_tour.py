@@ -42,7 +42,9 @@ def test_the_tour(serve, tmp_path):
     why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-frame.large")
     expect(why.locator(".raf-utterance")).to_have_text(missed)
     expect(why.locator(".raf-intent")).not_to_have_text("IDENTIFY_SONG")
-    editor = Editor(app.follow("data", edit="new").page)
+    app.page.keyboard.press("Escape")
+    expect(why).to_have_count(0)
+    editor = Editor(app.idle().follow("data", edit="new").page)
     editor.write("name this tune").name("IDENTIFY_SONG").click("Add")
     app.see("name this tune", app.notice)
     assert count_examples(store, ExampleFilter(label="IN:IDENTIFY_SONG", split="train")) == 3
