@@ -92,7 +92,10 @@ class Fillers:
         similarities = vectors @ self.sentences.T
         similarities[[piece.start > 0 for _, piece, _ in pieces], : len(self.config.words.openings)] = 0
         likeness = similarities.max(1)
-        is_filler = likeness > np.maximum((vectors @ references.T).max(1) + numbers.filler_margin, self.threshold)
+        # "Morning!" is a sentence of its own, however many train rows ask about the morning.
+        is_apart = np.array([not piece.start and batch[row].spelled[piece[-1]] == "!" for row, piece, _ in pieces])
+        nearest = np.where(is_apart, 0, (vectors @ references.T).max(1) + numbers.filler_margin)
+        is_filler = likeness > np.maximum(nearest, self.threshold)
 
         def preference(at: int) -> tuple[float, int]:
             """All of ", thank you kindly" beats "kindly", but "Adele thanks" does not beat "thanks"."""
