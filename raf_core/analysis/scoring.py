@@ -10,7 +10,7 @@ from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, text_key
-from raf_core.data.frames import Frame, same_frame, squeeze
+from raf_core.data.frames import Frame, filling, same_frame, worded
 from raf_core.knowledge.resolving import resolve
 from raf_core.pipeline.decide import is_declined, served
 from raf_core.pipeline.predictions import Prediction
@@ -90,7 +90,7 @@ class Scores:
 
     @property
     def slot_f1(self) -> float | None:
-        """Micro F1 over leaf slots, each a label with its text."""
+        """Micro F1 over leaf slots, each a label with its text or its implied value."""
         slots = self.saw["slot_precision"] + self.saw["slot_recall"]
         return 2 * self.hit["slot_recall"] / slots if slots else None
 
@@ -148,7 +148,8 @@ def score(
         if by.train_texts is not None and text_key(text) not in by.train_texts:
             outcomes["not_in_train"] = exact
         if prediction.ranking is not None:
-            outcomes |= {f"recall_at_{k}": gold.scenario in prediction.ranking[:k] for k in RECALL_AT}
+            retrieved = worded(gold).scenario
+            outcomes |= {f"recall_at_{k}": retrieved in prediction.ranking[:k] for k in RECALL_AT}
             outcomes["oracle_retrieval"] = same_frame(text, gold, prediction.oracle)
         scores.count(outcomes, example.count)
         wanted, filled = slot_texts(text, gold), slot_texts(text, frame)
@@ -159,8 +160,8 @@ def score(
 
 
 def slot_texts(text: str, frame: Frame | None) -> Counter[tuple[str, str]]:
-    """The frame's leaves as (label, text without whitespace)."""
-    return Counter((leaf.label, squeeze(leaf.text_in(text))) for leaf in (frame.leaves() if frame else ()))
+    """The frame's leaves as (label, ``filling``)."""
+    return Counter((leaf.label, filling(text, leaf)) for leaf in (frame.leaves() if frame else ()))
 
 
 _Meaning = tuple[str, str, tuple["_Meaning", ...]]
@@ -174,7 +175,7 @@ def _meaning(text: str, node: Frame | None, *, values: bool = False) -> _Meaning
         return node.label, "", tuple(_meaning(text, child, values=values) for child in node.children)
     if values and node.value is not None:
         return node.label, str(node.value).removesuffix(".0"), ()
-    return node.label, squeeze(node.text_in(text)), ()
+    return node.label, filling(text, node), ()
 
 
 def _unordered(meaning: _Meaning) -> _Meaning:
@@ -194,6 +195,8 @@ def _resolved_meanings(
     def resolved(node: Frame) -> Frame:
         if not node.is_leaf:
             return replace(node, children=tuple(map(resolved, node.children)))
+        if node.is_implied:
+            return node
         spec = bank.slots.get(node.label)
         if spec is None or (node.value is not None and spec.type == "text" and spec.phrases):
             return node if spec else replace(node, value=None)

@@ -15,7 +15,7 @@ import numpy as np
 
 from raf_core.analysis.clusters import name_clusters, words_in
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, filling
 from raf_core.wording import plural, quoted
 
 Trait = tuple[str, str]
@@ -111,7 +111,8 @@ def _p_values(members: np.ndarray, wrong: np.ndarray) -> np.ndarray:
 
 
 def _values(example: Example) -> list[tuple[str, str]]:
-    return [(leaf.label, leaf.text_in(example.text).casefold()) for leaf in example.gold.leaves()]
+    text, leaves = example.text, example.gold.leaves()
+    return [(leaf.label, filling(text, leaf) if leaf.is_implied else leaf.text_in(text).casefold()) for leaf in leaves]
 
 
 def _own_traits(example: Example) -> Iterator[Trait]:

@@ -15,7 +15,7 @@ import regex
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame, same_frame
+from raf_core.data.frames import Frame, filling, fit_frame, same_frame, worded
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
 
 TESTS = {
@@ -47,7 +47,7 @@ class Failure:
     predicted: Frame | None
 
     def following(self, source: Example) -> Example | None:
-        """``changed``, with the labels, split and domain that its source has now; None if that has other spans."""
+        """``changed``, with its source's labels, implied values, split and domain; None if that has other spans."""
         if source.text != self.original or not source.frame or _spans(source.frame) != _spans(self.original_frame):
             return None
         frame = _labelled_like(self.changed.gold, source.frame)
@@ -114,10 +114,10 @@ def rewrite(example: Example, start: int, end: int, words: str) -> Example:
         first, last = node.start, node.end
         if first is not None and last is not None:
             first, last = first + shift * (first >= end), last + shift * (last > start or first >= end)
-        return Frame(node.label, tuple(map(move, node.children)), first, last)
+        return Frame(node.label, tuple(map(move, node.children)), first, last, node.value if node.is_implied else None)
 
     text = example.text[:start] + words + example.text[end:]
-    return replace(example, text=text, frame=move(example.gold), count=1, meta=None)
+    return replace(example, text=text, frame=fit_frame(text, move(example.gold)), count=1, meta=None)
 
 
 def _spans(frame: Frame) -> list[object]:
@@ -125,7 +125,8 @@ def _spans(frame: Frame) -> list[object]:
 
 
 def _labelled_like(node: Frame, model: Frame) -> Frame:
-    return replace(node, label=model.label, children=tuple(map(_labelled_like, node.children, model.children)))
+    children = tuple(map(_labelled_like, node.children, model.children))
+    return replace(node, label=model.label, children=children, value=model.value if model.is_implied else None)
 
 
 def _typo(example: Example, random: Random) -> Example | None:
@@ -144,7 +145,7 @@ def _typo(example: Example, random: Random) -> Example | None:
 def _filler(example: Example, random: Random) -> Example:
     if random.random() < 0.5:
         return rewrite(example, 0, 0, random.choice(_BEFORE))
-    end = max([len(example.text.rstrip("?!. ")), *(node.end or 0 for node in example.gold.walk())])
+    end = max([len(example.text.rstrip("?!. ")), *(node.end or 0 for node in worded(example.gold).walk())])
     return rewrite(example, end, end, random.choice(_AFTER))
 
 
@@ -155,7 +156,10 @@ def _case(example: Example, random: Random) -> Example | None:
 
 
 class _Values:
-    """Values that fit a slot's place: the same intent, slot and word before, so "at 7" is never "at today"."""
+    """Values that fit a slot's place: the same intent, slot and word before, so "at 7" is never "at today".
+
+    They also come with the same implied values, since "the fan" does not imply what "the lamp" does.
+    """
 
     def __init__(self, examples: Iterable[Example], bank: Bank) -> None:
         self._bank = bank
@@ -178,7 +182,8 @@ class _Values:
         leaves = [leaf for leaf in example.gold.leaves() if leaf.start != leaf.end]
         for leaf in random.sample(leaves, len(leaves)):
             spec, text = self._bank.slots.get(leaf.label), example.text.casefold()
-            offered = self._fitting[_place(example, leaf)] | set(spec.phrases if spec and not taught else ())
+            is_open = not taught and not _implied(example)
+            offered = self._fitting[_place(example, leaf)] | set(spec.phrases if spec and is_open else ())
             others = [
                 words
                 for words in offered
@@ -190,4 +195,8 @@ class _Values:
 
 
 def _place(example: Example, leaf: Frame) -> tuple[str, ...]:
-    return example.gold.label, leaf.label, *example.text[: leaf.start].casefold().split()[-1:]
+    return example.gold.label, leaf.label, *example.text[: leaf.start].casefold().split()[-1:], *_implied(example)
+
+
+def _implied(example: Example) -> list[str]:
+    return [leaf.label + filling(example.text, leaf) for leaf in example.gold.leaves() if leaf.is_implied]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from raf_core.data.frames import Frame, fit_frame, squeeze, tree_html
+from raf_core.data.frames import Frame, filling, fit_frame, squeeze, tree_html
 from raf_core.data.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
 from raf_core.data.notation import read_frame
 from raf_core.errors import FrameError
@@ -57,6 +57,11 @@ class Example:
 def text_key(text: str) -> str:
     """What two utterances share when they count as the same text: all but case and whitespace."""
     return squeeze(text).casefold()
+
+
+def folded_filling(text: str, leaf: Frame) -> str:
+    """A leaf's ``filling`` in any case of its words. The case of an implied value counts."""
+    return filling(text, leaf) if leaf.is_implied else text_key(leaf.text_in(text))
 
 
 def check_length(text: str) -> str:
@@ -130,9 +135,9 @@ def make_example(
         frame = read_frame(frame, text)
     elif frame is not None:
         frame = fit_frame(text, frame if isinstance(frame, Frame) else Frame.from_dict(frame))
-        for node in frame.walk():
-            if node.value is not None or node.meta:
-                check_data([node.value, node.meta], f"The value or metadata of {node.label}")
+    for node in frame.walk() if frame else ():
+        if node.value is not None or node.meta:
+            check_data([node.value, node.meta], f"The value or metadata of {node.label}")
     if meta:
         check_data(meta, "The metadata")
     return Example(text, frame, split, domain, count, meta or None)

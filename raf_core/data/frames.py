@@ -104,12 +104,29 @@ class Frame:
         return tree_html(self)
 
 
+def value_text(leaf: Frame, *, quotes: bool = True) -> str:
+    """A leaf's value, period or recurrence in plain words, with its unit and other readings; empty if it has none."""
+
+    def told(reading: Any) -> str:
+        if isinstance(reading, dict) and reading and reading.keys() <= {"from", "to"}:
+            start, end = reading.get("from"), reading.get("to")
+            return f"from {start} to {end}" if start and end else f"from {start} on" if start else f"until {end}"
+        return reading if isinstance(reading, str) and not quotes else json.dumps(reading, ensure_ascii=False)
+
+    parts = [] if leaf.value is None else [told(leaf.value)]
+    parts += [told({"from": leaf.period[0], "to": leaf.period[1]})] if leaf.period else []
+    parts += [f"repeating by {leaf.rrule}"] if leaf.rrule else []
+    said = " ".join(filter(None, [", ".join(parts), leaf.unit]))
+    others = " or ".join(map(told, leaf.alternatives))
+    return f"{said} (or {others})" if said and others else said or others
+
+
 def tree_html(frame: Frame | None, text: str = "") -> str:
     """What a notebook shows: the utterance, if it is known, above the frame as a tree."""
 
     def lines(node: Frame, branch: str, indent: str) -> Iterator[str]:
-        span = "" if node.start is None else f"  {node.text_in(text) if text else f'{node.start}–{node.end}'}"
-        value = "" if node.value is None else f" = {node.value!r}"
+        span = "" if node.start == node.end else f"  {node.text_in(text) if text else f'{node.start}–{node.end}'}"
+        value = f" = {said}" if (said := value_text(node)) else ""
         yield f"{branch}<b>{html.escape(node.label)}</b>{html.escape(span + value) if node.is_leaf else ''}"
         for at, child in enumerate(node.children, 1):
             is_last = at == len(node.children)
@@ -288,8 +305,9 @@ def _fit(text: str, node: Frame, is_root: bool = False) -> Frame:
                     "Correct one of the spans."
                 )
     implied = sorted((each for each in fitted if each.is_implied), key=lambda each: (each.label, filling(text, each)))
+    inner = Frame(node.label, children, start, end)
     # They stand at their parent's end, so that they widen nothing.
-    place = len(text.rstrip()) if is_root else (extent(Frame(node.label, children, start, end)) or (0, 0))[1]
+    place = len(text.rstrip()) if is_root else (extent(inner) or extent(node) or (0, 0))[1]
     children += tuple(replace(each, start=place, end=place) for each in implied)
     return Frame(node.label, children, start, end, node.value, node.meta)
 

@@ -1,11 +1,18 @@
-"""The bracket form of frames and scenarios: ``[IN:GET_WEATHER [SL:LOCATION Oslo ] ]``."""
+"""The bracket form of frames and scenarios: ``[IN:GET_WEATHER [SL:LOCATION Oslo ] ]``.
+
+An implied value stands in its slot in place of words: ``[SL:domain [=light] ]``. No label starts with ``=``, so this
+cannot be taken for a node, and a slot's words may still be ``= light``.
+"""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from raf_core.data.alignment import align
 from raf_core.data.frames import (
@@ -19,12 +26,18 @@ from raf_core.data.frames import (
     squeeze,
     too_deep,
     too_large,
+    worded,
 )
 from raf_core.data.limits import MAX_FRAME_DEPTH, MAX_FRAME_NODES
+from raf_core.data.templates import read_scalar
 from raf_core.errors import FrameError, NotationError
 
-# An opening bracket with its label, a closing bracket, or a run of words.
-_TOKEN = re.compile(r"\[\s*((?:[^\s\[\]\\]++|\\.)*+)|(\])|((?:[^\[\]\\]++|\\.?)++)", re.DOTALL)
+# An implied value with its closing bracket, an opening bracket with its label, a closing bracket, or a run of words.
+_TOKEN = re.compile(
+    r"\[\s*+=((?:[^\[\]\\]++|\\.)*+\]?)|\[\s*((?:[^\s\[\]\\]++|\\.)*+)|(\])|((?:[^\[\]\\]++|\\.?)++)", re.DOTALL
+)
+_CLOSED_VALUE = re.compile(r"((?:[^\]\\]++|\\.)*+)\]", re.DOTALL)
+_VALUE_EXAMPLE = "as in [SL:domain [=light] ]"
 _ESCAPED = re.compile(r"\\([\[\]\\\s])")
 _TEXT_SPECIALS = re.compile(r"[\[\]\\]")
 
@@ -37,6 +50,7 @@ class _Node:
     position: int
     parts: list[_Node | str] = field(default_factory=list)
     children: list[_Node] = field(default_factory=list)
+    value: Any = None
 
     @property
     def is_leaf(self) -> bool:
@@ -53,8 +67,13 @@ def _read(source: str) -> _Node:
     stack: list[_Node] = []
     size = 0
     for token in _TOKEN.finditer(source):
-        label, close, written = token.groups()
-        if written is not None:
+        implied, label, close, written = token.groups()
+        if stack and stack[-1].value is not None and not close and token[0].strip():
+            problem = f"{stack[-1].label} has an implied value, so it holds nothing else. Close it with ]"
+            raise NotationError(problem, source, token.end() - len(token[0].lstrip()))
+        if implied is not None:
+            _imply(source, token.start(), implied, stack[-1] if stack else None)
+        elif written is not None:
             if words := _unescaped(written).strip():
                 if not stack:
                     problem = "Words follow the last ]" if root else "A frame starts with [IN:NAME"
@@ -82,8 +101,41 @@ def _read(source: str) -> _Node:
     return root
 
 
+def _escaped(text: str) -> str:
+    return _TEXT_SPECIALS.sub(r"\\\g<0>", text)
+
+
 def _unescaped(written: str) -> str:
     return _ESCAPED.sub(r"\1", written) if "\\" in written else written
+
+
+def _imply(source: str, position: int, written: str, slot: _Node | None) -> None:
+    if slot is None or not slot.label.startswith(SLOT):
+        problem = f"An implied value belongs in a slot, {_VALUE_EXAMPLE}"
+    elif slot.parts:
+        problem = f"{slot.label} holds words or other nodes, so it has no implied value. Remove one or the other"
+    elif not (closed := _CLOSED_VALUE.fullmatch(written)):
+        problem = "This value is never closed. Add a ], and write \\[ for a bracket inside it"
+    elif not (value := _unescaped(closed[1]).strip()):
+        problem = f"This value is empty. Write one, {_VALUE_EXAMPLE}"
+    else:
+        slot.value = read_value(value)
+        return
+    raise NotationError(problem, source, position)
+
+
+def read_value(written: str) -> Any:
+    """An implied value from its text: JSON if it is that, and otherwise the text itself."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(written), list | dict):
+            return value
+    return read_scalar(written)
+
+
+def write_value(value: Any) -> str:
+    """The text, on one line, that ``read_value`` reads as this value: ``light``, ``true``, ``5`` or ``"5"``."""
+    is_plain = isinstance(value, str) and value and value == " ".join(value.split()) and read_value(value) == value
+    return value if is_plain else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def _attach(source: str, node: _Node, parent: _Node | None, root: _Node | None) -> None:
@@ -109,12 +161,13 @@ def _check_place(label: str, parent: str | None) -> None:
 
 def _build(node: _Node, spans: dict[_Node, tuple[int, int]]) -> Frame:
     start, end = spans.get(node, (None, None))
-    return Frame(node.label, tuple([_build(child, spans) for child in node.children]), start, end)
+    children = tuple([_build(child, spans) for child in node.children])
+    return Frame(node.label, children, start, end, None if start is None else node.value)
 
 
 @lru_cache(maxsize=65_536)
 def read_scenario(source: str) -> Frame:
-    """The tree of labels in a bracket string, with no spans. Its ``scenario`` is the canonical spelling."""
+    """The tree of labels in a bracket string, with no spans or values. Its ``scenario`` is the canonical spelling."""
     return _build(_read(source), {})
 
 
@@ -122,8 +175,9 @@ def read_frame(source: str, text: str) -> Frame:
     """The frame that a bracket string gives this utterance, with or without the words outside slots."""
     root = _read(source)
     if squeeze(root.words) == squeeze(text):
-        # Spans that are counted off in order are canonical already.
-        return _build(root, _spans_by_position(root, text))
+        frame = _build(root, _spans_by_position(root, text))
+        # Spans that are counted off in order are canonical already, but an implied value may be written anywhere.
+        return fit_frame(text, frame) if "=" in source and worded(frame) is not frame else frame
     return fit_frame(text, _build(root, _spans_by_search(root, text)))
 
 
@@ -213,13 +267,15 @@ def write_frame(frame: Frame, text: str, *, all_words: bool = False) -> str:
     def words_until(position: int, *, wanted: bool = all_words) -> None:
         nonlocal written
         if wanted:
-            tokens.extend(_TEXT_SPECIALS.sub(r"\\\g<0>", text[written:position]).split())
+            tokens.extend(_escaped(text[written:position]).split())
         written = max(written, position)
 
     def visit(node: Frame, span: tuple[int, int] | None) -> None:
         if span:
             words_until(span[0])
         tokens.append(f"[{escape_label(node.label)}")
+        if node.is_implied:
+            tokens.append(f"[={_escaped(write_value(node.value))}]")
         for child in node.children:
             visit(child, extent(child))
         if span:

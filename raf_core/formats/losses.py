@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, worded
 from raf_core.formats import limits
 from raf_core.formats.contents import Contents
 from raf_core.wording import plural
@@ -46,12 +47,15 @@ class Losses:
         self.add(why, example)
 
     def labelled(self, examples: Iterable[Example]) -> Iterator[Example]:
-        """The examples that have a frame, for a format that needs one."""
+        """The examples that have a frame, without their implied values, for a format that only marks words."""
         for example in examples:
-            if example.frame:
+            if example.frame is None:
+                self.leave_out("Unlabelled utterances were left out", example)
+            elif (frame := worded(example.frame)) is example.frame:
                 yield example
             else:
-                self.leave_out("Unlabelled utterances were left out", example)
+                self.add("Implied values were left out; JSON Lines, CSV and Excel keep them", example)
+                yield replace(example, frame=frame)
 
     def repeats(self, example: Example) -> int:
         """How often to write an example in a format that has no count."""

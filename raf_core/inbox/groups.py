@@ -9,7 +9,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from raf_core.data.frames import INTENT, Frame
+from raf_core.data.frames import INTENT, Frame, worded
 from raf_core.inbox.likeness import words_of
 from raf_core.pipeline.predictions import Prediction
 
@@ -68,7 +68,7 @@ def find_groups(predictions: Sequence[Prediction], points: np.ndarray, labels: C
     composed: defaultdict[str, list[int]] = defaultdict(list)
     for index, prediction in enumerate(predictions):
         if prediction.candidates and prediction.candidates[0].is_new and index not in grouped:
-            composed[prediction.candidates[0].scenario].append(index)
+            composed[worded(prediction.candidates[0].frame).scenario].append(index)
     groups += [
         Group(scenario, _typical_first(members, points), False)
         for scenario, members in composed.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import json
 import zlib
 from base64 import b64decode, b64encode
@@ -12,6 +13,7 @@ import numpy as np
 
 from raf_core.data.frames import Frame, tree_html
 from raf_core.data.slots import Problem
+from raf_core.pipeline.remarks import problem_text, source_text
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ class Parse:
         }
 
     def _repr_html_(self) -> str:
-        return "".join(tree_html(frame, self.text) for frame in self.frames) or tree_html(None, self.text)
+        trees = "".join(tree_html(frame, self.text) for frame in self.frames) or tree_html(None, self.text)
+        said = [source_text(self.source, self.phrasing), *map(problem_text, self.problems)] if self.frame else []
+        return trees + "".join(f"<p>{html.escape(sentence)}</p>" for sentence in said)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,12 @@ import typer
 from raf_app.cli.history import change_line, emit_change
 from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
+from raf_core.data.examples import DEFAULT_DOMAIN, make_example
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 from raf_core.formats.reading import read_paths
 from raf_core.wording import plural, quoted
+from raf_workspace.data.drafts import Edited, add_edited, meant_frame
 from raf_workspace.data.edits import pin_examples
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
@@ -28,7 +30,7 @@ from raf_workspace.sync.report import DeletionRefused, Synced
 from raf_workspace.sync.syncing import sync
 
 commands = typer.Typer()
-example = typer.Typer(help="Find examples, and pin those that every run must get right.", no_args_is_help=True)
+example = typer.Typer(help="Add and find examples, and pin those that every run must get right.", no_args_is_help=True)
 commands.add_typer(example, name="example")
 OnlySplit = Annotated[SplitName | None, typer.Option("--split", help="Only this split.")]
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids from `raf example list`.")]
@@ -115,6 +117,22 @@ def split_(
     emit_change(
         change, f"Nothing moved: the shares are met, or no scenario has over {KEPT_IN_TRAIN} train rows to give."
     )
+
+
+@example.command("add")
+def add_example_command(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The utterance.")],
+    frame: Annotated[
+        str, typer.Argument(metavar="FRAME", help="Such as '[IN:TURN_ON [SL:area hall ] [SL:domain [=fan] ] ]'.")
+    ],
+    split: Annotated[SplitName, typer.Option(help="Its split.")] = "train",
+    domain: Annotated[str, typer.Option(metavar="D", help="Its domain.")] = DEFAULT_DOMAIN,
+) -> None:
+    """Add an utterance with its frame, in bracket form."""
+    checked = make_example(text, frame, split=split, domain=domain)
+    store = open_store(create=True)
+    meant = meant_frame(store, text, checked.gold, None, store.revision())
+    emit_change(add_edited(store, Edited(text, meant), split=split, domain=domain), "It was there already.")
 
 
 @example.command("list")

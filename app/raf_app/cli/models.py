@@ -13,10 +13,12 @@ import typer
 from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
 from raf_app.cli.session import emit, open_store, percent, progress, table, tell
 from raf_core.data.examples import check_text
+from raf_core.data.frames import value_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
 from raf_core.knowledge.resolving import read_now
 from raf_core.pipeline.predictions import Parse
+from raf_core.pipeline.remarks import problem_text, source_text
 from raf_core.wording import plural
 from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.outcomes import Outcome
@@ -182,12 +184,16 @@ def _lines(file: Path) -> Iterator[str]:
 
 
 def _parse_lines(answer: Parse) -> Iterator[str]:
-    """A line for each request, and under it one for each value."""
+    """A line for each request, and under it one for each value; then the problems, and what gave the frame."""
     if not answer.frames:
         yield f"   -  no parse: {answer.text}" if answer.text.strip() else ""
     for place, frame in enumerate(answer.frames):
         confidence = "   +" if place else f"{answer.confidence:4.0%}"
         yield f"{confidence}  {write_frame(frame, answer.text, all_words=len(answer.frames) == 1)}"
         for leaf in frame.leaves():
-            if leaf.value is not None:
-                yield f"        {leaf.label}: {leaf.text_in(answer.text)} = {leaf.value}"
+            if value := value_text(leaf, quotes=False):
+                words = "" if leaf.is_implied else f": {leaf.text_in(answer.text)}"
+                yield f"        {leaf.label}{words} = {value}"
+    yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
+    if answer.frame and (answer.source != "model" or answer.phrasing):
+        yield f"        {source_text(answer.source, answer.phrasing)}"

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel, Field
+from typing import Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from raf_core.pipeline.predictions import Source
 
 MAX_BATCH = 256
 
@@ -20,14 +24,30 @@ class RasaRequest(BaseModel):
     text: str
 
 
+class Period(BaseModel):
+    start: str | None = Field(alias="from", description="In ISO 8601; null if the period has no start.")
+    end: str | None = Field(alias="to", description="In ISO 8601; null if the period has no end.")
+
+
 class Node(BaseModel):
     label: str
     start: int | None = None
-    end: int | None = None
-    value: str | int | float | None = Field(
-        None, description="A leaf's canonical value, number, seconds or ISO 8601 date. Absent unless it resolves."
+    end: int | None = Field(None, description="Equal to start for an implied value, which has no words.")
+    value: JsonValue = Field(
+        None,
+        description="A leaf's canonical or implied value, boolean, number, amount, seconds or ISO 8601 date. "
+        "Absent unless it resolves, and for a period or a recurrence.",
     )
+    period: Period | None = None
+    rrule: str | None = Field(None, description="A recurrence, as RFC 5545 writes it.")
+    unit: str | None = Field(None, description="A currency code or a unit, where one was said.")
+    alternatives: list[JsonValue] = Field([], description="The words' other readings. Absent if they have none.")
     children: list[Node]
+
+
+class Problem(BaseModel):
+    slot: str
+    kind: Literal["missing", "unlisted", "out_of_range", "unresolved", "ambiguous"]
 
 
 class Answer(BaseModel):
@@ -37,3 +57,6 @@ class Answer(BaseModel):
     scenario: str | None
     confidence: float = Field(description="The estimated probability of an exact match.")
     is_new: bool = Field(description="Whether the scenario was composed rather than taken from the bank.")
+    source: Source = Field(description="Whether a train example, a phrasing or the model gave the frame.")
+    phrasing: str | None = Field(description="The template that gave the frame, or that suggested it to the model.")
+    problems: list[Problem] = Field(description="The slots whose values a program cannot act on.")

@@ -13,6 +13,7 @@ from raf_core.pipeline.entity_groups import GroupTagger
 from raf_core.pipeline.predictions import Parse
 
 FALLBACK = "nlu_fallback"
+_DETAILS = ("period", "rrule", "unit", "alternatives")
 _PAYLOAD = re.compile(r"/(?P<intent>[^{@]+)(?:@(?P<confidence>[0-9.]+))?(?P<entities>\{.+\})?")
 _INTENT_NAME = re.compile(r"\w[\w.+:-]*")
 _RETRIEVAL = re.compile(r"([^/]+)/[^/]+")
@@ -51,11 +52,13 @@ def rasa_response(parse: Parse, intents: Collection[str] = (), groups: GroupTagg
     """Rasa's shape is flat, so the intent is the first frame's, and the entities are every frame's leaf slots.
 
     An intent's confidence is the probability of the candidates that have it, and an entity's that of the whole frame.
+    Implied values come last, each with an empty span.
     """
     probabilities = _summed((candidate.frame.label[3:], candidate.probability) for candidate in parse.candidates)
     name = parse.frame.label[3:] if parse.frame else FALLBACK
     leaves = [leaf for frame in parse.frames for leaf in frame.leaves() if leaf.start != leaf.end]
-    tagged = zip(leaves, (groups or GroupTagger()).tag(parse.text, leaves), strict=True)
+    tagged = list(zip(leaves, (groups or GroupTagger()).tag(parse.text, leaves), strict=True))
+    tagged += [(leaf, "") for frame in parse.frames for leaf in frame.leaves() if leaf.is_implied]
     return _response(parse.text, name, probabilities, [_entity(parse, *pair) for pair in tagged], intents)
 
 
@@ -105,6 +108,7 @@ def _selection(probabilities: dict[str, float]) -> dict[str, Any]:
 
 def _entity(parse: Parse, leaf: Frame, group: str) -> dict[str, Any]:
     entity, _, role = leaf.label[3:].partition(":")
+    details = {name: said for name, said in leaf.to_dict().items() if name in _DETAILS}
     return {
         "entity": entity,
         "start": leaf.start,
@@ -114,4 +118,5 @@ def _entity(parse: Parse, leaf: Frame, group: str) -> dict[str, Any]:
         "extractor": "RAF",
         **({"role": role} if role else {}),
         **({"group": group} if group else {}),
+        **({"additional_info": details} if details else {}),
     }

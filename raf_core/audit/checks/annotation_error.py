@@ -15,7 +15,7 @@ from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Origin, chances, measure
 from raf_core.data.examples import Example, text_key
-from raf_core.data.frames import Frame, same_frame
+from raf_core.data.frames import Frame, filling, same_frame
 from raf_core.data.notation import write_frame
 from raf_core.data.slots import SlotSpec
 from raf_core.knowledge.resolving import allows
@@ -112,7 +112,7 @@ def _repairs(row: Row) -> list[tuple[Frame, float]]:
 
 
 def _use(text: str, leaf: Frame) -> tuple[str, str]:
-    return leaf.label, leaf.text_in(text).casefold()
+    return leaf.label, filling(text, leaf) if leaf.is_implied else leaf.text_in(text).casefold()
 
 
 def _cause(suspect: _Suspect) -> Hashable:

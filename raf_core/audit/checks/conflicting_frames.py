@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.data.editing import transfer_frame
-from raf_core.data.examples import Example, text_key
+from raf_core.data.examples import Example, folded_filling, text_key
 from raf_core.data.notation import write_frame
 from raf_core.wording import listed, plural, quoted
 
@@ -23,7 +23,7 @@ def find(examples: Sequence[Example]) -> Iterator[Finding]:
             continue
         by_frame: defaultdict[str, list[Example]] = defaultdict(list)
         for row in rows:
-            leaves = (text_key(leaf.text_in(row.text)) for leaf in row.gold.leaves())
+            leaves = (folded_filling(row.text, leaf) for leaf in row.gold.leaves())
             by_frame[" ".join([row.gold.scenario, *leaves])].append(row)
         if len(by_frame) > 1:
             groups = sorted(by_frame.values(), key=lambda group: -_weight(group))

@@ -11,6 +11,7 @@ import numpy as np
 
 from raf_core.analysis.slices import Slice, Trait, find_slices, find_traits
 from raf_core.audit.differences import compare_frames
+from raf_core.data.frames import worded
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.evaluation.outcomes import Outcome, read_outcomes
 from raf_workspace.evaluation.predictions import evaluation_context
@@ -27,7 +28,7 @@ class Case:
     """An outcome with its ``cause``: ``right``, or the first thing that went wrong.
 
     That is ``bank`` if the gold scenario is not in the parser's bank, ``retrieval`` if it is but another won,
-    and ``filling`` if it won but a span is wrong.
+    and ``filling`` if it won but a span or an implied value is wrong. The bank's scenarios have no implied values.
     """
 
     outcome: Outcome
@@ -76,9 +77,10 @@ def read_mistakes(store: Store, run: Run | None, split: str, domains: Collection
     bank = set(evaluation_context(store, run).bank.scenarios) if not scorer or scorer.recipe.retrieves else None
 
     def cause(outcome: Outcome) -> str:
-        if outcome.exact or outcome.scenario_match:
+        wanted = worded(outcome.example.gold).scenario
+        if outcome.exact or (outcome.frame and worded(outcome.frame).scenario == wanted):
             return "right" if outcome.exact else "filling"
-        return "retrieval" if bank is None or outcome.example.gold.scenario in bank else "bank"
+        return "retrieval" if bank is None or wanted in bank else "bank"
 
     ranked = sorted(outcomes, key=lambda each: (each.exact, -each.confidence))
     cases = [Case(each, cause(each)) for each in ranked if not domains or each.example.domain in domains]

@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from raf_core.data.editing import as_annotation
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, same_frame, worded
+from raf_core.data.notation import read_scenario
 from raf_core.errors import RafError
 from raf_core.parser import Parser
 from raf_core.pipeline.decide import is_declined
 from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_workspace.data.drafts import Edited
-from raf_workspace.data.examples import get_examples
+from raf_workspace.data.examples import ExampleFilter, find_examples, get_examples
 from raf_workspace.drafting import written_for
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.predictions import stored_predictions
@@ -39,20 +41,27 @@ def read_drafts(store: Store, texts: Mapping[str, str]) -> dict[str, Prediction]
     scenarios = {row.id: written_for(store, row) for row in get_examples(store, list(drafts))}
     strays = {id: tree for id, tree in scenarios.items() if tree and not _has_scenario(drafts[id], tree)}
     if strays and (parser := drafting_parser(store)):
-        filled = parser.predict([Example(texts[id], tree) for id, tree in strays.items()])
+        filled = parser.predict([Example(texts[id], _as_worded(store, tree)) for id, tree in strays.items()])
         drafts |= {id: _as_filled(one) for id, one in zip(strays, filled, strict=True)}
     return drafts
 
 
 def _has_scenario(draft: Prediction, tree: Frame) -> bool:
-    return draft.frame is not None and draft.frame.scenario == tree.scenario
+    return draft.frame is not None and tree.scenario in (draft.frame.scenario, worded(draft.frame).scenario)
+
+
+def _as_worded(store: Store, tree: Frame) -> Frame:
+    """A scenario without the slots that its examples imply, for which the parser must not look for words."""
+    users = find_examples(store, ExampleFilter(scenario=tree.scenario), limit=1).items
+    return read_scenario(worded(users[0].gold).scenario) if users else tree
 
 
 def _as_filled(draft: Prediction) -> Prediction:
     """A draft of the scenario that the parser was given, with the probability that the parser gives that frame."""
     if draft.oracle is None:  # The utterance has too few words for it, say.
         return draft
-    chosen = next((one for one in draft.candidates if one.frame == draft.oracle), Candidate(draft.oracle, 0, 0))
+    same = (one for one in draft.candidates if same_frame(draft.text, one.frame, draft.oracle))
+    chosen = next(same, Candidate(draft.oracle, 0, 0))
     return replace(draft, candidates=(chosen,), confidence=chosen.probability, requests=())
 
 
@@ -73,5 +82,10 @@ def suggest(store: Store, text: str, intent: str | None = None, *, asked: bool =
         return None
     for place, candidate in enumerate(prediction.candidates):
         if intent in (None, candidate.frame.label):
-            return Edited(text, candidate.frame, "accepted", candidate.probability if place else prediction.confidence)
+            return drafted(text, candidate.frame, candidate.probability if place else prediction.confidence)
     return None
+
+
+def drafted(text: str, frame: Frame | None, confidence: float) -> Edited:
+    """The parser's frame, if it has one, as the start of an example."""
+    return Edited(text, as_annotation(frame), "accepted", confidence) if frame else Edited(text, None)

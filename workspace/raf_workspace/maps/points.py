@@ -11,7 +11,7 @@ import numpy as np
 
 from raf_core.analysis.clusters import NO_CLUSTER, name_clusters
 from raf_core.analysis.projection import neighbours, place_scenarios
-from raf_core.data.frames import Frame, same_frame
+from raf_core.data.frames import Frame, same_frame, worded
 from raf_core.data.words import Span
 from raf_workspace.data.examples import StoredExample
 
@@ -54,7 +54,7 @@ class Point:
 
     @cached_property
     def outcome(self) -> str:
-        """``right``, ``filling`` (a wrong span), ``retrieval`` (a wrong scenario), or ``unknown``."""
+        """``right``, ``filling`` (a wrong span or implied value), ``retrieval`` (a wrong scenario), or ``unknown``."""
         gold = self.example.frame
         if gold is None or not self.judged:
             return "unknown"
@@ -62,7 +62,8 @@ class Point:
             return "right" if self.slot_in(gold) == self.slot_in(self.predicted) else "filling"
         if same_frame(self.example.text, gold, self.predicted):
             return "right"
-        return "filling" if self.predicted and self.predicted.scenario == gold.scenario else "retrieval"
+        is_retrieved = self.predicted and worded(self.predicted).scenario == worded(gold).scenario
+        return "filling" if is_retrieved else "retrieval"
 
     @property
     def is_wrong(self) -> bool:

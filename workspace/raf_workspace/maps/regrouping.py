@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from raf_core.audit.differences import Difference, apply_differences
-from raf_core.data.editing import carry_over
+from raf_core.data.editing import as_annotation, carry_over
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame, check_label, extent, fit_frame, relabel
 from raf_core.errors import FrameError
@@ -30,11 +30,11 @@ def relabelled(examples: Iterable[StoredExample], old: str, new: str | None) -> 
 
 def as_predicted(points: Iterable[Point]) -> list[StoredExample]:
     """The examples that are unlabelled or whose prediction differs, with the predicted frame."""
-    changed = {
-        point.example.id: replace(point.example, frame=carry_over(point.example.frame or predicted, predicted))
-        for point in points
-        if (predicted := point.predicted) and point.outcome != "right"
-    }
+    changed = {}
+    for point in points:
+        if point.predicted and point.outcome != "right":
+            example, predicted = point.example, as_annotation(point.predicted)
+            changed[example.id] = replace(example, frame=carry_over(example.frame or predicted, predicted))
     return list(changed.values())
 
 

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from raf_core.data.examples import Example, identity
-from raf_core.data.frames import Frame, squeeze
+from raf_core.data.frames import Frame, filling
 from raf_core.data.templates import template_slots
 from raf_core.errors import FrameError
 
@@ -56,7 +56,7 @@ def answer(text: str, frame: Frame | None) -> int | None:
     """A hash that is equal for two frames of one text if they match exactly. Changing it needs a migration."""
     if frame is None:
         return None
-    key = "\n".join([frame.scenario, *(squeeze(text[leaf.start : leaf.end]) for leaf in frame.leaves())])
+    key = "\n".join([frame.scenario, *(filling(text, leaf) for leaf in frame.leaves())])
     return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=8).digest(), "big", signed=True)
 
 

@@ -25,10 +25,13 @@ def bracket_of(frame: Frame, text: str) -> str:
 
 
 def values_of(frame: Frame, text: str) -> list[dict[str, Any]]:
-    """The values and metadata of a frame's nodes, each named by its label and words. Equal nodes are in text order."""
-    named = {_name(node, text) for node in frame.walk() if node.value is not None or node.meta}
+    """The values and metadata of a frame's nodes, each named by its label and words. Equal nodes are in text order.
+
+    Implied values are not among them, since the bracket form has those.
+    """
+    named = {_name(node, text) for node in frame.walk() if _value(node) is not None or node.meta}
     entries = (
-        {"label": node.label, "words": _words(node, text) or None, "value": node.value, "meta": node.meta or None}
+        {"label": node.label, "words": _words(node, text) or None, "value": _value(node), "meta": node.meta or None}
         for node in (frame.walk() if named else ())
         if _name(node, text) in named
     )
@@ -44,13 +47,18 @@ def frame_of(bracket: str, values: list[Any], text: str) -> Frame:
     def filled(node: Frame) -> Frame:
         entry = entries.pop(0) if (entries := waiting[_name(node, text)]) else {}
         children = tuple(map(filled, node.children))
-        return replace(node, children=children, value=entry.get("value"), meta=member(entry, "meta", dict, None))
+        value = node.value if node.is_implied else entry.get("value")
+        return replace(node, children=children, value=value, meta=member(entry, "meta", dict, None))
 
     return filled(read_frame(bracket, text))
 
 
 def _spans(frame: Frame) -> list[tuple[str, int | None, int | None]]:
     return [(node.label, node.start, node.end) for node in frame.walk()][1:]
+
+
+def _value(node: Frame) -> Any:
+    return None if node.is_implied else node.value
 
 
 def _words(node: Frame, text: str) -> str:

@@ -35,7 +35,7 @@ _FIXED = {UNLABELLED: (INK, "circle-open"), NO_SLOT: (INK, "x")} | dict.fromkeys
 OUTCOMES = {
     "right": ("Right", "#8fd0b0"),
     "retrieval": ("Wrong scenario", "#dc2626"),
-    "filling": ("Right scenario, wrong span", "#f59e0b"),
+    "filling": ("Right scenario, wrong filling", "#f59e0b"),
     "unknown": ("Unlabelled, or not parsed yet", GREY),
 }
 

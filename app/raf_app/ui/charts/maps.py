@@ -128,7 +128,7 @@ def _hover(point: Point) -> str:
         predicted = scenario_text(point.predicted.scenario) if point.predicted else NO_FRAME
         lines.append(f"{example.split} · {scenario_text(point.scenario)}" if example.frame else "unlabelled")
     if point.outcome == "filling" and not point.span:
-        lines.append("✗ Predicted with a wrong span")
+        lines.append("✗ Predicted with a wrong span or implied value")
     elif point.is_wrong:
         lines.append(f"✗ Predicted: {predicted}")
     return "<br>".join(lines)

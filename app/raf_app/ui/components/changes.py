@@ -99,7 +99,8 @@ def _example(example: Example, other: Example | None) -> Markup:
 
 
 def _values(example: Example) -> list[str]:
-    return [f"→ {node.value}" for node in (example.frame.walk() if example.frame else ()) if node.value is not None]
+    nodes = example.frame.walk() if example.frame else ()
+    return [f"→ {node.value}" for node in nodes if node.value is not None and not node.is_implied]
 
 
 def _facts(example: Example) -> tuple[str, ...]:

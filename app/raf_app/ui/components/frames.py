@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from raf_app.ui.theme import label_color
 from raf_core.data.frames import Frame, extent
-from raf_core.data.notation import read_scenario
+from raf_core.data.notation import read_scenario, write_value
 from raf_core.errors import FrameError
 
 _UNBROKEN = 20  # A leaf of up to so many characters stays on one line.
@@ -58,27 +58,29 @@ def frame_html(
 ) -> Markup:
     """The root intent's chip, then the utterance with a span for each node. ``marked`` picks nodes to outline.
 
-    ``intent=False`` leaves out the chip.
+    ``intent=False`` leaves out the chip. An intent's implied values follow its words, as ``slot = value``.
 
     Names inside the utterance are drawn by the style sheet, so that copying and searching see the utterance alone.
     """
-    chip, body = "", text
+    chip, body, implied = "", text, ""
     if frame is not None:
         classes = "raf-intent marked" if marked and marked(frame) else "raf-intent"
         style = Markup('style="--c:{}"').format(label_color(frame.label))
         chip = Markup('<span class="{}" {}><bdi>{}</bdi></span> ').format(classes, style, label_name(frame.label))
         body = _spans(text, frame, 0, len(text), marked)
+        implied = _implied(frame, marked)
     size = " large" if large else ""
-    return Markup('<div class="raf-frame{}">{}<bdi class="raf-utterance">{}</bdi></div>').format(
-        size, chip if intent else "", body
+    return Markup('<div class="raf-frame{}">{}<bdi class="raf-utterance">{}</bdi>{}</div>').format(
+        size, chip if intent else "", body, implied
     )
 
 
 def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Frame], bool] | None) -> Markup:
     parts, at = [], start
-    for node in parent.children:
+    children = [node for node in parent.children if not node.is_implied]
+    for node in children:
         # A nested intent with no known place stands for all of its slot, if it is alone there.
-        fallback = (at, end if len(parent.children) == 1 and not parent.is_intent else at)
+        fallback = (at, end if len(children) == 1 and not parent.is_intent else at)
         first, last = extent(node) or fallback
         first = min(max(first, at), end)
         last = min(max(last, first), end)
@@ -86,10 +88,24 @@ def _spans(text: str, parent: Frame, start: int, end: int, marked: Callable[[Fra
         if last - first <= _UNBROKEN and not node.children:
             classes += " short"
         style = f"--c:{label_color(node.label)};--name:'{_css_text(label_name(node.label))}'"
-        inside = _spans(text, node, first, last, marked)
+        inside = _spans(text, node, first, last, marked) + _implied(node, marked)
         parts.append(Markup('{}<span class="{}" style="{}">{}</span>').format(text[at:first], classes, style, inside))
         at = last
     return Markup().join(parts) + text[at:end]
+
+
+def _implied(parent: Frame, marked: Callable[[Frame], bool] | None) -> Markup:
+    chip = Markup(' <span class="raf-implied{}" style="--c:{}"><bdi class="name">{}</bdi> = <bdi>{}</bdi></span>')
+    return Markup().join(
+        chip.format(
+            " marked" if marked and marked(node) else "",
+            label_color(node.label),
+            label_name(node.label),
+            write_value(node.value),
+        )
+        for node in parent.children
+        if node.is_implied
+    )
 
 
 def _css_text(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 
 import streamlit as st
 from markupsafe import Markup, escape
@@ -17,10 +18,11 @@ from raf_app.ui.navigation import link_html
 from raf_core.errors import RafError
 from raf_core.wording import listed, plural, quoted
 from raf_workspace.live.effects import Effect, Reparsed
-from raf_workspace.live.parser import Live, NothingToParse, live_inputs, live_now
+from raf_workspace.live.parser import Live, NothingToParse, live_inputs, live_now, live_stamp
 from raf_workspace.storage.store import Store
 
 _SHOWN = 20
+_LOOK_EVERY = 3  # seconds
 
 
 def live_status(store: Store) -> Live | None:
@@ -35,6 +37,18 @@ def live_status(store: Store) -> Live | None:
     if live.behind:
         rerun_when_fitted(store, "behind", banner=True)
     return live
+
+
+def follow_training(store: Store) -> None:
+    """Run the page again when the live parser gets other weights, as it does when training ends in any process."""
+    _watch_weights(store, live_stamp(store).weights)
+
+
+@st.fragment(run_every=_LOOK_EVERY)
+def _watch_weights(store: Store, weights: str | None) -> None:
+    with suppress(RafError):  # The next run of the page says what is wrong with the workspace.
+        if live_stamp(store).weights != weights:
+            st.rerun()
 
 
 def lacks_parser(store: Store, title: str, icon: str) -> bool:

@@ -24,12 +24,13 @@ from raf_core.data.examples import check_text
 from raf_core.data.frames import Frame
 from raf_core.errors import NotationError, RafError
 from raf_workspace.data.drafts import Edited, LabelRemoved, meant_frame
+from raf_workspace.data.implied import offered_values
 from raf_workspace.inbox.drafts import drafting_parser, suggest
 from raf_workspace.storage.derived import digest
 from raf_workspace.storage.store import Store
 
 # Streamlit serves a component as one module, so these share a scope and are joined in this order.
-_SCRIPTS = ("text.js", "tree.js", "picker.js", "draft.js", "keeping.js", "view.js", "editor.js")
+_SCRIPTS = ("text.js", "tree.js", "picker.js", "values.js", "draft.js", "keeping.js", "view.js", "editor.js")
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,10 @@ def edit_example(
             },
             "labels": labels,
             "colors": {label: label_color(label) for label in labels},
+            "values": {
+                slot: {"type": offer.type, "values": [_json(value) for value in offer.values]}
+                for slot, offer in offered_values(store).items()
+            },
             "canSuggest": bool(labels) and not shares,
             "saveLabel": save_label,
             "actions": [{"label": a.label, "shortcut": a.shortcut, "keepsDraft": a.keeps_draft} for a in actions],
@@ -181,17 +186,23 @@ def _component() -> Callable[..., Any]:
 
 def _to_browser(node: Frame) -> dict[str, Any]:
     data: dict[str, Any] = {"label": node.label, "children": [_to_browser(child) for child in node.children]}
-    if node.start is not None:
+    if node.start is not None and not node.is_implied:
         data.update(start=node.start, end=node.end)
-    # As strings, since JavaScript would round large integers and turn 1.0 into 1.
     if node.value is not None:
-        data["value"] = json.dumps(node.value, ensure_ascii=False)
+        data["value"] = _json(node.value)
     if node.meta:
         data["meta"] = json.dumps(node.meta)
     return data
 
 
+def _json(value: Any) -> str:
+    """Values travel as strings, since JavaScript would round large integers and turn 1.0 into 1."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
 def _from_browser(data: Mapping[str, Any]) -> Frame:
     value, meta = (json.loads(data.get(name) or "null") for name in ("value", "meta"))
+    if data.get("start") is not None and data["start"] == data.get("end"):
+        value = None  # Its words are being retyped. An implied value comes with no span.
     children = tuple(_from_browser(child) for child in data["children"])
     return Frame(data["label"] or "", children, data.get("start"), data.get("end"), value, meta)

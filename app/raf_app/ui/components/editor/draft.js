@@ -62,7 +62,7 @@ class Draft {
 
   // A slot's value, while a save would keep it: until the slot has other words or another label.
   keptValue(node) {
-    if (!node.value || isIntent(node)) return undefined;
+    if (!node.value || isIntent(node) || isImplied(node)) return undefined;
     const meaning = (slot, points) => [slot.label, slot.value, points.slice(slot.start, slot.end).join("").replace(/\s/g, "").toLowerCase()].join();
     const isStored = walk(openFrame(this.base.frame)).some((old) => meaning(old, [...this.base.text]) === meaning(node, this.utterance.points));
     return isStored ? node.value : undefined;
@@ -112,9 +112,10 @@ class Draft {
     return was;
   }
 
-  // Either a node is selected, or a `range` of words. `adding` is "intent" or "empty" while one is being named.
-  select(node, adding = null) {
-    [this.node, this.range, this.adding] = [node, null, adding];
+  // Either a node is selected, or a `range` of words. `adding` is "intent", "empty" or "implied" while one is being
+  // named, and then "value" while the value of the slot `implying` is being chosen.
+  select(node, adding = null, implying = null) {
+    [this.node, this.range, this.adding, this.implying] = [node, null, adding, implying];
   }
 
   selectRange(start, end, anchor = [start, end]) {
@@ -178,12 +179,32 @@ class Draft {
     else this.change(() => resizeNode(this.root, this.node, ...span));
   }
 
+  // Begin an implied value of the intent that the selection is in.
+  beginImplied() {
+    let intent = this.node ?? this.root;
+    while (!isIntent(intent)) intent = parentOf(this.root, intent);
+    this.select(intent, "implied");
+  }
+
+  // The slot whose value the picker is asking for, if it is not asking for a label.
+  get valueSlot() {
+    if (this.adding === "value") return this.implying;
+    return this.node && isImplied(this.node) ? this.node.label : null;
+  }
+
+  chooseValue(value) {
+    const { root, node } = this;
+    const [parent, old] = this.adding ? [node, null] : [parentOf(root, node), node];
+    this.change(() => this.select(imply(parent, this.valueSlot, value, old)));
+  }
+
   get prefix() {
-    const wantsSlot = this.range || this.adding === "empty" || (!this.adding && !isIntent(this.node));
+    const wantsSlot = this.range || ["empty", "implied"].includes(this.adding) || (!this.adding && !isIntent(this.node));
     return wantsSlot ? "SL:" : "IN:";
   }
 
   choose(label) {
+    if (this.adding === "implied") return this.select(this.node, "value", label);
     this.change(() => {
       const { root, node } = this;
       if (this.range) {

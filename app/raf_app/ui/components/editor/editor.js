@@ -236,16 +236,19 @@ class Editor {
     if (step && altKey) return acting(() => draft.nudge(shiftKey ? "start" : "end", step));
     if (step) return acting(() => (shiftKey ? draft.stretch(step) : draft.stepWord(step)));
     if (key === "ArrowUp" || key === "ArrowDown") return acting(() => draft.stepNode(key === "ArrowUp" ? -1 : 1));
+    if (key === "Enter" && ["implied", "value"].includes(draft.adding)) return acting(() => this.refuseBlank());
     if (key === "Enter") return once(() => this.save());
     if (key === "Escape" && (draft.node !== draft.root || draft.adding)) {
       return acting(() => draft.select(draft.adding ? draft.node : draft.root));
     }
     // One Backspace too many, after emptying the box, must not remove a slot.
-    if (key === "Delete" || (key === "Backspace" && this.lastKey !== key)) return acting(() => draft.remove());
+    const removes = key === "Delete" || (key === "Backspace" && this.lastKey !== key);
+    if (removes && !["implied", "value"].includes(draft.adding)) return acting(() => draft.remove());
     if (control && key.toLowerCase() === "z") {
       return acting(() => (shiftKey ? draft.travel(draft.future, draft.past) : draft.travel(draft.past, draft.future)));
     }
     if (alt("i") && draft.node && canNest(draft.node)) return acting(() => draft.select(draft.node, "intent"));
+    if (alt("v")) return acting(() => draft.beginImplied());
     if (alt("t")) return () => parts.text.focus();
     return null;
   }
@@ -254,14 +257,25 @@ class Editor {
     const count = this.options.length;
     const move = { ArrowUp: count - 1, ArrowDown: 1 }[key];
     if (key === "Escape") return () => this.act(() => {});
-    if (count === 0) return null;
+    if (count === 0) return key === "Enter" && this.draft.valueSlot ? () => this.act(() => this.refuseBlank()) : null;
     if (move !== undefined) return () => this.drawPicker((this.highlighted = (this.highlighted + move) % count));
-    if (key === "Enter") return () => this.choose(this.options[this.highlighted].label);
+    if (key === "Enter") return () => this.choose(this.options[this.highlighted]);
     return null;
   }
 
-  choose(label) {
-    this.act(() => this.draft.choose(label));
+  choose({ label, value }) {
+    this.act(() => (value === undefined ? this.draft.choose(label) : this.draft.chooseValue(value)));
+  }
+
+  // What the workspace knows of the slot whose value is being chosen.
+  get offer() {
+    const { values } = this.data;
+    return Object.hasOwn(values, this.draft.valueSlot) ? values[this.draft.valueSlot] : { type: "text", values: [] };
+  }
+
+  refuseBlank() {
+    const slot = this.draft.valueSlot;
+    throw new Refusal(slot ? `${nameOf(slot)} needs ${wantedValue(this.offer)}.` : "Type the slot's name, or press Esc.");
   }
 
   draw() {
@@ -292,14 +306,16 @@ class Editor {
 
   drawPicker() {
     const { draft, parts, data } = this;
-    const [title, words, hint] = promptOf(draft);
+    const [title, words, hint] = promptOf(draft, this.offer);
     [parts.title.textContent, parts.words.textContent, parts.query.placeholder] = [title, words, hint];
     const used = walk(draft.root).flatMap((node) => node.label ?? []);
-    this.options = findOptions([...new Set([...data.labels, ...used])], draft.prefix, parts.query.value);
+    this.options = draft.valueSlot
+      ? findValues(draft.valueSlot, this.offer, parts.query.value)
+      : findOptions([...new Set([...data.labels, ...used])], draft.prefix, parts.query.value);
     const highlighted = parts.query.value ? this.highlighted : -1;
     parts.query.setAttribute("aria-activedescendant", highlighted < 0 ? "" : `option-${highlighted}`);
     if (this.differs(parts.options, [this.options, highlighted])) {
-      drawOptions(parts.options, this.options, highlighted, data.colors, (label) => this.choose(label));
+      drawOptions(parts.options, this.options, highlighted, data.colors, (option) => this.choose(option));
     }
   }
 
@@ -319,8 +335,10 @@ class Editor {
       ...(span && !adding ? [...edge("start", "Start"), ...edge("end", "End")] : []),
       idle && canNest(node) && { text: "Nest an intent", keys: "Alt I", run: (d) => d.select(d.node, "intent") },
       adding === "intent" && !isLeaf(node) && { text: "Drop the inner slots", run: (d) => d.flatten() },
+      idle && (isIntent(node) || isImplied(node)) && { text: "Add an implied value", keys: "Alt V", run: (d) => d.beginImplied() },
       idle && isIntent(node) && { text: "Add an empty slot", run: (d) => d.select(d.node, "empty") },
       idle && draft.keptValue(node) && { text: "Remove the value", run: (d) => d.removeValue() },
+      ["implied", "value"].includes(adding) && { text: "Add none", keys: "Esc", run: (d) => d.select(d.node) },
       idle && node !== root && { text: "Remove", keys: "Del", run: (d) => d.remove() },
       draft.past.length > 0 && { text: "Undo", keys: "Ctrl Z", run: (d) => d.travel(d.past, d.future) },
     ]);

@@ -1,10 +1,12 @@
 // The frame being edited: nodes of {label, start, end, children, value, meta}, changed in place.
 // `value` and `meta` are strings of JSON. The root's label is null until an intent is chosen.
+// An implied value is a leaf with a value and no span. Those come last among their siblings, by label.
 
 class Refusal extends Error {}
 
 const isIntent = (node) => !node.label?.startsWith("SL:");
 const isLeaf = (node) => !isIntent(node) && node.children.length === 0;
+const isImplied = (node) => isLeaf(node) && node.value !== undefined && node.start === undefined;
 const hasWords = (node) => node.start < node.end;
 const nameOf = (label) => label.slice(3);
 const walk = (node) => [node, ...node.children.flatMap(walk)];
@@ -18,20 +20,20 @@ function hull(nodes) {
   return { start: Math.min(...placed.map((node) => node.start)), end: Math.max(...placed.map((node) => node.end)) };
 }
 
-// An inner node that came without a span takes its children's, marked `implied` so that it leaves without one.
+// An inner node that came without a span takes its children's, marked `derived` so that it leaves without one.
 function openFrame(frame, isRoot = true) {
   if (!frame) return { label: null, children: [] };
   const node = { ...frame, children: frame.children.map((child) => openFrame(child, false)) };
-  return isRoot || node.start !== undefined ? node : { ...node, ...hull(node.children), implied: true };
+  return isRoot || node.start !== undefined ? node : { ...node, ...hull(node.children), derived: true };
 }
 
 function closeFrame(node, isRoot = true) {
   const inner = hull(node.children);
-  const implied = node.implied && inner.start === node.start && inner.end === node.end;
+  const derived = node.derived && inner.start === node.start && inner.end === node.end;
   const outgrown = isRoot && (inner.start < node.start || inner.end > node.end);
   return {
     label: node.label,
-    ...(implied || outgrown ? {} : { start: node.start, end: node.end }),
+    ...(derived || outgrown ? {} : { start: node.start, end: node.end }),
     value: node.value,
     meta: node.meta,
     children: node.children.map((child) => closeFrame(child, false)),
@@ -39,7 +41,7 @@ function closeFrame(node, isRoot = true) {
 }
 
 function insertInOrder(parent, node) {
-  const next = parent.children.findIndex((child) => child.start >= node.end);
+  const next = parent.children.findIndex((child) => child.start >= node.end || isImplied(child));
   parent.children.splice(next < 0 ? parent.children.length : next, 0, node);
 }
 
@@ -60,10 +62,26 @@ function addSlot(root, label, start, end) {
 function addEmptySlot(parent, label, position) {
   const slot = { label, start: position, end: position, children: [] };
   parent.children.push(slot);
+  sortImplied(parent);
   return slot;
 }
 
-const canNest = (node) => !isIntent(node) && !node.children.some(isIntent);
+// Give `parent` an implied value, in place of the node `old` if there is one. A value that it has already is not doubled.
+function imply(parent, label, value, old) {
+  const others = parent.children.filter((child) => child !== old);
+  const twin = others.find((child) => isImplied(child) && child.label === label && child.value === value);
+  const slot = twin ?? { label, value, meta: old?.meta, children: [] };
+  parent.children = twin ? others : [...others, slot];
+  sortImplied(parent);
+  return slot;
+}
+
+function sortImplied(parent) {
+  const key = (node) => (isImplied(node) ? `${node.label}\0${node.value}` : "");
+  parent.children.sort((a, b) => (key(a) > key(b)) - (key(a) < key(b)));
+}
+
+const canNest = (node) => !isIntent(node) && !isImplied(node) && !node.children.some(isIntent);
 
 function nestIntent(slot, label) {
   const intent = { label, start: slot.start, end: slot.end, children: slot.children };
@@ -141,7 +159,7 @@ function tidy(node, utterance) {
 function eachPart(node, from, to, onText, onChild) {
   let reached = from;
   for (const child of node.children) {
-    const start = Math.min(Math.max(child.start ?? reached, reached), to);
+    const start = isImplied(child) ? to : Math.min(Math.max(child.start ?? reached, reached), to);
     const end = Math.min(Math.max(child.end ?? start, start), to);
     onText(reached, start);
     onChild(child, start, end);
@@ -154,10 +172,11 @@ function eachPart(node, from, to, onText, onChild) {
 function writeBrackets(root, utterance) {
   if (!root.label) return "";
   const tokens = [];
-  const words = (from, to) =>
-    tokens.push(...utterance.slice(from, to).replace(/[[\]\\]/g, "\\$&").split(/[\p{White_Space}\x1c-\x1f]+/u));
+  const escaped = (text) => text.replace(/[[\]\\]/g, "\\$&");
+  const words = (from, to) => tokens.push(...escaped(utterance.slice(from, to)).split(/[\p{White_Space}\x1c-\x1f]+/u));
   const write = (node, from, to) => {
     tokens.push("[" + node.label.replace(/[[\]\\\p{White_Space}]/gu, "\\$&"));
+    if (isImplied(node)) tokens.push(`[=${escaped(writeValue(node.value))}]`);
     eachPart(node, from, to, words, write);
     tokens.push("]");
   };

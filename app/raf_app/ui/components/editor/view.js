@@ -33,6 +33,9 @@ function drawFrame(intent, canvas, draft, colors, onPick) {
     const tag = make("span", "tag", node.label ? nameOf(node.label) : "No intent yet");
     tag.dir = "ltr";
     tag.onclick = () => onPick(node);
+    if (isImplied(node)) {
+      tag.appendChild(make("bdi", "value", `= ${writeValue(node.value)}`)).title = `${writeValue(node.value)}\nImplied: it has no words.`;
+    }
     const value = draft.keptValue(node);
     if (value) {
       const shown = tag.appendChild(make("bdi", "value", `→ ${value.startsWith('"') ? JSON.parse(value) : value}`));
@@ -52,7 +55,7 @@ function drawFrame(intent, canvas, draft, colors, onPick) {
     eachPart(node, from, to, words, (child, start, end) => {
       const element = tint(make("span", isIntent(child) ? "node intent" : "node slot"), child.label, colors);
       element.dataset.label = child.label;
-      element.classList.toggle("empty", isLeaf(child) && start === end);
+      if (isLeaf(child) && start === end) element.classList.add(isImplied(child) ? "implied" : "empty");
       element.style.setProperty("--height", heightOf(child));
       elements.set(child, into.appendChild(element));
       fill(element, child, start, end);
@@ -74,6 +77,7 @@ function drawFrame(intent, canvas, draft, colors, onPick) {
 function drawVersion(box, draft, other, colors) {
   const [head, canvas] = [make("span", ""), make("span", "canvas")];
   const described = (side, node) => {
+    if (isImplied(node)) return JSON.stringify([node.label, node.value]);
     const words = node === side.root ? "" : side.utterance.slice(node.start, node.end);
     return JSON.stringify([node.label, words, side.keptValue(node)]);
   };
@@ -109,10 +113,12 @@ function paintSelection(canvas, elements, draft) {
 }
 
 // What the picker is asking for: a title, the words that it is about, and a hint for its box.
-function promptOf(draft) {
+function promptOf(draft, offer) {
   const { node, root, span, utterance } = draft;
   const words = span ? utterance.slice(...span) : "";
   if (draft.range) return ["Slot for", words, "Type a slot's name, known or new"];
+  if (draft.valueSlot) return ["Implied value of", nameOf(draft.valueSlot), `Type ${wantedValue(offer)}`];
+  if (draft.adding === "implied") return ["Slot of the implied value", "", "Type a slot's name, known or new"];
   if (draft.adding === "intent") return ["Intent inside", words, "Type an intent's name, or Esc for none"];
   if (draft.adding === "empty") return ["Empty slot", "", "Type a slot's name, known or new"];
   if (node !== root) return [isIntent(node) ? "Intent of" : "Slot of", words || "no words", "Type to change it"];
@@ -121,12 +127,12 @@ function promptOf(draft) {
 
 function drawOptions(list, options, highlighted, colors, onChoose) {
   list.replaceChildren(
-    ...options.map(({ label, isNew }, index) => {
+    ...options.map(({ label, value, isNew }, index) => {
       const option = tint(make("span", isNew ? "option new" : "option"), label, colors);
       if (isNew) option.append(make("em", "", "New "));
-      option.append(make("bdi", "", nameOf(label)));
+      option.append(make("bdi", "", value === undefined ? nameOf(label) : writeValue(value)));
       Object.assign(option, { id: `option-${index}`, role: "option", ariaSelected: String(index === highlighted) });
-      option.onclick = () => onChoose(label);
+      option.onclick = () => onChoose({ label, value });
       return option;
     }),
   );

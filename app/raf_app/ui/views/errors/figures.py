@@ -28,12 +28,13 @@ MISMATCHES = {
     "extra_slot": "{gold} missed",
     "missing_slot": "{predicted} added",
     "boundary": "{gold} with the wrong words",
+    "wrong_value": "{gold} with the wrong implied value",
     "structure": "{gold} nested wrongly",
 }
 _CAUSES = {
-    "right": ("Exact match", "right in every label and span", OUTCOMES["right"][1]),
+    "right": ("Exact match", "right in every label, span and implied value", OUTCOMES["right"][1]),
     "retrieval": ("Retrieval mistakes", "another scenario won", OUTCOMES["retrieval"][1]),
-    "filling": ("Filling mistakes", "right scenario, wrong span", OUTCOMES["filling"][1]),
+    "filling": ("Filling mistakes", "right scenario, wrong span or implied value", OUTCOMES["filling"][1]),
     "bank": ("Not in the bank", "no train row has the scenario", "#7c3aed"),
 }
 _VIEWS = {"scenario": "Scenario", "intent": "Intent", "slot": "Slot"}

@@ -17,6 +17,7 @@ from raf_core.data.frames import Frame, check_label, check_tree
 from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
+from raf_workspace.inbox.drafts import drafted
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.store import Store
 
@@ -40,7 +41,7 @@ class Selection:
         draft = self.drafts.get(row.id)
         if self.intent or draft is None or draft.text != row.text:
             return Edited(row.text, Frame(self.intent) if self.intent else None)
-        return Edited(row.text, draft.frame, "accepted", draft.confidence if draft.frame else None)
+        return drafted(row.text, draft.frame, draft.confidence)
 
 
 def narrow(store: Store, inbox: Inbox) -> tuple[list[str], str | None]:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from raf_app.ui.components.address import in_address, kept
 from raf_app.ui.components.layout import header
-from raf_app.ui.components.live import lacks_parser, live_status
+from raf_app.ui.components.live import follow_training, lacks_parser, live_status
 from raf_app.ui.components.predictions import named_run
 from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.text import note, tag_html
@@ -32,6 +32,8 @@ def show(store: Store) -> None:
         return
     with st.container():
         live = None if run else live_status(store)
+        if run is None:
+            follow_training(store)
     with st.container(key="raf-utterance"):
         text = st.text_input(
             "Utterance",
@@ -58,7 +60,7 @@ def _show_parse(store: Store, parser: Parser, run: Run | None, text: str, tried:
         (prediction,) = parser.predict([check_text(text)])
     parse, has_bank = parser.answer(prediction), find_recipe(parser.recipe).retrieves
     _trial(tried, parse)
-    show_answer(store, parse, is_example=prediction.source == "example", run=run, has_bank=has_bank)
+    show_answer(store, parse, run=run, has_bank=has_bank)
     if not has_bank:
         note("A span-pointer model has no bank, so new scenarios and descriptions count only once it is trained again.")
     if prediction.source == "model":

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 import streamlit as st
 from markupsafe import Markup
 
@@ -14,17 +12,19 @@ from raf_app.ui.components.layout import meter_html, section, showing_errors, ta
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.scenarios import scenario_link
 from raf_app.ui.components.text import note, tag_html
-from raf_app.ui.components.why import show_why
+from raf_app.ui.components.why import phrasing_html, show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.data.examples import DEFAULT_DOMAIN
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, value_text, worded
 from raf_core.data.notation import write_frame
 from raf_core.pipeline.predictions import Parse
+from raf_core.pipeline.remarks import PROBLEMS
 from raf_workspace.data.drafts import Edited, add_edited, same_text
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.evaluation.predictions import evaluation_context
 from raf_workspace.inbox.actions import intent_domain
+from raf_workspace.inbox.drafts import drafted
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
@@ -32,19 +32,25 @@ _SAVING = "playground-saving"
 _RUNNERS_UP = 5
 
 
-def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None, has_bank: bool) -> None:
-    """``is_example`` says that the frame is that of a train example with the same text."""
-    is_single = len(parse.frames) < 2
+def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) -> None:
+    is_single, is_example = len(parse.frames) < 2, parse.source == "example"
     is_saved = is_example and is_single and run is None
     with st.container(border=True, key="raf-answer"):
         if len(parse.frames) > 1:
             note(f"{len(parse.frames)} requests, in the order that they were said:")
         for frame in parse.frames or [None]:
             show_html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
+        for problem in parse.problems:
+            said = tag_html("problem", "warn"), label_html(problem.slot), f"{PROBLEMS[problem.kind]}."
+            show_html(div_html("raf-line raf-problem", *said))
+        if parse.frame and parse.phrasing:
+            matched = tag_html("matches a phrasing", "good") if parse.source == "phrasing" else ""
+            show_html(div_html("raf-line", matched, phrasing_html(parse)))
         if parse.frame and is_example and is_single:
             facts = tag_html("matches an example", "good") + _example_html(store, parse.text, run)
         elif parse.frame:
-            facts = muted_html("Confidence") + meter_html(parse.confidence, "auto")
+            facts = tag_html("from the model") if parse.source == "model" else Markup()
+            facts += muted_html("Confidence") + meter_html(parse.confidence, "auto")
             if parse.is_new:
                 facts += tag_html("new scenario", "primary")
                 facts += muted_html("No scenario of yours has this shape; the parser composed it.")
@@ -69,9 +75,9 @@ def show_answer(store: Store, parse: Parse, *, is_example: bool, run: Run | None
                 st.session_state[_SAVING] = parse.text
             if is_saved and st.button("Parse without it", icon=":material/help:"):
                 show_why(store, parse.text, held_out=True)
-        if add and parse.scenario:
+        if add and parse.frame:
             with showing_errors():
-                confirm(add_scenarios(store, [parse.scenario], _likely_domain(store, parse)))
+                confirm(add_scenarios(store, [worded(parse.frame).scenario], _likely_domain(store, parse)))
                 st.rerun()
     if st.session_state.get(_SAVING) == parse.text:
         _save(store, parse)
@@ -107,10 +113,10 @@ def _example_html(store: Store, text: str, run: Run | None) -> Markup:
 def _values_html(text: str, frame: Frame | None) -> Markup:
     values = [
         Markup('<span class="raf-value">{} <bdi>{}</bdi> → <b><bdi>{}</bdi></b></span>').format(
-            label_html(leaf.label), leaf.text_in(text), json.dumps(leaf.value, ensure_ascii=False)
+            label_html(leaf.label), leaf.text_in(text), value
         )
         for leaf in (frame.leaves() if frame else ())
-        if leaf.value is not None
+        if not leaf.is_implied and (value := value_text(leaf))
     ]
     line = Markup('<div class="raf-line" style="column-gap:1.4rem">{}</div>')
     return line.format(Markup().join(values)) if values else Markup()
@@ -138,9 +144,6 @@ def _save(store: Store, parse: Parse) -> None:
                 link = link_html(f"Edit example {twin.id}", "data", edit=twin.id)
                 leak = ", so it cannot be saved as a train example too" if twin.split != "train" else ""
                 show_html(div_html("raf-line", tag_html(place, "warn"), f"This text is here already{leak}. ", link))
-        # A candidate's frame has no resolved values, which would be wrong on another day.
-        start = Edited(parse.text, None)
-        if parse.frame:
-            start = Edited(parse.text, parse.candidates[0].frame, "accepted", parse.confidence)
+        start = drafted(parse.text, parse.frame, parse.confidence)
         cancel = Action("Cancel", lambda: st.session_state.pop(_SAVING, None), "Esc")
         edit_example(store, f"playground-{parse.text}", start, save, actions=[cancel])
