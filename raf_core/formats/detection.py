@@ -11,7 +11,7 @@ from raf_core.formats.domain_folder import EXTRA_KEYS
 from raf_core.formats.platforms.alexa import model_place
 from raf_core.formats.platforms.dialogflow import is_dialogflow
 from raf_core.formats.platforms.dialogflow_cx import is_dialogflow_cx
-from raf_core.formats.platforms.home_assistant import is_home_assistant
+from raf_core.formats.platforms.home_assistant.files import is_home_assistant
 from raf_core.formats.platforms.lex import is_lex
 from raf_core.formats.platforms.luis import azure_format
 from raf_core.formats.platforms.rasa import HAS_NLU, MARKDOWN_HEADING, NO_NLU
@@ -55,7 +55,7 @@ _ADVICE = {
 _AS_TEXT = "If it lists utterances, end its name in .txt, or choose that format (--format text)."
 # What a format's files are detected as, where that is not its own name.
 _DETECTED_AS = dict.fromkeys(("tsv", "topv2", "top", "mtop", "descriptions", "scenarios"), "csv")
-_DETECTED_AS |= dict.fromkeys(("values", "slots", "phrasings", "intents"), "csv")
+_DETECTED_AS |= dict.fromkeys(("values", "slots", "phrasings", "rules", "settings", "intents"), "csv")
 
 
 def detect(source: Source, wanted: str | None, columns: list[str], *, alone: bool) -> str:
