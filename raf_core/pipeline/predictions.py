@@ -87,7 +87,8 @@ class Parse:
 
     def _repr_html_(self) -> str:
         trees = "".join(tree_html(frame, self.text) for frame in self.frames) or tree_html(None, self.text)
-        said = [source_text(self.source, self.phrasing), *map(problem_text, self.problems)] if self.frame else []
+        said = [source_text(self.source, self.phrasing, len(self.frames))] if self.frame else []
+        said += map(problem_text, self.problems)
         return trees + "".join(f"<p>{html.escape(sentence)}</p>" for sentence in said)
 
 

@@ -10,11 +10,6 @@ PROBLEMS = {
     "ambiguous": "has words that can be read in several ways",
 }
 """For each kind of problem, the rest of a sentence that starts with its slot."""
-PHRASED = {
-    "phrasing": "The frame is that of the phrasing {}",
-    "model": "A slot holds unlisted words, so the model chose the frame. It was suggested by the phrasing {}",
-}
-"""For each source of a parse that names a phrasing, a sentence with a place for it."""
 _SOURCES = {
     "example": "The frame is that of a train example.",
     "phrasing": "The frame is that of a phrasing.",
@@ -26,5 +21,15 @@ def problem_text(problem: Problem) -> str:
     return f"{problem.slot} {PROBLEMS[problem.kind]}."
 
 
-def source_text(source: str, phrasing: str | None) -> str:
-    return PHRASED[source].format(phrasing) if phrasing and source in PHRASED else _SOURCES[source]
+def source_text(source: str, phrasing: str | None, requests: int = 1) -> str:
+    """What gave the frame of a parse with so many requests. A template comes last, with no full stop."""
+    return f"{phrasing_lead(source, requests)} {phrasing}" if phrasing else _SOURCES[source]
+
+
+def phrasing_lead(source: str, requests: int = 1) -> str:
+    """The words in front of a parse's phrasing."""
+    if requests > 1:
+        return "The first request fits the phrasing"
+    if source == "phrasing":
+        return "The frame is that of the phrasing"
+    return "The model decided, as a slot holds unlisted words or several phrasings fit. It followed the phrasing"

@@ -196,4 +196,4 @@ def _parse_lines(answer: Parse) -> Iterator[str]:
                 yield f"        {leaf.label}{words} = {value}"
     yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
     if answer.frame and (answer.source != "model" or answer.phrasing):
-        yield f"        {source_text(answer.source, answer.phrasing)}"
+        yield f"        {source_text(answer.source, answer.phrasing, len(answer.frames))}"

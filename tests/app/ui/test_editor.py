@@ -10,6 +10,7 @@ from raf_core.data.frames import Frame
 from raf_core.data.notation import write_frame
 from raf_workspace.data.edits import add_example
 from raf_workspace.data.examples import get_example, list_examples
+from raf_workspace.data.values import Value, add_values, set_slot
 from raf_workspace.storage.store import Store
 from tests.app.ui.editor import Editor
 
@@ -169,3 +170,40 @@ def test_the_parser_fills_it_in_first(serve, trained_store):
     editor.write("will it rain in Lima", suggestion=True).shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")
     expect(editor.status).to_have_text("Filled in by the parser")
     editor.name("call").click("Fill in from the parser").shows("[IN:GET_WEATHER will it rain in [SL:LOCATION Lima ] ]")
+
+
+def test_implied_values_by_keyboard_and_mouse(serve, store):
+    add_values(store, "SL:domain", [Value("lamps", "light"), Value("fans", "fan")])
+    add_values(store, "SL:room", [Value("the lab", "101")])
+    set_slot(store, "SL:power", type="boolean")
+    set_slot(store, "SL:level", type="number")
+    desk = Desk(serve, store.folder)
+    editor, options = desk.editor, desk.editor.root.get_by_role("option")
+    editor.write("dim the hall lamp").name("set").mark("hall", "area").press("Alt+v").name("power")
+    expect(options).to_have_text(["true", "false"])
+    editor.name("maybe")
+    expect(editor.root.get_by_role("alert").filter(visible=True)).to_have_text("power needs true or false.")
+    editor.name("t").press("Alt+v").name("level").name("5").press("Alt+v").name("room").name("102")
+    editor.click("Add an implied value")
+    options.get_by_text("domain").click()
+    options.get_by_text("fan").click()
+    desk.app.page.set_viewport_size({"width": 1280, "height": 800}); desk.app.page.screenshot(path="/tmp/imp_editor.png")  # SHOT
+    editor.text.press("End")
+    editor.text.press_sequentially(" please")
+    editor.text.press("Enter")
+    editor.root.locator('[data-label="SL:domain"] .tag').click()
+    editor.name("li").press("ArrowDown", "Delete", "Control+z")
+    desk.app.page.reload()
+    stated = '[SL:domain [=light] ] [SL:level [=5] ] [SL:power [=true] ] [SL:room [="102"] ] ]'
+    editor.shows(f"[IN:set dim the [SL:area hall ] lamp please {stated}")
+    desk.save()
+    assert json.dumps([leaf.value for leaf in desk.saved.gold.leaves()]) == '[null, "light", 5, true, "102"]'
+    shown = ["domain = light", "level = 5", "power = true", 'room = "102"']
+    expect(desk.app.main.locator(".raf-row .raf-implied")).to_have_text(shown)
+    desk.app.page.screenshot(path="/tmp/imp_data.png")  # SHOT
+
+    desk.app.follow("data", edit=desk.saved.id)
+    editor.press("ArrowUp", "Delete")
+    editor.brackets.fill(editor.brackets.input_value().replace("[=5]", r"[=<b>\[x\]] "))
+    editor.brackets.press("Enter")
+    expect(desk.app.main.locator(".raf-row .raf-implied")).to_have_text([shown[0], "level = <b>[x]", shown[2]])

@@ -24,6 +24,17 @@ ROWS = [
 ]
 
 
+def test_a_wrong_implied_value_is_a_mistake_of_filling(store):
+    fan = "[IN:OFF [SL:area hall ] [SL:domain [=fan] ] ]"
+    add_example(store, make_example("hall fan off", fan))
+    predicted = [fan, fan.replace("fan", "light"), "[IN:OFF [SL:area hall ] ]", "[IN:OFF ]"]
+    rows = [add_example(store, make_example(f"stop hall fan {n}", fan, split="eval")) for n in range(4)]
+    answer_with(store, None, rows, [read_frame(frame, rows[0].text) for frame in predicted])
+    cases = read_mistakes(store, None, "eval").cases
+    assert count_causes(cases) == {"right": 1, "filling": 2, "retrieval": 1}
+    assert (("wrong_value", "SL:domain", "SL:domain"), 1) in count_mismatches(cases)
+
+
 def test_each_mistake_has_one_cause_and_each_figure_its_examples(trained):
     run = get_run(trained)
     for index, (gold, predicted, count) in enumerate(ROWS):

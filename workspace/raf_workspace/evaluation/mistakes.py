@@ -12,6 +12,7 @@ import numpy as np
 from raf_core.analysis.slices import Slice, Trait, find_slices, find_traits
 from raf_core.audit.differences import compare_frames
 from raf_core.data.frames import worded
+from raf_core.knowledge.teaching import worded_bank
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.evaluation.outcomes import Outcome, read_outcomes
 from raf_workspace.evaluation.predictions import evaluation_context
@@ -28,7 +29,7 @@ class Case:
     """An outcome with its ``cause``: ``right``, or the first thing that went wrong.
 
     That is ``bank`` if the gold scenario is not in the parser's bank, ``retrieval`` if it is but another won,
-    and ``filling`` if it won but a span or an implied value is wrong. The bank's scenarios have no implied values.
+    and ``filling`` if it won but a span or an implied value is wrong.
     """
 
     outcome: Outcome
@@ -74,7 +75,7 @@ class Mistakes:
 def read_mistakes(store: Store, run: Run | None, split: str, domains: Collection[str] | None = None) -> Mistakes:
     """Every example of the split that has a stored prediction of a run or, for None, of the live parser."""
     outcomes, scorer = read_outcomes(store, run, ExampleFilter(split=split)), run or active_run(store)
-    bank = set(evaluation_context(store, run).bank.scenarios) if not scorer or scorer.recipe.retrieves else None
+    bank = _retrievable(store, run) if not scorer or scorer.recipe.retrieves else None
 
     def cause(outcome: Outcome) -> str:
         wanted = worded(outcome.example.gold).scenario
@@ -85,6 +86,12 @@ def read_mistakes(store: Store, run: Run | None, split: str, domains: Collection
     ranked = sorted(outcomes, key=lambda each: (each.exact, -each.confidence))
     cases = [Case(each, cause(each)) for each in ranked if not domains or each.example.domain in domains]
     return Mistakes(store, cases, bank is not None)
+
+
+def _retrievable(store: Store, run: Run | None) -> set[str]:
+    """The scenarios of a parser's bank, which have no implied values."""
+    bank = evaluation_context(store, run).bank
+    return set((bank if run and not run.imported else worded_bank(bank, list_examples(store, TRAIN))).scenarios)
 
 
 def count_causes(cases: Iterable[Case]) -> Counter[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import streamlit as st
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from raf_app.ui.components.frames import frame_html, scenario_html
 from raf_app.ui.components.layout import section, showing_errors
@@ -16,7 +16,7 @@ from raf_app.ui.navigation import link_html
 from raf_core.model.ridge.reasons import Explanation, Reason
 from raf_core.parser import Parser
 from raf_core.pipeline.predictions import Candidate, Parse, Prediction
-from raf_core.pipeline.remarks import PHRASED
+from raf_core.pipeline.remarks import phrasing_lead
 from raf_core.recipes import find_recipe
 from raf_workspace.live.parser import live_parser
 from raf_workspace.storage.store import Store
@@ -37,17 +37,17 @@ def show_why(store: Store, text: str, *, held_out: bool) -> None:
             show_reasons(explanation)
         elif prediction.source == "example":
             note("A train example has this very text, so the parser gives that example's frame.")
-        elif prediction.source == "phrasing":
+        elif prediction.phrasing:
             show_html(div_html("raf-line", phrasing_html(prediction)))
         else:
             note(f"This parse is a {parser.recipe} model's, which cannot say what speaks for it.")
 
 
-def phrasing_html(parse: Parse | Prediction) -> Markup:
+def phrasing_html(parse: Parse | Prediction, requests: int = 1) -> Markup:
     """Which phrasing gave or suggested a frame, as a link to its intent's page."""
     intent = parse.candidates[0].frame.label
     link = link_html(typed_html(parse.phrasing or ""), "label", label=intent, view="phrasings")
-    return muted_html(escape(PHRASED[parse.source]).format(link))
+    return muted_html(phrasing_lead(parse.source, requests) + " " + link)
 
 
 def has_reasons(parser: Parser, prediction: Prediction) -> bool:

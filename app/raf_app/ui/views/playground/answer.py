@@ -45,7 +45,7 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
             show_html(div_html("raf-line raf-problem", *said))
         if parse.frame and parse.phrasing:
             matched = tag_html("matches a phrasing", "good") if parse.source == "phrasing" else ""
-            show_html(div_html("raf-line", matched, phrasing_html(parse)))
+            show_html(div_html("raf-line", matched, phrasing_html(parse, len(parse.frames))))
         if parse.frame and is_example and is_single:
             facts = tag_html("matches an example", "good") + _example_html(store, parse.text, run)
         elif parse.frame:
