@@ -14,6 +14,7 @@ from raf_core.audit.differences import Difference, apply_differences, compare_fr
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Origin, chances, measure
+from raf_core.data.editing import as_annotation
 from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, filling, same_frame
 from raf_core.data.notation import write_frame
@@ -100,10 +101,10 @@ def _repairs(row: Row) -> list[tuple[Frame, float]]:
     """The parser's other frames, with weights; failing those, the given one with the next likeliest intent."""
     text, given, repairs = row.example.text, row.example.gold, []
     for candidate in row.prediction.candidates[:_CANDIDATES]:
-        if differences := compare_frames(text, given, candidate.frame):
+        if differences := compare_frames(text, given, frame := as_annotation(candidate.frame)):
             # Editing the given frame keeps its inner spans, values and metadata, which a prediction lacks.
             edited = apply_differences(text, given, differences)
-            whole = edited if edited and same_frame(text, edited, candidate.frame) else candidate.frame
+            whole = edited if edited and same_frame(text, edited, frame) else frame
             repairs.append((whole, candidate.probability * _OTHER_CHANGE ** (len(differences) - 1) + 1e-12))
     rivals = sorted(
         row.intent_probabilities.keys() - {given.label}, key=lambda label: (-row.intent_probabilities[label], label)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from raf_core.audit.findings import Finding, finding_key, severity
 from raf_core.data.examples import Example
+from raf_core.data.frames import worded
 from raf_core.data.notation import read_scenario
 
 KIND = "empty_scenario"
 
 
 def find(examples: Sequence[Example], scenarios: Iterable[str]) -> Iterator[Finding]:
-    used = {example.gold.scenario for example in examples}
+    used = {frame.scenario for example in examples for frame in (example.gold, worded(example.gold))}
     for scenario in sorted({read_scenario(source).scenario for source in scenarios} - used):
         reason = f"{scenario} has no example, so nothing shows whether the parser can find it."
         advice = "Write a few examples of it, or remove it."

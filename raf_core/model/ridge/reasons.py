@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from raf_core.data.frames import Frame
+from raf_core.data.frames import Frame, worded
 from raf_core.model.ridge.fitting import Fit
 from raf_core.model.ridge.instances import Origin
 from raf_core.model.ridge.tagger import tag_scores
@@ -48,6 +48,7 @@ def explain(fit: Fit, prediction: Prediction, limit: int, *, held_out: bool = Fa
     by_word = fit.words.shares(word_points(utterance, config.ridge), group) if fit.words else None
 
     def reasons(frame: Frame | None) -> tuple[Reason, ...]:
+        frame = frame and worded(frame)
         if not frame or not ridge.inventory.can_fill(frame):  # A trained model may know labels that the data has lost.
             return ()
         root = list(ridge.inventory.roots).index(frame.label)

@@ -187,7 +187,6 @@ def test_implied_values_by_keyboard_and_mouse(serve, store):
     editor.click("Add an implied value")
     options.get_by_text("domain").click()
     options.get_by_text("fan").click()
-    desk.app.page.set_viewport_size({"width": 1280, "height": 800}); desk.app.page.screenshot(path="/tmp/imp_editor.png")  # SHOT
     editor.text.press("End")
     editor.text.press_sequentially(" please")
     editor.text.press("Enter")
@@ -200,7 +199,6 @@ def test_implied_values_by_keyboard_and_mouse(serve, store):
     assert json.dumps([leaf.value for leaf in desk.saved.gold.leaves()]) == '[null, "light", 5, true, "102"]'
     shown = ["domain = light", "level = 5", "power = true", 'room = "102"']
     expect(desk.app.main.locator(".raf-row .raf-implied")).to_have_text(shown)
-    desk.app.page.screenshot(path="/tmp/imp_data.png")  # SHOT
 
     desk.app.follow("data", edit=desk.saved.id)
     editor.press("ArrowUp", "Delete")

@@ -13,6 +13,7 @@ from raf_workspace.data.labels import rename_label, set_label
 from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.values import Value, add_values, set_slot
 from raf_workspace.runs.records import activate_run, active_run, list_runs
+from raf_workspace.storage.settings import write_setting
 from tests.app.ui.editor import Editor
 
 
@@ -79,18 +80,16 @@ def test_from_a_description_to_a_broken_pin(serve, store):
 
 def test_the_playground_names_the_phrasing_and_follows_training(serve, trained_store):
     store, run = trained_store, active_run(trained_store)
-    activate_run(store, None)
+    with store.write() as db:
+        write_setting(db, "active_run", None)
     add_phrasings(store, "IN:STOP", ["stop the {area} fan for {1..9:hours} hours <domain=fan>"])
     add_values(store, "SL:area", [Value("hall", "HALL")])
-    set_slot(store, "SL:area", closed=True)
-    app = serve(store.folder, "playground", text="stop the attic fan for 2 hours").see("The model decided")
-    app.page.set_viewport_size({"width": 1280, "height": 800}); app.idle(); app.page.screenshot(path="/tmp/imp_play1.png")  # SHOT
+    app = serve(store.folder, "playground", text="stop the hall fan for 12 hours").see("stop the {area} fan")
     answer = app.main.locator(".st-key-raf-answer")
-    expect(answer.locator(".raf-problem")).to_contain_text("not among its listed values")
+    expect(answer.locator(".raf-problem")).to_contain_text("outside its range")
     app.fill("Utterance", "stop the hall fan for 2 hours").see("matches a phrasing")
     expect(answer.locator(".raf-implied")).to_have_text(["domain = fan"])
     expect(answer.locator(".raf-value b")).to_have_text(['"HALL"', "2"])
-    app.page.screenshot(path="/tmp/imp_play2.png")  # SHOT
 
     activate_run(store, run.id)
     expect(app.page.locator(".raf-place")).to_contain_text(run.title)

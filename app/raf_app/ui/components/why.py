@@ -47,7 +47,7 @@ def phrasing_html(parse: Parse | Prediction, requests: int = 1) -> Markup:
     """Which phrasing gave or suggested a frame, as a link to its intent's page."""
     intent = parse.candidates[0].frame.label
     link = link_html(typed_html(parse.phrasing or ""), "label", label=intent, view="phrasings")
-    return muted_html(phrasing_lead(parse.source, requests) + " " + link)
+    return muted_html(phrasing_lead(parse.source, requests)) + link
 
 
 def has_reasons(parser: Parser, prediction: Prediction) -> bool:
