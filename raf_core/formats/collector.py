@@ -213,8 +213,6 @@ class Import:
         self._rest.values.update(file.contents.values)
         self._rest.extras.extend(file.contents.extras)
         self._rest.phrasings.extend(file.contents.phrasings)
-        self._rest.rules.update(file.contents.rules)
-        self._rest = replace(self._rest, locale=file.contents.locale or self._rest.locale)
         self._rest.off_topic.extend(file.contents.off_topic)
         self.catalogs.update(file.catalogs)
         self.rejected += file.rejected

@@ -11,8 +11,10 @@ from typing import Any
 from pandas import DataFrame
 
 from raf_core.audit.findings import Report
+from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
+from raf_core.data.templates import Scalar
 from raf_core.formats.contents import Written
 from raf_core.formats.reading import read_paths
 from raf_core.pipeline.predictions import Parse
@@ -24,6 +26,7 @@ from raf_workspace.data.edits import add_examples, delete_examples, pin_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.import_report import ImportReport
 from raf_workspace.data.labels import resolve_label, set_label
+from raf_workspace.data.locales import set_locale, stated_locale
 from raf_workspace.data.phrasings import (
     Phrasing,
     add_phrasings,
@@ -32,6 +35,7 @@ from raf_workspace.data.phrasings import (
     remove_phrasings,
     set_intent,
 )
+from raf_workspace.data.rules import Rule, list_rules, remove_rules, set_rule
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.transfer import export, import_reading, preview_import
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
@@ -175,14 +179,23 @@ class Workspace:
         return find_values(self._store, self._label(slot, SLOT), limit=None).items
 
     def set_slot(
-        self, slot: str, *, type: str | None = None, closed: bool | None = None, pattern: str | None = None
+        self,
+        slot: str,
+        *,
+        type: str | None = None,
+        closed: bool | None = None,
+        pattern: str | None = None,
+        min: float | str | None = None,
+        max: float | str | None = None,
+        prefer: str | None = None,
     ) -> Change | None:
-        """Say what may fill a slot. Only the settings that are given change."""
-        return set_slot(self._store, self._label(slot, SLOT), type=type, closed=closed, pattern=pattern)
+        """Say what may fill a slot. Only the settings that are given change; ``""`` removes a pattern or a bound."""
+        label = self._label(slot, SLOT)
+        return set_slot(self._store, label, type=type, closed=closed, pattern=pattern, min=min, max=max, prefer=prefer)
 
-    def add_phrasings(self, intent: str, *templates: str) -> Change | None:
-        """Teach an intent ways to ask, such as ``(book|reserve) [a table] for {people}``."""
-        return add_phrasings(self._store, self._label(intent, INTENT), templates)
+    def add_phrasings(self, intent: str, *templates: str, implied: Mapping[str, Scalar] | None = None) -> Change | None:
+        """Teach an intent ways to ask, such as ``(book|reserve) for {people}``, which may imply values of slots."""
+        return add_phrasings(self._store, self._label(intent, INTENT), templates, implied)
 
     def remove_phrasings(self, intent: str, template: str, *more: str) -> Change | None:
         chosen = choose_phrasings(self._store, [intent, template, *more])
@@ -190,6 +203,25 @@ class Workspace:
 
     def phrasings(self) -> list[Phrasing]:
         return list_phrasings(self._store)
+
+    def set_rule(self, name: str, template: str) -> Change | None:
+        """Define or replace a rule, which other templates use as ``<name>``."""
+        return set_rule(self._store, name, template)
+
+    def remove_rules(self, *names: str) -> Change | None:
+        """Remove rules that no other template uses."""
+        return remove_rules(self._store, names)
+
+    def rules(self) -> list[Rule]:
+        return list_rules(self._store)
+
+    @property
+    def locale(self) -> str:
+        return stated_locale(self._store) or DEFAULT_LOCALE
+
+    def set_locale(self, locale: str) -> Change | None:
+        """Set the language and its conventions for numbers and dates, such as ``de-DE``."""
+        return set_locale(self._store, locale)
 
     def set_intent(self, intent: str, *, off_topic: bool) -> Change | None:
         """Mark an intent as one whose examples should be declined, or stop doing so."""

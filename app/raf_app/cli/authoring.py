@@ -82,7 +82,7 @@ def list_labels_command(domain: OnlyDomain = None) -> None:
     infos = list_labels(store, domain=domain)
     rows = [(info.examples, info.label, info.description or f"({info.automatic})") for info in infos]
     names: tuple[str, ...] = ("label", "description", "automatic", "values", "examples")
-    names += ("type", "closed", "pattern", "phrases", "phrasings", "off_topic")
+    names += ("type", "closed", "pattern", "min", "max", "prefer", "phrases", "phrasings", "off_topic")
     data = [{name: getattr(info, name) for name in names} for info in infos]
     emit(data, *(table([">Examples", "Label", "Description"], rows) if rows else ["No labels yet."]))
 

@@ -1,4 +1,4 @@
-"""``raf values``, ``raf slot``, ``raf phrasing`` and ``raf intent``."""
+"""``raf values``, ``raf slot`` and ``raf intent``."""
 
 from __future__ import annotations
 
@@ -14,19 +14,14 @@ from raf_app.cli.history import change_data, change_line, emit_change
 from raf_app.cli.options import Limit, pairs
 from raf_app.cli.session import emit, open_store, progress, table, tell
 from raf_core.data.frames import INTENT, SLOT
+from raf_core.data.slot_settings import read_bound, reading_texts
 from raf_core.data.slots import check_pattern
-from raf_core.data.templates import check_template
 from raf_core.errors import RafError
 from raf_core.formats.contents import catalog_rows
 from raf_core.formats.reading import read_values
 from raf_core.wording import plural
 from raf_workspace.data.labels import get_label, label_info, list_labels, new_label_remark, resolve_label
 from raf_workspace.data.phrasings import (
-    SHORT_ID,
-    add_phrasings,
-    choose_phrasings,
-    list_phrasings,
-    remove_phrasings,
     set_intent,
 )
 from raf_workspace.data.transfer import import_reading, preview_import
@@ -37,9 +32,8 @@ from raf_workspace.storage.store import Store
 commands = typer.Typer()
 values = typer.Typer(help="List the phrases that fill a slot, and what each means.", no_args_is_help=True)
 slots = typer.Typer(help="Say what may fill a slot.", no_args_is_help=True)
-phrasings = typer.Typer(help="Add, remove and list templates of the usual ways to ask.", no_args_is_help=True)
 intents = typer.Typer(help="Mark intents as off-topic.", no_args_is_help=True)
-for name, group in {"values": values, "slot": slots, "phrasing": phrasings, "intent": intents}.items():
+for name, group in {"values": values, "slot": slots, "intent": intents}.items():
     commands.add_typer(group, name=name)
 Slot = Annotated[str, typer.Argument(metavar="SLOT", help="Such as SL:city, or city.")]
 AnySlot = Annotated[str | None, typer.Argument(metavar="[SLOT]", help="Else every slot.")]
@@ -68,7 +62,7 @@ def import_values_command(
     columns = pairs("--column", "ROLE=NAME, as in phrase=Name", column)
     columns |= {} if header is None else {"header": "yes" if header else "no"}
     store = open_store(create=True)
-    slot = _new_or_known(store, slot, SLOT)
+    slot = new_or_known(store, slot, SLOT)
     with refusing_invalid_rows(), progress() as report:
         reading = read_values(path, slot, columns=columns, encoding=encoding, on_progress=report)
         if dry_run:
@@ -101,7 +95,7 @@ def add_values_command(
 ) -> None:
     """Add phrases to a slot."""
     store = open_store(create=True)
-    change = add_values(store, _new_or_known(store, slot, SLOT), [Value(phrase, value) for phrase in phrases])
+    change = add_values(store, new_or_known(store, slot, SLOT), [Value(phrase, value) for phrase in phrases])
     emit_change(change, "They were listed already.")
 
 
@@ -113,7 +107,7 @@ def list_values(
 ) -> None:
     """List phrases with their canonical values."""
     store = open_store()
-    labels = [_known(store, slot, SLOT)] if slot else [info.label for info in list_labels(store) if info.phrases]
+    labels = [known_label(store, slot, SLOT)] if slot else [info.label for info in list_labels(store) if info.phrases]
     pages = {label: find_values(store, label, search=search, limit=limit) for label in labels}
     rows = [(label, value.phrase, value.canonical) for label, page in pages.items() for value in page.items]
     lines = [*table(["Slot", "Phrase", "Value"], rows), f"{len(rows):,} of {sum(p.total for p in pages.values()):,}"]
@@ -134,7 +128,7 @@ def remove_values_command(
     if bool(phrases) == everything:
         raise RafError("Name the phrases to remove, or else give --all.")
     store = open_store()
-    slot = _known(store, slot, SLOT)
+    slot = known_label(store, slot, SLOT)
     emit_change(remove_values(store, slot, phrases or None), f"{slot} lists no such phrase.")
 
 
@@ -142,7 +136,7 @@ def remove_values_command(
 def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
     """Report shared phrases and spans outside a closed list, and suggest values from the train rows."""
     store = open_store()
-    slot = slot and _known(store, slot, SLOT)
+    slot = slot and known_label(store, slot, SLOT)
     shared = shared_phrases(store, slot)
     spans = {"outside": outside_closed_lists(store, slot), "suggested": suggest_values(store, slot)}
     lines = [f"{plural(len(shared), 'phrase')} with more than one value"]
@@ -158,54 +152,28 @@ def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
 def set_slot_command(
     slot: Slot,
     type: Annotated[
-        Literal["text", "number", "datetime", "duration"] | None, typer.Option(help="What its words resolve to.")
+        Literal["text", "number", "datetime", "duration", "boolean", "money", "free-text"] | None,
+        typer.Option(help="What its words resolve to."),
     ] = None,
     closed: Annotated[bool | None, typer.Option("--closed/--open", help="Whether only its list may fill it.")] = None,
     pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="Words that fill it; '' removes it.")] = None,
+    min: Annotated[str | None, typer.Option(metavar="N", help="Its least value; '' or none removes it.")] = None,
+    max: Annotated[str | None, typer.Option(metavar="N", help="Its greatest value; '' or none removes it.")] = None,
+    prefer: Annotated[
+        Literal["past", "future", "auto"] | None, typer.Option(help="Which way a date is read; auto follows the tense.")
+    ] = None,
 ) -> None:
-    """Set a slot's type, closedness or pattern. With no option, show them."""
-    check_pattern(pattern or "")  # A mistake should not leave a new workspace behind.
+    """Set a slot's type, closedness, pattern, range or preference. With no option, show them."""
+    check_pattern(pattern or ""), read_bound(min), read_bound(max)  # A mistake should not leave a new workspace behind.
     store = open_store(create=True)
-    slot = _new_or_known(store, slot, SLOT)
-    change = set_slot(store, slot, type=type, closed=closed, pattern=pattern)
+    slot = new_or_known(store, slot, SLOT)
+    change = set_slot(store, slot, type=type, closed=closed, pattern=pattern, min=min, max=max, prefer=prefer)
     info = label_info(store, slot)
     state = f"{slot}: {info.type}, {'closed' if info.closed else 'open'}, {plural(info.phrases, 'phrase')}"
     state += f", pattern {info.pattern}" if info.pattern else ""
-    data = {"slot": slot} | {name: getattr(info, name) for name in ("type", "closed", "pattern", "phrases")}
+    state = ", ".join([state, *reading_texts(info.settings)])
+    data = {"slot": slot, **info.settings, "phrases": info.phrases}
     emit(data | change_data(change), *([change_line(change)] if change else []), state)
-
-
-@phrasings.command("add")
-def add_phrasing(
-    intent: Intent,
-    templates: Annotated[
-        list[str], typer.Argument(metavar="TEMPLATE...", help="Such as '(book|reserve) [a table] for {people}'.")
-    ],
-) -> None:
-    """Teach an intent a way to ask: (a|b) is a choice, [x] optional, and {city} the slot SL:city."""
-    checked = [check_template(template) for template in templates]  # Before a new workspace is made.
-    store = open_store(create=True)
-    emit_change(add_phrasings(store, _new_or_known(store, intent, INTENT), checked), "It was there already.")
-
-
-@phrasings.command("list")
-def list_phrasings_command(
-    intent: Annotated[str | None, typer.Argument(metavar="[INTENT]", help="Else every intent.")] = None,
-) -> None:
-    """List the phrasings with their ids."""
-    store = open_store()
-    listed = list_phrasings(store, intent and _known(store, intent, INTENT))
-    rows = [(one.id[:SHORT_ID], one.intent, one.template) for one in listed]
-    emit([asdict(one) for one in listed], *(table(["Id", "Intent", "Template"], rows) if rows else ["No phrasings."]))
-
-
-@phrasings.command("remove")
-def remove_phrasing(
-    names: Annotated[list[str], typer.Argument(metavar="INTENT TEMPLATE... | ID...", help="As `list` shows them.")],
-) -> None:
-    """Remove phrasings."""
-    store = open_store()
-    emit_change(remove_phrasings(store, [one.id for one in choose_phrasings(store, names)]), "Nothing changed.")
 
 
 @intents.command("set")
@@ -217,19 +185,19 @@ def set_intent_command(
 ) -> None:
     """Mark an intent as off-topic or on-topic. With no option, show which it is."""
     store = open_store(create=True)
-    intent = _new_or_known(store, intent, INTENT)
+    intent = new_or_known(store, intent, INTENT)
     change = None if off_topic is None else set_intent(store, intent, off_topic=off_topic)
     off_topic = label_info(store, intent).off_topic
     line = change_line(change) if change else f"{intent} is {'off' if off_topic else 'on'}-topic."
     emit({"intent": intent, "off_topic": off_topic} | change_data(change), line)
 
 
-def _new_or_known(store: Store, name: str, prefix: str) -> str:
+def new_or_known(store: Store, name: str, prefix: str) -> str:
     label = resolve_label(store, name, prefix)
     if remark := new_label_remark(store, label):
         tell(remark)
     return label
 
 
-def _known(store: Store, name: str, prefix: str) -> str:
+def known_label(store: Store, name: str, prefix: str) -> str:
     return get_label(store, resolve_label(store, name, prefix)).label

@@ -25,7 +25,6 @@ from raf_workspace.evaluation.scoring import Evaluation, evaluate
 from raf_workspace.release import packaging
 from raf_workspace.runs.records import named_run
 from raf_workspace.storage.rows import chunks
-from raf_workspace.storage.settings import set_parser_settings
 
 commands = typer.Typer()
 _SLICES = {
@@ -113,18 +112,6 @@ def package(
         f"Of the train examples' words, it spells out {len(made.words.spelled):,} and holds "
         f"{len(made.words.hashed):,} as hashes; --json lists them.",
     )
-
-
-@commands.command()
-def settings(
-    threshold: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on.")
-    ] = None,
-    strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
-) -> None:
-    """Show or change when the parser abstains, and whether it keeps to the bank."""
-    chosen = set_parser_settings(open_store(), threshold=threshold, strict=strict)
-    emit(asdict(chosen), f"threshold  {chosen.threshold}", f"strict     {'yes' if chosen.strict else 'no'}")
 
 
 def pin_lines(broken: list[Outcome]) -> Iterator[str]:

@@ -49,3 +49,49 @@ def test_a_bad_template_or_pattern_is_pointed_at_and_leaves_no_workspace(raf):
     assert "a ▶(table" in raf("phrasing", "add", "book", "a (table", code=1).err
     assert "▶" in raf("slot", "set", "code", "--pattern", "a(b", code=1).err
     assert not Path("raf-workspace").exists()
+
+
+def test_a_slots_range_and_preference_are_set_and_cleared(raf):
+    assert "-5 to 30.5" in raf("slot", "set", "level", "--type", "number", "--min", "-5", "--max", "30.5").out
+    assert "above the maximum" in raf("slot", "set", "level", "--min", "31", code=1).err
+    shown = raf("slot", "set", "level", "--max", "none", "--json").json
+    assert (shown["min"], shown["max"]) == (-5, None)
+    assert "type datetime" in raf("slot", "set", "level", "--prefer", "past", code=1).err
+    assert raf("slot", "set", "day", "--type", "datetime", "--prefer", "past", "--json").json["prefer"] == "past"
+
+
+def test_a_phrasing_implies_values_that_its_slots_can_have(raf):
+    raf("slot", "set", "Power", "--type", "boolean")
+    raf("slot", "set", "level", "--type", "number", "--max", "9")
+    implied = ["--with=power=True", "--with=level=1.50", "--with=model=1.10", "--with=say=a <b>=c"]
+    assert "SL:model is a new label" in raf("phrasing", "add", "turn", "on|start", *implied).err
+    (listed,) = raf("phrasing", "list", "--json").json
+    assert listed["with"] == {"SL:Power": True, "SL:level": 1.5, "SL:model": "1.10", "SL:say": "a <b>=c"}
+    for wrong, problem in [
+        (["go", "--with", "power=maybe"], "true or false"),
+        (["go", "--with", "level=10"], "at most 9"),
+        (["go", "--with", "level=1", "--with", "Level=2"], "one value"),
+        (["go <level=1>", "--with", "level=2"], "already implies <level=1>"),
+        (["go", "--with", "power"], "SLOT=VALUE"),
+    ]:
+        assert problem in raf("phrasing", "add", "turn", *wrong, code=1).err
+    assert "used by 1 phrasing" in raf("label", "remove", "SL:model", code=1).err
+    raf("phrasing", "remove", "turn", "on|start")
+    assert not raf("phrasing", "list", "--json").json
+
+
+def test_rules_are_set_listed_and_removed(raf):
+    raf("rule", "set", "here", "[in] here")
+    raf("phrasing", "add", "heat", "warm it <here>")
+    assert raf("rule", "list", "--json").json == [{"name": "here", "template": "[in] here", "uses": 1}]
+    assert "used by 1 phrasing" in raf("rule", "remove", "here", code=1).err
+    raf("undo")
+    raf("rule", "remove", "<here>")
+    assert "no rule <here>" in raf("rule", "remove", "here", code=1).err
+
+
+def test_the_locale_is_set_and_undone(raf):
+    assert "There is no locale" in raf("settings", "--locale", "klingon", code=1).err
+    assert raf("settings", "--locale", "de_de", "--json").json["locale"] == "de-DE"
+    raf("undo")
+    assert "en-US, English (United States)" in raf("settings").out

@@ -51,7 +51,8 @@ def test_parse_answers_each_line_of_a_file(raf, workspace):
     assert (first["scenario"], 0 < first["confidence"] <= 1) == ("[IN:GET_WEATHER [SL:LOCATION ] ]", True)
     assert (blank["frame"], odd["text"]) == (None, "🌧\u2028--json")
     assert "[SL:LOCATION Oslo ]" in raf("parse", "will it rain in Oslo", "--run", "1", "--no-abstain").out
-    assert raf("settings", "--threshold", "1", "--strict", "--json").json == {"threshold": 1, "strict": True}
+    chosen = raf("settings", "--threshold", "1", "--strict", "--json").json
+    assert (chosen["threshold"], chosen["strict"]) == (1, True)
     assert "no parse: --json" in raf("parse", "--", "--json").out
     Path("long.txt").write_text("fine\n" + "x" * 5000)
     assert "long.txt, line 2" in raf("parse", "--file", "long.txt", code=1).err

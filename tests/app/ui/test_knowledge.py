@@ -4,9 +4,12 @@ import re
 
 from playwright.sync_api import expect
 
+from raf_core.data.slots import SlotSpec
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.data.labels import get_label
 from raf_workspace.data.phrasings import list_phrasings
+from raf_workspace.data.rules import set_rule
 from raf_workspace.data.values import Value, add_values, find_values, set_slot
 from tests.fixtures.language_model import SILENCE, completion, language_model
 
@@ -116,3 +119,31 @@ def test_a_language_model_drafts_into_the_inbox(serve, filled, tmp_path):
     expect(row(app, "Rome")).to_contain_text("CALL")
     app.click("Accept", row(app, "Rome")).see("Accepted", app.notice).follow("data", search="Oslo or Rome")
     expect(row(app, "Rome")).to_contain_text(re.compile("CALL.*model-written"))
+
+
+def test_rules_implied_values_ranges_and_the_locale(serve, filled):
+    store, intent = filled, "IN:GET_WEATHER"
+    app = serve(store.folder, "scenarios", view="rules").see("no rules yet")
+    app.page.get_by_label("Name").fill("where")
+    app.page.get_by_label("Template").fill("<where> else")
+    app.see("ends up using itself").fill("Template", "in {location}").see("Added the rule <where>", app.notice)
+    app.click("Edit", row(app, "where"))
+    set_rule(store, "where", "near {LOCATION}")
+    app.fill("Template", "(in|at) {location}").see("changed or removed elsewhere", app.notice)
+    app.click("Save the rule").see("Edited the rule", app.notice)
+
+    app.follow("label", label=intent, view="phrasings").choose("Implied values", "wet = true")
+    app.page.keyboard.press("Escape")
+    app.page.get_by_label("Template").fill("rain <where>")
+    app.see("1 new slot").idle().click("Add the phrasing").see("wet = true", row(app, "rain"))
+    app.click("Edit", row(app, "rain")).fill("Template", "hail <where>").see("Edited a phrasing", app.notice)
+    assert [one.template for one in list_phrasings(store)] == ["hail <where> <wet=true>"]
+    app.click("<where>").see("used by 1 template").click("Remove", row(app, "where")).see("is used by", app.notice)
+
+    app.follow("label", label="SL:wet", view="values").choose("Type", "Money").fill("Maximum", "5")
+    app.fill("Minimum", "6").see("above the maximum", app.notice)
+    expect(app.page.get_by_label("Minimum")).to_have_value("")
+    app.click("en-US").choose("Language and country", "de-AT").see("04.03.26")
+    bank = read_bank(store)
+    assert (bank.slots["SL:wet"], bank.locale) == (SlotSpec("money", max=5), "de-AT")
+    app.go("History").see("at most 5").see("(in|at) {LOCATION}")

@@ -18,6 +18,8 @@ from raf_workspace.errors import Conflict, StaleEdit
 from raf_workspace.live.parser import live_inputs
 from raf_workspace.storage.history import undo
 from raf_workspace.storage.store import Store
+from raf_workspace.sync.syncing import sync
+from raf_workspace.upkeep.erasing import erase
 from tests.workspace.contents import content
 
 
@@ -165,3 +167,42 @@ def test_an_imported_template_that_lacks_its_rule_is_an_invalid_row(home, files)
     assert import_reading(home, reading, skip_invalid=True).phrasings == 1
     with pytest.raises(KnowledgeError, match="using itself"):
         preview_import(home, files(a="rule,template\nwhere,<heat>\n"))
+
+
+GERMAN = "intent,template\nlicht,(schalte|mach) [bitte] das Licht in der {raum} (an|ein)\n"
+
+
+def test_the_first_import_sets_the_locale_by_its_language(store, files):
+    report = import_reading(store, files(a=GERMAN))
+    assert (report.locale, read_bank(store).locale) == ("de", "de")
+    assert "look like German" in report.notes[0].reason
+    assert (
+        import_reading(store, files(a="text,intent\nenciende las luces de la cocina por favor,licht\n")).locale is None
+    )
+
+
+def test_an_english_workspace_keeps_its_locale(store, files):
+    titles = "text,intent\nplay [Die schöne Müllerin und der fröhliche Wanderer](song),play\nskip track,skip\n"
+    assert import_reading(store, files(a=titles)).locale is None
+    report = import_reading(store, files(a=GERMAN))
+    assert (report.locale, read_bank(store).locale) == (None, "en-US")
+    assert "stays en-US" in report.notes[0].reason
+
+
+@pytest.mark.parametrize(
+    ("template", "left"),
+    [
+        ("(Anna|Bob|aunt anna) [{room}]", "(Bob) [{room}]"),
+        ("anna|Anna B|Bob|Anna C|Cy", "Bob|Cy"),
+        ("call [Anna] now", "call […] now"),
+        ("<who=Anna> her", "…"),
+    ],
+)
+def test_an_erased_text_leaves_its_rule_for_those_that_use_it(store, tmp_path, template, left):
+    set_rule(store, "who", template)
+    add_phrasings(store, "IN:call", ["ring <who>"])
+    sync(store, tmp_path / "folder")
+    assert [found.kind for found in erase(store, "anna").found] == ["rule"]
+    sync(store, tmp_path / "folder")
+    assert read_bank(store).rules == {"who": left}
+    assert not any(b"nna" in path.read_bytes() for path in (store.database, *tmp_path.glob("folder/**/*.jsonl")))

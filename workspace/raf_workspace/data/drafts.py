@@ -7,15 +7,12 @@ from dataclasses import dataclass, replace
 from sqlalchemy import select
 
 from raf_core.data.editing import carry_over, drop_stale_values
-from raf_core.data.examples import Example, make_example
-from raf_core.data.frames import SLOT, Frame, fit_frame, relabel
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame, fit_frame, relabel
 from raf_core.data.notation import read_frame
-from raf_core.data.templates import check_template, rename_slots, template_slots
-from raf_core.knowledge.phrasings import expansions
-from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.examples import read_examples
-from raf_workspace.data.labels import match_labels, read_labels, resolve_label
+from raf_workspace.data.labels import match_labels, read_labels
 from raf_workspace.errors import StaleEdit
 from raf_workspace.storage.history import get_change
 from raf_workspace.storage.ledger import Change
@@ -60,15 +57,6 @@ def meant_frame(store: Store, text: str, frame: Frame, brackets: str | None, see
                 raise LabelRemoved(f"{node.label} was removed elsewhere. Choose another, or save again to add it anew.")
             names[node.label] = name
     return fit_frame(text, match_labels(relabel(frame, names), known))
-
-
-def preview_phrasing(store: Store, template: str, n: int) -> list[Example]:
-    """Some of the rows that a typed template would teach. Raises ``TemplateError``."""
-    names = {slot: resolve_label(store, slot, SLOT) for slot in template_slots(check_template(template))}
-    revision, bank = store.memo.get("preview-bank", (None, None))
-    if revision != (today := store.revision()):
-        _, bank = store.memo["preview-bank"] = today, read_bank(store)
-    return expansions(rename_slots(template, names), bank, n)
 
 
 def same_text(store: Store, text: str) -> list[StoredExample]:

@@ -5,15 +5,19 @@ from __future__ import annotations
 from dataclasses import replace
 from posixpath import commonpath
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.locales import check_locale, language_of
 from raf_core.data.rules import check_rules
 from raf_core.data.templates import template_rules
 from raf_core.formats.contents import Contents, ImportedRows, Remark, merged_rules
 from raf_core.wording import listed, plural, quoted
-from raf_workspace.data.locales import read_locale
+from raf_workspace.data.languages import SAMPLE, foreign_language, own_words
+from raf_workspace.data.locales import locale_name, read_locale
 from raf_workspace.data.rules import read_rules
+from raf_workspace.storage import tables
+from raf_workspace.storage.rows import stored_example
 
 _NAMED = 8
 
@@ -60,4 +64,16 @@ def _locale(db: Connection, contents: Contents) -> tuple[str, list[str]]:
     if stored:
         differs = stated not in ("", stored, language_of(stored))
         return "", [f"The files' locale is {stated}, but the workspace keeps its own, {stored}."] * differs
-    return stated, [f"The import sets the workspace's locale to {stated}, as the files state."] * bool(stated)
+    if stated:
+        return stated, [f"The import sets the workspace's locale to {stated}, as the files state."]
+    templates = [*(template for _, template in contents.phrasings), *contents.rules.values()]
+    if not (locale := foreign_language(own_words(contents.examples, templates))):
+        return "", []
+    if (held := _stored_words(db)) and foreign_language(held) != locale:
+        return "", [f"These look like {locale_name(locale)}, but the workspace does not, and stays {DEFAULT_LOCALE}."]
+    return locale, [f"These look like {locale_name(locale)}, so the import sets the workspace's locale to {locale}."]
+
+
+def _stored_words(db: Connection) -> str:
+    examples = list(map(stored_example, db.execute(select(tables.examples).limit(SAMPLE)).mappings()))
+    return own_words(examples, db.scalars(select(tables.phrasings.c.template).limit(SAMPLE)).all())

@@ -12,6 +12,7 @@ from raf_core.analysis.scoring import Scores
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
+from raf_core.data.slot_settings import reading_texts
 from raf_core.parser import Parser
 from raf_core.pipeline.model_folder import FORMAT_VERSION
 from raf_core.wording import listed, plural
@@ -111,6 +112,7 @@ def model_card(card: Card) -> str:
         else "- It may give a frame whose scenario is not in its bank; `is_new` marks those.",
         f"- It abstains on utterances unlike its train rows (threshold {parser.threshold}), and so also on "
         "a few good ones. A request that resembles them can still get a wrong frame: check `confidence`.",
+        f"- It reads numbers and dates by the locale {bank.locale}.",
         f"- An utterance may have up to {MAX_UTTERANCE_LENGTH:,} characters.",
         "- It carries the biases of its data and its encoder, and their licences apply to it.",
     ]
@@ -123,7 +125,8 @@ def _knowledge_lines(bank: Bank) -> list[str]:
         lines += ["These slots' words are resolved to a `value`, where they can be.", ""]
         lines += ["| Slot | Type | Values | Phrases | Pattern | Takes others |\n|---|---|---|---|---|---|"]
         lines += [
-            f"| {_text(slot)} | {spec.type} | {len(set(spec.phrases.values())):,} | {len(spec.phrases):,} "
+            f"| {_text(slot)} | {', '.join([spec.type, *reading_texts(vars(spec))])} "
+            f"| {len(set(spec.phrases.values())):,} | {len(spec.phrases):,} "
             f"| {_text(spec.pattern)} | {'no' if spec.closed else 'yes'} |"
             for slot, spec in sorted(bank.slots.items())
         ]
@@ -131,6 +134,8 @@ def _knowledge_lines(bank: Bank) -> list[str]:
     if bank.phrasings:
         intents = plural(len({intent for intent, _ in bank.phrasings}), "intent")
         lines += [f"It has {plural(len(bank.phrasings), 'phrasing')} of {intents}, which count as no examples.", ""]
+    if bank.rules:
+        lines += [f"It has {plural(len(bank.rules), 'rule')}, which `bank.json` spells out with the phrasings.", ""]
     if bank.off_topic:
         lines += [f"It declines what it takes for {listed([_text(intent) for intent in bank.off_topic])}.", ""]
     return ["## Values, types and phrasings", "", *lines] if lines else []

@@ -10,20 +10,25 @@ from raf_core.wording import listed, plural
 from raf_workspace.runs.records import Run, list_runs
 from raf_workspace.storage.rows import Row
 from raf_workspace.storage.store import Store
-from raf_workspace.storage.tables import examples, past, phrasings
+from raf_workspace.storage.tables import CONTENT, examples, past
 
 
 def why_stale(store: Store, run: Run) -> str:
-    """A sentence, if the run or its ancestors learned from train examples or phrasings that are gone.
+    """A sentence, if the run or its ancestors learned from train examples, phrasings or rules that are gone.
 
     An example that was reworded, unlabelled or moved out of train is gone. One that was only relabelled is not.
+    A phrasing or a rule that was rewritten is gone.
     """
     gone = set()
     with store.read() as db:
         for each in lineage(run, list_runs(store)):
             then = past.c.since <= each.revision, past.c.until > each.revision
             for kind, row in db.execute(select(past.c.kind, past.c.content).where(*then)).all():
-                if kind in ("example", "phrasing") and learns_from(each, kind, row) and not _remains(db, kind, row):
+                if (
+                    kind in ("example", "phrasing", "rule")
+                    and learns_from(each, kind, row)
+                    and not _remains(db, kind, row)
+                ):
                     gone.add((kind, row["id"]))
     kinds = Counter(kind for kind, _ in gone)
     counts = listed([plural(count, kind) for kind, count in sorted(kinds.items())]) if gone else ""
@@ -45,8 +50,9 @@ def learns_from(run: Run, kind: str, row: Row) -> bool:
 
 
 def _remains(db: Connection, kind: str, row: Row) -> bool:
-    if kind == "phrasing":
-        return db.scalar(select(phrasings.c.id).where(phrasings.c.id == row["id"])) is not None
+    if kind != "example":
+        table = CONTENT[kind].c
+        return bool(db.scalar(select(table.template).where(table.id == row["id"])) == row["template"])
     is_same = (examples.c.identity == row["identity"]) | (examples.c.id == row["id"])
     taught = examples.c.text == row["text"], examples.c.split.concat("") == "train", examples.c.frame.is_not(None)
     return db.scalar(select(examples.c.id).where(is_same, *taught)) is not None

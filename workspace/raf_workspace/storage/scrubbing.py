@@ -11,9 +11,11 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, delete, func, not_, or_, select, update
 
+from raf_core.data.templates import check_template
+from raf_core.errors import TemplateError
 from raf_workspace.storage.history import change_pairs
 from raf_workspace.storage.ledger import Ledger
-from raf_workspace.storage.rows import Row, chunks, to_json
+from raf_workspace.storage.rows import Row, chunks, rule_row, to_json
 from raf_workspace.storage.tables import (
     CONTENT,
     changes,
@@ -33,11 +35,13 @@ _TEXTS = {
     "example": ("text", "frame", "meta"),
     "value": ("phrase", "canonical"),
     "phrasing": ("template",),
+    "rule": ("template",),
     "label": ("description", "example_values"),
     "slot": ("pattern",),
     "extra": ("item",),
 }
 """The columns that hold what people wrote."""
+_RUN = re.compile(r"(?:\\.|\{(?:\\.|[^\\{}])*\}|[^\\()\[\]|;{])+")  # Words and slots between a template's brackets.
 _QUOTING = {
     jobs: ("params", "result", "error"),
     findings: ("data",),
@@ -137,6 +141,18 @@ def drop_unused_versions(db: Connection) -> None:
         scrub_records(db, gone.__contains__)
 
 
+def cleaned_template(template: str, test: Test) -> str:
+    """A rule's template without the text. It must stay a template, since others use it.
+
+    Each run of words that has the text becomes an ellipsis, and a choice that is no more than that is dropped.
+    """
+    cleaned = _RUN.sub(lambda run: "…" if test(run[0]) else run[0], template)
+    cleaned = re.sub(r"(?<![^(\[|])(?:…\|)+|(?<!\\)(?:\|…)+(?![^)\]])", "", cleaned)
+    with suppress(TemplateError):
+        return "…" if test(cleaned) else check_template(cleaned)
+    return "…"
+
+
 def _as_json(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text) if text.startswith(("[", "{")) else None
@@ -144,7 +160,9 @@ def _as_json(text: str) -> Any:
 
 
 def _cleaned(kind: str, row: Row, test: Test) -> Row | None:
-    """A label and a slot stay, without what has the text."""
+    """A label, a slot and a rule stay, without what has the text."""
+    if kind == "rule":
+        return rule_row(row["id"], cleaned_template(row["template"], test))
     if kind == "label":
         values = to_json([value for value in json.loads(row["example_values"]) if not test(value)])
         return row | {"description": "" if test(row["description"]) else row["description"], "example_values": values}

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from raf_workspace.storage.rows import content_id, fold
+from raf_workspace.storage.scrubbing import cleaned_template
 from raf_workspace.sync.records import Record, kind_of, label_record
 
 Erased = tuple[int, str]
-_HOLDERS = ("text", "phrase", "extra", "dismissed")
+_HOLDERS = ("text", "phrase", "phrasing", "extra", "dismissed")
 _NAMES = ("frame", "guess", "scenario", "label", "of", "split", "domain", "extra", "dismissed", "kind", "key")
 
 
@@ -18,7 +19,9 @@ def erased_mark(text: str) -> Erased:
 
 
 def without_erased(record: Record, erased: Sequence[Erased]) -> Record | None:
-    """A label without its example values that hold an erased text. None for another record that holds one."""
+    """A label or a rule without its parts that hold an erased text. None for another record that holds one."""
+    if kind_of(record) == "rule" and _holds(record["template"], erased):
+        return record | {"template": cleaned_template(record["template"], lambda text: _holds(text, erased))}
     if kind_of(record) == "label":
         values = [value for value in record.get("values", []) if not _holds(value, erased)]
         return label_record(record["label"], record.get("description", ""), values)

@@ -22,7 +22,9 @@ from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions = header("History", "Every edit of examples, scenarios, labels, values and phrasings can be undone here.")
+    actions = header(
+        "History", "Every edit of examples, scenarios, labels, values, phrasings and rules can be undone here."
+    )
     if chosen := st.query_params.get("change"):
         with actions:
             link_button("All changes", "history")

@@ -111,7 +111,7 @@ def _held_words(words: HeldWords) -> None:
     with st.expander(f"It holds {plural(len(words.spelled) + len(words.hashed), 'word')} of your train examples"):
         note("It spells out no example, but some could be recovered with work. Share it as you would the data.")
         kinds = (
-            ("Spelled out", "Anyone can read these. Most come from descriptions, values and phrasings.", words.spelled),
+            ("Spelled out", "Anyone can read these. Most come from descriptions, values and templates.", words.spelled),
             ("As hashes", "These cannot be read, but a guess at one can be confirmed.", words.hashed),
         )
         for title, meaning, listed in kinds:

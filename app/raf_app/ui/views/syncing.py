@@ -109,7 +109,7 @@ def _listing(title: str, hint: str, records: list[Record], total: int) -> None:
 def _subject(conflict: SyncConflict) -> Markup:
     name = typed_html(conflict.name)
     page, query = ("data", "search") if conflict.kind == "example" else ("label", "label")
-    shown = name if conflict.kind == "renamed" else link_html(name, page, **{query: conflict.name})
+    shown = name if conflict.kind in ("renamed", "rule", "setting") else link_html(name, page, **{query: conflict.name})
     return Markup('{}<div class="raf-muted">{}</div>').format(shown, conflict.outcome)
 
 

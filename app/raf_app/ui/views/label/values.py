@@ -1,4 +1,4 @@
-"""What may fill a slot: its type, its pattern, and its phrases with the values that they mean."""
+"""What may fill a slot: its settings, and its phrases with the values that they mean."""
 
 from __future__ import annotations
 
@@ -13,19 +13,16 @@ from raf_app.ui.components.examples import PAGE_SIZE, bulk_bar, page_start, page
 from raf_app.ui.components.layout import section
 from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen
-from raf_app.ui.components.text import note, placed_error
+from raf_app.ui.components.text import note
 from raf_app.ui.markup import div_html, muted_html, typed_html
 from raf_app.ui.views.data.importing import show_values_import
+from raf_app.ui.views.label.settings import show_settings
 from raf_app.ui.views.label.upkeep import show_upkeep
-from raf_core.data.slots import check_pattern
-from raf_core.errors import PatternError, RafError
+from raf_core.errors import RafError
 from raf_core.wording import plural
-from raf_workspace.data.labels import LabelInfo, list_labels
-from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
-from raf_workspace.errors import StaleEdit
+from raf_workspace.data.labels import LabelInfo
+from raf_workspace.data.values import Value, add_values, find_values, remove_values
 from raf_workspace.storage.store import Store
-
-_TYPES = {"text": "Text", "number": "Number", "datetime": "Date and time", "duration": "Duration"}
 
 
 def show_values(store: Store, info: LabelInfo) -> None:
@@ -36,7 +33,7 @@ def show_values(store: Store, info: LabelInfo) -> None:
             st.button("Back to the values", on_click=set_in_address, args=("importing", None))
         show_values_import(seen, info.label)
         return
-    _settings(seen, info)
+    show_settings(seen, info)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         section("Phrases", "A listed phrase is evidence for this slot, and a parse returns the value that it means.")
@@ -51,59 +48,6 @@ def show_values(store: Store, info: LabelInfo) -> None:
     with right:
         _adding(seen, info)
         show_upkeep(store, info)
-
-
-def _settings(store: Store, info: LabelInfo) -> None:
-    """Each box is keyed by its stored value, so that it follows an undo, and saves only its own setting."""
-    keys = {name: f"slot-{name}-{info.label}-{getattr(info, name)}" for name in ("type", "closed", "pattern")}
-
-    def save(name: str) -> None:
-        chosen = st.session_state[keys[name]]
-        today = next((other for other in list_labels(store) if other.label == info.label), info)
-        if getattr(today, name) not in (getattr(info, name), chosen):
-            raise StaleEdit(f"The {name} was changed elsewhere to what you now see, so yours was not saved: {chosen}")
-        if name != "pattern" or not _problem(chosen):
-            confirm(set_slot(store, info.label, **{name: chosen}))
-
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox(
-            "Type",
-            list(_TYPES),
-            list(_TYPES).index(info.type),
-            _TYPES.__getitem__,
-            help="Helps to find the words, and resolves them: “twenty two” to 22, “ninety minutes” to 5400 seconds.",
-            width=190,
-            key=keys["type"],
-            on_change=doing(save, "type"),
-        )
-        pattern = st.text_input(
-            "Pattern",
-            info.pattern,
-            placeholder=r"A regular expression, such as [A-Z]{2}\d{4}. Enter saves.",
-            autocomplete="off",
-            key=keys["pattern"],
-            on_change=doing(save, "pattern"),
-        )
-        st.toggle(
-            "Closed",
-            info.closed,
-            help="Only its phrases, type and pattern may fill this slot.",
-            key=keys["closed"],
-            on_change=doing(save, "closed"),
-        )
-    with st.container():
-        if problem := _problem(pattern):
-            placed_error(problem)
-        elif info.closed and not (info.phrases or info.pattern or info.type != "text"):
-            st.warning("This slot is closed, but it has no phrase, type or pattern yet.", icon=":material/warning:")
-
-
-def _problem(pattern: str) -> PatternError | None:
-    try:
-        check_pattern(pattern)
-    except PatternError as error:
-        return error
-    return None
 
 
 def _adding(store: Store, info: LabelInfo) -> None:

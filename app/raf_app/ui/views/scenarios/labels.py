@@ -16,6 +16,7 @@ from raf_app.ui.markup import bold_html, div_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.label.description import description_box, description_conflict
 from raf_core.data.frames import INTENT, SLOT
+from raf_core.data.slot_settings import reading_texts
 from raf_core.errors import RafError
 from raf_core.wording import plural
 from raf_workspace.data.descriptions import export_descriptions, import_descriptions
@@ -66,6 +67,7 @@ def _marks(info: LabelInfo) -> Markup:
     marks = [
         info.off_topic and "off-topic",
         info.type != "text" and info.type,
+        *reading_texts(info.settings),
         info.phrases and plural(info.phrases, "phrase"),
         info.closed and "closed",
         info.pattern and "pattern",
