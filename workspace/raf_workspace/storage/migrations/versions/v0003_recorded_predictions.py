@@ -3,12 +3,15 @@
 import sqlalchemy as sa
 from alembic import op
 
+from raf_workspace.storage.rows import answer, load_frame
+
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
     _add_statements()
+    _count_implied_values(op.get_bind())
     _record_predictions()
 
 
@@ -24,6 +27,21 @@ def _add_statements() -> None:
         "UPDATE past SET content = json_set(content, '$.min', NULL, '$.max', NULL, '$.prefer', 'auto') "
         "WHERE kind = 'slot'"
     )
+
+
+def _count_implied_values(db: sa.Connection) -> None:
+    """An example's ``answer`` now depends on the value of a slot that has no words."""
+    for table, text, frame, assignment in (
+        ("examples", "text", "frame", "answer = ?"),
+        (
+            "past",
+            *(f"json_extract(content, '$.{name}')" for name in ("text", "frame")),
+            "content = json_set(content, '$.answer', ?)",
+        ),
+    ):
+        rows = db.exec_driver_sql(f"""SELECT id, {text}, {frame} FROM {table} WHERE instr({frame}, '"value":')""")
+        if answers := [(answer(words, load_frame(source)), id) for id, words, source in rows]:
+            db.exec_driver_sql(f"UPDATE {table} SET {assignment} WHERE id = ?", answers)
 
 
 def _record_predictions() -> None:
