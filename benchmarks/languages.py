@@ -2,7 +2,8 @@
 
     python benchmarks/languages.py DATA
 
-Each cell is of 300 draws. "Right" for English means that the default locale stays. The threshold was chosen on MASSIVE.
+Each cell is of 300 draws. "Right" for English means that the default locale stays.
+The thresholds were chosen on MASSIVE and HINT3 v1. HINT3 has a few rows in Hindi, which count as English here.
 """
 
 import argparse

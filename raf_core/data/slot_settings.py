@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -57,14 +59,17 @@ def changed_settings(old: Mapping[Any, Any], given: Mapping[str, Any]) -> dict[s
 
 def read_bound(said: Any) -> float | None:
     """A minimum or maximum as it is kept, in which a whole number has no ``.0``. An empty text or ``none`` is None."""
-    if said is None or str(said).strip().lower() in ("", "none"):
+    text = unicodedata.normalize("NFKC", str(said)).replace("\N{MINUS SIGN}", "-").strip().lower()
+    if text in ("", "none"):
         return None
+    if re.fullmatch(r"-?[1-9]\d{0,2}\.\d\d0", text):
+        raise KnowledgeError(f"The bound {text} is unclear. Write {text.replace('.', '')} or {float(text):g}.")
     try:
-        if abs(number := float(str(said))) <= _LARGEST_BOUND:
+        if abs(number := float(text)) <= _LARGEST_BOUND:
             return int(number) if number.is_integer() else number
     except ValueError:
         pass
-    raise KnowledgeError(f"{quoted(str(said), 40)} cannot be a bound. Give a number of up to 15 digits, such as 2.5.")
+    raise KnowledgeError(f"{quoted(text, 40)} cannot be a bound. Write up to 15 digits, as in 1500 or -2.5.")
 
 
 def reading_texts(settings: Mapping[str, Any]) -> list[str]:

@@ -27,6 +27,7 @@ def header_score(cells: Sequence[str], wanted: Iterable[str] = ()) -> int:
     """How much a row looks like a header: the number of different known headings in it."""
     names = {plain_name(cell) for cell in cells if len(cell) < 100} - {""}
     known = {*_OTHER_HEADINGS, *(plain_name(str(name)) for name in wanted if not str(name).isdecimal())}
+    known |= {"value"} if "setting" in names else set()
     return len({name if name in known else usual_role(name) for name in names} - {None})
 
 

@@ -113,6 +113,7 @@ def test_implied_and_listing_slots_count_as_used_and_follow_renames_inside_rules
     [
         ("SL:degrees", {"min": 31}, "above the maximum"),
         ("SL:degrees", {"max": float("nan")}, "cannot be a bound"),
+        ("SL:degrees", {"max": "1.500"}, r"Write 1500 or 1\.5"),
         ("SL:degrees", {"prefer": "past"}, "A number slot cannot prefer"),
         ("SL:day", {"min": 0}, "A datetime slot cannot have a minimum"),
         ("SL:day", {"prefer": "soon"}, "Choose from"),
@@ -147,7 +148,7 @@ def test_an_import_replaces_rules_but_adds_skip_words_up_and_keeps_the_locale(ho
     reading = files(
         a="rule,template\nwhere,at {area}\nskip_words,please|thanks\n",
         b="rule,template\nskip_words,for me\n",
-        c="setting,value\nlocale,fr\n",
+        c="Exported by hand\nversion,2\nsetting,value\nlocale,fr\n",
         d="slot,type,min\ndegrees,number,40\n",
     )
     said = " ".join(note.reason for note in import_reading(home, reading).notes)
@@ -183,6 +184,8 @@ def test_the_first_import_sets_the_locale_by_its_language(store, files):
 
 def test_an_english_workspace_keeps_its_locale(store, files):
     titles = "text,intent\nplay [Die schöne Müllerin und der fröhliche Wanderer](song),play\nskip track,skip\n"
+    mixed = "text\nमुझे आज मौसम के बारे में बताइए कि बारिश होगी\nrefund not received\norder delayed again\n"
+    assert preview_import(store, files(a=mixed)).locale is None
     assert import_reading(store, files(a=titles)).locale is None
     report = import_reading(store, files(a=GERMAN))
     assert (report.locale, read_bank(store).locale) == (None, "en-US")

@@ -74,6 +74,6 @@ def _locale(db: Connection, contents: Contents) -> tuple[str, list[str]]:
     return locale, [f"These look like {locale_name(locale)}, so the import sets the workspace's locale to {locale}."]
 
 
-def _stored_words(db: Connection) -> str:
+def _stored_words(db: Connection) -> list[str]:
     examples = list(map(stored_example, db.execute(select(tables.examples).limit(SAMPLE)).mappings()))
     return own_words(examples, db.scalars(select(tables.phrasings.c.template).limit(SAMPLE)).all())

@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 SAMPLE = 100
 """How many examples, and how many templates, are read."""
-_SURE = 0.9  # benchmarks/languages.py shows what it gives.
+_SURE, _MOST = 0.9, 2 / 3  # benchmarks/languages.py shows what they give.
 # Loading the model takes a second, which a text is spared if a tenth of its words are these.
 _ENGLISH = frozenset(["the", "my", "you", "what", "how", "and", "with", "this", "that", "please", "it", "from"])
 
 
-def own_words(examples: Sequence[Example], templates: Sequence[str]) -> str:
-    """The words of a sample, without those of slots, since a name or a title may be in any language."""
+def own_words(examples: Sequence[Example], templates: Sequence[str]) -> list[str]:
+    """The runs of words in a sample, without those of slots, since a name or a title may be in any language."""
     pieces = [node for each in _spread(templates) for node in walk(read_template(each).root) if isinstance(node, str)]
     for example in _spread(examples):
         at = 0
@@ -31,17 +31,24 @@ def own_words(examples: Sequence[Example], templates: Sequence[str]) -> str:
                 pieces.append(example.text[at : leaf.start])
                 at = leaf.end
         pieces.append(example.text[at:])
-    return " ".join(" ".join(piece[:200] for piece in dict.fromkeys(pieces)).split())
+    return list(dict.fromkeys(piece.strip()[:200] for piece in pieces if piece.strip()))
 
 
-def foreign_language(text: str) -> str:
-    """The code of the text's language, if that is surely not English and a locale can name it; else empty."""
+def foreign_language(pieces: Sequence[str]) -> str:
+    """The code of the pieces' language, if that is surely not English and a locale can name it; else empty."""
+    text = " ".join(pieces)
     words = re.findall(r"[^\W\d_]+", text.lower())
     if 10 * sum(word in _ENGLISH for word in words) >= len(words):
         return ""
     language, chance = _identifier().classify(text)
+    if chance < _SURE or language in ("en", "zxx"):
+        return ""
+    # One row in another script outweighs many English ones, so each piece also votes, by its length.
+    ranks = {piece: dict(_identifier().rank(piece)) for piece in pieces}
+    if sum(len(piece) for piece, rank in ranks.items() if rank[language] > rank["en"]) < _MOST * sum(map(len, ranks)):
+        return ""
     try:
-        return check_locale(language) if chance >= _SURE and language not in ("en", "zxx") else ""
+        return check_locale(language)
     except KnowledgeError:
         return ""
 
