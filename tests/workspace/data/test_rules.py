@@ -18,6 +18,8 @@ from raf_workspace.errors import Conflict, StaleEdit
 from raf_workspace.live.parser import live_inputs
 from raf_workspace.storage.history import undo
 from raf_workspace.storage.store import Store
+from raf_workspace.sync.syncing import sync
+from raf_workspace.upkeep.erasing import erase
 from tests.workspace.contents import content
 
 
@@ -111,6 +113,7 @@ def test_implied_and_listing_slots_count_as_used_and_follow_renames_inside_rules
     [
         ("SL:degrees", {"min": 31}, "above the maximum"),
         ("SL:degrees", {"max": float("nan")}, "cannot be a bound"),
+        ("SL:degrees", {"max": "1.500"}, r"Write 1500 or 1\.5"),
         ("SL:degrees", {"prefer": "past"}, "A number slot cannot prefer"),
         ("SL:day", {"min": 0}, "A datetime slot cannot have a minimum"),
         ("SL:day", {"prefer": "soon"}, "Choose from"),
@@ -145,7 +148,7 @@ def test_an_import_replaces_rules_but_adds_skip_words_up_and_keeps_the_locale(ho
     reading = files(
         a="rule,template\nwhere,at {area}\nskip_words,please|thanks\n",
         b="rule,template\nskip_words,for me\n",
-        c="setting,value\nlocale,fr\n",
+        c="Exported by hand\nversion,2\nsetting,value\nlocale,fr\n",
         d="slot,type,min\ndegrees,number,40\n",
     )
     said = " ".join(note.reason for note in import_reading(home, reading).notes)
@@ -165,3 +168,44 @@ def test_an_imported_template_that_lacks_its_rule_is_an_invalid_row(home, files)
     assert import_reading(home, reading, skip_invalid=True).phrasings == 1
     with pytest.raises(KnowledgeError, match="using itself"):
         preview_import(home, files(a="rule,template\nwhere,<heat>\n"))
+
+
+GERMAN = "intent,template\nlicht,(schalte|mach) [bitte] das Licht in der {raum} (an|ein)\n"
+
+
+def test_the_first_import_sets_the_locale_by_its_language(store, files):
+    report = import_reading(store, files(a=GERMAN))
+    assert (report.locale, read_bank(store).locale) == ("de", "de")
+    assert "look like German" in report.notes[0].reason
+    assert (
+        import_reading(store, files(a="text,intent\nenciende las luces de la cocina por favor,licht\n")).locale is None
+    )
+
+
+def test_an_english_workspace_keeps_its_locale(store, files):
+    titles = "text,intent\nplay [Die schöne Müllerin und der fröhliche Wanderer](song),play\nskip track,skip\n"
+    mixed = "text\nमुझे आज मौसम के बारे में बताइए कि बारिश होगी\nrefund not received\norder delayed again\n"
+    assert preview_import(store, files(a=mixed)).locale is None
+    assert import_reading(store, files(a=titles)).locale is None
+    report = import_reading(store, files(a=GERMAN))
+    assert (report.locale, read_bank(store).locale) == (None, "en-US")
+    assert "stays en-US" in report.notes[0].reason
+
+
+@pytest.mark.parametrize(
+    ("template", "left"),
+    [
+        ("(Anna|Bob|aunt anna) [{room}]", "(Bob) [{room}]"),
+        ("anna|Anna B|Bob|Anna C|Cy", "Bob|Cy"),
+        ("call [Anna] now", "call […] now"),
+        ("<who=Anna> her", "…"),
+    ],
+)
+def test_an_erased_text_leaves_its_rule_for_those_that_use_it(store, tmp_path, template, left):
+    set_rule(store, "who", template)
+    add_phrasings(store, "IN:call", ["ring <who>"])
+    sync(store, tmp_path / "folder")
+    assert [found.kind for found in erase(store, "anna").found] == ["rule"]
+    sync(store, tmp_path / "folder")
+    assert read_bank(store).rules == {"who": left}
+    assert not any(b"nna" in path.read_bytes() for path in (store.database, *tmp_path.glob("folder/**/*.jsonl")))
