@@ -16,6 +16,8 @@ KINDS = {
     "slot_ambiguity": "Ambiguous slot",
     "underfit_scenario": "Underfit scenario",
     "conflicting_frames": "One text, several frames",
+    "phrasing_overlap": "Overlapping phrasings",
+    "phrasing_conflict": "Example against phrasing",
     "split_leak": "Held-out rows also in train",
     "label_typo": "Near-identical labels",
     "rare_label": "Label used once",
@@ -50,13 +52,23 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Phrased:
+    """An utterance with the frame that a template gives it."""
+
+    text: str
+    frame: Frame
+    template: str
+
+
+@dataclass(frozen=True)
 class Finding:
     """Something the audit suspects. ``reason`` and ``suggestion`` are plain sentences that quote users' text.
 
     ``key`` names the suspicion, not the evidence, so it is the same in the next audit. ``score`` runs from 0 to 1.
     ``fixes`` holds the suggested one first, and is empty where only a person can help. ``scenario`` is the one
     whose map shows the problem best. ``guess`` is the parser's other frame for a first example that looks wrong,
-    whether or not it is likely enough to be a fix.
+    whether or not it is likely enough to be a fix. ``phrasings`` has the reading that examples contradict, or the
+    overlapping readings in consecutive pairs.
     """
 
     kind: str
@@ -69,6 +81,7 @@ class Finding:
     sides: tuple[Side, ...] = ()
     scenario: str | None = None
     guess: Frame | None = None
+    phrasings: tuple[Phrased, ...] = ()
 
     @property
     def suggested_frame(self) -> Frame | None:
@@ -91,6 +104,9 @@ class Finding:
             "scenario": self.scenario,
             "guess": self.guess and self.guess.to_dict(),
             "examples": [row.to_dict() | ({"meta": dict(row.meta)} if row.meta else {}) for row in self.examples],
+            "phrasings": [
+                {"text": each.text, "frame": each.frame.to_dict(), "template": each.template} for each in self.phrasings
+            ],
             "sides": [
                 {"title": side.title, "examples": [place[example.id, example] for example in side.examples]}
                 for side in self.sides
@@ -115,7 +131,9 @@ class Finding:
         sides = tuple(Side(side["title"], tuple(examples[at] for at in side["examples"])) for side in data["sides"])
         kind, key, score, reason, suggestion = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
         guess = Frame.from_dict(data["guess"]) if data.get("guess") else None
-        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess)
+        readings = data.get("phrasings", ())
+        phrasings = tuple(Phrased(each["text"], Frame.from_dict(each["frame"]), each["template"]) for each in readings)
+        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess, phrasings)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from raf_core.audit.checks import (
     conflicting_frames,
     empty_scenario,
     labels,
+    phrasings,
     slot_ambiguity,
     split_leak,
     underfit_scenario,
@@ -21,6 +22,7 @@ from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_core.audit.gains import USUAL_SLOPE
 from raf_core.audit.rows import Row, make_row
 from raf_core.audit.signals import Origin
+from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
@@ -38,7 +40,7 @@ def run_audit(
     predictions: Sequence[Prediction | None] | None = None,
     *,
     scenarios: Iterable[str] = (),
-    slots: Mapping[str, SlotSpec] | None = None,
+    bank: Bank | None = None,
     origins: Mapping[str | None, Origin] | None = None,
     slope: float = USUAL_SLOPE,
     unlikely: bool = False,
@@ -49,20 +51,22 @@ def run_audit(
     Each prediction must come from a model that was not trained on its example. Without predictions, only the
     checks that need no model run. A check that crashes is reported as failed, and the others go on.
 
-    ``slots`` say what may fill each, ``origins`` how each example's frame came to be, by id, and ``slope`` how fast the
-    parser learns. With ``unlikely``, every row that could have another frame is listed.
+    The ``bank`` has the slots and phrasings, ``origins`` say how each example's frame came to be, by id, and ``slope``
+    how fast the parser learns. With ``unlikely``, every row that could have another frame is listed.
     """
     pairs = zip(examples, [None] * len(examples) if predictions is None else predictions, strict=True)
     audit = _Audit([(example, prediction) for example, prediction in pairs if example.frame], on_progress)
-    labelled, authored = audit.examples, tuple(scenarios)
+    labelled, authored, known = audit.examples, tuple(scenarios), bank or Bank(())
     audit.run("conflicting_frames", lambda: conflicting_frames.find(labelled))
+    audit.run("phrasing_overlap", lambda: phrasings.find_overlapping(known, on_progress))
+    audit.run("phrasing_conflict", lambda: phrasings.find_contradicted(labelled, known))
     audit.run("split_leak", lambda: split_leak.find(labelled))
     audit.run("label_typo", lambda: labels.find_typos(labelled, authored))
     audit.run("rare_label", lambda: labels.find_rare(labelled))
     audit.run("empty_scenario", lambda: empty_scenario.find(labelled, authored))
     # In this order, since each leaves alone what the one before has explained.
     audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
-    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(slots or {}, origins or {}, unlikely))
+    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(known.slots, origins or {}, unlikely))
     audit.run_on_predictions("underfit_scenario", lambda: audit.find_underfit(slope))
     findings = sorted(
         (one for of_kind in audit.findings.values() for one in of_kind), key=lambda one: (-one.score, one.key)
@@ -110,9 +114,8 @@ class _Audit:
     ) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
         # Settling one of these findings settles its rows, so they are not listed again.
-        covered = {
-            row for kind in ("conflicting_frames", "label_typo") for one in self.findings[kind] for row in one.examples
-        }
+        kinds = "conflicting_frames", "phrasing_conflict", "label_typo"
+        covered = {row for kind in kinds for one in self.findings[kind] for row in one.examples}
         disputed: defaultdict[Example, set[object]] = defaultdict(set)
         for finding in self.findings["slot_ambiguity"]:
             for edit in (edit for fix in finding.fixes for edit in fix.edits if edit.frame):

@@ -109,5 +109,7 @@ def _lines(findings: Sequence[Finding]) -> Iterator[str]:
             yield f"   Example {example.id} ({example.split})"
             yield f"   Given      {write_frame(example.gold, example.text, all_words=True)}"
             yield f"   {name}  {write_frame(finding.guess, example.text, all_words=True)}"
+        for each in finding.phrasings[:2]:
+            yield f"   Phrasing   {each.frame.label}: {each.template}"
         if not (finding.guess and finding.fixes):
             yield f"   {finding.suggestion}"

@@ -7,6 +7,7 @@ from raf_core.audit.checks import slot_ambiguity
 from raf_core.audit.feedback import rerank
 from raf_core.audit.findings import KINDS, Finding
 from raf_core.audit.report import run_audit
+from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
@@ -62,7 +63,10 @@ def test_a_listed_value_is_trusted_and_one_outside_a_closed_list_doubted(data, r
     def doubted(prediction, **spec):
         phrases = {leaf.text_in(one.text): "" for one in examples for leaf in one.gold.leaves()} | spec.pop("also", {})
         slots = {"SL:LOCATION": SlotSpec(phrases=phrases, **spec)}
-        return [one.reason for one in run_audit([*examples, odd], [*predictions, prediction], slots=slots).findings]
+        return [
+            one.reason
+            for one in run_audit([*examples, odd], [*predictions, prediction], bank=Bank((), slots=slots)).findings
+        ]
 
     unmarked = believe(odd, "[IN:GET_WEATHER ]")
     assert doubted(unmarked) and not doubted(unmarked, also={"Hell": "Hell"})

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from raf_core.audit.findings import CheckResult, Finding, Report
+from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_workspace.storage.rows import moment
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import audits, findings
@@ -33,6 +33,10 @@ class Audit:
     checks: tuple[CheckResult, ...]
     method: str
     seconds: float
+
+    def has_checked(self, revision: int) -> bool:
+        """Whether the checks that need no model saw this data. An older release's audit lacks some of them."""
+        return self.checked == revision and len(self.checks) == len(KINDS)
 
     def revision_for(self, kind: str) -> int:
         return self.revision if kind in MODEL_KINDS else self.checked
@@ -62,9 +66,9 @@ def save_model_free(store: Store, report: Report, revision: int) -> None:
         audit = _last(db)
         if audit is None or not audit.method:
             _replace(db, report, revision, "", 0)
-        elif revision > audit.checked:
-            pairs = zip(audit.checks, report.checks, strict=True)
-            checks = _checks((old if old.kind in MODEL_KINDS else new for old, new in pairs), revision, audit.method)
+        elif revision >= audit.checked:
+            kept = {check.kind: check for check in audit.checks if check.kind in MODEL_KINDS}
+            checks = _checks((kept.get(check.kind, check) for check in report.checks), revision, audit.method)
             db.execute(update(audits).where(audits.c.id == int(audit.id)).values(checks=checks))
             db.execute(delete(findings).where(findings.c.kind.not_in(MODEL_KINDS)))
             _add_findings(db, int(audit.id), report.findings)

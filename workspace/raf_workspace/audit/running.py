@@ -20,6 +20,7 @@ from raf_workspace.audit.records import MODEL_KINDS, last_audit, save_audit, sav
 from raf_workspace.audit.review import in_split, open_report
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import StoredExample, check_split, examples_at
+from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.refreshing import learning_slope
 from raf_workspace.jobs.queue import Job, latest_job, submit
@@ -29,6 +30,7 @@ from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.store import Store
 
 _AT_ONCE = 20_000  # examples; more than this are checked by the worker
+_PHRASINGS_AT_ONCE = 50
 
 
 def audit(
@@ -55,20 +57,23 @@ def queue_audit(store: Store, *, models: bool = True) -> Job:
 
 
 def keep_current(store: Store, examples: int) -> None:
-    """Bring the checks that need no parser up to date: here and now, or by a job if there are many examples."""
+    """Bring the checks that need no parser up to date: here and now, or by a job if there is much to check."""
     last, job, revision = last_audit(store), latest_job(store, "audit"), store.revision()
-    if examples <= _AT_ONCE:
+    if last and last.has_checked(revision):
+        return
+    if examples <= _AT_ONCE and len(list_phrasings(store)) <= _PHRASINGS_AT_ONCE:
         check_without_models(store)
-    elif not (last and last.checked == revision) and (job is None or (not job.active and job.revision != revision)):
+    elif job is None or (not job.active and job.revision != revision):
         queue_audit(store, models=False)
 
 
 def check_without_models(store: Store, on_progress: OnProgress = ignore_progress) -> None:
     """Run the checks that need no parser, unless they have seen today's data."""
     revision, last = store.revision(), last_audit(store)
-    if last is None or last.checked != revision:
+    if last is None or not last.has_checked(revision):
         examples, scenarios = _snapshot(store, revision)
-        save_model_free(store, run_audit(examples, scenarios=scenarios, on_progress=on_progress), revision)
+        report = run_audit(examples, scenarios=scenarios, bank=read_bank(store), on_progress=on_progress)
+        save_model_free(store, report, revision)
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
@@ -78,7 +83,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     began, revision = time.monotonic(), store.revision()
     on_progress(Progress("Reading the examples"))
     examples, scenarios = _snapshot(store, revision)
-    if not examples and not scenarios:
+    bank = read_bank(store)
+    if not examples and not scenarios and not bank.phrasings:
         raise WorkspaceError("There are no annotated examples to audit. Import or add some first.")
     predictions: list[Prediction] | None = None
     method, trouble = "The live parser could not be used.", None
@@ -91,7 +97,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
         examples,
         predictions,
         scenarios=scenarios,
-        slots=read_bank(store).slots,
+        bank=bank,
         origins={row.id: Origin(row.origin, row.draft_confidence) for row in examples if row.origin},
         slope=learning_slope(store),
         unlikely="at_least" in job.params,

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from raf_core.errors import FormatError, FrameError
-from raf_core.formats.collector import Collector
+from raf_core.formats.collector import Collector, Where
 from raf_core.formats.sources import Source
 from raf_core.formats.text.yaml_documents import load_yaml
 from raf_core.wording import listed
@@ -59,6 +59,10 @@ def reading(out: Collector, document: Document) -> Iterator[None]:
         out.each([(None, error)], bool, counted=False)
     finally:
         out.source = first
+
+
+def with_lines(items: list[Any]) -> list[tuple[Where, Any]]:
+    return [(getattr(item, "line", None), item) for item in items]
 
 
 def gather(out: Collector) -> tuple[str, list[Document]]:

@@ -11,6 +11,7 @@ from raf_core.data.slots import check_phrase
 from raf_core.data.templates import ANY_WORDS, Range, Scalar, check_template, read_scalar
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
+from raf_core.formats.platforms.home_assistant.files import with_lines
 from raf_core.formats.text.json_documents import member
 from raf_core.formats.text.yaml_documents import as_data
 
@@ -78,7 +79,7 @@ def read_list(out: Collector, definition: Any, rules: Mapping[str, str], left_ou
             out.note(f"{said[0]!r} stands for several values, and only the first was taken.", kind="several values")
         values.pairs += [(check_phrase(words), meant[0] if meant else words) for words in said]
 
-    out.each(((getattr(value, "line", None), value) for value in member(definition, "values", list)), read_value)
+    out.each(with_lines(member(definition, "values", list)), read_value)
     return values
 
 

@@ -15,7 +15,7 @@ from raf_core.errors import FormatError, FrameError, KnowledgeError
 from raf_core.formats.annotations.spans import intent_label, slot_label
 from raf_core.formats.collector import Collector, Where
 from raf_core.formats.platforms.home_assistant import tests
-from raf_core.formats.platforms.home_assistant.files import Document, gather, is_schema, reading
+from raf_core.formats.platforms.home_assistant.files import Document, gather, is_schema, reading, with_lines
 from raf_core.formats.platforms.home_assistant.lists import Values, inline_range, read_list, scalars
 from raf_core.formats.platforms.home_assistant.translation import (
     Translation,
@@ -55,7 +55,7 @@ def read_home_assistant(out: Collector) -> None:
     with suppress(KnowledgeError):
         out.contents = replace(out.contents, locale=check_locale(language))
     reader.take_unused()
-    reader.read_lists(tests.listed_names(out, documents, reader.left_out))
+    reader.read_lists(tests.listed_names(out, documents))
     reader.add_all()
     tests.read_tests(out, documents, reader.left_out)
     for document in documents:
@@ -99,13 +99,13 @@ class _Reader:
         if is_schema(document.body):
             return
         words = member(document.body, "skip_words", list, [])
-        self.out.each(_lines(words), lambda it: self.skip_words.setdefault(self._used(as_text(it))))
+        self.out.each(with_lines(words), lambda it: self.skip_words.setdefault(self._used(as_text(it))))
         intents = member(document.body, "intents", dict, {})
         if "data" in document.body:
             intents = {**intents, document.intent: document.body}
         for intent, definition in intents.items():
             blocks = member(definition, "data", list, [])
-            self.out.each(_lines(blocks), partial(self._read_block, document, check_label(intent_label(intent))))
+            self.out.each(with_lines(blocks), partial(self._read_block, document, check_label(intent_label(intent))))
 
     def _read_block(self, document: Document, intent: str, block: Any) -> None:
         sentences, own_rules = member(block, "sentences", list), member(block, "expansion_rules", dict, {})
@@ -122,7 +122,7 @@ class _Reader:
             template = self._used(localised(as_text(sentence), self.rules, own_rules, own_lists))
             self.sentences.append(_Sentence(document, self.out.where, intent, template, fixed))
 
-        self.out.each(_lines(sentences), read)
+        self.out.each(with_lines(sentences), read)
 
     def _is_another_list(self, definition: Any, name: str) -> bool:
         return name in tests.NAMES.values() or [it[2] for it in self.lists.get(name, [])] not in ([], [definition])
@@ -198,10 +198,6 @@ class _Reader:
         template = with_implied(self.translation.translate(sentence.template), {s: it[0] for s, it in fixed.items()})
         more = (implied_reference(slot, value) for slot, values in fixed.items() for value in values[1:])
         self.out.add_phrasing(sentence.intent, " ".join([template, *more]))
-
-
-def _lines(items: list[Any]) -> list[tuple[Where, Any]]:
-    return [(getattr(item, "line", None), item) for item in items]
 
 
 def _describe(out: Collector, schema: Mapping[str, Any], slots: set[str]) -> None:

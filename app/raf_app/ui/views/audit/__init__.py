@@ -17,6 +17,7 @@ from raf_core.data.examples import SPLITS
 from raf_workspace.audit.review import Review, filter_items, open_review
 from raf_workspace.audit.running import keep_current, queue_audit
 from raf_workspace.audit.table import findings_csv
+from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.jobs.queue import latest_job
 from raf_workspace.status import status
 from raf_workspace.storage.history import edits_since
@@ -26,7 +27,7 @@ from raf_workspace.storage.store import Store
 def show(store: Store) -> None:
     actions = header("Audit", "What looks wrong in your data, worst first. Every fix can be undone.")
     now = status(store)
-    if not now.examples and not now.scenarios:
+    if not now.examples and not now.scenarios and not list_phrasings(store):
         advice = (
             "The audit looks for wrong annotations, ambiguous slots and underfit scenarios. Add some examples first."
         )

@@ -17,6 +17,7 @@ from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.components.why import show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import go_later, link_html
+from raf_app.ui.views.audit.phrasings import phrasings_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import SETTLING, Verdicts
 from raf_core.audit.findings import KINDS, Finding, Side
@@ -39,7 +40,7 @@ def show_card(store: Store, item: Item, verdicts: Verdicts) -> None:
     if correction(store, f"audit-{finding.key}", verdicts.correct) or show_settling(store, finding, verdicts):
         return
     _actions(store, item, verdicts)
-    show_html(_evidence(finding))
+    show_html(_evidence(finding) + phrasings_html(finding))
     other = finding.suggested_frame or finding.guess
     if other and (others := precedents(store, finding.examples[0], other)):
         rows = (frame_html(each.text, each.frame) for each in others)

@@ -51,6 +51,8 @@ def _entry(finding: Finding, current: bool) -> Markup:
     subject = finding.examples[0].text if finding.guess or (single and finding.fixes) else finding.reason
     if finding.scenario and finding.kind in ("underfit_scenario", "empty_scenario"):
         subject = scenario_name(finding.scenario)
+    if finding.phrasings:
+        subject = finding.phrasings[0].text
     tags = tag_html(plural(len(finding.examples), "example")) if len(finding.examples) > 1 else ""
     tags += tag_html("test", "warn") if single and in_split(finding, "test") else ""
     return Markup(
