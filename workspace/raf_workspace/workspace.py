@@ -82,6 +82,7 @@ class Workspace:
         domain: str | None = None,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
+        language: str | None = None,
         skip_invalid: bool = False,
         dry_run: bool = False,
         on_progress: OnProgress = ignore_progress,
@@ -94,6 +95,7 @@ class Workspace:
             domain=domain,
             columns=columns,
             encoding=encoding,
+            language=language,
             on_progress=on_progress,
         )
         if dry_run:

@@ -45,6 +45,9 @@ def import_(
         list[str] | None, typer.Option(metavar="ROLE=NAME", help="A table's column, as in text=Query. Repeatable.")
     ] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Else it is detected.")] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="CODE", help="Which of Home Assistant's languages, if there are several.")
+    ] = None,
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Take the valid rows, and list the rest.")
     ] = False,
@@ -54,7 +57,14 @@ def import_(
     columns = pairs("--column", "ROLE=NAME, as in text=Query", column)
     with refusing_invalid_rows(), progress() as report:
         reading = read_paths(
-            paths, format=format, split=split, domain=domain, columns=columns, encoding=encoding, on_progress=report
+            paths,
+            format=format,
+            split=split,
+            domain=domain,
+            columns=columns,
+            encoding=encoding,
+            language=language,
+            on_progress=report,
         )
         if dry_run:
             result = preview_in_folder(session.folder, reading)
