@@ -13,10 +13,12 @@ import typer
 from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
 from raf_app.cli.session import emit, open_store, percent, progress, table, tell
 from raf_core.data.examples import check_text
+from raf_core.data.frames import value_text
 from raf_core.data.notation import write_frame
 from raf_core.errors import FrameError, RafError
 from raf_core.knowledge.resolving import read_now
 from raf_core.pipeline.predictions import Parse
+from raf_core.pipeline.remarks import problem_text, source_text
 from raf_core.wording import plural
 from raf_workspace.evaluation.metrics import counted
 from raf_workspace.evaluation.outcomes import Outcome
@@ -25,7 +27,6 @@ from raf_workspace.evaluation.scoring import Evaluation, evaluate
 from raf_workspace.release import packaging
 from raf_workspace.runs.records import named_run
 from raf_workspace.storage.rows import chunks
-from raf_workspace.storage.settings import set_parser_settings
 
 commands = typer.Typer()
 _SLICES = {
@@ -115,18 +116,6 @@ def package(
     )
 
 
-@commands.command()
-def settings(
-    threshold: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="About the share of good requests to abstain on.")
-    ] = None,
-    strict: Annotated[bool | None, typer.Option("--strict/--no-strict", help="Give only the bank's scenarios.")] = None,
-) -> None:
-    """Show or change when the parser abstains, and whether it keeps to the bank."""
-    chosen = set_parser_settings(open_store(), threshold=threshold, strict=strict)
-    emit(asdict(chosen), f"threshold  {chosen.threshold}", f"strict     {'yes' if chosen.strict else 'no'}")
-
-
 def pin_lines(broken: list[Outcome]) -> Iterator[str]:
     for outcome in broken:
         yield f"Broken pin {outcome.example.id}: {outcome.example.text}"
@@ -182,12 +171,16 @@ def _lines(file: Path) -> Iterator[str]:
 
 
 def _parse_lines(answer: Parse) -> Iterator[str]:
-    """A line for each request, and under it one for each value."""
+    """A line for each request, and under it one for each value; then the problems, and what gave the frame."""
     if not answer.frames:
         yield f"   -  no parse: {answer.text}" if answer.text.strip() else ""
     for place, frame in enumerate(answer.frames):
         confidence = "   +" if place else f"{answer.confidence:4.0%}"
         yield f"{confidence}  {write_frame(frame, answer.text, all_words=len(answer.frames) == 1)}"
         for leaf in frame.leaves():
-            if leaf.value is not None:
-                yield f"        {leaf.label}: {leaf.text_in(answer.text)} = {leaf.value}"
+            if value := value_text(leaf, quotes=False):
+                words = "" if leaf.is_implied else f": {leaf.text_in(answer.text)}"
+                yield f"        {leaf.label}{words} = {value}"
+    yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
+    if answer.frame and (answer.source != "model" or answer.phrasing):
+        yield f"        {source_text(answer.source, answer.phrasing)}"
