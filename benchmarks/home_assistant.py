@@ -165,7 +165,7 @@ def speed(options, root, store):
     """Every parser has the same train rows, so that the one with no templates has as large a model as the others."""
     bank = read_bank(store)
     rows = [replace(example, meta=None) for example in generate_examples(bank)]
-    parsers = {it: live(rows, it and more_templates(bank, it) or replace(bank, phrasings=())) for it in (0, 1, 10)}
+    parsers = {it: live(rows, (it and more_templates(bank, it)) or replace(bank, phrasings=())) for it in (0, 1, 10)}
     tests = [test[0] for test in sample(read_tests(root, options.language)[0], options.rows or 200)]
     chance = random.Random(options.seed)
     # The same words in another order pass the index, so they are the slowest to rule out.

@@ -22,7 +22,7 @@ class Cost(NamedTuple):
     """What a match leaves unexplained by literal and listed text. The least wins, field by field.
 
     ``unlisted``, ``free`` and ``typed`` count characters, and the others count slots. A literal is surer than a listed
-    phrase, so ``listed`` counts too.
+    phrase, so ``listed`` counts too. A list that the template names is surer than the slot's own, which is ``general``.
     """
 
     unlisted: int = 0
@@ -31,6 +31,7 @@ class Cost(NamedTuple):
     typed: int = 0
     respaced: int = 0
     listed: int = 0
+    general: int = 0
 
     @property
     def is_exact(self) -> bool:
@@ -72,10 +73,11 @@ def fill_slot(slot: Slot, reading: Reading, first: int, last: int, bank: Bank, c
     listed, span = max(found, key=lambda pair: pair[0].strength, default=(None, spans[0]))
     is_own = source == slot.label or spec.type == "datetime"
     value = None if is_own or not listed else resolve(spec, text[slice(*span)], _ANY_TIME, bank.locale)
+    general = int(source == slot.label)
     if listed and listed.strength >= config.as_listed:
-        return Fill(leaf(span, value), Cost(respaced=int(listed.strength < 1), listed=1))
+        return Fill(leaf(span, value), Cost(respaced=int(listed.strength < 1), listed=1, general=general))
     if listed and is_whole:
-        return Fill(leaf(span, value), Cost(mistyped=1, listed=1))
+        return Fill(leaf(span, value), Cost(mistyped=1, listed=1, general=general))
     for each in spans if (spec.is_typed or spec.pattern) and not listed else ():
         if allows(spec, text[slice(*each)], bank.locale):
             return Fill(leaf(each), Cost(typed=size))

@@ -12,11 +12,12 @@ from raf_core.data.locales import check_locale
 from raf_core.data.rules import SKIP_WORDS
 from raf_core.data.templates import Scalar, check_template, implied_reference, with_implied
 from raf_core.errors import FormatError, FrameError, KnowledgeError
-from raf_core.formats.annotations.spans import intent_label, slot_label
+from raf_core.formats.annotations.spans import bare_name, intent_label, slot_label
 from raf_core.formats.collector import Collector, Where
-from raf_core.formats.platforms.home_assistant import tests
 from raf_core.formats.platforms.home_assistant.files import Document, gather, is_schema, reading, with_lines
 from raf_core.formats.platforms.home_assistant.lists import Values, inline_range, read_list, scalars
+from raf_core.formats.platforms.home_assistant.names import NAMES, domain_list, listed_names, name_domains
+from raf_core.formats.platforms.home_assistant.tests import read_tests
 from raf_core.formats.platforms.home_assistant.translation import (
     Translation,
     as_text,
@@ -28,8 +29,8 @@ from raf_core.formats.platforms.home_assistant.translation import (
 from raf_core.formats.text.json_documents import member
 from raf_core.wording import listed, plural
 
-_FILE_KEYS = {"language", "intents", "data", "lists", "expansion_rules", "skip_words", "tests", *tests.NAMES}
-_BLOCK_KEYS = {"sentences", "lists", "expansion_rules", "slots", "inferred_domain"}
+_FILE_KEYS = {"language", "intents", "data", "lists", "expansion_rules", "skip_words", "tests", *NAMES}
+_BLOCK_KEYS = {"sentences", "lists", "expansion_rules", "slots", "inferred_domain", "name_domains"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class _Sentence:
     intent: str
     template: str
     fixed: Mapping[str, list[Scalar]]
+    name_domains: frozenset[str]
 
 
 def read_home_assistant(out: Collector) -> None:
@@ -54,16 +56,17 @@ def read_home_assistant(out: Collector) -> None:
         raise FormatError("Tests are matched to their sentences to find their slots. Import both folders together.")
     with suppress(KnowledgeError):
         out.contents = replace(out.contents, locale=check_locale(language))
+    names = listed_names(out, documents)
     reader.take_unused()
-    reader.read_lists(tests.listed_names(out, documents))
+    reader.tell_names_apart(names)
+    reader.read_lists(names)
     reader.add_all()
-    tests.read_tests(out, documents, reader.left_out)
+    read_tests(out, documents, reader.left_out, names.keys() - NAMES.values())
+    slots = {*reader.translation.slots, *(slot for sentence in reader.sentences for slot in sentence.fixed)}
     for document in documents:
         if is_schema(document.body):
             with reading(out, document):
-                _describe(
-                    out, document.body, {*reader.translation.slots, *(it for s in reader.sentences for it in s.fixed)}
-                )
+                _describe(out, document.body, slots)
     if reader.left_out:
         out.note(f"These keys were left out: {listed(sorted(key[:40] for key in reader.left_out)[:30])}.")
 
@@ -71,6 +74,7 @@ def read_home_assistant(out: Collector) -> None:
 class _Reader:
     def __init__(self, out: Collector) -> None:
         self.out = out
+        self.schema: dict[str, Any] = {}
         self.rules: dict[str, Any] = {}
         self.lists: dict[str, list[tuple[Document, Where, Any]]] = {}
         self.own_rules: dict[str, tuple[Document, Where]] = {}
@@ -82,6 +86,7 @@ class _Reader:
 
     def define(self, document: Document) -> None:
         if is_schema(document.body):
+            self.schema |= document.body
             return
         self.left_out |= document.body.keys() - _FILE_KEYS
         for name, body in member(document.body, "expansion_rules", dict, {}).items():
@@ -112,20 +117,21 @@ class _Reader:
         self.left_out |= block.keys() - _BLOCK_KEYS
         slots = {"domain": block.get("inferred_domain"), **member(block, "slots", dict, {})}
         fixed = {check_label(slot_label(name)): values for name, value in slots.items() if (values := scalars(value))}
-        own_lists = {}
+        domains, own_lists = name_domains(block, document, self.schema.get(bare_name(intent), {})), {}
         for name, definition in member(block, "lists", dict, {}).items():
             is_taken = partial(self._is_another_list, definition)
-            own_lists[str(name)] = shared = unused_name(name, is_taken)
+            shared = unused_name(name, is_taken)
+            own_lists[str(name)] = partial("{{{}:{}}}".format, shared)
             self.lists[shared] = [(document, name.line, definition)]
 
         def read(sentence: Any) -> None:
             template = self._used(localised(as_text(sentence), self.rules, own_rules, own_lists))
-            self.sentences.append(_Sentence(document, self.out.where, intent, template, fixed))
+            self.sentences.append(_Sentence(document, self.out.where, intent, template, fixed, domains))
 
         self.out.each(with_lines(sentences), read)
 
     def _is_another_list(self, definition: Any, name: str) -> bool:
-        return name in tests.NAMES.values() or [it[2] for it in self.lists.get(name, [])] not in ([], [definition])
+        return name in NAMES.values() or [it[2] for it in self.lists.get(name, [])] not in ([], [definition])
 
     def _used(self, template: str) -> str:
         """The template, checked, with its rules and lists marked as used."""
@@ -158,13 +164,36 @@ class _Reader:
             names = ", ".join(name[:40] for name in unused[:12]) + "…" * (len(unused) > 12)
             self.out.note(f"No sentence uses these rules and lists, so they were left out: {names}.")
 
+    def tell_names_apart(self, names: Mapping[str, Values]) -> None:
+        """Let each sentence prefer the names of its domains. Blocks that differ only in those become one."""
+        alike = defaultdict(list)
+        for sentence in self.sentences:
+            alike[sentence.intent, sentence.template, str(sentence.fixed)].append(sentence)
+        self.sentences = []
+        for first, *others in alike.values():
+            domains = sorted(
+                it for it in first.name_domains.union(*(it.name_domains for it in others)) if domain_list(it) in names
+            )
+            with suppress(FrameError, KnowledgeError):  # It has grown past a limit, and is better kept as it was.
+                if domains:
+                    template = localised(first.template, self.rules, {}, {"name": partial(self._name_rule, domains)})
+                    first = replace(first, template=self._used(template))
+            self.sentences.append(first)
+
+    def _name_rule(self, domains: list[str], slot: str) -> str:
+        body = "|".join(f"{{{name}:{slot}}}" for name in ("name", *map(domain_list, domains)))
+        stem = "_or_".join(domains) if len(domains) <= 2 else f"{domains[0]}_and_{len(domains) - 1}_more"
+        name = unused_name(f"{stem}_name", lambda it: self.rules.get(it, body) != body)
+        self.rules[name] = body
+        return f"<{name}>"
+
     def read_lists(self, names: Mapping[str, Values]) -> None:
         lists = self.translation.lists
 
         def read(name: str, definition: Any) -> None:
             before, filler = lists[name], read_list(self.out, definition, self.rules, self.left_out)
             if isinstance(before, Values) and isinstance(filler, Values):
-                filler = Values(before.pairs + filler.pairs, is_open=name in tests.NAMES.values())
+                filler = Values(before.pairs + filler.pairs, is_open=name in NAMES.values())
             lists[name] = filler
 
         for name in dict.fromkeys(name for names in self.translation.slots.values() for name in names):
@@ -172,8 +201,13 @@ class _Reader:
             for document, line, definition in self.lists.get(name, []):
                 with reading(self.out, document):
                     self.out.each([(line, definition)], partial(read, name))
-        if taken := [f"{plural(len(it.pairs), 'value')} of {name}" for name, it in names.items() if name in lists]:
+        used = sorted(names.keys() & lists.keys())
+        if taken := [f"{plural(len(names[it].pairs), 'value')} of {it}" for it in used if it in NAMES.values()]:
             self.out.note(f"The names that the tests list became {listed(taken)}. Replace them with your own.")
+        if by_domain := [name for name in used if name not in NAMES.values()]:
+            self.out.note(f"Lists such as {by_domain[0]} repeat the names by domain, to settle ties between phrasings.")
+        elif any(sentence.name_domains for sentence in self.sentences):
+            self.left_out.add("name_domains")
         if empty := [name[:40] for name, it in lists.items() if isinstance(it, Values) and not it.pairs]:
             self.out.note(f"The files list no values for {listed(empty)}. Add them to the slots that take them.")
 

@@ -1,7 +1,7 @@
 """Home Assistant's tests as test rows. A test gives its slots' values, and its templates show where their words are."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,23 +10,19 @@ from typing import Any
 from raf_core.data.bank import DEFAULT_LOCALE, Bank
 from raf_core.data.examples import check_text, text_key
 from raf_core.data.frames import Frame, check_label
-from raf_core.data.slots import SlotSpec, check_phrase
+from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import Scalar, read_scalar, write_scalar
-from raf_core.errors import TemplateError
 from raf_core.formats.annotations.spans import intent_label, slot_label
 from raf_core.formats.catalogs import Placement
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
 from raf_core.formats.platforms.home_assistant.files import Document, reading, with_lines
-from raf_core.formats.platforms.home_assistant.lists import Values, plain_wordings, scalars
+from raf_core.formats.platforms.home_assistant.lists import scalars
 from raf_core.formats.platforms.home_assistant.translation import as_text
 from raf_core.formats.text.json_documents import member
 from raf_core.knowledge.resolving import resolve
 from raf_core.pipeline.grammar import Grammar
 from raf_core.wording import quoted
-
-NAMES = {"areas": "area", "floors": "floor", "entities": "name"}
-"""The keys under which a test lists the things in its home, and the lists that they fill."""
 
 _ANY_TIME = datetime(2000, 1, 1)  # No list holds a date.
 
@@ -34,31 +30,11 @@ Expected = Mapping[str, list[Scalar]]
 """The values that a test allows for each slot."""
 
 
-def listed_names(out: Collector, documents: list[Document]) -> dict[str, Values]:
-    """The names that the tests use, by list. Only tests in the older layout use those of ``_fixtures.yaml``."""
-    tests = [test for it in documents if isinstance(it.body.get("tests"), list) for test in it.body["tests"]]
-    use_fixtures = not tests or any(isinstance(test, dict) and "intent" in test for test in tests)
-    names: defaultdict[str, dict[str, tuple[str, Scalar]]] = defaultdict(dict)
-
-    def take(list_name: str, thing: Any) -> None:
-        name = check_phrase(member(thing, "name", str))
-        try:
-            said = plain_wordings(name, {})
-        except TemplateError:
-            said = [name]
-        for words in said:
-            names[list_name].setdefault(words.casefold(), (words, name))
-
-    for document in documents:
-        with reading(out, document):
-            for key, list_name in NAMES.items() if use_fixtures or "tests" in document.body else ():
-                out.each(with_lines(member(document.body, key, list, [])), partial(take, list_name))
-    return {name: Values(list(pairs.values()), is_open=True) for name, pairs in sorted(names.items())}
-
-
-def read_tests(out: Collector, documents: list[Document], left_out: set[str]) -> None:
-    """Add the tests, once the phrasings, rules and lists are in ``out``."""
+def read_tests(out: Collector, documents: list[Document], left_out: set[str], by_domain: Iterable[str]) -> None:
+    """Add the tests, once the phrasings, rules and lists are in ``out``. They need no list that is ``by_domain``."""
     slots, locale = Placement(out.catalogs, ()).into(Contents()).slots, out.contents.locale or DEFAULT_LOCALE
+    for name in by_domain:
+        slots.pop(slot_label(name), None)
     phrasings = defaultdict(list)
     for phrasing in dict.fromkeys(out.contents.phrasings):
         phrasings[phrasing[0]].append(phrasing)

@@ -58,10 +58,12 @@ def lists_in(template: str) -> Iterator[tuple[str, str]]:
             yield match["list"].strip(), check_label(slot_label(match["slot"] or match["list"]))
 
 
-def localised(template: str, rules: dict[str, Any], own_rules: Mapping[str, Any], own_lists: Mapping[str, str]) -> str:
+def localised(
+    template: str, rules: dict[str, Any], own_rules: Mapping[str, Any], own_lists: Mapping[str, Callable[[str], str]]
+) -> str:
     """The template of a block that has rules and lists of its own, in terms of shared ones. It may add to ``rules``.
 
-    ``own_lists`` has the shared names of the block's lists. A shared rule also sees the block's definitions.
+    ``own_lists`` writes a reference to each of its lists, given the slot. Shared rules see them too.
     """
     written: dict[str, str] = {}
 
@@ -70,7 +72,7 @@ def localised(template: str, rules: dict[str, Any], own_rules: Mapping[str, Any]
 
     def reference(match: re.Match[str], depth: int) -> str:
         if match["list"] and match["list"].strip() in own_lists:
-            return f"{{{own_lists[match['list'].strip()]}:{match['slot'] or match['list']}}}"
+            return own_lists[match["list"].strip()](match["slot"] or match["list"])
         name = (match["rule"] or "").strip()
         if name not in written and (name in own_rules or name in rules) and depth < MAX_RULE_DEPTH:
             written[name] = match[0]

@@ -82,6 +82,7 @@ def _options(store: Store) -> dict[str, Any]:
                 "Domain", list_domains(store), None, placeholder="From the rows, or type one", accept_new_options=True
             ),
             "encoding": _encoding(),
+            "language": st.text_input("Language", None, placeholder="If there are several", autocomplete="off"),
         }
 
 

@@ -50,6 +50,10 @@ class _Draft(NamedTuple):
 def show_phrasings(store: Store, info: LabelInfo, labels: Mapping[str, LabelInfo]) -> None:
     state = f"phrasing-{info.label}"
     draft: _Draft = st.session_state.get(state, _Draft())
+    if linked := st.query_params.pop("edit", None):  # A link names the phrasing to edit by its template.
+        ids = (one.id for one in list_phrasings(store, info.label) if one.template == linked)
+        if id := next(ids, None):
+            draft = st.session_state[state] = _Draft(draft.turn + 1, id, linked)
     section("Phrasings", "The usual ways to ask. They teach the parser at once, and are never counted as examples.")
     editor, phrasings = (
         st.container(border=True, key="raf-editing" if draft.id else "new-phrasing"),
