@@ -46,10 +46,12 @@ class Overlap:
     is_tie: bool
 
 
-def find_overlaps(bank: Bank, on_progress: OnProgress = ignore_progress) -> list[Overlap]:
+def find_overlaps(
+    bank: Bank, on_progress: OnProgress = ignore_progress, *, expansions: int = EXPANSIONS
+) -> list[Overlap]:
     """The overlaps of a bank's phrasings, with the shortest utterance that was found for each kind."""
     grammar, found = Grammar(bank), dict[object, Overlap]()
-    share, options = max(_FEWEST_EXPANSIONS, EXPANSIONS // max(1, len(bank.phrasings))), _options(grammar)
+    share, options = max(_FEWEST_EXPANSIONS, expansions // max(1, len(bank.phrasings))), _options(grammar)
     for done, (intent, template) in enumerate(bank.phrasings):
         on_progress(Progress("Comparing the phrasings", done, len(bank.phrasings)))
         for expansion in _expansions(intent, template, bank, options, share):

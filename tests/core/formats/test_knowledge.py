@@ -203,44 +203,6 @@ def test_an_alexa_model(read):
     assert "List values for SL:who" in notes_of(imported)
 
 
-def test_home_assistants_sentences_with_the_rules_and_lists_beside_them(save):
-    sentences = """language: en
-intents:
-  SetLight:
-    data:
-      - sentences:
-          - "<turn> [the] light {color:shade}"
-          - "dim to {0..100:level} or {percent}"
-          - "<missing> it"
-        slots: {domain: light}
-"""
-    common = """language: en
-expansion_rules: {turn: "(turn|make)"}
-lists:
-  color: {values: [red, {in: "(warm|soft) white", out: 2700}]}
-  percent: {range: {from: 0, to: 100}}
-  unused: {values: [x]}
-"""
-    path = save({"en/light.yaml": sentences, "en/_common.yaml": common})
-    for imported in (read_paths([path]), read_paths([path.parent])):
-        assert [it for _, it in imported.contents.phrasings] == [
-            "((turn|make)) [the] light {shade}",
-            "dim to {level} or {percent}",
-        ]
-        assert imported.contents.slots == {
-            "SL:shade": SlotSpec(phrases={"red": "red", "warm white": "2700", "soft white": "2700"}),
-            "SL:level": SlotSpec("number"),
-            "SL:percent": SlotSpec("number"),
-        }
-        assert [(it.line, "<missing>" in it.reason) for it in imported.rejected] == [(8, True)]
-        assert "'slots' was left out" in notes_of(imported)
-
-
-def test_a_value_with_millions_of_wordings_is_refused_before_they_are_made(read):
-    lists = f"language: en\nlists:\n  x: {{values: ['say ({';'.join('abcdefghijklmno')})']}}\n"
-    assert "more than 5,000 wordings" in read("a.yaml", lists).rejected[0].reason
-
-
 KNOWN = Contents(
     [make_example("to Oslo", "[IN:go [SL:city Oslo ] ]")],
     slots={

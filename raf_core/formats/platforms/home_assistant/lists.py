@@ -1,5 +1,7 @@
 """hassil's lists: values, ranges and wildcards."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Mapping
@@ -33,6 +35,14 @@ class Values:
             "boolean" if isinstance(it, bool) else "text" if isinstance(it, str) else "number" for _, it in self.pairs
         }
         return kinds.pop() if len(kinds) == 1 else "text"
+
+    def with_first_values(self, out: Collector) -> Values:
+        """A phrase that is listed twice keeps its first value, as it does in Home Assistant."""
+        firsts: dict[str, tuple[str, Scalar]] = {}
+        for phrase, value in self.pairs:
+            if (first := firsts.setdefault(phrase.casefold(), (phrase, value))[1]) != value:
+                out.note(f"{phrase!r} is listed as {first} and as {value}. The first was taken.", kind="listed twice")
+        return Values(list(firsts.values()), self.is_open)
 
 
 Filler = Values | Range | str

@@ -194,7 +194,7 @@ class _Reader:
             before, filler = lists[name], read_list(self.out, definition, self.rules, self.left_out)
             if isinstance(before, Values) and isinstance(filler, Values):
                 filler = Values(before.pairs + filler.pairs, is_open=name in NAMES.values())
-            lists[name] = filler
+            lists[name] = filler.with_first_values(self.out) if isinstance(filler, Values) else filler
 
         for name in dict.fromkeys(name for names in self.translation.slots.values() for name in names):
             lists[name] = inline_range(name) or names.get(name) or Values(is_open=True)
@@ -227,7 +227,7 @@ class _Reader:
         texts = (sentence.template, *rules_under(sentence.template, self.rules).values()) if sentence.fixed else ()
         worded = {slot for text in texts for _, slot in lists_in(text)}
         if both := worded & sentence.fixed.keys():
-            self.out.note(f"{min(both)} is both said and fixed, and its fixed value was left out.", kind="fixed")
+            self.out.note(f"Words fill {min(both)} here, so its fixed value was left out.", kind="fixed")
         fixed = {slot: values for slot, values in sentence.fixed.items() if slot not in worded}
         template = with_implied(self.translation.translate(sentence.template), {s: it[0] for s, it in fixed.items()})
         more = (implied_reference(slot, value) for slot, values in fixed.items() for value in values[1:])
