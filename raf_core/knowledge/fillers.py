@@ -5,16 +5,23 @@ from __future__ import annotations
 import heapq
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
+from itertools import cycle
 from random import Random
 from typing import Any
 
 from raf_core.data.bank import Bank
 from raf_core.data.descriptions import split_examples
+from raf_core.data.locales import conventions, language_of
 from raf_core.data.slots import SlotSpec
+from raf_core.knowledge.glossary import words_for
+from raf_core.knowledge.lexicon import word_lists
 from raf_core.knowledge.matching import pattern_spans
+from raf_core.knowledge.numerals import numerals_of
+from raf_core.knowledge.units import own_currency
 
 _POOL = 64
 _TYPED = {
@@ -23,17 +30,25 @@ _TYPED = {
     "|half an hour|two hours|twenty five minutes|a week|1 hour and 15 minutes|one minute",
     "datetime": "7 pm|6:30|8am|noon|six|9:15 am|seven thirty|ten o'clock|tomorrow|today|tonight|friday|next monday"
     "|tomorrow morning|this evening|tomorrow at 7|saturday at 8 pm|march 3rd|at 5 pm|at noon|at 7:45|on tuesday"
-    "|on june 12|in 20 minutes|in two hours",
+    "|on june 12|in 20 minutes|in two hours|next week|this weekend|from 3 to 5pm|every monday",
+    "money": "$5|$20|$49.99|$1,200|£40|€15|10 dollars|250 euros|75 cents|twenty dollars|five hundred pounds|50 bucks|30|100",
+    "boolean": "yes|no|on|off|true|false",
 }
+_FREE_TEXT = (
+    *("i will be ten minutes late", "buy milk and eggs on the way home", "can you call me back tonight", "happy birthday"),
+    *("the meeting has moved to friday, see you there", "thanks for your help", "do not wait up", "water the plants"),
+    *("where did you leave the keys", "it stopped working after the update and now it will not start"),
+)
+_COUNTS = (1, 2, 3, 4, 7, 12, 15, 20, 45, 68, 100)
 
 
 def fillers(bank: Bank, label: str) -> tuple[str, ...]:
     """Sample words for a slot, from its phrases, type, pattern and example values; else its description."""
     spec = bank.slots.get(label, SlotSpec())
-    known = _from_spec(spec)
+    known = _from_spec(spec, bank.locale)
     if not (spec.closed and known):
         meaning, named = split_examples(bank.describe(label))
-        known = (*known, *bank.values.get(label, ()), *named) or (meaning,)
+        known = (*known, *bank.values.get(label, ()), *named) or (_FREE_TEXT if spec.type == "free-text" else (meaning,))
     return tuple(dict.fromkeys(known))
 
 
@@ -47,10 +62,35 @@ def _checksum(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
-def _from_spec(spec: SlotSpec) -> tuple[str, ...]:
+def _from_spec(spec: SlotSpec, locale: str) -> tuple[str, ...]:
     listed = heapq.nsmallest(_POOL, spec.phrases, key=_checksum)
-    typed = _TYPED[spec.type].split("|") if spec.type in _TYPED and not (spec.closed and listed) else ()
+    typed = _of_type(spec.type, locale) if spec.is_typed and not (spec.closed and listed) else ()
     return (*listed, *typed, *(_from_pattern(spec.pattern) if spec.pattern else ()))
+
+
+@lru_cache(maxsize=64)
+def _of_type(slot_type: str, locale: str) -> Sequence[str]:
+    """English has a list of samples. Another language's are written by Babel."""
+    if language_of(locale) == "en":
+        return _TYPED[slot_type].split("|")
+    from babel import dates, numbers, units
+
+    where, lists = conventions(locale), word_lists().get(language_of(locale), {})
+    if slot_type == "boolean":
+        samples = [*lists.get("yes", ["true"])[:3], *lists.get("no", ["false"])[:3]]
+    elif slot_type == "number":
+        samples = [*map(str, _COUNTS), *filter(None, map(numerals_of(locale).spelled, _COUNTS))]
+    elif slot_type == "money":
+        code = own_currency(locale) or "EUR"
+        samples = [*(numbers.format_currency(count, code, locale=where) for count in _COUNTS), "30", "100"]
+    elif slot_type == "duration":
+        lengths = zip(_COUNTS, cycle(("hour", "day", "minute", "second", "minute")))
+        samples = [units.format_unit(count, f"duration-{unit}", locale=where) for count, unit in lengths]
+    else:
+        moments = [datetime(2000, month, 2 * month, 5 + month, 15 * (month % 4)) for month in range(1, 13, 2)]
+        samples = [dates.format_skeleton(form, each, locale=where) for each in moments for form in ("Hm", "MMMMd")]
+        samples += [*where.days["format"]["wide"].values(), *words_for(("today", "tomorrow"), locale)]
+    return [" ".join(sample.split()) for sample in samples]
 
 
 class _Brief(Random):

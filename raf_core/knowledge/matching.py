@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.slots import SlotSpec, compile_pattern
 from raf_core.data.words import Span, word_range
 from raf_core.knowledge.catalog import catalog_of
@@ -36,12 +37,11 @@ class Match:
 class Matcher:
     """Finds matches for some slots. Indexes are cached by their contents, so making one again costs little."""
 
-    def __init__(self, slots: Mapping[str, SlotSpec]) -> None:
+    def __init__(self, slots: Mapping[str, SlotSpec], locale: str = DEFAULT_LOCALE) -> None:
+        self._locale = locale
         self._catalogs = {label: catalog_of(spec) for label, spec in slots.items() if spec.phrases}
         self._patterns = {label: spec.pattern for label, spec in slots.items() if spec.pattern}
-        self._types = {
-            label: spec.type for label, spec in slots.items() if spec.type in ("number", "datetime", "duration")
-        }
+        self._types = {label: spec.type for label, spec in slots.items() if spec.is_typed}
 
     def __bool__(self) -> bool:
         """Whether there is anything to find."""
@@ -56,7 +56,7 @@ class Matcher:
         matches = [
             Match(label, first, last, "list", *listed)
             for label, catalog in self._catalogs.items()
-            for first, last, listed in catalog.scan(text, words)
+            for first, last, listed in catalog.scan(text, words, self._locale)
         ]
         # Words that match one slot's phrase exactly are not read as a typo of another slot's.
         exact = {(match.first, match.last) for match in matches if match.strength == 1}
@@ -70,14 +70,14 @@ class Matcher:
                     yield Match(label, first, last, "pattern")
 
     def _typed(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
-        spans = {name: typed_spans(text, name) for name in set(self._types.values())}
+        spans = {name: typed_spans(text, name, self._locale) for name in set(self._types.values())}
         sure = [(start, end) for of_type in spans.values() for start, end, strength in of_type if strength == 1]
         for label, name in self._types.items():
             for start, end, strength in spans[name]:
-                preposition = name != "number" and follows_a_preposition(text, start)
+                preposition = name in ("datetime", "duration") and follows_a_preposition(text, start)
                 match = Match(label, *word_range(words, start, end), "type", strength, preposition=preposition)
                 # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
-                inside = name == "number" and any(a <= start and end <= b and b - a > end - start for a, b in sure)
+                inside = name in ("number", "money") and any(a <= start and end <= b and b - a > end - start for a, b in sure)
                 if match.first < match.last:
                     yield replace(match, strength=GUESS / 2) if inside else match
 

@@ -1,12 +1,19 @@
-"""Where an utterance seems to hold a number, a duration, or a date or time, in digits or in English words.
+"""Where an utterance seems to hold words of a type. Another language is searched in its English gloss.
 
-This only points a model at likely spans, in microseconds. Their meaning is left to the libraries in ``typed_values``.
+This only points a model at likely spans, in microseconds. Their meaning is left to ``typed_values`` and ``dates``.
 """
 
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
+
+from raf_core.data.bank import DEFAULT_LOCALE
+from raf_core.data.locales import language_of
+from raf_core.data.words import WordCutter
+from raf_core.knowledge.glossary import in_english
+from raf_core.knowledge.lexicon import word_lists
+from raf_core.knowledge.units import CENT, PENNY, currencies_of, unit_key
 
 GUESS = 0.5
 """The strength of a span that is as often something else, such as a bare number after "at"."""
@@ -19,8 +26,8 @@ _TEEN = "ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
 _HYPHEN = r"(?:\s*-\s*|~)"
 _SMALL = rf"(?:{_TENS}(?:{_HYPHEN}(?:{_UNIT})\b)?|{_TEEN}|{_UNIT}|zero|n[ao]ught)\b"
-_SCALE = r"(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore)s?\b"
-_DIGITS = r"(?:\d{1,3}(?:\s\d{3}){1,4}(?![\d:])|\d+(?:[.,/]\d+){0,6})(?:[e^][+-]?\d+)?"
+_SCALE = r"(?:(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore)s?|grand)\b"
+_DIGITS = r"(?:\d{1,3}(?:\s\d{3}){1,4}(?![\d:])|\d+(?:[.,/]\d+){0,6})(?:[e^][+-]?\d+|(?:k|bn)\b)?"
 _WHOLE = (
     rf"(?:{_DIGITS}|{_SMALL}|(?:half~)?a(?=~{_SCALE}))(?:{_HYPHEN}{_SCALE}(?:~(?:and~)?(?:{_SMALL}|\d+(?=~{_SCALE})))?)*"
     rf"(?:~point(?:~(?:{_SMALL}|oh\b|\d+))+)?"
@@ -33,7 +40,7 @@ _PART = rf"(?:half|halves|(?:quarter|(?:{_TENS}{_HYPHEN})?(?:{_NTH})|(?:hundred|
 _HALF = r"(?:~and~(?:a~)?(?:half|quarter)\b)"
 _NUMBER = (
     rf"(?:(?:{_WHOLE}(?:\s?[¼-¾⅐-⅞]|(?:~and~(?:an?|{_SMALL}))?{_HYPHEN}{_PART}|~(?:over|out~of)~{_WHOLE})?"
-    rf"|an?~{_PART})(?:~{_SCALE})?|[¼-¾⅐-⅞]|a~couple\b)"
+    rf"|an?~{_PART})(?:~{_SCALE})?|[¼-¾⅐-⅞]|a~couple\b)(?:(?:\s?°[cf]?|~degrees?)?~below(?:~zero\b|\b(?!~\w)))?"
 )
 _PERIOD = r"(?:(?:sec(?:ond)?|min(?:ute)?|hour|hr|day|night|week|fortnight|month|year)s?\b|(?<=\d)[hmsdw](?![a-z]))"
 _LENGTH = (
@@ -41,6 +48,7 @@ _LENGTH = (
     rf"|an?(?:~few|~half)?){_HYPHEN}?{_PERIOD}"
 )
 _DURATION = rf"{_LENGTH}(?:(?:,?~and~|,?\s*){_LENGTH}){{0,4}}{_HALF}?"
+_MINUTES_OVER = rf"(?:(?:(?<=hour)|(?<=hours))~(?:and~)?(?:\d\d?\b|{_SMALL})(?!~?[\w:%]))?"
 _ORDINAL = rf"(?:\d\d?(?:st|nd|rd|th)|(?:(?:twen|thir)ty{_HYPHEN})?(?:first|second|{_NTH}))\b"
 _MONTH = (
     r"(?:january|february|march|april|may|june|july|august|september|october|november|december"
@@ -53,13 +61,24 @@ _HOLIDAY = (
     r"|(?:valentine|mother|father|independence|labou?r|memorial|boxing)(?:['’]?s)?~day\b"
 )
 _HOUR = rf"(?:\d\d?(?!\d)|(?:{_UNIT}|ten|eleven|twelve)\b)"
-_CLOCK = rf"{_HOUR}(?:[:.]\d\d(?::\d\d)?|~(?:oh~(?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
-_MERIDIEM = r"(?:\.?\s*(?:[ap]\.m\b\.?|[ap]\s?m\b|o['’\s]?clock\b)|(?<=:\d\d)[ap]\b)"
+_CLOCK = rf"(?:{_HOUR}|(?:{_TEEN})(?=~(?:{_TENS}|fifteen|oh~)))(?:[:.]\d\d(?::\d\d)?|~(?:[0-5]\d(?![\d:])|oh~(?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
+_MERIDIEM = r"(?:\.?\s*(?:[ap]\.m\b\.?|[ap]\s?m\b|o['’\"\s]?clock\b|hour\|clock)|(?<=:\d\d)[ap]\b)"
 _YEAR = r"(?:(?:\s*,\s*|~(?:of~)?)(?:19|20)\d\d\b)"
+_ZONE = (
+    r"\b(?:(?:utc|gmt)(?:\s?[+-]\d\d?(?::?\d\d)?)?|[ecmp][sd]?t|[cew]es?t|[bijkhn]st|a[ecw][sd]t|nz[sd]t|msk|sgt|hkt"
+    r"|(?:eastern|central|mountain|pacific)(?:~european)?(?:~standard|~daylight)?(?:~time)?)\b"
+)
+_REPEAT = (
+    rf"(?:every|each)~(?:other~)?(?:(?:\d+~|{_SMALL}~)?{_PERIOD}|{_DAYTIME}"
+    rf"|{_WEEKDAY}(?:(?:,|,?~and|~through|~to)~{_WEEKDAY})*)"
+    r"|(?:everyday|(?:dai|night|hour|week|month|year)ly)\b"
+)
 _MOMENT = "|".join(
     [
+        _REPEAT,
+        rf"(?:the~)?(?:next|last|past)~{_DURATION}|(?:the~)?rest~of~(?:the~|this~)?(?:day|week|month|year)\b",
         rf"(?:in|within)~{_DURATION}|{_DURATION}~(?:ago|later|from|after|before)\b",
-        rf"(?:(?:half|(?:a~)?quarter|{_SMALL}|\d\d?)~(?:past|after)|(?:a~)?quarter~to)~{_HOUR}{_MERIDIEM}?",
+        rf"(?:(?:half|(?:a~)?quarter|{_SMALL}|\d\d?)~(?:past|after)|(?:(?:a~)?quarter|half|five|ten|twenty(?:~five)?)~to)~{_HOUR}{_MERIDIEM}?",
         rf"(?:{_CLOCK}|\d{{3,4}}){_MERIDIEM}|{_CLOCK}(?=~(?:in~the~{_DAYTIME}|at~night|tonight|tomorrow))",
         r"\d\d?:\d\d(?::\d\d)?|\d{1,4}[-/.](?:\d\d?|[a-z]{3})[-/.]\d{1,4}|\d\d?/\d\d?",
         rf"{_MONTH}[-.,]?\s*(?:the~)?(?:{_ORDINAL}|\d\d?(?![\d:])){_YEAR}?",
@@ -74,13 +93,26 @@ _MOMENT = "|".join(
 _START = r"(?:(?<![a-z\d])|(?<=\d)(?=[a-z]))"
 _SOURCES = {
     "number": rf"(?:(?<![\w-])-|\b(?:minus|negative)~)?(?:(?<!\d)(?=\d)|(?<![a-z])){_NUMBER}",
-    "duration": _START + _DURATION,
+    "duration": _START + _DURATION + _MINUTES_OVER,
     "moment": rf"{_START}(?:{_MOMENT})",
+    # A zone that no library knows, such as "Tokyo time", must still keep a time from being read as local.
+    "zone": rf"\s*\(?(?:{_ZONE}|(?:in~)?(?-i:(?:[A-Z][a-z]+~){{1,2}}|[A-Z]{{2,3}}~)time\b)\)?",
+    "bare start": rf"\b(?:from|between)~(?P<span>(?:the~)?{_ORDINAL}|{_CLOCK})(?=\s*(?:[-–]|to\b|until\b|till\b|and\b))",
     "bare hour": rf"\b(?:at|for|by|until|till|around)~(?P<span>{_CLOCK})(?!{_HYPHEN}?{_PERIOD}|[.,]?\d)",
-    "bare date": rf"\b(?:on|in|for|by|until)~(?P<span>the~{_ORDINAL}|{_MONTH})",
+    "bare date": rf"\b(?:on|in|for|by|until|to)~(?P<span>the~{_ORDINAL}|{_MONTH})",
     "joint": r"[\s,]*(?:(?:at|on|of|by|around|for)~)?",
     "preposition": r"\b(?:at|on|for|by|until|till|around)~\Z",
 }
+
+
+SPELLED = rf"\b{_SMALL}".replace(_HYPHEN, "[ -]")
+"""A number below a hundred in English words, as a pattern for tidy text."""
+ZONE = re.compile(_ZONE.replace("~", " "))
+NUMBER_WORDS = re.compile(
+    rf"(?:[\d.,/^+\- ]|(?<=\d)e(?=[-+\d])|(?<![a-z])(?>(?:{_TENS}|{_TEEN}|{_UNIT}|{_SCALE}|{_PART}|zero|n[ao]ught|first|second|an?|and"
+    r"|point|oh|minus|negative|over|out|of|couple|pair|single|the|st|nd|rd|th)\b))++".replace("~", " ")
+)
+"""Matches a tidy text that has only the words of English numbers."""
 
 
 @cache
@@ -88,23 +120,62 @@ def _compiled(name: str) -> re.Pattern[str]:
     return re.compile(_SOURCES[name].replace("~", r"\s+"), re.IGNORECASE)
 
 
-def widened(text: str, start: int, end: int, slot_type: str) -> tuple[int, int]:
+def widened(text: str, start: int, end: int, slot_type: str, locale: str) -> tuple[int, int]:
     """The span, together with the rest of any expression of the type that it holds only a part of."""
-    for first, last, strength in typed_spans(text, slot_type):
+    kinds = ("number", "money") if slot_type in ("number", "money") else (slot_type,)
+    for first, last, strength in (span for kind in kinds for span in typed_spans(text, kind, locale)):
         if strength == 1 and first < end and start < last:
             start, end = min(start, first), max(end, last)
-    return start, end
+    zone = _compiled("zone").match(text, end) if slot_type == "datetime" and language_of(locale) == "en" else None
+    return start, zone.end() if zone else end
 
 
 def follows_a_preposition(text: str, start: int) -> bool:
     return bool(_compiled("preposition").search(text, max(0, start - 8), start))
 
 
-def typed_spans(text: str, slot_type: str) -> list[tuple[int, int, float]]:
+@lru_cache(maxsize=1024)
+def typed_spans(text: str, slot_type: str, locale: str = DEFAULT_LOCALE) -> list[tuple[int, int, float]]:
     """(start, end, strength) for each likely span of a type, without the preposition before it."""
+    if slot_type == "boolean":
+        return [(*match.span(), GUESS) for match in _yes_or_no(language_of(locale)).finditer(text)]
+    if slot_type == "money":
+        return _sums(text, locale)
+    glossed = in_english(text, locale)
     if slot_type == "datetime":
-        return _datetimes(text)
-    return [(*match.span(), 1.0) for match in _compiled(slot_type).finditer(text)]
+        spans = _datetimes(glossed.text)
+    else:
+        spans = [(*match.span(), 1.0) for match in _compiled(slot_type).finditer(glossed.text)]
+    return [(*glossed.origin(start, end), strength) for start, end, strength in spans]
+
+
+@cache
+def _yes_or_no(language: str) -> re.Pattern[str]:
+    lists = word_lists().get(language, {})
+    words = sorted({"true", "false", *lists.get("yes", ()), *lists.get("no", ())}, key=lambda word: (-len(word), word))
+    return re.compile(rf"(?<![a-z'’])(?:{'|'.join(map(re.escape, words))})(?![a-z])", re.IGNORECASE)
+
+
+def _sums(text: str, locale: str) -> list[tuple[int, int, float]]:
+    """Numbers with the currency beside them, and the cents after that. A bare number is a guess."""
+    sums: list[tuple[int, int, float]] = []
+    numbers, words = typed_spans(text, "number", locale), WordCutter()(text)
+    currencies = currencies_of(locale) if numbers else {}
+    for start, end, _ in numbers:
+        before = [first for first, last in words if last <= start][-2:]
+        first = next((at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start)
+        first = start if first < start and (text[start - 1].isspace() and text[first:start].islower()) else first
+        end += bool(first < start and re.match(r"[mb]\b", text[end:], re.IGNORECASE))
+        after = [last for begins, last in words if begins >= end][:2]
+        last = next((at for at in reversed(after) if unit_key(text[end:at]) in currencies), end)
+        is_cents = currencies.get(unit_key(text[end:last])) in (CENT, PENNY)
+        gap = text[sums[-1][1] : start].lower().split() if sums and sums[-1][2] == 1 else ["none"] * 2
+        is_bare_cents = not gap and last == end and not text[sums[-1][1] - 1].isdecimal() and text[start:end] != "a"
+        if (is_cents and gap in ([], ["and"])) or is_bare_cents:
+            sums[-1] = (sums[-1][0], last, 1.0)
+        else:
+            sums.append((first, last, 1.0 if (first, last) != (start, end) else GUESS))
+    return sums
 
 
 def _datetimes(text: str) -> list[tuple[int, int, float]]:
@@ -113,7 +184,7 @@ def _datetimes(text: str) -> list[tuple[int, int, float]]:
         (match.start(), match.start() + len(match[0].rstrip()), 1.0) for match in _compiled("moment").finditer(text)
     ]
     guesses = [
-        (*match.span("span"), GUESS) for name in ("bare hour", "bare date") for match in _compiled(name).finditer(text)
+        (*match.span("span"), GUESS) for name in ("bare hour", "bare date", "bare start") for match in _compiled(name).finditer(text)
     ]
     runs: list[tuple[int, int, float]] = []
     for start, end, strength in sorted([*sure, *guesses], key=lambda span: (span[0], -span[1])):

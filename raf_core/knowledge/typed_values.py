@@ -1,177 +1,250 @@
-"""The number, duration or moment that a span means, as Microsoft's Recognizers-Text reads English.
-
-The library finds whatever it can inside a text. A value is given only where what it found covers the whole span, so
-that "ten past 9 in the evening" has none rather than 21:00.
-"""
+"""The number, sum of money, duration, or yes or no that words mean. Every word must be read, or there is no value."""
 
 from __future__ import annotations
 
-import decimal
 import math
 import re
-import threading
-import unicodedata
-import warnings
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
-from functools import cache, lru_cache
+from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-_LONGEST = 100  # characters; the library's patterns slow down on long texts
-_LEAD = re.compile(r"^(?:(?:at|on|for|by|to|until|till|of|about|around|exactly) )+")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_MEASURE = re.compile(r"^[$€£] ?| ?(?:%|percent|per cent|°[cf]?|degrees?)$")
-_VAGUE = re.compile(r"\b(?:few|several|some|many)\b")
-_OFFSET = re.compile(
-    r"in (?P<ahead>.+?)(?:'? time)?|(?P<length>.+?) (?:(?P<way>ago|later)|(?P<side>from|after|before) (?P<base>.+))"
+from raf_core.data.locales import conventions, language_of
+from raf_core.data.words import WordCutter
+from raf_core.knowledge.folding import phrase_key, plain
+from raf_core.knowledge.glossary import in_english
+from raf_core.knowledge.lexicon import is_real, word_lists
+from raf_core.knowledge.numerals import numerals_of
+from raf_core.knowledge.recognizers import recognize_number
+from raf_core.knowledge.typed_spans import NUMBER_WORDS
+from raf_core.knowledge.units import CENT, PENNY, currencies_of, own_currency, unit_key, units_of
+
+Value = str | int | float | bool
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000, "year": 31_536_000}
+
+_LEAD = re.compile(r"^(?:(?:at|on|for|by|to|until|till|of|about|around|roughly|approximately|exactly) )+")
+_DIGITS = re.compile(r"\d{1,3}(?:,\d\d)+,\d{3}|\d{1,3}(?P<group>[,.' ])\d{3}(?:(?P=group)\d{3})*|\d*")
+_SCALES = {"k": 10**3, "grand": 10**3, "bn": 10**9, "mio": 10**6, "lakh": 10**5, "lakhs": 10**5, "crore": 10**7}
+_MONEY_SCALES = {"m": 10**6, "mil": 10**6, "mm": 10**6, "b": 10**9}
+_LENGTH_UNIT = re.compile(
+    r"(?<![a-z])(?:(?P<second>sec(?:ond)?s?)|(?P<minute>min(?:ute)?s?)|(?P<hour>h(?:ou)?rs?)|(?P<day>days?|nights?)"
+    r"|(?P<week>w(?:ee)?ks?)|(?P<fortnight>fortnights?)|(?P<month>months?|mos?)|(?P<year>y(?:ea)?rs?))(?![a-z])\.?"
 )
-_LOCK = threading.Lock()
+_LETTER_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-class _Piece(NamedTuple):
-    """``kind`` is the library's name, such as ``date`` or ``duration``. ``readings`` are those of an ambiguous text."""
+class Reading(NamedTuple):
+    """What a leaf's words mean, in the fields of a ``Frame``. It ``is_ambiguous`` if no reading is clearly likeliest."""
 
-    kind: str
-    readings: tuple[str, ...]
-    timex: str
+    value: Value | None = None
+    period: tuple[str | None, str | None] | None = None
+    rrule: str | None = None
+    unit: str | None = None
+    alternatives: tuple[Any, ...] = ()
+    is_ambiguous: bool = False
 
 
-@lru_cache(maxsize=4096)
-def read_number(words: str) -> int | float | None:
-    text = _MEASURE.sub("", _LEAD.sub("", _plain(words)))
+def read_boolean(words: str, locale: str) -> Reading | None:
+    key, lists = phrase_key(plain(words)), word_lists().get(language_of(locale), {})
+    for value, name in ((True, "yes"), (False, "no")):
+        if key == str(value).lower() or key in map(phrase_key, lists.get(name, ())):
+            return Reading(value)
+    return None
+
+
+@lru_cache(maxsize=16_384)
+def read_number(words: str, locale: str, *, money: bool = False) -> Reading | None:
+    """A number, with the unit or currency beside it. With ``money``, no other unit is read."""
+    text = plain(words).removesuffix(".")
+    if (number := _number(text, locale)) is not None:
+        return Reading(number)
+    if below := re.fullmatch(r"(?:-|minus |negative )([^-].*)|(.+) below(?: zero)?", text):
+        size = read_number(below[1] or below[2], locale, money=money)
+        return size._replace(value=-size.value) if size and isinstance(size.value, int | float) and size.value >= 0 else None
+    readers = [_money] if money else [_money, _measure] if own_currency(locale) == "GBP" else [_measure, _money]
+    return next((reading for reader in readers if (reading := reader(text, locale))), None)
+
+
+def read_count(words: str, locale: str, *, money: bool = False) -> Reading | None:
+    """``read_number``, for words known to hold one: they may have a preposition, and name what is counted."""
+    text = _LEAD.sub("", plain(words)) if language_of(locale) == "en" else plain(words)
+    if reading := read_number(text, locale, money=money):
+        return reading
+    count, _, noun = text.rpartition(" ")
+    if money or not noun.isalpha() or noun in ("am", "pm", "less", "plus") or (number := _number(count, locale)) is None:
+        return None
+    is_numeric = NUMBER_WORDS.fullmatch(noun) or _number(noun, locale) or _scale(noun, locale) or noun in _MONEY_SCALES
+    return None if is_numeric or count in ("a", "an") or not is_real(noun, language_of(locale)) else Reading(number)
+
+
+def read_duration(words: str, locale: str) -> Reading | None:
+    """Seconds. A month counts as 30 days and a year as 365."""
+    lengths = read_lengths(_LEAD.sub("", in_english(plain(words), locale).text).removeprefix("in "), locale)
+    return Reading(_simplest(sum(_exact(count) * SECONDS[unit] for count, unit in lengths))) if lengths else None
+
+
+@lru_cache(maxsize=16_384)
+def read_lengths(text: str, locale: str) -> tuple[tuple[float, str], ...]:
+    """The counts and units of a duration in English words, such as ((1, "hour"), (30, "minute"))."""
+    if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", text):
+        return tuple(zip(map(int, clock.groups()), ("hour", "minute", "second"), strict=True))
+    text = re.sub(r"(?<=\d) ?([smhdw])(?![a-z])", lambda unit: f" {_LETTER_UNITS[unit[1]]} ", text)
+    text = re.sub(r"^(?:an )?(?:extra|additional) (?=\S+ \S)|^another (?=\S+ \S)|(?<=\w) (?:more|extra)\b(?! than)", "", text)
+    lengths: list[tuple[float, str]] = []
+    reached = 0
+    for match in _LENGTH_UNIT.finditer(text):
+        said, unit = text[reached : match.start()].strip(" -"), str(match.lastgroup)
+        count = _length_count(re.sub(r"^,? ?(?:and )?", "", said) if lengths else said, locale)
+        if count is None or count < 0:
+            return ()
+        lengths.append((2 * count, "week") if unit == "fortnight" else (count, unit))
+        reached = match.end()
+    if lengths and (rest := re.sub(r"^,? ?(?:and )?", "", text[reached:].strip())):
+        # "An hour and a half" adds to the last unit, and "an hour and ten" goes on to the next.
+        count, unit = None if rest in ("a", "an") else _length_count(rest, locale), lengths[-1][1]
+        smaller = {"hour": "minute", "minute": "second"}.get(unit)
+        if count and 0 < count < 1:
+            return (*lengths[:-1], (lengths[-1][0] + count, unit))
+        return (*lengths, (count, smaller)) if count and smaller and count in range(1, 60) else ()
+    is_whole = not text[reached:].strip() and len({unit for _, unit in lengths}) == len(lengths)
+    return tuple(lengths) if is_whole else ()
+
+
+def _length_count(said: str, locale: str) -> float | None:
+    said = re.sub(r"(?<=\w)(?: of)?(?:[ -](?:an?)| of)$|(?<=half) 1$|(?<=quarter) of 1$", "", said)
+    said = re.sub(r"^(?:1 )?(half|quarter)$|(?<=and )(?:1 )?(half|quarter)$", lambda part: f"a {part[1] or part[2]}", said)
+    if said in ("all", "another", "a full", "a whole"):
+        return 1
+    if re.search(r"(?:first|second|third|\dst|\dnd|\drd|th)$", said) and not re.search(r"\b(?:a|one) ", said):
+        return None  # "The third day" is no length.
+    return number if (number := _digits(said, locale)) is not None else _number(said, "en-US")
+
+
+def _number(text: str, locale: str) -> int | float | None:
+    """A number with no unit."""
+    if not text:
+        return None
+    if (number := _digits(text, locale)) is not None:
+        return number
+    scaled = re.fullmatch(r"(.*[\d ]) ?([^\W\d]+)", text)
+    if scaled and (scale := _scale(scaled[2], locale)):
+        said = scaled[1].strip()
+        if count := _number(said, locale) if scaled[2] in _SCALES else _digits(said, locale):
+            return _simplest(_exact(count) * scale)
+    is_english = language_of(locale) == "en"
+    if is_english and not NUMBER_WORDS.fullmatch(text):
+        return None
+    if fraction := re.fullmatch(r"(?:(\d+) )?(\d+)/(\d+)", text):
+        return _simplest(int(fraction[1] or 0) + int(fraction[2]) / int(fraction[3])) if int(fraction[3]) else None
+    return _english(text) if is_english else _spelled(text, locale)
+
+
+def _english(text: str) -> int | float | None:
+    # The library takes a couple for three.
+    text = re.sub(r"\b(?:a )?(?:couple|pair)(?: of)?", "2", re.sub(r"^an?(?: single)?$", "1", text))
+    text = re.sub(r"^half$", "a half", re.sub(r"^point ", "zero point ", text))
     if text.isdecimal():
         return int(text)
-    if text in ("a", "an", "a single"):
-        return 1
-    for model in ("number", "ordinal"):
-        if len(pieces := _pieces(model, text)) == 1:
-            with suppress(ValueError):
-                return _simplest(float(pieces[0].readings[0]))
-    return None
-
-
-@lru_cache(maxsize=4096)
-def read_duration(words: str) -> int | float | None:
-    """Seconds. A month counts as 30 days and a year as 365."""
-    lengths = _lengths(_LEAD.sub("", _plain(words)).removeprefix("in "))
-    return _simplest(sum(float(piece.readings[0]) for piece in lengths)) if lengths else None
-
-
-def read_datetime(words: str, now: datetime) -> str | None:
-    """An ISO 8601 date, or date and time in the zone of ``now``. A period, such as "next week", has none.
-
-    Of several readings, as of "friday" or "at six", this is the first that has not passed.
-    """
-    try:
-        moment = _moment(_LEAD.sub("", _plain(words)), now.replace(tzinfo=None))
-    except (ValueError, OverflowError):
+    if (number := _spelled(text, "en-US")) is not None:
+        return number
+    # It also reads two numbers in a row as their sum.
+    if re.search(r"\d \d|\^\d{4}", text) and "/" not in text:
         return None
-    if isinstance(moment, datetime):
-        return moment.replace(tzinfo=moment.tzinfo or now.tzinfo).isoformat(timespec="seconds")
-    return moment.isoformat() if moment else None
+    return None if (found := recognize_number(text)) is None else _simplest(found)
 
 
-@lru_cache(maxsize=4096)
-def _moment(text: str, now: datetime) -> date | None:
-    if re.fullmatch(r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d\S*)?|(?:19|20)\d{6}", text):
-        return datetime.fromisoformat(text.upper()) if len(text) > 10 else date.fromisoformat(text)
-    if (offset := _OFFSET.fullmatch(text)) and (lengths := _lengths(offset["ahead"] or offset["length"])):
-        base = now if offset["base"] in (None, "now") else _moment(offset["base"], now)
-        sign = -1 if offset["way"] == "ago" or offset["side"] == "before" else 1
-        return _shifted(base, lengths, sign, keep_time=base is not now) if base else None
-    text = re.sub(r"^(\d\d?)\.(\d\d)$", r"\1:\2", text)
-    # A bare "six" or "the 3rd" is a time or a date only with its preposition, which the span may have left out.
-    for lead in ("", "at ", "on "):
-        readings = sorted(_readings(_pieces("datetime", lead + text, now), now))
-        if re.search(r"(?<![a-z])a\.?m\b", text):
-            readings = [reading for reading in readings if not isinstance(reading, datetime) or reading.hour < 12]
-        if readings:
-            ahead = (when for when in readings if when >= (now if isinstance(when, datetime) else now.date()))
-            return next(ahead, readings[-1])
+def _spelled(text: str, locale: str) -> int | float | None:
+    if re.search(r"\d\W+\d|,", text):
+        return None
+    numerals, key = numerals_of(locale), phrase_key(text)
+    sign = next((word for word in (numerals.minus, "minus") if word and key.startswith(word)), "")
+    rest = re.sub(r"^\D+", "", text) if sign and key[len(sign) :].isdecimal() else ""
+    digits = rest or numerals.cardinal(key.removeprefix(sign))
+    if digits is None:
+        return None if text.startswith("-") else numerals.ordinal(key)
+    return _simplest(Decimal(digits) * (-1 if sign or text.startswith("-") else 1)) if digits[-1].isdecimal() else None
+
+
+def _digits(text: str, locale: str) -> int | float | None:
+    """The locale decides only where both conventions fit, as they do ``1.500``. ``19,5`` is 19.5 everywhere."""
+    said = re.fullmatch(r"(?:([-+])|(minus )) ?([\d.,' ]*\d)|([\d.,' ]*\d)", text)
+    if not said:
+        return None
+    body, sign = said[3] or said[4], "-" if said[1] == "-" or said[2] else ""
+    if body.isdecimal():
+        return int(sign + body)
+    from babel.numbers import get_decimal_symbol
+
+    whole, point, places = re.split(r"([.,])(?=\d+$)|$", body, maxsplit=1)
+    is_point = point == get_decimal_symbol(conventions(locale)) or whole == "0" or not _DIGITS.fullmatch(body)
+    if point and is_point and point not in whole and _DIGITS.fullmatch(whole):
+        return _simplest(Decimal(f"{sign}{re.sub(r'[^0-9]', '', whole)}.{places}"))
+    return int(sign + re.sub(r"\D", "", body)) if _DIGITS.fullmatch(body) else None
+
+
+def _scale(word: str, locale: str) -> int | None:
+    return _SCALES.get(word) or _scale_words(locale).get(unit_key(word))
+
+
+@lru_cache(maxsize=16)
+def _scale_words(locale: str) -> dict[str, int]:
+    """Such as "Millionen", after digits."""
+    forms = conventions(locale).compact_decimal_formats["long"].values()
+    patterns = [(form.pattern, int(size)) for sizes in forms for size, form in sizes.items()]
+    return {unit_key(pattern.replace("0", "")): size for pattern, size in patterns if pattern.count("0") == 1}
+
+
+def _cuts(text: str) -> Iterator[tuple[str, str]]:
+    """Each way to cut the text in two between words."""
+    return ((text[:start].strip(" -"), text[start:]) for start, _ in WordCutter()(text)[1:])
+
+
+def _measure(text: str, locale: str) -> Reading | None:
+    for said, name in _cuts(text):
+        if (unit := units_of(locale).get(unit_key(name))) and (number := _number(said, locale)) is not None:
+            return Reading(-number if text.startswith("-") else number, unit=unit)
     return None
 
 
-def _readings(pieces: list[_Piece], now: datetime) -> Iterator[date]:
-    kinds = {piece.kind: piece.readings for piece in pieces}
-    if len(kinds) != len(pieces):
-        return
-    if set(kinds) == {"date"}:
-        yield from map(date.fromisoformat, kinds["date"])
-    elif set(kinds) == {"datetime"}:
-        yield from map(datetime.fromisoformat, kinds["datetime"])
-    elif set(kinds) in ({"time"}, {"date", "time"}):
-        days = [date.fromisoformat(day) for day in kinds.get("date", ())] or [now.date(), now.date() + timedelta(1)]
-        yield from (datetime.combine(day, time.fromisoformat(clock)) for day in days for clock in kinds["time"])
+def _money(text: str, locale: str) -> Reading | None:
+    if whole := _sum(text, locale):
+        count, code = whole
+        if code not in (CENT, PENNY):
+            return Reading(count, unit=code)
+        own = own_currency(locale)
+        return Reading(_simplest(_exact(count) / 100), unit="GBP" if code == PENNY else None if own == "GBP" else own)
+    for first, second in _cuts(text):
+        if not first[-1:].isdecimal() or not second[0] in ".,":
+            if (whole := _sum(first, locale)) and whole[1] not in (CENT, PENNY) and isinstance(whole[0], int):
+                second = re.sub(rf"^(?:and|con|{re.escape(numerals_of(locale).joint)}) ", "", second)
+                cents, code = _sum(second, locale) or (None if first[-1].isdecimal() else _number(second, locale), CENT)
+                if isinstance(cents, int) and 0 < cents < 100 and code in (CENT, PENNY) and second not in ("a", "an"):
+                    return Reading(_simplest(whole[0] + Decimal(cents) / 100), unit=whole[1])
+    return None
 
 
-def _shifted(base: date, lengths: list[_Piece], sign: int, *, keep_time: bool) -> date | None:
-    from datedelta import datedelta
-
-    moment = base if isinstance(base, datetime) else datetime.combine(base, time())
-    for piece in lengths:
-        if whole := re.fullmatch(r"P(\d+)([MY])", piece.timex):
-            moment += datedelta(months=sign * int(whole[1]) * (12 if whole[2] == "Y" else 1))
-        elif re.fullmatch(r"P[^T]*[MY]", piece.timex):
-            return None
-        else:
-            moment += timedelta(seconds=sign * float(piece.readings[0]))
-    by_clock = any(piece.timex.startswith("PT") for piece in lengths)
-    if not isinstance(base, datetime):
-        return None if by_clock else moment.date()
-    return moment if by_clock or keep_time else moment.date()
-
-
-def _lengths(text: str) -> list[_Piece]:
-    text = re.sub(r"(?<=\d) ?([smhdw])(?![a-z])", lambda unit: f" {_UNITS[unit[1]]} ", text)
-    text = re.sub(r"^another |(?<=\w) more(?= (?!than)\w)", "", text)
-    text = re.sub(r"^(?:a )?quarter (?:of an )?hour\b", "15 minutes", " ".join(text.split()))
-    pieces = _pieces("datetime", _LEAD.sub("", text))
-    return pieces if all(piece.kind == "duration" for piece in pieces) else []
+def _sum(text: str, locale: str) -> tuple[int | float, str] | None:
+    """A number with a currency before it, after it, or both, as in "$5 CAD"."""
+    currencies = currencies_of(locale)
+    for first, second in _cuts(text):
+        before, after = currencies.get(unit_key(first)), currencies.get(unit_key(second))
+        if before and text.startswith(f"{first}-"):
+            second = f"-{second}" if not second.startswith("-") else second
+        if before and (rest := _sum(second, locale)) and rest[1] not in (CENT, PENNY):
+            return rest
+        said, code = (second, before) if before not in (None, CENT, PENNY) else (first.removesuffix(" of"), after)
+        scaled = re.fullmatch(r"(.*\d) ?([a-z]+)", said)
+        said, scale = (scaled[1], _MONEY_SCALES[scaled[2]]) if scaled and scaled[2] in _MONEY_SCALES else (said, 1)
+        if code and (number := _number(said, locale)) is not None and (total := _simplest(_exact(number) * scale)) is not None:
+            return total, code
+    return None
 
 
-def _plain(words: str) -> str:
-    text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", words)).lower()
-    text = " ".join(text.replace("⁄", "/").replace("’", "'").replace("−", "-").split()).rstrip("?!, ")
-    # The library takes a couple, like a few, for three.
-    return "" if len(text) > _LONGEST or _VAGUE.search(text) else re.sub(r"\b(?:a )?(?:couple|pair)(?: of)?", "2", text)
+def _exact(number: float) -> Decimal:
+    return Decimal(str(number))
 
 
-def _simplest(number: float) -> int | float | None:
+def _simplest(number: float | Decimal) -> int | float | None:
     if not math.isfinite(number):
         return None
-    return int(number) if number == int(number) and abs(number) < 1e16 else number
-
-
-def _pieces(model: str, text: str, now: datetime = datetime(2000, 1, 1)) -> list[_Piece]:
-    """What the library reads in a text, or nothing if it leaves words unread or cannot resolve a part."""
-    if not text:
-        return []
-    # It sets the precision of the thread's decimals, and does not promise to be safe across threads.
-    with _LOCK, decimal.localcontext(prec=15):
-        results = _model(model).parse(text, now) if model == "datetime" else _model(model).parse(text)
-    pieces, unread = [], text
-    for result in results:
-        options = (result.resolution or {}).get("values") or [result.resolution or {}]
-        readings = tuple(
-            str(option["value"]) for option in options if option.get("value", "not resolved") != "not resolved"
-        )
-        if not readings or any(option.get("Mod") for option in options):
-            return []
-        pieces.append(_Piece(result.type_name.rpartition(".")[2], readings, options[0].get("timex", "")))
-        unread = unread.replace(result.text.strip(), " ", 1)
-    spare = r"(?:[ ,.]|\b(?:and|at|on|the|for|an?)\b)*" if model == "datetime" else r"(?:the)? *\.?"
-    return pieces if re.fullmatch(spare, unread) else []
-
-
-@cache
-def _model(name: str) -> Any:
-    # Python warns of the library's source as it compiles it.
-    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-        from recognizers_date_time import DateTimeRecognizer
-        from recognizers_number import NumberRecognizer
-
-    if name == "datetime":
-        return DateTimeRecognizer("en-us", lazy_initialization=False).get_datetime_model()
-    recognizer = NumberRecognizer("en-us", lazy_initialization=False)
-    return recognizer.get_number_model() if name == "number" else recognizer.get_ordinal_model()
+    return int(number) if number == int(number) and abs(number) < 1e16 else float(number)

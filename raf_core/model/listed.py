@@ -23,7 +23,7 @@ A phrase that the rows have outside its slot also has an entry, under the slot, 
 
 def measure_trust(bank: Bank, rows: Iterable[Example], cut: WordCutter, config: ListedConfig) -> Trust:
     """A slot with few matches in the rows is trusted about as the other slots are."""
-    if not (matcher := Matcher(bank.slots)):
+    if not (matcher := Matcher(bank.slots, bank.locale)):
         return {}
     matched: Counter[str] = Counter()
     marked: Counter[str] = Counter()
@@ -58,7 +58,7 @@ class ListedEvidence:
 
     def __init__(self, bank: Bank, leaves: Sequence[str], trust: Trust, config: ListedConfig) -> None:
         self._columns = {leaf: 2 * index + 1 for index, leaf in enumerate(leaves) if leaf in bank.slots}
-        self.matcher = Matcher({leaf: bank.slots[leaf] for leaf in self._columns})
+        self.matcher = Matcher({leaf: bank.slots[leaf] for leaf in self._columns}, bank.locale)
         self.trust, self._config = trust, config
         self._gains, self._unmatched = {}, np.zeros(1 + 2 * len(leaves), np.float32)
         for leaf, column in self._columns.items():
