@@ -18,7 +18,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import check_text
 from raf_core.data.frames import Frame, fit_frame, same_frame
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
-from raf_core.data.templates import ANY_WORDS, Group, Implied, Node, Range, Rule, Slot, read_template
+from raf_core.data.templates import ANY_WORDS, Group, Implied, Node, Range, Rule, Slot, read_template, walk
 from raf_core.errors import FrameError
 from raf_core.knowledge.fillers import fillers
 from raf_core.pipeline.grammar import Grammar
@@ -51,7 +51,7 @@ def find_overlaps(
 ) -> list[Overlap]:
     """The overlaps of a bank's phrasings, with the shortest utterance that was found for each kind."""
     grammar, found = Grammar(bank), dict[object, Overlap]()
-    share, options = max(_FEWEST_EXPANSIONS, expansions // max(1, len(bank.phrasings))), _options(grammar)
+    share, options = max(_FEWEST_EXPANSIONS, expansions // max(1, len(bank.phrasings))), _options(bank)
     for done, (intent, template) in enumerate(bank.phrasings):
         on_progress(Progress("Comparing the phrasings", done, len(bank.phrasings)))
         for expansion in _expansions(intent, template, bank, options, share):
@@ -64,8 +64,8 @@ def find_overlaps(
 
 def overlaps_of(grammar: Grammar, expansion: Phrased) -> list[Overlap]:
     """Each reading of an expansion, its own included, that differs from the best."""
-    text, matches = expansion.text, grammar.matches(expansion.text)
-    if not matches:
+    text = expansion.text
+    if not (matches := grammar.matches(text) or grammar.matches(text, lenient=True)):
         return []
     best = matches[0]
     # Without an exact match nothing is guaranteed, and only a tie shows a fault.
@@ -77,8 +77,10 @@ def overlaps_of(grammar: Grammar, expansion: Phrased) -> list[Overlap]:
     # A template that can read its own words in several ways gives only the best of them.
     if best.is_exact and own and not any(same_reading(text, each.frame, expansion.frame) for each in own):
         others.append((expansion, False))
-    first = others[0][0]
-    return [Overlap(first, each, is_tie) for each, is_tie in others if not same_reading(text, each.frame, best.frame)]
+    alike = [each for each, _ in others if same_reading(text, each.frame, best.frame)]
+    overlaps = [Overlap(alike[0], each, is_tie) for each, is_tie in others if each not in alike]
+    # A tie also breaks the guarantee of each other template that gives the first frame.
+    return overlaps + [replace(it, first=each) for it in overlaps[:1] if it.is_tie for each in alike[1:]]
 
 
 def same_reading(text: str, first: Frame, second: Frame) -> bool:
@@ -87,9 +89,11 @@ def same_reading(text: str, first: Frame, second: Frame) -> bool:
     return same_frame(text, first, second) and all(None in (a.value, b.value) or a.value == b.value for a, b in pairs)
 
 
-def _options(grammar: Grammar) -> Callable[[Range | str], Sequence[str]]:
+def _options(bank: Bank) -> Callable[[Range | str], Sequence[str]]:
     """What to try in a slot. A phrase that shares no word with anything else behaves as any other such phrase."""
-    bank = grammar.bank
+    templates = (*(template for _, template in bank.phrasings), *bank.rules.values())
+    texts = {node for template in templates for node in walk(read_template(template).root) if isinstance(node, str)}
+    literals = {token.key for text in texts for token in tokens_of(text)}
 
     @cache
     def words_of(label: str) -> dict[str, set[str]]:
@@ -98,7 +102,7 @@ def _options(grammar: Grammar) -> Callable[[Range | str], Sequence[str]]:
     lists_with = Counter(word for label in bank.slots for word in set[str]().union(*words_of(label).values()))
 
     def shared_part(words: set[str]) -> float:
-        shared = sum(lists_with[word] > 1 or word.isdigit() or grammar.has_word(word) for word in words)
+        shared = sum(lists_with[word] > 1 or word.isdigit() or word in literals for word in words)
         return shared / (len(words) or 1)
 
     @cache
@@ -123,24 +127,24 @@ def _expansions(
     """All of a template's expansions, or, if it has more than ``most``, that many at random."""
     random = Random(template)
 
-    def walk(node: Node, choose: Choose) -> Iterator[tuple[str, Slot | Implied | None]]:
+    def pieces_of(node: Node, choose: Choose) -> Iterator[tuple[str, Slot | Implied | None]]:
         if isinstance(node, Slot):
             yield options(node.source)[choose(len(options(node.source)))], node
         elif isinstance(node, Rule):
-            yield from walk(read_template(bank.rules[node.name]).root, choose) if node.name in bank.rules else ()
+            yield from pieces_of(read_template(bank.rules[node.name]).root, choose) if node.name in bank.rules else ()
         elif not isinstance(node, Group):
             yield ("", node) if isinstance(node, Implied) else (node, None)
         elif node.kind == "choice":
-            yield from walk(node.items[choose(len(node.items))], choose)
+            yield from pieces_of(node.items[choose(len(node.items))], choose)
         else:
             gap, items = " " * (node.kind == "any order"), list(node.items)
             yield gap, None  # Even an empty one counts towards the length at which a walk is stopped.
             while items:
-                yield from walk(items.pop(choose(len(items)) if gap else 0), choose)
+                yield from pieces_of(items.pop(choose(len(items)) if gap else 0), choose)
                 yield gap, None
 
     def expand(choose: Choose) -> Phrased | None:
-        text, leaves, pieces = "", [], walk(read_template(template).root, choose)
+        text, leaves, pieces = "", [], pieces_of(read_template(template).root, choose)
         for words, node in islice(pieces, MAX_UTTERANCE_LENGTH):
             if isinstance(node, Slot):
                 leaves.append(Frame(node.label, (), len(text), len(text) + len(words)))

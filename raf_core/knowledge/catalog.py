@@ -94,7 +94,9 @@ class Catalog:
                     for path in paths
                     if not strength == path.strength == MISTYPED and self._begins_a_phrase(path.key + key)
                 )
-            if phrase_key(said[at]) and (whole := [path for path in reached.get(at + 1, ()) if path.key in self._phrases]):
+            if phrase_key(said[at]) and (
+                whole := [path for path in reached.get(at + 1, ()) if path.key in self._phrases]
+            ):
                 yield at + 1, whole
 
     def _renumbered(self, said: tuple[str, ...], at: int, locale: str) -> Iterator[tuple[int, str]]:
@@ -124,7 +126,9 @@ class Catalog:
                 continue
             best_path = path.strength
             for phrase in self._phrases[path.key]:
-                if _has_digits_of(said, phrase, path, locale) and all(_is_fair(*each, phrase, language) for each in path.changes):
+                if _has_digits_of(said, phrase, path, locale) and all(
+                    _is_fair(*each, phrase, language) for each in path.changes
+                ):
                     strength = RESPACED if path.strength == 1 and _parts(phrase) != _parts(said) else path.strength
                     if phrase.isupper() and phrase.isalpha() and not said.isupper() and is_common(said, language):
                         strength = INCIDENTAL
@@ -143,8 +147,15 @@ class Catalog:
             forms = english_forms(word) & self._vocabulary
         else:
             stem = word[: max(3, len(word) - _LONGEST_ENDING)]
-            alike = takewhile(lambda other: other.startswith(stem), map(self._words.__getitem__, range(bisect_left(self._words, stem), len(self._words))))
-            forms = {other for other in alike if other != word and len(other) <= len(word) + _LONGEST_ENDING and len(word) > 2}
+            alike = takewhile(
+                lambda other: other.startswith(stem),
+                map(self._words.__getitem__, range(bisect_left(self._words, stem), len(self._words))),
+            )
+            forms = {
+                other
+                for other in alike
+                if other != word and len(other) <= len(word) + _LONGEST_ENDING and len(word) > 2
+            }
         return [*((form, REWORDED) for form in sorted(forms)), *((other, MISTYPED) for other in self._respell(word))]
 
     @cached_property

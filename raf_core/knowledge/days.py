@@ -58,7 +58,9 @@ class Days:
         reach = 4 if self.month else 1  # February 29 may be years away.
         months = [self.month] if self.month else range(1, 13)
         years = range(anchor.year - reach, anchor.year + reach + 1)
-        dates = (date(year, month, self.day) for year in years for month in months if self.day <= monthrange(year, month)[1])
+        dates = (
+            date(year, month, self.day) for year in years for month in months if self.day <= monthrange(year, month)[1]
+        )
         return [(day, day) for day in dates if self.weekday in (None, day.weekday())]
 
 
@@ -76,7 +78,9 @@ def calendar_step(lengths: Sequence[tuple[float, str]]) -> Any:
 
 
 def is_whole_days(lengths: Sequence[tuple[float, str]]) -> bool:
-    return all(unit not in ("second", "minute", "hour") and (unit != "day" or count % 1 == 0) for count, unit in lengths)
+    return all(
+        unit not in ("second", "minute", "hour") and (unit != "day" or count % 1 == 0) for count, unit in lengths
+    )
 
 
 def offset_of(text: str, locale: str) -> tuple[tuple[tuple[float, str], ...], int, str]:
@@ -109,7 +113,9 @@ def read_days(text: str, today: date, locale: str) -> Days | None:
     if nth := numerals_of("en-US").ordinal(phrase_key(bare)) or re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)", bare):
         day = nth if isinstance(nth, int) else int(nth[1])
         return Days(day=day) if 0 < day < 32 else None
-    if named := re.fullmatch(rf"(?:(this|(?:this )?(?:up)?coming|next|following|last|previous|(?:this )?past) )?({WEEKDAY})\.?", bare):
+    if named := re.fullmatch(
+        rf"(?:(this|(?:this )?(?:up)?coming|next|following|last|previous|(?:this )?past) )?({WEEKDAY})\.?", bare
+    ):
         return _weekday(weekday_of(named[2]), (named[1] or "").split(" ")[-1], today)
     if re.fullmatch(r"(?:this )?(?:(?:up)?coming )?weekend", bare):
         saturdays = Days(weekday=5).around(today)
@@ -118,7 +124,9 @@ def read_days(text: str, today: date, locale: str) -> Days | None:
         return _season(_SEASONS[season[2]], season[1], today, locale)
     if counted := _counted(text, today, locale):
         return counted
-    if (named := re.search(rf"{WEEKDAY}\b\.?", bare)) and not re.match(r"(?:easter|first|second|third|fourth|last|\d\w\w) ", bare):
+    if (named := re.search(rf"{WEEKDAY}\b\.?", bare)) and not re.match(
+        r"(?:easter|first|second|third|fourth|last|\d\w\w) ", bare
+    ):
         rest = re.sub(r"^(?:this|next|coming) $", "", bare[: named.start()]) + bare[named.end() :]
         number = rest.strip().removeprefix("the ")
         days = Days(day=int(number)) if number.isdecimal() and 12 < int(number) < 32 else read_days(rest, today, locale)
@@ -140,7 +148,9 @@ def _weekday(weekday: int, which: str, today: date) -> Days:
         return Days(weekday=weekday)
     if which in ("coming", "upcoming", "past"):
         return replace(_one(behind if which == "past" else ahead), weekday=weekday)
-    day, nearest = (this_week + timedelta(7), ahead) if which in ("next", "following") else (this_week - timedelta(7), behind)
+    day, nearest = (
+        (this_week + timedelta(7), ahead) if which in ("next", "following") else (this_week - timedelta(7), behind)
+    )
     return replace(_one(day), weekday=weekday, others=(nearest,) if nearest != day else ())
 
 
@@ -178,7 +188,11 @@ def _counted(text: str, today: date, locale: str) -> Days | None:
 def _on_weekday(days: Days, weekday: int, today: date) -> Days | None:
     """ "Tuesday the 13th", "Friday, May 8" or "Monday of next week"."""
     if days.is_period:
-        dates = [first + timedelta((weekday - first.weekday()) % 7) for first, last in days.runs if last - first < timedelta(7)]
+        dates = [
+            first + timedelta((weekday - first.weekday()) % 7)
+            for first, last in days.runs
+            if last - first < timedelta(7)
+        ]
         runs = tuple((day, day) for day, (_, last) in zip(dates, days.runs, strict=False) if day <= last)
         return Days(runs, weekday) if runs else None
     if days.day is None and not days.runs:
@@ -204,7 +218,11 @@ def _recognized(text: str, today: date) -> Days | None:
     if kind == "date" and all(each.get("value", "")[:1].isdecimal() for each in readings):
         return Days(tuple((date.fromisoformat(each["value"]),) * 2 for each in readings))
     # Its ranges between two dates can end before they start, so those are read one end at a time.
-    if kind == "daterange" and all({"start", "end"} <= each.keys() for each in readings) and (timex[0] != "(" or "rest" in text):
+    if (
+        kind == "daterange"
+        and all({"start", "end"} <= each.keys() for each in readings)
+        and (timex[0] != "(" or "rest" in text)
+    ):
         after = timedelta(timex[0] != "(")
         runs = tuple((date.fromisoformat(each["start"]), date.fromisoformat(each["end"]) - after) for each in readings)
         return Days(runs, is_period=True) if all(first <= last for first, last in runs) else None

@@ -30,7 +30,11 @@ _SHORTEST_NAME = 4  # Shorter names of days and months are other words too: Germ
 _RELATIVE = {"0 day ago": "today", "1 day ago": "yesterday", "in 1 day": "tomorrow", "0 second ago": "now"}
 _RELATIVE |= {"in 2 day": "day after tomorrow", "2 day ago": "day before yesterday"}
 for _unit in ("week", "month", "year"):
-    _RELATIVE |= {f"0 {_unit} ago": f"this {_unit}", f"1 {_unit} ago": f"last {_unit}", f"in 1 {_unit}": f"next {_unit}"}
+    _RELATIVE |= {
+        f"0 {_unit} ago": f"this {_unit}",
+        f"1 {_unit} ago": f"last {_unit}",
+        f"in 1 {_unit}": f"next {_unit}",
+    }
 _EVERYWHERE = {word: word for word in ("am", "pm", "h", "k", "utc", "gmt", "cet", "cest")} | {"min": "minute"}
 
 
@@ -99,7 +103,12 @@ def _pairs(locale: str) -> list[tuple[str, str]]:
     for name in (*TIME_UNITS, *WEEKDAYS, *MONTHS):
         shortest = 3 if name in (*TIME_UNITS, "may") else _SHORTEST_NAME
         pairs += [(word, name) for word in info.get(name, ()) if len(word) >= shortest or word[-1] > "\u0900"]
-    pairs += [(word, _RELATIVE[name]) for name, words in info.get("relative-type", {}).items() if name in _RELATIVE for word in words]
+    pairs += [
+        (word, _RELATIVE[name])
+        for name, words in info.get("relative-type", {}).items()
+        if name in _RELATIVE
+        for word in words
+    ]
     own = word_lists().get(language, {}).get("english", {})
     pairs += [(word, name) for name, words in own.items() for word in words.split(", ")]
     return pairs

@@ -77,7 +77,9 @@ class Matcher:
                 preposition = name in ("datetime", "duration") and follows_a_preposition(text, start)
                 match = Match(label, *word_range(words, start, end), "type", strength, preposition=preposition)
                 # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
-                inside = name in ("number", "money") and any(a <= start and end <= b and b - a > end - start for a, b in sure)
+                inside = name in ("number", "money") and any(
+                    a <= start and end <= b and b - a > end - start for a, b in sure
+                )
                 if match.first < match.last:
                     yield replace(match, strength=GUESS / 2) if inside else match
 

@@ -31,7 +31,9 @@ class Numerals:
 
         language = language_of(locale)
         names = {locale.replace("-", "_"), {"no": "nb"}.get(language, language)}
-        self._engines = [RbnfEngine.for_language(name) for name in sorted(names & {*RbnfEngine.get_supported_languages()})]
+        self._engines = [
+            RbnfEngine.for_language(name) for name in sorted(names & {*RbnfEngine.get_supported_languages()})
+        ]
         self._halves = [phrase_key(words) for words in word_lists().get(language, {}).get("and_a_half", ())]
         self.joint = phrase_key(conventions(locale).list_patterns["standard"]["2"].format("", ""))
         self.minus = self._besides(-5, 5)
@@ -40,7 +42,9 @@ class Numerals:
 
     def spellings(self, number: int | str, *, ordinal: bool = False) -> set[str]:
         """The number in every gender and case."""
-        keys = {phrase_key(text) for result in self._results(number, ordinal) for text in result.text_by_ruleset.values()}
+        keys = {
+            phrase_key(text) for result in self._results(number, ordinal) for text in result.text_by_ruleset.values()
+        }
         return {key for key in keys if key and not key.isdecimal()}
 
     def spelled(self, number: int) -> str | None:
@@ -124,7 +128,9 @@ class Numerals:
         # People drop the "one" of "one hundred", and count up to two thousand in hundreds.
         for number in (100, 1000):
             table |= {key.removeprefix(one): number for key in self.spellings(number) for one in self.spellings(1)}
-        hundred = min(self.spellings(100) | {key for key, number in table.items() if number == 100}, key=len, default="")
+        hundred = min(
+            self.spellings(100) | {key for key, number in table.items() if number == 100}, key=len, default=""
+        )
         return {key + hundred: count * 100 for count in range(11, 20) for key in self.spellings(count)} | table
 
     @cached_property

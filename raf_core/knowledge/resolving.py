@@ -114,7 +114,9 @@ def _settled(leaf: Frame, spec: SlotSpec, reading: Reading | None, text: str) ->
         return leaf, Problem(leaf.label, "unresolved") if spec.is_typed else None
     if not _is_in_range(spec, reading.value):
         # An implied leaf is nothing but its value.
-        return leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit), Problem(leaf.label, "out_of_range")
+        return leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit), Problem(
+            leaf.label, "out_of_range"
+        )
     value, period, rrule, unit, alternatives, is_ambiguous = reading
     leaf = replace(leaf, value=value, period=period, rrule=rrule, unit=unit, alternatives=alternatives)
     return leaf, Problem(leaf.label, "ambiguous") if is_ambiguous else None
@@ -139,7 +141,9 @@ def _dates(node: Frame, text: str, bank: Bank, now: datetime, spans: list[Span])
     leaves = {}
     for at, leaf in enumerate(node.children):
         spec, span = bank.slots.get(leaf.label), extent(leaf)
-        if not (spec and spec.type == "datetime" and leaf.is_leaf and leaf.value is None and span and span[0] < span[1]):
+        if not (
+            spec and spec.type == "datetime" and leaf.is_leaf and leaf.value is None and span and span[0] < span[1]
+        ):
             continue
         if _reads_its_type(spec) and not look_up(spec, leaf.text_in(text), bank.locale):
             start, end = _meant(text, span, spec, spans, bank.locale)
@@ -198,7 +202,9 @@ def _canonical(spec: SlotSpec, listed: Listed, context: Context) -> Reading | No
     slot_type = "number" if spec.type == "duration" and listed.value.isdecimal() else spec.type
     # A number is data, in which 0.125 has a decimal point in every locale.
     locales = (context.locale, DEFAULT_LOCALE) if slot_type == "datetime" else (DEFAULT_LOCALE, context.locale)
-    return next(filter(None, (_typed(slot_type, listed.value, replace(context, locale=each)) for each in locales)), None)
+    return next(
+        filter(None, (_typed(slot_type, listed.value, replace(context, locale=each)) for each in locales)), None
+    )
 
 
 def _typed(slot_type: str, words: str, context: Context) -> Reading | None:

@@ -163,7 +163,9 @@ def _sums(text: str, locale: str) -> list[tuple[int, int, float]]:
     currencies = currencies_of(locale) if numbers else {}
     for start, end, _ in numbers:
         before = [first for first, last in words if last <= start][-2:]
-        first = next((at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start)
+        first = next(
+            (at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start
+        )
         first = start if first < start and (text[start - 1].isspace() and text[first:start].islower()) else first
         end += bool(first < start and re.match(r"[mb]\b", text[end:], re.IGNORECASE))
         after = [last for begins, last in words if begins >= end][:2]
@@ -184,7 +186,9 @@ def _datetimes(text: str) -> list[tuple[int, int, float]]:
         (match.start(), match.start() + len(match[0].rstrip()), 1.0) for match in _compiled("moment").finditer(text)
     ]
     guesses = [
-        (*match.span("span"), GUESS) for name in ("bare hour", "bare date", "bare start") for match in _compiled(name).finditer(text)
+        (*match.span("span"), GUESS)
+        for name in ("bare hour", "bare date", "bare start")
+        for match in _compiled(name).finditer(text)
     ]
     runs: list[tuple[int, int, float]] = []
     for start, end, strength in sorted([*sure, *guesses], key=lambda span: (span[0], -span[1])):

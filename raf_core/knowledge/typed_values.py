@@ -20,7 +20,15 @@ from raf_core.knowledge.typed_spans import NUMBER_WORDS
 from raf_core.knowledge.units import CENT, PENNY, currencies_of, own_currency, unit_key, units_of
 
 Value = str | int | float | bool
-SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000, "year": 31_536_000}
+SECONDS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86_400,
+    "week": 604_800,
+    "month": 2_592_000,
+    "year": 31_536_000,
+}
 
 _LEAD = re.compile(r"^(?:(?:at|on|for|by|to|until|till|of|about|around|roughly|approximately|exactly) )+")
 _DIGITS = re.compile(r"\d{1,3}(?:,\d\d)+,\d{3}|\d{1,3}(?P<group>[,.' ])\d{3}(?:(?P=group)\d{3})*|\d*")
@@ -60,7 +68,11 @@ def read_number(words: str, locale: str, *, money: bool = False) -> Reading | No
         return Reading(number)
     if below := re.fullmatch(r"(?:-|minus |negative )([^-].*)|(.+) below(?: zero)?", text):
         size = read_number(below[1] or below[2], locale, money=money)
-        return size._replace(value=-size.value) if size and isinstance(size.value, int | float) and size.value >= 0 else None
+        return (
+            size._replace(value=-size.value)
+            if size and isinstance(size.value, int | float) and size.value >= 0
+            else None
+        )
     readers = [_money] if money else [_money, _measure] if own_currency(locale) == "GBP" else [_measure, _money]
     return next((reading for reader in readers if (reading := reader(text, locale))), None)
 
@@ -71,7 +83,12 @@ def read_count(words: str, locale: str, *, money: bool = False) -> Reading | Non
     if reading := read_number(text, locale, money=money):
         return reading
     count, _, noun = text.rpartition(" ")
-    if money or not noun.isalpha() or noun in ("am", "pm", "less", "plus") or (number := _number(count, locale)) is None:
+    if (
+        money
+        or not noun.isalpha()
+        or noun in ("am", "pm", "less", "plus")
+        or (number := _number(count, locale)) is None
+    ):
         return None
     is_numeric = NUMBER_WORDS.fullmatch(noun) or _number(noun, locale) or _scale(noun, locale) or noun in _MONEY_SCALES
     return None if is_numeric or count in ("a", "an") or not is_real(noun, language_of(locale)) else Reading(number)
@@ -89,7 +106,9 @@ def read_lengths(text: str, locale: str) -> tuple[tuple[float, str], ...]:
     if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", text):
         return tuple(zip(map(int, clock.groups()), ("hour", "minute", "second"), strict=True))
     text = re.sub(r"(?<=\d) ?([smhdw])(?![a-z])", lambda unit: f" {_LETTER_UNITS[unit[1]]} ", text)
-    text = re.sub(r"^(?:an )?(?:extra|additional) (?=\S+ \S)|^another (?=\S+ \S)|(?<=\w) (?:more|extra)\b(?! than)", "", text)
+    text = re.sub(
+        r"^(?:an )?(?:extra|additional) (?=\S+ \S)|^another (?=\S+ \S)|(?<=\w) (?:more|extra)\b(?! than)", "", text
+    )
     lengths: list[tuple[float, str]] = []
     reached = 0
     for match in _LENGTH_UNIT.finditer(text):
@@ -112,7 +131,9 @@ def read_lengths(text: str, locale: str) -> tuple[tuple[float, str], ...]:
 
 def _length_count(said: str, locale: str) -> float | None:
     said = re.sub(r"(?<=\w)(?: of)?(?:[ -](?:an?)| of)$|(?<=half) 1$|(?<=quarter) of 1$", "", said)
-    said = re.sub(r"^(?:1 )?(half|quarter)$|(?<=and )(?:1 )?(half|quarter)$", lambda part: f"a {part[1] or part[2]}", said)
+    said = re.sub(
+        r"^(?:1 )?(half|quarter)$|(?<=and )(?:1 )?(half|quarter)$", lambda part: f"a {part[1] or part[2]}", said
+    )
     if said in ("all", "another", "a full", "a whole"):
         return 1
     if re.search(r"(?:first|second|third|\dst|\dnd|\drd|th)$", said) and not re.search(r"\b(?:a|one) ", said):
@@ -235,7 +256,11 @@ def _sum(text: str, locale: str) -> tuple[int | float, str] | None:
         said, code = (second, before) if before not in (None, CENT, PENNY) else (first.removesuffix(" of"), after)
         scaled = re.fullmatch(r"(.*\d) ?([a-z]+)", said)
         said, scale = (scaled[1], _MONEY_SCALES[scaled[2]]) if scaled and scaled[2] in _MONEY_SCALES else (said, 1)
-        if code and (number := _number(said, locale)) is not None and (total := _simplest(_exact(number) * scale)) is not None:
+        if (
+            code
+            and (number := _number(said, locale)) is not None
+            and (total := _simplest(_exact(number) * scale)) is not None
+        ):
             return total, code
     return None
 

@@ -61,7 +61,9 @@ def units_of(locale: str) -> dict[str, str]:
         for kind, unit in ((kind, unit) for kind, units in _UNITS.items() for unit in units.split()):
             for length in ("long", "short"):
                 for count in (1, 2, 5):
-                    name = unit_key(format_unit(count, f"{kind}-{unit}", length, locale=source).replace(str(count), "", 1))
+                    name = unit_key(
+                        format_unit(count, f"{kind}-{unit}", length, locale=source).replace(str(count), "", 1)
+                    )
                     names.setdefault(name.rstrip("."), unit)
     return {name: unit for name, unit in names.items() if name and name not in _WORDS}
 

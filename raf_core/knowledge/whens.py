@@ -64,7 +64,11 @@ class When:
         """The readings on both sides of a moment, in order."""
         if self.exactly:
             return [self.exactly]
-        runs = self.days.around(anchor.date()) if self.days else [(anchor.date() + timedelta(n),) * 2 for n in range(-2, 2)]
+        runs = (
+            self.days.around(anchor.date())
+            if self.days
+            else [(anchor.date() + timedelta(n),) * 2 for n in range(-2, 2)]
+        )
         starts = [datetime.combine(first, time()) for first, _ in runs]
         if self.clocks:
             return sorted(Time(start + clock, start + clock) for start in starts for clock in self.clocks)
@@ -140,7 +144,9 @@ def later(now: datetime, lengths: Sequence[tuple[float, str]], sign: int = 1) ->
     if (step := calendar_step([length for length in lengths if length not in by_clock])) is None:
         return None
     seconds = sign * round(sum(count * SECONDS[unit] for count, unit in by_clock))
-    return ((now + step * sign).astimezone(UTC) + timedelta(seconds=seconds)).astimezone(now.tzinfo).replace(tzinfo=None)
+    return (
+        ((now + step * sign).astimezone(UTC) + timedelta(seconds=seconds)).astimezone(now.tzinfo).replace(tzinfo=None)
+    )
 
 
 def read_when(text: str, now: datetime, locale: str) -> When | None:
@@ -152,7 +158,11 @@ def read_when(text: str, now: datetime, locale: str) -> When | None:
     lengths, sign, base = offset_of(bare, locale)
     if lengths and not is_whole_days(lengths):
         when, step = read_when(base, now, locale), timedelta(seconds=sum(n * SECONDS[unit] for n, unit in lengths))
-        return replace(when, clocks=tuple(clock + sign * step for clock in when.clocks), number=None) if when and when.clocks else None
+        return (
+            replace(when, clocks=tuple(clock + sign * step for clock in when.clocks), number=None)
+            if when and when.clocks
+            else None
+        )
     if own := re.fullmatch(r"(?:the )?(?:eod|end of(?: the day)?(?P<end>.*))|this time (?P<same>.+)", bare):
         days = read_days(own["end"] or own["same"] or "today", now.date(), locale)
         if days and not days.is_period:

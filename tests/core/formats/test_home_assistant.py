@@ -119,7 +119,7 @@ def test_a_test_gets_its_whole_frame_or_is_reported_and_unlabelled(repository):
         "Timer eine halbe Stunde für den Tee": [("minutes", "eine halbe Stunde", 30), ("reason", "den Tee", None)],
         "2 Grad kälter": [("change", "2", -2)],
         "3 Grad kälter": None,
-        "bitte öffne die Haustür": [("name", "Haustür", "Haustür")],
+        "bitte öffne die Haustür": [("name", "Haustür", None)],
         "schließe die Haustür": None,
     }
     unread = [(note.file, note.line) for note in imported.notes if "unlabelled" in note.reason]

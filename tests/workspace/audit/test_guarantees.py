@@ -55,10 +55,10 @@ def random_part(chance, rules, depth):
 def example_of(intent, way):
     text, leaves = "", []
     for words, slot, value in way:
+        text = f"{text} {words}".strip()
         if slot:
-            leaves.append(Frame(f"SL:{slot}", (), len(text), len(text) + len(words), value))
-        text += f"{words} " * bool(words)
-    return make_example(text.strip(), Frame(intent, tuple(leaves)))
+            leaves.append(Frame(f"SL:{slot}", (), len(text) - len(words), len(text), value))
+    return make_example(text, Frame(intent, tuple(leaves)))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -43,7 +43,7 @@ def is_home_assistant(text: str) -> bool:
     if has("^language:") and has(r"^(lists|expansion_rules|skip_words|responses|entities|areas|floors):"):
         return True
     return bool(
-        (has("^(intents|data|tests):") and has(r"^[ -]+sentences:"))
+        (has("^(intents|data|tests):") and has(r"^ *(- +)*(\{.*)?sentences:"))
         or (has("^lists:") and has(r"\b(values|range|wildcard):"))
         or has(r"^(expansion_rules|skip_words| +slot_combinations):")
     )

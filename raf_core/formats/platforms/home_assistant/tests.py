@@ -58,8 +58,10 @@ def read_tests(out: Collector, documents: list[Document], left_out: set[str], by
 
 def _add_row(out: Collector, grammar: Grammar, intent: str, expected: Expected, optional: set[str], text: Any) -> None:
     text = check_text(as_text(text))
-    frames = [_valued(text, match.frame, grammar.bank, expected) for match in grammar.matches(text)]
-    fitting = [frame for frame in frames if _fits(text, frame, expected, optional)]
+    for lenient in (False, True):  # A test may use a name that it does not list.
+        frames = (_valued(text, it.frame, grammar.bank, expected) for it in grammar.matches(text, lenient=lenient))
+        if fitting := [frame for frame in frames if _fits(text, frame, expected, optional)]:
+            break
     frame = min(fitting, key=lambda it: sum(leaf.label not in expected for leaf in it.leaves()), default=None)
     if frame is None:
         reason = f"No sentence of {intent} reads {quoted(text)} as its test does, so the row is unlabelled."
