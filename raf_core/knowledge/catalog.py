@@ -29,6 +29,7 @@ _LETTERS, _DIGITS, _PARTED_DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 _SHORTEST_TYPO = 5  # letters of a phrase; shorter ones are one typo from too many other words
 _LONG_WORD, _TWO_TYPOS = 7, 9
 _LONGEST_ENDING = 3
+_ORDINAL_ENDINGS = {"en": ("st", "nd", "rd", "th"), "fr": ("e", "er", "re", "ème")}
 
 
 class Listed(NamedTuple):
@@ -94,20 +95,22 @@ class Catalog:
                     for path in paths
                     if not strength == path.strength == MISTYPED and self._begins_a_phrase(path.key + key)
                 )
-            if phrase_key(said[at]) and (whole := [path for path in reached.get(at + 1, ()) if path.key in self._phrases]):
+            if phrase_key(said[at]) and (
+                whole := [path for path in reached.get(at + 1, ()) if path.key in self._phrases]
+            ):
                 yield at + 1, whole
 
     def _renumbered(self, said: tuple[str, ...], at: int, locale: str) -> Iterator[tuple[int, str]]:
         """A number that starts at a word, in digits if it was spelled and spelled if it was in digits."""
+        endings = _ORDINAL_ENDINGS.get(language_of(locale), (".", "e", "º", "ª"))
         if said[at].isdecimal() and len(said[at]) < 5 and str(int(said[at])) == said[at]:
-            numerals = numerals_of(locale)
             yield from ((at + 1, key) for key in _spellings(int(said[at]), locale, False))
-            if at + 1 < len(said) and (said[at + 1] == "." or numerals.ordinal(phrase_key(said[at] + said[at + 1]))):
+            if at + 1 < len(said) and said[at + 1].lower() in endings:
                 yield from ((at + 2, key) for key in _spellings(int(said[at]), locale, True))
         elif self._has_digits and (number := _numerals_in(said, locale).get(at)):
-            written = _spellings(int(number.digits), locale, True) if number.is_ordinal else ()
-            is_suffixed = [key for key in written if key[0].isdecimal()]
-            yield from ((number.last, key) for key in is_suffixed or [phrase_key(number.digits)])
+            yield from (
+                (number.last, phrase_key(number.digits + end)) for end in (endings if number.is_ordinal else ("",))
+            )
         elif self._has_digits and at and said[at].lower() == "oh":
             yield at + 1, "0"
 
@@ -124,7 +127,9 @@ class Catalog:
                 continue
             best_path = path.strength
             for phrase in self._phrases[path.key]:
-                if _has_digits_of(said, phrase, path, locale) and all(_is_fair(*each, phrase, language) for each in path.changes):
+                if _has_digits_of(said, phrase, path, locale) and all(
+                    _is_fair(*each, phrase, language) for each in path.changes
+                ):
                     strength = RESPACED if path.strength == 1 and _parts(phrase) != _parts(said) else path.strength
                     if phrase.isupper() and phrase.isalpha() and not said.isupper() and is_common(said, language):
                         strength = INCIDENTAL
@@ -143,8 +148,15 @@ class Catalog:
             forms = english_forms(word) & self._vocabulary
         else:
             stem = word[: max(3, len(word) - _LONGEST_ENDING)]
-            alike = takewhile(lambda other: other.startswith(stem), map(self._words.__getitem__, range(bisect_left(self._words, stem), len(self._words))))
-            forms = {other for other in alike if other != word and len(other) <= len(word) + _LONGEST_ENDING and len(word) > 2}
+            alike = takewhile(
+                lambda other: other.startswith(stem),
+                map(self._words.__getitem__, range(bisect_left(self._words, stem), len(self._words))),
+            )
+            forms = {
+                other
+                for other in alike
+                if other != word and len(other) <= len(word) + _LONGEST_ENDING and len(word) > 2
+            }
         return [*((form, REWORDED) for form in sorted(forms)), *((other, MISTYPED) for other in self._respell(word))]
 
     @cached_property

@@ -83,7 +83,9 @@ def _clock(match: re.Match[str]) -> Clock | None:
     by = _FRACTIONS.get(said.get("by", "")) or _count(said.get("by", "0"))
     if hour > 24 or max(minute, by, int(said.get("second", 0))) > 59 or (hour == 24 and minute):
         return None
-    if "joint" in said and (said["joint"] == "-" and said["minute"].isdecimal() or _count(f"{said['hour']} {said['minute']}") < 99):
+    if "joint" in said and (
+        said["joint"] == "-" and said["minute"].isdecimal() or _count(f"{said['hour']} {said['minute']}") < 99
+    ):
         return None  # "10-12" is a range, and "twenty two" is one number.
     if "joint" in said and minute < 10 and not re.match(r"0|o[h -]|zero|hundred", said["minute"]):
         return None

@@ -18,7 +18,10 @@ _MONTH = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*"
 _FOREIGN = [
     (r"half to (?=hour|minute|day)", "half "),
     (r"(?<=half)-|(?<=half) (?=of )|(?<=\d) (?=th\b)", " "),
-    (r"((?:\bin|\bfor|every|next|last|^ago) (?:[\d.,]+ )?(?:half |quarter of )?hour)\|clock|(hour)\|clock(?= ago| later)", r"\1\2"),
+    (
+        r"((?:\bin|\bfor|every|next|last|^ago) (?:[\d.,]+ )?(?:half |quarter of )?hour)\|clock|(hour)\|clock(?= ago| later)",
+        r"\1\2",
+    ),
     (r"hour\|clock", "o'clock"),
     (rf"^ago (.*{_UNIT})$", r"\1 ago"),
     (r"\b(quarter|\d+)( minute)? ago (?=\d)", r"\1 minute to "),
@@ -34,6 +37,7 @@ _FOREIGN = [
     (r"\b(between|and|to|from) the (?=\d+\b)", r"\1 "),
     (r"(?<![\d.])(\d\d?)(?:\.(?!\d)| th\b)", r"\1th"),
     (r"\bof (?=\d{4})", ""),
+    (rf"\b({_MONTH} \d\d?) day\b", r"\1"),
 ]
 _TIDY = [
     (r"(?<![a-z])([ap])(?:\. ?m\b\.?| m\b|m\.)", r"\1m"),
@@ -47,8 +51,22 @@ _TIDY = [
     (rf"\b((?:this|next|last) {WEEKDAY})s\b", r"\1"),
     (rf"({_MONTH} \d\d?\w*)( ?(?:-|to) ?\d\d?\w*) +(\d{{4}})$", r"\1 \3\2"),
 ]
-_NUMERIC_DATE = re.compile(r"(?<![\d/.:-])(\d\d?)(?P<mark>[/.-])(\d\d?)(?:(?P=mark)(\d{4}|\d\d)|(?P<stop>\.))?(?![\d:/]|\.\d)")
-_SPELLED_OUT = (*WEEKDAYS, *MONTHS, "tomorrow", "tonight", "yesterday", "morning", "afternoon", "evening", "weekend", "minutes", "midnight")
+_NUMERIC_DATE = re.compile(
+    r"(?<![\d/.:-])(\d\d?)(?P<mark>[/.-])(\d\d?)(?:(?P=mark)(\d{4}|\d\d)|(?P<stop>\.))?(?![\d:/]|\.\d)"
+)
+_SPELLED_OUT = (
+    *WEEKDAYS,
+    *MONTHS,
+    "tomorrow",
+    "tonight",
+    "yesterday",
+    "morning",
+    "afternoon",
+    "evening",
+    "weekend",
+    "minutes",
+    "midnight",
+)
 _WORDS = frozenset(
     """a about after ago all am an and annually around at autumn away back before beginning between by clock coming
     current currently daily during each early end eod every everyday exactly extra fall following for fortnightly from
@@ -60,7 +78,9 @@ _WORDS = frozenset(
     black boxing christmas columbus cyber earth easter eve father fool good groundhog halloween independence king labor
     labour luther martin memorial mlk mother new patrick president saint st thanksgiving valentine veteran xmas""".split()
 ) | set(_SPELLED_OUT)
-_LOOSE_END = re.compile(r"^(?:and|s)\b|(?:\b(?:a|an|and|at|between|by|for|from|in|of|on|the|to|until|every|next|this|around)|-)$")
+_LOOSE_END = re.compile(
+    r"^(?:and|s)\b|(?:\b(?:a|an|and|at|between|by|for|from|in|of|on|the|to|until|every|next|this|around)|-)$"
+)
 
 
 @lru_cache(maxsize=16_384)
@@ -91,7 +111,9 @@ def _respelled(word: str) -> str:
     """ "Wendesday" is Wednesday."""
     from rapidfuzz.distance import OSA
 
-    near = [] if _is_date_word(word) else [name for name in _SPELLED_OUT if OSA.distance(word, name, score_cutoff=1) == 1]
+    near = (
+        [] if _is_date_word(word) else [name for name in _SPELLED_OUT if OSA.distance(word, name, score_cutoff=1) == 1]
+    )
     return near[0] if len(near) == 1 and not is_real(word, "en", near[0]) else word
 
 
@@ -101,8 +123,12 @@ def _month_first(said: re.Match[str], locale: str) -> str:
     before, after = said.string[: said.start()], said.string[said.end() :]
     if not year and mark != "/":
         # "6-9" is a range and "6.45" a time, unless the words around them or the locale's habits make them a date.
-        is_time = re.search(r"\b(?:at|around) $", before) or re.match(r" ?(?:[ap]\.?m\b|o'clock|h\b|hour|minute|day|week)", after)
-        is_dated = re.search(r"\bon (?:the )?$", before) or (mark == "." and ("." in pattern or len(said[3]) == 1 or first > 23))
+        is_time = re.search(r"\b(?:at|around) $", before) or re.match(
+            r" ?(?:[ap]\.?m\b|o'clock|h\b|hour|minute|day|week)", after
+        )
+        is_dated = re.search(r"\bon (?:the )?$", before) or (
+            mark == "." and ("." in pattern or len(said[3]) == 1 or first > 23)
+        )
         if is_time or not is_dated:
             return said[0]
     if year and len(year) == 2 and pattern.startswith("y"):

@@ -87,7 +87,9 @@ def reading_of(times: Sequence[Time], context: Context, *, is_ambiguous: bool = 
     if not real:
         return None
     ends = [(_written(each.first, zone), _written(each.last, zone)) for each in real]
-    others = tuple({"from": a, "to": b} if each.is_period else a for each, (a, b) in zip(real[1:], ends[1:], strict=True))
+    others = tuple(
+        {"from": a, "to": b} if each.is_period else a for each, (a, b) in zip(real[1:], ends[1:], strict=True)
+    )
     value, period = (None, ends[0]) if real[0].is_period else (ends[0][0], None)
     return Reading(value, period, alternatives=others, is_ambiguous=is_ambiguous)
 
@@ -147,12 +149,19 @@ def _bounded(text: str, context: Context) -> Reading | None:
 
     def periods() -> Iterator[tuple[str | None, str | None]]:
         for each in when.likeliest(context.wall, past=context.past or said["side"] == "since"):
-            day = Time(each.start.date(), each.start.date()) if when.days and when.clocks and said["side"] != "since" else None
+            day = (
+                Time(each.start.date(), each.start.date())
+                if when.days and when.clocks and said["side"] != "since"
+                else None
+            )
             step = timedelta(0 if isinstance(each.first, datetime) or said["side"] not in ("before", "after") else 1)
             if is_before:
                 yield day and _written(day.start, zone), _written(each.first - step, zone)
             else:
-                yield _written(each.first if said["side"] == "since" else each.last + step, zone), day and _written(day.end, zone)
+                yield (
+                    _written(each.first if said["side"] == "since" else each.last + step, zone),
+                    day and _written(day.end, zone),
+                )
 
     found = list(periods())
     return Reading(period=found[0], alternatives=tuple({"from": a, "to": b} for a, b in found[1:])) if found else None

@@ -12,10 +12,10 @@ from typing import Any
 
 from raf_core.data.locales import conventions
 from raf_core.knowledge.folding import phrase_key
-from raf_core.knowledge.glossary import WEEKDAYS
+from raf_core.knowledge.glossary import MONTHS, WEEKDAYS
 from raf_core.knowledge.numerals import numerals_of
 from raf_core.knowledge.recognizers import recognize_date
-from raf_core.knowledge.typed_values import read_lengths
+from raf_core.knowledge.typed_values import SECONDS, read_lengths
 
 WEEKDAY = r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tues?|weds?|thu|thurs?|fri|sat|sun)"
 OFFSET = re.compile(
@@ -25,7 +25,15 @@ OFFSET = re.compile(
 STRETCH = re.compile(
     r"(?P<the>the )?(?:(?P<way>next|coming|upcoming|following|last|past|previous) |(?P<within>within )(?:the next )?)(?P<length>.+)"
 )
-_NAMED = {"today": 0, "day": 0, "tomorrow": 1, "yesterday": -1, "day after tomorrow": 2, "day before yesterday": -2}
+_NAMED = {
+    "today": 0,
+    "the day": 0,
+    "all day": 0,
+    "tomorrow": 1,
+    "yesterday": -1,
+    "day after tomorrow": 2,
+    "day before yesterday": -2,
+}
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # The months that they start in.
 _SOUTHERN = ("AR", "AU", "BO", "BR", "CL", "NA", "NZ", "PE", "PY", "UY", "ZA", "ZW")
 _YEAR, _SEASON = timedelta(366), timedelta(92)
@@ -58,7 +66,9 @@ class Days:
         reach = 4 if self.month else 1  # February 29 may be years away.
         months = [self.month] if self.month else range(1, 13)
         years = range(anchor.year - reach, anchor.year + reach + 1)
-        dates = (date(year, month, self.day) for year in years for month in months if self.day <= monthrange(year, month)[1])
+        dates = (
+            date(year, month, self.day) for year in years for month in months if self.day <= monthrange(year, month)[1]
+        )
         return [(day, day) for day in dates if self.weekday in (None, day.weekday())]
 
 
@@ -76,13 +86,15 @@ def calendar_step(lengths: Sequence[tuple[float, str]]) -> Any:
 
 
 def is_whole_days(lengths: Sequence[tuple[float, str]]) -> bool:
-    return all(unit not in ("second", "minute", "hour") and (unit != "day" or count % 1 == 0) for count, unit in lengths)
+    return all(
+        SECONDS[unit] >= SECONDS["day"] and (unit in ("month", "year") or count % 1 == 0) for count, unit in lengths
+    )
 
 
 def offset_of(text: str, locale: str) -> tuple[tuple[tuple[float, str], ...], int, str]:
     """The lengths, the sign and the base of "2 days before Christmas". The base of "in 2 days" is "now"."""
     said = OFFSET.fullmatch(text)
-    if not said:
+    if not said or text.startswith("all "):
         return (), 0, ""
     length = re.sub(r"^(?:the )?(?=(?:day|week|month|year)$)", "1 ", said["ahead"] or said["time"] or said["length"])
     sign = -1 if said["way"] in ("ago", "back") or said["side"] == "before" else 1
@@ -102,33 +114,57 @@ def stretch_of(text: str, locale: str) -> tuple[tuple[tuple[float, str], ...], i
 
 @lru_cache(maxsize=4096)
 def read_days(text: str, today: date, locale: str) -> Days | None:
-    text = re.sub(r"^(?:(?:on|of|for|during|over|all day|-) )+|(?: (?:on|of|-|all day))+$", "", " ".join(text.split()))
+    text = re.sub(
+        r"^(?:(?:on|of|for|during|over|all day|-) )+|(?: (?:on|of|-|all day|holiday))+$", "", " ".join(text.split())
+    )
     bare = re.sub(r"^(?:in )?(?:the )?", "", text)
-    if bare in _NAMED:
-        return _one(today + timedelta(_NAMED[bare]))
-    if nth := numerals_of("en-US").ordinal(phrase_key(bare)) or re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)", bare):
-        day = nth if isinstance(nth, int) else int(nth[1])
-        return Days(day=day) if 0 < day < 32 else None
-    if named := re.fullmatch(rf"(?:(this|(?:this )?(?:up)?coming|next|following|last|previous|(?:this )?past) )?({WEEKDAY})\.?", bare):
+    if (step := _NAMED.get(text, _NAMED.get(bare))) is not None:
+        return _one(today + timedelta(step))
+    if day := _day_of_month(bare):
+        return Days(day=day)
+    if named := re.fullmatch(
+        rf"(?:(this|(?:this )?(?:up)?coming|next|following|last|previous|(?:this )?past) )?({WEEKDAY})\.?", bare
+    ):
         return _weekday(weekday_of(named[2]), (named[1] or "").split(" ")[-1], today)
     if re.fullmatch(r"(?:this )?(?:(?:up)?coming )?weekend", bare):
         saturdays = Days(weekday=5).around(today)
         return Days(tuple((first, first + timedelta(1)) for first, _ in saturdays), is_period=True)
     if season := re.fullmatch(rf"(?:(this|next|last) )?({'|'.join(_SEASONS)})(?: season|time)?", bare):
         return _season(_SEASONS[season[2]], season[1], today, locale)
+    around = re.fullmatch(
+        r"(week|weekend) of (.+)|(?!next|last|following|previous|past)(.+?) (?:long )?(weekend)", bare
+    )
+    if around and (days := read_days(around[2] or around[3], today, locale)) and not days.is_period:
+        return Days(tuple(_around(first, around[1] or around[4]) for first, _ in days.around(today)), is_period=True)
     if counted := _counted(text, today, locale):
         return counted
-    if (named := re.search(rf"{WEEKDAY}\b\.?", bare)) and not re.match(r"(?:easter|first|second|third|fourth|last|\d\w\w) ", bare):
+    if (named := re.search(rf"{WEEKDAY}\b\.?", bare)) and not re.match(
+        r"(?:easter|first|second|third|fourth|last|\d\w\w) ", bare
+    ):
         rest = re.sub(r"^(?:this|next|coming) $", "", bare[: named.start()]) + bare[named.end() :]
         number = rest.strip().removeprefix("the ")
         days = Days(day=int(number)) if number.isdecimal() and 12 < int(number) < 32 else read_days(rest, today, locale)
         if days:
             return _on_weekday(days, weekday_of(named[0]), today)
-    return _recognized(re.sub(r"^all (?=week|month|year)", "this ", bare), today)
+    bare = re.sub(r"^all (?=week|month|year)", "this ", re.sub(r"new year'?s?$", "new year's day", bare))
+    return _recognized(bare, today) or _recognized(re.sub(r"^(?:this (?:coming )?|coming )", "", bare), today)
 
 
 def _one(day: date) -> Days:
     return Days(((day, day),))
+
+
+def _day_of_month(words: str) -> int | None:
+    """That of "23rd" or "twenty third"."""
+    digits = re.fullmatch(r"(\d\d?)(?:st|nd|rd|th)", words)
+    day = int(digits[1]) if digits else numerals_of("en-US").ordinal(phrase_key(words))
+    return day if day and day < 32 else None
+
+
+def _around(day: date, stretch: str) -> Run:
+    """The week or the weekend of a day. A Monday's weekend is the one before it."""
+    monday = day - timedelta(day.weekday() or 7 * (stretch == "weekend"))
+    return min(day, monday + timedelta(5 * (stretch == "weekend"))), max(day, monday + timedelta(6))
 
 
 def _weekday(weekday: int, which: str, today: date) -> Days:
@@ -140,7 +176,9 @@ def _weekday(weekday: int, which: str, today: date) -> Days:
         return Days(weekday=weekday)
     if which in ("coming", "upcoming", "past"):
         return replace(_one(behind if which == "past" else ahead), weekday=weekday)
-    day, nearest = (this_week + timedelta(7), ahead) if which in ("next", "following") else (this_week - timedelta(7), behind)
+    day, nearest = (
+        (this_week + timedelta(7), ahead) if which in ("next", "following") else (this_week - timedelta(7), behind)
+    )
     return replace(_one(day), weekday=weekday, others=(nearest,) if nearest != day else ())
 
 
@@ -152,8 +190,6 @@ def _season(month: int, which: str | None, today: date, locale: str) -> Days:
         runs = [run for run in runs if run[0] > today][:1]
     elif which == "last":
         runs = [run for run in runs if run[1] < today][-1:]
-    elif which == "this":
-        runs = [min(runs, key=lambda run: max(run[0] - today, 2 * (today - run[1])))]
     return Days(tuple(runs), is_period=True)
 
 
@@ -178,7 +214,11 @@ def _counted(text: str, today: date, locale: str) -> Days | None:
 def _on_weekday(days: Days, weekday: int, today: date) -> Days | None:
     """ "Tuesday the 13th", "Friday, May 8" or "Monday of next week"."""
     if days.is_period:
-        dates = [first + timedelta((weekday - first.weekday()) % 7) for first, last in days.runs if last - first < timedelta(7)]
+        dates = [
+            first + timedelta((weekday - first.weekday()) % 7)
+            for first, last in days.runs
+            if last - first < timedelta(7)
+        ]
         runs = tuple((day, day) for day, (_, last) in zip(dates, days.runs, strict=False) if day <= last)
         return Days(runs, weekday) if runs else None
     if days.day is None and not days.runs:
@@ -191,6 +231,14 @@ def _on_weekday(days: Days, weekday: int, today: date) -> Days | None:
 
 
 def _recognized(text: str, today: date) -> Days | None:
+    if (said := re.fullmatch(rf"(.+?) (?:(?:day )?of )?({'|'.join(MONTHS)})(?: (?:of )?(\d{{4}}))?", text)) and (
+        nth := _day_of_month(said[1])
+    ):
+        text = (
+            f"{said[2]} {nth} {said[3] or ''}".strip()
+        )  # The library misses some ordinals, and takes others for holidays.
+    if text == "day":
+        return None
     readings = recognize_date(f"the {text}" if text in ("week", "month", "year") else text, today)
     if not readings or any(each.get("Mod") not in (None, "start", "mid", "end") for each in readings):
         return None
@@ -204,7 +252,11 @@ def _recognized(text: str, today: date) -> Days | None:
     if kind == "date" and all(each.get("value", "")[:1].isdecimal() for each in readings):
         return Days(tuple((date.fromisoformat(each["value"]),) * 2 for each in readings))
     # Its ranges between two dates can end before they start, so those are read one end at a time.
-    if kind == "daterange" and all({"start", "end"} <= each.keys() for each in readings) and (timex[0] != "(" or "rest" in text):
+    if (
+        kind == "daterange"
+        and all({"start", "end"} <= each.keys() for each in readings)
+        and (timex[0] != "(" or "rest" in text)
+    ):
         after = timedelta(timex[0] != "(")
         runs = tuple((date.fromisoformat(each["start"]), date.fromisoformat(each["end"]) - after) for each in readings)
         return Days(runs, is_period=True) if all(first <= last for first, last in runs) else None

@@ -35,7 +35,12 @@ _TYPED = {
     "boolean": "yes|no|on|off|true|false",
 }
 _FREE_TEXT = (
-    *("i will be ten minutes late", "buy milk and eggs on the way home", "can you call me back tonight", "happy birthday"),
+    *(
+        "i will be ten minutes late",
+        "buy milk and eggs on the way home",
+        "can you call me back tonight",
+        "happy birthday",
+    ),
     *("the meeting has moved to friday, see you there", "thanks for your help", "do not wait up", "water the plants"),
     *("where did you leave the keys", "it stopped working after the update and now it will not start"),
 )
@@ -48,7 +53,9 @@ def fillers(bank: Bank, label: str) -> tuple[str, ...]:
     known = _from_spec(spec, bank.locale)
     if not (spec.closed and known):
         meaning, named = split_examples(bank.describe(label))
-        known = (*known, *bank.values.get(label, ()), *named) or (_FREE_TEXT if spec.type == "free-text" else (meaning,))
+        known = (*known, *bank.values.get(label, ()), *named) or (
+            _FREE_TEXT if spec.type == "free-text" else (meaning,)
+        )
     return tuple(dict.fromkeys(known))
 
 

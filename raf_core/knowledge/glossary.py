@@ -30,7 +30,11 @@ _SHORTEST_NAME = 4  # Shorter names of days and months are other words too: Germ
 _RELATIVE = {"0 day ago": "today", "1 day ago": "yesterday", "in 1 day": "tomorrow", "0 second ago": "now"}
 _RELATIVE |= {"in 2 day": "day after tomorrow", "2 day ago": "day before yesterday"}
 for _unit in ("week", "month", "year"):
-    _RELATIVE |= {f"0 {_unit} ago": f"this {_unit}", f"1 {_unit} ago": f"last {_unit}", f"in 1 {_unit}": f"next {_unit}"}
+    _RELATIVE |= {
+        f"0 {_unit} ago": f"this {_unit}",
+        f"1 {_unit} ago": f"last {_unit}",
+        f"in 1 {_unit}": f"next {_unit}",
+    }
 _EVERYWHERE = {word: word for word in ("am", "pm", "h", "k", "utc", "gmt", "cet", "cest")} | {"min": "minute"}
 
 
@@ -55,9 +59,10 @@ def in_english(text: str, locale: str) -> Glossed:
     english, first = "", 0
     origins: list[Span] = []
     while first < len(words):
-        last, gloss = first + 1, UNKNOWN if words[first][0].isalpha() else words[first]
+        last, gloss = first + 1, UNKNOWN if words[first][0].isalpha() else words[first].strip("'’")
         if number := numbers.get(first):
             last, gloss = number.last, _nth(int(number.digits)) if number.is_ordinal else number.digits
+            gloss = re.sub(r"\.5$", " and a half", gloss)  # It may be half past the hour.
         for end in range(min(len(words), first + _MOST_WORDS), last - 1, -1):
             key = phrase_key(text[spans[first][0] : spans[end - 1][1]])
             if key in glossary and words[first][0].isalnum() and words[end - 1][0].isalnum():
@@ -92,14 +97,20 @@ def _pairs(locale: str) -> list[tuple[str, str]]:
     language, info = language_of(locale), {}
     with suppress(ValueError):
         info = default_loader.get_locale({"no": "nb"}.get(language, language)).info
-    pairs = [(word, name) for name in ("in", "ago") for word in info.get(name, ())]
+    pairs = [(f"{word}s", f"{name}s") for name in WEEKDAYS for word in info.get(name, ()) if len(word) > _SHORTEST_NAME]
+    pairs += [(word, name) for name in ("in", "ago") for word in info.get(name, ())]
     for period, word in conventions(locale).day_periods["format"]["wide"].items():
         if period not in ("am", "pm"):
             pairs.append((word, re.sub(r"(.+)\d", r"in the \1", period)))
     for name in (*TIME_UNITS, *WEEKDAYS, *MONTHS):
         shortest = 3 if name in (*TIME_UNITS, "may") else _SHORTEST_NAME
         pairs += [(word, name) for word in info.get(name, ()) if len(word) >= shortest or word[-1] > "\u0900"]
-    pairs += [(word, _RELATIVE[name]) for name, words in info.get("relative-type", {}).items() if name in _RELATIVE for word in words]
+    pairs += [
+        (word, _RELATIVE[name])
+        for name, words in info.get("relative-type", {}).items()
+        if name in _RELATIVE
+        for word in words
+    ]
     own = word_lists().get(language, {}).get("english", {})
     pairs += [(word, name) for name, words in own.items() for word in words.split(", ")]
     return pairs

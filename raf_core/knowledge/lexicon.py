@@ -18,10 +18,19 @@ _REAL = 2.25  # Rare names lie above this (Lublin, 2.4), and most misspellings b
 _FAMILIAR = 3.2  # No misspelling is this frequent, nor is the plural of a brand.
 _MISSPELLED = 2.0  # A popular misspelling is this far below its word: recieve, Micheal.
 _COMMON = 4.75  # "ok" and "hi" lie above this, and "ca" and "ny" below.
-_ENDINGS = (("", "s"), ("", "es"), ("y", "ies"), ("f", "ves"), ("fe", "ves"), ("man", "men"), ("us", "i"), ("z", "zzes"))
+_ENDINGS = (
+    ("", "s"),
+    ("", "es"),
+    ("y", "ies"),
+    ("f", "ves"),
+    ("fe", "ves"),
+    ("man", "men"),
+    ("us", "i"),
+    ("z", "zzes"),
+)
 _IRREGULAR = (
     *(("child", "children"), ("person", "people"), ("mouse", "mice"), ("goose", "geese")),
-    *(("foot", "feet"), ("tooth", "teeth"), ("ox", "oxen"), ("shelf", "shelves")),
+    *(("foot", "feet"), ("tooth", "teeth"), ("ox", "oxen")),
 )
 
 
@@ -50,7 +59,7 @@ def english_forms(word: str) -> set[str]:
     """What may be the plural or the singular of a word. Most of them are no words at all."""
     pairs = [pair for one, many in (*_ENDINGS, *_IRREGULAR) for pair in ((one, many), (many, one))]
     forms = {word.removesuffix(old) + new for old, new in pairs if word.endswith(old)}
-    return {form for form in forms if min(len(form), len(word)) > 2 or form + word in ("oxoxen", "oxenox", "tvtvs", "tvstv")}
+    return {form for form in forms if min(len(form), len(word)) > 1}
 
 
 @lru_cache(maxsize=4096)
@@ -61,9 +70,9 @@ def is_form_of(said: str, listed: str, language: str) -> bool:
     one, many = sorted((said.lower(), listed.lower()), key=lambda word: (len(word), word.endswith(("i", "en", "ice"))))
     if many.endswith("es") and many == one + "es" and not one.endswith(("s", "x", "z", "ch", "sh", "o", "i")):
         return False  # "planes" is not the plural of "plan".
-    if many.endswith("ss") or (_lemma(many, "en") == many and _lemma(one, "en") and _zipf(many, "en") >= _COMMON):
+    if many.endswith("ss") or (many.startswith(one) and is_common(many, "en") and _lemma(many, "en") != one):
         return False  # Nor is "news" that of "new".
-    is_name = listed[0].isupper() and _lemma(one, "en") != one
+    is_name = listed.istitle() and _lemma(one, "en") != one
     return not (is_name and _zipf(said, "en") >= _FAMILIAR)  # Nor "Andreas" that of "Andrea".
 
 
@@ -97,5 +106,7 @@ def _frequencies(language: str) -> dict[str, float]:
     import wordfreq
 
     path = wordfreq.available_languages().get({"no": "nb"}.get(language, language))
-    bands = [(wordfreq.cB_to_zipf(-index), band) for index, band in enumerate(wordfreq.read_cBpack(path) if path else ())]
+    bands = [
+        (wordfreq.cB_to_zipf(-index), band) for index, band in enumerate(wordfreq.read_cBpack(path) if path else ())
+    ]
     return {fold(word): zipf for zipf, band in reversed(bands) if zipf >= _REAL for word in band}

@@ -11,7 +11,7 @@ from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.slots import SlotSpec, compile_pattern
 from raf_core.data.words import Span, word_range
 from raf_core.knowledge.catalog import catalog_of
-from raf_core.knowledge.typed_spans import GUESS, follows_a_preposition, typed_spans
+from raf_core.knowledge.typed_spans import GUESS, follows_a_preposition, range_spans, typed_spans
 
 PATTERN_SECONDS = 0.05
 """How long one pattern may search one utterance. It then counts as having found no more."""
@@ -72,12 +72,18 @@ class Matcher:
     def _typed(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
         spans = {name: typed_spans(text, name, self._locale) for name in set(self._types.values())}
         sure = [(start, end) for of_type in spans.values() for start, end, strength in of_type if strength == 1]
+        dated = [label for label, name in self._types.items() if name == "datetime"]
+        # Where there are several slots for dates, each more likely has one end.
+        for start, end in range_spans(text, self._locale) if len(dated) == 1 and len(spans["datetime"]) > 1 else ():
+            yield Match(dated[0], *word_range(words, start, end), "type", GUESS)
         for label, name in self._types.items():
             for start, end, strength in spans[name]:
                 preposition = name in ("datetime", "duration") and follows_a_preposition(text, start)
                 match = Match(label, *word_range(words, start, end), "type", strength, preposition=preposition)
                 # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
-                inside = name in ("number", "money") and any(a <= start and end <= b and b - a > end - start for a, b in sure)
+                inside = name in ("number", "money") and any(
+                    a <= start and end <= b and b - a > end - start for a, b in sure
+                )
                 if match.first < match.last:
                     yield replace(match, strength=GUESS / 2) if inside else match
 

@@ -31,16 +31,19 @@ class Numerals:
 
         language = language_of(locale)
         names = {locale.replace("-", "_"), {"no": "nb"}.get(language, language)}
-        self._engines = [RbnfEngine.for_language(name) for name in sorted(names & {*RbnfEngine.get_supported_languages()})]
+        self._engines = [
+            RbnfEngine.for_language(name) for name in sorted(names & {*RbnfEngine.get_supported_languages()})
+        ]
         self._halves = [phrase_key(words) for words in word_lists().get(language, {}).get("and_a_half", ())]
         self.joint = phrase_key(conventions(locale).list_patterns["standard"]["2"].format("", ""))
-        self.minus = self._besides(-5, 5)
-        self._point, self._thousand = self._besides("5.5", 5), self._besides(5000, 5)[:3]
-        self._million = self._besides(5_000_000, 5)[:3]
+        self.minus, self._point = (min(self._besides(number), key=len, default="") for number in (-5, "5.5"))
+        self._thousand, self._million = ({word[:3] for word in self._besides(number)} for number in (5000, 5_000_000))
 
     def spellings(self, number: int | str, *, ordinal: bool = False) -> set[str]:
         """The number in every gender and case."""
-        keys = {phrase_key(text) for result in self._results(number, ordinal) for text in result.text_by_ruleset.values()}
+        keys = {
+            phrase_key(text) for result in self._results(number, ordinal) for text in result.text_by_ruleset.values()
+        }
         return {key for key in keys if key and not key.isdecimal()}
 
     def spelled(self, number: int) -> str | None:
@@ -67,7 +70,7 @@ class Numerals:
         return f"{whole}.{places}" if after and whole is not None and (places := self._places(after)) else None
 
     def ordinal(self, key: str) -> int | None:
-        """The number of ``third`` or ``3rd``, up to a hundred."""
+        """The number of ``third``, up to a hundred."""
         return self._ordinals.get(key)
 
     def find(self, words: Sequence[str]) -> Iterator[Numeral]:
@@ -87,8 +90,8 @@ class Numerals:
 
     def _whole(self, key: str) -> int | None:
         tables = [self._small]
-        tables += [self._thousands] if self._thousand and self._thousand in key else []
-        tables += [self._millions] if self._million and self._million in key else []
+        tables += [self._thousands] if any(word in key for word in self._thousand) else []
+        tables += [self._millions] if any(word in key for word in self._million) else []
         for cut in range(len(key), 0, -1):
             head = next((table[key[:cut]] for table in tables if key[:cut] in table), None)
             if head is not None and cut == len(key):
@@ -109,11 +112,10 @@ class Numerals:
                 return f"{self._small[key[:cut]]}{rest}"
         return None
 
-    def _besides(self, number: int | str, part: int) -> str:
-        """The word that one number has besides another: "minus" for -5 and 5."""
-        parts = sorted(self.spellings(part), key=len, reverse=True)
-        rests = [key.replace(word, "") for key in self.spellings(number) for word in parts if word in key]
-        return min(rests, key=lambda rest: (len(rest), rest), default="")
+    def _besides(self, number: int | str) -> list[str]:
+        """The words that a number has besides "five": "minus" for -5."""
+        fives = self.spellings(5)
+        return sorted({key.replace(five, "") for key in self.spellings(number) for five in fives if five in key} - {""})
 
     def _table(self, numbers: Iterable[int], *, ordinal: bool = False) -> dict[str, int]:
         return {key: number for number in reversed([*numbers]) for key in self.spellings(number, ordinal=ordinal)}
@@ -124,8 +126,10 @@ class Numerals:
         # People drop the "one" of "one hundred", and count up to two thousand in hundreds.
         for number in (100, 1000):
             table |= {key.removeprefix(one): number for key in self.spellings(number) for one in self.spellings(1)}
-        hundred = min(self.spellings(100) | {key for key, number in table.items() if number == 100}, key=len, default="")
-        return {key + hundred: count * 100 for count in range(11, 20) for key in self.spellings(count)} | table
+        hundred = min(
+            self.spellings(100) | {key for key, number in table.items() if number == 100}, key=len, default=""
+        )
+        return {key + hundred: count * 100 for count in range(2, 20) for key in self.spellings(count)} | table
 
     @cached_property
     def _thousands(self) -> dict[str, int]:

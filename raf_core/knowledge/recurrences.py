@@ -11,13 +11,15 @@ from raf_core.knowledge.whens import When, read_when
 
 REPEATS = re.compile(
     rf"\b(?:every|each|everyday|(?:dai|night|hour|week|biweek|fortnight|month|year|annual)ly|once an?|weekdays|weekends"
-    rf"|mornings|afternoons|evenings|{WEEKDAY}(?<=day)s)\b"
+    rf"|mornings|afternoons|evenings|{WEEKDAY}(?<=day)(?:s| nights))\b"
 )
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _FREQUENCIES = {unit: f"{unit}ly".upper().replace("DAY", "DAI") for unit in SECONDS}
 _ADVERBS = {"daily": "day", "everyday": "day", "nightly": "night", "annually": "year"}
 _PLACES = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4, "last": -1}
-_INTERVAL = re.compile(r"(?:\bof )?\b(?:every|each|once an?) (?:single )?((?:[\w.]+ ){0,3}?(?:sec(?:ond)?|min(?:ute)?|hour|day|week|fortnight|month|year)s?)\b")
+_INTERVAL = re.compile(
+    r"(?:\bof )?\b(?:every|each|once an?) (?:single )?((?:[\w.]+ ){0,3}?(?:sec(?:ond)?|min(?:ute)?|hour|day|week|fortnight|month|year)s?)\b"
+)
 _DAYS = re.compile(
     rf"(?P<first>{WEEKDAY})s?(?:(?: ?- ?| (?:to|through|thru|till|until) )(?P<last>{WEEKDAY})s?)?\b|\bweek ?(?P<kind>day|end)s?\b"
 )
@@ -38,10 +40,17 @@ def read_recurrence(text: str, now: datetime, locale: str) -> Reading | None:
         lengths = read_lengths(re.sub(r"^(?=\w+$)", "1 ", re.sub(r"^(?:other|second) ", "2 ", interval[1])), locale)
         if len(lengths) != 1 or lengths[0][0] % 1 or lengths[0][0] < 1:
             return None
-        rule, text = {"FREQ": _FREQUENCIES[lengths[0][1]], "INTERVAL": int(lengths[0][0])}, text.replace(interval[0], " ")
+        rule, text = (
+            {"FREQ": _FREQUENCIES[lengths[0][1]], "INTERVAL": int(lengths[0][0])},
+            text.replace(interval[0], " "),
+        )
     elif re.search(r"\bevery (?:other|second) ", text):
         rule, text = {"INTERVAL": 2}, re.sub(r"\bevery (?:other|second) ", " ", text)
-    text, *until = re.split(r"\b(?:until|till|through) (?!\w+days? *$)|\buntil ", text, maxsplit=1) if not _spans_days(text) else [text]
+    text, *until = (
+        re.split(r"\b(?:until|till|through) (?!\w+days? *$)|\buntil ", text, maxsplit=1)
+        if not _spans_days(text)
+        else [text]
+    )
     weekdays = sorted({day for said in _DAYS.finditer(text) for day in _weekdays(said)})
     rest = re.sub(r"\b(?:every|each|and|on|of|the(?= *$))\b", " ", _DAYS.sub(" ", text)).strip()
     when = read_when(rest, now, locale) if rest.removeprefix("the").strip() else When()
@@ -54,7 +63,12 @@ def read_recurrence(text: str, now: datetime, locale: str) -> Reading | None:
     if when.days:
         if not when.days.day or weekdays or "BYDAY" in rule:
             return None
-        rule = {"FREQ": "YEARLY" if when.days.month else "MONTHLY", **rule, "BYMONTH": when.days.month, "BYMONTHDAY": when.days.day}
+        rule = {
+            "FREQ": "YEARLY" if when.days.month else "MONTHLY",
+            **rule,
+            "BYMONTH": when.days.month,
+            "BYMONTHDAY": when.days.day,
+        }
     if weekdays and rule.get("FREQ") == "DAILY" and rule["INTERVAL"] == 1:
         del rule["FREQ"]
     if not (rule.get("FREQ") or weekdays or when.part or when.clocks):

@@ -27,7 +27,9 @@ _TENSES = re.compile(
     rf"|{_SUBJECT} (?:\w+[^e]ed|spent|paid|bought|sold|sent|made|took|went|got|came|ate|ran|slept|saw|left|won|lost|wrote|drove|met|gave))\b"
 )
 _HALVES = {"am": re.compile(r"\b(?:wake|get up|breakfast)\b"), "pm": re.compile(r"\b(?:dinner|supper)\b")}
-_MOVES = re.compile(r"\b(?:move|change|reschedule|shift|push|postpone|switch|swap|bring|update|edit|reset|adjust|instead|verschieb\w*|änder\w*)\b")
+_MOVES = re.compile(
+    r"\b(?:move|change|reschedule|shift|push|postpone|switch|swap|bring|update|edit|reset|adjust|instead|verschieb\w*|änder\w*)\b"
+)
 _RANGE = re.compile(r"(?:\b(?:to|until|till?|through|thru)|[-–—])(?: (?:the|on|at))* *$")
 _ENDING = re.compile(r"\b(?:return|back|check\w* ?out|end(?:s|ing)?\b|finish|drop\w* (?:\w+ )?off|until|till)")
 _END_SLOT = re.compile(r"(?<![a-z])(?:end|to|until|return|check_?out|drop_?off)(?![a-z])")
@@ -73,12 +75,20 @@ def _is_past(text: str, span: Span, language: str) -> bool:
 def _with_preposition(leaf: DateLeaf, text: str, locale: str) -> str:
     """ "On 12.05" is a date and "at 12.05" a time, though the span lacks that word."""
     said = re.search(r"(\w+) $", text[: leaf.span[0]])
-    is_telling = said and in_english(said[1].lower(), locale).text in ("on", "at") and re.fullmatch(r"\d+\.\d+\.?|\d{4}", leaf.words)
+    gloss = in_english(said[1].lower(), locale).text if said else ""
+    is_number = gloss in ("on", "at") and re.fullmatch(r"\d+\.\d+\.?|\d{4}", leaf.words)
+    is_telling = is_number or (
+        gloss in ("from", "between") and re.search(r" (?:to|and) ", in_english(leaf.words.lower(), locale).text)
+    )
     return f"{said[1]} {leaf.words}" if said and is_telling else leaf.words
 
 
 def _together(
-    leaves: Sequence[DateLeaf], words: Sequence[str], contexts: Sequence[Context], readings: list[Reading | None], text: str
+    leaves: Sequence[DateLeaf],
+    words: Sequence[str],
+    contexts: Sequence[Context],
+    readings: list[Reading | None],
+    text: str,
 ) -> list[Reading | None]:
     whens = [when_of(*each) for each in zip(words, contexts, strict=True)]
     moves = bool(_MOVES.search(text.lower()))
@@ -101,7 +111,9 @@ def _together(
                 readings[at + 1] = reading_of([period], context)
         elif first and second and link and not moves and not (link != "range" and _is_day_and_time(first, second)):
             start, end = (at + 1, at) if link == "reversed" else (at, at + 1)
-            pairs = in_order(*((second, first) if link == "reversed" else (first, second)), context.wall, past=context.past)
+            pairs = in_order(
+                *((second, first) if link == "reversed" else (first, second)), context.wall, past=context.past
+            )
             if pairs:
                 readings[start] = _doubting(reading_of([pair[0] for pair in pairs], context), whens[start])
             readings[end] = _doubting(reading_of([pair[1] for pair in pairs], context), whens[end])
@@ -122,7 +134,9 @@ def _link(first: DateLeaf, second: DateLeaf, text: str, locale: str) -> str:
     is_between = before.rstrip().endswith(("between", "between the")) and between.strip().startswith("and")
     if is_between or _RANGE.search(between) or _RANGE.fullmatch(opening):
         return "range"
-    first_ends, second_ends = (bool(_END_SLOT.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", leaf.label).lower())) for leaf in (first, second))
+    first_ends, second_ends = (
+        bool(_END_SLOT.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", leaf.label).lower())) for leaf in (first, second)
+    )
     if first_ends != second_ends:
         return "ordered" if second_ends else "reversed"
     if _ENDING.search(between):
@@ -155,7 +169,9 @@ def _beside(when: When, other: When, context: Context) -> Reading | None:
 def _on_the_day_of(moment: datetime, day: When, reading: Reading | None, context: Context) -> Reading | None:
     """ "Wednesday" beside "9 am" is next week's, once today's 9 am has passed."""
     same = [each for each in day.around(moment) if each.start.date() == moment.date()]
-    return reading_of(same, context) if same and day.days and not day.days.runs and not day.days.is_doubtful else reading
+    return (
+        reading_of(same, context) if same and day.days and not day.days.runs and not day.days.is_doubtful else reading
+    )
 
 
 def _doubting(reading: Reading | None, when: When | None) -> Reading | None:

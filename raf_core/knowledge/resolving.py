@@ -114,7 +114,9 @@ def _settled(leaf: Frame, spec: SlotSpec, reading: Reading | None, text: str) ->
         return leaf, Problem(leaf.label, "unresolved") if spec.is_typed else None
     if not _is_in_range(spec, reading.value):
         # An implied leaf is nothing but its value.
-        return leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit), Problem(leaf.label, "out_of_range")
+        return leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit), Problem(
+            leaf.label, "out_of_range"
+        )
     value, period, rrule, unit, alternatives, is_ambiguous = reading
     leaf = replace(leaf, value=value, period=period, rrule=rrule, unit=unit, alternatives=alternatives)
     return leaf, Problem(leaf.label, "ambiguous") if is_ambiguous else None
@@ -139,7 +141,9 @@ def _dates(node: Frame, text: str, bank: Bank, now: datetime, spans: list[Span])
     leaves = {}
     for at, leaf in enumerate(node.children):
         spec, span = bank.slots.get(leaf.label), extent(leaf)
-        if not (spec and spec.type == "datetime" and leaf.is_leaf and leaf.value is None and span and span[0] < span[1]):
+        if not (
+            spec and spec.type == "datetime" and leaf.is_leaf and leaf.value is None and span and span[0] < span[1]
+        ):
             continue
         if _reads_its_type(spec) and not look_up(spec, leaf.text_in(text), bank.locale):
             start, end = _meant(text, span, spec, spans, bank.locale)
@@ -151,12 +155,13 @@ def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span], locale: st
     """The words to resolve for a leaf.
 
     A typed leaf that covers only the "twenty" of "twenty two" is widened to the whole expression, so that it does not
-    resolve to 20. It is left as it is if the wider span overlaps another leaf.
+    resolve to 20. It takes no words of another leaf.
     """
     if not _reads_its_type(spec) or look_up(spec, text[span[0] : span[1]], locale):
         return span
-    wider = widened(text, *span, spec.type, locale)
-    return span if _overlaps_another(wider, span, leaves) else wider
+    for start, end in (other for other in leaves if other[1] <= span[0] or span[1] <= other[0]):
+        text = text[:start] + "|" * (end - start) + text[end:]
+    return widened(text, *span, spec.type, locale)
 
 
 def _unit_beside(text: str, span: Span, value: Value | None, spec: SlotSpec, locale: str) -> str | None:
@@ -167,10 +172,6 @@ def _unit_beside(text: str, span: Span, value: Value | None, spec: SlotSpec, loc
         if reading and reading.unit and reading.value == value:
             return reading.unit
     return None
-
-
-def _overlaps_another(wider: Span, own: Span, leaves: list[Span]) -> bool:
-    return any(first < wider[1] and wider[0] < last and first < last for first, last in leaves if (first, last) != own)
 
 
 def _reads_its_type(spec: SlotSpec) -> bool:
@@ -198,7 +199,9 @@ def _canonical(spec: SlotSpec, listed: Listed, context: Context) -> Reading | No
     slot_type = "number" if spec.type == "duration" and listed.value.isdecimal() else spec.type
     # A number is data, in which 0.125 has a decimal point in every locale.
     locales = (context.locale, DEFAULT_LOCALE) if slot_type == "datetime" else (DEFAULT_LOCALE, context.locale)
-    return next(filter(None, (_typed(slot_type, listed.value, replace(context, locale=each)) for each in locales)), None)
+    return next(
+        filter(None, (_typed(slot_type, listed.value, replace(context, locale=each)) for each in locales)), None
+    )
 
 
 def _typed(slot_type: str, words: str, context: Context) -> Reading | None:

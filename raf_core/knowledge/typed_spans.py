@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 
 from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.locales import language_of
@@ -79,10 +80,10 @@ _MOMENT = "|".join(
         rf"(?:the~)?(?:next|last|past)~{_DURATION}|(?:the~)?rest~of~(?:the~|this~)?(?:day|week|month|year)\b",
         rf"(?:in|within)~{_DURATION}|{_DURATION}~(?:ago|later|from|after|before)\b",
         rf"(?:(?:half|(?:a~)?quarter|{_SMALL}|\d\d?)~(?:past|after)|(?:(?:a~)?quarter|half|five|ten|twenty(?:~five)?)~to)~{_HOUR}{_MERIDIEM}?",
-        rf"(?:{_CLOCK}|\d{{3,4}}){_MERIDIEM}|{_CLOCK}(?=~(?:in~the~{_DAYTIME}|at~night|tonight|tomorrow))",
+        rf"(?:{_CLOCK}|\d{{3,4}}){_MERIDIEM}|{_CLOCK}(?=~(?:in~the~{_DAYTIME}|at~night|(?:tonight|tomorrow)\b(?!~at\b)))",
         r"\d\d?:\d\d(?::\d\d)?|\d{1,4}[-/.](?:\d\d?|[a-z]{3})[-/.]\d{1,4}|\d\d?/\d\d?",
         rf"{_MONTH}[-.,]?\s*(?:the~)?(?:{_ORDINAL}|\d\d?(?![\d:])){_YEAR}?",
-        rf"(?:the~)?(?:{_ORDINAL}|\d\d?){_HYPHEN}(?:(?:day~)?of~)?{_MONTH}{_YEAR}?",
+        rf"(?:the~)?(?:{_ORDINAL}|\d\d?\.?){_HYPHEN}(?:(?:day~)?of~)?{_MONTH}{_YEAR}?",
         r"(?:the~)?(?:(?:this|next|last|every|coming|following|previous|past)~)+"
         rf"(?:{_WEEKDAY}|{_DAYTIME}|{_MONTH}|{_HOLIDAY}|(?:day|week|month|year)\b|(?=\d))",
         rf"(?:{_HOLIDAY}){_YEAR}?|{_WEEKDAY}(?:~(?:the~)?{_ORDINAL}(?!~(?:of~)?{_MONTH}))?",
@@ -98,7 +99,11 @@ _SOURCES = {
     # A zone that no library knows, such as "Tokyo time", must still keep a time from being read as local.
     "zone": rf"\s*\(?(?:{_ZONE}|(?:in~)?(?-i:(?:[A-Z][a-z]+~){{1,2}}|[A-Z]{{2,3}}~)time\b)\)?",
     "bare start": rf"\b(?:from|between)~(?P<span>(?:the~)?{_ORDINAL}|{_CLOCK})(?=\s*(?:[-–]|to\b|until\b|till\b|and\b))",
-    "bare hour": rf"\b(?:at|for|by|until|till|around)~(?P<span>{_CLOCK})(?!{_HYPHEN}?{_PERIOD}|[.,]?\d)",
+    "bare hour": rf"\b(?:at|for|by|until|till|around)~(?P<span>{_CLOCK})(?!{_HYPHEN}?{_PERIOD}|[.,]?\d)"
+    # The 2 of "a table for 2 tomorrow at 7" is no hour.
+    rf"(?!~(?:[a-z]+~){{0,2}}at~(?:{_HOUR}|noon))",
+    "range": r"\b(?:from|between)~\Z",
+    "link": r"\s*(?:[-–]|to|until|till|through|and)\s*",
     "bare date": rf"\b(?:on|in|for|by|until|to)~(?P<span>the~{_ORDINAL}|{_MONTH})",
     "joint": r"[\s,]*(?:(?:at|on|of|by|around|for)~)?",
     "preposition": r"\b(?:at|on|for|by|until|till|around)~\Z",
@@ -128,6 +133,17 @@ def widened(text: str, start: int, end: int, slot_type: str, locale: str) -> tup
             start, end = min(start, first), max(end, last)
     zone = _compiled("zone").match(text, end) if slot_type == "datetime" and language_of(locale) == "en" else None
     return start, zone.end() if zone else end
+
+
+def range_spans(text: str, locale: str) -> list[tuple[int, int]]:
+    """Pairs of times such as "from 3 to 5 pm", which one slot may hold whole."""
+    glossed = in_english(text, locale)
+    return [
+        glossed.origin(opening.start(), second[1])
+        for first, second in pairwise(_datetimes(glossed.text))
+        if _compiled("link").fullmatch(glossed.text, first[1], second[0])
+        and (opening := _compiled("range").search(glossed.text, max(0, first[0] - 10), first[0]))
+    ]
 
 
 def follows_a_preposition(text: str, start: int) -> bool:
@@ -163,7 +179,9 @@ def _sums(text: str, locale: str) -> list[tuple[int, int, float]]:
     currencies = currencies_of(locale) if numbers else {}
     for start, end, _ in numbers:
         before = [first for first, last in words if last <= start][-2:]
-        first = next((at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start)
+        first = next(
+            (at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start
+        )
         first = start if first < start and (text[start - 1].isspace() and text[first:start].islower()) else first
         end += bool(first < start and re.match(r"[mb]\b", text[end:], re.IGNORECASE))
         after = [last for begins, last in words if begins >= end][:2]
@@ -184,7 +202,9 @@ def _datetimes(text: str) -> list[tuple[int, int, float]]:
         (match.start(), match.start() + len(match[0].rstrip()), 1.0) for match in _compiled("moment").finditer(text)
     ]
     guesses = [
-        (*match.span("span"), GUESS) for name in ("bare hour", "bare date", "bare start") for match in _compiled(name).finditer(text)
+        (*match.span("span"), GUESS)
+        for name in ("bare hour", "bare date", "bare start")
+        for match in _compiled(name).finditer(text)
     ]
     runs: list[tuple[int, int, float]] = []
     for start, end, strength in sorted([*sure, *guesses], key=lambda span: (span[0], -span[1])):

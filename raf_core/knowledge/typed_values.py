@@ -20,7 +20,15 @@ from raf_core.knowledge.typed_spans import NUMBER_WORDS
 from raf_core.knowledge.units import CENT, PENNY, currencies_of, own_currency, unit_key, units_of
 
 Value = str | int | float | bool
-SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_592_000, "year": 31_536_000}
+SECONDS = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": 86_400,
+    "week": 604_800,
+    "month": 2_592_000,
+    "year": 31_536_000,
+}
 
 _LEAD = re.compile(r"^(?:(?:at|on|for|by|to|until|till|of|about|around|roughly|approximately|exactly) )+")
 _DIGITS = re.compile(r"\d{1,3}(?:,\d\d)+,\d{3}|\d{1,3}(?P<group>[,.' ])\d{3}(?:(?P=group)\d{3})*|\d*")
@@ -60,7 +68,11 @@ def read_number(words: str, locale: str, *, money: bool = False) -> Reading | No
         return Reading(number)
     if below := re.fullmatch(r"(?:-|minus |negative )([^-].*)|(.+) below(?: zero)?", text):
         size = read_number(below[1] or below[2], locale, money=money)
-        return size._replace(value=-size.value) if size and isinstance(size.value, int | float) and size.value >= 0 else None
+        return (
+            size._replace(value=-size.value)
+            if size and isinstance(size.value, int | float) and size.value >= 0
+            else None
+        )
     readers = [_money] if money else [_money, _measure] if own_currency(locale) == "GBP" else [_measure, _money]
     return next((reading for reader in readers if (reading := reader(text, locale))), None)
 
@@ -71,7 +83,12 @@ def read_count(words: str, locale: str, *, money: bool = False) -> Reading | Non
     if reading := read_number(text, locale, money=money):
         return reading
     count, _, noun = text.rpartition(" ")
-    if money or not noun.isalpha() or noun in ("am", "pm", "less", "plus") or (number := _number(count, locale)) is None:
+    if (
+        money
+        or not noun.isalpha()
+        or noun in ("am", "pm", "less", "plus")
+        or (number := _number(count, locale)) is None
+    ):
         return None
     is_numeric = NUMBER_WORDS.fullmatch(noun) or _number(noun, locale) or _scale(noun, locale) or noun in _MONEY_SCALES
     return None if is_numeric or count in ("a", "an") or not is_real(noun, language_of(locale)) else Reading(number)
@@ -79,7 +96,11 @@ def read_count(words: str, locale: str, *, money: bool = False) -> Reading | Non
 
 def read_duration(words: str, locale: str) -> Reading | None:
     """Seconds. A month counts as 30 days and a year as 365."""
-    lengths = read_lengths(_LEAD.sub("", in_english(plain(words), locale).text).removeprefix("in "), locale)
+    text = _LEAD.sub("", in_english(plain(words), locale).text).removeprefix("in ")
+    if clock := re.fullmatch(r"(\d\d?):([0-5]\d)", text):
+        minutes = 60 * int(clock[1]) + int(clock[2])
+        return Reading(60 * minutes, alternatives=(minutes,), is_ambiguous=True)
+    lengths = read_lengths(text.replace("|clock", "").replace("half to ", "half "), locale)
     return Reading(_simplest(sum(_exact(count) * SECONDS[unit] for count, unit in lengths))) if lengths else None
 
 
@@ -89,7 +110,9 @@ def read_lengths(text: str, locale: str) -> tuple[tuple[float, str], ...]:
     if clock := re.fullmatch(r"(\d+):([0-5]\d):([0-5]\d)", text):
         return tuple(zip(map(int, clock.groups()), ("hour", "minute", "second"), strict=True))
     text = re.sub(r"(?<=\d) ?([smhdw])(?![a-z])", lambda unit: f" {_LETTER_UNITS[unit[1]]} ", text)
-    text = re.sub(r"^(?:an )?(?:extra|additional) (?=\S+ \S)|^another (?=\S+ \S)|(?<=\w) (?:more|extra)\b(?! than)", "", text)
+    text = re.sub(
+        r"^(?:an )?(?:extra|additional) (?=\S+ \S)|^another (?=\S+ \S)|(?<=\w) (?:more|extra)\b(?! than)", "", text
+    )
     lengths: list[tuple[float, str]] = []
     reached = 0
     for match in _LENGTH_UNIT.finditer(text):
@@ -112,7 +135,9 @@ def read_lengths(text: str, locale: str) -> tuple[tuple[float, str], ...]:
 
 def _length_count(said: str, locale: str) -> float | None:
     said = re.sub(r"(?<=\w)(?: of)?(?:[ -](?:an?)| of)$|(?<=half) 1$|(?<=quarter) of 1$", "", said)
-    said = re.sub(r"^(?:1 )?(half|quarter)$|(?<=and )(?:1 )?(half|quarter)$", lambda part: f"a {part[1] or part[2]}", said)
+    said = re.sub(
+        r"^(?:1 )?(half|quarter)$|(?<=and )(?:1 )?(half|quarter)$", lambda part: f"a {part[1] or part[2]}", said
+    )
     if said in ("all", "another", "a full", "a whole"):
         return 1
     if re.search(r"(?:first|second|third|\dst|\dnd|\drd|th)$", said) and not re.search(r"\b(?:a|one) ", said):
@@ -142,11 +167,16 @@ def _number(text: str, locale: str) -> int | float | None:
 def _english(text: str) -> int | float | None:
     # The library takes a couple for three.
     text = re.sub(r"\b(?:a )?(?:couple|pair)(?: of)?", "2", re.sub(r"^an?(?: single)?$", "1", text))
-    text = re.sub(r"^half$", "a half", re.sub(r"^point ", "zero point ", text))
-    if text.isdecimal():
-        return int(text)
-    if (number := _spelled(text, "en-US")) is not None:
+    text = re.sub(r"^half$", "a half", re.sub(r"^(?:n[ao]ught |oh )?point ", "zero point ", text))
+    if (number := _digits(text, "en-US")) is not None or (number := _spelled(text, "en-US")) is not None:
         return number
+    # It misreads some fractions beside other numbers, so those are read in two parts.
+    scaled = re.fullmatch(r"(.*(?:half|quarters?))(?: of)?(?: a)? (dozen|hundred|thousand|[mb]illion)", text)
+    if scaled and (count := _english(scaled[1])) and (scale := _english(f"one {scaled[2]}")):
+        return _simplest(_exact(count) * _exact(scale)) if count < 1000 else None
+    mixed = re.fullmatch(r"(\d+|[a-z]+ty[ -][a-z]+|[a-z]+) and (.*(?:half|quarters?|thirds?|ths?))", text)
+    if mixed and (whole := _english(mixed[1])) and (part := _english(mixed[2])) and 0 < part < 1:
+        return _simplest(_exact(whole) + _exact(part))
     # It also reads two numbers in a row as their sum.
     if re.search(r"\d \d|\^\d{4}", text) and "/" not in text:
         return None
@@ -214,7 +244,7 @@ def _money(text: str, locale: str) -> Reading | None:
         own = own_currency(locale)
         return Reading(_simplest(_exact(count) / 100), unit="GBP" if code == PENNY else None if own == "GBP" else own)
     for first, second in _cuts(text):
-        if not first[-1:].isdecimal() or not second[0] in ".,":
+        if first:
             if (whole := _sum(first, locale)) and whole[1] not in (CENT, PENNY) and isinstance(whole[0], int):
                 second = re.sub(rf"^(?:and|con|{re.escape(numerals_of(locale).joint)}) ", "", second)
                 cents, code = _sum(second, locale) or (None if first[-1].isdecimal() else _number(second, locale), CENT)
@@ -235,7 +265,11 @@ def _sum(text: str, locale: str) -> tuple[int | float, str] | None:
         said, code = (second, before) if before not in (None, CENT, PENNY) else (first.removesuffix(" of"), after)
         scaled = re.fullmatch(r"(.*\d) ?([a-z]+)", said)
         said, scale = (scaled[1], _MONEY_SCALES[scaled[2]]) if scaled and scaled[2] in _MONEY_SCALES else (said, 1)
-        if code and (number := _number(said, locale)) is not None and (total := _simplest(_exact(number) * scale)) is not None:
+        if (
+            code
+            and (number := _number(said, locale)) is not None
+            and (total := _simplest(_exact(number) * scale)) is not None
+        ):
             return total, code
     return None
 

@@ -15,7 +15,7 @@ CENT, PENNY = "cent", "penny"
 # Where two units share a symbol, the first has it.
 _UNITS = {
     "angle": "degree",
-    "temperature": "celsius fahrenheit kelvin",
+    "temperature": "generic celsius fahrenheit kelvin",
     "concentr": "percent",
     "length": "meter kilometer centimeter millimeter mile yard foot inch",
     "mass": "gram kilogram milligram microgram tonne ton pound ounce stone",
@@ -32,6 +32,7 @@ _UNITS = {
     "duration": " ".join(TIME_UNITS),
 }
 _SPOKEN = {
+    "degree": "graden graad grader",
     "kilogram": "kilo kilos kgs",
     "pound": "lbs",
     "celsius": "celsius centigrade c degreesc degreescentigrade",
@@ -61,8 +62,10 @@ def units_of(locale: str) -> dict[str, str]:
         for kind, unit in ((kind, unit) for kind, units in _UNITS.items() for unit in units.split()):
             for length in ("long", "short"):
                 for count in (1, 2, 5):
-                    name = unit_key(format_unit(count, f"{kind}-{unit}", length, locale=source).replace(str(count), "", 1))
-                    names.setdefault(name.rstrip("."), unit)
+                    name = unit_key(
+                        format_unit(count, f"{kind}-{unit}", length, locale=source).replace(str(count), "", 1)
+                    )
+                    names.setdefault(name.rstrip("."), "degree" if unit == "generic" else unit)
     return {name: unit for name, unit in names.items() if name and name not in _WORDS}
 
 

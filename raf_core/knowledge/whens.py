@@ -64,7 +64,11 @@ class When:
         """The readings on both sides of a moment, in order."""
         if self.exactly:
             return [self.exactly]
-        runs = self.days.around(anchor.date()) if self.days else [(anchor.date() + timedelta(n),) * 2 for n in range(-2, 2)]
+        runs = (
+            self.days.around(anchor.date())
+            if self.days
+            else [(anchor.date() + timedelta(n),) * 2 for n in range(-2, 2)]
+        )
         starts = [datetime.combine(first, time()) for first, _ in runs]
         if self.clocks:
             return sorted(Time(start + clock, start + clock) for start in starts for clock in self.clocks)
@@ -78,7 +82,10 @@ class When:
         times = [nearest(readings, now, past=past) for way in ways if (readings := way.around(now))]
         if self.days:
             times.sort(key=lambda each: is_amiss(each, now, past=past))
-            others = [replace(ways[0], days=Days(((day, day),))) for day in self.days.others]
+            days = self.days.others
+            if not self.days.runs and not self.days.day and times[0].start.date() == now.date():
+                days = (now.date() + timedelta(-7 if past else 7),)  # "Wednesday", said on a Wednesday
+            others = [replace(ways[0], days=Days(((day, day),))) for day in days]
             return times + [each for other in others for each in other.around(now)]
         is_noon = len(self.clocks) == 2 and self.clocks[0] // timedelta(hours=1) == 12 and now.hour < _EVENING
         return times if is_noon else sorted(dict.fromkeys(times), key=lambda each: abs(each.start - now))
@@ -86,7 +93,9 @@ class When:
 
 def is_amiss(reading: Time, now: datetime, *, past: bool) -> bool:
     """Whether a reading lies wholly on the other side of now."""
-    return reading.start > now if past else reading.end < now.replace(second=0, microsecond=0)
+    if past:
+        return reading.start > now
+    return reading.end <= now if reading.is_period else reading.end < now.replace(second=0, microsecond=0)
 
 
 def nearest(readings: Sequence[Time], now: datetime, *, past: bool) -> Time:
@@ -122,12 +131,18 @@ def in_order(first: When, second: When, now: datetime, *, past: bool) -> list[tu
             pair = start if stands_alone else before(end)[0], end
             if not (second.days and second.days.month and end.start - pair[0].start > _LONGEST_UNDATED):
                 pairs.add(pair)
+    if past:
+        pairs = {pair for pair in pairs if pair[1].start <= now} or pairs
     chosen = []
     for clock in first.clocks or (None,):
         ends = {start: end for start, end in sorted(pairs, key=lambda pair: pair[0].start) if _is_at(start, clock)}
         if ends:
             chosen.append((start := nearest(list(ends), now, past=past), ends[start]))
-    return sorted(chosen, key=lambda pair: is_amiss(pair[0], now, past=past))
+    chosen.sort(key=lambda pair: is_amiss(pair[0], now, past=past))
+    # "March 3 to March 5", said on the 4th, is more likely under way than a year off.
+    has_month = any(each.days and each.days.month for each in (first, second))
+    under_way = [pair for pair in pairs if has_month and not stands_alone and pair[0].start < now < pair[1].end]
+    return list(dict.fromkeys([*under_way[:1], *chosen]))
 
 
 def _is_at(reading: Time, clock: timedelta | None) -> bool:
@@ -140,7 +155,9 @@ def later(now: datetime, lengths: Sequence[tuple[float, str]], sign: int = 1) ->
     if (step := calendar_step([length for length in lengths if length not in by_clock])) is None:
         return None
     seconds = sign * round(sum(count * SECONDS[unit] for count, unit in by_clock))
-    return ((now + step * sign).astimezone(UTC) + timedelta(seconds=seconds)).astimezone(now.tzinfo).replace(tzinfo=None)
+    return (
+        ((now + step * sign).astimezone(UTC) + timedelta(seconds=seconds)).astimezone(now.tzinfo).replace(tzinfo=None)
+    )
 
 
 def read_when(text: str, now: datetime, locale: str) -> When | None:
@@ -152,7 +169,11 @@ def read_when(text: str, now: datetime, locale: str) -> When | None:
     lengths, sign, base = offset_of(bare, locale)
     if lengths and not is_whole_days(lengths):
         when, step = read_when(base, now, locale), timedelta(seconds=sum(n * SECONDS[unit] for n, unit in lengths))
-        return replace(when, clocks=tuple(clock + sign * step for clock in when.clocks), number=None) if when and when.clocks else None
+        return (
+            replace(when, clocks=tuple(clock + sign * step for clock in when.clocks), number=None)
+            if when and when.clocks
+            else None
+        )
     if own := re.fullmatch(r"(?:the )?(?:eod|end of(?: the day)?(?P<end>.*))|this time (?P<same>.+)", bare):
         days = read_days(own["end"] or own["same"] or "today", now.date(), locale)
         if days and not days.is_period:
@@ -206,7 +227,10 @@ def _day_and_clock(text: str, now: datetime, locale: str) -> When | None:
     if not number and not is_clock and (when := dated(text, When(part=hours))):
         return when if when.days or when.part else None
     day = int(number[1]) if number and 0 < int(number[1]) < 32 else None
-    for clock in (clock for clock in clocks if not clock.is_marked):
+    # Beside a date, digits may be its year or the end of a range instead.
+    for clock in (
+        clock for clock in clocks if not clock.is_marked and not re.search(r"(?<!\d)(?:19|20)\d\d$|\d ?- ?\d", text)
+    ):
         if (when := dated(clock.rest, When(clocks=clock.readings(part), number=day))) and when.clocks:
             return when
     return When(number=day) if day else None
