@@ -1,18 +1,20 @@
 """What authors know: typed values, phrasings, several requests, and large catalogs.
 
-    python benchmarks/knowledge.py DATA typed spans phrasings requests catalog
+    python benchmarks/knowledge.py DATA typed sgd spans phrasings requests catalog
 
 typed      typed_values through `raf parse`, each phrase in a sentence, in a domain of three phrasings
-spans      prints real DATE_TIME spans of TOPv2 with their values, to be read
+sgd        the dates, times and sums of SGD, each given as the span
+spans      100 DATE_TIME spans of TOPv2's test rows in their annotated frames, against model-labelled values
 phrasings  TOPv2's timer requests, in a domain of two intents that has phrasings and types and no example
 requests   TOPv2 requests alone and joined in pairs, on all eight domains
 catalog    lists of 10,000 and 100,000 phrases beside none
 
-Tune with --split eval, and on the odd rows of typed_values.
+Tune with --split eval, and on the odd rows of typed_values and of SGD.
 """
 
 import argparse
 import contextlib
+import csv
 import io
 import json
 import math
@@ -28,11 +30,11 @@ from statistics import median
 from common import DOMAINS, heading, percent, raf, read, row, sample, topv2, trained
 
 from raf_app.cli import main as command_line
-from raf_core.data.bank import build_bank
+from raf_core.data.bank import Bank, build_bank
 from raf_core.data.frames import same_frame, shift
 from raf_core.data.slots import SlotSpec
 from raf_core.knowledge.catalog import Catalog
-from raf_core.knowledge.resolving import read_now, resolve
+from raf_core.knowledge.resolving import read_now, resolve, resolve_frame
 from raf_core.training.request import TrainingRequest
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.values import Value, add_values
@@ -40,6 +42,7 @@ from raf_workspace.live.parser import live_parser
 from raf_workspace.storage.store import Store
 
 CARRIERS = {"number": "set the level to {}", "duration": "pause the heating for {}", "datetime": "book the room {}"}
+PARTS_OF_A_DAY = {"morning": ("04:00", "12:00:00"), "afternoon": ("12:00", "18:00:00"), "night": ("17:00", "23:59:59")}
 JOINERS = (" and ", " and ", " and ", " and then ", ", ", ". ")
 
 
@@ -77,12 +80,52 @@ def typed(options):
             row(way, f"{len(part)} {name}", *(percent(part.count(kind) / len(part)) for kind in (True, False, None)))
 
 
+def tally(name, results):
+    row(name, len(results), *(percent(results.count(kind) / len(results)) for kind in (True, False, None)))
+
+
+def sgd(options):
+    cases = [json.loads(line) for line in (options.data / "sgd/values.jsonl").read_text().splitlines()]
+    results, copied = [], []
+    for case in cases:
+        value = resolve(SlotSpec("money" if case["kind"] == "money" else "datetime"), case["text"], read_now("2019-03-01"))
+        results.append(None if value is None else (value[11:16] if case["kind"] == "time" else value) == case["value"])
+        copied.append(case["text"] == str(case["value"]) or None)
+    heading("Rows", "Count", "Right", "Wrong", "No value")
+    for name, part in (("odd", results[::2]), ("even", results[1::2]), ("all", results), ("all, words as value", copied)):
+        tally(name, part)
+
+
+def is_labelled(leaf, label):
+    """A label is a value, a period as FROM/TO, a rule, or a day with its part, such as "2026-03-05 morning"."""
+    day, _, part = label.partition(" ")
+    if part:
+        first, last = (f"{day}T{hour}" for hour in PARTS_OF_A_DAY[part])
+        return bool(leaf.period) and first <= leaf.period[0] < leaf.period[1] <= last
+    return label in (leaf.rrule, "/".join(str(end)[:16] for end in leaf.period or [leaf.value]))
+
+
 def spans(options):
-    rows = read(*(topv2(options.data, name, options.split) for name in ("alarm", "event", "reminder", "weather")))
-    said = [leaf.text_in(each.text) for each in rows for leaf in each.gold.leaves() if leaf.label == "SL:DATE_TIME"]
-    heading("Span", "Value on Wednesday 2026-03-04 at 10:00")
-    for words in sample(said, 60):
-        row(words, resolve(SlotSpec("datetime"), words, read_now("2026-03-04T10:00")))
+    bank, now = Bank((), slots={"SL:DATE_TIME": SlotSpec("datetime")}), read_now("2026-03-04T10:00")
+    with Path(__file__).with_name("topv2_date_labels.csv").open() as file:
+        labels = list(csv.DictReader(file))
+    paths = {label["domain"]: topv2(options.data, label["domain"], "test") for label in labels}
+    lines = {domain: path.read_text(encoding="utf-8").split("\n") for domain, path in paths.items()}
+    results, todays = [], []
+    heading("Span", "Label", "Given")
+    for label in labels:
+        _, text, parse = lines[label["domain"]][int(label["line"]) - 1].split("\t")
+        (path := options.scratch / "row.tsv").write_text(f"{lines[label['domain']][0]}\n_\t{text}\t{parse}", "utf-8")
+        frame, _ = resolve_frame(read(path)[0].gold, text, bank, now)
+        [leaf] = (leaf for leaf in frame.leaves() if (leaf.start, leaf.end) == (int(label["start"]), int(label["end"])))
+        given, right = leaf.value or leaf.period or leaf.rrule, label["right"].split(" or ")
+        results.append(any(is_labelled(leaf, each) for each in right) if given else None)
+        todays.append("2026-03-04" in right)
+        if not results[-1]:
+            row(leaf.text_in(text), label["right"] or "no single value", given)
+    heading("Answer", "Spans", "Right", "Wrong", "No value")
+    tally("Resolved", results)
+    tally("Always today", todays)
 
 
 def fit(options, rows, bank):
@@ -200,7 +243,7 @@ def catalog(options):
 
 
 def main():
-    measures = {each.__name__: each for each in (typed, spans, phrasings, requests, catalog)}
+    measures = {each.__name__: each for each in (typed, sgd, spans, phrasings, requests, catalog)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
