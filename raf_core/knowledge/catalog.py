@@ -29,6 +29,7 @@ _LETTERS, _DIGITS, _PARTED_DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 _SHORTEST_TYPO = 5  # letters of a phrase; shorter ones are one typo from too many other words
 _LONG_WORD, _TWO_TYPOS = 7, 9
 _LONGEST_ENDING = 3
+_ORDINAL_ENDINGS = {"en": ("st", "nd", "rd", "th"), "fr": ("e", "er", "re", "ème")}
 
 
 class Listed(NamedTuple):
@@ -101,15 +102,15 @@ class Catalog:
 
     def _renumbered(self, said: tuple[str, ...], at: int, locale: str) -> Iterator[tuple[int, str]]:
         """A number that starts at a word, in digits if it was spelled and spelled if it was in digits."""
+        endings = _ORDINAL_ENDINGS.get(language_of(locale), (".", "e", "º", "ª"))
         if said[at].isdecimal() and len(said[at]) < 5 and str(int(said[at])) == said[at]:
-            numerals = numerals_of(locale)
             yield from ((at + 1, key) for key in _spellings(int(said[at]), locale, False))
-            if at + 1 < len(said) and (said[at + 1] == "." or numerals.ordinal(phrase_key(said[at] + said[at + 1]))):
+            if at + 1 < len(said) and said[at + 1].lower() in endings:
                 yield from ((at + 2, key) for key in _spellings(int(said[at]), locale, True))
         elif self._has_digits and (number := _numerals_in(said, locale).get(at)):
-            written = _spellings(int(number.digits), locale, True) if number.is_ordinal else ()
-            is_suffixed = [key for key in written if key[0].isdecimal()]
-            yield from ((number.last, key) for key in is_suffixed or [phrase_key(number.digits)])
+            yield from (
+                (number.last, phrase_key(number.digits + end)) for end in (endings if number.is_ordinal else ("",))
+            )
         elif self._has_digits and at and said[at].lower() == "oh":
             yield at + 1, "0"
 

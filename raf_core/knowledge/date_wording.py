@@ -37,6 +37,7 @@ _FOREIGN = [
     (r"\b(between|and|to|from) the (?=\d+\b)", r"\1 "),
     (r"(?<![\d.])(\d\d?)(?:\.(?!\d)| th\b)", r"\1th"),
     (r"\bof (?=\d{4})", ""),
+    (rf"\b({_MONTH} \d\d?) day\b", r"\1"),
 ]
 _TIDY = [
     (r"(?<![a-z])([ap])(?:\. ?m\b\.?| m\b|m\.)", r"\1m"),

@@ -59,9 +59,10 @@ def in_english(text: str, locale: str) -> Glossed:
     english, first = "", 0
     origins: list[Span] = []
     while first < len(words):
-        last, gloss = first + 1, UNKNOWN if words[first][0].isalpha() else words[first]
+        last, gloss = first + 1, UNKNOWN if words[first][0].isalpha() else words[first].strip("'’")
         if number := numbers.get(first):
             last, gloss = number.last, _nth(int(number.digits)) if number.is_ordinal else number.digits
+            gloss = re.sub(r"\.5$", " and a half", gloss)  # It may be half past the hour.
         for end in range(min(len(words), first + _MOST_WORDS), last - 1, -1):
             key = phrase_key(text[spans[first][0] : spans[end - 1][1]])
             if key in glossary and words[first][0].isalnum() and words[end - 1][0].isalnum():
@@ -96,7 +97,8 @@ def _pairs(locale: str) -> list[tuple[str, str]]:
     language, info = language_of(locale), {}
     with suppress(ValueError):
         info = default_loader.get_locale({"no": "nb"}.get(language, language)).info
-    pairs = [(word, name) for name in ("in", "ago") for word in info.get(name, ())]
+    pairs = [(f"{word}s", f"{name}s") for name in WEEKDAYS for word in info.get(name, ()) if len(word) > _SHORTEST_NAME]
+    pairs += [(word, name) for name in ("in", "ago") for word in info.get(name, ())]
     for period, word in conventions(locale).day_periods["format"]["wide"].items():
         if period not in ("am", "pm"):
             pairs.append((word, re.sub(r"(.+)\d", r"in the \1", period)))

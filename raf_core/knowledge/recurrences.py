@@ -11,7 +11,7 @@ from raf_core.knowledge.whens import When, read_when
 
 REPEATS = re.compile(
     rf"\b(?:every|each|everyday|(?:dai|night|hour|week|biweek|fortnight|month|year|annual)ly|once an?|weekdays|weekends"
-    rf"|mornings|afternoons|evenings|{WEEKDAY}(?<=day)s)\b"
+    rf"|mornings|afternoons|evenings|{WEEKDAY}(?<=day)(?:s| nights))\b"
 )
 _CODES = ("MO", "TU", "WE", "TH", "FR", "SA", "SU")
 _FREQUENCIES = {unit: f"{unit}ly".upper().replace("DAY", "DAI") for unit in SECONDS}

@@ -75,10 +75,10 @@ def _is_past(text: str, span: Span, language: str) -> bool:
 def _with_preposition(leaf: DateLeaf, text: str, locale: str) -> str:
     """ "On 12.05" is a date and "at 12.05" a time, though the span lacks that word."""
     said = re.search(r"(\w+) $", text[: leaf.span[0]])
-    is_telling = (
-        said
-        and in_english(said[1].lower(), locale).text in ("on", "at")
-        and re.fullmatch(r"\d+\.\d+\.?|\d{4}", leaf.words)
+    gloss = in_english(said[1].lower(), locale).text if said else ""
+    is_number = gloss in ("on", "at") and re.fullmatch(r"\d+\.\d+\.?|\d{4}", leaf.words)
+    is_telling = is_number or (
+        gloss in ("from", "between") and re.search(r" (?:to|and) ", in_english(leaf.words.lower(), locale).text)
     )
     return f"{said[1]} {leaf.words}" if said and is_telling else leaf.words
 

@@ -155,12 +155,13 @@ def _meant(text: str, span: Span, spec: SlotSpec, leaves: list[Span], locale: st
     """The words to resolve for a leaf.
 
     A typed leaf that covers only the "twenty" of "twenty two" is widened to the whole expression, so that it does not
-    resolve to 20. It is left as it is if the wider span overlaps another leaf.
+    resolve to 20. It takes no words of another leaf.
     """
     if not _reads_its_type(spec) or look_up(spec, text[span[0] : span[1]], locale):
         return span
-    wider = widened(text, *span, spec.type, locale)
-    return span if _overlaps_another(wider, span, leaves) else wider
+    for start, end in (other for other in leaves if other[1] <= span[0] or span[1] <= other[0]):
+        text = text[:start] + "|" * (end - start) + text[end:]
+    return widened(text, *span, spec.type, locale)
 
 
 def _unit_beside(text: str, span: Span, value: Value | None, spec: SlotSpec, locale: str) -> str | None:
@@ -171,10 +172,6 @@ def _unit_beside(text: str, span: Span, value: Value | None, spec: SlotSpec, loc
         if reading and reading.unit and reading.value == value:
             return reading.unit
     return None
-
-
-def _overlaps_another(wider: Span, own: Span, leaves: list[Span]) -> bool:
-    return any(first < wider[1] and wider[0] < last and first < last for first, last in leaves if (first, last) != own)
 
 
 def _reads_its_type(spec: SlotSpec) -> bool:

@@ -96,7 +96,11 @@ def read_count(words: str, locale: str, *, money: bool = False) -> Reading | Non
 
 def read_duration(words: str, locale: str) -> Reading | None:
     """Seconds. A month counts as 30 days and a year as 365."""
-    lengths = read_lengths(_LEAD.sub("", in_english(plain(words), locale).text).removeprefix("in "), locale)
+    text = _LEAD.sub("", in_english(plain(words), locale).text).removeprefix("in ")
+    if clock := re.fullmatch(r"(\d\d?):([0-5]\d)", text):
+        minutes = 60 * int(clock[1]) + int(clock[2])
+        return Reading(60 * minutes, alternatives=(minutes,), is_ambiguous=True)
+    lengths = read_lengths(text.replace("|clock", "").replace("half to ", "half "), locale)
     return Reading(_simplest(sum(_exact(count) * SECONDS[unit] for count, unit in lengths))) if lengths else None
 
 
@@ -163,11 +167,16 @@ def _number(text: str, locale: str) -> int | float | None:
 def _english(text: str) -> int | float | None:
     # The library takes a couple for three.
     text = re.sub(r"\b(?:a )?(?:couple|pair)(?: of)?", "2", re.sub(r"^an?(?: single)?$", "1", text))
-    text = re.sub(r"^half$", "a half", re.sub(r"^point ", "zero point ", text))
-    if text.isdecimal():
-        return int(text)
-    if (number := _spelled(text, "en-US")) is not None:
+    text = re.sub(r"^half$", "a half", re.sub(r"^(?:n[ao]ught |oh )?point ", "zero point ", text))
+    if (number := _digits(text, "en-US")) is not None or (number := _spelled(text, "en-US")) is not None:
         return number
+    # It misreads some fractions beside other numbers, so those are read in two parts.
+    scaled = re.fullmatch(r"(.*(?:half|quarters?))(?: of)?(?: a)? (dozen|hundred|thousand|[mb]illion)", text)
+    if scaled and (count := _english(scaled[1])) and (scale := _english(f"one {scaled[2]}")):
+        return _simplest(_exact(count) * _exact(scale)) if count < 1000 else None
+    mixed = re.fullmatch(r"(\d+|[a-z]+ty[ -][a-z]+|[a-z]+) and (.*(?:half|quarters?|thirds?|ths?))", text)
+    if mixed and (whole := _english(mixed[1])) and (part := _english(mixed[2])) and 0 < part < 1:
+        return _simplest(_exact(whole) + _exact(part))
     # It also reads two numbers in a row as their sum.
     if re.search(r"\d \d|\^\d{4}", text) and "/" not in text:
         return None
@@ -235,7 +244,7 @@ def _money(text: str, locale: str) -> Reading | None:
         own = own_currency(locale)
         return Reading(_simplest(_exact(count) / 100), unit="GBP" if code == PENNY else None if own == "GBP" else own)
     for first, second in _cuts(text):
-        if not first[-1:].isdecimal() or not second[0] in ".,":
+        if first:
             if (whole := _sum(first, locale)) and whole[1] not in (CENT, PENNY) and isinstance(whole[0], int):
                 second = re.sub(rf"^(?:and|con|{re.escape(numerals_of(locale).joint)}) ", "", second)
                 cents, code = _sum(second, locale) or (None if first[-1].isdecimal() else _number(second, locale), CENT)
