@@ -12,6 +12,7 @@ from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import ANY_WORDS, Range, Slot
 from raf_core.data.words import whole_span
 from raf_core.knowledge.resolving import allows, look_up, resolve
+from raf_core.knowledge.typed_values import read_number
 from raf_core.pipeline.reading import Reading
 
 _PLAIN, _NUMBER = SlotSpec(), SlotSpec("number")
@@ -64,7 +65,8 @@ def fill_slot(slot: Slot, reading: Reading, first: int, last: int, bank: Bank, c
     if words > config.longest_value:
         return None
     if isinstance(source, Range):
-        if not isinstance(number := resolve(spec, text[slice(*spans[0])], _ANY_TIME, bank.locale), int | float):
+        said = read_number(text[slice(*spans[0])], bank.locale)  # A unit is for the template to say.
+        if not said or said.unit or not isinstance(number := said.value, int | float):
             return None
         value = round(number * source.factor, 9)
         fill = Fill(leaf(spans[0], int(value) if value == int(value) else value), Cost(typed=size))
