@@ -31,7 +31,7 @@ EXPANSIONS = 10_000
 _FEWEST_EXPANSIONS = 6
 _TELLING_PHRASES = 50
 _PLAIN_FILLERS = 2
-_ANY_WORDS = "xyzzy"
+_ANY_WORDS = "something"
 
 Choose = Callable[[int], int]
 """Picks one of this many options."""

@@ -22,16 +22,14 @@ _BELIEF = 0.6  # that the example is at fault and not the phrasing
 
 
 def find_overlapping(bank: Bank, on_progress: OnProgress) -> Iterator[Finding]:
-    """One finding for each two intents, and within an intent for each set of slots that the readings differ in."""
+    """One finding for the ties of each two intents, and one for all that an intent's phrasings lose."""
     groups = defaultdict(list)
     for overlap in _overlaps(_stated(bank), on_progress):
-        intents = [overlap.first.frame.label, overlap.second.frame.label]
-        subject = _differing_slots(overlap) if intents[0] == intents[1] else []
-        groups["tie" * overlap.is_tie, *(sorted(intents) if overlap.is_tie else intents), *subject].append(overlap)
-    for subject_of_key, overlaps in groups.items():
-        yield _overlap_finding(
-            finding_key(OVERLAP, *subject_of_key), sorted(overlaps, key=lambda it: len(it.first.text))
-        )
+        first, second = overlap.first.frame.label, overlap.second.frame.label
+        groups[tuple(sorted([first, second])) if overlap.is_tie else (second,)].append(overlap)
+    for intents, overlaps in groups.items():
+        overlaps.sort(key=lambda it: (it.first.frame.label == it.second.frame.label, len(it.first.text)))
+        yield _overlap_finding(finding_key(OVERLAP, *intents), overlaps)
 
 
 def find_contradicted(examples: Sequence[Example], bank: Bank) -> Iterator[Finding]:
