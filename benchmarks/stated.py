@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from raf_core import Parser
 from raf_core.data.bank import build_bank
 from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
+from raf_core.errors import FrameError
 from raf_core.pipeline.free_text import FreeText
 
 
@@ -42,8 +44,9 @@ def implied_in(frame):
 
 def implied(options):
     services = defaultdict(dict)
-    for line in (options.data / "sgd" / "turns.jsonl").read_text(encoding="utf-8").splitlines():
-        services[(turn := json.loads(line))["service"]][turn["text"]] = sgd_example(turn)
+    for turn in map(json.loads, (options.data / "sgd" / "turns.jsonl").read_text(encoding="utf-8").splitlines()):
+        with suppress(FrameError):  # A few turns' spans overlap.
+            services[turn["service"]][turn["text"]] = sgd_example(turn)
     counts = Counter()
     for name in sorted(services)[options.split == "test" :: 2]:
         kinds = [[each for each in services[name].values() if bool(implied_in(each.gold)) == has] for has in (0, 1)]
