@@ -11,7 +11,7 @@ from typing import Any
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, filling, same_frame, worded
-from raf_core.knowledge.resolving import resolve
+from raf_core.knowledge.resolving import read_slot
 from raf_core.pipeline.decide import is_declined, served
 from raf_core.pipeline.predictions import Prediction
 
@@ -186,7 +186,7 @@ def _unordered(meaning: _Meaning) -> _Meaning:
 def _resolved_meanings(
     text: str, gold: Frame, frame: Frame | None, bank: Bank, now: datetime
 ) -> tuple[_Meaning, _Meaning]:
-    """Both frames with each leaf's value, or its words where it resolves to none.
+    """Both frames with each leaf's value, period or recurrence, or its words where it resolves to none.
 
     An annotation's own value stands for a slot with a list. Other tools write dates and numbers in forms of their own,
     and against another day, so those are resolved from the words.
@@ -200,6 +200,7 @@ def _resolved_meanings(
         spec = bank.slots.get(node.label)
         if spec is None or (node.value is not None and spec.type == "text" and spec.phrases):
             return node if spec else replace(node, value=None)
-        return replace(node, value=resolve(spec, node.text_in(text), now))
+        reading = read_slot(spec, node.text_in(text), now, bank.locale)
+        return replace(node, value=reading and (reading.period or reading.rrule or reading.value))
 
     return _meaning(text, resolved(gold), values=True), _meaning(text, frame and resolved(frame), values=True)

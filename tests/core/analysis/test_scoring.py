@@ -106,3 +106,11 @@ def test_exact_match_by_values_and_in_any_order():
     annotated = replace(example.frame, children=(replace(example.frame.children[0], value="XL"),))
     assert forms(replace(example, frame=annotated), prediction) == [1, 1, 0, 0]
     assert scored(ROWS).to_dict()["value_exact_match"] is None
+
+
+@pytest.mark.parametrize(("words", "rate"), [("for next week", 1), ("today", 0)])
+def test_a_period_is_compared_as_a_value(words, rate):
+    gold, bank = "[IN:RAIN [SL:WHEN next week ] ]", Bank((), slots={"SL:WHEN": SlotSpec(type="datetime")})
+    rows = [row("today tell me the rain for next week", gold, gold.replace("next week", words))]
+    scores = scored(rows, by=EvaluationContext(bank))
+    assert (scores.exact_match, scores.rate("value_exact_match")) == (0, rate)
