@@ -111,7 +111,8 @@ def value_text(leaf: Frame, *, quotes: bool = True) -> str:
         if isinstance(reading, dict) and reading and reading.keys() <= {"from", "to"}:
             start, end = reading.get("from"), reading.get("to")
             return f"from {start} to {end}" if start and end else f"from {start} on" if start else f"until {end}"
-        return reading if isinstance(reading, str) and not quotes else json.dumps(reading, ensure_ascii=False)
+        is_plain = isinstance(reading, str) and (leaf.rrule or not quotes)
+        return reading if is_plain else json.dumps(reading, ensure_ascii=False)
 
     parts = [] if leaf.value is None else [told(leaf.value)]
     parts += [told({"from": leaf.period[0], "to": leaf.period[1]})] if leaf.period else []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -111,13 +113,15 @@ def _example_html(store: Store, text: str, run: Run | None) -> Markup:
 
 
 def _values_html(text: str, frame: Frame | None) -> Markup:
-    values = [
-        Markup('<span class="raf-value">{} <bdi>{}</bdi> → <b><bdi>{}</bdi></b></span>').format(
-            label_html(leaf.label), leaf.text_in(text), value
-        )
-        for leaf in (frame.leaves() if frame else ())
-        if not leaf.is_implied and (value := value_text(leaf))
-    ]
+    values = []
+    for leaf in frame.leaves() if frame else ():
+        if not leaf.is_implied and (said := value_text(leaf)):
+            likeliest = value_text(replace(leaf, alternatives=()))
+            values.append(
+                Markup('<span class="raf-value">{} <bdi>{}</bdi> → <b><bdi>{}</bdi></b>{}</span>').format(
+                    label_html(leaf.label), leaf.text_in(text), likeliest, muted_html(said.removeprefix(likeliest))
+                )
+            )
     line = Markup('<div class="raf-line" style="column-gap:1.4rem">{}</div>')
     return line.format(Markup().join(values)) if values else Markup()
 
