@@ -215,8 +215,8 @@ class Workspace:
     def rules(self) -> list[Rule]:
         return list_rules(self._store)
 
-    @property
     def locale(self) -> str:
+        """The locale that was set, else the default."""
         return stated_locale(self._store) or DEFAULT_LOCALE
 
     def set_locale(self, locale: str) -> Change | None:

@@ -110,3 +110,17 @@ def test_a_damaged_package_is_a_clear_error(packaged, tmp_path):
         (folder / name).write_bytes((folder / name).read_bytes()[:60])
         with pytest.raises(RafError, match="is damaged"):
             Parser.load(folder)
+
+
+def test_a_package_has_the_rules_ranges_and_locale(store, tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAF_ENCODER", str(tiny_encoder))
+    workspace = Workspace(store)
+    workspace.set_rule("warm", "(heat|warm) up")
+    workspace.set_slot("degrees", type="number", min=5, max=30)
+    workspace.add_phrasings("heat", "<warm> to {degrees}", implied={"power": True})
+    workspace.set_locale("en-GB")
+    parser = Parser.load(workspace.package(tmp_path / "model").folder)
+    assert (parser.bank.rules, parser.bank.locale) == ({"warm": workspace.rules()[0].template}, workspace.locale())
+    assert [leaf.value for leaf in parser.parse("warm up to 21").frame.leaves()] == [21, True]
+    card = (tmp_path / "model/README.md").read_text()
+    assert all(fact in card for fact in ("number, 5 to 30", "1 rule", "locale en-GB"))

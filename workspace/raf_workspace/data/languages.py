@@ -27,9 +27,8 @@ def own_words(examples: Sequence[Example], templates: Sequence[str]) -> list[str
     for example in _spread(examples):
         at = 0
         for leaf in example.frame.leaves() if example.frame else ():
-            if leaf.start >= at:
-                pieces.append(example.text[at : leaf.start])
-                at = leaf.end
+            pieces.append(example.text[at : leaf.start])
+            at = max(at, leaf.end or 0)
         pieces.append(example.text[at:])
     return list(dict.fromkeys(piece.strip()[:200] for piece in pieces if piece.strip()))
 

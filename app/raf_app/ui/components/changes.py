@@ -76,8 +76,8 @@ def _state(edit: Edit, state: Any, other: Any) -> Markup:
         means = "" if state["canonical"] == state["phrase"] else "→ " + typed_html(state["canonical"])
         return label_html(edit.name) + typed_html(state["phrase"]) + means
     if edit.kind == "slot":
-        words = state["type"], "closed" if state["closed"] else "open", *reading_texts(state)
-        facts = Markup().join(map(tag_html, words))
+        settings = state["type"], "closed" if state["closed"] else "open", *reading_texts(state)
+        facts = Markup().join(map(tag_html, settings))
         return label_html(edit.name) + facts + (typed_html(f"pattern {state['pattern']}") if state["pattern"] else "")
     if edit.kind == "phrasing":
         return label_html(edit.name) + typed_html(state["template"])
