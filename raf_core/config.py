@@ -278,7 +278,7 @@ class StatedConfig:
     # Implied values are a ridge for each intent, on the sentence's vector, its words and its slots.
     implied_rows: int = 600
     implied_buckets: int = 2048
-    implied_views: tuple[float, float, float] = (0.5, 0.4, 0.1)
+    implied_views: tuple[float, float, float] = (0.75, 0.2, 0.05)
     implied_penalty: float = 0.03
     implied_scale: float = 6.0
 

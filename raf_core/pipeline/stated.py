@@ -74,14 +74,20 @@ class Stated:
     def without_the_model(self, text: str, matches: Sequence[Match]) -> Prediction | None:
         """The prediction of a text that is an example or has one best exact match, with no runners-up or vector."""
         bare = Prediction(text, (), 0.0, np.empty(0, np.float32))
-        if (example := self.example(bare)).source == "example":
-            return example
-        return self.request(bare, matches) if len(_best(matches)) == 1 else None
+        if len(_best(matches)) > 1:
+            return None
+        stated = self.example(self.request(bare, matches) if matches else bare)
+        return stated if stated.frame else None
 
     def example(self, prediction: Prediction) -> Prediction:
         """The prediction with the example's frame first, if its text is an example's."""
-        frame = None if self.held_out else self.examples.find(prediction.text)
-        return _led_by(prediction, frame, 1.0, "example") if frame else prediction
+        if self.held_out or not (frame := self.examples.find(prediction.text)):
+            return prediction
+        # A phrasing that agrees also has the values of its ranges and lists, such as -20 for "down by 20".
+        agrees = (
+            prediction.confidence == 1 and prediction.phrasing and same_frame(prediction.text, prediction.frame, frame)
+        )
+        return _led_by(prediction, prediction.candidates[0].frame if agrees else frame, 1.0, "example")
 
     def request(self, prediction: Prediction, matches: Sequence[Match]) -> Prediction:
         """The model's prediction for a text as one request, given the exact matches of that text."""

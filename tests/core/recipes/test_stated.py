@@ -121,3 +121,10 @@ def test_all_of_it_has_one_parse(live, tmp_path):
     texts = ["turn the tv on", "tell grandma ring mum and dad", "light the attic", "resume", "timer for 2 hours"]
     assert_one_parse(live, ROWS[3:], texts, tmp_path)
     assert live.parse_many(texts) == [live.answer(each) for each in live.predict(texts)]
+
+
+def test_an_example_keeps_the_value_that_its_phrasing_gives(tiny_encoder):
+    rows = annotated("[IN:VOLUME down by [SL:step 20 ] ]")
+    bank = build_bank(rows, phrasings=[("IN:VOLUME", "down by {0..100*-1:step}")])
+    parse = fit(rows, bank, encoder=tiny_encoder).parse("down by 20")
+    assert (parse.source, parse.frame.leaves()[0].value) == ("example", -20)
