@@ -67,6 +67,17 @@ class Catalog:
                 if listed := self._best(text[words[first][0] : words[last - 1][1]], keys, locale):
                     yield first, last, listed
 
+    def inside(self, letters: str) -> Iterator[Span]:
+        """Every stretch of these letters that spells a phrase, whatever words they were part of."""
+        keys = list(map(phrase_key, letters))
+        for first in range(len(keys)):
+            key = ""
+            for last in range(first, len(keys)):
+                if not self._begins_a_phrase(key := key + keys[last]):
+                    break
+                if key in self._phrases:
+                    yield first, last + 1
+
     def _find(self, text: str, locale: str) -> Listed | None:
         """The phrase that the whole text is."""
         words = WordCutter()(text)

@@ -1,7 +1,7 @@
 """Matching an utterance against a bank's phrasings.
 
 An index passes over the templates whose required words are absent. Each of the rest is run backwards over bit masks,
-with its slots open, to find the places from which each part could still reach the end. Only then are slots filled.
+to find the places from which each part could still reach the end. Only then are slots filled.
 """
 
 from __future__ import annotations
@@ -18,15 +18,16 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame, fit_frame
 from raf_core.data.rules import SKIP_WORDS, wordings
 from raf_core.data.slots import Problem
-from raf_core.data.templates import Group, Implied, Node, Range, Rule, Slot, read_template, walk
+from raf_core.data.templates import Group, Implied, Node, Rule, Slot, read_template, walk
+from raf_core.data.words import Span
 from raf_core.errors import FrameError
-from raf_core.pipeline.fills import Cost, Fill, fill_slot
+from raf_core.pipeline.fills import Cost, Fill, Fills
 from raf_core.pipeline.reading import DASH, Reading, Token, tokens_of
 
 _EDGE, _DASH = " ", "-"
 _SKIPPED_WORDINGS = 10_000
 _TIES = 3
-_FILL_STEPS = 15
+_TYPE_STEPS = 15
 _DEEPEST = 300  # choices and slots on one way through a template; each takes two of Python's stack frames
 
 Clause = frozenset[str]
@@ -62,17 +63,19 @@ class Grammar:
         self.bank, self.config = bank, config or StatedConfig()
         self.rules = {name: read_template(template).root for name, template in bank.rules.items()}
 
-    def matches(self, text: str, tokens: Sequence[Token] | None = None, *, lenient: bool = False) -> list[Match]:
+    def matches(
+        self, text: str, tokens: Sequence[Token] | None = None, unlisted: Sequence[Span] | None = None
+    ) -> list[Match]:
         """Each template's best exact frames for the whole text, best first. ``tokens`` stands in for the text's own.
 
-        If ``lenient``, slots may also hold typos and unlisted words.
+        With ``unlisted``, slots may also hold typos, and unlisted words from within those spans of the text.
         """
         if not self.bank.phrasings:
             return []
         found = (
             self._charged(match, skipped)
             for kept, skipped in self._without_skip_words(tokens_of(text) if tokens is None else tokens)
-            for match in _Search(self, self._index, Reading(text, kept), lenient).matches()
+            for match in _Search(self, self._index, Reading(text, kept), unlisted).matches()
         )
         best: dict[tuple[str, Frame], Match] = {}
         for match in sorted(found, key=lambda match: match.rank):
@@ -196,15 +199,15 @@ class _Rest:
 class _Search:
     """One utterance against any number of templates. Work is counted in steps, so a slow machine gives the same."""
 
-    def __init__(self, grammar: Grammar, index: _Index, reading: Reading, is_lenient: bool) -> None:
+    def __init__(self, grammar: Grammar, index: _Index, reading: Reading, unlisted: Sequence[Span] | None) -> None:
         places = index.places(reading.key)
-        self._grammar, self._reading, self._is_lenient = grammar, reading, is_lenient
+        self._grammar, self._reading = grammar, reading
         self._candidates = index.candidates(places) if reading.key else []
         self._places = places | {_EDGE: reading.edges, _DASH: reading.dashes}
         self._steps, self._spare = grammar.config.steps, 0
         self._rests: dict[tuple[Step, _Rest], _Rest] = {}
         self._rule_starts: dict[tuple[str, int], int] = {}
-        self._fills: dict[tuple[object, ...], Fill | None] = {}
+        self._fills = Fills(reading, grammar.bank, grammar.config, unlisted)
 
     def matches(self) -> Iterator[Match]:
         size = len(self._reading.key)
@@ -231,7 +234,7 @@ class _Search:
             raise _OutOfSteps
 
     def _starts(self, node: Step, ends: int) -> int:
-        """The places from which the node might reach one of ``ends``, were any words allowed in a slot."""
+        """The places from which the node might reach one of ``ends``."""
         if not ends or isinstance(node, Implied):
             return ends
         if isinstance(node, str):
@@ -239,7 +242,7 @@ class _Search:
                 ends = (ends if piece in (_EDGE, _DASH) else ends >> len(piece)) & self._places.get(piece, 0)
             return ends
         if isinstance(node, Slot):
-            return (1 << ends.bit_length() - 1) - 1
+            return self._fills.starts(node, ends)
         if isinstance(node, Rule):
             if (key := (node.name, ends)) not in self._rule_starts:
                 self._step()
@@ -298,16 +301,7 @@ class _Search:
         node, after = rest.node, rest.after
         assert after
         if isinstance(node, Slot):
-            ends = after.starts >> place + 1 << place + 1 if place in self._reading.starts else 0
-            while ends:
-                self._step()
-                end = (ends & -ends).bit_length() - 1
-                ends &= ends - 1
-                # Reading a type is slow, so there the rest of the template must match first.
-                if end not in self._reading.ends or (self._is_typed(node) and not self._ways(after, end, depth)):
-                    continue
-                if (fill := self._fill(node, place, end)) and (self._is_lenient or fill.cost.is_exact):
-                    yield from ((fill.cost.plus(cost), (fill, *more)) for cost, more in self._ways(after, end, depth))
+            yield from self._filled(node, after, place, depth)
         elif isinstance(node, Implied):
             fill = Fill(Frame(node.label, value=node.value), Cost())
             yield from ((cost, (fill, *fills)) for cost, fills in self._ways(after, place, depth))
@@ -332,12 +326,16 @@ class _Search:
                 others = self._then(place + 1, self._then(parts[:at] + parts[at + 1 :], after))
                 yield from self._ways(self._then(part, others), place, depth)
 
-    def _is_typed(self, slot: Slot) -> bool:
-        spec = self._grammar.bank.slots.get(str(slot.source))
-        return isinstance(slot.source, Range) or bool(spec and spec.is_typed)
-
-    def _fill(self, slot: Slot, first: int, last: int) -> Fill | None:
-        if (key := (slot.label, slot.source, first, last)) not in self._fills:
-            self._steps -= _FILL_STEPS
-            self._fills[key] = fill_slot(slot, self._reading, first, last, self._grammar.bank, self._grammar.config)
-        return self._fills[key]
+    def _filled(self, slot: Slot, after: _Rest, place: int, depth: int) -> Iterator[Way]:
+        ends = after.starts >> place + 1 << place + 1 if place in self._reading.starts else 0
+        while ends:
+            self._step()
+            end, ends = (ends & -ends).bit_length() - 1, ends & ends - 1
+            if end not in self._reading.ends or not self._fills.starts(slot, 1 << end) >> place & 1:
+                continue
+            if self._fills.is_typed(slot):  # Reading a type is slow, so the rest of the template must match first.
+                if not self._ways(after, end, depth):
+                    continue
+                self._steps -= _TYPE_STEPS
+            if fill := self._fills.fill(slot, place, end):
+                yield from ((fill.cost.plus(cost), (fill, *more)) for cost, more in self._ways(after, end, depth))

@@ -6,7 +6,9 @@ A set of places in the key is a bit mask, so that a template can be tried from a
 from __future__ import annotations
 
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
@@ -36,12 +38,12 @@ def token_key(word: str) -> str:
     return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.replace("İ", "i").casefold())
 
 
-def respelled(tokens: Sequence[Token], words: Iterable[Sequence[int | str]]) -> list[Token]:
+def respelled(tokens: Sequence[Token], words: Iterable[tuple[int, int, str]]) -> list[Token]:
     """The tokens as a model read them. ``words`` has (start, end, spelling) for each word that it did not skip."""
-    spellings = {(int(start), int(end)): str(spelling) for start, end, spelling in words}
+    spellings = {(start, end): spelling for start, end, spelling in words}
     first, last = min(spellings)[0], max(spellings)[1]
     return [
-        each._replace(key=token_key(spellings.get(each[:2], each.key)))
+        each._replace(key=token_key(spellings.get((each.start, each.end), each.key)))
         for each in tokens
         if first <= each.start and each.end <= last
     ]
@@ -56,7 +58,8 @@ class Reading:
 
     def __init__(self, text: str, tokens: Sequence[Token]) -> None:
         self.text, self.key = text, "".join(token.key for token in tokens)
-        self.edges, self.dashes = 1, 0
+        self.tokens, self.edges, self.dashes = tokens, 1, 0
+        self._firsts = [0, *accumulate(len(token.key) for token in tokens)]
         self.starts: dict[int, int] = {}
         self.ends: dict[int, int] = {}
         place, reached = 0, 0
@@ -67,6 +70,12 @@ class Reading:
             self.starts[place], place, reached = start, place + len(key), end
             self.ends[place] = end
             self.edges |= 1 << place
+
+    def places(self, start: int, end: int) -> tuple[int, int] | None:
+        """The places round the tokens that a span of the text touches; None if it touches none."""
+        first = bisect_right(self.tokens, start, key=lambda token: token.end)
+        last = bisect_left(self.tokens, end, key=lambda token: token.start)
+        return (self._firsts[first], self._firsts[last]) if first < last else None
 
     def spans(self, first: int, last: int) -> list[tuple[int, int]]:
         """The text between two places; then with the punctuation that touches it, which a name such as "Help!" has."""

@@ -23,7 +23,7 @@ from raf_core.pipeline.implied import Implications, Sentences
 from raf_core.pipeline.match import Matches
 from raf_core.pipeline.predictions import Candidate, Prediction, Source
 from raf_core.pipeline.reading import respelled, tokens_of
-from raf_core.pipeline.suggestions import carrier_words, is_accepted
+from raf_core.pipeline.suggestions import carrier_words, is_accepted, open_spans
 
 STATED = "stated.json"
 
@@ -94,14 +94,14 @@ class Stated:
         text, config, is_guaranteed = prediction.text, self.grammar.config, bool(matches)
         if not matches and self.grammar.bank.phrasings:
             tokens = respelled(tokens_of(text), prediction.reading) if prediction.reading else None
-            matches = self.grammar.matches(text, tokens, lenient=True)
+            matches = self.grammar.matches(text, tokens, open_spans(prediction, self.carriers))
         own = self._completed(prediction)
         if not (tied := _best(matches)):
             return own
         # The model breaks a tie.
         best = max(tied, key=lambda match: _support(own, match.frame))
         if best.rank.unlisted:
-            if not is_accepted(best, own, self.carriers, self.grammar.bank, config):
+            if not is_accepted(best, own, self.grammar.bank, config):
                 return own
             agrees = same_frame(text, best.frame, own.frame)
             led = _led_by(own, best.frame, own.confidence if agrees else config.suggested / len(tied), "model")

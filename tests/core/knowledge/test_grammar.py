@@ -22,7 +22,7 @@ RULES = {"turn": "(turn|switch)", "the": "(the|my)", "skip_words": "(please|can 
 
 def matches(text, *templates, rules=RULES):
     phrasings = tuple((f"IN:{at}", template) for at, template in enumerate(templates))
-    return Grammar(Bank((), slots=SLOTS, phrasings=phrasings, rules=rules)).matches(text, lenient=True)
+    return Grammar(Bank((), slots=SLOTS, phrasings=phrasings, rules=rules)).matches(text, unlisted=[(0, len(text))])
 
 
 def slots(text, *templates):
