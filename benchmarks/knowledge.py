@@ -4,7 +4,7 @@
 
 typed      typed_values through `raf parse`, each phrase in a sentence, in a domain of three phrasings
 sgd        the dates, times and sums of SGD, each given as the span
-spans      100 DATE_TIME spans of TOPv2's test rows in their annotated frames, against model-labelled values
+spans      twice 100 DATE_TIME spans of TOPv2's test rows in their frames, against model-labelled values
 phrasings  TOPv2's timer requests, in a domain of two intents that has phrasings and types and no example
 requests   TOPv2 requests alone and joined in pairs, on all eight domains
 catalog    lists of 10,000 and 100,000 phrases beside none
@@ -23,7 +23,7 @@ import random
 import tempfile
 import time
 import tracemalloc
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -88,11 +88,18 @@ def sgd(options):
     cases = [json.loads(line) for line in (options.data / "sgd/values.jsonl").read_text().splitlines()]
     results, copied = [], []
     for case in cases:
-        value = resolve(SlotSpec("money" if case["kind"] == "money" else "datetime"), case["text"], read_now("2019-03-01"))
+        value = resolve(
+            SlotSpec("money" if case["kind"] == "money" else "datetime"), case["text"], read_now("2019-03-01")
+        )
         results.append(None if value is None else (value[11:16] if case["kind"] == "time" else value) == case["value"])
         copied.append(case["text"] == str(case["value"]) or None)
     heading("Rows", "Count", "Right", "Wrong", "No value")
-    for name, part in (("odd", results[::2]), ("even", results[1::2]), ("all", results), ("all, words as value", copied)):
+    for name, part in (
+        ("odd", results[::2]),
+        ("even", results[1::2]),
+        ("all", results),
+        ("all, words as value", copied),
+    ):
         tally(name, part)
 
 
@@ -111,7 +118,7 @@ def spans(options):
         labels = list(csv.DictReader(file))
     paths = {label["domain"]: topv2(options.data, label["domain"], "test") for label in labels}
     lines = {domain: path.read_text(encoding="utf-8").split("\n") for domain, path in paths.items()}
-    results, todays = [], []
+    results, todays = defaultdict(list), []
     heading("Span", "Label", "Given")
     for label in labels:
         _, text, parse = lines[label["domain"]][int(label["line"]) - 1].split("\t")
@@ -119,12 +126,13 @@ def spans(options):
         frame, _ = resolve_frame(read(path)[0].gold, text, bank, now)
         [leaf] = (leaf for leaf in frame.leaves() if (leaf.start, leaf.end) == (int(label["start"]), int(label["end"])))
         given, right = leaf.value or leaf.period or leaf.rrule, label["right"].split(" or ")
-        results.append(any(is_labelled(leaf, each) for each in right) if given else None)
+        results[label["sample"]].append(result := any(is_labelled(leaf, each) for each in right) if given else None)
         todays.append("2026-03-04" in right)
-        if not results[-1]:
+        if not result:
             row(leaf.text_in(text), label["right"] or "no single value", given)
     heading("Answer", "Spans", "Right", "Wrong", "No value")
-    tally("Resolved", results)
+    for name, part in results.items():
+        tally(f"The {name} sample", part)
     tally("Always today", todays)
 
 

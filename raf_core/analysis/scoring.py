@@ -198,7 +198,7 @@ def _resolved_meanings(
         if node.is_implied:
             return node
         spec = bank.slots.get(node.label)
-        if spec is None or (node.value is not None and spec.type == "text" and spec.phrases):
+        if spec is None or (node.value is not None and not spec.is_typed and spec.phrases):
             return node if spec else replace(node, value=None)
         reading = read_slot(spec, node.text_in(text), now, bank.locale)
         return replace(node, value=reading and (reading.period or reading.rrule or reading.value))

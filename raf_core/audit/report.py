@@ -24,7 +24,6 @@ from raf_core.audit.rows import Row, make_row
 from raf_core.audit.signals import Origin
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
-from raf_core.data.slots import SlotSpec
 from raf_core.errors import Cancelled
 from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -66,7 +65,7 @@ def run_audit(
     audit.run("empty_scenario", lambda: empty_scenario.find(labelled, authored))
     # In this order, since each leaves alone what the one before has explained.
     audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
-    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(known.slots, origins or {}, unlikely))
+    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(known, origins or {}, unlikely))
     audit.run_on_predictions("underfit_scenario", lambda: audit.find_underfit(slope))
     findings = sorted(
         (one for of_kind in audit.findings.values() for one in of_kind), key=lambda one: (-one.score, one.key)
@@ -109,9 +108,7 @@ class _Audit:
             return
         self.results[kind] = CheckResult(kind, "skipped", note=note)
 
-    def find_errors(
-        self, slots: Mapping[str, SlotSpec], origins: Mapping[str | None, Origin], unlikely: bool
-    ) -> Iterable[Finding]:
+    def find_errors(self, bank: Bank, origins: Mapping[str | None, Origin], unlikely: bool) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
         # Settling one of these findings settles its rows, so they are not listed again.
         kinds = "conflicting_frames", "phrasing_conflict", "label_typo"
@@ -129,7 +126,7 @@ class _Audit:
 
         self._on_progress(Progress("Looking for wrong annotations"))
         threshold = 0 if unlikely else annotation_error.THRESHOLD
-        return annotation_error.find(self.rows, slots, origins, explained, threshold=threshold)
+        return annotation_error.find(self.rows, bank.slots, origins, explained, locale=bank.locale, threshold=threshold)
 
     def find_underfit(self, slope: float) -> Iterable[Finding]:
         wrong = {row for one in self.findings["annotation_error"] if one.score >= _LIKELY for row in one.examples}

@@ -140,7 +140,7 @@ class Catalog:
         return Listed(best[0], values.pop() or None if len(values) == 1 else None)
 
     def _vary(self, said: str, locale: str) -> list[tuple[str, float]]:
-        """The words in the catalog that a word may be a form or a typo of. ``_is_fair`` decides, once a phrase is whole."""
+        """The words in the catalog that a word may be a form or a typo of. ``_is_fair`` decides later."""
         word = phrase_key(said)
         if not word.isalpha():
             return []
@@ -183,7 +183,7 @@ class Catalog:
 
 
 class _Path(NamedTuple):
-    """The beginning of a phrase's key. ``changes`` has each word that was said, with the listed word it was taken for."""
+    """The beginning of a phrase's key. ``changes`` has each word that was taken for a listed one."""
 
     key: str
     strength: float = 1.0

@@ -20,11 +20,13 @@ _MARK = r"(?P<mark> ?o'clock| hours| hrs| ?h\b)?(?:\.? ?(?P<half>am|pm)\b|(?<=\d
 _FORMS = [
     re.compile(rf"(?<![\w:/.'])(?:{form}){_MARK}(?![\w:/']|\.\d)")
     for form in (
-        rf"(?:an? |1 (?=quarter))?(?P<by>quarter|half|{_COUNT})(?P<unit> min(?:ute)?s?)? (?P<way>past|after|to|till?|before|of) {_HOUR}",
+        rf"(?:an? |1 (?=quarter))?(?P<by>quarter|half|{_COUNT})(?P<unit> min(?:ute)?s?)?"
+        rf" (?P<way>past|after|to|till?|before|of) {_HOUR}",
         rf"{_HOUR}(?: o'clock)? (?P<way>and|minus) (?:a |1 (?=quarter))?(?P<by>quarter|half|{_COUNT})",
         rf"(?P<by>half) {_HOUR}",
         rf"{_HOUR}(?P<colon>[:.]|h)(?P<minute>\d\d)(?::(?P<second>\d\d))?",
-        rf"{_HOUR}(?P<joint> o'clock |[ -])(?P<minute>hundred|(?:oh|o|zero)[ -]{_COUNT}|\d\d(?!\d)|{SPELLED})(?: minute)?",
+        rf"{_HOUR}(?P<joint> o'clock |[ -])"
+        rf"(?P<minute>hundred|(?:oh|o|zero)[ -]{_COUNT}|\d\d(?!\d)|{SPELLED})(?: minute)?",
         r"(?P<hour>\d\d?)(?P<minute>\d\d)",
         rf"(?:12 |twelve )(?=noon|mid){_HOUR}",
         _HOUR,
@@ -46,7 +48,7 @@ class Clock(NamedTuple):
     rest: str
 
     def readings(self, part: str = "") -> tuple[timedelta, ...]:
-        """Times after a day's start, likeliest first. A night goes on past 24 hours. None fits "7 pm in the morning"."""
+        """Times after a day's start, likeliest first. A night goes past 24 hours. None fits "7 pm in the morning"."""
         low = self.hour % 12
         if self.half == "24" and not (part and 0 < self.hour < 12):
             hours = [self.hour] if self.hour < 24 else [24, 0]
@@ -84,7 +86,7 @@ def _clock(match: re.Match[str]) -> Clock | None:
     if hour > 24 or max(minute, by, int(said.get("second", 0))) > 59 or (hour == 24 and minute):
         return None
     if "joint" in said and (
-        said["joint"] == "-" and said["minute"].isdecimal() or _count(f"{said['hour']} {said['minute']}") < 99
+        (said["joint"] == "-" and said["minute"].isdecimal()) or _count(f"{said['hour']} {said['minute']}") < 99
     ):
         return None  # "10-12" is a range, and "twenty two" is one number.
     if "joint" in said and minute < 10 and not re.match(r"0|o[h -]|zero|hundred", said["minute"]):
@@ -100,7 +102,7 @@ def _clock(match: re.Match[str]) -> Clock | None:
         if half == ("am" if 12 <= hour < 24 else "pm"):
             return None
         half = "24"
-    elif not half and re.match(r"0|oh |zero ", said["hour"]) or (not half and said.get("minute") == "hundred"):
+    elif (not half and re.match(r"0|oh |zero ", said["hour"])) or (not half and said.get("minute") == "hundred"):
         half = "24"
     sign = -1 if way in ("to", "til", "till", "before", "of", "minus") else 1
     is_marked = bool({"mark", "half", "letter", "by", "colon"} & said.keys()) or is_named or follows_at

@@ -9,7 +9,7 @@ from raf_core.data.locales import conventions, language_of
 from raf_core.knowledge.days import WEEKDAY
 from raf_core.knowledge.folding import plain
 from raf_core.knowledge.glossary import MONTHS, WEEKDAYS, in_english
-from raf_core.knowledge.lexicon import is_real
+from raf_core.knowledge.lexicon import is_real, word_lists
 from raf_core.knowledge.typed_spans import NUMBER_WORDS, ZONE
 
 _UNIT = r"(?:second|minute|hour|day|week|month|year)"
@@ -19,7 +19,8 @@ _FOREIGN = [
     (r"half to (?=hour|minute|day)", "half "),
     (r"(?<=half)-|(?<=half) (?=of )|(?<=\d) (?=th\b)", " "),
     (
-        r"((?:\bin|\bfor|every|next|last|^ago) (?:[\d.,]+ )?(?:half |quarter of )?hour)\|clock|(hour)\|clock(?= ago| later)",
+        r"((?:\bin|\bfor|every|next|last|^ago) (?:[\d.,]+ )?(?:half |quarter of )?hour)\|clock"
+        r"|(hour)\|clock(?= ago| later)",
         r"\1\2",
     ),
     (r"hour\|clock", "o'clock"),
@@ -55,29 +56,9 @@ _NUMERIC_DATE = re.compile(
     r"(?<![\d/.:-])(\d\d?)(?P<mark>[/.-])(\d\d?)(?:(?P=mark)(\d{4}|\d\d)|(?P<stop>\.))?(?![\d:/]|\.\d)"
 )
 _SPELLED_OUT = (
-    *WEEKDAYS,
-    *MONTHS,
-    "tomorrow",
-    "tonight",
-    "yesterday",
-    "morning",
-    "afternoon",
-    "evening",
-    "weekend",
-    "minutes",
-    "midnight",
+    *(*WEEKDAYS, *MONTHS, "tomorrow", "tonight", "yesterday"),
+    *("morning", "afternoon", "evening", "weekend", "minutes", "midnight"),
 )
-_WORDS = frozenset(
-    """a about after ago all am an and annually around at autumn away back before beginning between by clock coming
-    current currently daily during each early end eod every everyday exactly extra fall following for fortnightly from
-    h hourly immediately in ish just last late later mid midday middle moment monthly next nightly noon noonish now o
-    of oh on once other over overnight p past pm present previous remainder rest right s season sharp since single
-    spring start starting summer t the this through thru til till time to today until upcoming weekly winter within yearly z
-    sec second min minute hr hour day night week weekday fortnight month year mon tue wed thu thur fri sat sun
-    jan feb mar apr jun jul aug sep sept oct nov dec
-    black boxing christmas columbus cyber earth easter eve father fool good groundhog halloween independence king labor
-    labour luther martin memorial mlk mother new patrick president saint st thanksgiving valentine veteran xmas""".split()
-) | set(_SPELLED_OUT)
 _LOOSE_END = re.compile(
     r"^(?:and|s)\b|(?:\b(?:a|an|and|at|between|by|for|from|in|of|on|the|to|until|every|next|this|around)|-)$"
 )
@@ -103,7 +84,8 @@ def has_only_date_words(text: str) -> bool:
 
 @lru_cache(maxsize=16_384)
 def _is_date_word(word: str) -> bool:
-    return word in _WORDS or word.removesuffix("s") in _WORDS or bool(NUMBER_WORDS.fullmatch(word))
+    known = {*word_lists()["en"]["date_words"].split(), *_SPELLED_OUT}
+    return word in known or word.removesuffix("s") in known or bool(NUMBER_WORDS.fullmatch(word))
 
 
 @lru_cache(maxsize=16_384)

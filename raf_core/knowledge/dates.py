@@ -32,6 +32,7 @@ _ZONES = {
     "Asia/Tokyo": "jst",
     "Australia/Sydney": "aest aedt",
 }
+_MOST_WORDS, _MOST_LINKS = 20, 6  # Each way to cut more than this would take too long to try.
 _ANY_MOMENT = datetime(2024, 1, 10, 12, tzinfo=UTC)  # In a leap year.
 
 
@@ -64,7 +65,7 @@ def read_datetime(words: str, context: Context) -> Reading | None:
 def is_datetime(words: str, locale: str) -> bool:
     """Whether all the words are about a time, whatever the clock says. A bare length, such as "10 minutes", is not."""
     text = date_wording(words, locale)
-    if not has_only_date_words(text) or read_lengths(_LEAD.sub("", text), locale):
+    if words != words.strip(",") or not has_only_date_words(text) or read_lengths(_LEAD.sub("", text), locale):
         return False
     context = Context(_ANY_MOMENT, locale)
     with suppress(ValueError, OverflowError):
@@ -96,6 +97,8 @@ def reading_of(times: Sequence[Time], context: Context, *, is_ambiguous: bool = 
 
 def read_alone(when: When, context: Context) -> Reading | None:
     times = when.likeliest(context.wall, past=context.past)
+    if context.half and when.is_toss_up and not when.days:
+        times.sort(key=lambda each: (each.start.hour < 12) != (context.half == "am"))
     is_open = when.is_toss_up and not context.half and when.days is not None
     is_open = is_open and all(each.start >= context.wall for each in times[:2]) != context.past
     return reading_of(times, context, is_ambiguous=is_open or bool(when.days and when.days.is_doubtful))
@@ -118,6 +121,8 @@ def _when(text: str, context: Context) -> When | None:
 
 
 def _read(text: str, context: Context) -> Reading | None:
+    if len(re.findall(r"[a-z']+|\d+", text)) > _MOST_WORDS or len(_LINK.findall(text)) > _MOST_LINKS:
+        return None
     if REPEATS.search(text):
         return read_recurrence(_LEAD.sub("", text), context.now, context.locale)
     is_range = re.search(r"\b(?:from|between)\b", text)

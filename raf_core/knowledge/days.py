@@ -23,8 +23,11 @@ OFFSET = re.compile(
     r"|(?P<length>.+?) (?:(?P<way>ago|later|back)|(?P<side>from|after|before) (?P<base>.+))"
 )
 STRETCH = re.compile(
-    r"(?P<the>the )?(?:(?P<way>next|coming|upcoming|following|last|past|previous) |(?P<within>within )(?:the next )?)(?P<length>.+)"
+    r"(?P<the>the )?(?:(?P<way>next|coming|upcoming|following|last|past|previous) "
+    r"|(?P<within>within )(?:the next )?)(?P<length>.+)"
 )
+# The library is slow, so it is not asked about words that hold a time, a range or only numbers.
+_NO_DATE = re.compile(r"\b(?:to|until|at|am|pm|and|every|for|from|between)\b|:|\?|^(?!\d{4}$)[\d ]*$|(?:\d+\D+){3}\d")
 _NAMED = {
     "today": 0,
     "the day": 0,
@@ -33,6 +36,14 @@ _NAMED = {
     "yesterday": -1,
     "day after tomorrow": 2,
     "day before yesterday": -2,
+}
+_EASTER = {
+    "easter": 0,
+    "easter sunday": 0,
+    "easter day": 0,
+    "easter monday": 1,
+    "good friday": -2,
+    "ash wednesday": -46,
 }
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # The months that they start in.
 _SOUTHERN = ("AR", "AU", "BO", "BR", "CL", "NA", "NZ", "PE", "PY", "UY", "ZA", "ZW")
@@ -77,7 +88,7 @@ def weekday_of(name: str) -> int:
 
 
 def calendar_step(lengths: Sequence[tuple[float, str]]) -> Any:
-    """The lengths as a step in the calendar, which ends on February 28 a month after January 31. None for 1.5 months."""
+    """A step in the calendar: a month after January 31 is February 28. There is none of 1.5 months."""
     from dateutil.relativedelta import relativedelta
 
     counts = {f"{unit}s": count for count, unit in lengths}
@@ -102,7 +113,7 @@ def offset_of(text: str, locale: str) -> tuple[tuple[tuple[float, str], ...], in
 
 
 def stretch_of(text: str, locale: str) -> tuple[tuple[tuple[float, str], ...], int]:
-    """The lengths and the sign of "the next 3 days" or "the past hour". "Next week" is a week of the calendar instead."""
+    """The lengths and the sign of "the next 3 days" or "the past hour". "Next week" is a calendar week instead."""
     said = STRETCH.fullmatch(text)
     if not said:
         return (), 0
@@ -136,6 +147,8 @@ def read_days(text: str, today: date, locale: str) -> Days | None:
     )
     if around and (days := read_days(around[2] or around[3], today, locale)) and not days.is_period:
         return Days(tuple(_around(first, around[1] or around[4]) for first, _ in days.around(today)), is_period=True)
+    if feast := re.fullmatch(rf"(?:(this|next|last|previous) )?({'|'.join(_EASTER)})(?: (\d{{4}}))?", bare):
+        return _easter(_EASTER[feast[2]], feast[1], feast[3], today)
     if counted := _counted(text, today, locale):
         return counted
     if (named := re.search(rf"{WEEKDAY}\b\.?", bare)) and not re.match(
@@ -145,9 +158,17 @@ def read_days(text: str, today: date, locale: str) -> Days | None:
         number = rest.strip().removeprefix("the ")
         days = Days(day=int(number)) if number.isdecimal() and 12 < int(number) < 32 else read_days(rest, today, locale)
         if days:
-            return _on_weekday(days, weekday_of(named[0]), today)
+            dated = _on_weekday(days, weekday_of(named[0]), today)
+            return (
+                None if dated and dated.is_doubtful and OFFSET.fullmatch(rest.strip(" ").removesuffix(" on")) else dated
+            )
     bare = re.sub(r"^all (?=week|month|year)", "this ", re.sub(r"new year'?s?$", "new year's day", bare))
-    return _recognized(bare, today) or _recognized(re.sub(r"^(?:this (?:coming )?|coming )", "", bare), today)
+    days = _recognized(bare, today) or _recognized(re.sub(r"^(?:this (?:coming )?|coming )", "", bare), today)
+    if days and days.month and re.match(r"this (?!coming)", bare):
+        # "This March 1", said on the 4th, has just gone by.
+        recent = tuple(run for run in days.around(today) if timedelta(0) < today - run[0] < _SEASON / 3)
+        return Days(recent) if recent else days
+    return days
 
 
 def _one(day: date) -> Days:
@@ -193,6 +214,18 @@ def _season(month: int, which: str | None, today: date, locale: str) -> Days:
     return Days(tuple(runs), is_period=True)
 
 
+def _easter(after: int, which: str | None, year: str | None, today: date) -> Days:
+    """Recognizers-Text lacks the feasts that move with Easter."""
+    from dateutil.easter import easter
+
+    dates = [
+        easter(each) + timedelta(after) for each in ([int(year)] if year else range(today.year - 1, today.year + 2))
+    ]
+    if which in ("last", "previous"):
+        dates = [day for day in dates if day < today][-1:] or dates
+    return Days(tuple((day, day) for day in dates))
+
+
 def _counted(text: str, today: date, locale: str) -> Days | None:
     """Days counted from today or from another date."""
     lengths, sign = stretch_of(text.removeprefix("in "), locale)
@@ -225,7 +258,7 @@ def _on_weekday(days: Days, weekday: int, today: date) -> Days | None:
         return None
     if days.day and not days.month:
         return replace(days, weekday=weekday)
-    near = [run for run in days.around(today) if days.runs or -_SEASON <= run[0] - today <= _YEAR]
+    near = [run for run in days.around(today) if len(days.runs) == 1 or -_SEASON <= run[0] - today <= _YEAR]
     fitting = tuple(run for run in near if run[0].weekday() == weekday)
     return Days(fitting, weekday) if fitting else replace(days, is_doubtful=True)
 
@@ -237,7 +270,7 @@ def _recognized(text: str, today: date) -> Days | None:
         text = (
             f"{said[2]} {nth} {said[3] or ''}".strip()
         )  # The library misses some ordinals, and takes others for holidays.
-    if text == "day":
+    if text == "day" or _NO_DATE.search(text):
         return None
     readings = recognize_date(f"the {text}" if text in ("week", "month", "year") else text, today)
     if not readings or any(each.get("Mod") not in (None, "start", "mid", "end") for each in readings):

@@ -12,7 +12,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import check_text
 from raf_core.data.notation import read_scenario
 from raf_core.errors import FrameError
-from raf_core.knowledge.catalog import phrase_key
+from raf_core.knowledge.folding import phrase_key
 from raf_core.knowledge.language_model import Drafter, DraftingError, Reply, ask
 from raf_core.wording import quoted
 
@@ -37,7 +37,7 @@ def write_prompt(bank: Bank, scenario: str, examples: Sequence[str]) -> str:
     ]
     for label in dict.fromkeys(node.label for node in read_scenario(scenario).walk()):
         facts = [bank.describe(label)]
-        if (spec := bank.slots.get(label)) and spec.type != "text":
+        if (spec := bank.slots.get(label)) and spec.is_typed:
             facts.append(f"a {spec.type}")
         if values := bank.values.get(label, ())[:SHOWN_VALUES]:
             facts.append(f"{'one of' if spec and spec.closed else 'such as'} {json.dumps(values, ensure_ascii=False)}")

@@ -31,7 +31,8 @@ _TYPED = {
     "datetime": "7 pm|6:30|8am|noon|six|9:15 am|seven thirty|ten o'clock|tomorrow|today|tonight|friday|next monday"
     "|tomorrow morning|this evening|tomorrow at 7|saturday at 8 pm|march 3rd|at 5 pm|at noon|at 7:45|on tuesday"
     "|on june 12|in 20 minutes|in two hours|next week|this weekend|from 3 to 5pm|every monday",
-    "money": "$5|$20|$49.99|$1,200|£40|€15|10 dollars|250 euros|75 cents|twenty dollars|five hundred pounds|50 bucks|30|100",
+    "money": "$5|$20|$49.99|$1,200|£40|€15|10 dollars|250 euros|75 cents|twenty dollars"
+    "|five hundred pounds|50 bucks|30|100",
     "boolean": "yes|no|on|off|true|false",
 }
 _FREE_TEXT = (

@@ -1,4 +1,4 @@
-"""Another language's words for numbers, dates and durations, put into English one by one, so that one reader serves all.
+"""Another language's words for numbers, dates and durations, put into English so that one reader serves all.
 
 The words come from dateparser's data, Babel, unicode-rbnf and ``words.toml``.
 """

@@ -18,10 +18,12 @@ _FREQUENCIES = {unit: f"{unit}ly".upper().replace("DAY", "DAI") for unit in SECO
 _ADVERBS = {"daily": "day", "everyday": "day", "nightly": "night", "annually": "year"}
 _PLACES = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4, "last": -1}
 _INTERVAL = re.compile(
-    r"(?:\bof )?\b(?:every|each|once an?) (?:single )?((?:[\w.]+ ){0,3}?(?:sec(?:ond)?|min(?:ute)?|hour|day|week|fortnight|month|year)s?)\b"
+    r"(?:\bof )?\b(?:every|each|once an?) (?:single )?"
+    r"((?:[\w.]+ ){0,3}?(?:sec(?:ond)?|min(?:ute)?|hour|day|week|fortnight|month|year)s?)\b"
 )
 _DAYS = re.compile(
-    rf"(?P<first>{WEEKDAY})s?(?:(?: ?- ?| (?:to|through|thru|till|until) )(?P<last>{WEEKDAY})s?)?\b|\bweek ?(?P<kind>day|end)s?\b"
+    rf"(?P<first>{WEEKDAY})s?(?:(?: ?- ?| (?:to|through|thru|till|until) )(?P<last>{WEEKDAY})s?)?\b"
+    r"|\bweek ?(?P<kind>day|end)s?\b"
 )
 
 
@@ -71,7 +73,9 @@ def read_recurrence(text: str, now: datetime, locale: str) -> Reading | None:
         }
     if weekdays and rule.get("FREQ") == "DAILY" and rule["INTERVAL"] == 1:
         del rule["FREQ"]
-    if not (rule.get("FREQ") or weekdays or when.part or when.clocks):
+    if not (rule.get("FREQ") or weekdays or when.part or (when.clocks and not when.number)):
+        return None
+    if rule.get("FREQ") in ("SECONDLY", "MINUTELY", "HOURLY") and (when.clocks or when.part):
         return None
     rule = {"FREQ": "WEEKLY" if weekdays else "DAILY", **rule}
     last = end.likeliest(wall, past=False)[0].end if end else None

@@ -21,10 +21,13 @@ from raf_core.knowledge.whens import When, as_days, in_order, is_amiss
 _SUBJECT = r"(?:i|we|you|he|she|they|it|who|what|that|which)(?:'ve| have| has)?(?: just| already| last)?"
 _TENSES = re.compile(
     r"\b(?:(?P<future>will|shall|won't|\w+'ll|going to|gonna|remind|(?:re)?schedule|book|reserve|set|wake|due|expect\w*"
-    r"|(?:want|need|like|have|had|supposed|meant)(?:ed|s)? to|(?:was|were) (?:wondering|hoping|thinking|planning|looking)"
+    r"|(?:want|need|like|have|had|supposed|meant)(?:ed|s)? to"
+    r"|(?:was|were) (?:wondering|hoping|thinking|planning|looking)"
     r"|wanted|needed|booked|scheduled|planned|reserved)"
-    rf"|(?:did|was|were)(?:n'?t)?|had|history|(?:have|has) (?:i|we|you|it) (?:\w+[^e]ed|been|spent|paid|bought|sent|done)"
-    rf"|{_SUBJECT} (?:\w+[^e]ed|spent|paid|bought|sold|sent|made|took|went|got|came|ate|ran|slept|saw|left|won|lost|wrote|drove|met|gave))\b"
+    rf"|(?:did|was|were)(?:n'?t)?|had|history"
+    r"|(?:have|has) (?:i|we|you|it) (?:\w+[^e]ed|been|spent|paid|bought|sent|done)"
+    rf"|{_SUBJECT} (?:\w+[^e]ed|spent|paid|bought|sold|sent|made|took|went|got|came"
+    r"|ate|ran|slept|saw|left|won|lost|wrote|drove|met|gave))\b"
 )
 _HALVES = {"am": re.compile(r"\b(?:wake|get up|breakfast)\b"), "pm": re.compile(r"\b(?:dinner|supper)\b")}
 _MOVES = re.compile(

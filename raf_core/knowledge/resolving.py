@@ -63,11 +63,17 @@ def allows(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> bool:
     if spec.type in ("number", "money"):
         number = read_number(words, locale, money=spec.type == "money")
         return number is not None and number.unit not in TIME_UNITS
-    return (read_duration if spec.type == "duration" else read_boolean)(words, locale) is not None
+    reading = (read_duration if spec.type == "duration" else read_boolean)(words, locale)
+    return reading is not None and not reading.is_ambiguous
+
+
+def is_readable(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> bool:
+    """Whether an annotated span fits its slot. Unlike ``allows``, it takes "for two people" as a number."""
+    return allows(spec, words, locale) or read_slot(spec, words, read_now(None), locale) is not None
 
 
 def resolve(spec: SlotSpec, words: str, now: datetime, locale: str = DEFAULT_LOCALE) -> Value | None:
-    """The value of a slot's words by themselves. There is none outside the slot's range, or for a period or a repeat."""
+    """The value of a slot's words by themselves. There is none out of range, or for a period or a repeat."""
     reading = read_slot(spec, words, now, locale)
     return reading.value if reading and _is_in_range(spec, reading.value) else None
 

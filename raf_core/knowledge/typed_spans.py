@@ -6,6 +6,7 @@ This only points a model at likely spans, in microseconds. Their meaning is left
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from functools import cache, lru_cache
 from itertools import pairwise
 
@@ -28,9 +29,9 @@ _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
 _HYPHEN = r"(?:\s*-\s*|~)"
 _SMALL = rf"(?:{_TENS}(?:{_HYPHEN}(?:{_UNIT})\b)?|{_TEEN}|{_UNIT}|zero|n[ao]ught)\b"
 _SCALE = r"(?:(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore)s?|grand)\b"
-_DIGITS = r"(?:\d{1,3}(?:\s\d{3}){1,4}(?![\d:])|\d+(?:[.,/]\d+){0,6})(?:[e^][+-]?\d+|(?:k|bn)\b)?"
+_DIGITS = r"(?:\d{1,3}(?:\s\d{3}){1,4}(?![\d:])|(?:(?<![\w.])\.)?\d+(?:[.,/]\d+){0,6})(?:[e^][+-]?\d+|(?:k|bn)\b)?"
 _WHOLE = (
-    rf"(?:{_DIGITS}|{_SMALL}|(?:half~)?a(?=~{_SCALE}))(?:{_HYPHEN}{_SCALE}(?:~(?:and~)?(?:{_SMALL}|\d+(?=~{_SCALE})))?)*"
+    rf"(?:{_DIGITS}|{_SMALL}|(?:half~)?a(?=~{_SCALE}))(?:{_HYPHEN}{_SCALE}(?:~(?:and~)?(?:{_SMALL}|\d+(?=~{_SCALE})|(?<=and\s)\d\d?\b))?)*"
     rf"(?:~point(?:~(?:{_SMALL}|oh\b|\d+))+)?"
 )
 _NTH = (
@@ -62,7 +63,10 @@ _HOLIDAY = (
     r"|(?:valentine|mother|father|independence|labou?r|memorial|boxing)(?:['’]?s)?~day\b"
 )
 _HOUR = rf"(?:\d\d?(?!\d)|(?:{_UNIT}|ten|eleven|twelve)\b)"
-_CLOCK = rf"(?:{_HOUR}|(?:{_TEEN})(?=~(?:{_TENS}|fifteen|oh~)))(?:[:.]\d\d(?::\d\d)?|~(?:[0-5]\d(?![\d:])|oh~(?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
+_CLOCK = (
+    rf"(?:{_HOUR}|(?:{_TEEN})(?=~(?:{_TENS}|fifteen|oh~)))"
+    rf"(?:[:.]\d\d(?::\d\d)?|~(?:[0-5]\d(?![\d:])|oh~(?:{_UNIT})\b|(?={_TENS}|{_TEEN}){_SMALL}))?"
+)
 _MERIDIEM = r"(?:\.?\s*(?:[ap]\.m\b\.?|[ap]\s?m\b|o['’\"\s]?clock\b|hour\|clock)|(?<=:\d\d)[ap]\b)"
 _YEAR = r"(?:(?:\s*,\s*|~(?:of~)?)(?:19|20)\d\d\b)"
 _ZONE = (
@@ -98,13 +102,16 @@ _SOURCES = {
     "moment": rf"{_START}(?:{_MOMENT})",
     # A zone that no library knows, such as "Tokyo time", must still keep a time from being read as local.
     "zone": rf"\s*\(?(?:{_ZONE}|(?:in~)?(?-i:(?:[A-Z][a-z]+~){{1,2}}|[A-Z]{{2,3}}~)time\b)\)?",
-    "bare start": rf"\b(?:from|between)~(?P<span>(?:the~)?{_ORDINAL}|{_CLOCK})(?=\s*(?:[-–]|to\b|until\b|till\b|and\b))",
+    "bare start": rf"\b(?:from|between)~(?P<span>(?:the~)?{_ORDINAL}|{_CLOCK})"
+    r"(?=\s*(?:[-–]|(?:to|until|till|and)\b))",
     "bare hour": rf"\b(?:at|for|by|until|till|around)~(?P<span>{_CLOCK})(?!{_HYPHEN}?{_PERIOD}|[.,]?\d)"
     # The 2 of "a table for 2 tomorrow at 7" is no hour.
     rf"(?!~(?:[a-z]+~){{0,2}}at~(?:{_HOUR}|noon))",
     "range": r"\b(?:from|between)~\Z",
     "link": r"\s*(?:[-–]|to|until|till|through|and)\s*",
     "bare date": rf"\b(?:on|in|for|by|until|to)~(?P<span>the~{_ORDINAL}|{_MONTH})",
+    "pm": r"\s*p[. ]?m\b",
+    "counted": r"~(?!this\b|thanks\b)[a-z]{2,}s\b",
     "joint": r"[\s,]*(?:(?:at|on|of|by|around|for)~)?",
     "preposition": r"\b(?:at|on|for|by|until|till|around)~\Z",
 }
@@ -114,7 +121,8 @@ SPELLED = rf"\b{_SMALL}".replace(_HYPHEN, "[ -]")
 """A number below a hundred in English words, as a pattern for tidy text."""
 ZONE = re.compile(_ZONE.replace("~", " "))
 NUMBER_WORDS = re.compile(
-    rf"(?:[\d.,/^+\- ]|(?<=\d)e(?=[-+\d])|(?<![a-z])(?>(?:{_TENS}|{_TEEN}|{_UNIT}|{_SCALE}|{_PART}|zero|n[ao]ught|first|second|an?|and"
+    rf"(?:[\d.,/^+\- ]|(?<=\d)e(?=[-+\d])|(?<![a-z])(?>(?:{_TENS}|{_TEEN}|{_UNIT}|{_SCALE}|{_PART}"
+    r"|zero|n[ao]ught|firsts?|second|an?|and"
     r"|point|oh|minus|negative|over|out|of|couple|pair|single|the|st|nd|rd|th)\b))++".replace("~", " ")
 )
 """Matches a tidy text that has only the words of English numbers."""
@@ -178,18 +186,21 @@ def _sums(text: str, locale: str) -> list[tuple[int, int, float]]:
     numbers, words = typed_spans(text, "number", locale), WordCutter()(text)
     currencies = currencies_of(locale) if numbers else {}
     for start, end, _ in numbers:
-        before = [first for first, last in words if last <= start][-2:]
-        first = next(
-            (at for at in before if unit_key(text[at:start]) in currencies and not text[at:start].istitle()), start
-        )
-        first = start if first < start and (text[start - 1].isspace() and text[first:start].islower()) else first
-        end += bool(first < start and re.match(r"[mb]\b", text[end:], re.IGNORECASE))
-        after = [last for begins, last in words if begins >= end][:2]
-        last = next((at for at in reversed(after) if unit_key(text[end:at]) in currencies), end)
-        is_cents = currencies.get(unit_key(text[end:last])) in (CENT, PENNY)
-        gap = text[sums[-1][1] : start].lower().split() if sums and sums[-1][2] == 1 else ["none"] * 2
-        is_bare_cents = not gap and last == end and not text[sums[-1][1] - 1].isdecimal() and text[start:end] != "a"
-        if (is_cents and gap in ([], ["and"])) or is_bare_cents:
+        at = bisect_left(words, (start,))
+        # Before a number, a currency is a symbol or a code in capitals: "won 20" is no sum.
+        before = [it for it, _ in words[max(0, at - 2) : at] if text[it:start] == text[it:start].upper()]
+        first = next((it for it in before if unit_key(text[it:start]) in currencies), start)
+        end += bool(first < start and re.match(r"[mb]\b", text[end : end + 2], re.IGNORECASE))
+        at = bisect_left(words, (end,))
+        after = [] if _compiled("pm").match(text, end) else words[at : at + 2]
+        last = next((stop for _, stop in reversed(after) if unit_key(text[end:stop]) in currencies), end)
+        gap = text[sums[-1][1] : start].lower().split() if sums and sums[-1][2] == 1 else None
+        if currencies.get(unit_key(text[end:last])) in (CENT, PENNY):
+            goes_on = gap in ([], ["and"])
+        else:  # The 50 of "20 dollars 50", but not the 2 of "20 dollars 2 times".
+            is_bare = last == end and text[start:end] != "a" and not _compiled("counted").match(text, end)
+            goes_on = gap == [] and is_bare and not text[sums[-1][1] - 1].isdecimal()
+        if goes_on:
             sums[-1] = (sums[-1][0], last, 1.0)
         else:
             sums.append((first, last, 1.0 if (first, last) != (start, end) else GUESS))

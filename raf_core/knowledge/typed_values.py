@@ -42,7 +42,7 @@ _LETTER_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w":
 
 
 class Reading(NamedTuple):
-    """What a leaf's words mean, in the fields of a ``Frame``. It ``is_ambiguous`` if no reading is clearly likeliest."""
+    """What a leaf's words mean, in the fields of a ``Frame``. It ``is_ambiguous`` if none is clearly likeliest."""
 
     value: Value | None = None
     period: tuple[str | None, str | None] | None = None
@@ -66,7 +66,7 @@ def read_number(words: str, locale: str, *, money: bool = False) -> Reading | No
     text = plain(words).removesuffix(".")
     if (number := _number(text, locale)) is not None:
         return Reading(number)
-    if below := re.fullmatch(r"(?:-|minus |negative )([^-].*)|(.+) below(?: zero)?", text):
+    if below := re.fullmatch(r"(?:- ?|minus |negative )([^- ].*)|(.+) below(?: zero)?", text):
         size = read_number(below[1] or below[2], locale, money=money)
         return (
             size._replace(value=-size.value)
@@ -174,6 +174,15 @@ def _english(text: str) -> int | float | None:
     scaled = re.fullmatch(r"(.*(?:half|quarters?))(?: of)?(?: a)? (dozen|hundred|thousand|[mb]illion)", text)
     if scaled and (count := _english(scaled[1])) and (scale := _english(f"one {scaled[2]}")):
         return _simplest(_exact(count) * _exact(scale)) if count < 1000 else None
+    scaled = re.fullmatch(
+        r"(.+ (dozen|thousand|[mb]illion)) and ((?:a|one|two|three|four|five) (?:half|quarters?|thirds?|\w+ths?))", text
+    )
+    if scaled and (whole := _english(scaled[1])) and (part := _english(scaled[3])):
+        return _simplest(_exact(whole) + _exact(part) * _exact(_english(f"one {scaled[2]}") or 0))
+    if re.search(r"(?:hundred|thousand|illion) (?:and )?\d", text) and not re.search(r"[./,]|\d{4}", text):
+        return _spelled(
+            re.sub(r"\d+", lambda digits: numerals_of("en-US").spelled(int(digits[0])) or "", text), "en-US"
+        )
     mixed = re.fullmatch(r"(\d+|[a-z]+ty[ -][a-z]+|[a-z]+) and (.*(?:half|quarters?|thirds?|ths?))", text)
     if mixed and (whole := _english(mixed[1])) and (part := _english(mixed[2])) and 0 < part < 1:
         return _simplest(_exact(whole) + _exact(part))
@@ -244,12 +253,11 @@ def _money(text: str, locale: str) -> Reading | None:
         own = own_currency(locale)
         return Reading(_simplest(_exact(count) / 100), unit="GBP" if code == PENNY else None if own == "GBP" else own)
     for first, second in _cuts(text):
-        if first:
-            if (whole := _sum(first, locale)) and whole[1] not in (CENT, PENNY) and isinstance(whole[0], int):
-                second = re.sub(rf"^(?:and|con|{re.escape(numerals_of(locale).joint)}) ", "", second)
-                cents, code = _sum(second, locale) or (None if first[-1].isdecimal() else _number(second, locale), CENT)
-                if isinstance(cents, int) and 0 < cents < 100 and code in (CENT, PENNY) and second not in ("a", "an"):
-                    return Reading(_simplest(whole[0] + Decimal(cents) / 100), unit=whole[1])
+        if (whole := _sum(first, locale)) and whole[1] not in (CENT, PENNY) and isinstance(whole[0], int):
+            second = re.sub(rf"^(?:and|con|{re.escape(numerals_of(locale).joint)}) ", "", second)
+            cents, code = _sum(second, locale) or (None if first[-1].isdecimal() else _number(second, locale), CENT)
+            if isinstance(cents, int) and 0 < cents < 100 and code in (CENT, PENNY) and second not in ("a", "an"):
+                return Reading(_simplest(whole[0] + Decimal(cents) / 100), unit=whole[1])
     return None
 
 
@@ -262,6 +270,7 @@ def _sum(text: str, locale: str) -> tuple[int | float, str] | None:
             second = f"-{second}" if not second.startswith("-") else second
         if before and (rest := _sum(second, locale)) and rest[1] not in (CENT, PENNY):
             return rest
+        after = None if second == "p" and text.endswith(" p") else after  # That of "5 p.m."
         said, code = (second, before) if before not in (None, CENT, PENNY) else (first.removesuffix(" of"), after)
         scaled = re.fullmatch(r"(.*\d) ?([a-z]+)", said)
         said, scale = (scaled[1], _MONEY_SCALES[scaled[2]]) if scaled and scaled[2] in _MONEY_SCALES else (said, 1)

@@ -71,7 +71,7 @@ def units_of(locale: str) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def currencies_of(locale: str) -> dict[str, str]:
-    """Currency codes by symbol, code and name. A hundredth is ``CENT`` or ``PENNY``, and a peso of no country "peso"."""
+    """Currency codes by symbol, code and name. Cents are ``CENT`` or ``PENNY``, and pesos of no country "peso"."""
     from babel.core import get_global
     from babel.numbers import get_currency_name, get_territory_currencies
 

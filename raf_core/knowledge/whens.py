@@ -44,7 +44,7 @@ class Time(NamedTuple):
 
 @dataclass(frozen=True)
 class When:
-    """What words say of a time: its ``days``, its ``clocks`` (likeliest first) or ``part`` of the day, or all ``exactly``.
+    """What words say of a time: ``days``, ``clocks`` (likeliest first) or a ``part`` of the day, or all ``exactly``.
 
     ``number`` is a bare number, which beside another date is a day of the month.
     """
@@ -87,6 +87,9 @@ class When:
                 days = (now.date() + timedelta(-7 if past else 7),)  # "Wednesday", said on a Wednesday
             others = [replace(ways[0], days=Days(((day, day),))) for day in days]
             return times + [each for other in others for each in other.around(now)]
+        if self.part and self.part[1] <= timedelta(hours=12) and not past and times[0].start <= now:
+            # In the morning, people call it "this morning".
+            return [Time(times[0].start + timedelta(1), times[0].end + timedelta(1), True), *times]
         is_noon = len(self.clocks) == 2 and self.clocks[0] // timedelta(hours=1) == 12 and now.hour < _EVENING
         return times if is_noon else sorted(dict.fromkeys(times), key=lambda each: abs(each.start - now))
 
@@ -150,7 +153,7 @@ def _is_at(reading: Time, clock: timedelta | None) -> bool:
 
 
 def later(now: datetime, lengths: Sequence[tuple[float, str]], sign: int = 1) -> datetime | None:
-    """The wall clock after so long. Hours are real ones, even across a change of clocks; a day keeps the time of day."""
+    """The wall clock after so long. Hours are real ones, even across a change of clocks; days keep the hour."""
     by_clock = [length for length in lengths if not is_whole_days([length])]
     if (step := calendar_step([length for length in lengths if length not in by_clock])) is None:
         return None

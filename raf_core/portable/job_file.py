@@ -59,13 +59,17 @@ def write_job(
 def requirements(request: TrainingRequest) -> list[str]:
     """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
     slots = request.bank.slots.values()
+    templates = (*(template for _, template in request.bank.phrasings), *request.bank.rules.values())
+    has_types = any(slot.is_typed for slot in slots) or any(
+        ".." in template for template in templates
+    )  # As in {1..9:n}
     needed = {
         "torch>=2.11 transformers>=5.17 huggingface-hub>=1.14 numpy>=2.0 cachetools>=5.0 rapidfuzz>=4.0": True,
         "scipy>=1.17 threadpoolctl>=3.5": not find_recipe(request.recipe).is_paper,
         "rstr>=4": any(slot.pattern for slot in slots),
-        "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji>=1.7,<2": any(
-            slot.type != "text" for slot in slots
-        ),
+        "babel>=2.14 simplemma>=2.0 unicode-rbnf>=2.4 wordfreq>=3.1": has_types or any(slot.phrases for slot in slots),
+        "recognizers-text-date-time==1.0.2a2 recognizers-text-number==1.0.2a2 datedelta>=1.4 emoji>=1.7,<2": has_types,
+        "dateparser>=1.2 python-dateutil>=2.9 tzdata>=2024.1": has_types,
     }
     return [library for libraries, is_needed in needed.items() if is_needed for library in libraries.split()]
 

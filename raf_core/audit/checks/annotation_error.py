@@ -14,12 +14,13 @@ from raf_core.audit.differences import Difference, apply_differences, compare_fr
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.audit.signals import Origin, chances, measure
+from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.editing import as_annotation
 from raf_core.data.examples import Example, text_key
 from raf_core.data.frames import Frame, filling, same_frame
 from raf_core.data.notation import write_frame
 from raf_core.data.slots import SlotSpec
-from raf_core.knowledge.resolving import allows
+from raf_core.knowledge.resolving import allows, is_readable
 from raf_core.wording import listed, plural, quoted
 
 KIND = "annotation_error"
@@ -51,13 +52,14 @@ def find(
     origins: Mapping[str | None, Origin],
     explained: Callable[[Row, Sequence[Difference]], bool],
     *,
+    locale: str = DEFAULT_LOCALE,
     threshold: float = THRESHOLD,
 ) -> Iterator[Finding]:
     """``explained`` says that another finding already covers these differences of a row."""
     doubts = chances(measure(rows), [origins.get(row.example.id) for row in rows]).tolist()
     causes: defaultdict[Hashable, list[_Suspect]] = defaultdict(list)
     for row, chance in zip(rows, doubts, strict=True):
-        refused = next((leaf for leaf in row.example.gold.leaves() if _is_refused(row, leaf, slots)), None)
+        refused = next((leaf for leaf in row.example.gold.leaves() if _is_refused(row, leaf, slots, locale)), None)
         if refused:
             chance += (1 - chance) * (_OUTSIDE_LIST if slots[refused.label].closed else _OUTSIDE_TYPE)
         suspect = _suspect(row, chance, refused, slots) if chance >= threshold else None
@@ -72,16 +74,16 @@ def is_unlikely(finding: Finding) -> bool:
     return finding.kind == KIND and finding.score < severity(THRESHOLD)
 
 
-def _is_refused(row: Row, leaf: Frame, slots: Mapping[str, SlotSpec]) -> bool:
+def _is_refused(row: Row, leaf: Frame, slots: Mapping[str, SlotSpec], locale: str) -> bool:
     """Whether the words are not among a closed slot's values, or not of a typed one's type."""
     spec = slots.get(leaf.label)
-    is_strict = spec is not None and (spec.closed or spec.type != "text") and leaf.start != leaf.end
-    return is_strict and not allows(slots[leaf.label], leaf.text_in(row.example.text))
+    is_strict = spec is not None and (spec.closed or spec.is_typed) and leaf.start != leaf.end
+    return is_strict and not is_readable(slots[leaf.label], leaf.text_in(row.example.text), locale)
 
 
 def _is_listed(text: str, leaf: Frame | None, slots: Mapping[str, SlotSpec]) -> bool:
     spec = slots.get(leaf.label) if leaf and leaf.is_leaf else None
-    return bool(leaf and spec and spec.type == "text" and allows(spec, leaf.text_in(text)))
+    return bool(leaf and spec and not spec.is_typed and allows(spec, leaf.text_in(text)))
 
 
 def _suspect(row: Row, chance: float, refused: Frame | None, slots: Mapping[str, SlotSpec]) -> _Suspect | None:

@@ -6,7 +6,7 @@ from cachetools import LRUCache
 from raf_core.data.slots import SlotSpec
 from raf_core.data.words import WordCutter
 from raf_core.knowledge import catalog
-from raf_core.knowledge.catalog import MISTYPED, RESPACED, catalog_of
+from raf_core.knowledge.catalog import INCIDENTAL, MISTYPED, RESPACED, REWORDED, catalog_of
 from raf_core.knowledge.matching import Matcher
 
 PHRASES = {
@@ -26,9 +26,9 @@ PHRASES = {
 }
 
 
-def matched(text, **slots):
+def matched(text, locale="en-US", **slots):
     words = WordCutter()(text)
-    matches = Matcher(slots).matches(text, words)
+    matches = Matcher(slots, locale).matches(text, words)
     return [(text[words[m.first][0] : words[m.last - 1][1]], m.strength, m.value) for m in matches]
 
 
@@ -49,6 +49,65 @@ def matched(text, **slots):
 )
 def test_a_phrase_survives_case_accents_spacing_and_a_typo(text, expected):
     assert matched(text, x=SlotSpec(phrases=PHRASES)) == expected
+
+
+def found(listed, said, locale="en-US"):
+    return catalog_of(SlotSpec(phrases={phrase: phrase for phrase in listed})).find(said, locale)
+
+
+@pytest.mark.parametrize(
+    ("listed", "said"),
+    [
+        ("berry", "berries"),
+        ("bread knife", "bread knives"),
+        ("olives", "olive"),
+        ("Pizza", "pizzas"),
+        ("child", "children"),
+        ("gate 21", "gate twenty one"),
+        ("room 101", "room one oh one"),
+        ("Channel Four", "channel 4"),
+        ("3rd floor", "third floor"),
+        ("second floor", "2nd floor"),
+        ("1.5 litres", "one point five litres"),
+    ],
+)
+def test_a_plural_or_a_spoken_number_finds_its_phrase(listed, said):
+    assert found([listed, "15 litres", "gate 20", "gate 201"], said) == (REWORDED, listed)
+
+
+@pytest.mark.parametrize(
+    ("listed", "other", "typo"),
+    [
+        ("Slovakia", "Slovenia", "Slovakai"),
+        ("Boston", "Bolton", "Bostn"),
+        ("Kristen", "Kristin", "Kristne"),
+        ("Michael", "Michaela", "Micheal"),
+        ("dessert", "desert", "desserrt"),
+        ("Andrea", "Andreas", "Anrdea"),
+        ("new release", "news release", "new relaese"),
+        ("flight plan", "flight planes", "fligth plan"),
+    ],
+)
+def test_a_real_word_or_name_is_no_typo(listed, other, typo):
+    assert (found([listed], other), found([listed], typo)) == (None, (MISTYPED, listed))
+
+
+def test_forms_numbers_and_real_words_are_those_of_the_locale():
+    listed = ["Lampe", "Zimmer 2", "Irland"]
+    said = ["Lampen", "Zimmer zwei", "Island", "Irlnd"]
+    expected = [(REWORDED, "Lampe"), (REWORDED, "Zimmer 2"), None, (MISTYPED, "Irland")]
+    assert [found(listed, words, "de-DE") for words in said] == expected
+
+
+def test_a_code_that_is_an_everyday_word_needs_its_capitals():
+    states = SlotSpec(phrases={code: code for code in ("OR", "ME", "TX", "WA")})
+    assert matched("was it OR or tx", x=states) == [("OR", 1, "OR"), ("or", INCIDENTAL, "OR"), ("tx", 1, "TX")]
+
+
+def test_types_are_found_in_the_language_of_the_locale():
+    text = "weck mich morgen um halb acht für zwanzig Minuten"
+    assert [span for span, _, _ in matched(text, "de-DE", x=SlotSpec("datetime"))] == ["morgen um halb acht"]
+    assert [span for span, _, _ in matched(text, "de-DE", x=SlotSpec("duration"))] == ["zwanzig Minuten"]
 
 
 def test_an_unchanged_slot_is_not_indexed_again():
@@ -89,6 +148,11 @@ def test_a_pattern_that_backtracks_for_ever_is_cut_short():
         ("datetime", "may I come on May 3rd", ["May 3rd"]),
         ("datetime", "call in 5 minutes", ["in 5 minutes"]),
         ("datetime", "up at six thirty", ["six thirty"]),
+        ("datetime", "a table for 2 at 7", ["7"]),
+        ("datetime", "run every monday and friday at 615 pm", ["every monday and friday at 615 pm"]),
+        ("datetime", "busy from 3 to 5pm", ["from 3 to 5pm", "3", "5pm"]),
+        ("money", "$2.5k, or ten dollars and five cents", ["$2.5k", "ten dollars and five cents"]),
+        ("boolean", "no onions, yes to notes", ["no", "yes"]),
     ],
 )
 def test_typed_spans(slot_type, text, spans):

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
-from raf_core.knowledge.catalog import phrase_key
+from raf_core.knowledge.folding import phrase_key
 from raf_core.knowledge.matching import pattern_spans
-from raf_core.knowledge.resolving import allows, look_up
+from raf_core.knowledge.resolving import is_readable, look_up
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.values import Value, find_values
@@ -48,14 +49,14 @@ class SharedPhrase:
 def suggest_values(store: Store, slot: str | None = None) -> list[Unlisted]:
     """The slot values in train rows that no list has, commonest first. Eval and test rows would leak."""
     rows = ExampleFilter(split="train", label=slot, labelled=True)
-    return _unlisted(store, read_bank(store).slots, rows, _is_worth_listing)
+    return _unlisted(store, read_bank(store), rows, _is_worth_listing)
 
 
 def outside_closed_lists(store: Store, slot: str | None = None) -> list[Unlisted]:
     """Annotated spans, of any split, that a closed slot does not allow, and so no parser will find."""
-    specs = read_bank(store).slots
-    closed = [label for label, spec in specs.items() if spec.closed and slot in (None, label)]
-    return [span for label in closed for span in _unlisted(store, specs, ExampleFilter(label=label), _is_outside)]
+    bank = read_bank(store)
+    closed = [label for label, spec in bank.slots.items() if spec.closed and slot in (None, label)]
+    return [span for label in closed for span in _unlisted(store, bank, ExampleFilter(label=label), _is_outside)]
 
 
 def shared_phrases(store: Store, slot: str | None = None) -> list[SharedPhrase]:
@@ -74,18 +75,18 @@ def shared_phrases(store: Store, slot: str | None = None) -> list[SharedPhrase]:
 
 
 def _unlisted(
-    store: Store, specs: Mapping[str, SlotSpec], rows: ExampleFilter, is_wanted: Callable[[SlotSpec, str], bool]
+    store: Store, bank: Bank, rows: ExampleFilter, is_wanted: Callable[[SlotSpec, str, str], bool]
 ) -> list[Unlisted]:
     uses: defaultdict[tuple[str, str], list[tuple[str, str, Frame]]] = defaultdict(list)
     for id, words, leaf in _spans(store, rows):
         uses[leaf.label, phrase_key(words)].append((id, words, leaf))
     unlisted = []
     for (label, _), spans in uses.items():
-        spec = specs.get(label, SlotSpec())
+        spec = bank.slots.get(label, SlotSpec())
         ((phrase, _),) = Counter(words for _, words, _ in spans).most_common(1)
-        if not is_wanted(spec, phrase):
+        if not is_wanted(spec, phrase, bank.locale):
             continue
-        listed = look_up(spec, phrase)
+        listed = look_up(spec, phrase, bank.locale)
         carried = Counter(leaf.value for _, _, leaf in spans if isinstance(leaf.value, str) and leaf.value.strip())
         canonical = carried.most_common(1)[0][0] if carried else phrase
         ids = tuple(dict.fromkeys(id for id, _, _ in spans))
@@ -93,14 +94,14 @@ def _unlisted(
     return sorted(unlisted, key=lambda span: (-span.examples, span.slot, span.phrase))
 
 
-def _is_worth_listing(spec: SlotSpec, words: str) -> bool:
+def _is_worth_listing(spec: SlotSpec, words: str, locale: str) -> bool:
     if spec.type != "text" or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
         return False
-    return (listed := look_up(spec, words)) is None or listed.strength < 1
+    return (listed := look_up(spec, words, locale)) is None or listed.strength < 1
 
 
-def _is_outside(spec: SlotSpec, words: str) -> bool:
-    return not allows(spec, words)
+def _is_outside(spec: SlotSpec, words: str, locale: str) -> bool:
+    return not is_readable(spec, words, locale)
 
 
 def _spans(store: Store, rows: ExampleFilter) -> Iterator[tuple[str, str, Frame]]:
