@@ -65,7 +65,7 @@ def find_overlaps(
 def overlaps_of(grammar: Grammar, expansion: Phrased) -> list[Overlap]:
     """Each reading of an expansion, its own included, that differs from the best."""
     text = expansion.text
-    if not (matches := grammar.matches(text) or grammar.matches(text, lenient=True)):
+    if not (matches := grammar.matches(text) or grammar.matches(text, unlisted=[(0, len(text))])):
         return []
     best = matches[0]
     # Without an exact match nothing is guaranteed, and only a tie shows a fault.

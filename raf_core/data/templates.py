@@ -147,8 +147,8 @@ def template_slots(template: str) -> tuple[str, ...]:
     labels = []
     for node in read_template(template).references:
         labels += [] if isinstance(node, Rule) else [node.label]
-        labels += [node.source] if isinstance(node, Slot) and str(node.source).startswith(SLOT) else []
-    return tuple(dict.fromkeys(map(str, labels)))
+        labels += [str(node.source)] if isinstance(node, Slot) and str(node.source).startswith(SLOT) else []
+    return tuple(dict.fromkeys(labels))
 
 
 def template_rules(template: str) -> tuple[str, ...]:

@@ -290,4 +290,4 @@ def _exact(number: float) -> Decimal:
 def _simplest(number: float | Decimal) -> int | float | None:
     if not math.isfinite(number):
         return None
-    return int(number) if number == int(number) and abs(number) < 1e16 else float(number)
+    return int(number) if number == int(number) and abs(float(number)) < 1e16 else float(number)

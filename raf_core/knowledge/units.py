@@ -76,7 +76,7 @@ def currencies_of(locale: str) -> dict[str, str]:
     from babel.numbers import get_currency_name, get_territory_currencies
 
     current = sorted({code for place in get_global("territory_currencies") for code in get_territory_currencies(place)})
-    preferred, names = [*filter(None, [own_currency(locale)]), *_BEST_KNOWN], {}
+    preferred, names = [*filter(None, [own_currency(locale)]), *_BEST_KNOWN], dict[str, str]()
     nouns: defaultdict[str, set[str]] = defaultdict(set)
     for source in (conventions(locale), conventions("en-US")):
         for code in (*preferred, *current):

@@ -141,9 +141,10 @@ class Fills:
         if listed:
             is_own = slot.source == slot.label or spec.type == "datetime"
             value = None if is_own else resolve(spec, text[slice(*span)], _ANY_TIME, locale)
+            cost = Cost(listed=1, general=int(slot.source == slot.label))
             if listed.strength >= self._config.as_listed:
-                return Fill(leaf(span, value), Cost(respaced=int(listed.strength < 1), listed=1))
-            return Fill(leaf(span, value), Cost(mistyped=1, listed=1)) if is_whole else None
+                return Fill(leaf(span, value), cost._replace(respaced=int(listed.strength < 1)))
+            return Fill(leaf(span, value), cost._replace(mistyped=1)) if is_whole else None
         for span in spans if spec.is_typed or spec.pattern else ():
             if allows(spec, text[slice(*span)], locale):
                 return Fill(leaf(span), Cost(typed=size))

@@ -31,7 +31,7 @@ class Token(NamedTuple):
 
 
 def tokens_of(text: str) -> list[Token]:
-    return [Token(*match.span(), token_key(match[0])) for match in _TOKEN.finditer(text)]
+    return [Token(match.start(), match.end(), token_key(match[0])) for match in _TOKEN.finditer(text)]
 
 
 def token_key(word: str) -> str:

@@ -58,8 +58,8 @@ def read_tests(out: Collector, documents: list[Document], left_out: set[str], by
 
 def _add_row(out: Collector, grammar: Grammar, intent: str, expected: Expected, optional: set[str], text: Any) -> None:
     text = check_text(as_text(text))
-    for lenient in (False, True):  # A test may use a name that it does not list.
-        frames = (_valued(text, it.frame, grammar.bank, expected) for it in grammar.matches(text, lenient=lenient))
+    for unlisted in (None, [(0, len(text))]):  # A test may use a name that it does not list.
+        frames = (_valued(text, it.frame, grammar.bank, expected) for it in grammar.matches(text, unlisted=unlisted))
         if fitting := [frame for frame in frames if _fits(text, frame, expected, optional)]:
             break
     frame = min(fitting, key=lambda it: sum(leaf.label not in expected for leaf in it.leaves()), default=None)
