@@ -90,7 +90,7 @@ class RidgeConfig:
     sketches_per_slot: int = 8
     few_rows: int = 10  # A slot with fewer rows has its values put beside a description.
     enough_rows: int = 100  # A slot with fewer rows has its values spliced into them.
-    calibration_rows: int = 120
+    calibration_rows: int = 240
 
 
 @dataclass(frozen=True)
@@ -195,6 +195,7 @@ class ConfidenceConfig:
     novelty: Ramp = (0.3, 0.6)
     prefix_lengths: tuple[int, ...] = (2, 3)
     shortest_stem: int = 4
+    riskiest: float = 3.0  # A sure answer is at most this many times as likely to be wrong as the precision allows.
 
 
 @dataclass(frozen=True)

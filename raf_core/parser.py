@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -31,6 +32,7 @@ from raf_core.pipeline.predictions import Parse, Prediction
 from raf_core.pipeline.scorer import Scorer
 from raf_core.pipeline.split import Splitter
 from raf_core.pipeline.stated import Stated
+from raf_core.pipeline.track_record import DEFAULT_PRECISION, TrackRecord
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.recipes import load_scorer
 
@@ -42,6 +44,7 @@ class Parser:
     """Turns utterances into frames. Open one with ``Parser.load``, or make one with ``Parser.fit``.
 
     It declines a request whose familiarity is below ``threshold``. If ``strict``, it keeps to the bank's scenarios.
+    It marks an answer as sure if answers like it are right at least ``precision`` of the time.
     A text has one parse, alone or in any batch. Several threads may use one parser at once.
     """
 
@@ -53,6 +56,7 @@ class Parser:
     _config: Config
     _stated: Stated
     _live: Live | None = None
+    precision: float = DEFAULT_PRECISION
     _splitter: Splitter = field(init=False)
 
     def __post_init__(self) -> None:
@@ -73,7 +77,8 @@ class Parser:
             else Stated(Grammar(Bank(())))
         )
         settings = manifest.details.get("threshold", DEFAULT_THRESHOLD), manifest.details.get("strict", False)
-        return cls(manifest.recipe, manifest.encoder, *settings, scorer, config, stated)
+        precision = manifest.details.get("precision", DEFAULT_PRECISION)
+        return cls(manifest.recipe, manifest.encoder, *settings, scorer, config, stated, precision=precision)
 
     @classmethod
     def fit(
@@ -100,18 +105,33 @@ class Parser:
             stated = Stated.fit(live.rows, live.scorer.bank, live.config.stated, sentences)
         return cls(live.recipe, live.encoder, threshold, strict, live.scorer, live.config, stated, live)
 
-    def with_settings(self, *, threshold: float | None = None, strict: bool | None = None) -> Parser:
-        threshold = self.threshold if threshold is None else threshold
-        return replace(self, threshold=threshold, strict=self.strict if strict is None else strict)
+    def with_settings(
+        self, *, threshold: float | None = None, strict: bool | None = None, precision: float | None = None
+    ) -> Parser:
+        threshold, strict = (
+            self.threshold if threshold is None else threshold,
+            self.strict if strict is None else strict,
+        )
+        return replace(self, threshold=threshold, strict=strict, precision=precision or self.precision)
 
     def refit(self, rows: Iterable[Example], bank: Bank) -> Parser:
         """A parser of other rows, over the same untuned encoder and with no trained weights."""
         parser = Parser.fit(rows, bank, encoder=self.encoder, cache=self._fitted.cache, previous=self)
-        return parser.with_settings(threshold=self.threshold, strict=self.strict)
+        return parser.with_settings(threshold=self.threshold, strict=self.strict, precision=self.precision)
 
     @property
     def bank(self) -> Bank:
         return self._scorer.bank
+
+    @property
+    def record(self) -> TrackRecord:
+        """How the model did on held-out rows."""
+        return self._scorer.record
+
+    @cached_property
+    def sure_from(self) -> float:
+        """The least confidence of a sure answer. At 1, only exact matches are sure."""
+        return self.record.sure_from(self.precision, self._config.confidence.riskiest)
 
     @property
     def scenarios(self) -> tuple[str, ...]:
@@ -149,7 +169,7 @@ class Parser:
 
     def answer(self, prediction: Prediction, *, abstain: bool = True, now: datetime | str | None = None) -> Parse:
         """The parse for one of this parser's predictions."""
-        return answer(prediction, self.bank, self.threshold, abstain=abstain, now=now)
+        return answer(prediction, self.bank, self.threshold, self.sure_from, abstain=abstain, now=now)
 
     def predict(
         self,
@@ -209,7 +229,7 @@ class Parser:
         manifest = self._scorer.export(folder, int8)
         # A folder's place on this machine is of no use where the package is going.
         encoder = Path(manifest.encoder).name if Path(manifest.encoder).is_absolute() else manifest.encoder
-        details = {**manifest.details, "threshold": self.threshold, "strict": self.strict}
+        details = {**manifest.details, "threshold": self.threshold, "strict": self.strict, "precision": self.precision}
         bank = replace(self.bank, values={})  # They are words of train rows, which only fitting needs.
         write_model_folder(folder, replace(manifest, encoder=encoder, details=details), bank, self._config)
         self._stated.write(folder)

@@ -30,6 +30,7 @@ from raf_core.pipeline.fillers import Fillers
 from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.normalise import Normaliser
+from raf_core.pipeline.track_record import TrackRecord
 from raf_core.pipeline.typos import Speller
 
 HEAD, RIDGE = "head", "ridge"
@@ -92,6 +93,7 @@ def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
             arrays["rows"],
             Familiarity.from_arrays(arrays, config.familiarity),
             *(data[name] for name in ("calibration", "outside_cost", "shifts", "trust", "ridge_share")),
+            TrackRecord.from_arrays(arrays),
         )
 
 
@@ -105,7 +107,7 @@ def _stored_head(head: Head) -> Stored:
     data = {name: getattr(head, name) for name in ("trained_as", "calibration", "outside_cost", "shifts", "trust")}
     data |= {"cuts": head.cut.cuts, "inventory": head.inventory.to_dict(), "ridge_share": head.ridge_share}
     arrays = {f"head.{name}": weight for name, weight in head.weights.items()}
-    return data, arrays | head.familiarity.to_arrays() | {"rows": head.rows}
+    return data, arrays | head.familiarity.to_arrays() | head.record.to_arrays() | {"rows": head.rows}
 
 
 def _stored_ridge(ridge: Ridge) -> Stored:
@@ -125,6 +127,7 @@ def _stored_ridge(ridge: Ridge) -> Stored:
     }
     arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations, "vocabulary": speller.known.hashes}
     arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words, "values": fillers.values.hashes}
+    arrays |= ridge.record.to_arrays()
     for name, regression in (("sentences", ridge.sentences), ("words", ridge.words)):
         if regression:
             points = regression.points
@@ -161,4 +164,5 @@ def _ridge_from(
         familiarity,
         arrays["negations"],
         *(data[name] for name in ("calibration", "has_rows", "corrections", "reluctance")),
+        TrackRecord.from_arrays(arrays),
     )

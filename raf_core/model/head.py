@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -20,6 +20,7 @@ from raf_core.model.decoding.inventory import Inventory, scenario_parts
 from raf_core.model.listed import ListedEvidence, Trust
 from raf_core.pipeline.confidence import log_softmax
 from raf_core.pipeline.familiarity import Familiarity
+from raf_core.pipeline.track_record import TrackRecord
 
 Atom = tuple[str, ...]
 TABLES = ("tags", "contexts", "parts")
@@ -78,6 +79,7 @@ class Head:
     shifts: Mapping[str, float]
     trust: Trust
     ridge_share: float = 0.0
+    record: TrackRecord = field(default_factory=TrackRecord)
 
     def descriptions(self, bank: Bank, encoder: Encoder) -> np.ndarray:
         """``[labels, width]``. A label that the bank has dropped keeps the description that it was trained with."""

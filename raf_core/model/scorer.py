@@ -25,6 +25,7 @@ from raf_core.model.ridge.tagger import Ridge
 from raf_core.pipeline.model_folder import Manifest, write_model_folder
 from raf_core.pipeline.normalise import as_written
 from raf_core.pipeline.predictions import Prediction
+from raf_core.pipeline.track_record import TrackRecord
 
 
 class Model:
@@ -98,6 +99,12 @@ class Model:
         details = write_parts(folder, spec, self.ridge, self.head) | {"encoder_fingerprint": spec.fingerprint, **facts}
         manifest = Manifest(self.recipe.replace("blend", "quick"), self.recipe, spec.name, details)
         write_model_folder(folder, manifest, self.bank, self.config)
+
+    @property
+    def record(self) -> TrackRecord:
+        part = self.head or self.ridge
+        assert part
+        return part.record
 
     @property
     def recipe(self) -> str:

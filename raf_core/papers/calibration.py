@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from raf_core.config import Config
 from raf_core.pipeline.confidence import sigmoid, tempered
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.predictions import Candidate, Prediction, half_precision
+from raf_core.pipeline.track_record import TrackRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Calibration:
     weights: np.ndarray
     familiarity: Familiarity | None
     config: Config
+    record: TrackRecord = field(default_factory=TrackRecord)
 
     def predict(
         self, text: str, candidates: tuple[Candidate, ...], log_probability: float, sentence: np.ndarray
@@ -39,8 +41,10 @@ class Calibration:
         return Prediction(text, candidates, confidence, vector, familiarity=familiarity), signals
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {**(self.familiarity.to_arrays() if self.familiarity else {}), "calibration": self.weights}
+        familiarity = self.familiarity.to_arrays() if self.familiarity else {}
+        return familiarity | self.record.to_arrays() | {"calibration": self.weights}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], config: Config) -> Calibration:
-        return cls(arrays["calibration"], Familiarity.from_arrays(arrays, config.familiarity), config)
+        familiarity = Familiarity.from_arrays(arrays, config.familiarity)
+        return cls(arrays["calibration"], familiarity, config, TrackRecord.from_arrays(arrays))

@@ -23,11 +23,12 @@ from raf_core.errors import ModelError
 from raf_core.papers.calibration import Calibration
 from raf_core.papers.model import MakeNetwork, Names, PaperModel, read_model
 from raf_core.papers.settings import PaperSettings
-from raf_core.pipeline.confidence import calibrate
+from raf_core.pipeline.confidence import calibrate, sigmoid
 from raf_core.pipeline.familiarity import fit_familiarity
 from raf_core.pipeline.model_folder import Manifest, read_config, read_manifest, write_model_folder
 from raf_core.pipeline.predictions import Prediction
 from raf_core.pipeline.scorer import PaperScorer
+from raf_core.pipeline.track_record import TrackRecord
 from raf_core.progress import OnProgress, Progress
 from raf_core.training.batching import Batch, batches_by_length
 from raf_core.training.checkpoints import Checkpoints
@@ -221,6 +222,7 @@ def training_precision(settings: PaperSettings) -> torch.autocast:
 def _calibrate(paper: Paper, model: PaperModel[Any, Any], plan: PaperPlan, on_progress: OnProgress) -> Calibration:
     """Fit familiarity to the train rows, and confidence to the eval rows. Without such rows, each stays as it is."""
     config, weights, familiarity = model.config, model.calibration.weights, model.calibration.familiarity
+    record = model.calibration.record
 
     def sentences(texts: Sequence[str]) -> np.ndarray:
         vectors = []
@@ -240,4 +242,5 @@ def _calibrate(paper: Paper, model: PaperModel[Any, Any], plan: PaperPlan, on_pr
             right = [same_frame(row.text, row.gold, best.frame) for row, best in zip(rows, predictions, strict=True)]
             prior = np.array(config.papers.confidence_prior)
             weights = calibrate(np.stack(signals), np.array(right), prior, config.confidence.pull)
-    return Calibration(weights, familiarity, config)
+            record = TrackRecord.of(zip(sigmoid(np.stack(signals) @ weights), right, strict=True))
+    return Calibration(weights, familiarity, config, record)

@@ -28,6 +28,12 @@ def calibrate(signals: np.ndarray, right: np.ndarray, prior: np.ndarray, pull: n
     return weights
 
 
+def recalibrated(confidences: np.ndarray, signals: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The confidences that these predictions would have had under other weights."""
+    scaled: np.ndarray = confidences * sigmoid(signals @ new) / sigmoid(signals @ old).clip(min=1e-12)
+    return scaled
+
+
 def softmax(scores: Sequence[float]) -> list[float]:
     return list(np.exp(log_softmax(np.array(scores))).tolist()) if len(scores) else []
 

@@ -33,9 +33,15 @@ def is_declined(prediction: Prediction, bank: Bank, threshold: float) -> bool:
 
 
 def answer(
-    prediction: Prediction, bank: Bank, threshold: float, *, abstain: bool = True, now: datetime | str | None = None
+    prediction: Prediction,
+    bank: Bank,
+    threshold: float,
+    sure_from: float,
+    *,
+    abstain: bool = True,
+    now: datetime | str | None = None,
 ) -> Parse:
-    """The parse that a user gets."""
+    """The parse that a user gets. It can be sure from a confidence of ``sure_from``; exact matches have 1."""
     text, moment, requests = prediction.text, read_now(now), prediction.requests or (prediction,)
     taken = served(prediction, bank, threshold) if abstain else requests
     resolved = [resolve_frame(request.frame, text, bank, moment) for request in taken if request.frame]
@@ -48,4 +54,5 @@ def answer(
         confidence = prediction.division * math.prod(request.confidence for request in taken)
     frame = frames[0] if frames else None
     source = max((request.source for request in taken or requests), key=("example", "phrasing", "model").index)
-    return Parse(text, frame, confidence, candidates, frames, source, first.phrasing, problems)
+    sure = confidence >= sure_from and not problems and len(served(prediction, bank, threshold)) == len(requests)
+    return Parse(text, frame, confidence, candidates, frames, source, first.phrasing, problems, sure)

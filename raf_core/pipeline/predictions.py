@@ -46,7 +46,8 @@ class Parse:
     ``confidence`` is that of them all.
 
     ``source`` says where the frame came from, and ``phrasing`` is the template that gave or suggested it.
-    ``problems`` lists the slots whose values a program cannot act on.
+    ``problems`` lists the slots whose values a program cannot act on. ``sure`` says that a program may act on the
+    parse: it has no problem, and answers like it reach the parser's precision.
     """
 
     text: str
@@ -57,6 +58,7 @@ class Parse:
     source: Source = "model"
     phrasing: str | None = None
     problems: tuple[Problem, ...] = ()
+    sure: bool = False
 
     def __post_init__(self) -> None:
         if self.frame and not self.frames:
@@ -79,6 +81,7 @@ class Parse:
             "frames": [frame.to_dict() for frame in self.frames],
             "scenario": self.scenario,
             "confidence": self.confidence,
+            "sure": self.sure,
             "is_new": self.is_new,
             "source": self.source,
             "phrasing": self.phrasing,

@@ -12,6 +12,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.predictions import Prediction
+from raf_core.pipeline.track_record import TrackRecord
 
 
 class Scorer(Protocol):
@@ -19,6 +20,9 @@ class Scorer(Protocol):
 
     @property
     def bank(self) -> Bank: ...
+
+    @property
+    def record(self) -> TrackRecord: ...
 
     def predict(
         self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False

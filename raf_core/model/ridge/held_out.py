@@ -17,9 +17,10 @@ from raf_core.model.ridge.fitting import Fit
 from raf_core.model.ridge.instances import rank
 from raf_core.model.ridge.tagger import Outputs, Ridge
 from raf_core.model.ridge.views import sentence_point, word_points
-from raf_core.pipeline.confidence import calibrate, log_softmax
+from raf_core.pipeline.confidence import calibrate, log_softmax, recalibrated
 from raf_core.pipeline.predictions import Evidence, half_precision
 from raf_core.pipeline.split import Splitter
+from raf_core.pipeline.track_record import TrackRecord
 
 
 class HeldOut:
@@ -60,7 +61,7 @@ class HeldOut:
 
 @one_blas_thread()
 def calibrated(fit: Fit) -> Fit:
-    """The fit, with its confidence and its reluctance to split fitted to some of its rows, held out."""
+    """The fit, with its confidence, track record and reluctance to split taken from some of its rows, held out."""
     config, ordered = fit.ridge.config, sorted(fit.rows, key=lambda row: rank("calibration", row.text))
     rows = ordered[: config.ridge.calibration_rows]
     if fit.is_calibrated or not (texts := [row.text for row in rows]):
@@ -69,7 +70,9 @@ def calibrated(fit: Fit) -> Fit:
     right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
     prior, firmness = np.array(config.confidence.ridge_prior), np.array(config.confidence.ridge_firmness)
     weights = calibrate(np.stack(signals), np.array(right), prior, config.confidence.pull * firmness)
-    fit = replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist()), is_calibrated=True)
+    confidences = recalibrated(np.array([each.confidence for each in predictions]), np.stack(signals), prior, weights)
+    record = TrackRecord.of(zip(confidences, right, strict=True))
+    fit = replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist(), record=record), is_calibrated=True)
     return replace(fit, ridge=replace(fit.ridge, reluctance=_reluctance(fit, ordered)))
 
 

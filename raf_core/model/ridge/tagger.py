@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import compress
 
@@ -23,6 +23,7 @@ from raf_core.model.ridge.regression import Regression
 from raf_core.model.ridge.views import sentence_point, word_points
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.normalise import Normaliser
+from raf_core.pipeline.track_record import TrackRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,7 @@ class Ridge:
     has_rows: bool
     corrections: Sequence[int]
     reluctance: float = 0.0
+    record: TrackRecord = field(default_factory=TrackRecord)
 
     @property
     def inventory(self) -> Inventory:

@@ -19,11 +19,13 @@ from raf_core.model.files import read_head, read_spec
 from raf_core.model.fitting import fit_model
 from raf_core.model.head import Head
 from raf_core.model.presets import QUICK
+from raf_core.model.ridge.held_out import calibrated
 from raf_core.model.scorer import Model
 from raf_core.model.settings import QuickSettings
 from raf_core.model.training.trainer import Trainer, in_digest_order
-from raf_core.pipeline.confidence import calibrate
+from raf_core.pipeline.confidence import calibrate, recalibrated
 from raf_core.pipeline.model_folder import read_config, read_manifest
+from raf_core.pipeline.track_record import TrackRecord
 from raf_core.progress import OnProgress, Progress
 from raf_core.training.devices import best_device, device_name
 from raf_core.training.encoders import training_encoder
@@ -76,21 +78,29 @@ def begin(
 
 @one_blas_thread()
 def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float, on_progress: OnProgress) -> Model:
-    """The head with a ridge of the same rows at this ``share``, and with its confidence fitted to the eval rows."""
+    """The head with a ridge of the same rows at this ``share``, and with its confidence fitted to the eval rows.
+
+    A blend with few eval rows also counts the ridge's track record, since the ridge gives most of its scores.
+    """
     config = Config()
     if request.train or share != head.ridge_share:
         prior = config.confidence.blend_prior if share else config.confidence.head_prior
         head = replace(head, ridge_share=share, calibration=prior)
-    model, _ = fit_model(request.train, request.bank, config, encoder, head, on_progress=on_progress)
+    model, fit = fit_model(request.train, request.bank, config, encoder, head, on_progress=on_progress)
     on_progress(Progress("Calibrating confidence"))
     rows = in_digest_order(request.eval)[:CALIBRATION_ROWS]
     judged = [
-        (signals, same_frame(row.text, row.gold, prediction.frame))
+        (signals, prediction.confidence, same_frame(row.text, row.gold, prediction.frame))
         for row, (prediction, signals) in zip(rows, model.judge([row.text for row in rows]), strict=True)
         if len(signals) == len(head.calibration)  # The others were decoded by the ridge, which has its own.
     ]
+    record = TrackRecord()
     if judged:
-        signals, right = map(np.array, zip(*judged, strict=True))
-        weights = calibrate(signals, right, np.array(head.calibration), config.confidence.pull)
+        (signals, confidences, right), prior = map(np.array, zip(*judged, strict=True)), np.array(head.calibration)
+        weights = calibrate(signals, right, prior, config.confidence.pull)
+        record = TrackRecord.of(zip(recalibrated(confidences, signals, prior, weights), right, strict=True))
         head = replace(head, calibration=weights.tolist())
+    if share and len(record) < config.ridge.calibration_rows:
+        record += calibrated(fit).ridge.record
+    head = replace(head, record=record)
     return Model(config, model.bank, encoder, model.ridge, head)

@@ -36,7 +36,7 @@ class PackagedRetrieveAndFill:
             calibration = Calibration.from_arrays(arrays, config)
             self._search = BankSearch(bank, self._vectors, details["names"], calibration, config)
             self._cutter, self._verifies = WordCutter(details["cuts"]), details["verify"]
-            self._hidden_id = details["hidden_id"]
+            self._hidden_id, self.record = details["hidden_id"], calibration.record
         self._encoder, self._filler = Graph(folder, ENCODER), Graph(folder, FILLER)
         self._tokenizer = open_tokenizer(folder)
         self._tokenizer.encode_special_tokens = True

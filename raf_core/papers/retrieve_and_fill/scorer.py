@@ -48,7 +48,7 @@ class RetrieveAndFillScorer:
     ) -> None:
         self.model, self.bank, self._network, self._batch_tokens = model, bank, model.network, batch_tokens
         self._index = index or ScenarioIndex(model.network, batch_tokens)
-        self._labels = model.rows("labels", first=1)
+        self._labels, self.record = model.rows("labels", first=1), model.calibration.record
         self._entries: dict[str, Tensor] = {}  # The index's, by scenario, under this bank's descriptions.
 
     def with_bank(self, bank: Bank) -> RetrieveAndFillScorer:

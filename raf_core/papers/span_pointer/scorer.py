@@ -44,7 +44,7 @@ class SpanPointerScorer:
         self, model: PaperModel[SpanPointerNetwork, SpanPointerSettings], bank: Bank, batch_tokens: int = 0
     ) -> None:
         self.model, self.bank, self._batch_tokens = model, bank, batch_tokens
-        self._known = frozenset(bank.scenarios)
+        self._known, self.record = frozenset(bank.scenarios), model.calibration.record
         self._listed = ListedEvidence(bank, list(bank.slots), {}, model.config.listed)
 
     def with_bank(self, bank: Bank) -> SpanPointerScorer:

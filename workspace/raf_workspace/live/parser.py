@@ -148,8 +148,7 @@ def live_predictor(store: Store, on_progress: OnProgress = ignore_progress) -> P
             # The ids change no parse, but explanations name them.
             if parser is None or content != inputs.content or _ids(parser.rows) != _ids(rows):
                 parser = fit_parser(store, inputs, rows, parser, on_progress)
-            settings = inputs.stamp.settings
-            parser = parser.with_settings(threshold=settings.threshold, strict=settings.strict)
+            parser = parser.with_settings(**vars(inputs.stamp.settings))
             state.fitted = inputs, Predictor(store, inputs.version, parser)
         return state.fitted[1]
 
@@ -174,10 +173,8 @@ def fit_parser(
             run=model_folder(inputs.run) if inputs.run else None,
             cache=store.cache,
             previous=previous,
-            threshold=inputs.stamp.settings.threshold,
-            strict=inputs.stamp.settings.strict,
             on_progress=on_progress,
-        )
+        ).with_settings(**vars(inputs.stamp.settings))
 
 
 def live_now(store: Store, patience: float = 1.0) -> Live:

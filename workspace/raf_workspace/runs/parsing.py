@@ -32,11 +32,11 @@ def run_version(run: Run, strict: bool) -> Version:
 
 
 def run_predictor(store: Store, run: Run) -> Predictor:
-    """The run's parser, with the workspace's threshold and ``strict``. Only the last one stays in memory."""
+    """The run's parser, with the workspace's settings. Only the last one stays in memory."""
     settings = parser_settings(store)
     with _loading:
         parser = _load(model_folder(run), store.cache)
-    parser = parser.with_settings(threshold=settings.threshold, strict=settings.strict)
+    parser = parser.with_settings(**vars(settings))
     return Predictor(store, run_version(run, settings.strict), parser)
 
 

@@ -1,11 +1,12 @@
 """Settings that belong to a workspace. They are not part of the history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD
+from raf_core.pipeline.track_record import DEFAULT_PRECISION
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import settings
@@ -13,10 +14,14 @@ from raf_workspace.storage.tables import settings
 
 @dataclass(frozen=True)
 class ParserSettings:
-    """The parser abstains below a familiarity of ``threshold``; if ``strict``, it keeps to the bank's scenarios."""
+    """The parser abstains below a familiarity of ``threshold``; if ``strict``, it keeps to the bank's scenarios.
+
+    ``precision`` is how often an answer that it marks as sure must be right.
+    """
 
     threshold: float = DEFAULT_THRESHOLD
     strict: bool = False
+    precision: float = DEFAULT_PRECISION
 
 
 def get_setting(store: Store, key: str, default: Any = None) -> Any:
@@ -32,15 +37,19 @@ def set_setting(store: Store, key: str, value: Any) -> None:
 
 def parser_settings(store: Store) -> ParserSettings:
     with store.read() as db:
-        return ParserSettings(read_setting(db, "threshold", DEFAULT_THRESHOLD), read_setting(db, "strict", False))
+        return ParserSettings(*(read_setting(db, each.name, each.default) for each in fields(ParserSettings)))
 
 
-def set_parser_settings(store: Store, *, threshold: float | None = None, strict: bool | None = None) -> ParserSettings:
+def set_parser_settings(
+    store: Store, *, threshold: float | None = None, strict: bool | None = None, precision: float | None = None
+) -> ParserSettings:
     """Change the settings that are given."""
     if threshold is not None and not 0 <= threshold <= 1:
         raise WorkspaceError(f"The threshold {threshold} must be from 0 (never abstain) to 1.")
+    if precision is not None and not 0.5 <= precision <= 1:
+        raise WorkspaceError(f"The precision {precision} must be from 0.5 to 1, such as 0.95 for 19 right in 20.")
     with store.write() as db:
-        for key, value in (("threshold", threshold), ("strict", strict)):
+        for key, value in (("threshold", threshold), ("strict", strict), ("precision", precision)):
             if value is not None:
                 write_setting(db, key, value)
     return parser_settings(store)
