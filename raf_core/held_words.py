@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from raf_core.config import StatedConfig
 from raf_core.data.words import count_words
 from raf_core.model.files import HEAD, RIDGE, read_part
 from raf_core.pipeline.entity_groups import GroupTagger
 from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.model_folder import read_model_folder
+from raf_core.pipeline.stated import Stated
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ def held_words(folder: Path, texts: Sequence[str]) -> HeldWords:
         written += [*details.get("cuts", ()), *details.get("trained_as", {}).values()]
     spelled, arrays = words & count_words([*written, *GroupTagger.read(folder).words]).keys(), ridge[1] if ridge else {}
     known = Hashed(arrays["vocabulary"]) if ridge else Hashed.of(())
-    return HeldWords(
-        sorted(spelled), sorted(filter(known.__contains__, words - spelled)), len(arrays.get("words.first", ()))
-    )
+    stated = Stated.read(folder, bank, StatedConfig())
+    hashed = [word for word in words - spelled if word in known or word in stated.carriers]
+    hashed += (words - spelled - {*hashed}) & count_words(map(stated.free_text.held_of, texts)).keys()
+    return HeldWords(sorted(spelled), sorted(hashed), len(arrays.get("words.first", ())))

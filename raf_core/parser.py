@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from raf_core.analysis.coverage import share_with_more_rows
 from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
@@ -132,6 +133,11 @@ class Parser:
     def sure_from(self) -> float:
         """The least confidence of a sure answer. At 1, only exact matches are sure."""
         return self.record.sure_from(self.precision, self._config.confidence.riskiest)
+
+    def sure_share(self, times: int) -> float:
+        """An estimate of the share of requests that would be sure with so many ``times`` the train rows."""
+        riskiest, most = self._config.confidence.riskiest, self._config.ridge.calibration_rows
+        return share_with_more_rows(self.record, self.precision, riskiest, times, most)
 
     @property
     def scenarios(self) -> tuple[str, ...]:

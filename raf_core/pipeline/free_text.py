@@ -85,6 +85,12 @@ class FreeText:
             return whole
         return _to_the_end(text, request, len(request.children) - 1)
 
+    def held_of(self, text: str) -> str:
+        """The first words of a text, as far as they could be guessed from the hashes of the lead-ins."""
+        tokens = tokens_of(text) if self.lead_ins else []
+        reached = max((at for at, _, _ in self._ways(text, tokens, Bank(()), StatedConfig())), default=0)
+        return text[: tokens[reached - 1].end] if reached else ""
+
     def to_dict(self) -> dict[str, Any]:
         lead_ins = {str(key): each for key, each in self.lead_ins.items()}
         return {**vars(self), "lead_ins": lead_ins, "hashed": self.hashed.to_text()}
@@ -99,7 +105,13 @@ class FreeText:
 
     def _led_in(self, text: str, bank: Bank, config: StatedConfig) -> tuple[int, Frame] | None:
         """The longest lead-in that the text begins with and goes on after, and the frame that it gives."""
-        tokens = tokens_of(text)
+        longest = max(self._ways(text, tokens_of(text), bank, config), key=lambda way: way[0], default=None)
+        return longest[1:] if longest else None
+
+    def _ways(
+        self, text: str, tokens: Sequence[Token], bank: Bank, config: StatedConfig
+    ) -> Iterator[tuple[int, int, Frame]]:
+        """Each lead-in that the text begins with: how many tokens it takes, its hash, and its frame."""
 
         def fills(label: str, words: str) -> bool:
             listed = look_up(bank.slots[label], words, bank.locale) if label in bank.slots else None
@@ -118,8 +130,7 @@ class FreeText:
                         leaf = Frame(label, (), tokens[at].start, tokens[to - 1].end)
                         yield from ways(to, (*said, f" {label}"), (*leaves, leaf))
 
-        longest = max(ways(0, (), ()), key=lambda way: way[0], default=None)
-        return longest[1:] if longest else None
+        return ways(0, (), ())
 
     def _knows_better(self, text: str, frame: Frame, led: Frame, bank: Bank) -> bool:
         """Whether the model's frame has more before the free text, in a way that the examples have too."""

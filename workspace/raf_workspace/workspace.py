@@ -47,6 +47,7 @@ from raf_workspace.runs.training import train
 from raf_workspace.status import Status, status
 from raf_workspace.storage.history import undo
 from raf_workspace.storage.ledger import Change
+from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.report import Synced
 from raf_workspace.sync.syncing import sync
@@ -224,6 +225,10 @@ class Workspace:
     def set_locale(self, locale: str) -> Change | None:
         """Set the language and its conventions for numbers and dates, such as ``de-DE``."""
         return set_locale(self._store, locale)
+
+    def set_precision(self, precision: float) -> None:
+        """Say how often an answer that is marked ``sure`` must be right."""
+        set_parser_settings(self._store, precision=precision)
 
     def set_intent(self, intent: str, *, off_topic: bool) -> Change | None:
         """Mark an intent as one whose examples should be declined, or stop doing so."""

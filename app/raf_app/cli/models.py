@@ -184,3 +184,5 @@ def _parse_lines(answer: Parse) -> Iterator[str]:
     yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
     if answer.frame and (answer.source != "model" or answer.phrasing):
         yield f"        {source_text(answer.source, answer.phrasing, len(answer.frames))}"
+    if answer.frame and not answer.sure:
+        yield "        Not sure."

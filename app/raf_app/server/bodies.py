@@ -56,6 +56,7 @@ class Answer(BaseModel):
     frames: list[Node] = Field(description="One for each request in the utterance, with offsets into the whole text.")
     scenario: str | None
     confidence: float = Field(description="The estimated probability of an exact match.")
+    sure: bool = Field(description="Whether a program may act on it: answers like it reach the model's precision.")
     is_new: bool = Field(description="Whether the scenario was composed rather than taken from the bank.")
     source: Source = Field(description="Whether a train example, a phrasing or the model gave the frame.")
     phrasing: str | None = Field(description="The template that gave the frame, or that suggested it to the model.")

@@ -16,6 +16,7 @@ def log_parses(path: Path, parses: Iterable[Parse]) -> None:
     time, lines = datetime.now(UTC).isoformat(timespec="seconds"), []
     for parse in parses:
         served = {"time": time, "scenario": parse.scenario, "confidence": parse.confidence, "is_new": parse.is_new}
+        served["sure"] = parse.sure
         lines.append(json.dumps({"text": parse.text, "served": served}, ensure_ascii=False) + "\n")
     # What people said is private, so a new file is its owner's alone.
     with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -103,7 +103,7 @@ def test_pins_and_comparisons_say_only_what_is_known(serve, trained, quick_optio
     pin_examples(trained, [list_examples(trained)[0].id])
     expect(row(app.open("runs"), "Run 1")).to_contain_text("passes 1")
     expect(row(app, "Live parser")).to_contain_text("passes 1")
-    app.go("Abstaining").see("of 72 held-out train examples")
+    app.follow("abstaining", view="declining").see("of 72 held-out train examples")
 
 
 def test_predictions_are_imported_then_the_workspace_is_backed_up_shrunk_and_restored(serve, trained, tmp_path):

@@ -25,7 +25,11 @@ MARKUP = "<u>u</u> **b** $x$ :red[r] ![i](y)"
 
 
 def test_choose_a_threshold_download_a_package_and_erase_a_text(serve, trained_store, tmp_path):
-    app = serve(trained_store.folder, "abstaining").see("of 18 eval examples").idle()
+    app = serve(trained_store.folder, "abstaining").see("held-out examples").idle()
+    app.page.get_by_role("slider").focus()
+    app.page.keyboard.press("End")
+    app.see("only exact matches are sure").idle().click("Use this precision").see("at a precision of 100.0%")
+    app.click("Requests that are not yours").see("of 18 eval examples").idle()
     app.page.get_by_role("slider").focus()
     app.page.keyboard.press("End")
     app.idle().click("Use this threshold").see("now use a threshold of 25.0%")
@@ -35,6 +39,7 @@ def test_choose_a_threshold_download_a_package_and_erase_a_text(serve, trained_s
     app.go("Ship").see("a threshold of 25.0%").see("Packaging will train again first")
     app.click("Package").see("parses 100.0% of a sample").see("trained again first, as Run 2")
     zipfile.ZipFile(io.BytesIO(app.download("Download"))).extractall(tmp_path)
+    assert Parser.load(tmp_path / "model").precision == 1
     assert Parser.load(tmp_path / "model").parse("drive to Rome", abstain=False).frame.label == "IN:GET_DIRECTIONS"
     app.main.get_by_text("words of your train examples").click()
     expect(app.see("As hashes").main).to_contain_text("grandma")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from raf_core.analysis.coverage import coverage_curve, fewest_rows, share_with_more_rows
 from raf_core.pipeline.track_record import TrackRecord
 
 
@@ -26,3 +27,15 @@ def test_sure_answers_reach_the_precision_though_confidence_is_too_high(rows):
         least = TrackRecord.of(zip(confidences[:rows], outcomes[:rows], strict=True)).sure_from(0.9, 3)
         right += list(outcomes[rows:][confidences[rows:] >= least])
     assert len(right) > 1000 and np.mean(right) > 0.87
+
+
+def test_the_curve_has_one_point_for_each_confidence():
+    curve = coverage_curve(TrackRecord.of([(0.9, True), (0.8, True), (0.8, False), (0.5, False)]))
+    assert [(point.share, point.precision) for point in curve] == [(0.25, 1), (0.75, 2 / 3), (1, 0.5)]
+    assert all(point.interval[0] < point.precision <= point.interval[1] for point in curve)
+
+
+def test_more_rows_are_expected_to_make_more_answers_sure():
+    few = record(*[True] * 12)
+    assert fewest_rows(0.95) == 19 and fewest_rows(1) is None
+    assert [share_with_more_rows(few, 0.95, 3, times, 240) for times in (1, 2)] == [0, 1]

@@ -111,7 +111,9 @@ def model_card(card: Card) -> str:
         if parser.strict or (run and not run.recipe.composes)
         else "- It may give a frame whose scenario is not in its bank; `is_new` marks those.",
         f"- It abstains on utterances unlike its train rows (threshold {parser.threshold}), and so also on "
-        "a few good ones. A request that resembles them can still get a wrong frame: check `confidence`.",
+        "a few good ones. A request that resembles them can still get a wrong frame: check `sure`.",
+        f"- `sure` aims at a precision of {parser.precision:.1%}. It marks exact matches"
+        + (f", and answers with a confidence of {parser.sure_from:.1%} or more." if parser.sure_from < 1 else " only."),
         f"- It reads numbers and dates by the locale {bank.locale}.",
         f"- An utterance may have up to {MAX_UTTERANCE_LENGTH:,} characters.",
         "- It carries the biases of its data and its encoder, and their licences apply to it.",

@@ -66,7 +66,7 @@ def _start(store: Store, run: Run | None, busy: bool) -> bool:
             made = f"Today's examples, scenarios, descriptions and values, {weights}."
             show_html(heading_html("The live parser", made, runtime))
             button = st.container(width="content")
-        threshold = "at " + link_html(f"a threshold of {percent(settings.threshold)}", "abstaining")
+        threshold = "at " + link_html(f"a threshold of {percent(settings.threshold)}", "abstaining", view="declining")
         stats(
             ("Exact match as served", percent(now.exact_match_served), now.caption),
             ("Declined", f"{now.declined:,} of {now.rows:,}" if now.rows else "–", threshold),

@@ -64,6 +64,9 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
             ):
                 why = Markup("It takes this for {}, which is off-topic.").format(label_html(intent))
             facts = tag_html("no frame", "warn") + muted_html("The parser abstains. " + why)
+        if parse.frame:
+            verdict = tag_html("sure", "good") if parse.sure else tag_html("not sure", "warn")
+            facts = link_html(verdict, "abstaining") + facts
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             show_html(div_html("raf-line", facts))
             if parse.frame:

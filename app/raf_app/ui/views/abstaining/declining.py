@@ -1,4 +1,4 @@
-"""Abstaining: see what each threshold costs and catches, and choose one."""
+"""What each threshold of familiarity costs and catches, and the choice of one."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from markupsafe import Markup
 
 from raf_app.ui.charts.growth import rates_figure
 from raf_app.ui.components.frames import label_html
-from raf_app.ui.components.layout import header, section, showing_errors, stats, table_html
-from raf_app.ui.components.live import lacks_parser
+from raf_app.ui.components.layout import section, showing_errors, stats, table_html
 from raf_app.ui.components.notices import tell
 from raf_app.ui.components.predictions import show_backlog
 from raf_app.ui.components.text import note, percent
@@ -29,10 +28,7 @@ _THRESHOLDS = (0, 0.005, 0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.06, 0.08,
 _LISTED = 8
 
 
-def show(store: Store) -> None:
-    header("Abstaining", "When the parser gives no frame, because a request is unlike any that it knows.")
-    if lacks_parser(store, "No parser yet", "do_not_disturb_on"):
-        return
+def show_declining(store: Store) -> None:
     saved = parser_settings(store).threshold
     with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
         choices = sorted({*_THRESHOLDS, saved})
