@@ -50,7 +50,9 @@ def is_real(word: str, language: str, near: str = "") -> bool:
     # Names travel, so English counts in every language.
     for source in dict.fromkeys((language, "en")):
         zipf = _zipf(word, source)
-        if zipf >= _FAMILIAR or (zipf >= _REAL and _zipf(near, source) - zipf < _MISSPELLED):
+        # A known word that only adds an ending, as Michaela does to Michael, is no slip however rare it is.
+        is_own = (bool(near) and fold(word).startswith(fold(near))) or _zipf(near, source) - zipf < _MISSPELLED
+        if zipf >= _FAMILIAR or (zipf >= _REAL and is_own):
             return True
     return bool(_lemmas(word, language))
 

@@ -73,7 +73,9 @@ def read_recurrence(text: str, now: datetime, locale: str) -> Reading | None:
         }
     if weekdays and rule.get("FREQ") == "DAILY" and rule["INTERVAL"] == 1:
         del rule["FREQ"]
-    if not (rule.get("FREQ") or weekdays or when.part or (when.clocks and not when.number)):
+    # "Every two" lacks its unit, and is no time of day.
+    is_a_time = not when.number and (len(when.clocks) == 1 or (when.clocks and " " in rest))
+    if not (rule.get("FREQ") or weekdays or when.part or is_a_time):
         return None
     if rule.get("FREQ") in ("SECONDLY", "MINUTELY", "HOURLY") and (when.clocks or when.part):
         return None

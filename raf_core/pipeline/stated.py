@@ -55,8 +55,9 @@ class Stated:
         )
 
     def write(self, folder: Path) -> None:
-        data = {"examples": self.examples.to_dict(), "free_text": self.free_text.to_dict()}
+        data: dict[str, object] = {"examples": self.examples.to_dict(), "free_text": self.free_text.to_dict()}
         data |= {"implications": self.implications.write(folder), "carriers": {"hashes": self.carriers.to_text()}}
+        data["matches_phrasings"] = self.grammar.bank != Bank(())  # One that was read from an older format does not.
         (folder / STATED).write_text(json.dumps(data, separators=(",", ":")), encoding="utf-8")
 
     @classmethod
@@ -64,7 +65,7 @@ class Stated:
         with reading_model(folder):
             data = json.loads((folder / STATED).read_bytes())
             return cls(
-                Grammar(bank, config),
+                Grammar(bank if data["matches_phrasings"] else Bank(()), config),
                 Matches.from_dict(data["examples"]),
                 FreeText.from_dict(data["free_text"]),
                 Implications.read(folder, data["implications"]),
@@ -72,9 +73,12 @@ class Stated:
             )
 
     def without_the_model(self, text: str, matches: Sequence[Match]) -> Prediction | None:
-        """The prediction of a text that is an example or has one best exact match, with no runners-up or vector."""
+        """The prediction of a text that is an example or has one best exact match, with no runners-up or vector.
+
+        A match with free text needs the model's reading, since that text may hide a typo or a filler.
+        """
         bare = Prediction(text, (), 0.0, np.empty(0, np.float32))
-        if len(_best(matches)) > 1:
+        if len(_best(matches)) > 1 or (matches and matches[0].rank.free):
             return None
         stated = self.example(self.request(bare, matches) if matches else bare)
         return stated if stated.frame else None
@@ -92,9 +96,12 @@ class Stated:
     def request(self, prediction: Prediction, matches: Sequence[Match]) -> Prediction:
         """The model's prediction for a text as one request, given the exact matches of that text."""
         text, config, is_guaranteed = prediction.text, self.grammar.config, bool(matches)
-        if not matches and self.grammar.bank.phrasings:
+        if self.grammar.bank.phrasings and (not matches or matches[0].rank.free):
             tokens = respelled(tokens_of(text), prediction.reading) if prediction.reading else None
-            matches = self.grammar.matches(text, tokens, open_spans(prediction, self.carriers))
+            if not matches:
+                matches = self.grammar.matches(text, tokens, open_spans(prediction, self.carriers))
+            elif tokens != tokens_of(text) and _is_plainer(others := self.grammar.matches(text, tokens), matches[0]):
+                matches, is_guaranteed = others, False
         own = self._completed(prediction)
         if not (tied := _best(matches)):
             return own
@@ -166,6 +173,12 @@ def _best(matches: Sequence[Match]) -> list[Match]:
     for match in (match for match in matches if match.rank == matches[0].rank):
         best.setdefault(match.frame, match)
     return list(best.values())
+
+
+def _is_plainer(respelled: Sequence[Match], written: Match) -> bool:
+    """Whether free text has swallowed a typo or a filler, without which the utterance fits another scenario better."""
+    best = next(iter(respelled), written)
+    return best.rank.free < written.rank.free and best.frame.scenario != written.frame.scenario
 
 
 def _support(prediction: Prediction, frame: Frame) -> tuple[float, ...]:

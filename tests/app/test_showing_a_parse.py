@@ -31,6 +31,7 @@ def test_the_command_says_it_all_in_words():
         "SL:end: until May = until 2026-05-01",
         "SL:urgent = false",
         "!  SL:who has words that are not among its listed values.",
+        "Not sure.",
         "The frame is that of the phrasing pay <rest>",
     ]
     assert "The model decided" in list(_parse_lines(replace(PARSE, source="model")))[-1]

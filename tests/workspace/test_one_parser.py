@@ -13,7 +13,6 @@ from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_folder
 from raf_core.errors import ModelError
 from raf_core.formats.reading import read_paths
-from raf_core.pipeline.decide import answer
 from raf_workspace import Workspace
 from raf_workspace.data.edits import add_example, delete_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
@@ -75,9 +74,7 @@ def parses_every_way(store, workspace, chance, folder=None):
         assert list(map(said, parser.parse_many(batch, now=NOW))) == [alone[text] for text in batch]
 
     assert not keep_current(store).waiting
-    shown = [
-        answer(one.prediction, parser.bank, parser.threshold, now=NOW) for one in stored_predictions(store, None, rows)
-    ]
+    shown = [parser.answer(one.prediction, now=NOW) for one in stored_predictions(store, None, rows)]
     assert list(map(said, shown)) == [alone[text] for text in texts]
 
     scores, metrics = workspace.evaluate().to_dict(), current_metrics(store)

@@ -182,7 +182,7 @@ def _parse_lines(answer: Parse) -> Iterator[str]:
                 words = "" if leaf.is_implied else f": {leaf.text_in(answer.text)}"
                 yield f"        {leaf.label}{words} = {value}"
     yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
-    if answer.frame and (answer.source != "model" or answer.phrasing):
-        yield f"        {source_text(answer.source, answer.phrasing, len(answer.frames))}"
     if answer.frame and not answer.sure:
         yield "        Not sure."
+    if answer.frame and (answer.source != "model" or answer.phrasing):
+        yield f"        {source_text(answer.source, answer.phrasing, len(answer.frames))}"

@@ -48,7 +48,7 @@ def test_overlaps_are_one_finding_for_two_intents_and_ties_come_first():
         "“lights” has two readings in IN:C, which differ in SL:on.",
         "“stop” matches phrasings of both IN:A and IN:B.",
     ]
-    assert sorted(len(finding.phrasings) for finding in findings) == [2, 4, 4]
+    assert sorted(len(finding.phrasings) for finding in findings) == [2, 2, 4]
     assert [Finding.from_dict(finding.to_dict()) for finding in findings] == list(findings)
 
 

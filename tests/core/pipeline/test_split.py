@@ -13,6 +13,7 @@ from raf_core.pipeline.decide import DEFAULT_THRESHOLD
 from raf_core.pipeline.predictions import Candidate, Prediction
 from raf_core.pipeline.split import Splitter
 from raf_core.pipeline.stated import Stated
+from raf_core.pipeline.track_record import TrackRecord
 from tests.core.parsers import annotated
 
 ALARM, JAZZ = "[IN:ALARM wake me at [SL:TIME six ] ]", "[IN:PLAY play [SL:GENRE jazz ] ]"
@@ -24,7 +25,7 @@ class Scripted:
 
     def __init__(self, *sources, off_topic=(), unfamiliar=()):
         self.bank, self.frames = Bank((), off_topic=off_topic), dict(map(read_annotated, sources))
-        self.unfamiliar, self.asked = unfamiliar, []
+        self.unfamiliar, self.asked, self.record = unfamiliar, [], TrackRecord()
 
     def predict(self, texts, gold=None, **_):
         self.asked += texts

@@ -128,3 +128,11 @@ def test_an_example_keeps_the_value_that_its_phrasing_gives(tiny_encoder):
     bank = build_bank(rows, phrasings=[("IN:VOLUME", "down by {0..100*-1:step}")])
     parse = fit(rows, bank, encoder=tiny_encoder).parse("down by 20")
     assert (parse.source, parse.frame.leaves()[0].value) == ("example", -20)
+
+
+def test_free_text_does_not_swallow_a_typo_of_a_plainer_phrasing(tiny_encoder):
+    phrasings = [("IN:PLAY", "play {*:query}"), ("IN:REPEAT", "play that again")]
+    parser = Parser.fit([], build_bank([], phrasings=phrasings), encoder=str(tiny_encoder))
+    slip, title = parser.parse_many(["play that agaim", "play that agaim blues"])
+    assert (slip.frame.label, slip.sure) == ("IN:REPEAT", False)
+    assert (title.frame.leaves()[0].text_in(title.text), title.sure) == ("that agaim blues", True)

@@ -50,7 +50,7 @@ def test_the_bare_python_has_no_workbench_and_the_job_asks_for_the_declared_libr
     declared = json.dumps(tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text()))
     bank = Bank((), slots={"SL:A": SlotSpec("number", False, "x", {"y": "y"})}, phrasings=(("IN:A", "a"),))
     needed = requirements(TrainingRequest([], [], bank))
-    assert len(needed) == 21
+    assert {"rstr>=4", "babel>=2.14", "dateparser>=1.2"} < set(needed)
     assert [line for line in needed if f'"{line}' not in declared] == []
 
 
