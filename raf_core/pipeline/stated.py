@@ -100,8 +100,11 @@ class Stated:
             tokens = respelled(tokens_of(text), prediction.reading) if prediction.reading else None
             if not matches:
                 matches = self.grammar.matches(text, tokens, open_spans(prediction, self.carriers))
-            elif tokens != tokens_of(text) and _is_plainer(others := self.grammar.matches(text, tokens), matches[0]):
-                matches, is_guaranteed = others, False
+            elif tokens and tokens != tokens_of(text):
+                # What the model skipped at the end may belong to the free text.
+                tokens += [token for token in tokens_of(text) if token.start >= tokens[-1].end]
+                if _is_plainer(others := self.grammar.matches(text, tokens), matches[0]):
+                    matches, is_guaranteed = others, False
         own = self._completed(prediction)
         if not (tied := _best(matches)):
             return own
@@ -176,7 +179,7 @@ def _best(matches: Sequence[Match]) -> list[Match]:
 
 
 def _is_plainer(respelled: Sequence[Match], written: Match) -> bool:
-    """Whether free text has swallowed a typo or a filler, without which the utterance fits another scenario better."""
+    """Whether free text has swallowed a typo or a greeting, without which the utterance fits another scenario better."""
     best = next(iter(respelled), written)
     return best.rank.free < written.rank.free and best.frame.scenario != written.frame.scenario
 
