@@ -3,67 +3,40 @@
     python benchmarks/audit.py DATA real       labels that HINT3's authors corrected, and accepted drafts
     python benchmarks/audit.py DATA origins    a careless Inbox round, with and without the frames' origins
     python benchmarks/audit.py DATA repair     test EM after correcting the first 100 rows, or 100 at random
-    python benchmarks/audit.py DATA planted    random errors, against cleanlab (pip install cleanlab)
+    python benchmarks/audit.py DATA planted    random errors, in whole train files
     python benchmarks/audit.py DATA growth     time and memory of whole processes
 
-The weights in raf_core/audit/signals.py were tuned with the real errors and planted music in view.
+Each figure is by weights that were fitted without its domain, which takes five minutes at the start.
 RAF_CACHE keeps the encoder's features.
 """
 
 import argparse
-import csv
 import os
 import random
-import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
+from audit_sets import BOTS, DRAFTED, as_train, planted_errors, real_errors
 from common import exact_match, heading, live, percent, raf, read, row, sample, topv2
+from fit_audit import held_out, weights_without
 
 from raf_core.audit.feedback import rerank
 from raf_core.audit.report import run_audit
-from raf_core.audit.rows import tag_words
 from raf_core.audit.signals import Origin
+from raf_core.audit.stopping import remaining
 from raf_core.data.frames import same_frame
-from raf_core.data.notation import read_frame
 from raf_core.formats.contents import Contents
 from raf_core.formats.writing import write_path
 
 FIRST = 100
-BOTS, DRAFTED = ("powerplay11", "curekart"), ("music", "timer")
 
 
-def as_train(rows):
-    distinct = {(row.text, row.frame): row for row in rows}.values()
-    return tuple(replace(row, split="train", id=str(index)) for index, row in enumerate(distinct))
-
-
-@cache
-def held_out(rows):
-    return live(rows).predict(rows, held_out=True)
-
-
-@cache
-def real_errors(data, name):
-    """The rows, and the right frame of each wrong one, by id."""
-    if name in BOTS:
-        rows, later = (read(*data.glob(f"hint3/{version}/{name}_*.csv")) for version in ("v1", "v2"))
-    else:
-        rows, later = (read(data / "draft_errors" / f"{name}{suffix}.jsonl") for suffix in ("", "_truth"))
-    rows, right = as_train(sorted(rows, key=lambda row: row.text)), defaultdict(list)
-    for each in later:
-        right[each.text].append(each.frame)
-    wrong = [row for row in rows if not any(same_frame(row.text, row.frame, frame) for frame in right[row.text])]
-    return rows, {row.id: right[row.text][0] for row in wrong if right[row.text]}
-
-
-def findings_of(rows, **options):
-    report = run_audit(rows, held_out(rows), unlikely=True, **options)
+def findings_of(data, name, rows, **options):
+    """Every doubt, by weights that were fitted without the set of this name."""
+    report = run_audit(rows, held_out(rows), unlikely=True, weights=weights_without(data, name), **options)
     if not report.is_complete:
         sys.exit(f"The audit was incomplete: {report.checks}")
     return report.findings
@@ -98,9 +71,9 @@ def real(options):
         "Data",
         "Rows",
         "Wrong",
+        "Expected",
         "By chance",
         "In the first 100 rows",
-        "In the first 100 findings",
         "With re-ranking",
         "Fixes offered",
         "Right",
@@ -108,13 +81,13 @@ def real(options):
     )
     for name in (*BOTS, *DRAFTED):
         rows, truth = real_errors(options.data, name)
-        findings = findings_of(rows)
+        findings = findings_of(options.data, name, rows)
         edits = [edit for one in findings if one.kind == "annotation_error" for fix in one.fixes for edit in fix.edits]
         right = sum(same_frame(edit.example.text, truth.get(edit.example.id), edit.frame) for edit in edits)
-        among = sum(id in truth for id in suspects(findings[:FIRST]))
-        counts = hits(suspects(findings), truth), among, hits(suspects(reviewed(findings, truth)), truth)
+        expected, by_chance = round(remaining(findings, 0).expected), round(FIRST * len(truth) / len(rows))
+        counts = hits(suspects(findings), truth), hits(suspects(reviewed(findings, truth)), truth)
         harmful = sum(edit.example.id not in truth for edit in edits)
-        row(name, len(rows), len(truth), round(FIRST * len(truth) / len(rows)), *counts, len(edits), right, harmful)
+        row(name, len(rows), len(truth), expected, by_chance, *counts, len(edits), right, harmful)
 
 
 def origins(options):
@@ -129,7 +102,10 @@ def origins(options):
             known[example.id] = Origin("accepted" if is_accepted else "corrected", draft.confidence)
             if is_accepted and not is_right:
                 rows[at], truth[example.id] = replace(example, frame=draft.frame), example.frame
-        counts = (hits(suspects(findings_of(tuple(rows), origins=given)), truth) for given in (None, known))
+        counts = (
+            hits(suspects(findings_of(options.data, domain, tuple(rows), origins=given)), truth)
+            for given in (None, known)
+        )
         row(domain, len(truth), *counts)
 
 
@@ -147,22 +123,11 @@ def repair(options):
 
         ids = [row.id for row in rows]
         at_random = np.mean([after(set(random.Random(seed).sample(ids, FIRST))) for seed in range(3)])
-        first = set(suspects(findings_of(rows))[:FIRST])
+        first = set(suspects(findings_of(options.data, domain, rows))[:FIRST])
         row(
             domain,
             *(f"{100 * rate:.2f}" for rate in (after(()), after(first), at_random, after(truth))),
         )
-
-
-def plant(options, domain):
-    with tempfile.TemporaryDirectory() as folder:
-        noisy, truth = Path(folder, "noisy.tsv"), Path(folder, "truth.tsv")
-        command = [sys.executable, options.planter, topv2(options.data, domain, "train"), noisy, truth, "--rate=0.05"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        lines = csv.DictReader(truth.read_text(encoding="utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
-        frames = {line["utterance"]: read_frame(line["original_parse"], line["utterance"]) for line in lines}
-        rows = as_train(read(noisy))
-    return rows, {row.id: frames[row.text] for row in rows if row.text in frames}
 
 
 def average_precision(ids, truth):
@@ -171,28 +136,12 @@ def average_precision(ids, truth):
     return sum(count / rank for count, rank in enumerate(ranks, 1)) / len(truth)
 
 
-def cleanlab_rankings(rows):
-    """Every id, worst first, by two ways of combining cleanlab's token and class scores of the same predictions."""
-    from cleanlab.rank import get_label_quality_scores as class_scores
-    from cleanlab.token_classification.rank import get_label_quality_scores as token_scores
-
-    evidence = [prediction.evidence for prediction in held_out(rows)]
-    tags, intents = evidence[0].tags, evidence[0].intents
-    given = [
-        [tags.index(tag) for tag in tag_words(one.words, row.gold)] for one, row in zip(evidence, rows, strict=True)
-    ]
-    by_token, _ = token_scores(given, [one.tag_probabilities for one in evidence])
-    roots = np.array([intents.index(row.gold.label) for row in rows])
-    by_class = class_scores(roots, np.array([one.intent_probabilities for one in evidence]))
-    return [[rows[at].id for at in np.argsort(each)] for each in (np.minimum(by_token, by_class), by_token * by_class)]
-
-
 def planted(options):
-    heading("Domain", "Average precision", "cleanlab, minimum", "cleanlab, product", "Share that is wrong")
-    for domain in DRAFTED:
-        rows, truth = plant(options, domain)
-        rankings = suspects(findings_of(rows)), *cleanlab_rankings(rows)
-        row(domain, *(f"{average_precision(ids, truth):.2f}" for ids in rankings), percent(len(truth) / len(rows)))
+    heading("Domain", "Rows", "Average precision", "Share that is wrong, %")
+    for domain in (*DRAFTED, "reminder"):
+        rows, truth = planted_errors(options.data, domain, sys.maxsize)
+        ids = suspects(findings_of(options.data, domain, rows))
+        row(domain, len(rows), f"{average_precision(ids, truth):.2f}", percent(len(truth) / len(rows)))
 
 
 def growth(options):
@@ -218,9 +167,7 @@ def main():
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--rows", type=int, default=2000, help="test rows to score a repair on; 0 for all")
     parser.add_argument("--sizes", nargs="+", type=int, default=[2000, 20_000])
-    parser.add_argument("--planter", type=Path, help="default: DATA/../tools/plant_errors.py")
     options = parser.parse_args()
-    options.planter = options.planter or options.data.resolve().parent / "tools" / "plant_errors.py"
     for name in options.measures:
         measures[name](options)
 

@@ -15,7 +15,8 @@ import numpy as np
 from raf_core import Parser, RafError
 from raf_core.analysis.scoring import score
 from raf_core.data.bank import build_bank
-from raf_core.data.frames import same_frame
+from raf_core.data.examples import make_example
+from raf_core.data.frames import Frame, same_frame
 from raf_core.formats.reading import read_paths
 from raf_core.recipes import train
 
@@ -34,6 +35,11 @@ def read(*paths):
     if not paths:
         raise RafError("The data folder lacks the files of this experiment.")
     return list(read_paths(paths).contents.examples)
+
+
+def banking_rows(data, part):
+    texts, labels = ((data / "banking77" / part / name).read_text("utf-8").splitlines() for name in ("seq.in", "label"))
+    return [make_example(text, Frame(f"IN:{label}")) for text, label in zip(texts, labels, strict=True)]
 
 
 def sample(examples, rows):

@@ -54,7 +54,7 @@ def slices(options):
 
 
 def reasons(options):
-    """How much the parse's log odds against the other candidates fall, when three train rows are taken away."""
+    """How much the parse's lead over the runner-up falls, when three train rows are taken away."""
     heading("Domain", "The three named", "The three nearest by wording", "Three at random", "Named moves it more")
     for domain in options.domains:
         train, asked = rows_of(options, domain, 150, 30)
@@ -62,7 +62,7 @@ def reasons(options):
         matrix, falls = wording.fit_transform([each.text for each in train]), []
         for text in (each.text for each in asked):
             explanation = parser.explain(text, limit=20)
-            frame = explanation.prediction.frame
+            frames = explanation.prediction.frame, explanation.runner_up.frame
             nearest = np.argsort(-(matrix @ wording.transform([text]).T).toarray()[:, 0])
             named = [reason.id for reason in explanation.best if reason.id]
             choices = (
@@ -71,16 +71,16 @@ def reasons(options):
                 [each.id for each in random.Random(text).sample(train, 3)],
             )
             without = (parser.refit([each for each in train if each.id not in ids[:3]], parser.bank) for ids in choices)
-            falls.append([log_odds(parser, text, frame) - log_odds(each, text, frame) for each in without])
+            falls.append([lead(parser, text, frames) - lead(each, text, frames) for each in without])
         falls = np.array(falls)
         row(domain, *(f"{fall:.2f}" for fall in falls.mean(0)), f"{(falls[:, 0] > falls[:, 1]).sum()} of {len(falls)}")
 
 
-def log_odds(parser, text, frame):
-    """A frame that is no longer a candidate counts as the last one."""
+def lead(parser, text, frames):
+    """The first frame's score less the second's. A frame that is no longer a candidate counts as the last one."""
     candidates = parser.predict([text])[0].candidates
-    own = next((one for one in candidates if same_frame(text, one.frame, frame)), candidates[-1])
-    return own.score - np.logaddexp.reduce([one.score for one in candidates if one is not own] or [0])
+    first, second = (next((it for it in candidates if same_frame(text, it.frame, f)), candidates[-1]) for f in frames)
+    return first.score - second.score
 
 
 def follow_steps(start, pool):

@@ -26,7 +26,19 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
-from common import calibration_error, descriptions, exact_match, heading, percent, read, row, sample, topv2, trained
+from common import (
+    banking_rows,
+    calibration_error,
+    descriptions,
+    exact_match,
+    heading,
+    percent,
+    read,
+    row,
+    sample,
+    topv2,
+    trained,
+)
 from sklearn.metrics import matthews_corrcoef
 
 from raf_core.analysis.scoring import score
@@ -138,13 +150,7 @@ def hint3(options):
 
 
 def banking(options):
-    def rows(folder):
-        texts, labels = (
-            (options.data / "banking77" / folder / name).read_text().splitlines() for name in ("seq.in", "label")
-        )
-        return [Example(text, Frame(f"IN:{label}")) for text, label in zip(texts, labels, strict=True)]
-
-    taught, scored = rows("train_5"), rows("test" if options.split == "test" else "valid")
+    taught, scored = (banking_rows(options.data, it) for it in ("train_5", options.split.replace("eval", "valid")))
     parser = fit(options, taught)
     predictions = parser.predict([example.text for example in scored])
     references = parser.vectors([example.text for example in taught])

@@ -16,7 +16,7 @@ from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
-from raf_core.data.frames import worded
+from raf_core.data.frames import Frame, worded
 from raf_core.data.words import Span
 from raf_core.encoder.cache import nothing_cached
 from raf_core.errors import ModelError
@@ -224,10 +224,10 @@ class Parser:
         return [predictions[at] for at in range(len(texts))]
 
     @one_blas_thread()
-    def explain(self, text: str, limit: int = 5, *, held_out: bool = False) -> Explanation:
-        """The text's prediction, with the train data that speaks for it and for the runner-up."""
+    def explain(self, text: str, limit: int = 5, *, gold: Frame | None = None, held_out: bool = False) -> Explanation:
+        """The text's prediction, and what separates it from ``gold`` if that differs, else from the runner-up."""
         (prediction,) = self.predict([check_text(text)], held_out=held_out)
-        return explain(self._fitted.untuned(), prediction, limit, held_out=held_out)
+        return explain(self._fitted.untuned(), prediction, limit, gold=gold, held_out=held_out)
 
     def package(self, folder: Path, *, int8: bool = False) -> None:
         """Write a model folder that needs no other file, and from which ``load`` gives this parser."""

@@ -6,9 +6,11 @@ import plotly.graph_objects as go
 
 from raf_app.ui.charts import maps
 from raf_app.ui.charts.colouring import COLOURINGS, SPAN_COLOURINGS, colour_keys, make_groups
+from raf_app.ui.theme import use_colours
 from raf_core.errors import RafError
 from raf_workspace import Workspace
 from raf_workspace.data.domains import check_known_domain
+from raf_workspace.maps.colours import colours_of
 from raf_workspace.maps.drawing import draw_map, open_map, parse_points
 from raf_workspace.maps.scopes import Scope
 from raf_workspace.runs.records import get_run
@@ -36,6 +38,7 @@ def map_figure(
     draw_map(store, space, scope)
     parse_points(store, space, scope)
     atlas = open_map(store, space, scope)
+    use_colours(colours_of(store).place)
     groups = make_groups(colour_keys(atlas, atlas.points, colour), colour)
     figure = maps.map_figure(atlas.points, groups, clusters=atlas.clusters).update_traces(showlegend=False)
     # The page draws its own legend. Here each entry is an empty trace.

@@ -102,8 +102,8 @@ def _tsne(vectors: np.ndarray, start: np.ndarray | None, seed: int) -> np.ndarra
     from sklearn.manifold import TSNE  # A second to import, which a page that shows a cached map need not pay.
 
     if len(vectors) < _FEWEST:
-        return _principal_plane(vectors)
-    start = _principal_plane(vectors) if start is None else start - start.mean(axis=0)
+        return principal_plane(vectors)
+    start = principal_plane(vectors) if start is None else start - start.mean(axis=0)
     # The jitter parts points that start together, which t-SNE could never pull apart.
     start = start / max(float(start.std()), 1e-12) + np.random.default_rng(seed).normal(0, 1e-3, start.shape)
     perplexity = min(15.0, max(2.0, (len(vectors) - 1) / 4))
@@ -111,7 +111,8 @@ def _tsne(vectors: np.ndarray, start: np.ndarray | None, seed: int) -> np.ndarra
     return np.asarray(model.fit_transform(vectors), dtype=np.float32)
 
 
-def _principal_plane(vectors: np.ndarray) -> np.ndarray:
+def principal_plane(vectors: np.ndarray) -> np.ndarray:
+    """``[n, 2]`` positions along the two directions in which the vectors differ most."""
     centred = vectors - vectors.mean(axis=0)
     plane = centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
     return np.pad(plane, ((0, 0), (0, 2 - plane.shape[1])))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
+from raf_core.data.words import Span
 
 KINDS = {
     "annotation_error": "Wrong annotation",
@@ -45,10 +46,31 @@ class Fix:
 
 @dataclass(frozen=True)
 class Side:
-    """Those of a finding's examples that share a reading, or a predicted scenario."""
+    """Those of a finding's examples that share a reading, or a predicted scenario.
+
+    For a reading, ``spans`` has the words in doubt of each example.
+    """
 
     title: str
     examples: tuple[Example, ...]
+    spans: tuple[Span, ...] = ()
+
+
+class Dot(NamedTuple):
+    """An example in a finding's picture, at a place from 0 to 1.
+
+    ``group`` is a label, a scenario or a side's title, with any remark on a second line. ``span`` has the words that
+    put it in that group. ``role`` is ``suspect``; or beside an underfit scenario ``train``, ``missed``, ``found`` or
+    ``rival``; or empty. ``to`` is the id of an example of the scenario that the parser took this one for.
+    """
+
+    id: str
+    x: float
+    y: float
+    group: str
+    role: str = ""
+    span: Span | None = None
+    to: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +104,7 @@ class Finding:
     scenario: str | None = None
     guess: Frame | None = None
     phrasings: tuple[Phrased, ...] = ()
+    picture: tuple[Dot, ...] = field(default=(), compare=False)
 
     @property
     def suggested_frame(self) -> Frame | None:
@@ -89,7 +112,7 @@ class Finding:
         return self.fixes[0].edits[0].frame if len(self.examples) == 1 and self.fixes else None
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON form, in which sides and edits point into ``examples`` by position."""
+        """The JSON form, in which sides and edits point into ``examples`` by position. It leaves out the picture."""
         place = {(example.id, example): index for index, example in enumerate(self.examples)}
 
         def edit(edit: Edit) -> dict[str, Any]:
@@ -109,6 +132,7 @@ class Finding:
             ],
             "sides": [
                 {"title": side.title, "examples": [place[example.id, example] for example in side.examples]}
+                | {"spans": list(map(list, side.spans))}
                 for side in self.sides
             ],
             "fixes": [
@@ -128,12 +152,18 @@ class Finding:
             Fix(fix["title"], tuple(map(edit, fix["edits"])), fix["rename"] and tuple(fix["rename"]))
             for fix in data["fixes"]
         )
-        sides = tuple(Side(side["title"], tuple(examples[at] for at in side["examples"])) for side in data["sides"])
+        sides = tuple(
+            Side(it["title"], tuple(examples[at] for at in it["examples"]), tuple(map(tuple, it.get("spans", ()))))
+            for it in data["sides"]
+        )
+        picture = tuple(Dot(*dot)._replace(span=dot[5] and tuple(dot[5])) for dot in data.get("picture", ()))
         kind, key, score, reason, suggestion = (data[name] for name in ("kind", "key", "score", "reason", "suggestion"))
         guess = Frame.from_dict(data["guess"]) if data.get("guess") else None
         readings = data.get("phrasings", ())
         phrasings = tuple(Phrased(each["text"], Frame.from_dict(each["frame"]), each["template"]) for each in readings)
-        return cls(kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess, phrasings)
+        return cls(
+            kind, key, score, reason, suggestion, examples, fixes, sides, data["scenario"], guess, phrasings, picture
+        )
 
 
 @dataclass(frozen=True)
@@ -148,10 +178,14 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Report:
-    """Findings, worst first, and a result for every check."""
+    """Findings, worst first, and a result for every check.
+
+    ``unlisted`` is how many wrong annotations are expected among the rows that have no finding.
+    """
 
     findings: tuple[Finding, ...]
     checks: tuple[CheckResult, ...]
+    unlisted: float = 0.0
 
     @property
     def is_complete(self) -> bool:

@@ -1,6 +1,6 @@
 """What a fix would do to the examples as they are today."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 from raf_core.audit.differences import apply_differences, compare_frames
@@ -25,6 +25,12 @@ class Plan:
     def test_rows(self) -> int:
         """How many test rows it touches. Such changes flatter the model that suggested them."""
         return sum(example.split == "test" for example in (*self.changed, *self.deleted))
+
+
+def narrowed(fix: Fix, ids: Container[str | None]) -> Fix:
+    """The fix for only these examples."""
+    edits = tuple(edit for edit in fix.edits if edit.example.id in ids)
+    return fix if len(edits) == len(fix.edits) else Fix(fix.title.replace(" everywhere", " in some rows"), edits)
 
 
 def plan_fix(fix: Fix, current: Mapping[str, Example]) -> Plan:

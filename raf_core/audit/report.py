@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from raf_core.audit.checks import (
     annotation_error,
@@ -20,8 +20,10 @@ from raf_core.audit.checks import (
 from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
 from raf_core.audit.gains import USUAL_SLOPE
+from raf_core.audit.pictures import with_pictures
 from raf_core.audit.rows import Row, make_row
-from raf_core.audit.signals import Origin
+from raf_core.audit.signals import Origin, Weights, fitted_weights
+from raf_core.audit.stopping import WORTH_KEEPING
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.errors import Cancelled
@@ -43,6 +45,7 @@ def run_audit(
     origins: Mapping[str | None, Origin] | None = None,
     slope: float = USUAL_SLOPE,
     unlikely: bool = False,
+    weights: Weights | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Report:
     """Check the examples of all splits. Unlabelled ones are ignored; ``scenarios`` are the authored ones.
@@ -52,6 +55,7 @@ def run_audit(
 
     The ``bank`` has the slots and phrasings, ``origins`` say how each example's frame came to be, by id, and ``slope``
     how fast the parser learns. With ``unlikely``, every row that could have another frame is listed.
+    ``weights`` stands in for the fitted ones.
     """
     pairs = zip(examples, [None] * len(examples) if predictions is None else predictions, strict=True)
     audit = _Audit([(example, prediction) for example, prediction in pairs if example.frame], on_progress)
@@ -65,12 +69,14 @@ def run_audit(
     audit.run("empty_scenario", lambda: empty_scenario.find(labelled, authored))
     # In this order, since each leaves alone what the one before has explained.
     audit.run_on_predictions("slot_ambiguity", lambda: slot_ambiguity.find(audit.rows))
-    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(known, origins or {}, unlikely))
+    weighing = origins or {}, weights or fitted_weights()
+    audit.run_on_predictions("annotation_error", lambda: audit.find_errors(known, *weighing, unlikely))
     audit.run_on_predictions("underfit_scenario", lambda: audit.find_underfit(slope))
     findings = sorted(
         (one for of_kind in audit.findings.values() for one in of_kind), key=lambda one: (-one.score, one.key)
     )
-    return Report(tuple(findings), tuple(audit.results[kind] for kind in KINDS))
+    findings = with_pictures(findings, audit.rows, partial(on_progress, Progress("Drawing the findings")))
+    return Report(tuple(findings), tuple(audit.results[kind] for kind in KINDS), audit.unlisted)
 
 
 class _Audit:
@@ -80,6 +86,7 @@ class _Audit:
         self.results: dict[str, CheckResult] = {}
         self._predicted = [(example, prediction) for example, prediction in pairs if prediction]
         self._on_progress = on_progress
+        self.unlisted = 0.0
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -100,7 +107,7 @@ class _Audit:
     def run_on_predictions(self, kind: str, check: Callable[[], Iterable[Finding]]) -> None:
         unseen = len(self.examples) - len(self._predicted)
         if len(self.examples) < _FEWEST_ROWS:
-            note = f"It needs at least {_FEWEST_ROWS} annotated examples. Add more, then audit again."
+            note = f"It needs at least {_FEWEST_ROWS} annotated examples. Add more."
         elif len(self._predicted) < _FEWEST_ROWS:
             note = "It needs the parser's predictions. Run a full audit."
         else:
@@ -108,7 +115,9 @@ class _Audit:
             return
         self.results[kind] = CheckResult(kind, "skipped", note=note)
 
-    def find_errors(self, bank: Bank, origins: Mapping[str | None, Origin], unlikely: bool) -> Iterable[Finding]:
+    def find_errors(
+        self, bank: Bank, origins: Mapping[str | None, Origin], weights: Weights, unlikely: bool
+    ) -> Iterable[Finding]:
         starved = underfit_scenario.starved_intents(self.examples)
         # Settling one of these findings settles its rows, so they are not listed again.
         kinds = "conflicting_frames", "phrasing_conflict", "label_typo"
@@ -124,9 +133,15 @@ class _Audit:
             is_elsewhere = row.example in covered or row.example.gold.label in starved
             return is_elsewhere or (bool(differences) and is_disputed)
 
-        self._on_progress(Progress("Looking for wrong annotations"))
-        threshold = 0 if unlikely else annotation_error.THRESHOLD
-        return annotation_error.find(self.rows, bank.slots, origins, explained, locale=bank.locale, threshold=threshold)
+        tick = partial(self._on_progress, Progress("Looking for wrong annotations"))
+        doubts, threshold = annotation_error.judge(self.rows, origins, weights, tick), 0 if unlikely else WORTH_KEEPING
+        findings = list(
+            annotation_error.find(self.rows, doubts, bank.slots, explained, locale=bank.locale, threshold=threshold)
+        )
+        listed = {example for finding in findings for example in finding.examples}
+        pairs = zip(self.rows, doubts.wrong, strict=True)
+        self.unlisted = sum(chance for row, chance in pairs if chance < WORTH_KEEPING and row.example not in listed)
+        return findings
 
     def find_underfit(self, slope: float) -> Iterable[Finding]:
         wrong = {row for one in self.findings["annotation_error"] if one.score >= _LIKELY for row in one.examples}

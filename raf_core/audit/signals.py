@@ -1,21 +1,26 @@
 """The probability that a row's frame is wrong, from the prediction of a parser that was not trained on it.
 
-The signals are margins between log probabilities, divided by the parser's median margin, so that they mean the same for
-a confident model and a cautious one. The weights were tuned on real errors: see ``benchmarks/audit.py``.
+Two logistic models give the chances of a wrong intent and of a wrong slot. ``benchmarks/fit_audit.py`` fits their
+weights to rows whose errors are known, and writes them to ``weights.json``.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import log
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from raf_core.audit.differences import compare_frames
-from raf_core.audit.rows import FLOOR, Row
+from raf_core.audit.rows import FLOOR, Row, tag_words
 from raf_core.audit.tag_counts import TagCounts
+from raf_core.audit.wording_model import Leads, wording_leads
+from raf_core.data.frames import same_frame
 from raf_core.pipeline.confidence import sigmoid
 
 
@@ -28,42 +33,58 @@ class Origin:
 
 
 class Signals(NamedTuple):
-    """Evidence that a row's frame is wrong. A *lead* is a difference of log probabilities.
+    """Evidence that a row's frame is wrong. A *lead* is how far another label scores above the given one.
 
-    - ``rival``: the lead of the best other intent over the given one.
-    - ``unfit``: the lead of the median intent over the given one.
-    - ``sure``: the parser's confidence, if its frame differs. ``one_slot``: the same, if just one slot differs.
-    - ``word``: the greatest lead of another tag over a word's given tag.
-    - ``believed`` and ``counted``: the two results of ``TagCounts.surprise``.
+    - ``intent`` and ``word``: the parser's lead for the intent, and its greatest for a word's tag. Both are in units of
+      its median margin, so that they mean the same for a confident model and a cautious one.
+    - ``intent_by_wording`` and ``word_by_wording``: the same, from ``wording_leads``.
+    - ``surprise``: the result of ``TagCounts.surprise``.
+    - ``missed``: whether the parser's frame differs.
+    - ``backed``: how confident the parser is, if its frame differs and the wording supports that frame too.
     - ``length``: the log of the number of words. More words make the intent surer, but an odd tag likelier.
     - ``scarce``: near 1 if one of the labels has too few train rows to be judged.
+    - ``hard``: how often the parser gives this intent's rows another intent, as it does those of a catch-all.
+    - ``has_slots``: whether any row has a slot.
     """
 
-    rival: float = 0
-    unfit: float = 0
-    sure: float = 0
-    one_slot: float = 0
-    word: float = 0
-    believed: float = 0
-    counted: float = 0
-    length: float = 0
-    scarce: float = 0
+    intent: float
+    intent_by_wording: float
+    word: float
+    word_by_wording: float
+    surprise: float
+    missed: float
+    backed: float
+    length: float
+    scarce: float
+    hard: float
+    has_slots: float
+    constant: float = 1.0
 
 
-# Three ways to be wrong, each with its weights and constant: a confusable intent, a stray intent, and the slots.
-_FAULTS = (
-    (Signals(rival=1, unfit=1, length=0.4), -2.2),
-    (Signals(unfit=6, sure=1), -2.5),
-    (Signals(one_slot=1.2, word=1, believed=0.2, counted=0.15, length=-1, scarce=-1), -4.5),
-)
+@dataclass(frozen=True)
+class Weights:
+    """The weights of the signals, by name, for a wrong ``intent`` and for wrong ``slots``."""
+
+    intent: Mapping[str, float]
+    slots: Mapping[str, float]
+
+
+WEIGHTS = Path(__file__).with_name("weights.json")
 _SUREST = 0.97
 _USUAL_SHARE = 0.05
 _UNREAD = 0.5
 """The share of wrong drafts that are accepted all the same."""
 _LOOKED_AT = -1.0
+_USUAL_ROWS = 3  # An intent's rate of misses starts as so many rows at the workspace's own.
 
 
-def measure(rows: Sequence[Row]) -> list[Signals]:
+@cache
+def fitted_weights() -> Weights:
+    return Weights(**json.loads(WEIGHTS.read_bytes()))
+
+
+def measure(rows: Sequence[Row], tick: Callable[[], None] = lambda: None) -> dict[str, np.ndarray]:
+    """Each of the ``Signals``, for all the rows. ``tick`` is called often, so that the work can be cancelled."""
     intents = [_margins(row.intent_probabilities, row.example.gold.label, row.intents) for row in rows]
     words = [
         [_margins(*pair, row.tag_count) for pair in zip(row.tag_probabilities, row.tags, strict=True)] for row in rows
@@ -72,31 +93,48 @@ def measure(rows: Sequence[Row]) -> list[Signals]:
         max(float(np.median([each.best for each in margins] or [1])), 1e-6)
         for margins in (intents, [word for row in words for word in row])
     )
-    tag_counts, signals = TagCounts(rows), []
-    for row, intent, tags in zip(rows, intents, words, strict=True):
-        example, prediction = row.example, row.prediction
-        differences = compare_frames(example.text, example.gold, prediction.frame or example.gold)
-        sure = -log(1 - min(prediction.confidence, _SUREST))
-        signals.append(
-            Signals(
-                intent.lead / intent_unit,
-                -intent.own / intent_unit,
-                sure * bool(differences),
-                sure * (len(differences) == 1 and differences[0].kind != "intent"),
-                max((word.lead for word in tags), default=-word_unit) / word_unit,
-                *tag_counts.surprise(row),
-                log(max(1, len(tags))),
-                1 / (1 + tag_counts.rarest_label(row)),
-            )
+    missed = [not same_frame(row.example.text, row.example.gold, row.prediction.frame) for row in rows]
+    labels, parsed = [row.example.gold.label for row in rows], [row.prediction.frame for row in rows]
+    sizes = Counter(labels)
+    strays = Counter(label for label, frame in zip(labels, parsed, strict=True) if not frame or frame.label != label)
+    usual = _USUAL_ROWS * strays.total() / len(rows)
+    tag_counts, has_slots = TagCounts(rows), any(row.example.gold.children for row in rows)
+    signals = [
+        Signals(
+            intent.lead / intent_unit,
+            leads.intent,
+            max((word.lead for word in tags), default=-word_unit) / word_unit,
+            leads.words.max(initial=-1),
+            tag_counts.surprise(row),
+            is_missed,
+            -log(1 - min(row.prediction.confidence, _SUREST)) * (is_missed and _is_agreed(row, leads)),
+            log(max(1, len(tags))),
+            1 / (1 + tag_counts.rarest_label(row)),
+            (strays[label] + usual) / (sizes[label] + _USUAL_ROWS),
+            has_slots,
         )
-    return signals
+        for row, label, is_missed, intent, tags, leads in zip(
+            rows, labels, missed, intents, words, wording_leads(rows, tick), strict=True
+        )
+    ]
+    return dict(zip(Signals._fields, np.array(signals).T, strict=True))
 
 
-def chances(signals: Sequence[Signals], origins: Sequence[Origin | None]) -> np.ndarray:
-    """The chance that each frame is wrong in any of the ways."""
-    table, priors = np.array(signals), np.array(list(map(_prior, origins)))
-    sound = [sigmoid(-(table @ weights + constant + priors)) for weights, constant in _FAULTS]
-    return np.asarray(1 - np.prod(sound, axis=0))
+def chances(signals: Mapping[str, np.ndarray], weights: Weights, origins: Sequence[Origin | None] = ()) -> np.ndarray:
+    """The chance that each frame is wrong in either way."""
+    priors = np.array(list(map(_prior, origins))) if origins else 0.0
+    odds = (sum(weight * signals[name] for name, weight in each.items()) for each in (weights.intent, weights.slots))
+    intent, slots = (sigmoid(np.asarray(each) + priors) for each in odds)
+    return np.asarray(1 - (1 - intent) * (1 - slots * signals["has_slots"]))
+
+
+def _is_agreed(row: Row, leads: Leads) -> bool:
+    """Whether the wording's best intent and tags are those of the parser's frame."""
+    if (frame := row.prediction.frame) is None:
+        return False
+    intent = leads.rival if leads.intent > 0 else row.example.gold.label
+    tags = np.where(leads.words > 0, leads.rivals, row.tags).tolist()
+    return intent == frame.label and tuple(tags) == tag_words(row.words, frame)
 
 
 def _prior(origin: Origin | None) -> float:
@@ -111,10 +149,9 @@ def _prior(origin: Origin | None) -> float:
 
 
 class _Margins(NamedTuple):
-    """``lead`` is the best other label minus the given one. ``own`` and ``best`` are measured from the median."""
+    """``lead`` is the best other label minus the given one. ``best`` is measured from the median."""
 
     lead: float
-    own: float
     best: float
 
 
@@ -123,4 +160,4 @@ def _margins(probabilities: dict[str, float], given: str, labels: int) -> _Margi
     rival = next((label for label in ranked if label != given), "")
     own, other = (log(probabilities.get(label, FLOOR)) for label in (given, rival))
     median = log(probabilities[ranked[labels // 2]] if labels // 2 < len(ranked) else FLOOR)
-    return _Margins(other - own, own - median, max(own, other) - median)
+    return _Margins(other - own, max(own, other) - median)

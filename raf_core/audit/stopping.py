@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from raf_core.audit.findings import Finding, chance_of
 from raf_core.wording import plural
 
-WORTH_ASKING = 0.2
-"""A row that is less likely than this to be wrong is listed only on request."""
+WORTH_ASKING, WORTH_KEEPING = 0.5, 0.15
+"""The audit asks about a row that is more likely wrong than right. It keeps weaker doubts for those who want more."""
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,12 @@ class TagCounts:
         for facts in self._own.values():
             self._all.update(facts)
 
-    def surprise(self, row: Row) -> tuple[float, float]:
+    def surprise(self, row: Row) -> float:
         """The negative log probability of the row's least likely tag, given the word and its neighbours.
 
-        There are two estimates. The first smooths the counts with the parser's probability; the second uses counts
-        alone.
+        The counts are smoothed with the parser's probability.
         """
-        believed = counted = 1.0
+        believed = 1.0
         for contexts, tag, probabilities in zip(_contexts(row), row.tags, row.tag_probabilities, strict=True):
             (hits, seen), *sides, both = (
                 (self._others(row, (each, tag)), self._others(row, each)) for each in contexts
@@ -32,9 +31,7 @@ class TagCounts:
             alone = (hits + probabilities.get(tag, FLOOR)) / (seen + 1)
             beside = sum((same + alone) / (total + 1) for same, total in sides) / 2
             believed = min(believed, (both[0] + beside) / (both[1] + 1))
-            same, total = map(sum, zip(*sides, strict=True))
-            counted = min(counted, (same + (hits + 0.5) / (seen + 0.5)) / (total + 1))
-        return -log(max(believed, FLOOR)), -log(counted)
+        return -log(max(believed, FLOOR))
 
     def rarest_label(self, row: Row) -> int:
         """How many other train rows have the rarest of its labels."""

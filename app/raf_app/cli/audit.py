@@ -17,7 +17,7 @@ from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 from raf_workspace.audit import running
 from raf_workspace.audit import stress as stressing
-from raf_workspace.audit.records import last_audit
+from raf_workspace.audit.review import open_review
 from raf_workspace.live.parser import live_parser
 from raf_workspace.runs.records import named_run
 
@@ -46,8 +46,8 @@ def audit(
         tell(f"These are the first {len(shown):,} of {len(report.findings):,} findings. Raise --limit to see more.")
     elif not shown:
         tell("No findings." if report.is_complete else "No findings from the checks that ran.")
-    if last := last_audit(store):
-        tell(last.method)
+    if (review := open_review(store)).audit:
+        tell(f"{review.audit.method} {review.remaining.sentence if review.remaining else ''}".strip())
     for check in report.checks:
         if check.status != "ran":
             tell(f"{check.kind}: {check.status}. {check.note}")
@@ -60,7 +60,7 @@ def explain(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="An utterance.")],
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="At most this many reasons for each frame.")] = 5,
 ) -> None:
-    """Show the examples, descriptions and values that speak for the live parser's parse, and for its runner-up."""
+    """Show the examples, descriptions and values that separate the live parser's parse from its runner-up."""
     store, text = open_store(), check_text(text)
     with progress() as on_progress:
         explanation = live_parser(store, on_progress).explain(text, limit)
@@ -74,11 +74,12 @@ def explain(
         )
         if side:
             rows = [(f"{each.weight:+.2f}", f"{each.kind} {each.id or each.label}", each.text) for each in reasons]
-            lines += [f"{title}: {write_frame(side.frame, text, all_words=True)}", *table([">Adds", "From", ""], rows)]
-    emit(
-        {"text": text, "confidence": explanation.prediction.confidence, **(sides[0] or {}), "runner_up": sides[1]},
-        *lines,
-    )
+            lines += [f"{title}: {write_frame(side.frame, text, all_words=True)}", *table([">Lead", "From", ""], rows)]
+    deciding = sorted((word for word in explanation.words if word.weight), key=lambda word: -abs(word.weight))[:3]
+    if deciding:
+        lines.append("Words: " + ", ".join(f"{text[it.start : it.end]} {it.weight:+.2f}" for it in deciding))
+    data = {"text": text, "confidence": explanation.prediction.confidence, **(sides[0] or {}), "runner_up": sides[1]}
+    emit(data | {"words": list(map(asdict, explanation.words))}, *lines)
 
 
 @commands.command()

@@ -16,6 +16,8 @@ from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import place_popover_closer, show_notice
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
+from raf_app.ui.theme import use_colours
+from raf_workspace.maps.colours import colours_of
 from raf_workspace.runs.records import active_run
 from raf_workspace.storage.store import Store
 
@@ -48,10 +50,12 @@ def _show(name: str) -> None:
     with st.container(key="raf-overlay"):
         follow_links()
         script("stray_input")(key="raf-stray-input")
+        script("linked_rows")(key="raf-linked-rows")
         place_popover_closer()
         notice = st.container()
     with showing_errors():
         store = _open(Path(os.environ.get("RAF_WORKSPACE") or "raf-workspace").resolve())
+        use_colours(colours_of(store).place)
         _sidebar(store)
         with notice:
             show_notice(store, name)

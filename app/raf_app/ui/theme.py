@@ -1,5 +1,6 @@
 """The workbench's colours. ``style.css`` repeats the neutral ones as variables."""
 
+from collections.abc import Callable
 from zlib import crc32
 
 INK = "#1c2033"
@@ -9,10 +10,10 @@ GOOD = "#15803d"
 WARN = "#b45309"
 BAD = "#dc2626"
 
-# Each is dark enough to read as small text on its own tint. None is red, which means wrong.
+# Each is dark enough to read as small text on its own tint, and the first differ most. None is red, which means wrong.
 PALETTE = (
-    "#5b21b6", "#c2410c", "#047857", "#be185d", "#7c3aed", "#0e7490",
-    "#a16207", "#2563eb", "#4d7c0f", "#a21caf", "#0369a1", "#475569", "#0f766e",
+    "#2563eb", "#c95700", "#15803d", "#9333ea", "#db2777", "#0e7490", "#8a6d00", "#475569",
+    "#7c2d12", "#1e3a8a", "#5f7d0c", "#86198f", "#0b8577", "#6366f1", "#14532d", "#0277b5",
 )  # fmt: skip
 
 STREAMLIT_THEME = {
@@ -45,6 +46,18 @@ STREAMLIT_THEME = {
 }
 
 
+_places: list[Callable[[str], int]] = [lambda name: crc32(name.encode(errors="replace"))]
+
+
+def use_colours(place: Callable[[str], int]) -> None:
+    """Take the labels' places in the palette from a workspace. A process shows one workspace at a time."""
+    _places[0] = place
+
+
+def place_of(name: str) -> int:
+    return _places[0](name)
+
+
 def label_color(label: str) -> str:
-    """A label's colour, as ``#rrggbb``: the same on every page and in every workspace."""
-    return PALETTE[crc32(label.encode(errors="replace")) % len(PALETTE)]
+    """The colour of a label or a scenario, as ``#rrggbb``: the same on every page and on every map."""
+    return PALETTE[place_of(label) % len(PALETTE)]

@@ -1,7 +1,7 @@
 """Examples whose frame is probably wrong.
 
 A fix that makes a right row wrong is the worst thing an audit can do. So a finding offers one only where the row is
-probably wrong and the repair probably right. Otherwise it asks.
+probably wrong, and two models agree on one change of which the parser is confident. Otherwise it asks.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from raf_core.audit.differences import Difference, apply_differences, compare_frames
 from raf_core.audit.findings import Edit, Finding, Fix, finding_key, severity
 from raf_core.audit.rows import Row
-from raf_core.audit.signals import Origin, chances, measure
+from raf_core.audit.signals import Origin, Weights, chances, measure
+from raf_core.audit.stopping import WORTH_KEEPING
 from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.editing import as_annotation
 from raf_core.data.examples import Example, text_key
@@ -24,10 +25,8 @@ from raf_core.knowledge.resolving import allows, is_readable
 from raf_core.wording import listed, plural, quoted
 
 KIND = "annotation_error"
-THRESHOLD = 0.2
-"""Rows less likely than this to be wrong are listed only on request."""
-_LIKELY = 0.75
 
+_FIX_CHANCE, _FIX_CONFIDENCE = 0.7, 0.9
 _CANDIDATES = 4
 _OTHER_CHANGE = 0.3  # Most errors are one edit from the truth, so each further edit counts against a repair.
 _LISTED_VALUE = 0.1
@@ -36,42 +35,56 @@ _OUTSIDE_LIST, _OUTSIDE_TYPE = 0.6, 0.05  # People say times and amounts in more
 
 @dataclass(frozen=True)
 class _Suspect:
-    """``share`` is the chance that ``frame`` is the right one, if the given one is wrong."""
+    """``frame`` is the likeliest repair. It ``is_parsed`` if it is the parser's, and ``is_fix`` if it is offered."""
 
     example: Example
     chance: float
     frame: Frame
-    share: float
+    is_parsed: bool
     differences: tuple[Difference, ...]
     refused: Frame | None = None
+    is_fix: bool = False
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """For each row, the chance that its frame is ``wrong``, and whether the wording supports the parser's instead."""
+
+    wrong: Sequence[float]
+    is_backed: Sequence[bool]
+
+
+def judge(
+    rows: Sequence[Row], origins: Mapping[str | None, Origin], weights: Weights, tick: Callable[[], None]
+) -> Doubts:
+    signals = measure(rows, tick)
+    wrong = chances(signals, weights, [origins.get(row.example.id) for row in rows])
+    return Doubts(wrong.tolist(), (signals["backed"] > 0).tolist())
 
 
 def find(
     rows: Sequence[Row],
+    doubts: Doubts,
     slots: Mapping[str, SlotSpec],
-    origins: Mapping[str | None, Origin],
     explained: Callable[[Row, Sequence[Difference]], bool],
     *,
     locale: str = DEFAULT_LOCALE,
-    threshold: float = THRESHOLD,
+    threshold: float = WORTH_KEEPING,
 ) -> Iterator[Finding]:
     """``explained`` says that another finding already covers these differences of a row."""
-    doubts = chances(measure(rows), [origins.get(row.example.id) for row in rows]).tolist()
     causes: defaultdict[Hashable, list[_Suspect]] = defaultdict(list)
-    for row, chance in zip(rows, doubts, strict=True):
+    for row, chance, is_backed in zip(rows, doubts.wrong, doubts.is_backed, strict=True):
         refused = next((leaf for leaf in row.example.gold.leaves() if _is_refused(row, leaf, slots, locale)), None)
         if refused:
             chance += (1 - chance) * (_OUTSIDE_LIST if slots[refused.label].closed else _OUTSIDE_TYPE)
         suspect = _suspect(row, chance, refused, slots) if chance >= threshold else None
         if suspect and suspect.chance >= threshold and not explained(row, suspect.differences):
-            causes[_cause(suspect)].append(suspect)
+            is_likely = suspect.chance >= _FIX_CHANCE and row.prediction.confidence >= _FIX_CONFIDENCE
+            is_fix = is_likely and is_backed and suspect.is_parsed and len(suspect.differences) == 1
+            causes[_cause(suspect)].append(replace(suspect, is_fix=is_fix))
     uses = Counter(_use(row.example.text, leaf) for row in rows for leaf in row.example.gold.leaves())
     for suspects in causes.values():
         yield _finding(sorted(suspects, key=lambda one: (-one.chance, one.example.text)), uses)
-
-
-def is_unlikely(finding: Finding) -> bool:
-    return finding.kind == KIND and finding.score < severity(THRESHOLD)
 
 
 def _is_refused(row: Row, leaf: Frame, slots: Mapping[str, SlotSpec], locale: str) -> bool:
@@ -89,14 +102,13 @@ def _is_listed(text: str, leaf: Frame | None, slots: Mapping[str, SlotSpec]) -> 
 def _suspect(row: Row, chance: float, refused: Frame | None, slots: Mapping[str, SlotSpec]) -> _Suspect | None:
     text, repairs = row.example.text, _repairs(row)
     if not repairs:
-        return _Suspect(row.example, chance, row.example.gold, 0, (), refused) if refused else None
-    frame, weight = max(repairs, key=lambda repair: repair[1])
+        return _Suspect(row.example, chance, row.example.gold, False, (), refused) if refused else None
+    frame, _ = max(repairs, key=lambda repair: repair[1])
     differences = compare_frames(text, row.example.gold, frame)
     # The author's own list outweighs the parser, unless it also has the words for the other slot.
     if all(_is_listed(text, each.given, slots) and not _is_listed(text, each.suggested, slots) for each in differences):
         chance *= _LISTED_VALUE
-    share = weight / sum(weight for _, weight in repairs) if same_frame(text, frame, row.prediction.frame) else 0
-    return _Suspect(row.example, chance, frame, share, differences, refused)
+    return _Suspect(row.example, chance, frame, same_frame(text, frame, row.prediction.frame), differences, refused)
 
 
 def _repairs(row: Row) -> list[tuple[Frame, float]]:
@@ -137,9 +149,9 @@ def _finding(suspects: Sequence[_Suspect], uses: Counter[tuple[str, str]]) -> Fi
         reason += f", as in {plural(others, 'other row')}"
     if first.refused:
         refusal = f"{quoted(first.refused.text_in(example.text))} is not a value that {first.refused.label} allows"
-        reason = f"{refusal}; {reason}" if reason and first.share else refusal
+        reason = f"{refusal}; {reason}" if reason and first.is_parsed else refusal
     reason += f". The same holds in {plural(len(suspects) - 1, 'more row')}" if suspects[1:] else ""
-    is_likely = all(suspect.chance * suspect.share >= _LIKELY for suspect in suspects)
+    is_likely = all(suspect.is_fix for suspect in suspects)
     fix = Fix("Accept the suggested frame", tuple(Edit(suspect.example, suspect.frame) for suspect in suspects))
     given = write_frame(example.gold, example.text)
     return Finding(

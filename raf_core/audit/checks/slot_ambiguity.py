@@ -8,7 +8,7 @@ readings occur between the same neighbouring words, and a model that never saw a
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -81,8 +81,8 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
     slots: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
         slots[row.example.gold.label].update(leaf.label for leaf in row.example.gold.leaves())
-    disputes = []
-    for pattern, by_label in _collect(rows).items():
+    disputes, patterns = [], _collect(rows)
+    for pattern, by_label in patterns.items():
         common = [label for label, uses in by_label.items() if len(uses) >= _FEWEST_ROWS]
         for pair in combinations(common, 2):
             # Leave out the rows of any intent that never takes one of the two slots.
@@ -99,7 +99,7 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
         places = [{(use.row, word) for word in range(use.first, use.last)} for use in minority]
         if 2 * sum(bool(words & told) for words in places) <= len(places):
             told.update(*places)
-            yield _finding(dispute)
+            yield _finding(dispute, _support(dispute, patterns, rows))
 
 
 def _collect(rows: Sequence[Row]) -> dict[_Pattern, _UsesByLabel]:
@@ -220,7 +220,34 @@ def _edits(pattern: _Pattern, uses: Sequence[_Use], label: str | None) -> tuple[
     return tuple(Edit(row.example, frame) for row, frame in frames.items())
 
 
-def _finding(dispute: _Dispute) -> Finding:
+def _support(
+    dispute: _Dispute, patterns: Mapping[_Pattern, _UsesByLabel], rows: Sequence[Row]
+) -> dict[str | None, int]:
+    """How many rows of the rest of the domain have each reading.
+
+    For an edge, those are the same words at other slots' edges. Else they are other words between the same neighbours.
+    """
+    pattern, counts = dispute.pattern, dict.fromkeys(dispute.by_label, 0)
+    uses = [use for own in dispute.by_label.values() for use in own]
+    if pattern.edge:
+        for other in (each for each in patterns if each[:2] == pattern[:2] and each != pattern):
+            for label, others in patterns[other].items():
+                counts[label and pattern.slot] += len(others)
+        return counts
+    intents, usual = {use.row.example.gold.label for use in uses}, Counter(use.neighbours for use in uses)
+    settings = {setting for setting, count in usual.items() if count >= _FEWEST_TWINS and all(setting)}
+    befores = {before for before, _ in settings}
+    for row in (row for row in rows if row.example.gold.label in intents):
+        for first in (at for at in range(1, len(row.words)) if row.shapes[at - 1 : at] in befores):
+            for last in range(first + 1, min(first + _LONGEST_PHRASE + 1, len(row.words))):
+                if _Use(row, first, last, None).neighbours in settings and row.shapes[first:last] != pattern.phrase:
+                    labels = {tag[2:] or None for tag in row.tags[first:last]}
+                    if len(labels) == 1 and (label := labels.pop()) in counts:
+                        counts[label] += 1
+    return counts
+
+
+def _finding(dispute: _Dispute, support: Mapping[str | None, int]) -> Finding:
     pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.by_label.items()
     spellings = Counter(" ".join(use.row.example.text[slice(*use.span)].lower().split()) for use in (*many, *few))
     name = quoted(spellings.most_common(1)[0][0])
@@ -236,20 +263,27 @@ def _finding(dispute: _Dispute) -> Finding:
 
     sides, fixes = [], []
     for label, uses, others in ((usual, many, few), (rare, few, many)):
-        examples = tuple(row.example for row in dict.fromkeys(use.row for use in uses))
-        sides.append(Side(state(label)[0].upper() + state(label)[1:], examples))
+        spans = {use.row: use.span for use in uses}
+        title = state(label)[0].upper() + state(label)[1:]
+        sides.append(Side(title, tuple(row.example for row in spans), tuple(spans.values())))
         action = f"Mark {name} as {label}" if label and not pattern.edge else f"Keep {name} {state(label)}"
         fixes.append(Fix(f"{action} everywhere", _edits(pattern, others, label)))
     first, second = (sum(count_by_split(side.examples).values()) for side in sides)
     where = f"at the {pattern.edge} of a slot, " if pattern.edge else ""
     reason = f"{where}{name} is {state(usual)} in {plural(first, 'row')} but {state(rare)} in {plural(second, 'row')}."
+    (backed, backers), (_, rivals) = sorted(support.items(), key=lambda pair: -pair[1])
+    elsewhere = ""
+    if backers > rivals:
+        others = f"At the {pattern.edge} of other slots, these words are" if pattern.edge else "Other words here are"
+        how = ("inside" if backed else "outside") if pattern.edge else state(backed)
+        elsewhere = f"{' ' * (first > second)}{others} {how} in {backers:,} of {plural(backers + rivals, 'row')}."
     everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
     return Finding(
         KIND,
         finding_key(KIND, " ".join(pattern.phrase), pattern.edge, *sorted((usual or "", rare or ""))),
         severity(dispute.weight),
         reason[0].upper() + reason[1:],
-        f"Choose one reading. {fixes[0].title} to change the fewest rows.",
+        f"Most of these rows have it {state(usual)}." * (first > second) + elsewhere or "The rows are evenly split.",
         everyone,
         tuple(fixes),
         tuple(sides),

@@ -1,24 +1,31 @@
-"""Which train data speaks for a parse.
+"""What separates a parse from a rival frame: the train data that favours either, and the words that decide.
 
-A regression's output is a weighted sum of its instances' targets, so each one's share of the ridge's score is exact.
+The ridge's lead of one frame over another is linear in its regressions' outputs, and the closed form says how far each
+output would move without some of its instances. What speaks for both frames alike therefore has no weight.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from raf_core.data.frames import Frame, worded
-from raf_core.model.ridge.fitting import Fit
+import numpy as np
+
+from raf_core.data.frames import Frame, same_frame, worded
+from raf_core.encoder.features import Encoded
+from raf_core.model.ridge.fitting import Fit, Key
 from raf_core.model.ridge.instances import Origin
 from raf_core.model.ridge.tagger import tag_scores
 from raf_core.model.ridge.views import sentence_point, word_points
 from raf_core.pipeline.predictions import Candidate, Prediction
 
+_NEGLIGIBLE = 0.05  # of the strongest reason
+
 
 @dataclass(frozen=True)
 class Reason:
-    """Something that speaks for a frame, and what it adds to that frame's log score.
+    """Something that favours one frame, and how much of that frame's lead in log score would go without it.
 
     ``kind`` is ``example`` (with its ``id``), ``phrasing`` (``text`` is the template), ``description`` or ``value``.
     ``label`` is the intent, or for a value the slot.
@@ -32,45 +39,92 @@ class Reason:
 
 
 @dataclass(frozen=True)
+class WordWeight:
+    """A word of the utterance. A positive ``weight`` favours the parse, and a negative one its rival."""
+
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """The reasons, strongest first, for the best candidate and for the runner-up, if there is one."""
+    """The reasons, strongest first, for the ``best`` candidate and ``against`` it.
+
+    ``runner_up`` is its rival: the gold frame if ``is_gold``, else the next candidate. Without one, all is empty.
+    """
 
     prediction: Prediction
-    best: tuple[Reason, ...]
-    runner_up: Candidate | None
-    against: tuple[Reason, ...]
+    best: tuple[Reason, ...] = ()
+    runner_up: Candidate | None = None
+    against: tuple[Reason, ...] = ()
+    words: tuple[WordWeight, ...] = ()
+    is_gold: bool = False
 
 
-def explain(fit: Fit, prediction: Prediction, limit: int, *, held_out: bool = False) -> Explanation:
-    ridge, config, group = fit.ridge, fit.ridge.config, fit.group(prediction.text) if held_out else []
-    (utterance,) = ridge.normaliser.read([prediction.text])
-    by_sentence = fit.sentences.shares(sentence_point(utterance, config.ridge), group)[0]
-    by_word = fit.words.shares(word_points(utterance, config.ridge), group) if fit.words else None
-
-    def reasons(frame: Frame | None) -> tuple[Reason, ...]:
-        frame = frame and worded(frame)
-        if not frame or not ridge.inventory.can_fill(frame):  # A trained model may know labels that the data has lost.
-            return ()
-        root = list(ridge.inventory.roots).index(frame.label)
-        gains = [(fit.sentences, config.tagger.intent * by_sentence * fit.sentences.targets[:, root])]
-        if fit.words and by_word is not None:
-            tags = ridge.targets.of_words([(frame, tuple(utterance.words))])[:, : ridge.targets.tags].argmax(1)
-            scores = tag_scores(fit.words.targets[:, : ridge.targets.tags], config.tagger)
-            gains.append((fit.words, (by_word * scores.T[tags]).sum(0)))
-        totals: defaultdict[Origin, float] = defaultdict(float)
-        for system, by_point in gains:
-            for key, places in system.blocks.items():
-                totals[fit.instances[key].origin] += float(by_point[places].sum())
-        taught = [
-            Reason(*origin[:3], weight, origin.id)
-            for origin, weight in totals.items()
-            if weight > 0 and origin.kind != "slotless"
-        ]
-        leaves = ridge.listed.of_leaves(utterance.text, utterance.words, frame)
-        listed = [Reason("value", leaf.text_in(utterance.text), leaf.label, gain) for leaf, gain in leaves if gain > 0]
-        return tuple(sorted([*taught, *listed], key=lambda reason: -reason.weight)[:limit])
-
-    runner_up = next(iter(prediction.candidates[1:]), None)
-    return Explanation(
-        prediction, reasons(prediction.frame), runner_up, reasons(runner_up.frame if runner_up else None)
+def explain(
+    fit: Fit, prediction: Prediction, limit: int, *, gold: Frame | None = None, held_out: bool = False
+) -> Explanation:
+    ridge, text, rival = fit.ridge, prediction.text, _rival(prediction, gold)
+    is_gold = rival is not None and same_frame(text, rival.frame, gold)
+    frames = [worded(each.frame) for each in (*prediction.candidates[:1], rival) if each]
+    # A trained model may know labels that the data has lost.
+    if len(frames) < 2 or not all(map(ridge.inventory.can_fill, frames)):
+        return Explanation(prediction, runner_up=rival, is_gold=is_gold)
+    (utterance,), left_out = ridge.normaliser.read([text]), fit.group(text) if held_out else []
+    by_intent, by_word = (
+        np.subtract(*pair) for pair in zip(*(_score(fit, utterance, it) for it in frames), strict=True)
     )
+    origins: defaultdict[Origin, list[Key]] = defaultdict(list)
+    for key, instance in fit.instances.items():
+        if instance.origin.kind != "slotless" and key not in left_out:
+            origins[instance.origin].append(key)
+    groups, config = list(origins.values()), ridge.config.ridge
+    leads = fit.sentences.influences(sentence_point(utterance, config), by_intent[None], groups, left_out)
+    words = _by_leaving_out(fit, utterance, by_intent, left_out)
+    if fit.words:
+        points = word_points(utterance, config)
+        leads += fit.words.influences(points, by_word, groups, left_out)
+        words += (fit.words.without([points], [left_out])[0] * by_word).sum(1)
+    reasons = [Reason(*origin[:3], lead, origin.id) for origin, lead in zip(origins, leads.tolist(), strict=True)]
+    listed: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for sign, frame in zip((1, -1), frames, strict=True):
+        for leaf, gain in ridge.listed.of_leaves(utterance.text, utterance.words, frame):
+            listed[leaf.text_in(text), leaf.label] += sign * max(gain, 0)
+    reasons += [Reason("value", *value, gain) for value, gain in listed.items()]
+    weights = tuple(WordWeight(*span, weight) for span, weight in zip(utterance.words, words.tolist(), strict=True))
+    return Explanation(prediction, _side(reasons, 1, limit), rival, _side(reasons, -1, limit), weights, is_gold)
+
+
+def _rival(prediction: Prediction, gold: Frame | None) -> Candidate | None:
+    others = prediction.candidates[1:]
+    if gold is None or same_frame(prediction.text, gold, prediction.frame):
+        return next(iter(others), None)
+    tried = (each for each in others if same_frame(prediction.text, gold, each.frame))
+    return next(tried, Candidate(gold, -np.inf, 0.0))
+
+
+def _score(fit: Fit, utterance: Encoded, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+    """How a frame's score weighs the regressions' outputs: ``[targets]`` and ``[words, targets]``."""
+    ridge, config, tags = fit.ridge, fit.ridge.config.tagger, fit.ridge.targets.tags
+    by_intent = config.intent * np.array([root == frame.label for root in ridge.inventory.roots], np.float32)
+    wanted = ridge.targets.of_words([(frame, tuple(utterance.words))])
+    by_tag = tag_scores(np.eye(tags, dtype=np.float32), config)[:, wanted[:, :tags].argmax(1)].T
+    return by_intent, np.hstack([by_tag, 2 * config.context * wanted[:, tags:-1], 2 * config.change * wanted[:, -1:]])
+
+
+def _by_leaving_out(fit: Fit, utterance: Encoded, by_intent: np.ndarray, left_out: Sequence[Key]) -> np.ndarray:
+    """``[words]``: how much of one intent's lead over the other goes when a word is taken out of the utterance."""
+    text, words = utterance.text, utterance.words
+    if not by_intent.any() or len(words) < 2:
+        return np.zeros(len(words))
+    shorter = fit.ridge.normaliser.read([text[:start] + text[end:] for start, end in words])
+    points = [sentence_point(each, fit.ridge.config.ridge) for each in (utterance, *shorter)]
+    leads = fit.sentences.without(points, [left_out] * len(points))[:, 0] @ by_intent
+    return np.asarray(leads[0] - leads[1:], float)
+
+
+def _side(reasons: Sequence[Reason], sign: int, limit: int) -> tuple[Reason, ...]:
+    least = _NEGLIGIBLE * max((abs(each.weight) for each in reasons), default=0)
+    own = sorted((each for each in reasons if sign * each.weight > least), key=lambda each: -abs(each.weight))
+    return tuple(Reason(each.kind, each.text, each.label, abs(each.weight), each.id) for each in own[:limit])

@@ -167,11 +167,19 @@ class System:
                 outputs[row] -= similarities[row] @ rows.T @ np.linalg.solve(rows[:, places], weights[places])
         return outputs
 
-    def shares(self, points: Points, group: Sequence[Any] = ()) -> np.ndarray:
-        """``[n, points]``: how much of each fitted point's targets goes into each output, without the group's."""
-        shares: np.ndarray = self.fitted.similarities([points])[0] @ self.inverse
-        if len(places := self.places(group)):
-            rows = self.inverse[places]
-            shares -= shares[:, places] @ np.linalg.solve(rows[:, places], rows)
-            shares[:, places] = 0
-        return shares
+    def influences(
+        self, points: Points, scales: np.ndarray, groups: Sequence[Sequence[Any]], left_out: Sequence[Any] = ()
+    ) -> np.ndarray:
+        """``[groups]``: how far the sum of the outputs times ``scales``, ``[n, targets]``, falls without each group.
+
+        The keys that are ``left_out`` are gone both before and after.
+        """
+        shares, weights = self.fitted.similarities([points])[0] @ self.inverse, self.fitted.weights
+
+        def fall(keys: Sequence[Any]) -> float:
+            if not len(places := self.places(keys)):
+                return 0.0
+            removed = np.linalg.solve(self.inverse[np.ix_(places, places)], weights[places])
+            return float((shares[:, places] @ removed * scales).sum())
+
+        return np.array([fall([*left_out, *group]) for group in groups]) - fall(left_out)

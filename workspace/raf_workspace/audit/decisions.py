@@ -105,7 +105,7 @@ def accept(store: Store, finding: Finding, fix: Fix) -> Change | None:
 def _apply(edit: Editor, finding: Finding, fix: Fix) -> None:
     plan = plan_fix(fix, {str(row.id): row for row in read_examples(edit.db, [number(id) for id in _ids(fix)])})
     if not plan.changed and not plan.deleted:
-        raise StaleEdit("This finding's examples have changed since the audit, so nothing was done. Audit again.")
+        raise StaleEdit("This finding's examples have changed since the audit, so nothing was done.")
     edit.update(plan.changed)
     edit.delete(plan.deleted)
     edit.summary = _summary(finding, fix, plan)

@@ -33,6 +33,7 @@ class Audit:
     checks: tuple[CheckResult, ...]
     method: str
     seconds: float
+    unlisted: float = 0.0
 
     def has_checked(self, revision: int) -> bool:
         """Whether the checks that need no model saw this data. An older release's audit lacks some of them."""
@@ -73,7 +74,9 @@ def save_model_free(store: Store, report: Report, revision: int) -> None:
             _replace(db, report, revision, "", 0)
         elif revision >= audit.checked:
             kept = {check.kind: check for check in audit.checks if check.kind in MODEL_KINDS}
-            checks = _checks((kept.get(check.kind, check) for check in report.checks), revision, audit.method)
+            checks = _checks(
+                (kept.get(check.kind, check) for check in report.checks), revision, audit.method, audit.unlisted
+            )
             db.execute(update(audits).where(audits.c.id == int(audit.id)).values(checks=checks))
             db.execute(delete(findings).where(findings.c.kind.not_in(MODEL_KINDS)))
             _add_findings(db, int(audit.id), report.findings)
@@ -85,23 +88,31 @@ def _last(db: Connection) -> Audit | None:
         return None
     results = tuple(CheckResult(**result) for result in row.checks["results"])
     checked, method = row.checks["checked"], row.checks["method"]
-    return Audit(str(row.id), moment(row.created_at), row.revision, checked, results, method, row.seconds)
+    unlisted = row.checks.get("unlisted", 0.0)
+    return Audit(str(row.id), moment(row.created_at), row.revision, checked, results, method, row.seconds, unlisted)
 
 
-def _checks(results: Iterable[CheckResult], checked: int, method: str) -> dict[str, object]:
-    return {"results": list(map(asdict, results)), "checked": checked, "method": method}
+def _checks(results: Iterable[CheckResult], checked: int, method: str, unlisted: float) -> dict[str, object]:
+    return {"results": list(map(asdict, results)), "checked": checked, "method": method, "unlisted": unlisted}
 
 
 def _replace(db: Connection, report: Report, revision: int, method: str, seconds: float) -> None:
     db.execute(delete(audits))
     row = {"created_at": time.time(), "revision": revision, "seconds": seconds}
-    added = insert(audits).values(**row, checks=_checks(report.checks, revision, method)).returning(audits.c.id)
+    checks = _checks(report.checks, revision, method, report.unlisted)
+    added = insert(audits).values(**row, checks=checks).returning(audits.c.id)
     _add_findings(db, db.execute(added).scalar_one(), report.findings)
 
 
 def _add_findings(db: Connection, audit_id: int, ranked: Sequence[Finding]) -> None:
     rows = [
-        {"rank": rank, "key": each.key, "kind": each.kind, "score": each.score, "data": each.to_dict()}
+        {
+            "rank": rank,
+            "key": each.key,
+            "kind": each.kind,
+            "score": each.score,
+            "data": each.to_dict() | {"picture": each.picture},
+        }
         for rank, each in enumerate(ranked, 1)
     ]
     if rows:

@@ -52,7 +52,9 @@ class Review:
         """None until the parser has judged the rows."""
         if not self.audit or not self.audit.has_judged:
             return None
-        return remaining([item.finding for item in self.items if item.state in ("open", "unlikely")], 0.0)
+        return remaining(
+            [item.finding for item in self.items if item.state in ("open", "unlikely")], self.audit.unlisted
+        )
 
     def find(self, key: str) -> Finding | None:
         """A finding of this audit, or one that was decided."""

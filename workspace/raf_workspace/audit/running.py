@@ -6,10 +6,10 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from raf_core.audit.checks.annotation_error import is_unlikely
-from raf_core.audit.findings import Report
+from raf_core.audit.findings import Report, chance_of
 from raf_core.audit.report import run_audit
 from raf_core.audit.signals import Origin
+from raf_core.audit.stopping import WORTH_KEEPING
 from raf_core.encoder.hub import encoder_name
 from raf_core.errors import ModelError
 from raf_core.pipeline.predictions import Prediction
@@ -20,17 +20,13 @@ from raf_workspace.audit.records import MODEL_KINDS, last_audit, save_audit, sav
 from raf_workspace.audit.review import in_split, open_report
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import StoredExample, check_split, examples_at
-from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.refreshing import learning_slope
-from raf_workspace.jobs.queue import Job, latest_job, submit
+from raf_workspace.jobs.queue import Job
 from raf_workspace.jobs.running import run_here
 from raf_workspace.live.parser import NothingToParse, fit_parser, live_inputs, live_predictor
 from raf_workspace.storage.ledger import rows_at
 from raf_workspace.storage.store import Store
-
-_AT_ONCE = 20_000  # examples; more than this are checked by the worker
-_PHRASINGS_AT_ONCE = 50
 
 
 def audit(
@@ -52,21 +48,6 @@ def audit(
     return open_report(store, split)
 
 
-def queue_audit(store: Store, *, models: bool = True) -> Job:
-    return submit(store, "audit", {} if models else {"models": False})
-
-
-def keep_current(store: Store, examples: int) -> None:
-    """Bring the checks that need no parser up to date: here and now, or by a job if there is much to check."""
-    last, job, revision = last_audit(store), latest_job(store, "audit"), store.revision()
-    if last and last.has_checked(revision):
-        return
-    if examples <= _AT_ONCE and len(list_phrasings(store)) <= _PHRASINGS_AT_ONCE:
-        check_without_models(store)
-    elif job is None or (not job.active and job.revision != revision):
-        queue_audit(store, models=False)
-
-
 def check_without_models(store: Store, on_progress: OnProgress = ignore_progress) -> None:
     """Run the checks that need no parser, unless they have seen today's data."""
     revision, last = store.revision(), last_audit(store)
@@ -77,9 +58,6 @@ def check_without_models(store: Store, on_progress: OnProgress = ignore_progress
 
 
 def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
-    if not job.params.get("models", True):
-        check_without_models(store, on_progress)
-        return {}
     began, revision = time.monotonic(), store.revision()
     on_progress(Progress("Reading the examples"))
     examples, scenarios = _snapshot(store, revision)
@@ -134,14 +112,14 @@ def _made_up(store: Store, report: Report, wanted: int, split: str | None) -> Re
     kept, wanted = [], wanted + len(list_decisions(store))
     for finding in report.findings:
         counts = split is None or in_split(finding, split)
-        if (counts and wanted > 0) or not is_unlikely(finding):
+        if (counts and wanted > 0) or finding.kind != "annotation_error" or chance_of(finding) >= WORTH_KEEPING:
             kept.append(finding)
             wanted -= counts
-    return Report(tuple(kept), report.checks)
+    return replace(report, findings=tuple(kept))
 
 
 def _marked(report: Report, status: Any, note: str) -> Report:
     checks = (
         replace(check, status=status, note=note) if check.kind in MODEL_KINDS else check for check in report.checks
     )
-    return Report(report.findings, tuple(checks))
+    return replace(report, checks=tuple(checks))

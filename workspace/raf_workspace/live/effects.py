@@ -20,24 +20,37 @@ from raf_workspace.storage.store import Store
 WATCHED = {"eval": 150, "unlabelled": 100, "train": 30}
 """Beside every pin, the newest rows of each kind that are parsed before and after. Test rows are never looked at."""
 
-_thread = ThreadPoolExecutor(1, "effects")
+background = ThreadPoolExecutor(1, "effects")
+"""One thread, since each task may fit a parser."""
 
 
 @dataclass(frozen=True)
 class Reparsed:
-    """An example that parses differently. A frame is None where the parser declines."""
+    """An example's parses before and after a change. A frame is None where the parser declines.
+
+    ``example`` is as the change leaves it, and ``was_right`` judges ``before`` by the annotation that it had then.
+    """
 
     example: StoredExample
     before: Frame | None
     after: Frame | None
+    was_right: bool
 
     @property
-    def fixed(self) -> bool:
+    def is_right(self) -> bool:
         return same_frame(self.example.text, self.example.frame, self.after)
 
     @property
+    def differs(self) -> bool:
+        return self.before != self.after and not same_frame(self.example.text, self.before, self.after)
+
+    @property
+    def mended(self) -> bool:
+        return self.is_right and not self.was_right
+
+    @property
     def broken(self) -> bool:
-        return same_frame(self.example.text, self.example.frame, self.before)
+        return self.was_right and not self.is_right
 
 
 @dataclass(frozen=True)
@@ -55,19 +68,20 @@ class Effect:
 def watch_change(store: Store, change_id: str) -> Future[Effect]:
     """Work out a change's effect in the background. Cancel the future once nobody wants it, or quick saves pile up."""
     before = int(change_id) - 1
-    return _thread.submit(effect_since, store, before, fitted_at(store, before))
+    return background.submit(effect_since, store, before, fitted_at(store, before))
 
 
 def effect_since(store: Store, revision: int, earlier: Predictor | None = None) -> Effect:
     """How today's live parser differs from that of a revision. Giving that one as ``earlier`` saves fitting it."""
     rows, today = _watched(store), live_predictor(store)
     if earlier:
-        before = _frames(earlier.parser, earlier.predict(rows))
+        before = served_frames(earlier.parser, earlier.predict(rows))
     else:
         before = _frames_at(store, revision, rows, today.parser)
-    pairs = zip(rows, before, _frames(today.parser, today.predict(rows)), strict=True)
-    changed = [Reparsed(row, old, new) for row, old, new in pairs if old != new and not same_frame(row.text, old, new)]
-    changed.sort(key=lambda row: (not (row.broken and row.example.pinned), not row.broken, not row.fixed))
+    pairs = zip(rows, before, served_frames(today.parser, today.predict(rows)), strict=True)
+    reparsed = (Reparsed(row, old, new, same_frame(row.text, row.frame, old)) for row, old, new in pairs)
+    changed = [row for row in reparsed if row.differs]
+    changed.sort(key=lambda row: (not (row.broken and row.example.pinned), not row.broken, not row.mended))
     return Effect(len(rows), tuple(changed))
 
 
@@ -85,10 +99,10 @@ def _frames_at(store: Store, revision: int, rows: Sequence[StoredExample], near:
     if inputs.is_empty:
         return [None] * len(rows)
     parser = fit_parser(store, inputs, train, near)
-    return _frames(parser, parser.predict([row.text for row in rows]))
+    return served_frames(parser, parser.predict([row.text for row in rows]))
 
 
-def _frames(parser: Parser, predictions: Sequence[Prediction]) -> list[Frame | None]:
+def served_frames(parser: Parser, predictions: Sequence[Prediction]) -> list[Frame | None]:
     """The frames that users get. An off-topic frame is kept, since giving one is how the parser declines such a row."""
     frames: list[Frame | None] = []
     for prediction in predictions:

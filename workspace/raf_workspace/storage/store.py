@@ -44,6 +44,7 @@ class Store:
         self.author = next(filter(None, map(os.environ.get, ("RAF_AUTHOR", "USER", "USERNAME"))), "")
         self.seen: int | None = None
         self._viewed: Store | None = None  # Keeps the store that owns the connections alive.
+        self._rehearsed: Connection | None = None
         self.memo: dict[Any, Any] = {}  # For what is slow to read. Each entry holds what tells that it is still true.
         self._private = TemporaryDirectory(prefix="raf-read-only-") if read_only else None
         self.home = Path(self._private.name) if self._private else folder
@@ -93,6 +94,15 @@ class Store:
         view.seen, view._viewed = revision, self
         return view
 
+    @contextmanager
+    def rehearsal(self) -> Iterator[Store]:
+        """This workspace, for edits that only the block sees, and that leave no trace. Other writers wait meanwhile."""
+        with self._transaction("BEGIN IMMEDIATE") as db:
+            view = copy.copy(self)
+            view._rehearsed, view.memo, view.read_only = db, dict(self.memo), False
+            yield view
+            db.rollback()
+
     @property
     def cache(self) -> Path:
         """The folder for encoder features: ``RAF_CACHE`` if that is set, so that workspaces can share one."""
@@ -123,6 +133,9 @@ class Store:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
+        if self._rehearsed:
+            yield self._rehearsed
+            return
         with explained(self.folder), self._engine.connect() as db:
             db.exec_driver_sql(begin)
             yield db

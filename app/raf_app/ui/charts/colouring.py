@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from raf_app.ui.components.frames import label_name, scenario_name
-from raf_app.ui.theme import INK
+from raf_app.ui.theme import INK, PALETTE, place_of
 from raf_workspace.maps.points import NO_SLOT, UNLABELLED, Map, Point
 
 COLOURINGS = {
@@ -20,17 +20,14 @@ COLOURINGS = {
     "domain": "Domain",
 }
 SPAN_COLOURINGS = {"slot": "Gold slot", "predicted_slot": "Predicted slot", "outcome": "Right or wrong"}
-# Brighter than the labels' palette, which must also work as text, and ordered so that the first few differ most.
-COLOURS = (
-    "#3b82f6", "#f97316", "#16a34a", "#e11d48", "#9333ea", "#eab308", "#06b6d4", "#ec4899", "#92400e", "#84cc16",
-    "#1e3a8a", "#0f766e", "#fda4af", "#a5b4fc", "#7f1d1d", "#5eead4", "#d946ef", "#fdba74", "#4d7c0f", "#475569",
-)  # fmt: skip
-SYMBOLS = ("circle", "square")
+SYMBOLS = ("circle", "square", "triangle-up")
+SIDES = PALETTE[:2]
+"""Blue and orange, which most colour-blind people tell apart too."""
 GREY = "#c3c7d4"
 NO_FRAME, NOT_PARSED, ELSEWHERE = "No frame", "Not parsed yet", "Other examples"
 # These keys mean the lack of something, and so never take one of the colours.
 _FIXED = {UNLABELLED: (INK, "circle-open"), NO_SLOT: (INK, "x")} | dict.fromkeys(
-    (NOT_PARSED, ELSEWHERE), (GREY, "circle")
+    (NOT_PARSED, ELSEWHERE, NO_FRAME), (GREY, "circle")
 )
 OUTCOMES = {
     "right": ("Right", "#8fd0b0"),
@@ -69,23 +66,26 @@ def colour_keys(atlas: Map, points: Sequence[Point], colouring: str) -> list[str
     return [read(point) for point in points]
 
 
-def make_groups(keys: Sequence[str], colouring: str, picked: Collection[str] = ()) -> list[Group]:
-    """A group for each distinct key, largest first.
+def make_groups(keys: Sequence[str], colouring: str) -> list[Group]:
+    """A group for each distinct key, largest first. Colours come round again in other shapes.
 
-    The first twenty get a colour each, the next twenty the same colours in another shape, and the rest are
-    grey unless ``picked``.
+    A label, a scenario, a split or a domain keeps its colour through every edit.
     """
     rows: Mapping[str, list[int]] = defaultdict(list)
     for row, key in enumerate(keys):
         rows[key].append(row)
     if colouring == "outcome":
         return [Group(key, name, rows[key], colour) for key, (name, colour) in OUTCOMES.items() if key in rows]
-    ranked = sorted(rows, key=lambda key: (-len(rows[key]), key))
-    styles = [(colour, symbol) for symbol in SYMBOLS for colour in COLOURS]
-    style = dict(zip((key for key in ranked if key not in _FIXED), styles, strict=False)) | _FIXED
-    spare = [each for each in styles if each not in {style.get(key) for key in picked}]
-    style |= zip((key for key in ranked if key in picked and key not in style), spare, strict=False)
-    return [Group(key, _name(key, colouring), rows[key], *style.get(key, (GREY, "circle"))) for key in ranked]
+    ranked = sorted(rows, key=lambda key: (colouring == "side" and key == ELSEWHERE, -len(rows[key]), key))
+    is_passing = colouring in ("cluster", "side")
+
+    def style(key: str) -> tuple[str, str]:
+        if key in _FIXED:
+            return _FIXED[key]
+        shape, colour = divmod(ranked.index(key) if is_passing else place_of(key), len(PALETTE))
+        return PALETTE[colour], SYMBOLS[shape % len(SYMBOLS)]
+
+    return [Group(key, _name(key, colouring), rows[key], *style(key)) for key in ranked]
 
 
 def _name(key: str, colouring: str) -> str:

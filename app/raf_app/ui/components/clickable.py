@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,10 +29,20 @@ class Click:
         return self.values[0]
 
 
-def clickable(html: Markup, key: str) -> Click | None:
-    """Draw HTML, which is **not** sanitised, and return a click on a ``button_html`` in the one run that follows it."""
-    click = script("clickable")(key=key, data={"html": for_browser(html)}, on_click_change=lambda: None).click
-    return Click(click["action"], tuple(click["values"])) if click else None
+def clickable(html: Markup, key: str, on_click: Callable[[Click], None] = lambda _: None) -> Click | None:
+    """Draw HTML, which is **not** sanitised, and return a click on a ``button_html`` in the one run that follows it.
+
+    ``on_click`` gets the click before that run.
+    """
+
+    def read(click: Any) -> Click | None:
+        return Click(click["action"], tuple(click["values"])) if click else None
+
+    def answer() -> None:
+        if click := read(st.session_state[key].click):
+            on_click(click)
+
+    return read(script("clickable")(key=key, data={"html": for_browser(html)}, on_click_change=answer).click)
 
 
 def button_html(

@@ -11,6 +11,7 @@ from raf_app.ui.components.editor import Action, edit_example
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
+from raf_core.data.frames import Frame
 from raf_workspace.data.drafts import Edited, save_edited
 from raf_workspace.data.examples import StoredExample, get_example
 from raf_workspace.storage.history import Change
@@ -19,9 +20,13 @@ from raf_workspace.storage.store import Store
 _OPEN = "correcting"
 
 
-def start_correcting(place: str, id: str) -> None:
-    """Open the editor that ``correction`` draws with the same ``place``."""
-    st.session_state[_OPEN] = (place, id)
+def start_correcting(place: str, id: str, frame: Frame | None = None) -> None:
+    """Open the editor that ``correction`` draws with the same ``place``, starting from ``frame`` if given."""
+    st.session_state[_OPEN] = (place, id, frame)
+
+
+def is_correcting(place: str) -> bool:
+    return bool(st.session_state.get(_OPEN, (None,))[0] == place)
 
 
 def stop_correcting() -> None:
@@ -30,7 +35,7 @@ def stop_correcting() -> None:
 
 def correction(store: Store, place: str, save: Callable[[StoredExample], Change | None] | None = None) -> bool:
     """Draw the editor if it is open here, and say whether it is. ``save`` stands in for a plain update."""
-    open_at, id = st.session_state.get(_OPEN, (None, ""))
+    open_at, id, frame = st.session_state.get(_OPEN, (None, "", None))
     if open_at != place:
         return False
 
@@ -43,7 +48,14 @@ def correction(store: Store, place: str, save: Callable[[StoredExample], Change 
         example = get_example(store, id)
         if example.split == "test":
             note("This is a test row. Changing it to suit a model flatters that model's score.")
-        start, cancel = Edited(example.text, example.frame), Action("Cancel", stop_correcting, "Esc")
-        edit_example(store, f"example-{id}", start, correct, version=example.version, actions=[cancel])
+        start, cancel = Edited(example.text, frame or example.frame), Action("Cancel", stop_correcting, "Esc")
+        edit_example(
+            store,
+            f"example-{id}{(frame and '-parsed') or ''}",
+            start,
+            correct,
+            version=example.version,
+            actions=[cancel],
+        )
         return True
     return False

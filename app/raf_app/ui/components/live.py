@@ -80,10 +80,10 @@ def show_effect(effect: Future[Effect]) -> None:
         show_html(Markup('<div class="raf-notice" role="status">{}</div>').format(said))
         if changed:
             with st.popover("Show", type="tertiary"), st.container(width=620):
-                show_html(div_html("raf-rows scrolls", *map(_reparsed_html, changed[:_SHOWN])))
+                show_html(div_html("raf-rows scrolls", *map(reparsed_html, changed[:_SHOWN])))
                 show_html(link_html("Open them in Data", "data", ids=",".join(row.example.id for row in changed)))
     if not is_done:
-        _again_soon("effect")
+        again_soon("effect")
 
 
 @st.fragment
@@ -101,7 +101,7 @@ def rerun_when_fitted(store: Store, key: str, title: str = "", *, banner: bool =
         return
     if not live.behind:
         st.rerun()
-    _again_soon(key)
+    again_soon(key)
     progress = live.progress
     stage = progress.stage + (f" · {progress.done:,} of {progress.total:,}" if progress.total else "")
     if banner:
@@ -114,7 +114,7 @@ def rerun_when_fitted(store: Store, key: str, title: str = "", *, banner: bool =
             show_html(updating_html(title, stage), width="content")
 
 
-def _again_soon(key: str) -> None:
+def again_soon(key: str) -> None:
     """Run the fragment that this is in once more. Unlike ``run_every``, that can end without a run of the page."""
     script("later")(key=f"later-{key}", data=time.monotonic(), on_due_change=lambda: None)
 
@@ -123,7 +123,7 @@ def _effect_html(effect: Effect) -> Markup:
     changed, pins, watched = effect.changed, effect.broken_pins, plural(effect.watched, "row")
     if not changed:
         return escape(f"No parse changed, of {watched} checked." if effect.watched else "The parser has taken this in.")
-    counts = {"fixed": sum(row.fixed for row in changed), "broken": sum(row.broken for row in changed)}
+    counts = {"mended": sum(row.mended for row in changed), "broken": sum(row.broken for row in changed)}
     how = listed([f"{count:,} {name}" for name, count in counts.items() if count])
     said = f"{len(changed):,} of {watched} now {'parse' if changed[1:] else 'parses'} differently{how and ': '}{how}."
     if pins:
@@ -132,10 +132,10 @@ def _effect_html(effect: Effect) -> Markup:
     return escape(said)
 
 
-def _reparsed_html(row: Reparsed) -> Markup:
+def reparsed_html(row: Reparsed) -> Markup:
     text, declined = row.example.text, tag_html("declined")
     frames = {"Before": row.before, "Now": row.after}
     sides = {name: div_html("raf-line", frame_html(text, one), "" if one else declined) for name, one in frames.items()}
     tags = tag_html("pinned", "primary") if row.example.pinned else ""
-    tags += tag_html("fixed", "good") if row.fixed else tag_html("broken", "bad") if row.broken else ""
+    tags += tag_html("mended", "good") if row.mended else tag_html("broken", "bad") if row.broken else ""
     return row_html(named_html(sides), div_html("side", tags))

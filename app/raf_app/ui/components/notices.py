@@ -74,6 +74,11 @@ def refuse(reason: object) -> None:
     _post(replace(last if last.change_id else _Notice(), refusal=for_page(reason), page=None))
 
 
+def has_news() -> bool:
+    """Whether a notice waits to be drawn, which a run of a fragment alone would not do."""
+    return (notice := tab_memory().get(_KEY)) is not None and notice.page is None
+
+
 def close_popovers() -> None:
     """Close any open popover at the next run, since it would cover the outcome of what was done in it."""
     tab_memory()[_CLOSINGS] = tab_memory().get(_CLOSINGS, 0) + 1

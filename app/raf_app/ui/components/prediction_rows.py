@@ -60,6 +60,6 @@ def prediction_rows(
         st.rerun()
     if click and click.action == "Why?":
         for row in (row for row in page if row.id == click.value):
-            show_why(store, row.text, held_out=is_held_out(row))
+            show_why(store, row.text, row.frame, held_out=is_held_out(row))
         return None
     return click

@@ -3,78 +3,71 @@
 from __future__ import annotations
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from raf_app.ui.components.address import address_search, address_segments, address_select
-from raf_app.ui.components.jobs import job_panel
+from raf_app.ui.components.jobs import background_job, job_panel
 from raf_app.ui.components.layout import download_button, empty_state, header
-from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import md
 from raf_app.ui.views.audit.checks import show_checks
 from raf_app.ui.views.audit.decided import show_decisions
-from raf_app.ui.views.audit.queue import show_queue
-from raf_app.ui.views.audit.verdicts import OWN_REVISION, take_back
+from raf_app.ui.views.audit.queue import review_stamp, show_queue
+from raf_app.ui.views.audit.verdicts import take_back
 from raf_core.data.examples import SPLITS
+from raf_core.wording import plural
+from raf_workspace.audit.following import follow_edits
 from raf_workspace.audit.review import Review, filter_items, open_review
-from raf_workspace.audit.running import keep_current, queue_audit
 from raf_workspace.audit.table import findings_csv
 from raf_workspace.data.phrasings import list_phrasings
-from raf_workspace.jobs.queue import latest_job
 from raf_workspace.status import status
-from raf_workspace.storage.history import edits_since
 from raf_workspace.storage.store import Store
 
 
 def show(store: Store) -> None:
-    actions = header("Audit", "What looks wrong in your data, worst first. Every fix can be undone.")
-    now = status(store)
+    now, stamp = status(store), review_stamp(store)
     if not now.examples and not now.scenarios and not list_phrasings(store):
+        header("Audit", "What looks wrong in your data, worst first.")
         advice = (
             "The audit looks for wrong annotations, ambiguous slots and underfit scenarios. Add some examples first."
         )
         empty_state("Nothing to audit yet", advice, ("Add examples", "data"), icon="fact_check")
         return
-    if st.session_state.get(OWN_REVISION) != (store.folder, store.revision()):  # not after each of one's own fixes
-        with st.spinner("Checking the examples…"):
-            keep_current(store, now.examples)
-    job = latest_job(store, "audit")
-    review = open_review(store)
-    behind = review.audit is None or not review.audit.method or bool(edits_since(store, review.audit.revision))
-    with actions:
-        if review.items:
-            download_button("Export CSV", lambda: findings_csv(open_review(store)).encode("utf-8-sig"), "findings.csv")
-        st.button(
-            "Audit again" if review.audit and review.audit.method else "Run audit",
-            type="primary" if behind else "secondary",
-            icon=":material/fact_check:",
-            disabled=bool(job and job.active and job.params.get("models", True)),
-            on_click=doing(queue_audit, store),
-        )
+    following, review = follow_edits(store), open_review(store)
+    remaining = review.remaining
+    actions = header("Audit", remaining.sentence if remaining else "What looks wrong in your data, worst first.")
     with st.container():
-        job_panel(store, job, "Auditing")
+        if following.job and following.is_busy and remaining:
+            background_job(store, following.job, "Updating the findings")
+        else:
+            job_panel(store, following.job, "Auditing")
         if review.audit:
-            show_checks(store, review, review.audit)
+            show_checks(review, review.audit)
     if review.audit:
-        _show_findings(store, review)
+        _show_findings(store, review, actions, stamp)
 
 
-def _show_findings(store: Store, review: Review) -> None:
-    sizes = {"open": len(review.having("open")), "stale": len(review.having("stale")), "decided": len(review.decisions)}
-    titles = {"open": "To review", "stale": "Out of date", "decided": "Decided"}
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        view = address_segments("Show", "view", {name: f"{titles[name]} ({sizes[name]:,})" for name in titles})
-        if view != "decided":
+def _show_findings(store: Store, review: Review, actions: DeltaGenerator, stamp: object) -> None:
+    titles = {"open": "To review", "unlikely": "Less likely", "stale": "Out of date", "decided": "Decided"}
+    sizes = {name: len(review.decisions if name == "decided" else review.having(name)) for name in titles}
+    offered = [name for name in titles if sizes[name] or name in ("open", "decided", st.query_params.get("view"))]
+    with actions:
+        view = address_segments("Show", "view", {name: f"{titles[name]} ({sizes[name]:,})" for name in offered})
+        if view != "decided" and review.decisions and (last := review.decisions[0]).can_undo:
+            st.button("Undo last", shortcut="U", key=f"undo-{last.id}", on_click=take_back, args=(store, last))
+        is_filtered = bool({"search", "split"} & {*st.query_params})
+        with st.popover("Filtered" if is_filtered else "More", type="primary" if is_filtered else "secondary"):
             search = address_search("Search findings and their examples")
-            split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 130)
-            if review.decisions and (last := review.decisions[0]).can_undo:
-                st.button("Undo last", shortcut="U", key=f"undo-{last.id}", on_click=take_back, args=(store, last))
+            split = address_select("Split", "split", {name: name for name in SPLITS}, "All splits", 280)
+            download_button("Export CSV", lambda: findings_csv(open_review(store)).encode("utf-8-sig"), "findings.csv")
     if view == "decided":
         show_decisions(store, review.decisions)
         return
     items = filter_items(review.having(view), kind=st.query_params.get("kind"), split=split, search=search)
-    if (key := st.query_params.get("finding")) and (fate := _fate(review, key, view)):
-        st.info(md(fate + (" Another is open instead." if items else "")), icon=":material/info:")
+    with st.container():
+        if (key := st.query_params.get("finding")) and (fate := _fate(review, key, view)):
+            st.info(md(fate + (" Another is open instead." if items else "")), icon=":material/info:")
     if items:
-        show_queue(store, items)
+        show_queue(store, items, stamp)
     else:
         _show_nothing(review, view, filtered=bool(sizes[view]))
 
@@ -83,10 +76,12 @@ def _fate(review: Review, key: str, view: str) -> str:
     """What became of the finding in the address, if this view no longer has it."""
     state = next((item.state for item in review.items if item.finding.key == key), None)
     decision = next((decision for decision in review.decisions if decision.key == key), None)
-    if state == view or (state == "open" and view == "stale"):
+    if state == view or (state == "open" and view != "open") or (state == "stale" and view == "unlikely"):
         return ""
     if state == "stale":
         return "The finding that you opened has had its examples edited, and is now under Out of date."
+    if state == "unlikely":
+        return "The finding that you opened is now under Less likely."
     if decision:
         return f"The finding that you opened was {decision.action}, and is now under Decided."
     return "The finding that you opened is no longer in the audit."
@@ -99,9 +94,13 @@ def _show_nothing(review: Review, view: str, *, filtered: bool) -> None:
         empty_state(
             "Nothing is out of date", "A finding moves here when its examples are edited elsewhere.", icon="update"
         )
+    elif view == "unlikely":
+        empty_state("No less likely finding", "These are rows that are more likely right than wrong.", icon="task_alt")
     elif review.audit and all(check.status == "ran" for check in review.audit.checks):
         advice = "Every check ran, and you have dealt with all that it found. The live parser has your fixes."
         advice = advice if review.decisions else "Every check ran, and none found anything."
+        if unlikely := len(review.having("unlikely")):
+            advice = f"No row is now more likely wrong than right. Less likely has {plural(unlikely, 'weaker doubt')}."
         empty_state("Nothing left to review", advice, ("What to do next", "overview"), icon="task_alt")
     else:
         advice = "The checks that ran have nothing to show, but the others may. See above for what they need."

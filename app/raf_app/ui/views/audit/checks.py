@@ -10,29 +10,33 @@ from markupsafe import Markup
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.clickable import clickable
 from raf_app.ui.components.layout import icon_html, show_error
-from raf_app.ui.components.text import ago, md, note
+from raf_app.ui.components.text import ago, md
 from raf_app.ui.markup import bold_html, div_html
 from raf_core.audit.findings import KINDS, CheckResult
 from raf_core.wording import plural
 from raf_workspace.audit.records import Audit
 from raf_workspace.audit.review import Review
-from raf_workspace.storage.history import edits_since
-from raf_workspace.storage.store import Store
 
 _GAPS = {"skipped": ("pending", "not run"), "partial": ("pending", "partly run"), "failed": ("error", "failed")}
 
 
-def show_checks(store: Store, review: Review, audit: Audit) -> None:
+def show_checks(review: Review, audit: Audit) -> None:
     waiting, chosen = Counter(item.finding.kind for item in review.having("open")), st.query_params.get("kind")
-    chips = Markup().join(_chip(check, waiting[check.kind], check.kind == chosen) for check in audit.checks)
+    clean = [it for it in audit.checks if it.status == "ran" and not waiting[it.kind] and it.kind != chosen]
+    chips = Markup().join(_chip(it, waiting[it.kind], it.kind == chosen) for it in audit.checks if it not in clean)
+    if clean:
+        names, said = (
+            ", ".join(KINDS[check.kind] for check in clean),
+            f"{plural(len(clean), 'check')} with nothing open",
+        )
+        chips += Markup('<span class="clean" title="{}">{}{}</span>').format(names, icon_html("check"), said)
+    if audit.method:
+        chips += Markup('<span class="clean" title="{}">· audited {}</span>').format(audit.method, ago(audit.created))
     if click := clickable(div_html("raf-checks", chips), "audit-checks"):
         set_in_address("kind", None if click.value == chosen else click.value)
         set_in_address("finding", None)
         st.rerun()
     if not audit.method:
-        note(
-            "The checks that need no parser have run. Run audit has the live parser judge each row for the other three."
-        )
         return
     gaps = defaultdict(list)
     for check in audit.checks:
@@ -44,9 +48,6 @@ def show_checks(store: Store, review: Review, audit: Audit) -> None:
             show_error(message)
         else:
             st.warning(md(message), icon=":material/warning:")
-    edits = edits_since(store, audit.revision)
-    since = f"; {plural(edits, 'edit')} since" if edits else ""
-    note(f"Audited {ago(audit.created)}{since}. {audit.method}")
 
 
 def _chip(check: CheckResult, waiting: int, chosen: bool) -> Markup:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -18,10 +18,8 @@ from raf_workspace.data.examples import StoredExample
 from raf_workspace.storage.history import Change
 from raf_workspace.storage.store import Store
 
-OWN_REVISION = "audit-own-revision"
-"""Where the session keeps the revision that this page's last action led to."""
 SETTLING = "audit-settling"
-"""Where it keeps the key of the finding whose fixes are being previewed."""
+"""Where the session keeps the key of the finding whose fixes are previewed, and any ids that they are narrowed to."""
 
 
 @dataclass(frozen=True)
@@ -33,26 +31,30 @@ class Verdicts:
     following: str | None
 
     def accept(self, fix: Fix) -> None:
-        with _acting(self.store, self.following):
+        with _acting(self.following):
             change = decisions.accept(self.store, self.finding, fix)
             confirm(change, f"{change.summary} · changed test rows" if change and change.test_rows else None)
 
     def dismiss(self) -> None:
-        with _acting(self.store, self.following):
+        with _acting(self.following):
             decisions.dismiss(self.store, self.finding)
             tell("Dismissed. Later audits will leave it out; press U to bring it back.")
 
     def correct(self, example: StoredExample) -> Change | None:
         """Errors are left to the editor, which keeps the draft."""
         change = decisions.correct(self.store, self.finding, example)
-        _acted(self.store, self.following)
+        open_finding(self.following)
         return change
 
 
 def take_back(store: Store, decision: Decision) -> None:
-    with _acting(store, decision.key):
+    with _acting(decision.key):
         decisions.take_back(store, decision)
         tell("Undone. The finding is back in the queue.")
+
+
+def start_settling(key: str, ids: Iterable[str] | None = None) -> None:
+    st.session_state[SETTLING] = key, None if ids is None else frozenset(ids)
 
 
 def open_finding(key: str | None) -> None:
@@ -62,12 +64,7 @@ def open_finding(key: str | None) -> None:
 
 
 @contextmanager
-def _acting(store: Store, then: str | None) -> Iterator[None]:
+def _acting(then: str | None) -> Iterator[None]:
     with refusals():
         yield
-        _acted(store, then)
-
-
-def _acted(store: Store, then: str | None) -> None:
-    st.session_state[OWN_REVISION] = store.folder, store.revision()
-    open_finding(then)
+        open_finding(then)

@@ -46,7 +46,7 @@ def show_growth(store: Store) -> None:
 
 
 def _show(growth: Growth) -> None:
-    groups = make_groups(growth.scenarios, "gold", picked_groups())
+    groups = make_groups(growth.scenarios, "gold")
     drawn = [group for group in groups if group.key in picked_groups()] or groups
     columns = st.container(key="raf-panels").columns(len(growth.steps), gap="xsmall")
     for index, (column, step) in enumerate(zip(columns, growth.steps, strict=True)):

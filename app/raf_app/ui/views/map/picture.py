@@ -75,7 +75,7 @@ def show_picture(
 ) -> None:
     """``place`` names the map, and ``version`` changes with its content. ``ringed`` are a finding's examples."""
     points = filter_points(atlas.points, search=look.search, split=look.split, label=look.label, wrong=look.wrong)
-    groups = make_groups(_keys(atlas, points, look), look.colouring, picked_groups())
+    groups = make_groups(_keys(atlas, points, look), look.colouring)
     drawn = [group for group in groups if group.key in picked_groups()] or groups
     shown = [points[row] for row in sorted(row for group in drawn for row in group.rows)]
     selection = selection_at(place)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from raf_app.ui.components.address import in_address, kept
-from raf_app.ui.components.layout import header
+from raf_app.ui.components.layout import header, section
 from raf_app.ui.components.live import follow_training, lacks_parser, live_status
 from raf_app.ui.components.predictions import named_run
 from raf_app.ui.components.scenarios import scenario_link
@@ -66,6 +66,7 @@ def _show_parse(store: Store, parser: Parser, run: Run | None, text: str, tried:
     if prediction.source == "model":
         show_runners_up(parse, has_bank=has_bank)
     if run is None and has_reasons(parser, prediction) and parse.candidates and not prediction.requests:
+        section("Why", "What separates this parse from its runner-up.")
         show_reasons(parser.explain(text))
 
 
