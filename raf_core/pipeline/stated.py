@@ -179,7 +179,7 @@ def _best(matches: Sequence[Match]) -> list[Match]:
 
 
 def _is_plainer(respelled: Sequence[Match], written: Match) -> bool:
-    """Whether free text has swallowed a typo or a greeting, without which the utterance fits another scenario better."""
+    """Whether free text has swallowed a typo or a greeting, without which another scenario fits better."""
     best = next(iter(respelled), written)
     return best.rank.free < written.rank.free and best.frame.scenario != written.frame.scenario
 
