@@ -92,8 +92,8 @@ def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
             data["trained_as"],
             arrays["rows"],
             Familiarity.from_arrays(arrays, config.familiarity),
-            *(data[name] for name in ("calibration", "outside_cost", "shifts", "trust", "ridge_share")),
-            TrackRecord.from_arrays(arrays),
+            **{name: data[name] for name in ("calibration", "outside_cost", "shifts", "trust", "ridge_share")},
+            record=TrackRecord.from_arrays(arrays),
         )
 
 
@@ -163,6 +163,6 @@ def _ridge_from(
         listed,
         familiarity,
         arrays["negations"],
-        *(data[name] for name in ("calibration", "has_rows", "corrections", "reluctance")),
-        TrackRecord.from_arrays(arrays),
+        **{name: data[name] for name in ("calibration", "has_rows", "corrections", "reluctance")},
+        record=TrackRecord.from_arrays(arrays),
     )

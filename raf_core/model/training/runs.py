@@ -96,9 +96,10 @@ def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float,
     ]
     record = TrackRecord()
     if judged:
-        (signals, confidences, right), prior = map(np.array, zip(*judged, strict=True)), np.array(head.calibration)
-        weights = calibrate(signals, right, prior, config.confidence.pull)
-        record = TrackRecord.of(zip(recalibrated(confidences, signals, prior, weights), right, strict=True))
+        signals, confidences, right = map(np.array, zip(*judged, strict=True))
+        before = np.array(head.calibration)
+        weights = calibrate(signals, right, before, config.confidence.pull)
+        record = TrackRecord.of(zip(recalibrated(confidences, signals, before, weights), right, strict=True))
         head = replace(head, calibration=weights.tolist())
     if share and len(record) < config.ridge.calibration_rows:
         record += calibrated(fit).ridge.record

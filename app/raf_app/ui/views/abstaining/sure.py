@@ -46,7 +46,7 @@ def _coverage(parser: Parser) -> None:
     interval = "between {:.0%} and {:.0%}".format(*chosen.interval) if chosen else "only exact matches are sure"
     stats(
         ("Sure", percent(chosen.share if chosen else 0), f"of {plural(rows, 'held-out example')}"),
-        ("Right, of those", percent(chosen and chosen.precision), interval),
+        ("Right, of those", percent(chosen.precision if chosen else None), interval),
         *(
             (f"Sure with {times * len(parser.rows):,} train rows", f"about {parser.sure_share(times):.0%}", remark)
             for times, remark in ((2, "twice today's; an estimate"), (4, "four times today's; an estimate"))
