@@ -38,11 +38,6 @@ class Audit:
         """Whether the checks that need no model saw this data. An older release's audit lacks some of them."""
         return self.checked == revision and len(self.checks) == len(KINDS)
 
-    @property
-    def has_judged(self) -> bool:
-        """Whether the parser looked for wrong annotations."""
-        return any(each.kind == "annotation_error" and each.status in ("ran", "partial") for each in self.checks)
-
     def revision_for(self, kind: str) -> int:
         return self.revision if kind in MODEL_KINDS else self.checked
 

@@ -11,7 +11,6 @@ from sqlalchemy import func, select
 from raf_core.audit.feedback import rerank
 from raf_core.audit.findings import Finding, Report
 from raf_core.audit.fixes import plan_fix
-from raf_core.audit.stopping import Remaining, is_unlikely, remaining
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_workspace.audit.decisions import Decision, list_decisions
@@ -25,9 +24,8 @@ _LEARNED_FROM = 300  # of the latest decisions
 
 @dataclass(frozen=True)
 class Item:
-    """``state`` is ``open``, ``unlikely``, ``stale`` (edits have overtaken it), ``fixed`` or ``dismissed``.
+    """``state`` is ``open``, ``stale`` (edits have overtaken it), ``fixed`` or ``dismissed``.
 
-    An unlikely one is past the point where the audit stops asking.
     ``changed`` counts its examples that are no longer as the audit saw them.
     """
 
@@ -46,13 +44,6 @@ class Review:
 
     def having(self, state: str) -> list[Item]:
         return [item for item in self.items if item.state == state]
-
-    @property
-    def remaining(self) -> Remaining | None:
-        """None until the parser has judged the rows."""
-        if not self.audit or not self.audit.has_judged:
-            return None
-        return remaining([item.finding for item in self.items if item.state in ("open", "unlikely")], 0.0)
 
     def find(self, key: str) -> Finding | None:
         """A finding of this audit, or one that was decided."""
@@ -95,8 +86,7 @@ def decisions_stamp(store: Store) -> tuple[int, float | None]:
 def open_report(store: Store, split: str | None = None) -> Report:
     """The open findings, and how each check fared. With ``split``, only findings that have an example in it."""
     review = open_review(store)
-    undecided = (item.finding for item in review.items if item.state in ("open", "unlikely"))
-    waiting = (finding for finding in undecided if split is None or in_split(finding, split))
+    waiting = (item.finding for item in review.having("open") if split is None or in_split(item.finding, split))
     return Report(tuple(waiting), review.audit.checks if review.audit else ())
 
 
@@ -160,17 +150,16 @@ def _edited_since(store: Store, revision: int, findings: Iterable[Finding]) -> d
 
 
 def _aged(finding: Finding, edited: Mapping[str, Example | None]) -> Item:
-    waiting = "unlikely" if is_unlikely(finding) else "open"
     if not edited:
-        return Item(finding, waiting)
+        return Item(finding, "open")
     today = {str(seen.id): row for seen in finding.examples if (row := edited.get(str(seen.id), seen))}
     changed = sum(_content(today.get(str(seen.id))) != _content(seen) for seen in finding.examples)
     if not changed:
-        return Item(finding, waiting)
+        return Item(finding, "open")
     plans = (plan_fix(fix, today) for fix in finding.fixes)
     # Once one way of settling it has nothing left to do, the examples agree.
     overtaken = changed == len(finding.examples) or any(not plan.changed and not plan.deleted for plan in plans)
-    return Item(finding, "stale" if overtaken else waiting, changed)
+    return Item(finding, "stale" if overtaken else "open", changed)
 
 
 def _content(example: Example | None) -> object:

@@ -84,7 +84,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     on_progress(Progress("Reading the examples"))
     examples, scenarios = _snapshot(store, revision)
     bank = read_bank(store)
-    if not examples and not scenarios and not bank.phrasings and "when_idle" not in job.params:
+    if not examples and not scenarios and not bank.phrasings:
         raise WorkspaceError("There are no annotated examples to audit. Import or add some first.")
     predictions: list[Prediction] | None = None
     method, trouble = "The live parser could not be used.", None
