@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from raf_core.audit.gains import USUAL_SLOPE, slope_between
+from raf_core.analysis.power_law import USUAL_SLOPE, slope_between
 from raf_core.data.bank import example_values
 from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame

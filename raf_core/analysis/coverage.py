@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raf_core.audit.gains import USUAL_SLOPE
+from raf_core.analysis.power_law import USUAL_SLOPE
 from raf_core.pipeline.track_record import TrackRecord
 
 _DRAWS = 40

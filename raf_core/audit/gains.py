@@ -6,21 +6,18 @@ row gains in proportion to the chance that the parser gets such a row wrong toda
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from raf_core.analysis.power_law import USUAL_SLOPE, rows_to_halve
 from raf_core.data.examples import Example
 from raf_core.data.frames import INTENT, Frame, same_frame
 from raf_core.inbox.ordering import teaching_order
 from raf_core.pipeline.predictions import Prediction
 
-USUAL_SLOPE = 0.4
-"""For a workspace too small to measure its own."""
 BATCH = 10
 
-_SLOPES = 0.25, 1.0
 _CONSIDERED = 1000
 _FEWEST_MISSES, _STARVED = 2, 10
 _DESCRIPTION_ROWS = 0.5  # The live parser learns a description as it does a row, but users do not speak so.
@@ -41,17 +38,6 @@ class Work:
     subject: str = ""
     ids: tuple[str, ...] = ()
     have: int = 0
-
-
-def slope_between(smaller: float, larger: float, times: float) -> float:
-    """The curve's slope, from the error rate on a ``smaller`` set and on a ``larger`` one ``times`` its size."""
-    slope = math.log(smaller / larger, times) if smaller and larger else USUAL_SLOPE
-    return min(max(slope, _SLOPES[0]), _SLOPES[1])
-
-
-def rows_to_halve(have: int, slope: float) -> int:
-    """How many more train rows should halve a label's mistakes. Its name and description count as one."""
-    return math.ceil((have + 1) * (2 ** (1 / slope) - 1))
 
 
 @dataclass(frozen=True)

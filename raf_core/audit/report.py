@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
+from raf_core.analysis.power_law import USUAL_SLOPE
 from raf_core.audit.checks import (
     annotation_error,
     conflicting_frames,
@@ -19,7 +20,6 @@ from raf_core.audit.checks import (
 )
 from raf_core.audit.differences import Difference, compare_frames
 from raf_core.audit.findings import KINDS, CheckResult, Finding, Report
-from raf_core.audit.gains import USUAL_SLOPE
 from raf_core.audit.rows import Row, make_row
 from raf_core.audit.signals import Origin
 from raf_core.data.bank import Bank

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from raf_core.analysis.power_law import rows_to_halve
 from raf_core.audit.findings import Finding, Side, finding_key, severity
-from raf_core.audit.gains import rows_to_halve
 from raf_core.audit.rows import Row
 from raf_core.data.examples import Example, count_by_split
 from raf_core.wording import listed, plural

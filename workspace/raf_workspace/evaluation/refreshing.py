@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from raf_core.audit.gains import USUAL_SLOPE
+from raf_core.analysis.power_law import USUAL_SLOPE
 from raf_core.curves import measure_slope
 from raf_core.data.examples import Example
 from raf_core.parser import Parser
