@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import string
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -33,20 +35,34 @@ def density_clusters(positions: np.ndarray) -> np.ndarray:
 
 
 def name_clusters(texts: Sequence[str], clusters: Sequence[int]) -> dict[int, str]:
-    """A few words for each cluster that are common in it and rare elsewhere, in the order in which they are said."""
-    words = [words_in(text) for text in texts]
-    everywhere = Counter(word for own in words for word in own)
-    members = defaultdict(list)
-    for own, cluster in zip(words, clusters, strict=True):
-        members[int(cluster)].append(own)
-    members.pop(NO_CLUSTER, None)
+    """A phrase for each cluster that is common in it and rare elsewhere, such as "book a table"."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    phrases = [_phrases(text, ENGLISH_STOP_WORDS) for text in texts]
+    everywhere = Counter(phrase for own in phrases for phrase in own)
+    inside: defaultdict[int, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for own, cluster in zip(phrases, clusters, strict=True):
+        inside[int(cluster)].update(own)
+    inside.pop(NO_CLUSTER, None)
     names = {}
-    for cluster, rows in members.items():
-        inside = Counter(word for own in rows for word in own if len(word) > 1 or not word.isascii())
-        # Recall times precision, as in class-based TF-IDF. Very short words are mostly articles and the like.
-        weights = {word: n * n / everywhere[word] * min(1, len(word.encode()) / 4) ** 2 for word, n in inside.items()}
-        best = sorted(weights, key=lambda word: (-weights[word], word))[:_NAME_WORDS]
-        best = [word for word in best if weights[word] >= weights[best[0]] / 4]
-        places = {word: np.mean([own.index(word) for own in rows if word in own]) for word in best}
-        names[cluster] = " ".join(sorted(best, key=places.__getitem__)) or "numbers and signs"
+    for cluster, counts in inside.items():
+        # Recall times precision, as in class-based TF-IDF. A longer phrase may be rarer, since it says more.
+        ranked = ((-n * n / everywhere[phrase] * len(phrase) ** 0.5, phrase) for phrase, n in counts.items())
+        names[cluster] = " ".join(min(ranked, default=(0, ()))[1]) or "short words and numbers"
     return names
+
+
+def _phrases(text: str, stop_words: Collection[str]) -> set[tuple[str, ...]]:
+    """The runs of a few words that start and end on a word with a meaning of its own."""
+    words = [word.strip(string.punctuation) for word in text.casefold().split()]
+    if len(words) == 1 and not text.isascii():  # Perhaps a script without spaces.
+        words = words_in(text)
+    is_telling = [
+        word[:1].isalpha() and len(word.encode()) > 2 and re.split("['’]", word)[0] not in stop_words for word in words
+    ]
+    return {
+        tuple(words[first : last + 1])
+        for first in range(len(words))
+        for last in range(first, min(first + _NAME_WORDS, len(words)))
+        if is_telling[first] and is_telling[last]
+    }

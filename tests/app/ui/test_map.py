@@ -49,10 +49,10 @@ def test_search_legend_hover_and_neighbours_keep_users_text_as_text(serve, train
 
     legend = app.main.locator(".raf-legend")
     legend.get_by_role("button", name="CALL").click()
-    app.see("15 examples listed below")
+    app.see("15 examples listed")
     assert set(places(app)) == listed(app) == set(example_ids(store, ExampleFilter(scenario=CALL)))
     legend.get_by_role("button", name="CALL").click()
-    app.see("Showing 91 examples").fill("Search", "&AMP;").see("1 example listed below")
+    app.see("Showing 91 examples").fill("Search", "&AMP;").see("1 example listed")
     expect(legend.get_by_role("button")).to_have_text(["<i>odd</i>1"])
 
     (place,) = places(app).values()
@@ -107,7 +107,7 @@ def test_with_no_run_uncovered_traffic_becomes_a_scenario_and_slots_are_settled_
     app.click("Slot space").see("Gold slot").idle().main.locator(".raf-legend").get_by_text(
         "Unmarked", exact=True
     ).click()
-    app.see("6 spans listed below").idle().main.get_by_role("button", name="Why?").first.click()
+    app.see("6 spans listed").idle().main.get_by_role("button", name="Why?").first.click()
     app.see("speaks most for each frame").page.keyboard.press("Escape")
     app.idle().click("Select 6").click("Mark as…").choose("As", "SL:CONTACT").click("Change 6 examples")
     assert count_examples(filled, ExampleFilter(scenario=CALL)) == 21

@@ -38,5 +38,5 @@ def test_a_train_rows_own_value_counts_as_unseen_and_clusters_are_named(small_ex
 def test_clumps_of_a_picture_are_named_by_their_words():
     texts = [f"{lead} {rest}" for rest in ("book a table", "track my parcel") for lead in "abcdefghij"]
     positions = np.random.default_rng(0).normal(size=(20, 2)) + np.repeat([[0], [50]], 10, axis=0)
-    assert set(name_clusters(texts, density_clusters(positions)).values()) == {"book table", "track my parcel"}
+    assert set(name_clusters(texts, density_clusters(positions)).values()) == {"book a table", "track my parcel"}
     assert set(density_clusters(positions[:3])) == {NO_CLUSTER}

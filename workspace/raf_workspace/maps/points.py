@@ -13,11 +13,12 @@ from raf_core.analysis.clusters import NO_CLUSTER, name_clusters
 from raf_core.analysis.projection import neighbours, place_scenarios
 from raf_core.data.frames import Frame, same_frame, worded
 from raf_core.data.words import Span
+from raf_core.wording import quoted
 from raf_workspace.data.examples import StoredExample
 
 UNLABELLED, NO_SLOT = "Unlabelled", "Unmarked"
 
-_STRAY_LABELS = 0.25
+_STRAY_LABELS, _PURE = 0.25, 0.7
 _UNFAMILIAR = 0.15
 _NEIGHBOURS, _FEWEST_MIXED = 3, 4
 
@@ -46,6 +47,12 @@ class Point:
     @property
     def scenario(self) -> str:
         return self.example.frame.scenario if self.example.frame else UNLABELLED
+
+    @property
+    def label(self) -> str:
+        """The gold intent, or a span's gold slot."""
+        frame = self.example.frame
+        return self.slot_in(frame) if self.span else frame.label if frame else UNLABELLED
 
     def slot_in(self, frame: Frame | None) -> str:
         """The label that a frame gives to exactly this span."""
@@ -118,12 +125,20 @@ class Map:
 
     @cached_property
     def clusters(self) -> dict[int, Cluster]:
-        """By ``Point.cluster``, largest first."""
+        """By ``Point.cluster``, largest first. A label's largest cluster has its name, and the others a phrase."""
         members = defaultdict(list)
         for point in self.points:
             members[point.cluster].append(point)
         names = name_clusters([point.words for point in self.points], [point.cluster for point in self.points])
         ranked = sorted(names, key=lambda cluster: -len(members[cluster]))
+        named = set()
+        for cluster in ranked:
+            ((label, count),) = Counter(point.label for point in members[cluster]).most_common(1)
+            if label not in {*named, UNLABELLED, NO_SLOT} and count >= _PURE * len(members[cluster]):
+                named.add(label)
+                names[cluster] = label[3:].replace("_", " ").lower()
+            else:
+                names[cluster] = quoted(names[cluster])
         return {cluster: Cluster(names[cluster], tuple(members[cluster])) for cluster in ranked}
 
     @cached_property
@@ -131,7 +146,7 @@ class Map:
         """On a map of spans: pairs of slots, with how many spans of each at least have the other's among their
         nearest neighbours in the model's space. The most mixed come first.
         """
-        slots = [point.slot_in(point.example.frame) for point in self.points]
+        slots = [point.label for point in self.points]
         sample = range(0, len(slots), len(slots) // 3000 + 1)
         nearest, _ = neighbours(self.vectors[sample], self.vectors, _NEIGHBOURS + 1)
         mixed = Counter(

@@ -12,6 +12,8 @@ from raf_app.ui.charts.maps import HOVER, padded, plain, scenario_text
 from raf_app.ui.theme import GOOD, LINE, PRIMARY
 from raf_workspace.maps.growth import Growth, Step
 
+PANEL_HEIGHT = 380
+
 
 def panel_figure(growth: Growth, step: Step, groups: Sequence[Group]) -> go.Figure:
     """One model's picture of the utterances that are in ``groups``."""
@@ -28,14 +30,14 @@ def panel_figure(growth: Growth, step: Step, groups: Sequence[Group]) -> go.Figu
         "hoverinfo": "text",
         "marker": {
             "color": [group.colour for _, group in rows],
-            "symbol": [group.symbol for _, group in rows],
-            "size": 4.5,
+            "symbol": [group.symbol if step.right[row] else "x" for row, group in rows],
+            "size": 7 if len(rows) <= 500 else 5,
             "opacity": 0.85,
         },
     }
     xs, ys = zip(*step.positions, strict=True)
     layout = {
-        "height": 270,
+        "height": PANEL_HEIGHT,
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "xaxis": {"visible": False, "range": padded(xs)},
         "yaxis": {"visible": False, "range": padded(ys)},

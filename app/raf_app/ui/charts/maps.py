@@ -17,6 +17,8 @@ from raf_app.ui.theme import BAD, INK, LINE
 from raf_workspace.maps.points import Cluster, Marker, Point
 
 HEIGHT = 540
+CLUSTER = "cluster "
+"""A click on a cluster's name reports this, followed by the cluster's number."""
 HOVER: dict[str, Any] = {"bgcolor": "white", "bordercolor": LINE, "font": {"color": INK, "size": 13}, "align": "left"}
 _SVG_POINTS = 2_500  # beyond this, WebGL
 _NAMES = 24
@@ -172,7 +174,7 @@ def _cluster_names(
         free = [spot for spot in options if all((abs(spot - taken) > 2 * box).any() for taken in spots.values())]
         if free:
             spots[key] = min(free, key=lambda spot: (abs(others - spot) < 1.3 * box).all(axis=1).sum())
-    return [_name(clusters[key], x, y) for key, (x, y) in spots.items()]
+    return [_name(clusters[key], x, y) | {"name": f"{CLUSTER}{key}", "captureevents": True} for key, (x, y) in spots.items()]
 
 
 def _name(cluster: Cluster, x: float, y: float) -> dict[str, Any]:

@@ -15,9 +15,10 @@ from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.predictions import refresh_predictions
 from raf_app.ui.components.scenarios import scenario_table, usage_figures
 from raf_app.ui.components.text import note
+from raf_app.ui.components.what_if import show_what_if
 from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
-from raf_app.ui.views.label.description import description_box, description_conflict
+from raf_app.ui.views.label.description import description_conflict, description_editor
 from raf_app.ui.views.label.phrasings import show_phrasings
 from raf_app.ui.views.label.values import show_values
 from raf_core.errors import RafError
@@ -28,6 +29,7 @@ from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.evaluation.outcomes import Outcome, confused_labels, rates_by
+from raf_workspace.live.what_if import merging
 from raf_workspace.storage.store import Store
 
 _SHOWN = 8
@@ -91,8 +93,8 @@ def _about(store: Store, info: LabelInfo) -> None:
 
 
 def _meaning(store: Store, info: LabelInfo) -> None:
-    section("Meaning", "The parser reads this, so a label with no examples can still be found. Enter saves.")
-    description_box(store, info, info.automatic)
+    section("Meaning", "The parser reads this, so a label with no examples can still be found. Type to try it.")
+    description_editor(store, info)
     description_conflict(store, info)
     note(f"Left empty, it is the automatic one: {info.automatic}")
     if info.is_intent:
@@ -129,7 +131,7 @@ def _confusions(info: LabelInfo, outcomes: Sequence[Outcome]) -> None:
 
 
 def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:
-    with st.popover("Rename or merge", icon=":material/merge:"), st.container(width=340):
+    with st.popover("Rename or merge", icon=":material/merge:"), st.container(width=420):
         st.caption(
             f"Either rewrites {plural(info.examples, 'example')} and their scenarios, in one step that you can undo."
             + ("" if info.is_intent else " After a merge, the slot that stays has its own type and pattern.")
@@ -137,9 +139,9 @@ def _rename(store: Store, info: LabelInfo, others: list[str]) -> None:
         with st.form("rename", border=False):
             name = st.text_input("New name", label_name(info.label), autocomplete="off")
             rename = st.form_submit_button("Rename")
-        with st.form("merge", border=False):
-            target = st.selectbox("Merge into", others, index=None, format_func=label_name)
-            merge = st.form_submit_button("Merge")
+        if target := st.selectbox("Merge into", others, index=None, format_func=label_name):
+            show_what_if(store, merging(info.label, target), "merge")
+        merge = st.button("Merge")
         with showing_errors():
             new = typed_label(name, info.label[:3], others) if rename else target if merge else None
             if new:

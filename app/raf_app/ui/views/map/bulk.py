@@ -12,6 +12,7 @@ from raf_app.ui.components.examples import show_preview, warn_of_test_rows
 from raf_app.ui.components.layout import showing_errors
 from raf_app.ui.components.notices import confirm
 from raf_app.ui.components.text import note
+from raf_app.ui.components.what_if import show_what_if
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
@@ -104,6 +105,7 @@ def _save(
     """Show what would change, above the button that saves it."""
     now = {point.example.id: point.example.frame for point in points}
     if changed:
+        show_what_if(store, changed, "map")
         show_preview([(row, now[row.id]) for row in changed[:_PREVIEWED]])
     if len(changed) > _PREVIEWED:
         note(f"These are the first {_PREVIEWED}.")

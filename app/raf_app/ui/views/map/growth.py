@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from raf_app.ui.charts.colouring import make_groups
-from raf_app.ui.charts.growth import curve_figure, panel_figure
+from raf_app.ui.charts.growth import PANEL_HEIGHT, curve_figure, panel_figure
 from raf_app.ui.components.choices import domain_filter
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, section
@@ -48,18 +48,19 @@ def show_growth(store: Store) -> None:
 def _show(growth: Growth) -> None:
     groups = make_groups(growth.scenarios, "gold")
     drawn = [group for group in groups if group.key in picked_groups()] or groups
-    columns = st.container(key="raf-panels").columns(len(growth.steps), gap="xsmall")
-    for index, (column, step) in enumerate(zip(columns, growth.steps, strict=True)):
+    steps = [growth.steps[at] for at in sorted({0, len(growth.steps) // 2, len(growth.steps) - 1})]
+    columns = st.container(key="raf-panels").columns(len(steps), gap="xsmall")
+    for index, (column, step) in enumerate(zip(columns, steps, strict=True)):
         with column, st.container(border=True, gap=None):
-            size, score = plural(step.train_rows, "example"), percent(step.exact_match)
-            show_html(div_html("raf-step", bold_html(size), muted_html(f"{score} EM")))
-            st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=270)
+            size, score = f"With {plural(step.train_rows, 'example')}", percent(step.exact_match)
+            show_html(div_html("raf-step", bold_html(size), muted_html(f"{score} parsed right")))
+            st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=PANEL_HEIGHT)
     held_out = min(growth.eval_rows, len(growth.texts))
     counts = {"eval row": held_out, "train row": len(growth.texts) - held_out}
     rows = listed([plural(count, noun) for noun, count in counts.items() if count])
     note(
         f"Each panel shows the same {rows}, which its parser was not trained on. Rows lie together where that parser "
-        "scores them alike, and the colours are their gold scenarios."
+        "finds them alike. The colours are their scenarios, and a cross is a wrong parse."
     )
     left, right = st.columns([3, 1.6], gap="medium")
     with left:

@@ -1,4 +1,4 @@
-"""A map with its controls and legend, and under it the examples that were picked out."""
+"""A map with its controls and legend, and beside it the examples that were picked out."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ import streamlit as st
 from markupsafe import Markup
 
 from raf_app.ui.charts.colouring import ELSEWHERE, Group, colour_keys, make_groups
-from raf_app.ui.charts.maps import HEIGHT, map_figure, picked
+from raf_app.ui.charts.maps import CLUSTER, HEIGHT, map_figure, picked
 from raf_app.ui.components.address import address_choice, address_search, address_select, address_toggle
 from raf_app.ui.components.choices import known_labels
 from raf_app.ui.components.clickable import clicked_point
 from raf_app.ui.components.predictions import HELD_OUT_HTML
 from raf_app.ui.components.text import note, percent
+from raf_app.ui.views.map.bulk import new_scenario
 from raf_app.ui.views.map.legend import legend, picked_groups, show_leads
 from raf_app.ui.views.map.selection import Selection, noun_for, selection_at, selection_bar, show_selection
 from raf_core.audit.findings import Side
@@ -80,11 +81,11 @@ def show_picture(
     shown = [points[row] for row in sorted(row for group in drawn for row in group.rows)]
     selection = selection_at(place)
     if clicked := clicked_point():
-        selection.click(clicked, shown)
+        _click(store, atlas, selection, clicked, shown)
     offered = shown if len(shown) < len(atlas.points) else atlas.points_of(ringed)
-    selection_bar(store, atlas, selection, shown, offered)
+    listed = selection.among(shown) if selection.ids else offered
 
-    left, right = st.columns([3, 1.15], gap="small")
+    left, right = st.columns([4, 3], gap="small")
     with left, st.container(border=True, key="raf-map"):
         # A figure that differs at all is drawn afresh and loses its zoom, so it is rebuilt only when it must be.
         # Each has its own key: under the previous one's, Streamlit may report that the user has selected nothing.
@@ -99,15 +100,28 @@ def show_picture(
             height=HEIGHT,
             on_select=lambda: _take(selection, st.session_state[key].selection, shown),
         )
-    with right:
-        show_leads(store, atlas)
-        legend(groups, title=f"{look.legend_title} · click to pick out")
+    with right, st.container(gap="xsmall", key="raf-beside"):
+        selection_bar(store, atlas, selection, shown, offered)
+        with st.container(gap="xsmall"):
+            if not selection.ids:
+                show_leads(store, atlas)
+            legend(groups, title=f"{look.legend_title} · click to pick out", style="short" if listed else "")
+        show_selection(store, run, atlas, selection, listed)
     with st.container(horizontal=True, vertical_alignment="center"):
         note(_caption(atlas, shown, look))
         if atlas.fitted_in:
             why = "Points that came later were fitted in, so that no other moved. A new layout may show them better."
             st.button("Lay out afresh", type="tertiary", icon=":material/refresh:", help=why, on_click=lay_out_again)
-    show_selection(store, run, atlas, selection, selection.among(shown) if selection.ids else offered)
+
+
+def _click(store: Store, atlas: Map, selection: Selection, key: str, shown: Sequence[Point]) -> None:
+    """A cluster's name selects its points, or offers to make a scenario of them if none covers them."""
+    if not key.startswith(CLUSTER):
+        selection.click(key, shown)
+    elif (cluster := atlas.clusters.get(int(key.removeprefix(CLUSTER)))) and cluster.uncovered:
+        new_scenario(store, atlas, cluster.points)
+    elif cluster:
+        selection.replace([point.id for point in cluster.points])
 
 
 def _take(selection: Selection, drawn: Mapping[str, Any], shown: Sequence[Point]) -> None:

@@ -84,16 +84,17 @@ def selection_bar(
         hint = f"by the marker of {scenario_name(selection.scenario)}" if selection.scenario else ""
         hint += f" {hidden:,} more that you selected {'is' if hidden == 1 else 'are'} not in view." if hidden else ""
     elif offered:
-        title, hint = f"{plural(len(offered), noun_for(shown))} listed below", ""
+        title, hint = f"{plural(len(offered), noun_for(shown))} listed", ""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="raf-selection-bar"):
         show_html(div_html("raf-line", bold_html(title), muted_html(hint)))
-        if points:
-            bulk_actions(store, atlas, points)
         if selection.ids:
             st.button("Clear", icon=":material/deselect:", on_click=selection.replace)
         elif offered:
             ids = [point.id for point in offered]
             st.button(f"Select {len(ids):,}", icon=":material/select_all:", on_click=selection.replace, args=(ids,))
+    with st.container(horizontal=True, gap="xxsmall", key="raf-verdicts"):
+        if points:
+            bulk_actions(store, atlas, points)
 
 
 def show_selection(store: Store, run: Run | None, atlas: Map, selection: Selection, points: Sequence[Point]) -> None:

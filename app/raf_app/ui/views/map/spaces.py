@@ -80,7 +80,7 @@ def _choose_scenario(store: Store) -> tuple[str, ...]:
 
 def _banner(finding: Finding) -> Markup:
     back = link_html("Back to the finding", "audit", style="button", finding=finding.key)
-    ringed = "Its example is ringed." if len(finding.examples) == 1 else "Its examples are listed below the map."
+    ringed = "Its example is ringed." if len(finding.examples) == 1 else "Its examples are listed beside the map."
     scenario = scenario_html(finding.scenario) if finding.scenario else ""
     title = Markup("<span class='raf-line'>{}{}</span>").format(KINDS[finding.kind], scenario)
     return banner_html("fact_check", title, f"{finding.reason} {ringed}", back)
