@@ -68,6 +68,7 @@ def test_markup_shows_as_typed_on_every_page(serve, tmp_path, tiny_encoder):
 
     app = serve(store.folder)
     places = {"scenario": {"scenario": frame.scenario}, "label": {"label": slot}, "playground": {"text": MARKUP}}
+    places["abstaining"] = {"view": "declining"}
     for page in PAGES:
         app.follow(page.name, **places.get(page.name, {}))
         expect(app.page).to_have_title(f"{page.title} · RAF Workbench")
