@@ -43,7 +43,8 @@ def answer(
 ) -> Parse:
     """The parse that a user gets. It can be sure from a confidence of ``sure_from``; exact matches have 1."""
     text, moment, requests = prediction.text, read_now(now), prediction.requests or (prediction,)
-    taken = served(prediction, bank, threshold) if abstain else requests
+    accepted = served(prediction, bank, threshold)
+    taken = accepted if abstain else requests
     resolved = [resolve_frame(request.frame, text, bank, moment) for request in taken if request.frame]
     frames, problems = tuple(frame for frame, _ in resolved), tuple(each for _, own in resolved for each in own)
     problems = tuple(dict.fromkeys([*(each for request in taken for each in request.problems), *problems]))
@@ -54,5 +55,5 @@ def answer(
         confidence = prediction.division * math.prod(request.confidence for request in taken)
     frame = frames[0] if frames else None
     source = max((request.source for request in taken or requests), key=("example", "phrasing", "model").index)
-    sure = confidence >= sure_from and not problems and len(served(prediction, bank, threshold)) == len(requests)
+    sure = confidence >= sure_from and not problems and len(accepted) == len(requests)
     return Parse(text, frame, confidence, candidates, frames, source, first.phrasing, problems, sure)

@@ -189,7 +189,7 @@ def _outline(frame: Frame) -> tuple[object, ...]:
 
 def _to_the_end(text: str, frame: Frame, at: int) -> Frame:
     """The frame with its child ``at`` running to the last word, in place of those after it."""
-    child, end = frame.children[at], tokens_of(text)[-1].end if tokens_of(text) else 0
+    child, end = frame.children[at], max((token.end for token in tokens_of(text)), default=0)
     if child.children:
         child = _to_the_end(text, child, len(child.children) - 1)
     if span := extent(child):

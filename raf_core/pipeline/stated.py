@@ -97,12 +97,13 @@ class Stated:
         """The model's prediction for a text as one request, given the exact matches of that text."""
         text, config, is_guaranteed = prediction.text, self.grammar.config, bool(matches)
         if self.grammar.bank.phrasings and (not matches or matches[0].rank.free):
-            tokens = respelled(tokens_of(text), prediction.reading) if prediction.reading else None
+            written = tokens_of(text)
+            tokens = respelled(written, prediction.reading) if prediction.reading else written
             if not matches:
                 matches = self.grammar.matches(text, tokens, open_spans(prediction, self.carriers))
-            elif tokens and tokens != tokens_of(text):
+            elif tokens and tokens != written:
                 # What the model skipped at the end may belong to the free text.
-                tokens += [token for token in tokens_of(text) if token.start >= tokens[-1].end]
+                tokens += [token for token in written if token.start >= tokens[-1].end]
                 if _is_plainer(others := self.grammar.matches(text, tokens), matches[0]):
                     matches, is_guaranteed = others, False
         own = self._completed(prediction)
