@@ -31,7 +31,7 @@ def held_words(folder: Path, texts: Sequence[str]) -> HeldWords:
     """Which words of these texts are in the package, going by its files."""
     (manifest, bank), words = read_model_folder(folder), count_words(texts).keys()
     ridge, head = (read_part(folder, manifest, part) for part in (RIDGE, HEAD))
-    written = [*bank.descriptions.values(), *bank.rules.values(), *(template for _, template in bank.phrasings)]
+    written = [*bank.descriptions.values(), *bank.templates]
     written += [text for spec in bank.slots.values() for pair in spec.phrases.items() for text in pair]
     for details in (manifest.details, *(part[0] for part in (ridge, head) if part)):
         written += [*details.get("cuts", ()), *details.get("trained_as", {}).values()]

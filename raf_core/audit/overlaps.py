@@ -91,8 +91,9 @@ def same_reading(text: str, first: Frame, second: Frame) -> bool:
 
 def _options(bank: Bank) -> Callable[[Range | str], Sequence[str]]:
     """What to try in a slot. A phrase that shares no word with anything else behaves as any other such phrase."""
-    templates = (*(template for _, template in bank.phrasings), *bank.rules.values())
-    texts = {node for template in templates for node in walk(read_template(template).root) if isinstance(node, str)}
+    texts = {
+        node for template in bank.templates for node in walk(read_template(template).root) if isinstance(node, str)
+    }
     literals = {token.key for text in texts for token in tokens_of(text)}
 
     @cache

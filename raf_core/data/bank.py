@@ -40,6 +40,11 @@ class Bank:
         """Every label that a scenario uses, sorted."""
         return tuple(sorted({node.label for scenario in self.scenarios for node in read_scenario(scenario).walk()}))
 
+    @property
+    def templates(self) -> tuple[str, ...]:
+        """The templates of the phrasings, and then those of the rules."""
+        return (*(template for _, template in self.phrasings), *self.rules.values())
+
     def describe(self, label: str) -> str:
         """The label's handmade description, else its automatic one."""
         return self.descriptions.get(label) or automatic_description(label)

@@ -41,17 +41,20 @@ def check_rules(rules: Mapping[str, str], templates: Iterable[str] = ()) -> None
         raise KnowledgeError(f"The rule <{error.args[1][0]}> ends up using itself. Break the circle.") from None
 
 
+def used_rules(template: str, rules: Mapping[str, str]) -> dict[str, str]:
+    """Those of the rules that a template uses, at any depth."""
+    used, waiting = {}, [name for name in template_rules(template) if name in rules]
+    while waiting:
+        name = waiting.pop()
+        used[name] = rules[name]
+        waiting += [it for it in template_rules(rules[name]) if it in rules and it not in used and it not in waiting]
+    return used
+
+
 def references(template: str, rules: Mapping[str, str]) -> list[Slot | Implied]:
     """The slots and implied values of a template and of the rules under it."""
-    found, waiting, seen = [], [template], set()
-    while waiting:
-        for node in read_template(waiting.pop()).references:
-            if not isinstance(node, Rule):
-                found.append(node)
-            elif node.name not in seen and node.name in rules:
-                seen.add(node.name)
-                waiting.append(rules[node.name])
-    return found
+    templates = (template, *used_rules(template, rules).values())
+    return [node for each in templates for node in read_template(each).references if not isinstance(node, Rule)]
 
 
 def wordings(template: str, rules: Mapping[str, str], limit: int) -> list[str] | None:

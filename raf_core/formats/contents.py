@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from posixpath import commonpath
 from typing import Any
 
 from raf_core.data.examples import Example
@@ -136,6 +137,11 @@ class ImportedRows:
     rejected: list[Remark] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+
+    @property
+    def place(self) -> str:
+        """Where a remark on the whole import points: the folder that its files share, else the first file."""
+        return commonpath(self.formats or [""]) or next(iter(self.formats), "")
 
 
 @dataclass(frozen=True)

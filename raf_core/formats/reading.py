@@ -7,7 +7,6 @@ from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from posixpath import commonpath
 
 from raf_core.data.examples import SPLITS, check_domain
 from raf_core.data.frames import check_label
@@ -209,7 +208,7 @@ def _finished(result: Import) -> ImportedRows:
     contents, notes = convert_definitions(imported.contents, result.catalogs)
     if contents.extras and set(imported.formats.values()) & DEFINING_FORMATS:
         notes.append(f"These are not used in training, but are kept for export: {_kept_names(contents)}.")
-    file = commonpath(imported.formats) or next(iter(imported.formats)) if notes else ""
+    file = imported.place if notes else ""
     remarks = [Remark(file, None, note.encode(errors="backslashreplace").decode()) for note in dict.fromkeys(notes)]
     return replace(imported, contents=contents, notes=imported.notes + remarks)
 

@@ -13,9 +13,9 @@ from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, make_example
 from raf_core.data.frames import Frame
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
-from raf_core.data.rules import references
+from raf_core.data.rules import references, used_rules
 from raf_core.data.slots import SlotSpec
-from raf_core.data.templates import ANY_WORDS, Group, Implied, Node, Range, Rule, Slot, read_template, template_rules
+from raf_core.data.templates import ANY_WORDS, Group, Implied, Node, Range, Rule, Slot, read_template
 from raf_core.errors import FrameError
 from raf_core.knowledge.fillers import fillers, pick
 from raf_core.knowledge.typed_spans import PREPOSITIONS
@@ -42,7 +42,7 @@ def generate_examples(bank: Bank, rows_per_template: int = ROWS_PER_TEMPLATE) ->
     rows: dict[Example, None] = {}
     for intent, template in bank.phrasings:
         slots = dict.fromkeys((n.label, n.source) for n in references(template, bank.rules) if isinstance(n, Slot))
-        options, rules = tuple((slot, pool(*slot)) for slot in slots), _rules_under(template, bank.rules)
+        options, rules = tuple((slot, pool(*slot)) for slot in slots), tuple(used_rules(template, bank.rules).items())
         rows.update(dict.fromkeys(_rows(intent, template, rules, options, min(rows_per_template, most), most)))
     return list(rows)
 
@@ -61,15 +61,6 @@ def _fillers(bank: Bank, label: str, source: Range | str) -> tuple[str, ...]:
     if source == ANY_WORDS:
         return fillers(replace(bank, slots={label: SlotSpec("free-text")}), label)
     return fillers(bank, source)
-
-
-def _rules_under(template: str, rules: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    used, waiting = {}, list(template_rules(template))
-    while waiting:
-        if (name := waiting.pop()) not in used and name in rules:
-            used[name] = rules[name]
-            waiting += template_rules(rules[name])
-    return tuple(used.items())
 
 
 @lru_cache(maxsize=16_384)

@@ -54,7 +54,7 @@ def allows(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> bool:
     A date or a duration may have its preposition. Neither the clock nor the slot's range matters.
     """
     words = words.strip()
-    if look_up(spec, words, locale) or _fits_pattern(spec, words):
+    if look_up(spec, words, locale) or fits_pattern(spec, words):
         return True
     if not _reads_its_type(spec):
         return False
@@ -75,7 +75,7 @@ def is_readable(spec: SlotSpec, words: str, locale: str = DEFAULT_LOCALE) -> boo
 def resolve(spec: SlotSpec, words: str, now: datetime, locale: str = DEFAULT_LOCALE) -> Value | None:
     """The value of a slot's words by themselves. There is none out of range, or for a period or a repeat."""
     reading = read_slot(spec, words, now, locale)
-    return reading.value if reading and _is_in_range(spec, reading.value) else None
+    return reading.value if reading and is_in_range(spec, reading.value) else None
 
 
 def read_slot(spec: SlotSpec, words: str, now: datetime, locale: str = DEFAULT_LOCALE) -> Reading | None:
@@ -113,16 +113,15 @@ def resolve_frame(frame: Frame, text: str, bank: Bank, now: datetime) -> tuple[F
 def _settled(leaf: Frame, spec: SlotSpec, reading: Reading | None, text: str) -> tuple[Frame, Problem | None]:
     if reading is None:
         words = leaf.text_in(text).strip()
-        if not words or _fits_pattern(spec, words):
+        if not words or fits_pattern(spec, words):
             return leaf, None
         if spec.closed and (spec.phrases or spec.pattern) and not _reads_its_type(spec):
             return leaf, Problem(leaf.label, "unlisted")
         return leaf, Problem(leaf.label, "unresolved") if spec.is_typed else None
-    if not _is_in_range(spec, reading.value):
+    if not is_in_range(spec, reading.value):
         # An implied leaf is nothing but its value.
-        return leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit), Problem(
-            leaf.label, "out_of_range"
-        )
+        leaf = leaf if leaf.is_implied else replace(leaf, value=None, unit=reading.unit)
+        return leaf, Problem(leaf.label, "out_of_range")
     value, period, rrule, unit, alternatives, is_ambiguous = reading
     leaf = replace(leaf, value=value, period=period, rrule=rrule, unit=unit, alternatives=alternatives)
     return leaf, Problem(leaf.label, "ambiguous") if is_ambiguous else None
@@ -184,11 +183,13 @@ def _reads_its_type(spec: SlotSpec) -> bool:
     return spec.is_typed and not (spec.closed and spec.phrases)
 
 
-def _fits_pattern(spec: SlotSpec, words: str) -> bool:
+def fits_pattern(spec: SlotSpec, words: str) -> bool:
+    """Whether the slot has a pattern, and it matches all of the words."""
     return bool(spec.pattern) and (0, len(words)) in pattern_spans(spec.pattern, words)
 
 
-def _is_in_range(spec: SlotSpec, value: Value | None) -> bool:
+def is_in_range(spec: SlotSpec, value: Value | None) -> bool:
+    """Whether a value is within the slot's bounds. Only a number can be outside them."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return True
     return (spec.min is None or spec.min <= value) and (spec.max is None or value <= spec.max)

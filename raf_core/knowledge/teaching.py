@@ -28,7 +28,7 @@ def worded_bank(bank: Bank, rows: Sequence[Example]) -> Bank:
 def _with_borrowed_lists(bank: Bank) -> dict[str, SlotSpec]:
     """``{@list:slot}`` shows that the list's phrases fill the slot. Where lists differ, a phrase has no one value."""
     borrowed: defaultdict[str, set[str]] = defaultdict(set)
-    for template in (*(template for _, template in bank.phrasings), *bank.rules.values()):
+    for template in bank.templates:
         for node in read_template(template).references:
             if isinstance(node, Slot) and node.source != node.label and str(node.source).startswith(SLOT):
                 borrowed[node.label].add(str(node.source))

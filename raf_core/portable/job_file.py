@@ -59,10 +59,8 @@ def write_job(
 def requirements(request: TrainingRequest) -> list[str]:
     """What pip must install for a request. The libraries of what authors know are needed only where they know it."""
     slots = request.bank.slots.values()
-    templates = (*(template for _, template in request.bank.phrasings), *request.bank.rules.values())
-    has_types = any(slot.is_typed for slot in slots) or any(
-        ".." in template for template in templates
-    )  # As in {1..9:n}
+    has_ranges = any(".." in template for template in request.bank.templates)  # As in {1..9:n}
+    has_types = has_ranges or any(slot.is_typed for slot in slots)
     needed = {
         "torch>=2.11 transformers>=5.17 huggingface-hub>=1.14 numpy>=2.0 cachetools>=5.0 rapidfuzz>=4.0": True,
         "scipy>=1.17 threadpoolctl>=3.5": not find_recipe(request.recipe).is_paper,

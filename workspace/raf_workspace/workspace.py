@@ -11,7 +11,6 @@ from typing import Any
 from pandas import DataFrame
 
 from raf_core.audit.findings import Report
-from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.examples import DEFAULT_DOMAIN, Example
 from raf_core.data.frames import INTENT, SLOT
 from raf_core.data.templates import Scalar
@@ -26,7 +25,7 @@ from raf_workspace.data.edits import add_examples, delete_examples, pin_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.import_report import ImportReport
 from raf_workspace.data.labels import resolve_label, set_label
-from raf_workspace.data.locales import set_locale, stated_locale
+from raf_workspace.data.locales import current_locale, set_locale
 from raf_workspace.data.phrasings import (
     Phrasing,
     add_phrasings,
@@ -220,7 +219,7 @@ class Workspace:
 
     def locale(self) -> str:
         """The locale that was set, else the default."""
-        return stated_locale(self._store) or DEFAULT_LOCALE
+        return current_locale(self._store)
 
     def set_locale(self, locale: str) -> Change | None:
         """Set the language and its conventions for numbers and dates, such as ``de-DE``."""

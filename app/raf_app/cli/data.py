@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -72,11 +72,7 @@ def import_(
             result = preview_in_folder(session.folder, reading)
         else:
             result = import_reading(open_store(create=True), reading, skip_invalid=skip_invalid, on_progress=report)
-    for remark in result.rejected:
-        tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
-    emit(result.to_dict(), *_import_lines(result, dry_run))
-    if dry_run and result.rejected and not skip_invalid:
-        raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
+    emit_import(result, result.to_dict(), _import_lines(result, dry_run), dry_run=dry_run, skip_invalid=skip_invalid)
 
 
 @commands.command("export")
@@ -182,6 +178,15 @@ def pin(ids: Ids) -> None:
 def unpin(ids: Ids) -> None:
     """Stop treating examples as must-pass."""
     emit_change(pin_examples(open_store(), ids, pinned=False), "They were not pinned.")
+
+
+def emit_import(report: ImportReport, data: object, lines: Iterable[str], *, dry_run: bool, skip_invalid: bool) -> None:
+    """List an import's invalid rows, and give its result. A dry run fails if the import itself would."""
+    for remark in report.rejected:
+        tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
+    emit(data, *lines)
+    if dry_run and report.rejected and not skip_invalid:
+        raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
 
 
 @contextmanager

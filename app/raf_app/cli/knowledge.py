@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from raf_app.cli.data import refusing_invalid_rows
+from raf_app.cli.data import emit_import, refusing_invalid_rows
 from raf_app.cli.history import change_data, change_line, emit_change
 from raf_app.cli.options import Limit, pairs
 from raf_app.cli.session import emit, open_store, progress, table, tell
@@ -21,9 +21,7 @@ from raf_core.formats.contents import catalog_rows
 from raf_core.formats.reading import read_values
 from raf_core.wording import plural
 from raf_workspace.data.labels import get_label, label_info, list_labels, new_label_remark, resolve_label
-from raf_workspace.data.phrasings import (
-    set_intent,
-)
+from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.transfer import import_reading, preview_import
 from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
@@ -69,22 +67,18 @@ def import_values_command(
             done = preview_import(store, reading, report)
         else:
             done = import_reading(store, reading, skip_invalid=skip_invalid, on_progress=report)
-    for remark in done.rejected:
-        tell(f"{'Invalid' if dry_run else 'Skipped'}: {remark}")
     first = [row[1:] for row in islice(catalog_rows(reading.contents), _SHOWN)]
     repeats = f"; {plural(done.duplicates, 'duplicate')}" if done.duplicates else ""
     data = {
         name: item for name, item in done.to_dict().items() if name in ("duplicates", "rejected", "notes", "change")
     }
     notes = (f"Note: {note}" for note in done.notes)
-    emit(
-        {"slot": slot, "added": done.values} | data,
+    lines = (
         f"{'Would add' if dry_run else 'Added'} {plural(done.values, 'phrase')} to {slot}{repeats}.",
         *(table(["Phrase", "Value"], first) if dry_run else ()),
         *notes,
     )
-    if dry_run and done.rejected and not skip_invalid:
-        raise RafError("The import would be refused for its invalid rows. Correct them, or add --skip-invalid.")
+    emit_import(done, {"slot": slot, "added": done.values} | data, lines, dry_run=dry_run, skip_invalid=skip_invalid)
 
 
 @values.command("add")

@@ -9,9 +9,8 @@ import typer
 
 from raf_app.cli.history import change_data, change_line
 from raf_app.cli.session import emit, open_store
-from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.locales import check_locale
-from raf_workspace.data.locales import locale_name, set_locale, stated_locale
+from raf_workspace.data.locales import current_locale, locale_name, set_locale
 from raf_workspace.storage.settings import set_parser_settings
 
 commands = typer.Typer()
@@ -35,7 +34,7 @@ def settings(
     store = open_store(create=bool(locale))
     chosen = set_parser_settings(store, threshold=threshold, strict=strict, precision=precision)
     change = set_locale(store, locale) if locale else None
-    locale = stated_locale(store) or DEFAULT_LOCALE
+    locale = current_locale(store)
     emit(
         asdict(chosen) | {"locale": locale} | change_data(change),
         *([change_line(change)] if change else []),

@@ -64,7 +64,7 @@ def _implied_leaves(store: Store, bank: Bank) -> Iterator[Frame]:
         stored = db.scalars(query.order_by(examples.c.id.desc()).limit(_NEWEST_ROWS)).all()
     for frame in filter(None, map(load_frame, stored)):
         yield from (leaf for leaf in frame.leaves() if leaf.is_implied)
-    for template in [*(template for _, template in bank.phrasings), *bank.rules.values()]:
+    for template in bank.templates:
         stated = (node for node in read_template(template).references if isinstance(node, Implied))
         yield from (Frame(node.label, value=node.value) for node in stated)
 

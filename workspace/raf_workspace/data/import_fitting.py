@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from posixpath import commonpath
 
 from sqlalchemy import Connection, select
 
@@ -26,7 +25,7 @@ def fitted(db: Connection, reading: ImportedRows) -> ImportedRows:
     """The reading with only the rules and the locale that are to be written. Raises for a circle of rules."""
     contents, rule_notes, rejected = _with_rules(read_rules(db), reading.contents)
     locale, locale_notes = _locale(db, contents)
-    files = commonpath(reading.formats or [""]) or next(iter(reading.formats), "")
+    files = reading.place
     return replace(
         reading,
         contents=replace(contents, locale=locale),

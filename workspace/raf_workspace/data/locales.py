@@ -7,12 +7,18 @@ from functools import cache
 
 from sqlalchemy import Connection, select
 
+from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.locales import check_locale, conventions
 from raf_workspace.storage.editor import editing
 from raf_workspace.storage.knowledge import LOCALE, put_locale
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import stated_settings
+
+
+def current_locale(store: Store) -> str:
+    """The locale that was set, else the default."""
+    return stated_locale(store) or DEFAULT_LOCALE
 
 
 def stated_locale(store: Store) -> str:

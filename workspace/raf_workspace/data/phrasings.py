@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from raf_core.data.frames import INTENT, SLOT
 from raf_core.data.slot_settings import applies, reading_texts
+from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import (
     Implied,
     Scalar,
@@ -24,6 +25,7 @@ from raf_core.data.templates import (
     write_scalar,
 )
 from raf_core.errors import KnowledgeError, RafError
+from raf_core.knowledge.resolving import is_in_range
 from raf_core.wording import plural, quoted
 from raf_workspace.data.labels import LabelInfo, list_labels, read_labels, typed_label
 from raf_workspace.data.values import find_values
@@ -200,7 +202,7 @@ def _check_implied(slot: LabelInfo, value: Scalar) -> None:
     if applies("min", slot.type):
         if isinstance(value, bool | str):
             raise KnowledgeError(f"{said}, since its type is {slot.type}. Give a number in digits.")
-        if (slot.min is not None and value < slot.min) or (slot.max is not None and value > slot.max):
+        if not is_in_range(SlotSpec(**slot.settings), value):
             raise KnowledgeError(
                 f"{said}. Give a number that is {reading_texts(slot.settings)[0]}, or widen its range."
             )

@@ -10,8 +10,7 @@ from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
 from raf_core.knowledge.folding import phrase_key
-from raf_core.knowledge.matching import pattern_spans
-from raf_core.knowledge.resolving import is_readable, look_up
+from raf_core.knowledge.resolving import fits_pattern, is_readable, look_up
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.values import Value, find_values
@@ -95,7 +94,7 @@ def _unlisted(
 
 
 def _is_worth_listing(spec: SlotSpec, words: str, locale: str) -> bool:
-    if spec.type != "text" or (spec.pattern and (0, len(words)) in pattern_spans(spec.pattern, words)):
+    if spec.type != "text" or fits_pattern(spec, words):
         return False
     return (listed := look_up(spec, words, locale)) is None or listed.strength < 1
 

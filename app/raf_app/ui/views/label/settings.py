@@ -11,12 +11,11 @@ from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.text import placed_error
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import link_html
-from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.slot_settings import applies
 from raf_core.data.slots import check_pattern
 from raf_core.errors import KnowledgeError, PatternError
 from raf_workspace.data.labels import LabelInfo, label_info
-from raf_workspace.data.locales import stated_locale
+from raf_workspace.data.locales import current_locale
 from raf_workspace.data.values import set_slot
 from raf_workspace.errors import StaleEdit
 from raf_workspace.storage.store import Store
@@ -87,7 +86,7 @@ def show_settings(store: Store, info: LabelInfo) -> None:
         elif info.closed and not (info.phrases or info.pattern or info.type != "text"):
             st.warning("This slot is closed, but it has no phrase, type or pattern yet.", icon=":material/warning:")
         elif info.type != "text":
-            locale = link_html(stated_locale(store) or DEFAULT_LOCALE, "scenarios", view="locale")
+            locale = link_html(current_locale(store), "scenarios", view="locale")
             reading = "" if info.type == "free-text" else Markup(" Words are read by the locale {}.").format(locale)
             show_html(Markup('<p class="raf-note">{}{}</p>').format(_TYPES[info.type][1], reading))
 
