@@ -1,7 +1,7 @@
 """A small map for each finding, of the rows that show its fault.
 
-Rows lie by the untuned encoder's vectors. A model that has memorised a wrong frame would put the row among others with
-that frame, which would only seem to confirm it.
+Rows lie by the untuned encoder's vectors and by held-out predictions. A model that has memorised a wrong frame would put
+the row among others with that frame, which would only seem to confirm it.
 """
 
 from __future__ import annotations
@@ -25,8 +25,9 @@ from raf_core.wording import plural
 UNMARKED, UNRELATED = "unmarked", ""
 T = TypeVar("T")
 
-_NEIGHBOURS, _WITH_THE_WORDS = 10, 6
-_PER_SIDE, _OWN, _TRAINED, _RIVALS, _PER_RIVAL = 60, 24, 8, 3, 25
+_NEIGHBOURS, _WITH_THE_WORDS, _AS_GIVEN = 10, 4, 3
+_PER_SIDE, _OWN, _TRAINED, _RIVALS, _PER_RIVAL = 60, 24, 8, 5, 14
+_TOGETHER = 0.45
 _BY_T_SNE = 20  # The later findings of many rows get a principal plane, which is a hundred times as fast.
 
 
@@ -42,6 +43,8 @@ def with_pictures(findings: Iterable[Finding], rows: Sequence[Row], tick: Callab
         if own and (dots := draw(space, finding, own)):
             large += draw is not _neighbours
             vectors = space.vectors[[space.places[dot.id] for dot in dots]]
+            if draw is not _readings:
+                vectors = np.hstack([vectors, _belonging(dots) if draw is _rivals else _read_as(space, dots)])
             places = principal_plane(vectors) if draw is _neighbours or large > _BY_T_SNE else project(vectors)
             places = (places - places.min(0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
             pairs = zip(dots, places.astype(float).round(3).tolist(), strict=True)
@@ -56,7 +59,10 @@ class _Space:
         self.places = {str(row.example.id): at for at, row in enumerate(rows)}
         self.by_scenario: defaultdict[str, list[int]] = defaultdict(list)
         self.by_word: defaultdict[str, list[int]] = defaultdict(list)
+        self.by_slot: defaultdict[str, list[int]] = defaultdict(list)
         for at, row in enumerate(rows):
+            for label in {tag[2:] for tag in row.tags}:
+                self.by_slot[label].append(at)
             self.by_scenario[row.example.gold.scenario].append(at)
             for word in set(row.shapes):
                 self.by_word[word].append(at)
@@ -81,8 +87,11 @@ def _neighbours(space: _Space, finding: Finding, own: Sequence[int]) -> list[Dot
     words = row.shapes[slice(*word_range(row.words, *span))] if span else ()
     rarest = min((space.by_word[word] for word in words), key=len, default=[])
     sharing = [each for each in rarest if each != at and _find(space.rows[each], words)]
-    near = [*space.nearest([at], sharing, _WITH_THE_WORDS), *space.nearest([at], None, _NEIGHBOURS + 1)]
-    chosen = list(dict.fromkeys([at, *near]))[: _NEIGHBOURS + 1]
+    near = space.nearest([at], sharing, _WITH_THE_WORDS)
+    if difference and span:  # Rows with either slot, so that one sees which of them the words are like.
+        for node, count in ((difference.given, _AS_GIVEN + 1), (difference.suggested, _NEIGHBOURS)):
+            near += space.nearest([at], space.by_slot.get(node.label, []), count) if node else []
+    chosen = list(dict.fromkeys([at, *near, *space.nearest([at], None, _NEIGHBOURS + 1)]))[: _NEIGHBOURS + 1]
     if not (difference and span):
         whole = finding.kind != "annotation_error" or (difference is None and bool(differences))
         frames = (space.rows[each].example.gold for each in chosen)
@@ -133,6 +142,17 @@ def _edge(example: Example, leaf: Frame, difference: Difference) -> str:
     return f"\n{'with' if has_them else 'without'} “{' '.join(extra)}”"
 
 
+def _read_as(space: _Space, dots: Sequence[Dot]) -> np.ndarray:
+    """``[dots, slots]``: further coordinates, the parser's probability of each slot for the words of each dot."""
+    labels = sorted({dot.group.partition("\n")[0] for dot in dots if dot.group.startswith("SL:")})
+    read = np.zeros((len(dots), len(labels)))
+    for at, dot in enumerate(dots):
+        row = space.rows[space.places[dot.id]]
+        if dot.span and (words := range(*word_range(row.words, *dot.span))):
+            read[at] = [np.mean([row.label_probability(word, label) for word in words]) for label in labels]
+    return read
+
+
 def _readings(space: _Space, finding: Finding, _: Sequence[int]) -> list[Dot]:
     dots = {
         str(example.id): space.dot(space.places[str(example.id)], side.title, "", span)
@@ -163,6 +183,12 @@ def _rivals(space: _Space, finding: Finding, own: Sequence[int]) -> list[Dot]:
         role = "train" if space.rows[at].example.split == "train" else "missed" if at in missed else "found"
         dots[at] = space.dot(at, group, role, to=dots[nearest[0]].id if nearest else None)
     return list(dots.values())
+
+
+def _belonging(dots: Sequence[Dot]) -> np.ndarray:
+    """``[dots, groups]``: further coordinates that draw each scenario's rows together."""
+    groups = list(dict.fromkeys(dot.group for dot in dots))
+    return _TOGETHER * np.eye(len(groups))[[groups.index(dot.group) for dot in dots]]
 
 
 def _taught(space: _Space, scenario: str, rows: Sequence[int]) -> str:

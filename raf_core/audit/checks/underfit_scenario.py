@@ -7,7 +7,7 @@ from raf_core.analysis.power_law import rows_to_halve
 from raf_core.audit.findings import Finding, Side, finding_key, severity
 from raf_core.audit.rows import Row
 from raf_core.data.examples import Example, count_by_split
-from raf_core.wording import listed, plural
+from raf_core.wording import plural
 
 KIND = "underfit_scenario"
 _FEW_TRAIN_ROWS = 5
@@ -64,15 +64,11 @@ def _finding(
     sides = [Side(f"Predicted as {scenario}", tuple(rows)) for scenario, rows in ranked[:_DESTINATIONS]]
     if rest := tuple(example for _, rows in ranked[_DESTINATIONS:] for example in rows):
         sides.append(Side(f"Predicted as {plural(len(ranked) - _DESTINATIONS, 'other scenario')}", rest))
-    sizes = count_by_split(examples)
-    train = sizes.pop("train")
-    held_out = listed([plural(size, f"{split} row") for split, size in sizes.items() if size])
-    in_train = f"{'only ' if train < _ENOUGH_TRAIN_ROWS else ''}{plural(train, 'train row')}"
-    stock = f"{held_out} and none in train" if not train else f"{held_out} and {in_train}" if held_out else in_train
-    elsewhere = f" and the rest to {plural(len(ranked) - 1, 'other scenario')}" if len(ranked) > 1 else ""
+    train = count_by_split(examples)["train"]
+    stock = f"{'only ' * (train < _ENOUGH_TRAIN_ROWS)}{plural(train, 'train row')}" if train else "no train rows"
     reason = (
-        f"{name} has {stock}, and the parser misses {len(missed) / judged:.0%} of its examples, "
-        f"sending {len(ranked[0][1]):,} to {ranked[0][0]}{elsewhere}."
+        f"{name} has {stock}. The parser misses {len(missed):,} of its {plural(judged, 'example')}, "
+        f"and sends {len(ranked[0][1]):,} to {ranked[0][0]}."
     )
     if train < _ENOUGH_TRAIN_ROWS:
         more = plural(rows_to_halve(train, slope), "train example")

@@ -20,7 +20,8 @@ from raf_core.model.ridge.tagger import tag_scores
 from raf_core.model.ridge.views import sentence_point, word_points
 from raf_core.pipeline.predictions import Candidate, Prediction
 
-_NEGLIGIBLE = 0.05  # of the strongest reason
+_WEAK, _ALWAYS = 0.3, 3
+"""A reason under this share of the strongest is left out, unless it is among the first few for the parse."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def _by_leaving_out(fit: Fit, utterance: Encoded, by_intent: np.ndarray, left_ou
 
 
 def _side(reasons: Sequence[Reason], sign: int, limit: int) -> tuple[Reason, ...]:
-    least = _NEGLIGIBLE * max((abs(each.weight) for each in reasons), default=0)
-    own = sorted((each for each in reasons if sign * each.weight > least), key=lambda each: -abs(each.weight))
+    least = _WEAK * max((abs(each.weight) for each in reasons), default=0)
+    ranked = sorted((each for each in reasons if sign * each.weight > least / 10), key=lambda each: -abs(each.weight))
+    own = [each for at, each in enumerate(ranked) if abs(each.weight) > least or (sign > 0 and at < _ALWAYS)]
     return tuple(Reason(each.kind, each.text, each.label, abs(each.weight), each.id) for each in own[:limit])

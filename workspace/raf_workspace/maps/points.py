@@ -125,18 +125,19 @@ class Map:
 
     @cached_property
     def clusters(self) -> dict[int, Cluster]:
-        """By ``Point.cluster``, largest first. A label's largest cluster has its name, and the others a phrase."""
+        """By ``Point.cluster``, largest first. Each is named by one or two labels, or by a phrase if those are taken."""
         members = defaultdict(list)
         for point in self.points:
             members[point.cluster].append(point)
         names = name_clusters([point.words for point in self.points], [point.cluster for point in self.points])
         ranked = sorted(names, key=lambda cluster: -len(members[cluster]))
-        named = set()
+        named: set[str] = set()
         for cluster in ranked:
-            ((label, count),) = Counter(point.label for point in members[cluster]).most_common(1)
-            if label not in {*named, UNLABELLED, NO_SLOT} and count >= _PURE * len(members[cluster]):
-                named.add(label)
-                names[cluster] = label[3:].replace("_", " ").lower()
+            counts, most = Counter(point.label for point in members[cluster]), _PURE * len(members[cluster])
+            labels = {label for label, _ in counts.most_common(1 if max(counts.values()) >= most else 2)}
+            if not labels & {UNLABELLED, NO_SLOT} and labels - named and sum(map(counts.__getitem__, labels)) >= most:
+                named |= labels
+                names[cluster] = " / ".join(label[3:].replace("_", " ").lower() for label in sorted(labels))
             else:
                 names[cluster] = quoted(names[cluster])
         return {cluster: Cluster(names[cluster], tuple(members[cluster])) for cluster in ranked}

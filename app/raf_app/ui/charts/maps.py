@@ -174,7 +174,9 @@ def _cluster_names(
         free = [spot for spot in options if all((abs(spot - taken) > 2 * box).any() for taken in spots.values())]
         if free:
             spots[key] = min(free, key=lambda spot: (abs(others - spot) < 1.3 * box).all(axis=1).sum())
-    return [_name(clusters[key], x, y) | {"name": f"{CLUSTER}{key}", "captureevents": True} for key, (x, y) in spots.items()]
+    return [
+        _name(clusters[key], x, y) | {"name": f"{CLUSTER}{key}", "captureevents": True} for key, (x, y) in spots.items()
+    ]
 
 
 def _name(cluster: Cluster, x: float, y: float) -> dict[str, Any]:

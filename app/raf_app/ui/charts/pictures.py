@@ -12,15 +12,16 @@ from markupsafe import Markup
 from raf_app.ui.charts.colouring import GREY, SIDES
 from raf_app.ui.components.frames import label_name, scenario_name
 from raf_app.ui.markup import div_html
-from raf_app.ui.theme import INK, label_color
+from raf_app.ui.theme import INK, PALETTE, label_color
 from raf_core.audit.findings import Dot, Finding
 from raf_core.audit.pictures import UNMARKED, UNRELATED, spread
 from raf_core.data.examples import Example
 from raf_core.data.words import Span
 
 # Writing is laid out for the picture's smallest size, in pixels.
-_WIDTH, _HEIGHT, _MARGIN, _LINE, _LETTER = 420, 500, 20, 19, 6.0
-_LONGEST, _WRITTEN = 46, 12
+_WIDTH, _HEIGHT, _MARGIN, _LINE, _LETTER = 420, 540, 20, 19, 6.0
+_LONGEST, _WRITTEN = 62, 26
+_ROOM = 5  # A point that may be written on gets so many times the room of a rival's.
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,14 @@ def picture_html(finding: Finding, examples: Mapping[str, Example]) -> Markup:
     lines = [_line(places[dot.id], places[dot.to], "miss") for dot in dots if dot.to in places]
     lines += [_line(places[suspect.id], places[dot.id], "near") for dot in dots if suspect and dot is not suspect]
     writing = []
-    for caption, corner, anchor in _laid_out(list(_captions(dots, places, examples, colours)), list(places.values())):
-        lines += [_line(caption.place, anchor, "leader")] if abs(anchor[1] - caption.place[1]) > _LINE / 2 else []
-        edge = f"left:{corner[0] / _WIDTH:.1%}" if anchor[0] <= corner[0] else f"right:{1 - anchor[0] / _WIDTH:.1%}"
+    for caption, shift, hold in _laid_out(list(_captions(dots, places, examples, colours)), dots, places):
+        if shift[0] and shift[1]:
+            lines.append(_line(caption.place, caption.place + shift, "leader"))
+        (x, y), (right, down) = caption.place / (_WIDTH, _HEIGHT), shift
+        place = f"left:calc({x:.1%} + {right:.0f}px);top:calc({y:.1%} + {down:.0f}px);translate:{-hold:.0%} -50%"
         writing.append(
-            Markup('<div class="writing {}" data-id="{}" style="{};top:{:.1%}">{}</div>').format(
-                caption.style, caption.id, edge, anchor[1] / _HEIGHT, caption.html
+            Markup('<div class="writing {}" data-id="{}" style="{}">{}</div>').format(
+                caption.style, caption.id, place, caption.html
             )
         )
     marks = (
@@ -67,8 +70,14 @@ def picture_html(finding: Finding, examples: Mapping[str, Example]) -> Markup:
 
 
 def _colours(finding: Finding, dots: Sequence[Dot]) -> dict[str, str]:
+    """Where two labels have one colour, the one that the finding is not about borrows a colour that is free."""
     fixed = {UNMARKED: INK, UNRELATED: GREY} | dict(zip((side.title for side in finding.sides), SIDES, strict=False))
-    return {dot.group: fixed.get(dot.group) or label_color(dot.group.partition("\n")[0]) for dot in dots}
+    names = {dot.group: dot.group.partition("\n")[0] for dot in sorted(dots, key=lambda dot: dot.role in ("", "rival"))}
+    own = {name: fixed.get(name) or label_color(name) for name in names.values()}
+    free, colours = [colour for colour in PALETTE if colour not in own.values()], dict[str, str]()
+    for name, colour in own.items():
+        colours[name] = free.pop(0) if free and colour in colours.values() else colour
+    return {group: colours[name] for group, name in names.items()}
 
 
 def _shape(dot: Dot) -> str:
@@ -82,11 +91,24 @@ def _name(group: str) -> str:
 
 
 def _places(dots: Sequence[Dot]) -> np.ndarray:
-    """In pixels. Where every point is written, they are drawn apart so that each has a line of its own."""
+    """In pixels. Crowded parts are stretched, so that points keep their order and there is room to write.
+
+    Where every point is written, each has a line of its own, and the axis along which they differ most is upright.
+    """
     places = np.array([(dot.x, dot.y) for dot in dots])
-    if 1 < len(dots) <= _WRITTEN:
-        places[:, 1] = 0.25 * places[:, 1] + 0.75 * places[:, 1].argsort(kind="stable").argsort() / (len(dots) - 1)
+    if len(dots) > 1:
+        is_written = _is_written(dots)
+        places = places[:, ::-1] if is_written else places
+        room = np.array([1.0 if dot.role == "rival" else _ROOM for dot in dots])
+        for axis, share in enumerate((0.3, 1) if is_written else (0.6, 0.7)):
+            order = places[:, axis].argsort(kind="stable")
+            even = room[order].cumsum() - room[order] / 2
+            places[order, axis] += share * ((even - even[0]) / np.ptp(even) - places[order, axis])
     return np.asarray(_MARGIN + places * (_WIDTH - 2 * _MARGIN, _HEIGHT - 2 * _MARGIN))
+
+
+def _is_written(dots: Sequence[Dot]) -> bool:
+    return len(dots) <= _WRITTEN and all(dot.role != "rival" for dot in dots)
 
 
 def _legend(finding: Finding, dots: Sequence[Dot], colours: Mapping[str, str]) -> Markup:
@@ -121,17 +143,19 @@ def _captions(
         html = Markup('<b style="color:{}">{}</b><br>{}').format(colours[group], name, remark)
         yield _Caption(middle, html, round(1.15 * max(len(name), len(remark))), 2, "name")
     written = [own for (role, _), own in kinds.items() if role != "rival"]
-    share = _WRITTEN if len(dots) <= _WRITTEN else -(-_WRITTEN // max(len(written), 3))
-    turns = [(turn, dot) for own in written for turn, dot in enumerate(spread(own, share))]
+    shares = (_WRITTEN if _is_written(dots) else 2 if own[0].role == "found" else 8 for own in written)
+    turns = [each for own, share in zip(written, shares, strict=True) for each in enumerate(spread(own, share))]
     for _, dot in sorted(turns, key=lambda pair: (pair[1].role not in ("suspect", "train"), pair[0])):
         x, is_first = places[dot.id][0], dot.role == "suspect" and dot is dots[0]
-        room = min(int((max(x, _WIDTH - x) - 16) / _LETTER / (1.1 if is_first else 1)), _LONGEST)
+        # With few points there is room for a whole line under each; else it goes on the wider side.
+        width = _WIDTH - 2 * _MARGIN if len(dots) <= _WRITTEN // 2 else max(x, _WIDTH - x) - _MARGIN - 2 * _LETTER
+        room = min(int(width / _LETTER / (1.1 if dot.role in ("suspect", "train") else 1)), _LONGEST)
         before, words, after = _shortened(examples[dot.id].text, dot.span, room)
         marked = Markup('<mark class="{}" style="--c:{}">{}</mark>').format(_shape(dot), colours[dot.group], words)
         html = Markup("<bdi>{}{}{}</bdi>").format(before, words and marked, after)
         if is_first:
             html += Markup('<br><b style="color:{}">{}</b>').format(colours[dot.group], _name(dot.group)[:room])
-        letters = round(len(before + words + after) * (1.1 if is_first else 1))
+        letters = round(len(before + words + after) * (1.1 if dot.role in ("suspect", "train") else 1))
         yield _Caption(places[dot.id], html, letters, 1 + is_first, dot.role, dot.id)
 
 
@@ -140,29 +164,33 @@ def _shortened(text: str, span: Span | None, letters: int) -> tuple[str, str, st
     start, end = span or (0, 0)
     first = max(min(start - max(letters - (end - start), 0) // 2, len(text) - letters, start), 0)
     last = first + letters
+    if first and (space := text.find(" ", first - 1, start)) >= 0:
+        first = space + 1
     before, after = "…" * bool(first) + text[first:start], text[end:last] + "…" * (last < len(text))
     return (before, text[start : min(end, last)], after) if span else (after, "", "")
 
 
 def _laid_out(
-    captions: Sequence[_Caption], points: Sequence[np.ndarray]
-) -> Iterator[tuple[_Caption, np.ndarray, np.ndarray]]:
-    """Each caption that finds room, with its top left corner and the middle of its edge that faces its point."""
-    spots, taken = np.array(points), np.zeros((0, 2, 2))
-    rises = np.tile(_LINE * np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]), 2)
-    sides = np.repeat([1, -1], len(rises) // 2)
+    captions: Sequence[_Caption], dots: Sequence[Dot], places: Mapping[str, np.ndarray]
+) -> Iterator[tuple[_Caption, np.ndarray, float]]:
+    """Each caption that finds room, with the way from its point to where it is held, and how far along it that is."""
+    spots, taken = np.array([places[dot.id] for dot in dots]), np.zeros((0, 2, 2))
+    worth = np.array([3 if dot.role in ("train", "missed", "suspect") else 1 for dot in dots])
     for caption in captions:
         size = np.array([caption.letters * _LETTER + 4, caption.lines * (_LINE - 2)])
-        anchors = caption.place + np.stack([sides * (14 if caption.style == "suspect" else 9), rises], axis=1)
-        corners = anchors - np.stack([(sides < 0) * size[0], np.full(len(sides), size[1] / 2)], axis=1)
+        gap = 13 if caption.style in ("suspect", "train") else 8
+        beside = [(side * gap, _LINE * rise, side < 0) for rise in (0, -1, 1, -2, 2) for side in (1, -1)]
+        under = [(0, side * (gap + size[1] / 2), caption.place[0] / _WIDTH) for side in (1, -1)]
+        options = np.array([*beside[:2], *under, *beside[2:]], float)
+        corners = caption.place + options[:, :2] - np.stack([options[:, 2], np.full(len(options), 0.5)], 1) * size
         low, high = corners[:, None], corners[:, None] + size
         is_free = ~((low < taken[:, 1]) & (taken[:, 0] < high)).all(2).any(1)
         is_free &= ((corners >= 0) & (corners + size <= (_WIDTH, _HEIGHT))).all(1)
-        covered = ((low - 3 < spots) & (spots < high + 3)).all(2).sum(1)
-        best = int(np.where(is_free, 2 * covered + abs(rises) / _LINE, np.inf).argmin())
+        covered = ((low - 3 < spots) & (spots < high + 3)).all(2) @ worth
+        best = int(np.where(is_free, 4 * covered + np.arange(len(options)), np.inf).argmin())
         if is_free[best] and (covered[best] < 3 or caption.style in ("name", "suspect", "train")):
             taken = np.concatenate([taken, [[corners[best], corners[best] + size]]])
-            yield caption, corners[best], anchors[best]
+            yield caption, options[best, :2], options[best, 2]
 
 
 def _line(start: np.ndarray, end: np.ndarray, style: str) -> Markup:

@@ -132,9 +132,9 @@ def _effect_html(effect: Effect) -> Markup:
     return escape(said)
 
 
-def reparsed_html(row: Reparsed) -> Markup:
+def reparsed_html(row: Reparsed, after: str = "Now") -> Markup:
     text, declined = row.example.text, tag_html("declined")
-    frames = {"Before": row.before, "Now": row.after}
+    frames = {"Before": row.before, after: row.after}
     sides = {name: div_html("raf-line", frame_html(text, one), "" if one else declined) for name, one in frames.items()}
     tags = tag_html("pinned", "primary") if row.example.pinned else ""
     tags += tag_html("mended", "good") if row.mended else tag_html("broken", "bad") if row.broken else ""

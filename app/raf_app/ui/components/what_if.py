@@ -48,13 +48,13 @@ def show_what_if(store: Store, proposal: Proposal, place: str, *, at_once: bool 
 def _outcome_html(result: WhatIf) -> Markup:
     if not result.rows:
         return muted_html("There is no other row to try it on.")
-    nearest = plural(len(result.rows), "nearest held-out row" if len(result.rows) < result.total else "held-out row")
+    nearest = plural(len(result.rows), "held-out row")
     if not (changed := (*result.broken, *result.mended, *result.moved)):
         return bold_html("If applied: ") + muted_html(f"none of the {nearest} changes.")
     tags = tag_html(f"mends {len(result.mended):,}", "good" if result.mended else "") + " "
     tags += tag_html(f"breaks {len(result.broken):,}", "bad" if result.broken else "") + " "
     summary = bold_html("If applied: ") + tags + muted_html(f"of the {nearest}")
-    rows = div_html("raf-rows", *map(reparsed_html, changed[:_SHOWN]))
+    rows = div_html("raf-rows", *(reparsed_html(row, "After") for row in changed[:_SHOWN]))
     return Markup("<details><summary>{}</summary>{}</details>").format(summary, rows)
 
 

@@ -81,7 +81,7 @@ def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:
             suspect = (finding.sides[0] if finding.kind == "underfit_scenario" else finding).examples[0]
             # The audit judges every row held out, whatever its split.
             show_why(store, suspect.text, suspect.frame, held_out=True)
-        if finding.examples and st.button("Whole map", shortcut="M", key=f"map-{key}"):
+        if finding.examples and st.button("Map", shortcut="M", key=f"map-{key}"):
             _leave("map", view="scenario", finding=key)
 
 

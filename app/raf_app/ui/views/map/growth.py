@@ -54,7 +54,9 @@ def _show(growth: Growth) -> None:
         with column, st.container(border=True, gap=None):
             size, score = f"With {plural(step.train_rows, 'example')}", percent(step.exact_match)
             show_html(div_html("raf-step", bold_html(size), muted_html(f"{score} parsed right")))
-            st.plotly_chart(panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=PANEL_HEIGHT)
+            st.plotly_chart(
+                panel_figure(growth, step, drawn), key=f"growth-{index}", config=_CONFIG, height=PANEL_HEIGHT
+            )
     held_out = min(growth.eval_rows, len(growth.texts))
     counts = {"eval row": held_out, "train row": len(growth.texts) - held_out}
     rows = listed([plural(count, noun) for noun, count in counts.items() if count])
