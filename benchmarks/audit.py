@@ -23,7 +23,7 @@ from audit_sets import BOTS, DRAFTED, as_train, planted_errors, real_errors
 from common import exact_match, heading, live, percent, raf, read, row, sample, topv2
 from fit_audit import held_out, weights_without
 
-from raf_core.audit.feedback import rerank
+from raf_core.audit.feedback import Feedback
 from raf_core.audit.report import run_audit
 from raf_core.audit.signals import Origin
 from raf_core.audit.stopping import remaining
@@ -32,6 +32,7 @@ from raf_core.formats.contents import Contents
 from raf_core.formats.writing import write_path
 
 FIRST = 100
+FIXES = "Fixes offered", "Right", "Not known to be wrong"
 
 
 def findings_of(data, name, rows, **options):
@@ -53,41 +54,41 @@ def hits(ids, truth):
 
 
 def reviewed(findings, truth):
-    """The findings in the order that a reviewer meets them, who decides each rightly."""
-    waiting, verdicts = [finding for finding in findings if finding.kind == "annotation_error"][: 5 * FIRST], []
-    for _ in range(FIRST):
-        scores = [finding.score for finding in rerank(waiting, verdicts)]
-        verdicts.append((top := waiting.pop(int(np.argmax(scores))), top.examples[0].id in truth))
-    met = [finding for finding, _ in verdicts]
-    return [
-        finding
-        for finding in findings
-        if finding.kind == "conflicting_frames" and finding.score >= min(one.score for one in met[: FIRST // 2])
-    ] + met
+    """The findings in the order that a reviewer meets them, who decides each rightly, and the verdicts."""
+    kinds = "annotation_error", "conflicting_frames"
+    waiting, met, verdicts = [finding for finding in findings if finding.kind in kinds][: 5 * FIRST], [], []
+    while len(suspects(met)) < FIRST:
+        met.append(top := waiting.pop(int(np.argmax([it.score for it in Feedback.of(verdicts).rerank(waiting)]))))
+        verdicts += [(top, top.examples[0].id in truth)] * (top.kind == "annotation_error")
+    return met, verdicts
+
+
+def expected(findings, verdicts=()):
+    """How many wrong rows the audit expects in all, with those that the verdicts have confirmed."""
+    decided, found = {one.key for one, _ in verdicts}, sum(len(one.examples) for one, held in verdicts if held)
+    undecided = Feedback.of(verdicts).rerank(finding for finding in findings if finding.key not in decided)
+    return round(found + remaining(undecided, 0).expected)
+
+
+def fixes(findings, truth):
+    """Rows with a fix, those where it is the known right frame, and those that are not known to be wrong."""
+    edits = [edit for one in findings if one.kind == "annotation_error" for fix in one.fixes for edit in fix.edits]
+    right = sum(same_frame(edit.example.text, truth.get(edit.example.id), edit.frame) for edit in edits)
+    return len(edits), right, sum(edit.example.id not in truth for edit in edits)
 
 
 def real(options):
     heading(
-        "Data",
-        "Rows",
-        "Wrong",
-        "Expected",
-        "By chance",
-        "In the first 100 rows",
-        "With re-ranking",
-        "Fixes offered",
-        "Right",
-        "Harmful",
+        *("Data", "Rows", "Wrong", "Expected", "After 25 decisions"),
+        *("By chance", "In the first 100 rows", "With re-ranking", *FIXES),
     )
     for name in (*BOTS, *DRAFTED):
         rows, truth = real_errors(options.data, name)
         findings = findings_of(options.data, name, rows)
-        edits = [edit for one in findings if one.kind == "annotation_error" for fix in one.fixes for edit in fix.edits]
-        right = sum(same_frame(edit.example.text, truth.get(edit.example.id), edit.frame) for edit in edits)
-        expected, by_chance = round(remaining(findings, 0).expected), round(FIRST * len(truth) / len(rows))
-        counts = hits(suspects(findings), truth), hits(suspects(reviewed(findings, truth)), truth)
-        harmful = sum(edit.example.id not in truth for edit in edits)
-        row(name, len(rows), len(truth), expected, by_chance, *counts, len(edits), right, harmful)
+        met, verdicts = reviewed(findings, truth)
+        counts = round(FIRST * len(truth) / len(rows)), hits(suspects(findings), truth), hits(suspects(met), truth)
+        estimates = expected(findings), expected(findings, verdicts[:25])
+        row(name, len(rows), len(truth), *estimates, *counts, *fixes(findings, truth))
 
 
 def origins(options):
@@ -137,11 +138,12 @@ def average_precision(ids, truth):
 
 
 def planted(options):
-    heading("Domain", "Rows", "Average precision", "Share that is wrong, %")
+    heading("Domain", "Rows", "Average precision", "Share that is wrong, %", *FIXES)
     for domain in (*DRAFTED, "reminder"):
         rows, truth = planted_errors(options.data, domain, sys.maxsize)
-        ids = suspects(findings_of(options.data, domain, rows))
-        row(domain, len(rows), f"{average_precision(ids, truth):.2f}", percent(len(truth) / len(rows)))
+        findings = findings_of(options.data, domain, rows)
+        precision = average_precision(suspects(findings), truth)
+        row(domain, len(rows), f"{precision:.2f}", percent(len(truth) / len(rows)), *fixes(findings, truth))
 
 
 def growth(options):

@@ -22,8 +22,11 @@ from scipy.special import expit
 from raf_core.audit.rows import make_row
 from raf_core.audit.signals import WEIGHTS, Weights, measure
 
-INTENT = ("intent", "intent_by_wording", "length", "constant")
-SLOTS = ("word", "word_by_wording", "surprise", "missed", "backed", "scarce", "hard", "length", "constant")
+INTENT = ("intent", "intent_by_wording", "hard", "length", "constant")
+SLOTS = (
+    *("word", "word_by_wording", "surprise", "missed", "backed", "adds", "commoner"),
+    *("scarce", "hard", "length", "constant"),
+)
 # Each set is a weight, a function and its arguments. People's own errors are the scarcest, so they count most.
 SETS = (
     *((4, real_errors, name) for name in BOTS),

@@ -90,7 +90,7 @@ class Finding:
     ``fixes`` holds the suggested one first, and is empty where only a person can help. ``scenario`` is the one
     whose map shows the problem best. ``guess`` is the parser's other frame for a first example that looks wrong,
     whether or not it is likely enough to be a fix. ``phrasings`` has the reading that examples contradict, or the
-    overlapping readings in consecutive pairs.
+    overlapping readings in consecutive pairs. ``audited`` is the audit's own score, where verdicts have changed it.
     """
 
     kind: str
@@ -105,6 +105,7 @@ class Finding:
     guess: Frame | None = None
     phrasings: tuple[Phrased, ...] = ()
     picture: tuple[Dot, ...] = field(default=(), compare=False)
+    audited: float | None = field(default=None, compare=False)
 
     @property
     def suggested_frame(self) -> Frame | None:

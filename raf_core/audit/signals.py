@@ -11,15 +11,17 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import log
+from math import log, log1p
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from raf_core.audit.differences import compare_frames
 from raf_core.audit.rows import FLOOR, Row, tag_words
 from raf_core.audit.tag_counts import TagCounts
 from raf_core.audit.wording_model import Leads, wording_leads
+from raf_core.data.editing import as_annotation
 from raf_core.data.frames import same_frame
 from raf_core.pipeline.confidence import sigmoid
 
@@ -38,9 +40,12 @@ class Signals(NamedTuple):
     - ``intent`` and ``word``: the parser's lead for the intent, and its greatest for a word's tag. Both are in units of
       its median margin, so that they mean the same for a confident model and a cautious one.
     - ``intent_by_wording`` and ``word_by_wording``: the same, from ``wording_leads``.
-    - ``surprise``: the result of ``TagCounts.surprise``.
+    - ``surprise``: the log of one plus ``TagCounts.surprise``.
     - ``missed``: whether the parser's frame differs.
     - ``backed``: how confident the parser is, if its frame differs and the wording supports that frame too.
+    - ``adds``: 1 if the parser's frame only adds a slot, and -1 if it only drops one. Slots get forgotten more often
+      than made up.
+    - ``commoner``: the log of how many times more rows have the parser's scenario than the given one.
     - ``length``: the log of the number of words. More words make the intent surer, but an odd tag likelier.
     - ``scarce``: near 1 if one of the labels has too few train rows to be judged.
     - ``hard``: how often the parser gives this intent's rows another intent, as it does those of a catch-all.
@@ -54,6 +59,8 @@ class Signals(NamedTuple):
     surprise: float
     missed: float
     backed: float
+    adds: float
+    commoner: float
     length: float
     scarce: float
     hard: float
@@ -95,7 +102,7 @@ def measure(rows: Sequence[Row], tick: Callable[[], None] = lambda: None) -> dic
     )
     missed = [not same_frame(row.example.text, row.example.gold, row.prediction.frame) for row in rows]
     labels, parsed = [row.example.gold.label for row in rows], [row.prediction.frame for row in rows]
-    sizes = Counter(labels)
+    sizes, scenarios = Counter(labels), Counter(row.example.gold.scenario for row in rows)
     strays = Counter(label for label, frame in zip(labels, parsed, strict=True) if not frame or frame.label != label)
     usual = _USUAL_ROWS * strays.total() / len(rows)
     tag_counts, has_slots = TagCounts(rows), any(row.example.gold.children for row in rows)
@@ -105,9 +112,11 @@ def measure(rows: Sequence[Row], tick: Callable[[], None] = lambda: None) -> dic
             leads.intent,
             max((word.lead for word in tags), default=-word_unit) / word_unit,
             leads.words.max(initial=-1),
-            tag_counts.surprise(row),
+            log1p(tag_counts.surprise(row)),
             is_missed,
             -log(1 - min(row.prediction.confidence, _SUREST)) * (is_missed and _is_agreed(row, leads)),
+            _adds(row) if is_missed else 0,
+            _commoner(row, scenarios),
             log(max(1, len(tags))),
             1 / (1 + tag_counts.rarest_label(row)),
             (strays[label] + usual) / (sizes[label] + _USUAL_ROWS),
@@ -135,6 +144,17 @@ def _is_agreed(row: Row, leads: Leads) -> bool:
     intent = leads.rival if leads.intent > 0 else row.example.gold.label
     tags = np.where(leads.words > 0, leads.rivals, row.tags).tolist()
     return intent == frame.label and tuple(tags) == tag_words(row.words, frame)
+
+
+def _adds(row: Row) -> int:
+    frame = row.prediction.frame
+    differences = compare_frames(row.example.text, row.example.gold, as_annotation(frame)) if frame else ()
+    return {"missing_slot": 1, "extra_slot": -1}.get(differences[0].kind, 0) if len(differences) == 1 else 0
+
+
+def _commoner(row: Row, scenarios: Counter[str]) -> float:
+    given, parsed = row.example.gold.scenario, (row.prediction.frame or row.example.gold).scenario
+    return log((scenarios[parsed] + (parsed != given)) / scenarios[given])
 
 
 def _prior(origin: Origin | None) -> float:

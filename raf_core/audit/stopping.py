@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from raf_core.audit.findings import Finding, chance_of
+from raf_core.audit.findings import Finding, chance_of, severity
 from raf_core.wording import plural
 
-WORTH_ASKING, WORTH_KEEPING = 0.5, 0.15
-"""The audit asks about a row that is more likely wrong than right. It keeps weaker doubts for those who want more."""
+WORTH_ASKING, WORTH_KEEPING = 1 / 3, 0.15
+"""The audit asks about a row that has one chance in three of being wrong. It keeps weaker doubts too."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Remaining:
 
 
 def is_unlikely(finding: Finding) -> bool:
-    return finding.kind == "annotation_error" and chance_of(finding) < WORTH_ASKING
+    """Whether it is expected to put too little right to be worth asking about."""
+    return finding.kind in ("annotation_error", "underfit_scenario") and finding.score < severity(WORTH_ASKING)
 
 
 def remaining(undecided: Sequence[Finding], unlisted: float) -> Remaining:

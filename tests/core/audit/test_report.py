@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from raf_core.audit.checks import slot_ambiguity
-from raf_core.audit.feedback import rerank
+from raf_core.audit.feedback import Feedback
 from raf_core.audit.findings import KINDS, Finding
 from raf_core.audit.report import run_audit
 from raf_core.data.bank import Bank
@@ -52,7 +52,7 @@ def test_one_slip_in_several_rows_is_one_finding_and_a_verdict_moves_those_like_
     findings = run_audit(examples[6:] + bare, predictions[6:] + guesses).findings
     single, double = sorted(findings, key=lambda finding: len(finding.examples))
     assert (set(double.examples), double.reason[-29:]) == (set(bare[:2]), "The same holds in 1 more row.")
-    (lower,), (higher,) = (rerank([single], [(double, held)]) for held in (False, True))
+    (lower,), (higher,) = (Feedback.of([(double, held)]).rerank([single]) for held in (False, True))
     assert lower.score < single.score < higher.score
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from json import loads
@@ -150,5 +150,7 @@ def _summary(finding: Finding, fix: Fix, plan: Plan) -> str:
 
 
 def _record(db: Connection, finding: Finding, action: str, change_id: int | None) -> None:
-    row = {"finding_key": finding.key, "action": action, "change_id": change_id, "finding": finding.to_dict()}
+    # Later findings learn from how far the verdict was from the audit's own score.
+    written = replace(finding, score=finding.audited or finding.score).to_dict()
+    row = {"finding_key": finding.key, "action": action, "change_id": change_id, "finding": written}
     db.execute(insert(decisions).values(**row, created_at=time.time()))

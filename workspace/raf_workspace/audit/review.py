@@ -8,7 +8,7 @@ from itertools import chain
 
 from sqlalchemy import func, select
 
-from raf_core.audit.feedback import rerank
+from raf_core.audit.feedback import Feedback
 from raf_core.audit.findings import Finding, Report
 from raf_core.audit.fixes import plan_fix
 from raf_core.audit.stopping import Remaining, is_unlikely, remaining
@@ -38,11 +38,15 @@ class Item:
 
 @dataclass(frozen=True)
 class Review:
-    """``items`` is worst first. ``decisions`` holds those that stand, from any audit, newest first."""
+    """``items`` is worst first. ``decisions`` holds those that stand, from any audit, newest first.
+
+    ``unlisted`` is how many wrong annotations are expected among the rows that have no finding.
+    """
 
     audit: Audit | None
     items: tuple[Item, ...]
     decisions: tuple[Decision, ...]
+    unlisted: float = 0.0
 
     def having(self, state: str) -> list[Item]:
         return [item for item in self.items if item.state == state]
@@ -52,9 +56,7 @@ class Review:
         """None until the parser has judged the rows."""
         if not self.audit or not self.audit.has_judged:
             return None
-        return remaining(
-            [item.finding for item in self.items if item.state in ("open", "unlikely")], self.audit.unlisted
-        )
+        return remaining([item.finding for item in self.items if item.state in ("open", "unlikely")], self.unlisted)
 
     def find(self, key: str) -> Finding | None:
         """A finding of this audit, or one that was decided."""
@@ -78,13 +80,15 @@ def open_review(store: Store) -> Review:
         for one in upheld[:_LEARNED_FROM]
         if one.key.startswith("annotation_error")
     ]
-    undecided = rerank((finding for finding in findings.values() if finding.key not in states), verdicts)
+    feedback = Feedback.of(verdicts)
+    undecided = feedback.rerank(finding for finding in findings.values() if finding.key not in states)
     findings |= {finding.key: finding for finding in undecided}
     today = _edited_since(store, audit.revision, undecided)
     items = [
         Item(finding, states[key]) if key in states else _aged(finding, today) for key, finding in findings.items()
     ]
-    return Review(audit, tuple(sorted(items, key=lambda item: (-item.finding.score, item.finding.key))), upheld)
+    items.sort(key=lambda item: (-item.finding.score, item.finding.key))
+    return Review(audit, tuple(items), upheld, audit.unlisted * feedback.factor)
 
 
 def decisions_stamp(store: Store) -> tuple[int, float | None]:

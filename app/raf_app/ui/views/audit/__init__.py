@@ -95,12 +95,12 @@ def _show_nothing(review: Review, view: str, *, filtered: bool) -> None:
             "Nothing is out of date", "A finding moves here when its examples are edited elsewhere.", icon="update"
         )
     elif view == "unlikely":
-        empty_state("No less likely finding", "These are rows that are more likely right than wrong.", icon="task_alt")
+        empty_state("No less likely finding", "These are doubts that are probably unfounded.", icon="task_alt")
     elif review.audit and all(check.status == "ran" for check in review.audit.checks):
         advice = "Every check ran, and you have dealt with all that it found. The live parser has your fixes."
         advice = advice if review.decisions else "Every check ran, and none found anything."
         if unlikely := len(review.having("unlikely")):
-            advice = f"No row is now more likely wrong than right. Less likely has {plural(unlikely, 'weaker doubt')}."
+            advice = f"The next finding is probably a false alarm. Less likely has {plural(unlikely, 'such doubt')}."
         empty_state("Nothing left to review", advice, ("What to do next", "overview"), icon="task_alt")
     else:
         advice = "The checks that ran have nothing to show, but the others may. See above for what they need."
