@@ -1,7 +1,7 @@
 """A small map for each finding, of the rows that show its fault.
 
-Rows lie by the untuned encoder's vectors and by held-out predictions. A model that has memorised a wrong frame would put
-the row among others with that frame, which would only seem to confirm it.
+Rows lie by the untuned encoder's vectors and by held-out predictions. A model that has memorised a wrong frame would
+put the row among others with that frame, which would only seem to confirm it.
 """
 
 from __future__ import annotations

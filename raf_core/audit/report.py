@@ -109,7 +109,7 @@ class _Audit:
         if len(self.examples) < _FEWEST_ROWS:
             note = f"It needs at least {_FEWEST_ROWS} annotated examples. Add more."
         elif len(self._predicted) < _FEWEST_ROWS:
-            note = "It needs the parser's predictions. Run a full audit."
+            note = "It needs the parser's predictions."
         else:
             self.run(kind, check, f"It left out {plural(unseen, 'row')} that had no prediction." if unseen else "")
             return

@@ -92,7 +92,7 @@ def next_steps(store: Store, here: Status, outlook: Outlook | None) -> list[Step
     audit = open_review(store).audit
     if here.train >= _ENOUGH_TO_AUDIT and not (audit and audit.method):
         why = "It finds wrong annotations and ambiguous slots, and this list then weighs those too."
-        first.append(Step("audit", "run the audit", why))
+        first.append(Step("audit", "look at the audit", why))
     if not here.train:
         if not read_bank(store).descriptions:
             first.append(

@@ -274,9 +274,9 @@ def _finding(dispute: _Dispute, support: Mapping[str | None, int]) -> Finding:
     (backed, backers), (_, rivals) = sorted(support.items(), key=lambda pair: -pair[1])
     elsewhere = ""
     if backers > rivals:
-        others = f"At the {pattern.edge} of other slots, these words are" if pattern.edge else "Other words here are"
+        which = f"At the {pattern.edge} of other slots, these words are" if pattern.edge else "Other words here are"
         how = ("inside" if backed else "outside") if pattern.edge else state(backed)
-        elsewhere = f"{' ' * (first > second)}{others} {how} in {backers:,} of {plural(backers + rivals, 'row')}."
+        elsewhere = f"{' ' * (first > second)}{which} {how} in {backers:,} of {plural(backers + rivals, 'row')}."
     everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
     return Finding(
         KIND,

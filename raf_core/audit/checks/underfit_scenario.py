@@ -66,8 +66,9 @@ def _finding(
         sides.append(Side(f"Predicted as {plural(len(ranked) - _DESTINATIONS, 'other scenario')}", rest))
     train = count_by_split(examples)["train"]
     stock = f"{'only ' * (train < _ENOUGH_TRAIN_ROWS)}{plural(train, 'train row')}" if train else "no train rows"
+    share = "all" if len(missed) == judged else f"{len(missed):,} of"
     reason = (
-        f"{name} has {stock}. The parser misses {len(missed):,} of its {plural(judged, 'example')}, "
+        f"{name} has {stock}. The parser misses {share} {plural(judged, 'example')} of it, "
         f"and sends {len(ranked[0][1]):,} to {ranked[0][0]}."
     )
     if train < _ENOUGH_TRAIN_ROWS:

@@ -98,8 +98,7 @@ def test_an_intent_missing_from_train_is_one_finding_and_its_rows_are_not_errors
     predictions = [believe(one, replace(one.gold, label="IN:CALL")) for one in examples]
     (finding,) = run_audit(easy[0] + examples, easy[1] + predictions).findings
     assert finding.reason == (
-        "IN:BLOCK has 8 test rows and none in train, and the parser misses 100% of its examples, "
-        "sending 6 to [IN:CALL [SL:WHO ] ] and the rest to 1 other scenario."
+        "IN:BLOCK has no train rows. The parser misses all 8 examples of it, and sends 6 to [IN:CALL [SL:WHO ] ]."
     )
     assert [len(side.examples) for side in finding.sides] == [6, 2]
     assert finding.scenario == "[IN:BLOCK [SL:WHO ] ]"

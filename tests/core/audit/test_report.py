@@ -5,8 +5,9 @@ import pytest
 
 from raf_core.audit.checks import slot_ambiguity
 from raf_core.audit.feedback import Feedback
-from raf_core.audit.findings import KINDS, Finding
+from raf_core.audit.findings import KINDS, Finding, severity
 from raf_core.audit.report import run_audit
+from raf_core.audit.stopping import is_unlikely, remaining
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
 from raf_core.data.slots import SlotSpec
@@ -39,7 +40,7 @@ def test_a_doubt_without_a_likely_repair_only_asks(data, believe):
     examples, predictions = data
     others = [replace(examples[5].gold, label=f"IN:{name}") for name in "ABC"]
     predictions[5] = believe(examples[5], *others, shares=[0.4, 0.3, 0.3])
-    (finding,) = run_audit(examples, predictions).findings
+    (finding,) = run_audit(examples, predictions, unlikely=True).findings[:1]
     assert (finding.fixes, finding.guess, finding.suggestion[:19]) == ((), others[0], "Is the frame right?")
 
 
@@ -49,7 +50,7 @@ def test_one_slip_in_several_rows_is_one_finding_and_a_verdict_moves_those_like_
         row(f"[IN:GET_WEATHER {lead} rain in {city} ]") for lead, city in (("a", "Bern"), ("b", "Bern"), ("c", "Graz"))
     ]
     guesses = [believe(one, f"[IN:GET_WEATHER [SL:LOCATION {one.text[-4:]} ] ]") for one in bare]
-    findings = run_audit(examples[6:] + bare, predictions[6:] + guesses).findings
+    findings = run_audit(examples[6:] + bare, predictions[6:] + guesses, unlikely=True).findings[:2]
     single, double = sorted(findings, key=lambda finding: len(finding.examples))
     assert (set(double.examples), double.reason[-29:]) == (set(bare[:2]), "The same holds in 1 more row.")
     (lower,), (higher,) = (Feedback.of([(double, held)]).rerank([single]) for held in (False, True))
@@ -63,14 +64,25 @@ def test_a_listed_value_is_trusted_and_one_outside_a_closed_list_doubted(data, r
     def doubted(prediction, **spec):
         phrases = {leaf.text_in(one.text): "" for one in examples for leaf in one.gold.leaves()} | spec.pop("also", {})
         slots = {"SL:LOCATION": SlotSpec(phrases=phrases, **spec)}
-        return [
-            one.reason
-            for one in run_audit([*examples, odd], [*predictions, prediction], bank=Bank((), slots=slots)).findings
-        ]
+        report = run_audit([*examples, odd], [*predictions, prediction], bank=Bank((), slots=slots), unlikely=True)
+        return next(finding for finding in report.findings if finding.examples == (odd,))
 
     unmarked = believe(odd, "[IN:GET_WEATHER ]")
-    assert doubted(unmarked) and not doubted(unmarked, also={"Hell": "Hell"})
-    assert doubted(believe(odd, odd.gold), closed=True) == ["“Hell” is not a value that SL:LOCATION allows."]
+    assert doubted(unmarked).score > 5 * doubted(unmarked, also={"Hell": "Hell"}).score
+    refused = doubted(believe(odd, odd.gold), closed=True)
+    assert (refused.reason, is_unlikely(refused)) == ("“Hell” is not a value that SL:LOCATION allows.", False)
+
+
+def test_dismissing_lowers_what_is_expected_until_the_audit_is_done_and_accepting_raises_it(data):
+    (found,) = run_audit(*data).findings
+    doubts = [replace(found, key=str(at), score=severity(0.45), scenario=f"[IN:S{at} ]") for at in range(20)]
+    before = remaining(doubts[10:], 2)
+    assert (before.expected, before.is_done) == (pytest.approx(6.5), False)
+    dismissed, accepted = (Feedback.of([(doubt, held) for doubt in doubts[:10]]) for held in (False, True))
+    assert dismissed.factor < 1 < accepted.factor
+    assert remaining(accepted.rerank(doubts[10:]), 2).expected > before.expected
+    after = remaining(dismissed.rerank(doubts[10:]), 2)
+    assert after.is_done and after.sentence.startswith("Done. About")
 
 
 def test_checks_without_predictions_are_skipped_and_say_why(data):

@@ -68,7 +68,7 @@ def test_the_steps_come_by_gain_for_each_action_and_the_figure_is_that_of_an_eva
     outlook = current_outlook(trained)
     assert outlook.exact_match == pytest.approx(evaluate(trained).scores.exact_match)
     steps = next_steps(trained, status(trained), outlook)
-    assert [step.title for step in steps[:2]] == ["run the audit", "describe IN:RARE"]
+    assert [step.title for step in steps[:2]] == ["look at the audit", "describe IN:RARE"]
     work = {step.kind: step.work for step in reversed(steps) if step.work}
     assert (work["write"].subject, work["write"].have, len(work["label"].ids)) == ("IN:RARE", 1, 10)
     rates = [step.work.gain / step.work.actions for step in steps if step.work]

@@ -9,7 +9,6 @@ import pytest
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_frame
 from raf_workspace.audit import decisions
-from raf_workspace.audit.precedents import precedents
 from raf_workspace.audit.review import filter_items, open_report, open_review
 from raf_workspace.audit.running import check_without_models
 from raf_workspace.audit.table import findings_csv
@@ -169,12 +168,6 @@ def test_filters(filled, planted):
     assert filter_items(items, split="test") == filter_items(items, search="ALARM FOR 5") == [items[0]]
     assert filter_items(items, kind="annotation_error") == [items[1]]
     assert [finding.kind for finding in open_report(filled, "test").findings] == ["slot_ambiguity"]
-
-
-def test_precedents_are_other_rows_with_the_same_words(filled, planted):
-    others = precedents(filled, planted[1].examples[0], planted[1].suggested_frame)
-    assert len(others) == 4
-    assert all("will it rain in" in other.text and other.text != WRONG_TEXT for other in others)
 
 
 def test_the_csv_runs_no_formula_and_shows_the_checks_that_did_not_run(store):

@@ -125,7 +125,7 @@ class Map:
 
     @cached_property
     def clusters(self) -> dict[int, Cluster]:
-        """By ``Point.cluster``, largest first. Each is named by one or two labels, or by a phrase if those are taken."""
+        """By ``Point.cluster``, largest first. Each is named by one or two labels, or else by a phrase."""
         members = defaultdict(list)
         for point in self.points:
             members[point.cluster].append(point)

@@ -25,11 +25,9 @@ def show_checks(review: Review, audit: Audit) -> None:
     clean = [it for it in audit.checks if it.status == "ran" and not waiting[it.kind] and it.kind != chosen]
     chips = Markup().join(_chip(it, waiting[it.kind], it.kind == chosen) for it in audit.checks if it not in clean)
     if clean:
-        names, said = (
-            ", ".join(KINDS[check.kind] for check in clean),
-            f"{plural(len(clean), 'check')} with nothing open",
-        )
-        chips += Markup('<span class="clean" title="{}">{}{}</span>').format(names, icon_html("check"), said)
+        titles = ", ".join(KINDS[check.kind] for check in clean)
+        said = f"{plural(len(clean), 'check')} with nothing open"
+        chips += Markup('<span class="clean" title="{}">{}{}</span>').format(titles, icon_html("check"), said)
     if audit.method:
         chips += Markup('<span class="clean" title="{}">· audited {}</span>').format(audit.method, ago(audit.created))
     if click := clickable(div_html("raf-checks", chips), "audit-checks"):
