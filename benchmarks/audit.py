@@ -35,12 +35,17 @@ FIRST = 100
 FIXES = "Fixes offered", "Right", "Not known to be wrong"
 
 
-def findings_of(data, name, rows, **options):
-    """Every doubt, by weights that were fitted without the set of this name."""
-    report = run_audit(rows, held_out(rows), unlikely=True, weights=weights_without(data, name), **options)
+def report_of(data, name, rows, **options):
+    """The audit, by weights that were fitted without the set of this name."""
+    report = run_audit(rows, held_out(rows), weights=weights_without(data, name), **options)
     if not report.is_complete:
         sys.exit(f"The audit was incomplete: {report.checks}")
-    return report.findings
+    return report
+
+
+def findings_of(data, name, rows, **options):
+    """Every doubt, however weak."""
+    return report_of(data, name, rows, unlikely=True, **options).findings
 
 
 def suspects(findings):
@@ -63,11 +68,12 @@ def reviewed(findings, truth):
     return met, verdicts
 
 
-def expected(findings, verdicts=()):
+def expected(report, verdicts=()):
     """How many wrong rows the audit expects in all, with those that the verdicts have confirmed."""
     decided, found = {one.key for one, _ in verdicts}, sum(len(one.examples) for one, held in verdicts if held)
-    undecided = Feedback.of(verdicts).rerank(finding for finding in findings if finding.key not in decided)
-    return round(found + remaining(undecided, 0).expected)
+    feedback = Feedback.of(verdicts)
+    undecided = feedback.rerank(finding for finding in report.findings if finding.key not in decided)
+    return round(found + remaining(undecided, report.unlisted * feedback.factor).expected)
 
 
 def fixes(findings, truth):
@@ -79,7 +85,7 @@ def fixes(findings, truth):
 
 def real(options):
     heading(
-        *("Data", "Rows", "Wrong", "Expected", "After 25 decisions"),
+        *("Data", "Rows", "Wrong", "Expected", "After 50 decisions"),
         *("By chance", "In the first 100 rows", "With re-ranking", *FIXES),
     )
     for name in (*BOTS, *DRAFTED):
@@ -87,7 +93,8 @@ def real(options):
         findings = findings_of(options.data, name, rows)
         met, verdicts = reviewed(findings, truth)
         counts = round(FIRST * len(truth) / len(rows)), hits(suspects(findings), truth), hits(suspects(met), truth)
-        estimates = expected(findings), expected(findings, verdicts[:25])
+        report = report_of(options.data, name, rows)
+        estimates = expected(report), expected(report, verdicts[:50])
         row(name, len(rows), len(truth), *estimates, *counts, *fixes(findings, truth))
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from raf_core.audit.differences import compare_frames
 from raf_core.audit.findings import Finding, chance_of, severity
 
-_VARIANCES = {"workspace": 0.5, "scenario": 0.5, "confusion": 0.5, "given": 0.3, "suggested": 0.3}
+_VARIANCES = {"workspace": 0.25, "scenario": 0.5, "confusion": 0.5, "given": 0.3, "suggested": 0.3}
 """Of each kind of effect. They were chosen on drafts in other domains than those that the docs report."""
 _LEAST_CHANCE = 0.01
 

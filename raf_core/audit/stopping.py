@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from raf_core.audit.findings import Finding, chance_of, severity
 from raf_core.wording import plural
 
-WORTH_ASKING, WORTH_KEEPING = 1 / 3, 0.15
-"""The audit asks about a row that has one chance in three of being wrong. It keeps weaker doubts too."""
+WORTH_ASKING, WORTH_KEEPING = 0.35, 0.15
+"""The audit asks about a row with better than one chance in three of being wrong. It keeps weaker doubts too."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,10 @@ class Remaining:
         amount = f"About {plural(count, 'wrong annotation')} probably remain{'s' if count == 1 else ''}"
         if not count:
             return f"{'Done. ' if self.is_done else ''}Probably no wrong annotation remains."
-        if listed := round(self.in_queue):
+        if self.in_queue:
+            listed = max(1, round(self.in_queue))
             return f"{amount}, {listed:,} of them in these findings." if listed < count else f"{amount}."
-        return f"{'Done. ' if self.is_done else ''}{amount}, but no row is likely enough to ask about."
+        return f"{'Done. ' if self.is_done else ''}No row is likely enough to ask about. {amount} unseen."
 
 
 def is_unlikely(finding: Finding) -> bool:

@@ -221,8 +221,9 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     with sync_playwright() as playwright:
         expect.set_options(timeout=PATIENCE)
-        # The tests' maps are too small for WebGL, and an emulated GPU is slow.
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        # A large map needs WebGL. Emulating a GPU for every page would be slow.
+        flags = ["--disable-gpu-compositing", "--disable-gpu-rasterization", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=path, args=flags)
         # One context for all tests keeps Streamlit's scripts in the browser's cache.
         context = browser.new_context(viewport=VIEWPORT, reduced_motion="reduce")
         context.set_default_timeout(PATIENCE)

@@ -9,6 +9,7 @@ from raf_core.data.examples import make_example
 from raf_workspace.audit.review import open_report
 from raf_workspace.data.edits import add_example, delete_examples
 from raf_workspace.data.examples import ExampleFilter, count_examples, get_example, list_examples
+from raf_workspace.storage import locks
 from tests.app.ui.editor import Editor
 from tests.faults import RIGHT, WRONG, WRONG_TEXT, error_finding, plant_ambiguity, plant_error, save_findings
 
@@ -18,13 +19,15 @@ def press(app, key, then):
     return app.see(then).idle()
 
 
-def test_the_queue_from_the_keyboard(serve, trained_store):
+def test_the_queue_from_the_keyboard(request, serve, trained_store):
     store = trained_store
     ambiguity, wrong = plant_ambiguity(store), plant_error(store)
     odd = add_example(store, make_example("<b>Oslo</b> :red[x] $y$", WRONG, split="test"))
     gone = list_examples(store)[0]
     findings = ambiguity, error_finding(wrong, RIGHT), error_finding(odd, RIGHT, 0.5), error_finding(gone, "[IN:CALL ]")
     save_findings(store, *findings, statuses={"underfit_scenario": ("failed", "It broke.")})
+    # With the worker's place taken, the audit that follows each edit never replaces these findings.
+    request.addfinalizer(locks.take(store, "worker-main").release)
     app = serve(store.folder, "audit").see("To review (4)").see("Underfit scenario: failed. It broke.")
     expect(app.main.locator(".raf-checks .failed")).to_have_count(1)
 
@@ -34,6 +37,7 @@ def test_the_queue_from_the_keyboard(serve, trained_store):
     press(app, "y", "To review (3)")
     assert count_examples(store, ExampleFilter(label="SL:NAME")) == 0
 
+    app.see("Updating the findings")
     press(app, "j", "2 of 3")
     press(app, "j", "This is a test row")
     expect(app.main.locator(".raf-finding h2")).to_have_text(f"“{odd.text}” looks wrong.")
@@ -50,7 +54,8 @@ def test_the_queue_from_the_keyboard(serve, trained_store):
     assert get_example(store, wrong.id).gold.label == "IN:CALL"
 
     with app.page.expect_download() as download:
-        app.click("Export CSV")
+        app.click("More").click("Export CSV")
+    app.page.keyboard.press("Escape")
     with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
         assert {row["state"] for row in csv.DictReader(file)} == {"failed", "fixed", "open", "dismissed"}
 

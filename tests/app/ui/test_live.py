@@ -9,7 +9,7 @@ from raf_core.data.examples import make_example
 from raf_core.data.frames import Frame
 from raf_workspace.data.edits import add_example, add_examples, pin_examples
 from raf_workspace.data.examples import list_examples
-from raf_workspace.data.labels import rename_label, set_label
+from raf_workspace.data.labels import get_label, rename_label, set_label
 from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.values import Value, add_values, set_slot
 from raf_workspace.runs.records import activate_run, active_run, list_runs
@@ -35,7 +35,7 @@ def test_pages_show_the_parse_that_the_command_gives_after_an_edit(serve, traine
     app.follow("errors", label="IN:SUNSET")
     shows_it(predicted)
     app.idle().click("Why?")
-    shows_it(app.page.get_by_role("dialog").locator(".raf-frame.large"))
+    shows_it(app.page.get_by_role("dialog").locator(".raf-rows.for .head"))
     app.follow("playground", text=text)
     shows_it(app.main.locator(".st-key-raf-answer"))
 
@@ -64,7 +64,11 @@ def test_from_a_description_to_a_broken_pin(serve, store):
     add_example(store, make_example("the driver was rude", "[IN:COMPLAIN ]"))
     pinned = add_example(store, make_example("the driver was so rude", "[IN:COMPLAIN ]", split="eval"))
     pin_examples(store, [pinned.id])
-    app.follow("label", label="IN:REFUND").fill("Description of REFUND", "ask to get my money back")
+    box = app.follow("label", label="IN:REFUND").page.get_by_label("Description of REFUND", exact=True)
+    box.fill("ask to get my money back")
+    app.see("attracts 0").see("If applied:")
+    assert get_label(store, "IN:REFUND").description != "ask to get my money back"
+    box.press("Enter")
     app.see("No parse changed", app.notice).follow("data", split="train", label="IN:COMPLAIN").click("Delete")
     app.see("A pin broke: “the driver was so rude”", app.notice).see("1 broken", app.notice)
     app.click("Show", app.notice).see("Open them in Data")

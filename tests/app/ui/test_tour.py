@@ -1,5 +1,7 @@
 """The README's tour, on the real demo with the default encoder."""
 
+import re
+
 from playwright.sync_api import expect
 
 from raf_workspace.data.examples import ExampleFilter, count_examples, list_examples
@@ -10,6 +12,7 @@ from tests.app.ui.editor import Editor
 from tests.app.ui.lasso import places
 
 UNMARKED = ExampleFilter(search="Is it going to rain on Tuesday evening?")
+UNNAMED = ExampleFilter(search="new wake up alarm at 9:05")
 
 
 def test_the_tour(serve, tmp_path):
@@ -25,21 +28,35 @@ def test_the_tour(serve, tmp_path):
         app.idle().page.keyboard.press(key)
         return app.see(then).idle()
 
-    app.go("Audit").click("Run audit").see("The live parser judged 900 examples")
+    app.go("Audit").see("wrong annotations probably remain").idle()
     heading = app.main.locator(".raf-finding h2")
     expect(heading).to_have_text("“wake up” is marked as SL:ALARM_NAME in 14 rows but unmarked in 10 rows.")
     press("m", "Side of the finding · click")
     sides = app.main.locator(".raf-legend button")
     expect(sides).to_contain_text(["Marked as SL:ALARM_NAME14", "Unmarked10"])
     assert len(places(app)) > 24
+    app.page.set_viewport_size({"width": 1280, "height": 800})
     app.back().see("Settle…")
+    for part in ("findings", "picture", "finding"):
+        expect(app.main.locator(f".st-key-raf-{part}")).to_be_in_viewport(ratio=1)
+
+    row = app.main.locator(".raf-concordance label", has_text="alarm at 9:05")
+    point = app.main.locator(f'.raf-picture [data-id="{row.get_attribute("data-id")}"]').first
+    row.hover()
+    expect(point).to_have_class(re.compile("linked"))
+    row.click()
+    app.click("Settle them…").see("Change 1 example").see("If applied:")
+    press("y", "Decided (1)")
+    assert "SL:ALARM_NAME" in list_examples(store, UNNAMED)[0].gold.scenario
+    press("u", "Decided (0)")
+    expect(heading).to_contain_text("unmarked in 10 rows")
     press("a", "Change 10 examples")
     press("y", "Decided (1)")
 
     expect(heading).to_contain_text("IN:IDENTIFY_SONG has")
     expect(heading).to_contain_text("only 2 train rows")
-    missed = app.main.locator(".raf-evidence .raf-utterance").first.text_content()
-    why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-frame.large")
+    missed = app.main.locator(".raf-evidence", has_text="Parsed as").locator(".raf-utterance").first.text_content()
+    why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-rows.for .head")
     expect(why.locator(".raf-utterance")).to_have_text(missed)
     expect(why.locator(".raf-intent")).not_to_have_text("IDENTIFY_SONG")
     app.page.keyboard.press("Escape")

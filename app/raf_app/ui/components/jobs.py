@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from raf_app.ui.components.address import set_in_address
 from raf_app.ui.components.layout import show_error, showing_errors, updating_html
+from raf_app.ui.components.live import again_soon
 from raf_app.ui.components.notices import close_popovers, confirm, doing, tell
 from raf_app.ui.components.text import duration
 from raf_app.ui.markup import muted_html, show_html
@@ -49,7 +50,7 @@ def job_panel(
             show_error(job.error)
 
 
-@st.fragment(run_every=0.5)
+@st.fragment
 def background_job(store: Store, job: Job, title: str) -> None:
     """As ``job_panel``, for an active job that nobody asked for. It takes up no room on the page."""
     with showing_errors():
@@ -58,6 +59,7 @@ def background_job(store: Store, job: Job, title: str) -> None:
         with st.container(horizontal=True, vertical_alignment="center", width="content", key=f"raf-updating-{job.id}"):
             show_html(updating_html(title, _stage(job, title)), width="content")
             st.button("Stop", type="tertiary", key=f"stop-{job.id}", on_click=doing(cancel_job, store, job.id))
+        again_soon(f"job-{job.id}")
 
 
 def following(queue: Callable[[], Job]) -> Callable[[], None]:
