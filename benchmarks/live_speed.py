@@ -2,6 +2,7 @@
 
 python benchmarks/live_speed.py DATA ratios   a save, a command and a parse, each beside a baseline
 python benchmarks/live_speed.py DATA growth   a save and the memory, at 1, 10 and 100 times the rows
+python benchmarks/live_speed.py DATA what-if  trying an edit, beside saving it
 """
 
 import argparse
@@ -10,6 +11,7 @@ import resource
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -18,8 +20,12 @@ from common import heading, megabytes, raf, read, row, run, sample, topv2
 from raf_core import Example, Frame
 from raf_core.encoder.graphs import open_encoder
 from raf_core.encoder.spec import encoder_spec
-from raf_workspace.data.edits import add_example, add_examples
-from raf_workspace.live.parser import live_now, live_parser
+from raf_workspace.data.edits import add_example, add_examples, update_examples
+from raf_workspace.data.examples import list_examples
+from raf_workspace.data.labels import set_label
+from raf_workspace.live.effects import effect_since
+from raf_workspace.live.parser import TRAIN, live_now, live_parser, live_predictor
+from raf_workspace.live.what_if import Description, what_if
 from raf_workspace.storage.store import Store
 
 
@@ -67,6 +73,34 @@ def ratios(options):
         row(name, f"{ours:.3g}", other, f"{theirs:.3g}", f"{ours / theirs:.3f}")
 
 
+def what_ifs(options):
+    """Each edit is tried and then made. A save is timed until the parser has it, and until its notice is complete."""
+    heading("Train rows", "Edit", "What-if, s", "A save, s", "Ratio", "With its notice, s", "Ratio")
+    for size in (200, 2000):
+        store = Store.open(options.scratch / f"what-if-{size}")
+        for split, count in (("train", size), ("eval", 200)):
+            rows = sample(read(topv2(options.data, "weather", split)), count)
+            add_examples(store, [replace(each, split=split) for each in rows])
+        live_predictor(store).predict(list_examples(store), held_out=True)
+        relabelled = [[replace(each, frame=Frame("IN:GET_SUNSET"))] for each in list_examples(store, TRAIN)[:7]]
+        described = [Description("IN:GET_SUNSET", f"ask when it gets dark{'!' * number}") for number in range(7)]
+        for name, proposals in (("A relabelling", relabelled), ("A description", described)):
+            times = [(seconds(what_if, store, each), *_save(store, each)) for each in proposals]
+            tried, saved, noticed = map(median, zip(*times, strict=True))
+            row(size, name, *(f"{it:.2f}" for it in (tried, saved, tried / saved, noticed, tried / noticed)))
+
+
+def _save(store, proposal):
+    revision, earlier, began = store.revision(), live_predictor(store), time.perf_counter()
+    if isinstance(proposal, Description):
+        set_label(store, proposal.label, description=proposal.text)
+    else:
+        update_examples(store, proposal)
+    live_parser(store)
+    saved = time.perf_counter() - began
+    return saved, saved + seconds(effect_since, store, revision, earlier)
+
+
 def growth(options):
     heading("Train rows", "First fit, s", "A save, s", "Longest wait of a page, s", "Peak MB")
     for rows in (173, 1730, 17_300):
@@ -89,7 +123,7 @@ def one_size(options):
 
 
 def main():
-    measures = {"ratios": ratios, "growth": growth, "one-size": one_size}
+    measures = {"ratios": ratios, "growth": growth, "what-if": what_ifs, "one-size": one_size}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measure", choices=measures)

@@ -2,10 +2,12 @@
 
     python benchmarks/pages.py demo
     python benchmarks/pages.py edit DATA [--rows 15000] [--keep WORKSPACE]
+    python benchmarks/pages.py audit DATA [--rows 15000] [--keep WORKSPACE]
 
 `demo` times `raf demo` on a new folder, from its launch until the first map is drawn. The encoder should be
 downloaded already. `edit` makes a workspace of TOPv2 rows, adds one train example, and times a page until it shows
 its figures, rows or map. It also times the page until it is no longer updating. Each page gets an edit of its own.
+`audit` opens Audit on such a workspace, and times its findings, going to the next one, and a rerun of an empty page.
 
 The workbench is used only through the `raf` command, so PYTHONPATH may name another checkout. Chromium is found on
 the PATH, or in RAF_CHROMIUM.
@@ -27,7 +29,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Locator, Page, sync_playwright
 
 # -P keeps the current folder's packages from hiding those on PYTHONPATH.
 RAF = (sys.executable, "-P", "-m", "raf_app.cli")
@@ -39,6 +41,18 @@ CONTENT = {
 }
 SETTLED = """() => document.querySelector('[data-testid="stApp"]')?.dataset.testScriptState === "notRunning"
     && !document.querySelector('.raf-updating, .raf-job, [data-stale="true"], [data-testid="stSpinner"]')"""
+RERUN = """(act) => new Promise((resolve) => {
+    const app = document.querySelector('[data-testid="stApp"]'), began = performance.now();
+    let hasRun = false;
+    new MutationObserver((_, watching) => {
+        if (app.dataset.testScriptState !== "notRunning") return void (hasRun = true);
+        if (!hasRun) return;
+        watching.disconnect();
+        requestAnimationFrame(() => resolve((performance.now() - began) / 1000));
+    }).observe(app, { attributes: true });
+    act.click();
+})"""
+JUDGED = '.raf-checks [data-value="annotation_error"]:not(.skipped)'
 PATIENCE = 3600  # seconds
 CALM = 1.5  # A page has settled once it has been still for so many seconds, which are not counted.
 
@@ -165,18 +179,66 @@ def time_edits(data: Path, rows: int, rounds: int, keep: Path | None) -> None:
                 print(f"| {title} | {shown:.2f} | {done:.2f} |", flush=True)
 
 
+def time_rerun(tab: Page, control: Locator) -> float:
+    """The median seconds from a click until the browser has drawn what it caused."""
+    times = []
+    for _ in range(15):
+        settled(tab)
+        times.append(control.evaluate(RERUN))
+    return statistics.median(times)
+
+
+def time_findings(tab: Page) -> tuple[float, float]:
+    """Seconds from a click on Audit until it shows any finding, and until it has finished."""
+    started = time.perf_counter()
+    click(tab, "Audit")
+    tab.locator(".raf-header h1", has_text="Audit").wait_for()
+    # Release 0.2.0 audits only when asked.
+    asking = tab.get_by_role("button", name=re.compile("(Run audit|Audit again)$"))
+    tab.locator(".raf-checks").or_(asking).first.wait_for()
+    if asking.count():
+        asking.first.click()
+    wait_for(tab, ".raf-finding h2")
+    first = time.perf_counter() - started
+    wait_for(tab, JUDGED)
+    return first, settled(tab) - started
+
+
+def time_audit(data: Path, rows: int, keep: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder, browser_tab() as tab:
+        scratch = Path(folder)
+        if not (workspace := keep or scratch / "workspace").exists():
+            fill(workspace, data, rows, scratch)
+        with serving("ui", workspace) as address:
+            for when in ("After the import", "After an edit"):
+                tab.goto(f"{address}/history")
+                wait_for(tab, ".raf-change")
+                settled(tab)
+                print("{}: findings in {:.1f} s, all of them in {:.1f} s".format(when, *time_findings(tab)), flush=True)
+                add_example(workspace, scratch)
+            time_findings(tab)
+            onward = time_rerun(tab, tab.get_by_role("button", name="Next").first)
+        with serving("ui", scratch / "empty") as address:
+            tab.goto(f"{address}/audit")
+            empty = time_rerun(tab, tab.get_by_test_id("stSidebarNavLink").filter(has_text="Audit"))
+        print(f"The next finding: {onward:.3f} s. An empty page: {empty:.3f} s. Ratio: {onward / empty:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    demo, edit = commands.add_parser("demo"), commands.add_parser("edit")
-    edit.add_argument("data", type=Path, help="the folder that holds topv2/")
-    edit.add_argument("--rows", type=int, default=15_000)
-    edit.add_argument("--keep", type=Path, help="make the workspace here, or use the one that is here")
+    demo, edit, audit = map(commands.add_parser, ("demo", "edit", "audit"))
+    for command in (edit, audit):
+        command.add_argument("data", type=Path, help="the folder that holds topv2/")
+        command.add_argument("--rows", type=int, default=15_000)
+        command.add_argument("--keep", type=Path, help="make the workspace here, or use the one that is here")
     for command in (demo, edit):
         command.add_argument("--rounds", type=int, default=3, help="a time is the median of so many")
     options = parser.parse_args()
     if options.command == "demo":
         time_demo(options.rounds)
+    elif options.command == "audit":
+        time_audit(options.data, options.rows, options.keep)
     else:
         time_edits(options.data, options.rows, options.rounds, options.keep)
 

@@ -28,6 +28,7 @@ KIND = "annotation_error"
 
 _FIX_CHANCE, _FIX_CONFIDENCE = 0.7, 0.9
 _CANDIDATES = 4
+_BAND = 2 / 3
 _OTHER_CHANGE = 0.3  # Most errors are one edit from the truth, so each further edit counts against a repair.
 _LISTED_VALUE = 0.1
 _OUTSIDE_LIST, _OUTSIDE_TYPE = 0.6, 0.05  # People say times and amounts in more ways than can be resolved.
@@ -84,7 +85,17 @@ def find(
             causes[_cause(suspect)].append(replace(suspect, is_fix=is_fix))
     uses = Counter(_use(row.example.text, leaf) for row in rows for leaf in row.example.gold.leaves())
     for suspects in causes.values():
-        yield _finding(sorted(suspects, key=lambda one: (-one.chance, one.example.text)), uses)
+        yield from (_finding(band, uses) for band in _bands(suspects))
+
+
+def _bands(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:
+    """Runs of suspects that are about as likely, since a finding's chance has to stand for each of its rows."""
+    bands: list[list[_Suspect]] = []
+    for suspect in sorted(suspects, key=lambda one: (-one.chance, one.example.text)):
+        if not bands or suspect.chance < _BAND * bands[-1][0].chance:
+            bands.append([])
+        bands[-1].append(suspect)
+    return bands
 
 
 def _is_refused(row: Row, leaf: Frame, slots: Mapping[str, SlotSpec], locale: str) -> bool:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
+from scipy.special import bdtr
+
 from raf_core.audit.differences import Difference, apply_differences
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.rows import FLOOR, OUTSIDE, Row
@@ -53,6 +55,10 @@ class _Use(NamedTuple):
         return self.row.words[self.first][0], self.row.words[self.last - 1][1]
 
     @property
+    def intent(self) -> str:
+        return self.row.example.gold.label
+
+    @property
     def neighbours(self) -> tuple[tuple[str, ...], ...]:
         return self.row.shapes[max(0, self.first - 1) : self.first], self.row.shapes[self.last : self.last + 1]
 
@@ -87,10 +93,10 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
         for pair in combinations(common, 2):
             # Leave out the rows of any intent that never takes one of the two slots.
             labels = set(filter(None, pair))
-            sides = {a: [use for use in by_label[a] if labels <= slots[use.row.example.gold.label]] for a in pair}
+            sides = {a: [use for use in by_label[a] if labels <= slots[use.intent]] for a in pair}
             if pattern.phrase == _NUMBER:
                 sides = _in_shared_settings(sides)
-            if dispute := _weigh(pattern, _contested(sides)):
+            if dispute := _weigh(pattern, _contested(_in_divided_intents(sides, by_label))):
                 disputes.append(dispute)
     told: set[tuple[Row, int]] = set()
     for dispute in sorted(disputes, key=lambda dispute: -dispute.weight):
@@ -99,7 +105,7 @@ def find(rows: Sequence[Row]) -> Iterator[Finding]:
         places = [{(use.row, word) for word in range(use.first, use.last)} for use in minority]
         if 2 * sum(bool(words & told) for words in places) <= len(places):
             told.update(*places)
-            yield _finding(dispute, _support(dispute, patterns, rows))
+            yield _finding(dispute, _support(dispute, patterns, rows), _in_other_intents(dispute, patterns))
 
 
 def _collect(rows: Sequence[Row]) -> dict[_Pattern, _UsesByLabel]:
@@ -161,6 +167,20 @@ def _in_shared_settings(by_label: _UsesByLabel) -> _UsesByLabel:
     return {
         label: [use for use in uses if shared.issuperset(enumerate(use.neighbours))] for label, uses in by_label.items()
     }
+
+
+def _in_divided_intents(sides: _UsesByLabel, by_label: _UsesByLabel) -> _UsesByLabel:
+    """Drop the intents in which one of the two ``sides`` is clearly rare. Those rows are mistakes, not a convention.
+
+    Otherwise one careless intent, such as a catch-all, would put every use of a common word in doubt.
+    """
+    counts = {label: Counter(use.intent for use in uses) for label, uses in by_label.items()}
+    settled = {
+        intent
+        for intent, uses in sum(counts.values(), Counter()).items()
+        if bdtr(min(counts[label][intent] for label in sides), uses, _SMALLEST_SHARE) < _BY_CHANCE
+    }
+    return {label: [use for use in uses if use.intent not in settled] for label, uses in sides.items()}
 
 
 def _contested(by_label: _UsesByLabel) -> _UsesByLabel:
@@ -234,7 +254,7 @@ def _support(
             for label, others in patterns[other].items():
                 counts[label and pattern.slot] += len(others)
         return counts
-    intents, usual = {use.row.example.gold.label for use in uses}, Counter(use.neighbours for use in uses)
+    intents, usual = {use.intent for use in uses}, Counter(use.neighbours for use in uses)
     settings = {setting for setting, count in usual.items() if count >= _FEWEST_TWINS and all(setting)}
     befores = {before for before, _ in settings}
     for row in (row for row in rows if row.example.gold.label in intents):
@@ -247,7 +267,13 @@ def _support(
     return counts
 
 
-def _finding(dispute: _Dispute, support: Mapping[str | None, int]) -> Finding:
+def _in_other_intents(dispute: _Dispute, patterns: Mapping[_Pattern, _UsesByLabel]) -> dict[str | None, int]:
+    """How often the intents that have no part in a dispute give the same words each reading."""
+    intents, everywhere = {use.intent for own in dispute.by_label.values() for use in own}, patterns[dispute.pattern]
+    return {label: sum(use.intent not in intents for use in everywhere[label]) for label in dispute.by_label}
+
+
+def _finding(dispute: _Dispute, support: Mapping[str | None, int], in_others: Mapping[str | None, int]) -> Finding:
     pattern, ((usual, many), (rare, few)) = dispute.pattern, dispute.by_label.items()
     spellings = Counter(" ".join(use.row.example.text[slice(*use.span)].lower().split()) for use in (*many, *few))
     name = quoted(spellings.most_common(1)[0][0])
@@ -271,11 +297,13 @@ def _finding(dispute: _Dispute, support: Mapping[str | None, int]) -> Finding:
     first, second = (sum(count_by_split(side.examples).values()) for side in sides)
     where = f"at the {pattern.edge} of a slot, " if pattern.edge else ""
     reason = f"{where}{name} is {state(usual)} in {plural(first, 'row')} but {state(rare)} in {plural(second, 'row')}."
-    (backed, backers), (_, rivals) = sorted(support.items(), key=lambda pair: -pair[1])
+    is_same_words = sum(in_others.values()) > first + second
+    (backed, backers), (_, rivals) = Counter(in_others if is_same_words else support).most_common()
     elsewhere = ""
     if backers > rivals:
         which = f"At the {pattern.edge} of other slots, these words are" if pattern.edge else "Other words here are"
         how = ("inside" if backed else "outside") if pattern.edge else state(backed)
+        which, how = ("In other intents, it is", state(backed)) if is_same_words else (which, how)
         elsewhere = f"{' ' * (first > second)}{which} {how} in {backers:,} of {plural(backers + rivals, 'row')}."
     everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
     return Finding(

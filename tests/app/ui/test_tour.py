@@ -55,9 +55,9 @@ def test_the_tour(serve, tmp_path):
 
     expect(heading).to_contain_text("IN:IDENTIFY_SONG has")
     expect(heading).to_contain_text("only 2 train rows")
-    missed = app.main.locator(".raf-evidence", has_text="Parsed as").locator(".raf-utterance").first.text_content()
+    missed = app.main.locator(".raf-evidence", has_text="Parsed as").locator(".raf-utterance").all_text_contents()
     why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-rows.for .head")
-    expect(why.locator(".raf-utterance")).to_have_text(missed)
+    assert why.locator(".raf-utterance").text_content() in missed
     expect(why.locator(".raf-intent")).not_to_have_text("IDENTIFY_SONG")
     app.page.keyboard.press("Escape")
     expect(why).to_have_count(0)

@@ -86,6 +86,16 @@ def test_a_few_slips_are_one_error_and_no_ambiguity(disputed):
     assert (finding.kind, set(finding.examples)) == ("annotation_error", set(examples[80:]))
 
 
+def test_one_careless_intent_leaves_the_others_out_of_its_dispute(disputed):
+    sources = next(iter(PATTERNS.values()))
+    careless, careful = disputed(*(each.replace("SET", "OTHER") for each in sources), 8, 16), disputed(*sources, 80, 1)
+    findings = run_audit(careless[0] + careful[0], careless[1] + careful[1]).findings
+    (ambiguity,) = (one for one in findings if one.kind == "slot_ambiguity")
+    assert set(ambiguity.examples) == set(careless[0])
+    assert ambiguity.suggestion.endswith("In other intents, it is marked as SL:NAME in 80 of 81 rows.")
+    assert any(one.kind == "annotation_error" and careful[0][-1] in one.examples for one in findings)
+
+
 @pytest.fixture
 def easy(row, believe):
     examples = [row(f"[IN:{intent} {intent} [SL:WHO {name} ] ]") for name in NAMES for intent in ("CALL", "TEXT")]

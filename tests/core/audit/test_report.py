@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from raf_core.audit.checks import slot_ambiguity
+from raf_core.audit.checks import annotation_error, slot_ambiguity
 from raf_core.audit.feedback import Feedback
 from raf_core.audit.findings import KINDS, Finding, severity
 from raf_core.audit.report import run_audit
+from raf_core.audit.rows import make_row
 from raf_core.audit.stopping import is_unlikely, remaining
 from raf_core.data.bank import Bank
 from raf_core.data.frames import Frame
@@ -47,7 +48,7 @@ def test_a_doubt_without_a_likely_repair_only_asks(data, believe):
 def test_one_slip_in_several_rows_is_one_finding_and_a_verdict_moves_those_like_it(data, row, believe):
     examples, predictions = data
     bare = [
-        row(f"[IN:GET_WEATHER {lead} rain in {city} ]") for lead, city in (("a", "Bern"), ("b", "Bern"), ("c", "Graz"))
+        row(f"[IN:GET_WEATHER {lead} rain in {city} ]") for lead, city in (("x", "Bern"), ("y", "Bern"), ("c", "Graz"))
     ]
     guesses = [believe(one, f"[IN:GET_WEATHER [SL:LOCATION {one.text[-4:]} ] ]") for one in bare]
     findings = run_audit(examples[6:] + bare, predictions[6:] + guesses, unlikely=True).findings[:2]
@@ -55,6 +56,15 @@ def test_one_slip_in_several_rows_is_one_finding_and_a_verdict_moves_those_like_
     assert (set(double.examples), double.reason[-29:]) == (set(bare[:2]), "The same holds in 1 more row.")
     (lower,), (higher,) = (Feedback.of([(double, held)]).rerank([single]) for held in (False, True))
     assert lower.score < single.score < higher.score
+
+
+def test_a_weak_doubt_does_not_ride_on_a_strong_one_with_the_same_words(row, believe):
+    examples = [row(f"[IN:GET_WEATHER {lead} rain in Bern ]") for lead in "xyz"]
+    rows = [make_row(one, believe(one, "[IN:GET_WEATHER [SL:LOCATION Bern ] ]")) for one in examples]
+    doubts = annotation_error.Doubts([0.9, 0.2, 0.8], [True] * 3)
+    strong, weak = annotation_error.find(rows, doubts, {}, lambda *_: False)
+    assert (strong.examples, weak.examples) == ((examples[0], examples[2]), (examples[1],))
+    assert strong.fixes and not weak.fixes
 
 
 def test_a_listed_value_is_trusted_and_one_outside_a_closed_list_doubted(data, row, believe):
@@ -82,7 +92,7 @@ def test_dismissing_lowers_what_is_expected_until_the_audit_is_done_and_acceptin
     assert dismissed.factor < 1 < accepted.factor
     assert remaining(accepted.rerank(doubts[10:]), 2).expected > before.expected
     after = remaining(dismissed.rerank(doubts[10:]), 2)
-    assert after.is_done and after.sentence.startswith("Done. About")
+    assert after.is_done and after.sentence.startswith("Done. No row")
 
 
 def test_checks_without_predictions_are_skipped_and_say_why(data):
