@@ -2,7 +2,7 @@
 
     python benchmarks/pages.py demo
     python benchmarks/pages.py edit DATA [--rows 15000] [--keep WORKSPACE]
-    python benchmarks/pages.py audit DATA [--rows 15000] [--keep WORKSPACE]
+    python benchmarks/pages.py audit DATA [--rows 15000] [--keep WORKSPACE] [--start Overview]
 
 `demo` times `raf demo` on a new folder, from its launch until the first map is drawn. The encoder should be
 downloaded already. `edit` makes a workspace of TOPv2 rows, adds one train example, and times a page until it shows
@@ -194,9 +194,8 @@ def time_findings(tab: Page) -> tuple[float, float]:
     click(tab, "Audit")
     tab.locator(".raf-header h1", has_text="Audit").wait_for()
     # Release 0.2.0 audits only when asked.
-    asking = tab.get_by_role("button", name=re.compile("(Run audit|Audit again)$"))
-    tab.locator(".raf-checks").or_(asking).first.wait_for()
-    if asking.count():
+    wait_for(tab, ".raf-checks")
+    if (asking := tab.locator("button:visible", has_text=re.compile("Run audit|Audit again"))).count():
         asking.first.click()
     wait_for(tab, ".raf-finding h2")
     first = time.perf_counter() - started
@@ -204,7 +203,7 @@ def time_findings(tab: Page) -> tuple[float, float]:
     return first, settled(tab) - started
 
 
-def time_audit(data: Path, rows: int, keep: Path | None) -> None:
+def time_audit(data: Path, rows: int, keep: Path | None, start: str) -> None:
     with tempfile.TemporaryDirectory() as folder, browser_tab() as tab:
         scratch = Path(folder)
         if not (workspace := keep or scratch / "workspace").exists():
@@ -213,7 +212,7 @@ def time_audit(data: Path, rows: int, keep: Path | None) -> None:
             for when in ("After the import", "After an edit"):
                 tab.goto(f"{address}/history")
                 wait_for(tab, ".raf-change")
-                settled(tab)
+                time_page(tab, start)
                 print("{}: findings in {:.1f} s, all of them in {:.1f} s".format(when, *time_findings(tab)), flush=True)
                 add_example(workspace, scratch)
             time_findings(tab)
@@ -232,13 +231,14 @@ def main() -> None:
         command.add_argument("data", type=Path, help="the folder that holds topv2/")
         command.add_argument("--rows", type=int, default=15_000)
         command.add_argument("--keep", type=Path, help="make the workspace here, or use the one that is here")
+    audit.add_argument("--start", choices=CONTENT, default="Data", help="the page that is opened before Audit")
     for command in (demo, edit):
         command.add_argument("--rounds", type=int, default=3, help="a time is the median of so many")
     options = parser.parse_args()
     if options.command == "demo":
         time_demo(options.rounds)
     elif options.command == "audit":
-        time_audit(options.data, options.rows, options.keep)
+        time_audit(options.data, options.rows, options.keep, options.start)
     else:
         time_edits(options.data, options.rows, options.rounds, options.keep)
 

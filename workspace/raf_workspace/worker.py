@@ -62,6 +62,10 @@ def _run_next(store: Store, lane: str) -> bool:
 
             # Whoever pressed Train is likely to look at the map next.
             queue_map(store, None, when_idle=True)
+        if done.kind in ("train", "import"):
+            from raf_workspace.audit.following import audit_ahead
+
+            audit_ahead(store)
     except RafError as error:
         _log.warning("Job %s (%s) stopped: %s", job.id, job.kind, error)
     except Exception:

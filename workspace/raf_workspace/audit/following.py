@@ -47,6 +47,12 @@ def follow_edits(store: Store) -> Following:
     return Following(True, job)
 
 
+def audit_ahead(store: Store) -> None:
+    """Start on a workspace's first audit, which takes longest, before anyone has opened the page."""
+    if last_audit(store) is None and count_examples(store, ExampleFilter(labelled=True)) <= _EXAMPLES_AT_ONCE:
+        audit_again(store)
+
+
 def audit_again(store: Store) -> Job:
     """Queue an audit, which waits for any work that a person has asked for."""
     return submit(store, "audit", {"when_idle": True})

@@ -64,6 +64,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     bank = read_bank(store)
     if not examples and not scenarios and not bank.phrasings and "when_idle" not in job.params:
         raise WorkspaceError("There are no annotated examples to audit. Import or add some first.")
+    if "when_idle" in job.params and last_audit(store) is None:  # A page can show these while the parser works.
+        check_without_models(store, on_progress)
     predictions: list[Prediction] | None = None
     method, trouble = "The live parser could not be used.", None
     try:

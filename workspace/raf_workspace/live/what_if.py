@@ -31,7 +31,7 @@ from raf_workspace.live.parser import TRAIN, Inputs, fit_parser, live_inputs, li
 from raf_workspace.storage.rows import StoredExample
 from raf_workspace.storage.store import Store
 
-CHECKED = 150
+CHECKED = 100
 """How many rows are parsed again, beside the pins. That takes about as long as the fit."""
 _COMPARED, _NEWEST = 1_000, 5_000  # Rows that are compared with the edit by meaning; eval and inbox rows that are read.
 _SUBJECTS = 200  # A sample of so many edited rows stands for them all.

@@ -16,6 +16,7 @@ from raf_app.ui.views.audit.verdicts import take_back
 from raf_core.data.examples import SPLITS
 from raf_core.wording import plural
 from raf_workspace.audit.following import follow_edits
+from raf_workspace.audit.records import last_audit
 from raf_workspace.audit.review import Review, filter_items, open_review
 from raf_workspace.audit.table import findings_csv
 from raf_workspace.data.phrasings import list_phrasings
@@ -39,11 +40,18 @@ def show(store: Store) -> None:
         if following.job and following.is_busy and remaining:
             background_job(store, following.job, "Updating the findings")
         else:
-            job_panel(store, following.job, "Auditing")
+            job_panel(
+                store, following.job, "Auditing", detail=None if review.audit else lambda _: _rerun_if_checked(store)
+            )
         if review.audit:
             show_checks(review, review.audit)
     if review.audit:
         _show_findings(store, review, actions, stamp)
+
+
+def _rerun_if_checked(store: Store) -> None:
+    if last_audit(store):
+        st.rerun()
 
 
 def _show_findings(store: Store, review: Review, actions: DeltaGenerator, stamp: object) -> None:
