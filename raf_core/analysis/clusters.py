@@ -12,6 +12,7 @@ import numpy as np
 from raf_core.data.words import WordCutter
 
 NO_CLUSTER = -1
+UNNAMED = "numbers and short words"
 _SMALLEST = 5
 _NAME_WORDS = 3
 
@@ -48,7 +49,7 @@ def name_clusters(texts: Sequence[str], clusters: Sequence[int]) -> dict[int, st
     for cluster, counts in inside.items():
         # Recall times precision, as in class-based TF-IDF. A longer phrase may be rarer, since it says more.
         ranked = ((-n * n / everywhere[phrase] * len(phrase) ** 0.5, phrase) for phrase, n in counts.items())
-        names[cluster] = " ".join(min(ranked, default=(0, ()))[1]) or "short words and numbers"
+        names[cluster] = " ".join(min(ranked, default=(0, ()))[1]) or UNNAMED
     return names
 
 

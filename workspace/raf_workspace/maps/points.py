@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from raf_core.analysis.clusters import NO_CLUSTER, name_clusters
+from raf_core.analysis.clusters import NO_CLUSTER, UNNAMED, name_clusters
 from raf_core.analysis.projection import neighbours, place_scenarios
 from raf_core.data.frames import Frame, same_frame, worded
 from raf_core.data.words import Span
@@ -138,7 +138,7 @@ class Map:
             if not labels & {UNLABELLED, NO_SLOT} and labels - named and sum(map(counts.__getitem__, labels)) >= most:
                 named |= labels
                 names[cluster] = " / ".join(label[3:].replace("_", " ").lower() for label in sorted(labels))
-            else:
+            elif names[cluster] != UNNAMED:
                 names[cluster] = quoted(names[cluster])
         return {cluster: Cluster(names[cluster], tuple(members[cluster])) for cluster in ranked}
 

@@ -22,6 +22,8 @@ CLUSTER = "cluster "
 HOVER: dict[str, Any] = {"bgcolor": "white", "bordercolor": LINE, "font": {"color": INK, "size": 13}, "align": "left"}
 _SVG_POINTS = 2_500  # beyond this, WebGL
 _NAMES = 24
+_WRITTEN, _LETTERS = 60, 30  # A map of up to so many points has so much of each utterance beside it.
+_LETTER, _LINE = 0.011, 0.03  # As shares of the points' extent.
 # Plotly reads HTML, "%{…}" templates and "$…$" formulas in text, and Streamlit swaps "#000001" for a theme colour.
 _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "&<>%$#"}
 
@@ -78,22 +80,23 @@ def map_figure(
         traces.append(scenery | _places(rings) | {"marker": ring | {"line": line}, "name": "rings"})
     if markers:
         traces.append(_marker_trace(markers, max(8, size + 2)) | {"type": kind})
-    everything = [*points, *faded]
+    everything, drawn = [*points, *faded], [points[row] for group in groups for row in group.rows]
+    if 0 < len(drawn) <= _WRITTEN:
+        traces.append(scenery | _utterances(drawn, everything) | {"type": "scatter"})
+        clusters = {key: cluster for key, cluster in (clusters or {}).items() if cluster.uncovered}
     layout = {
         "height": HEIGHT,
         "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
         "xaxis": {"visible": False, "range": padded(point.x for point in everything)},
         "yaxis": {"visible": False, "range": padded(point.y for point in everything)},
-        "annotations": _cluster_names(
-            clusters or {}, [points[row] for group in groups for row in group.rows], everything
-        ),
+        "annotations": _cluster_names(clusters or {}, drawn, everything),
         "showlegend": False,
         "dragmode": "lasso",
         "hovermode": "closest",
         "hoverlabel": HOVER,
         "modebar": {"bgcolor": "rgba(255,255,255,0.85)", "color": "#8b91a5", "activecolor": INK},
     }
-    return go.Figure({"data": [trace | {"mode": "markers"} for trace in traces], "layout": layout})
+    return go.Figure({"data": [{"mode": "markers"} | trace for trace in traces], "layout": layout})
 
 
 def picked(selection: Mapping[str, Any]) -> tuple[list[str], list[str]]:
@@ -152,6 +155,29 @@ def _marker_trace(markers: Sequence[Marker], size: float) -> dict[str, Any]:
             "line": {"width": 1.5},
         },
         "unselected": {"marker": {"opacity": 0.3}},
+    }
+
+
+def _utterances(points: Sequence[Point], everything: Sequence[Point]) -> dict[str, Any]:
+    """A trace of the points' words, wrong parses first. Words that would cover others, or a point, are left out."""
+    extent, places = (np.array([(point.x, point.y) for point in each]) for each in (everything, points))
+    places = (places - extent.min(0)) / np.maximum(np.ptp(extent, axis=0), 1e-6)
+    taken, written = [(x - _LETTER / 2, x + _LETTER / 2, y) for x, y in places], []
+    for point, (x, y) in sorted(zip(points, places, strict=True), key=lambda pair: not pair[0].is_wrong):
+        text = point.words if len(point.words) <= _LETTERS else point.words[: _LETTERS - 1] + "…"
+        width = _LETTER * len(text)
+        for side, left in (("middle right", x + _LETTER), ("middle left", x - _LETTER - width)):
+            covers = any(start < left + width and left < end and abs(y - at) < _LINE for start, end, at in taken)
+            if not covers and -0.05 < left < 1.05 - width:
+                taken.append((left, left + width, y))
+                written.append((point, f"  {plain(text)}  ", side))
+                break
+    return _places([point for point, _, _ in written]) | {
+        "name": "utterances",
+        "mode": "text",
+        "text": [text for _, text, _ in written],
+        "textposition": [side for _, _, side in written],
+        "textfont": {"size": 11, "color": INK},
     }
 
 
