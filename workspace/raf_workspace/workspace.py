@@ -22,6 +22,7 @@ from raf_workspace.audit.review import open_review
 from raf_workspace.audit.running import audit
 from raf_workspace.data.dataframes import edited_examples, example_table, finding_table, new_examples
 from raf_workspace.data.edits import add_examples, delete_examples, pin_examples, update_examples
+from raf_workspace.data.encoders import set_encoder_size
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.import_report import ImportReport
 from raf_workspace.data.labels import resolve_label, set_label
@@ -38,6 +39,7 @@ from raf_workspace.data.rules import Rule, list_rules, remove_rules, set_rule
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.transfer import export, import_reading, preview_import
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
+from raf_workspace.evaluation.encoders import EncoderComparison, compare_encoders
 from raf_workspace.evaluation.predictions import open_predictor
 from raf_workspace.evaluation.scoring import Evaluation, evaluate
 from raf_workspace.release.packaging import Package, package
@@ -224,6 +226,14 @@ class Workspace:
     def set_locale(self, locale: str) -> Change | None:
         """Set the language and its conventions for numbers and dates, such as ``de-DE``."""
         return set_locale(self._store, locale)
+
+    def set_encoder(self, size: str) -> None:
+        """Choose the ``fast`` or the ``accurate`` encoder of the workspace's language."""
+        set_encoder_size(self._store, size)
+
+    def compare_encoders(self, *, on_progress: OnProgress = ignore_progress) -> EncoderComparison:
+        """What the accurate encoder gains on held-out rows, and what it costs for each parse."""
+        return compare_encoders(self._store, on_progress)
 
     def set_precision(self, precision: float) -> None:
         """Say how often an answer that is marked ``sure`` must be right."""

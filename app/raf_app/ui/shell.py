@@ -17,6 +17,7 @@ from raf_app.ui.components.notices import place_popover_closer, show_notice
 from raf_app.ui.markup import show_html
 from raf_app.ui.navigation import PAGES, take_destination
 from raf_app.ui.theme import use_colours
+from raf_workspace.data.locales import stated_locale
 from raf_workspace.maps.colours import colours_of
 from raf_workspace.runs.records import active_run
 from raf_workspace.storage.store import Store
@@ -74,7 +75,8 @@ def _sidebar(store: Store) -> None:
     place = Markup(
         '<dl class="raf-place"><dt>Workspace</dt><dd title="{0}">{1}</dd><dt>Weights</dt><dd title="{2}">{2}</dd></dl>'
     )
-    show_html(place.format(store.folder, store.folder.name, run.title if run else "None yet"), st.sidebar)
+    name = store.folder.name + (f" · {locale}" if (locale := stated_locale(store)) else "")
+    show_html(place.format(store.folder, name, run.title if run else "None yet"), st.sidebar)
 
 
 @cache

@@ -29,6 +29,7 @@ KINDS = {
     "estimate": "raf_workspace.runs.training:estimate_job",
     "refresh": "raf_workspace.evaluation.refreshing:run_job",
     "predictions": "raf_workspace.evaluation.imported:run_job",
+    "encoders": "raf_workspace.evaluation.encoders:run_job",
     "inbox": "raf_workspace.inbox.job:run_job",
     "package": "raf_workspace.release.packaging:run_job",
     "map": "raf_workspace.maps.drawing:run_job",

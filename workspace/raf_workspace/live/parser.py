@@ -17,10 +17,11 @@ from sqlalchemy import select
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
-from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_name
+from raf_core.encoder.hub import encoder_name
 from raf_core.parser import Parser
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_workspace.data.bank import read_bank
+from raf_workspace.data.encoders import chosen_encoder
 from raf_workspace.data.examples import ExampleFilter, list_examples, matching
 from raf_workspace.errors import NotFound
 from raf_workspace.predictions.predictor import Predictor
@@ -111,10 +112,10 @@ class _State:
 
 
 def live_stamp(store: Store) -> Stamp:
-    """The encoder is the active run's, untuned, unless its recipe is a paper's; else ``RAF_ENCODER`` or the default."""
+    """The encoder is the active run's, untuned, unless its recipe is a paper's; else ``RAF_ENCODER`` or the chosen."""
     with store.read() as db:
         last = db.execute(select(changes.c.id, changes.c.at).order_by(changes.c.id.desc()).limit(1)).first()
-    run, named = active_run(store), os.environ.get("RAF_ENCODER") or DEFAULT_ENCODER
+    run, named = active_run(store), os.environ.get("RAF_ENCODER") or chosen_encoder(store)
     encoder = run.encoder if run and not run.recipe.is_paper else encoder_name(named)
     revision, time = last or (0, 0.0)
     weights = run.folder.name if run and run.has_weights else None

@@ -11,7 +11,7 @@ from typing import Any
 
 from raf_core.data.frames import SLOT
 from raf_core.data.sampling import sample_spis
-from raf_core.encoder.hub import DEFAULT_ENCODER
+from raf_core.encoder.choice import is_offered
 from raf_core.errors import ModelError
 from raf_core.model.presets import BLEND, LIVE, QUICK, TUNED
 from raf_core.recipes import find_recipe
@@ -21,6 +21,7 @@ from raf_core.training.recipe import Recipe
 from raf_core.training.settings import SHAPE, read_pairs
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.domains import check_known_domain
+from raf_workspace.data.encoders import chosen_encoder
 from raf_workspace.data.examples import ExampleFilter, count_examples, examples_at
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.runs.forgetting import lineage, why_stale
@@ -50,9 +51,10 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         afresh = replace(options, parent=None, encoder=options.encoder or parent.encoder)
         options, reason = choose(store, afresh, elsewhere=elsewhere)
         return options, f"{reason} {parent.title} has no weights to start from, so only its encoder is kept.".lstrip()
+    active = active_run(store)  # The live parser has the active run's encoder, unless that is a paper's.
+    named = _named_encoder(active) if active and not active.recipe.is_paper else None
     if options.recipe == LIVE.name and not options.encoder:
-        active = active_run(store)  # The live parser has the active run's encoder, unless that is a paper's.
-        return replace(options, encoder=active.encoder if active and not active.recipe.is_paper else None), ""
+        return replace(options, encoder=named), ""
     if options.recipe != AUTOMATIC:
         return options, ""
     if parent:
@@ -68,7 +70,29 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it does not travel."
     if options.settings:
         return replace(options, recipe=BLEND.name), "The live recipe would suit this data, but it has no settings."
-    return replace(options, recipe=LIVE.name, encoder=options.encoder or DEFAULT_ENCODER), choice.reason
+    encoder = options.encoder or (named and chosen_encoder(store))
+    return replace(options, recipe=LIVE.name, encoder=encoder), choice.reason
+
+
+def encoder_of(store: Store, options: TrainOptions) -> str | None:
+    """The encoder that a run is told to take. None leaves it to the parent, or to the preset of a paper's model."""
+    is_paper = options.recipe != AUTOMATIC and find_recipe(options.recipe).is_paper
+    return options.encoder or (None if options.parent or is_paper else chosen_encoder(store))
+
+
+def other_encoder_note(store: Store) -> str:
+    """That the active run keeps the live parser from taking the workspace's encoder, if it does."""
+    active = active_run(store)
+    if active is None or active.recipe.is_paper or active.encoder == chosen_encoder(store):
+        return ""
+    how = "train without naming an encoder" if _named_encoder(active) else "train again"
+    return f"{active.title} is active, so the live parser keeps its encoder, {active.encoder}, until you {how}."
+
+
+def _named_encoder(run: Run) -> str | None:
+    """The run's encoder, unless that came from its preset or from the workspace's language and size."""
+    is_given = run.options.encoder is None and is_offered(run.encoder)
+    return None if is_given or run.encoder == run.recipe.preset(run.settings.get("preset")).encoder else run.encoder
 
 
 def _passing_over(store: Store, parent: Run, options: TrainOptions) -> TrainOptions:
@@ -148,9 +172,8 @@ def starting_options(like: Run | None, recipe: str | None = None, preset: str | 
     is_paper = like.recipe.is_paper or (recipe != AUTOMATIC and find_recipe(recipe).is_paper)
     if is_paper and (recipe != was.recipe or preset not in (None, own)):
         return fresh
-    encoder = None if like.encoder == like.recipe.preset(own).encoder else like.encoder
     settings = was.settings if recipe in (AUTOMATIC, was.recipe) else {}
-    return replace(fresh, preset=own, encoder=encoder, settings=settings)
+    return replace(fresh, preset=own, encoder=_named_encoder(like), settings=settings)
 
 
 def possible_parents(runs: Sequence[Run], recipe: str | None = None) -> list[Run]:
@@ -170,12 +193,14 @@ def with_settings(options: TrainOptions, typed: str, parent: Run | None = None) 
     return replace(options, settings=(_shape(parent.options) if parent else {}) | read_pairs(typed))
 
 
-def update_options(active: Run, options: TrainOptions) -> TrainOptions | None:
+def update_options(store: Store, active: Run, options: TrainOptions) -> TrainOptions | None:
     """The options, starting from the active run's weights. None where those would bring what was not asked for."""
     like = starting_options(active, active.options.recipe)
     if options.parent or not possible_parents([active], options.recipe):
         return None
     if (options.preset, options.encoder, _shape(options)) != (like.preset, like.encoder, _shape(like)):
+        return None
+    if encoder_of(store, options) not in (None, active.encoder):
         return None
     recipe = like.recipe if options.recipe == AUTOMATIC else options.recipe
     return replace(options, recipe=recipe, parent=active.id, encoder=None)

@@ -34,7 +34,7 @@ from raf_workspace.jobs.running import run_here
 from raf_workspace.predictions.table import write_predictions
 from raf_workspace.remote.ssh import Remote
 from raf_workspace.remote.training import RemoteJob
-from raf_workspace.runs.options import as_params, checked
+from raf_workspace.runs.options import as_params, checked, encoder_of
 from raf_workspace.runs.parsing import run_version
 from raf_workspace.runs.records import Run, TrainOptions, get_run
 from raf_workspace.runs.saving import save_run
@@ -113,7 +113,7 @@ def training_request(store: Store, options: TrainOptions = _DEFAULTS, revision: 
         read_bank(store, options.domains, every_split=options.bank == "all", snapshot=(revision, train_rows)),
         recipe=options.recipe,
         preset=options.preset,
-        encoder=options.encoder,
+        encoder=encoder_of(store, options),
         seed=options.seed,
         settings=options.settings,
         parent=None if options.parent is None else get_run(store, options.parent).folder,

@@ -15,7 +15,7 @@ _VIEWS = {
     "all": ("All scenarios", show_scenarios),
     "labels": ("Intents and slots", show_labels),
     "rules": ("Rules", show_rules),
-    "locale": ("Locale", show_locale),
+    "locale": ("Language", show_locale),
     "new": ("New scenario", show_builder),
 }
 

@@ -1,4 +1,4 @@
-"""The workspace's locale."""
+"""The workspace's locale, beside the encoder that follows from it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from raf_app.ui.components.layout import section, table_html
 from raf_app.ui.components.notices import confirm, doing
 from raf_app.ui.components.text import note
 from raf_app.ui.markup import show_html, typed_html
+from raf_app.ui.views.scenarios.encoder import show_encoder
 from raf_core.data.bank import DEFAULT_LOCALE
 from raf_workspace.data.locales import locale_name, locale_samples, offered_locales, set_locale, stated_locale
 from raf_workspace.storage.store import Store
@@ -24,8 +25,11 @@ def show_locale(store: Store) -> None:
         st.session_state["locale-turn"] += 1
         confirm(set_locale(store, st.session_state[key]))
 
-    section("Locale", "The language of your users' numbers and dates, and how their country writes them.")
-    with st.container(width=520):
+    left, right = st.columns(2, gap="large")
+    with right:
+        show_encoder(store)
+    with left:
+        section("Locale", "Your users' language, and how their country writes numbers and dates.")
         st.selectbox(
             "Language and country",
             list(names),

@@ -10,12 +10,14 @@ from markupsafe import Markup
 
 from raf_app.ui.components.layout import table_html
 from raf_app.ui.markup import show_html
+from raf_core.model.presets import QUICK
 from raf_core.recipes import RECIPES
 from raf_core.training.hardware import Hardware
 from raf_core.training.settings import list_settings
-from raf_workspace.runs.options import possible_parents, starting_options, with_settings
+from raf_workspace.runs.options import encoder_of, possible_parents, starting_options, with_settings
 from raf_workspace.runs.records import AUTOMATIC, Run, TrainOptions
 from raf_workspace.status import Status
+from raf_workspace.storage.store import Store
 
 _BANKS = {"train": "Train rows and authored scenarios", "all": "Also eval and test rows' scenarios"}
 
@@ -25,10 +27,10 @@ def form_key(here: Status) -> str:
     return here.active_run.folder.name if here.active_run else "none"
 
 
-def choose_options(here: Status, runs: Sequence[Run], hardware: Hardware | None) -> TrainOptions:
+def choose_options(store: Store, here: Status, runs: Sequence[Run], hardware: Hardware | None) -> TrainOptions:
     """Draw the advanced options. ``hardware`` is None for another machine. Raises ``RafError`` on mistyped settings."""
     key = form_key(here)
-    model, parent = _model(here, runs, hardware, key)
+    model, parent = _model(store, here, runs, hardware, key)
     like = starting_options(here.active_run)
     first, second, third, fourth = st.columns([3, 3, 2, 2])
     known = [domain for domain in like.domains or () if domain in here.domains]
@@ -66,7 +68,9 @@ def choices(options: TrainOptions) -> list[str]:
     return [*(words for words, applies in said.items() if applies), *_pairs(options)]
 
 
-def _model(here: Status, runs: Sequence[Run], hardware: Hardware | None, key: str) -> tuple[TrainOptions, Run | None]:
+def _model(
+    store: Store, here: Status, runs: Sequence[Run], hardware: Hardware | None, key: str
+) -> tuple[TrainOptions, Run | None]:
     active, (first, second, third) = here.active_run, st.columns(3)
     titles = {AUTOMATIC: "The best for the data"} | {name: name for name in RECIPES}
     start = list(titles).index(starting_options(active).recipe)
@@ -97,7 +101,8 @@ def _model(here: Status, runs: Sequence[Run], hardware: Hardware | None, key: st
     encoder = st.text_input(
         "Encoder",
         like.encoder or "",
-        placeholder=(declared or RECIPES["quick"]).preset(preset).encoder,
+        placeholder=encoder_of(store, replace(like, preset=preset, encoder=None))
+        or (declared or QUICK).preset(preset).encoder,
         help="A model's name on the Hugging Face hub, or a folder.",
         key=f"train-encoder-{key}-{preset}",
     )

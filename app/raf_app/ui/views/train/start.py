@@ -23,7 +23,7 @@ from raf_core.wording import listed, plural
 from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.jobs.queue import Job
 from raf_workspace.remote.ssh import Remote
-from raf_workspace.runs.options import checked, choose, count_rows, possible_parents, update_options
+from raf_workspace.runs.options import checked, choose, count_rows, encoder_of, possible_parents, update_options
 from raf_workspace.runs.records import Run, TrainOptions
 from raf_workspace.runs.training import latest_estimate, queue_estimate, queue_training
 from raf_workspace.status import Status
@@ -45,14 +45,14 @@ def show_start(store: Store, here: Status, runs: Sequence[Run], busy: bool) -> N
         reason, with_encoder = "", False
         with below, showing_errors():
             with form:
-                asked = choose_options(here, runs, hardware if is_here else None)
+                asked = choose_options(store, here, runs, hardware if is_here else None)
             if place == "ssh":
                 remote = choose_remote(store)
             with_encoder = place == "file" and wants_encoder()
             chosen, reason = choose(store, asked, elsewhere=not is_here)
             options = checked(store, chosen, elsewhere=not is_here)
         if is_here:
-            show_machine(store, hardware, options.encoder if options else None, busy)
+            show_machine(store, hardware, encoder_of(store, options) if options else None, busy)
     is_long = is_here and options is not None and RECIPES[options.recipe].estimator is not None
     estimate = latest_estimate(store, options) if options and is_long else None
     name = hardware.name if options and RECIPES[options.recipe].needs_rows else "CPU"
@@ -91,10 +91,10 @@ def _update_button(
 ) -> None:
     if not (here.active_run and here.edits_since_run and possible_parents([here.active_run])):
         return
-    options = update_options(here.active_run, asked) if asked else None
+    options = update_options(store, here.active_run, asked) if asked else None
     hint = "A warm start from the active run's weights, which is faster after a few edits."
     if options is None:
-        hint = "The advanced options ask for another model than the active run's."
+        hint = "The advanced options, or the workspace's encoder, ask for another model than the active run's."
     icon, key, blocked = ":material/fast_forward:", f"train-update-{form_key(here)}", blocked or options is None
     if st.button("Update the active run", icon=icon, help=hint, disabled=blocked, key=key) and options and not blocked:
         queue_training(store, options, remote)
