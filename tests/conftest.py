@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from raf_core.data.examples import make_example
 from raf_core.data.notation import read_annotated
+from raf_core.encoder import choice
 from raf_core.garbage import collect_rarely
 from tests.encoders import write_tiny_encoder
 
@@ -53,6 +54,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
         if "tiny_encoder" in item.fixturenames:
             item.add_marker(pytest.mark.encoder)
+
+
+@pytest.fixture(autouse=True)
+def _no_large_download(monkeypatch):
+    """A test that sets a locale must not fetch the multilingual encoder."""
+    monkeypatch.setitem(choice.MULTILINGUAL, choice.FAST, choice.ENGLISH[choice.FAST])
 
 
 @pytest.fixture(scope="session")

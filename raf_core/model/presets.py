@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from raf_core.encoder.hub import DEFAULT_ENCODER
-from raf_core.model.settings import QuickSettings, TunedSettings
+from raf_core.model.settings import BlendSettings, QuickSettings, TunedSettings
 from raf_core.training.recipe import Preset, Recipe
 from raf_core.training.settings import Settings
 
@@ -28,6 +28,7 @@ BLEND = replace(
     QUICK,
     name="blend",
     about="A trained head and the ridge together, which beats either. Seconds to minutes on a CPU.",
+    presets={"default": Preset("MiniLM, frozen", DEFAULT_ENCODER, BlendSettings())},
 )
 TUNED = Recipe(
     "tuned",

@@ -23,6 +23,14 @@ class QuickSettings(Settings):
 
 
 @dataclass(frozen=True)
+class BlendSettings(QuickSettings):
+    """A run records in ``inbox_rows`` how many it learned from."""
+
+    inbox_rows: int = setting(1000, "The most unlabelled utterances that are parsed to learn from", high=100_000)
+    inbox_share: float = setting(0.5, "The share of those parses, the surest, that the head learns from", high=1)
+
+
+@dataclass(frozen=True)
 class TunedSettings(QuickSettings):
     """Those of ``quick`` are for the head over the frozen encoder, which comes first."""
 

@@ -24,7 +24,8 @@ class TrainingRequest:
 
     ``encoder`` is a hub name or a folder; None takes the parent's, else the recipe's own. ``settings``
     overrides single values of the preset. ``parent`` is a model folder to start from. ``cache`` is a folder
-    for encoder features, and ``checkpoints`` one from which an interrupted run resumes.
+    for encoder features, and ``checkpoints`` one from which an interrupted run resumes. ``unlabelled`` has
+    utterances for a recipe that can teach itself from them. They are in no JSON form, so they never leave this process.
     """
 
     train: Sequence[Example]
@@ -39,6 +40,7 @@ class TrainingRequest:
     cache: Path | None = None
     checkpoints: Path | None = None
     processes: int = 1
+    unlabelled: Sequence[str] = ()
 
     def digest(self) -> str:
         """What two requests share if they learn from the same rows and choose among the same scenarios."""
@@ -58,7 +60,7 @@ class TrainingRequest:
 
     def to_dict(self) -> dict[str, Any]:
         """A JSON form, for another process."""
-        data = {item.name: getattr(self, item.name) for item in fields(self)}
+        data = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "unlabelled"}
         for split in ("train", "eval"):
             data[split] = [[row.text, row.gold.to_dict(), row.split, row.domain, row.count] for row in data[split]]
         data |= {name: data[name] and str(data[name]) for name in _PATHS}

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from raf_core.analysis.scoring import score
 from raf_core.blas import one_blas_thread
 from raf_core.config import Config
+from raf_core.data.examples import Example
 from raf_core.data.frames import same_frame
 from raf_core.encoder.features import Encoder
 from raf_core.encoder.hub import DEFAULT_ENCODER, encoder_name
@@ -18,10 +21,11 @@ from raf_core.errors import ModelError
 from raf_core.model.files import read_head, read_spec
 from raf_core.model.fitting import fit_model
 from raf_core.model.head import Head
-from raf_core.model.presets import QUICK
+from raf_core.model.presets import BLEND, QUICK
 from raf_core.model.ridge.held_out import calibrated
 from raf_core.model.scorer import Model
 from raf_core.model.settings import QuickSettings
+from raf_core.model.training.self_training import pseudo_labelled
 from raf_core.model.training.trainer import Trainer, in_digest_order
 from raf_core.pipeline.confidence import calibrate, recalibrated
 from raf_core.pipeline.model_folder import read_config, read_manifest
@@ -33,22 +37,37 @@ from raf_core.training.loop import explain_memory
 from raf_core.training.request import Trained, TrainingRequest
 
 CALIBRATION_ROWS = 1000
+_FEWEST_TO_JUDGE = 30  # Fewer eval rows would choose between two models by chance.
 
 
 def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Trained:
-    taught = request.with_phrasings()
+    """A blend also learns from unlabelled utterances, unless the eval rows do better without them."""
+    taught, is_blend = request.with_phrasings(), request.recipe == BLEND.name
+    # The head overtakes the ridge as rows grow.
+    share = float(np.interp(len(taught.train), (500, 1500), (0.8, 0.5))) if is_blend else 0.0
     with explain_memory():
-        head, encoder, settings = begin(
-            request, QUICK.settings(request.preset, request.settings), ["quick"], on_progress
-        )
-        if taught.train or not head:
-            trainer = Trainer(taught, settings, encoder, head, on_progress)
-            trainer.train_head()
-            head, settings = trainer.head(), trainer.settings
-        # The head overtakes the ridge as rows grow.
-        share = float(np.interp(len(taught.train), (500, 1500), (0.8, 0.5))) if request.recipe == "blend" else 0.0
-        finish(request, encoder, head, share, on_progress).write(folder)
-    return Trained(encoder.spec.name, device_name(best_device()), asdict(settings))
+        asked = (BLEND if is_blend else QUICK).settings(request.preset, request.settings)
+        parent, encoder, settings = begin(request, asked, ["quick"], on_progress)
+
+        def trained(extra: Sequence[Example], *shares: float) -> list[tuple[Model, dict[str, Any]]]:
+            head, full = parent, settings
+            if taught.train or not head:
+                trainer = Trainer(taught, settings, encoder, parent, on_progress, extra)
+                trainer.train_head()
+                head, full = trainer.head(), trainer.settings
+            recorded = asdict(full) | ({"inbox_rows": len(extra)} if is_blend else {})
+            return [(finish(request, encoder, head, each, on_progress), recorded) for each in shares]
+
+        extra = []
+        if is_blend and not parent:
+            extra = pseudo_labelled(request, asked.inbox_rows, asked.inbox_share, encoder, on_progress)
+        tries = trained(extra, share)
+        if extra and len(rows := in_digest_order(request.eval)[:CALIBRATION_ROWS]) >= _FEWEST_TO_JUDGE:
+            tries += trained((), share, 1.0)  # With few rows, the ridge alone beats a head that has only those.
+            tries.sort(key=lambda each: -(score(rows, each[0].predict([row.text for row in rows])).exact_match or 0))
+        model, recorded = tries[0]
+        model.write(folder)
+    return Trained(encoder.spec.name, device_name(best_device()), recorded)
 
 
 def begin(

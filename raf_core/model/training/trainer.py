@@ -37,7 +37,10 @@ CHECK_ROWS, _TRUST_ROWS = 300, 3000
 
 
 class Trainer:
-    """``edited`` lists the rows that the parent never saw, and is None without a parent."""
+    """``edited`` lists the rows that the parent never saw, and is None without a parent.
+
+    The network also learns from ``pseudo_labelled`` rows, but the head keeps no digest, vector or count of those.
+    """
 
     def __init__(
         self,
@@ -46,14 +49,16 @@ class Trainer:
         encoder: Encoder,
         parent: Head | None,
         on_progress: OnProgress,
+        pseudo_labelled: Sequence[Example] = (),
     ) -> None:
         self.request, self.encoder, self.on_progress, self.config = request, encoder, on_progress, Config()
         self.examples = examples = in_digest_order(request.train)
         self.held_out = [replace(example, count=1) for example in in_digest_order(request.eval)]
         digests = np.array(list(map(row_digest, examples)), np.int64)
         self.edited = np.flatnonzero(~np.isin(digests, parent.rows)) if parent else None
-        inventory, cut = take_inventory(examples), learn_cuts(examples)
-        self.rows = Rows([*examples, *_with_asides(examples, self.config)], inventory, cut, encoder, on_progress)
+        taught = [*examples, *pseudo_labelled]
+        inventory, cut = take_inventory(taught), learn_cuts(examples)
+        self.rows = Rows([*taught, *_with_asides(examples, self.config)], inventory, cut, encoder, on_progress)
         self.familiarity = self.familiarity_of(self.rows.sentences[: len(examples)])
         self._untrained = Head(
             {},
@@ -63,11 +68,11 @@ class Trainer:
             digests,
             self.familiarity,
             self.config.confidence.head_prior,
-            outside_cost=scarcity(len(examples)),
+            outside_cost=scarcity(len(taught)),
             shifts=intent_shifts(examples, request.eval),
             trust=measure_trust(request.bank, examples[:_TRUST_ROWS], cut, self.config.listed),
         )
-        self.settings = settings = sized(settings, len(examples), inherits=parent is not None)
+        self.settings = settings = sized(settings, len(taught), inherits=parent is not None)
         torch.manual_seed(request.seed % 2**63)
         width, scale = self.rows.sentences.shape[1], self.config.head.description_scale
         self.network = Network(inventory, width, settings.size, scale).to(best_device())

@@ -73,7 +73,7 @@ def test_an_encoder_that_cannot_be_loaded_is_named(raf, workspace):
 
 def test_the_live_parser_parses_and_checks_pins_with_no_run(raf, store, tiny_encoder, monkeypatch):
     monkeypatch.setenv("RAF_WORKSPACE", str(store.folder))
-    monkeypatch.setattr("raf_workspace.live.parser.DEFAULT_ENCODER", str(tiny_encoder))
+    monkeypatch.setenv("RAF_ENCODER", str(tiny_encoder))
     assert "Add a scenario" in raf("parse", "--live", "hello", code=1).err
     add_examples(store, [annotated("[IN:CALL ring mum ]"), annotated("[IN:RAIN will it rain ]")])
     assert raf("parse", "--live", "will it rain", "--json").json["scenario"] == "[IN:RAIN ]"

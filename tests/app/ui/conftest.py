@@ -20,6 +20,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from raf_app.ui.navigation import href
+from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_workspace.data.edits import add_examples
 from raf_workspace.jobs.queue import cancel_job, list_jobs
 from raf_workspace.runs.records import TrainOptions
@@ -74,6 +75,7 @@ class Server:
         self.url = f"http://127.0.0.1:{port}"
         # CI keeps the launcher from opening a browser on a developer's desktop.
         environment = os.environ | {"CI": "1", "OMP_NUM_THREADS": "1", "RAF_WORKER_IDLE": "30"}
+        environment["RAF_ENCODER"] = DEFAULT_ENCODER  # Another locale would download the multilingual one.
         with self.log.open("w") as log:
             command = [sys.executable, "-c", _LAUNCH, str(self.link), str(port)]
             self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from raf_core.data.slots import SlotSpec
 from raf_workspace.data.bank import read_bank
+from raf_workspace.data.encoders import encoder_size
 from raf_workspace.data.examples import ExampleFilter, count_examples
 from raf_workspace.data.labels import get_label
 from raf_workspace.data.phrasings import list_phrasings
@@ -144,6 +145,9 @@ def test_rules_implied_values_ranges_and_the_locale(serve, filled):
     app.fill("Minimum", "6").see("above the maximum", app.notice)
     expect(app.page.get_by_label("Minimum")).to_have_value("")
     app.click("en-US").choose("Language and country", "de-AT").see("04.03.26")
+    app.see("paraphrase-multilingual-mpnet").main.get_by_text("More accurate, slower").click()
+    app.see("now the accurate one", app.notice)
+    assert encoder_size(store) == "accurate"
     bank = read_bank(store)
     assert (bank.slots["SL:wet"], bank.locale) == (SlotSpec("money", max=5), "de-AT")
     app.go("History").see("at most 5").see("(in|at) {LOCATION}")

@@ -17,7 +17,7 @@ def why_stale(store: Store, run: Run) -> str:
     """A sentence, if the run or its ancestors learned from train examples, phrasings or rules that are gone.
 
     An example that was reworded, unlabelled or moved out of train is gone. One that was only relabelled is not.
-    A phrasing or a rule that was rewritten is gone.
+    An unlabelled one counts if the run learned from the inbox. A phrasing or a rule that was rewritten is gone.
     """
     gone = set()
     with store.read() as db:
@@ -46,7 +46,8 @@ def learns_from(run: Run, kind: str, row: Row) -> bool:
     if run.imported or kind != "example":
         return not run.imported and kind != "extra"
     domains = None if run.options.parent else run.options.domains
-    return row["split"] == "train" and bool(row["frame"]) and (not domains or row["domain"] in domains)
+    is_taught = bool(row["frame"] or run.settings.get("inbox_rows"))
+    return row["split"] == "train" and is_taught and (not domains or row["domain"] in domains)
 
 
 def _remains(db: Connection, kind: str, row: Row) -> bool:
@@ -54,5 +55,6 @@ def _remains(db: Connection, kind: str, row: Row) -> bool:
         table = CONTENT[kind].c
         return bool(db.scalar(select(table.template).where(table.id == row["id"])) == row["template"])
     is_same = (examples.c.identity == row["identity"]) | (examples.c.id == row["id"])
-    taught = examples.c.text == row["text"], examples.c.split.concat("") == "train", examples.c.frame.is_not(None)
+    taught = [examples.c.text == row["text"], examples.c.split.concat("") == "train"]
+    taught += [examples.c.frame.is_not(None)] * bool(row["frame"])
     return db.scalar(select(examples.c.id).where(is_same, *taught)) is not None

@@ -61,8 +61,12 @@ def choose(store: Store, options: TrainOptions, *, elsewhere: bool = False) -> t
         return replace(options, recipe=parent.options.recipe), f"It is the recipe of {parent.title}."
     bank = read_bank(store, options.domains)
     has_slots = any(label.startswith(SLOT) for label in bank.labels)
+    inboxes = (ExampleFilter(labelled=False, domain=domain) for domain in options.domains or (None,))
     choice = choose_recipe(
-        count_rows(store, options), has_slots=has_slots, has_gpu=lambda: elsewhere or find_hardware().has_gpu
+        count_rows(store, options),
+        has_slots=has_slots,
+        unlabelled=0 if elsewhere else sum(count_examples(store, inbox) for inbox in inboxes),
+        has_gpu=lambda: elsewhere or find_hardware().has_gpu,
     )
     if choice.recipe != LIVE.name:
         return replace(options, recipe=choice.recipe), choice.reason

@@ -18,6 +18,7 @@ from raf_core.analysis.scoring import EvaluationContext, score
 from raf_core.data.examples import text_key
 from raf_core.data.sampling import sample_spis
 from raf_core.errors import ModelError, RafError
+from raf_core.model.presets import BLEND
 from raf_core.parser import Parser
 from raf_core.pipeline.model_folder import read_manifest
 from raf_core.portable.job_file import write_job
@@ -133,7 +134,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
     enter = partial(enter_run, store, job, options, job.revision, request, on_progress=on_progress)
     try:
         if "on" not in job.params:
-            return {"run": enter(train_and_record(request, folder, on_progress), started=started)}
+            here = replace(request, unlabelled=_unlabelled(store, options, job.revision))
+            return {"run": enter(train_and_record(here, folder, on_progress), started=started)}
         remote, origin = Remote(**job.params["on"]), job_origin(options, job.revision, request)
         for earlier in store.folder.glob("remote-*.log"):
             earlier.unlink()
@@ -145,6 +147,15 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
             return {"run": enter(record)}
     finally:
         release_memory()
+
+
+def _unlabelled(store: Store, options: TrainOptions, revision: int) -> list[str]:
+    """The inbox's texts, but for any that eval or test also has."""
+    if options.recipe != BLEND.name:
+        return []
+    held_out = {text_key(row.text) for row in examples_at(store, revision, splits=("eval", "test"))}
+    rows = examples_at(store, revision, splits=("train",), domain=options.domains)
+    return [row.text for row in rows if not row.frame and text_key(row.text) not in held_out]
 
 
 def enter_run(
