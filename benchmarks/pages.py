@@ -3,11 +3,13 @@
     python benchmarks/pages.py demo
     python benchmarks/pages.py edit DATA [--rows 15000] [--keep WORKSPACE]
     python benchmarks/pages.py audit DATA [--rows 15000] [--keep WORKSPACE] [--start Overview]
+    python benchmarks/pages.py next WORKSPACE
 
 `demo` times `raf demo` on a new folder, from its launch until the first map is drawn. The encoder should be
 downloaded already. `edit` makes a workspace of TOPv2 rows, adds one train example, and times a page until it shows
 its figures, rows or map. It also times the page until it is no longer updating. Each page gets an edit of its own.
-`audit` opens Audit on such a workspace, and times its findings, going to the next one, and a rerun of an empty page.
+`audit` opens Audit on such a workspace, and times its findings. `next` times going from one finding to the next,
+beside a rerun of an empty workspace's page.
 
 The workbench is used only through the `raf` command, so PYTHONPATH may name another checkout. Chromium is found on
 the PATH, or in RAF_CHROMIUM.
@@ -215,12 +217,18 @@ def time_audit(data: Path, rows: int, keep: Path | None, start: str) -> None:
                 time_page(tab, start)
                 print("{}: findings in {:.1f} s, all of them in {:.1f} s".format(when, *time_findings(tab)), flush=True)
                 add_example(workspace, scratch)
-            time_findings(tab)
-            onward = time_rerun(tab, tab.get_by_role("button", name="Next").first)
-        with serving("ui", scratch / "empty") as address:
+
+
+def time_next(workspace: Path) -> None:
+    with tempfile.TemporaryDirectory() as empty, browser_tab() as tab:
+        with serving("ui", workspace) as address:
             tab.goto(f"{address}/audit")
-            empty = time_rerun(tab, tab.get_by_test_id("stSidebarNavLink").filter(has_text="Audit"))
-        print(f"The next finding: {onward:.3f} s. An empty page: {empty:.3f} s. Ratio: {onward / empty:.2f}")
+            wait_for(tab, JUDGED)
+            onward = time_rerun(tab, tab.get_by_role("button", name="Next").first)
+        with serving("ui", Path(empty)) as address:
+            tab.goto(f"{address}/audit")
+            rerun = time_rerun(tab, tab.get_by_test_id("stSidebarNavLink").filter(has_text="Audit"))
+    print(f"The next finding: {onward:.3f} s. An empty page: {rerun:.3f} s. Ratio: {onward / rerun:.2f}")
 
 
 def main() -> None:
@@ -234,9 +242,12 @@ def main() -> None:
     audit.add_argument("--start", choices=CONTENT, default="Data", help="the page that is opened before Audit")
     for command in (demo, edit):
         command.add_argument("--rounds", type=int, default=3, help="a time is the median of so many")
+    commands.add_parser("next").add_argument("workspace", type=Path, help="one that has been audited")
     options = parser.parse_args()
     if options.command == "demo":
         time_demo(options.rounds)
+    elif options.command == "next":
+        time_next(options.workspace)
     elif options.command == "audit":
         time_audit(options.data, options.rows, options.keep, options.start)
     else:

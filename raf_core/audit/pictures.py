@@ -26,7 +26,8 @@ UNMARKED, UNRELATED = "unmarked", ""
 T = TypeVar("T")
 
 _NEIGHBOURS, _WITH_THE_WORDS, _AS_GIVEN = 10, 4, 3
-_PER_SIDE, _OWN, _TRAINED, _RIVALS, _PER_RIVAL = 60, 24, 8, 5, 14
+_PER_SIDE, _OWN, _TRAINED, _RIVALS, _PER_RIVAL = 20, 24, 8, 5, 14
+_TWINS, _PAIRED = 5, 1_000
 _TOGETHER = 0.45
 _BY_T_SNE = 20  # The later findings of many rows get a principal plane, which is a hundred times as fast.
 
@@ -154,11 +155,21 @@ def _read_as(space: _Space, dots: Sequence[Dot]) -> np.ndarray:
 
 
 def _readings(space: _Space, finding: Finding, _: Sequence[int]) -> list[Dot]:
-    dots = {
-        str(example.id): space.dot(space.places[str(example.id)], side.title, "", span)
+    """Each side's first rows are those most like a row of the other side, in pairs. The rest are an even sample."""
+    sides = [
+        {space.places[str(example.id)]: span for example, span in zip(side.examples, side.spans, strict=True)}
         for side in finding.sides
-        for example, span in spread(list(zip(side.examples, side.spans, strict=True)), _PER_SIDE)
-    }
+    ]
+    pools = [spread(list(side), _PAIRED) for side in sides]
+    likeness, twins = space.vectors[pools[0]] @ space.vectors[pools[1]].T, []
+    for _twin in range(min(_TWINS, *likeness.shape)):
+        first, second = np.unravel_index(likeness.argmax(), likeness.shape)
+        likeness[first], likeness[:, second] = -np.inf, -np.inf
+        twins.append((pools[0][first], pools[1][second]))
+    dots = {}
+    for side, spans, own in zip(finding.sides, sides, zip(*twins, strict=True), strict=True):
+        for at in (*own, *spread([at for at in spans if at not in own], _PER_SIDE - len(own))):
+            dots[at] = space.dot(at, side.title, "", spans[at])
     return list(dots.values())
 
 

@@ -18,7 +18,6 @@ from scipy.special import bdtr
 from raf_core.audit.differences import Difference, apply_differences
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.rows import FLOOR, OUTSIDE, Row
-from raf_core.data.examples import count_by_split
 from raf_core.data.frames import Frame
 from raf_core.data.words import word_range
 from raf_core.wording import plural, quoted
@@ -294,7 +293,7 @@ def _finding(dispute: _Dispute, support: Mapping[str | None, int], in_others: Ma
         sides.append(Side(title, tuple(row.example for row in spans), tuple(spans.values())))
         action = f"Mark {name} as {label}" if label and not pattern.edge else f"Keep {name} {state(label)}"
         fixes.append(Fix(f"{action} everywhere", _edits(pattern, others, label)))
-    first, second = (sum(count_by_split(side.examples).values()) for side in sides)
+    first, second = (len(side.examples) for side in sides)
     where = f"at the {pattern.edge} of a slot, " if pattern.edge else ""
     reason = f"{where}{name} is {state(usual)} in {plural(first, 'row')} but {state(rare)} in {plural(second, 'row')}."
     is_same_words = sum(in_others.values()) > first + second

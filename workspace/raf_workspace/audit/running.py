@@ -111,13 +111,15 @@ def _snapshot(store: Store, revision: int) -> tuple[list[StoredExample], list[st
 
 def _made_up(store: Store, report: Report, wanted: int, split: str | None) -> Report:
     """The report with only as many unlikely findings as leave ``wanted`` open, whatever was decided before."""
-    kept, wanted = [], wanted + len(list_decisions(store))
+    kept, wanted, unlisted = [], wanted + len(list_decisions(store)), report.unlisted
     for finding in report.findings:
         counts = split is None or in_split(finding, split)
         if (counts and wanted > 0) or finding.kind != "annotation_error" or chance_of(finding) >= WORTH_KEEPING:
             kept.append(finding)
             wanted -= counts
-    return replace(report, findings=tuple(kept))
+        else:
+            unlisted += chance_of(finding) * len(finding.examples)
+    return replace(report, findings=tuple(kept), unlisted=unlisted)
 
 
 def _marked(report: Report, status: Any, note: str) -> Report:

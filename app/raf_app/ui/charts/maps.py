@@ -170,7 +170,7 @@ def _utterances(points: Sequence[Point], everything: Sequence[Point]) -> dict[st
             covers = any(start < left + width and left < end and abs(y - at) < _LINE for start, end, at in taken)
             if not covers and -0.05 < left < 1.05 - width:
                 taken.append((left, left + width, y))
-                written.append((point, f"  {plain(text)}  ", side))
+                written.append((point, f"\N{EM SPACE}{plain(text)}\N{EM SPACE}", side))
                 break
     return _places([point for point, _, _ in written]) | {
         "name": "utterances",

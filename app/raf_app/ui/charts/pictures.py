@@ -121,7 +121,12 @@ def _legend(finding: Finding, dots: Sequence[Dot], colours: Mapping[str, str]) -
         entries = [entry(role, colours[own], text) for role, text in roles.items() if role in {it.role for it in dots}]
         title = Markup('<strong style="color:{}">{}</strong>').format(colours[own], _name(own.replace("\n", "\n· ")))
         return div_html("key", title, *entries, Markup("<span><em>→</em> parsed as</span>"))
-    sizes = {side.title: len(side.examples) for side in finding.sides if side.spans}
+    drawn = Counter(dot.group for dot in dots)
+    sizes = {
+        side.title: f"{drawn[side.title]} of {len(side.examples):,}"
+        for side in finding.sides
+        if side.spans and drawn[side.title] < len(side.examples)
+    }
     groups = Counter((dot.role == "suspect", dot.group, _shape(dot)) for dot in dots)
     entries = [
         entry(shape, colours[group], f"in doubt: {_name(group)}" if is_suspect else _name(group), sizes.get(group, n))
@@ -143,8 +148,10 @@ def _captions(
         html = Markup('<b style="color:{}">{}</b><br>{}').format(colours[group], name, remark)
         yield _Caption(middle, html, round(1.15 * max(len(name), len(remark))), 2, "name")
     written = [own for (role, _), own in kinds.items() if role != "rival"]
-    shares = (_WRITTEN if _is_written(dots) else 2 if own[0].role == "found" else 8 for own in written)
-    turns = [each for own, share in zip(written, shares, strict=True) for each in enumerate(spread(own, share))]
+    shares = (_WRITTEN if _is_written(dots) else {"found": 2, "": 12}.get(own[0].role, 8) for own in written)
+    # An ambiguity's rows have no role, and begin with the pairs that are most alike.
+    chosen = (spread(own, share) if own[0].role else own[:share] for own, share in zip(written, shares, strict=True))
+    turns = [each for own in chosen for each in enumerate(own)]
     for _, dot in sorted(turns, key=lambda pair: (pair[1].role not in ("suspect", "train"), pair[0])):
         x, is_first = places[dot.id][0], dot.role == "suspect" and dot is dots[0]
         # With few points there is room for a whole line under each; else it goes on the wider side.

@@ -24,12 +24,13 @@ def show_checks(review: Review, audit: Audit) -> None:
     waiting, chosen = Counter(item.finding.kind for item in review.having("open")), st.query_params.get("kind")
     clean = [it for it in audit.checks if it.status == "ran" and not waiting[it.kind] and it.kind != chosen]
     chips = Markup().join(_chip(it, waiting[it.kind], it.kind == chosen) for it in audit.checks if it not in clean)
-    if clean:
-        titles = ", ".join(KINDS[check.kind] for check in clean)
-        said = f"{plural(len(clean), 'check')} with nothing open"
-        chips += Markup('<span class="clean" title="{}">{}{}</span>').format(titles, icon_html("check"), said)
-    if audit.method:
-        chips += Markup('<span class="clean" title="{}">· audited {}</span>').format(audit.method, ago(audit.created))
+    said = [f"{plural(len(clean), 'check')} clear"] * bool(clean) + [f"audited {ago(audit.created)}"] * bool(
+        audit.method
+    )
+    if said:
+        titles = f"Nothing is open for: {', '.join(KINDS[check.kind] for check in clean)}. " * bool(clean)
+        remark = Markup('<span class="clean" title="{}">{}{}</span>')
+        chips += remark.format(titles + audit.method, icon_html("check") if clean else "", " · ".join(said))
     if click := clickable(div_html("raf-checks", chips), "audit-checks"):
         set_in_address("kind", None if click.value == chosen else click.value)
         set_in_address("finding", None)
