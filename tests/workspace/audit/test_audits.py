@@ -8,6 +8,7 @@ from raf_core.analysis.stress import Failure, rewrite
 from raf_core.data.examples import make_example
 from raf_workspace.advice import next_steps, read_outlook
 from raf_workspace.audit import decisions
+from raf_workspace.audit.review import open_review
 from raf_workspace.audit.running import audit
 from raf_workspace.audit.stress import keep_failure, last_stress, outdated, saved_texts, stress
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, update_examples
@@ -38,6 +39,9 @@ def test_it_finds_a_planted_error_and_makes_up_a_number_that_is_asked_for(traine
     decisions.dismiss(trained, first)
     assert len(report.findings) < 10 <= len(audit(trained, at_least=10, split="eval").findings)
     assert len(audit(trained, at_least=40).findings) in (40, 41)
+    expected = open_review(trained).remaining.expected
+    audit(trained)
+    assert open_review(trained).remaining.expected == pytest.approx(expected, rel=0.1)
 
 
 def test_an_accepted_draft_is_doubted_more_than_a_typed_frame(trained):

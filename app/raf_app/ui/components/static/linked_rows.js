@@ -3,7 +3,7 @@ export default function () {
   const listening = new AbortController();
   const ring = Object.assign(document.createElement("i"), { className: "raf-ring" });
   const chart = () => document.querySelector(".st-key-raf-map .js-plotly-plot");
-  const having = (id) => (id ? [...document.querySelectorAll(`[data-id="${CSS.escape(id)}"]`)] : []);
+  const having = (id) => (id ? [...document.querySelectorAll(`[data-id="${globalThis.CSS.escape(id)}"]`)] : []);
   const idOf = (key) => String(key ?? "").split(":")[0];
 
   const ringPoint = (id) => {
