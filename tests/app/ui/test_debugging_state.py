@@ -49,7 +49,7 @@ def test_a_lasso_on_a_filtered_map_is_still_the_selection_after_an_undo(serve, t
     store = trained_store
     draw_map(store, get_run(store))
     update_examples(store, relabelled(list_examples(store, ExampleFilter(split="eval")), "IN:GET_WEATHER", "IN:ODD"))
-    app = serve(store.folder, "map", run=1, split="eval", wrong=1).see("beside the map")
+    app = serve(store.folder, "map", run=1, split="eval", wrong=1).see("examples listed")
     expect(app.main.get_by_role("button", name="Relabel…")).to_have_count(0)
     shown, inside = set(places(app)), lasso(app)
     assert inside < shown
@@ -62,7 +62,7 @@ def test_a_lasso_on_a_filtered_map_is_still_the_selection_after_an_undo(serve, t
 
     app.main.get_by_role("button", name="Edit").first.click()
     expect(Editor(app.page).root).to_be_visible()
-    app.idle().click("Clear").see("beside the map")
+    app.idle().click("Clear").see("examples listed")
     expect(Editor(app.page).root).to_have_count(0)
 
 

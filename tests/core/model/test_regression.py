@@ -50,4 +50,6 @@ def test_leaving_a_group_out_is_fitting_without_it(group):
     system, batch = system_of(KEYS), [utterance(4), utterance(1000)]
     expected = system_of([key for key in KEYS if key not in group]).fitted(batch)
     np.testing.assert_allclose(system.without(batch, [group, group]), expected, atol=1e-3)
-    np.testing.assert_allclose(system.shares(batch[0], group) @ system.targets, expected[0], atol=1e-3)
+    scales = np.linspace(-1, 1, expected[0].size).reshape(expected[0].shape)
+    fall = ((system.fitted(batch)[0] - expected[0]) * scales).sum()
+    np.testing.assert_allclose(system.influences(batch[0], scales, [group]), [fall], atol=1e-2)

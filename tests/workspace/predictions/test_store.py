@@ -85,7 +85,7 @@ def test_many_rows_take_a_job_that_gives_way_to_other_work(trained, no_worker, m
     backlog = keep_current(trained, None, None)
     assert (backlog.waiting, keep_current(trained, None, None).job.id) == (90, backlog.job.id)
     claimed = claim(trained, "main")
-    other = submit(trained, "audit", {"models": False})
+    other = submit(trained, "backup", {"runs": False})
     execute(trained, *claimed)
     backlog = keep_current(trained, None, None)
     assert (backlog.waiting, work(trained).id) == (80, other.id)

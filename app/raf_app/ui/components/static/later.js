@@ -1,10 +1,10 @@
 // Runs the fragment that it is in once more, in a moment. Behind a dialog it waits, since a run of the page closes that.
 export default function ({ parentElement, setTriggerValue }) {
-  const isInDialog = (parentElement.host ?? parentElement).closest("[data-testid=stDialog]");
-  const timer = setInterval(() => {
-    if (!isInDialog && document.querySelector("[data-testid=stDialog]")) return;
-    clearInterval(timer);
-    setTriggerValue("due", true);
-  }, 700);
-  return () => clearInterval(timer);
+  const DIALOG = "[data-testid=stDialog]";
+  const fire = () => {
+    if (document.querySelector(DIALOG) && !parentElement.closest(DIALOG)) timer = setTimeout(fire, 50);
+    else setTriggerValue("due", true);
+  };
+  let timer = setTimeout(fire, 700);
+  return () => clearTimeout(timer);
 }
