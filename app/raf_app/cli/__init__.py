@@ -21,7 +21,7 @@ _COMMANDS = {
     "authoring": "scenario describe label",
     "knowledge": "values slot intent",
     "templates": "phrasing rule",
-    "settings": "settings",
+    "settings": "settings encoders",
     "training": "train doctor job",
     "models": "evaluate parse package",
     "audit": "audit explain stress",

@@ -63,7 +63,8 @@ def train(request: TrainingRequest, folder: Path, on_progress: OnProgress) -> Tr
             extra = pseudo_labelled(request, asked.inbox_rows, asked.inbox_share, encoder, on_progress)
         tries = trained(extra, share)
         if extra and len(rows := in_digest_order(request.eval)[:CALIBRATION_ROWS]) >= _FEWEST_TO_JUDGE:
-            tries += trained((), share, 1.0)  # With few rows, the ridge alone beats a head that has only those.
+            # These come first, and so win a tie. With few rows, the ridge alone beats a head that has only those.
+            tries = trained((), share, 1.0) + tries
             tries.sort(key=lambda each: -(score(rows, each[0].predict([row.text for row in rows])).exact_match or 0))
         model, recorded = tries[0]
         model.write(folder)

@@ -42,7 +42,7 @@ def test_a_first_import_in_chinese_gets_the_multilingual_encoder_and_works_witho
     )
     (tmp_path / "nlu.yml").write_text("nlu:\n" + "".join(parts), encoding="utf-8")
     workspace = Workspace(store.folder)
-    workspace.import_files([tmp_path / "nlu.yml"])
+    workspace.import_files(tmp_path / "nlu.yml")
     assert (workspace.locale(), live_parser(store).encoder) == ("zh", offered["other", "fast"])
 
     add_values(store, "SL:CITY", [Value("Wuhan", ("武汉",))])
