@@ -10,6 +10,7 @@ from raf_core.encoder import choice
 from raf_workspace import Workspace
 from raf_workspace.data.encoders import set_encoder_size
 from raf_workspace.data.locales import set_locale
+from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.values import Value, add_values
 from raf_workspace.evaluation.encoders import compare_encoders
 from raf_workspace.live.parser import live_parser, live_stamp
@@ -41,11 +42,12 @@ def test_a_first_import_in_chinese_gets_the_multilingual_encoder_and_works_witho
         for name, own in (("WEATHER", lines[:12]), ("TICKET", lines[12:]))
     )
     (tmp_path / "nlu.yml").write_text("nlu:\n" + "".join(parts), encoding="utf-8")
-    workspace = Workspace(store.folder)
+    workspace = Workspace(store)
     workspace.import_files(tmp_path / "nlu.yml")
     assert (workspace.locale(), live_parser(store).encoder) == ("zh", offered["other", "fast"])
 
-    add_values(store, "SL:CITY", [Value("Wuhan", ("武汉",))])
+    add_values(store, "SL:CITY", [Value("武汉", "Wuhan")])
+    add_phrasings(store, "IN:TICKET", ["帮我买一张去{CITY}的火车票"])
     (leaf,) = workspace.parse("帮我买一张去武汉的火车票", abstain=False).frame.leaves()
     assert (leaf.start, leaf.end, leaf.value) == (6, 8, "Wuhan")
     draw_map(store, None)

@@ -16,6 +16,7 @@ from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train, training_request
 from raf_workspace.upkeep.erasing import preview_erasure
 from tests.conftest import FILLERS
+from tests.workspace.contents import annotated
 
 INBOX = [
     f"zorblax {ask} {city} {day}"
@@ -66,7 +67,7 @@ def test_the_inbox_teaches_the_head_and_leaves_no_other_trace(filled, options, t
 def test_eval_rows_turn_down_what_misleads(filled, options, monkeypatch):
     rows = list_examples(filled, ExampleFilter(split="train"))
     add_examples(filled, [replace(row, id=None, text=f"{row.text} now", split="eval") for row in rows[:20]])
-    lies = [make_example(f"{row.text}{end}", "[IN:CALL ]") for row in rows for end in (" now", "!", "?", ".")]
+    lies = [annotated(f"[IN:CALL [SL:CONTACT {row.text} {end} ] ]") for row in rows for end in ("now", "then", "soon")]
     monkeypatch.setattr(runs, "pseudo_labelled", lambda *_: lies)
     assert train(filled, options).settings["inbox_rows"] == 0
 
