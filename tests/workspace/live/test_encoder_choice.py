@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from raf_core import Parser, RafError
 from raf_core.encoder import choice
@@ -15,6 +16,7 @@ from raf_workspace.data.values import Value, add_values
 from raf_workspace.evaluation.encoders import compare_encoders
 from raf_workspace.live.parser import live_parser, live_stamp
 from raf_workspace.maps.drawing import draw_map, open_map
+from raf_workspace.maps.scopes import EVERYTHING
 from raf_workspace.runs.options import other_encoder_note, starting_options, update_options
 from raf_workspace.runs.records import TrainOptions
 from raf_workspace.runs.training import train
@@ -34,14 +36,11 @@ def offered(monkeypatch, tiny_encoder, tmp_path):
 
 
 def test_a_first_import_in_chinese_gets_the_multilingual_encoder_and_works_without_spaces(store, offered, tmp_path):
-    rows = [f"[IN:WEATHER [SL:CITY {city}]{day}会下雨吗]" for city in CITIES for day in ("明天", "今天晚上")]
-    rows += [f"[IN:TICKET 帮我买一张去[SL:CITY {city}]的火车票]" for city in CITIES]
-    lines = [f"    - {row.split(' ', 1)[1][:-1].replace('[SL:CITY ', '[').replace(']', '](CITY)')}\n" for row in rows]
-    parts = (
-        f"- intent: {name}\n  examples: |\n{''.join(own)}"
-        for name, own in (("WEATHER", lines[:12]), ("TICKET", lines[12:]))
-    )
-    (tmp_path / "nlu.yml").write_text("nlu:\n" + "".join(parts), encoding="utf-8")
+    said = {"WEATHER": "[{}](CITY)明天会下雨吗", "TICKET": "帮我买一张去[{}](CITY)的火车票"}
+    nlu = [
+        {"intent": name, "examples": "".join(f"- {text.format(it)}\n" for it in CITIES)} for name, text in said.items()
+    ]
+    (tmp_path / "nlu.yml").write_text(yaml.safe_dump({"nlu": nlu}, allow_unicode=True), encoding="utf-8")
     workspace = Workspace(store)
     workspace.import_files(tmp_path / "nlu.yml")
     assert (workspace.locale(), live_parser(store).encoder) == ("zh", offered["other", "fast"])
@@ -51,7 +50,7 @@ def test_a_first_import_in_chinese_gets_the_multilingual_encoder_and_works_witho
     (leaf,) = workspace.parse("帮我买一张去武汉的火车票", abstain=False).frame.leaves()
     assert (leaf.start, leaf.end, leaf.value) == (6, 8, "Wuhan")
     draw_map(store, None)
-    assert len(open_map(store, None).points) == len(rows)
+    assert len(open_map(store, None, EVERYTHING).points) == 12
     assert Parser.load(train(store).folder).encoder == offered["other", "fast"]
 
 
