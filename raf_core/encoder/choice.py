@@ -14,7 +14,7 @@ MULTILINGUAL = {
 }
 
 
-def encoder_for(locale: str, size: str = FAST) -> str:
+def encoder_for(locale: str, size: str) -> str:
     return (ENGLISH if language_of(locale) == "en" else MULTILINGUAL)[size]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from raf_core.wording import plural
 
 _FEW_ROWS, _MANY_ROWS, _MANY_INTENT_ROWS, _ROWS_TO_TUNE = 100, 1_500, 2_400, 4_000
-FEWEST_UNLABELLED = 200
+_FEWEST_UNLABELLED = 200
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ def choose_recipe(
 ) -> Choice:
     """Finding a GPU takes seconds, so ``has_gpu`` is asked only where the answer matters."""
     rows = plural(train_rows, "train example")
-    if has_slots and 0 < train_rows <= _MANY_ROWS and unlabelled >= FEWEST_UNLABELLED:
+    if has_slots and 0 < train_rows <= _MANY_ROWS and unlabelled >= _FEWEST_UNLABELLED:
         inbox = plural(unlabelled, "unlabelled utterance")
         return Choice("blend", f"With {rows}, a head can also learn from the ridge's surest parses of {inbox}.")
     if train_rows < _FEW_ROWS:

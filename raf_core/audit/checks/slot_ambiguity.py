@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
-from scipy.special import bdtr
-
 from raf_core.audit.differences import Difference, apply_differences
 from raf_core.audit.findings import Edit, Finding, Fix, Side, finding_key, severity
 from raf_core.audit.rows import FLOOR, OUTSIDE, Row
@@ -173,6 +171,8 @@ def _in_divided_intents(sides: _UsesByLabel, by_label: _UsesByLabel) -> _UsesByL
 
     Otherwise one careless intent, such as a catch-all, would put every use of a common word in doubt.
     """
+    from scipy.special import bdtr  # Slow to import, and most commands audit nothing.
+
     counts = {label: Counter(use.intent for use in uses) for label, uses in by_label.items()}
     settled = {
         intent
@@ -300,10 +300,13 @@ def _finding(dispute: _Dispute, support: Mapping[str | None, int], in_others: Ma
     (backed, backers), (_, rivals) = Counter(in_others if is_same_words else support).most_common()
     elsewhere = ""
     if backers > rivals:
-        which = f"At the {pattern.edge} of other slots, these words are" if pattern.edge else "Other words here are"
-        how = ("inside" if backed else "outside") if pattern.edge else state(backed)
-        which, how = ("In other intents, it is", state(backed)) if is_same_words else (which, how)
-        elsewhere = f"{' ' * (first > second)}{which} {how} in {backers:,} of {plural(backers + rivals, 'row')}."
+        if is_same_words:
+            claim = f"In other intents, it is {state(backed)}"
+        elif pattern.edge:
+            claim = f"At the {pattern.edge} of other slots, these words are {'inside' if backed else 'outside'}"
+        else:
+            claim = f"Other words here are {state(backed)}"
+        elsewhere = f"{' ' * (first > second)}{claim} in {backers:,} of {plural(backers + rivals, 'row')}."
     everyone = tuple(row.example for row in dict.fromkeys(use.row for use in (*few, *many)))
     return Finding(
         KIND,

@@ -115,8 +115,10 @@ def live_stamp(store: Store) -> Stamp:
     """The encoder is the active run's, untuned, unless its recipe is a paper's; else ``RAF_ENCODER`` or the chosen."""
     with store.read() as db:
         last = db.execute(select(changes.c.id, changes.c.at).order_by(changes.c.id.desc()).limit(1)).first()
-    run, named = active_run(store), os.environ.get("RAF_ENCODER") or chosen_encoder(store)
-    encoder = run.encoder if run and not run.recipe.is_paper else encoder_name(named)
+    if (run := active_run(store)) and not run.recipe.is_paper:
+        encoder = run.encoder
+    else:
+        encoder = encoder_name(os.environ.get("RAF_ENCODER") or chosen_encoder(store))
     revision, time = last or (0, 0.0)
     weights = run.folder.name if run and run.has_weights else None
     return Stamp(revision, time, weights, encoder, parser_settings(store))

@@ -56,5 +56,6 @@ def _remains(db: Connection, kind: str, row: Row) -> bool:
         return bool(db.scalar(select(table.template).where(table.id == row["id"])) == row["template"])
     is_same = (examples.c.identity == row["identity"]) | (examples.c.id == row["id"])
     taught = [examples.c.text == row["text"], examples.c.split.concat("") == "train"]
-    taught += [examples.c.frame.is_not(None)] * bool(row["frame"])
+    if row["frame"]:
+        taught.append(examples.c.frame.is_not(None))
     return db.scalar(select(examples.c.id).where(is_same, *taught)) is not None

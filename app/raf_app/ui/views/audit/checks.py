@@ -24,11 +24,13 @@ def show_checks(review: Review, audit: Audit) -> None:
     waiting, chosen = Counter(item.finding.kind for item in review.having("open")), st.query_params.get("kind")
     clean = [it for it in audit.checks if it.status == "ran" and not waiting[it.kind] and it.kind != chosen]
     chips = Markup().join(_chip(it, waiting[it.kind], it.kind == chosen) for it in audit.checks if it not in clean)
-    said = [f"{plural(len(clean), 'check')} clear"] * bool(clean) + [f"audited {ago(audit.created)}"] * bool(
-        audit.method
-    )
+    said, titles = [], ""
+    if clean:
+        said.append(f"{plural(len(clean), 'check')} clear")
+        titles = f"Nothing is open for: {', '.join(KINDS[check.kind] for check in clean)}. "
+    if audit.method:
+        said.append(f"audited {ago(audit.created)}")
     if said:
-        titles = f"Nothing is open for: {', '.join(KINDS[check.kind] for check in clean)}. " * bool(clean)
         remark = Markup('<span class="clean" title="{}">{}{}</span>')
         chips += remark.format(titles + audit.method, icon_html("check") if clean else "", " · ".join(said))
     if click := clickable(div_html("raf-checks", chips), "audit-checks"):
