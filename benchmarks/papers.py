@@ -1,6 +1,7 @@
 """The papers' experiments, on raf_core alone. DATA is the folder with topv2/ and mtop/.
 
 python benchmarks/papers.py DATA weather --recipe finetune --spis 25 [--set verify=false] [--split valid] [--keep DIR]
+python benchmarks/papers.py DATA transfer [--source-rows 12000]
 python benchmarks/papers.py DATA ablations
 python benchmarks/papers.py DATA languages
 python benchmarks/papers.py DATA table2 --processes 8 [--top FOLDER]
@@ -15,7 +16,7 @@ import time
 from pathlib import Path
 from statistics import mean
 
-from common import descriptions, read, sample, topv2
+from common import SOURCE_DOMAINS, descriptions, read, sample, topv2
 
 from raf_core import Parser, RafError
 from raf_core.analysis.scoring import score
@@ -70,6 +71,22 @@ def weather(args):
     rows = request.eval if args.split == "valid" else read(args.data / "topv2" / f"weather_{args.split}.tsv")
     print(f"{args.recipe} {request.settings}, weather {args.spis} SPIS: {cost}", flush=True)
     print(f"  {args.split}: {summary(scored(parser, sample(rows, args.rows)))}")
+
+
+def transfer(args):
+    """`finetune` on a sample of the six source domains, and from there on weather."""
+    rows, valid = (
+        sample(read(*(topv2(args.data, domain, split) for domain in SOURCE_DOMAINS)), size)
+        for split, size in (("train", args.source_rows), ("eval", 300))
+    )
+    test = sample(read(topv2(args.data, "weather", "test")), args.rows)
+    with tempfile.TemporaryDirectory() as source:
+        bank = build_bank(rows, descriptions=descriptions())
+        _, cost = trained(TrainingRequest(rows, valid, bank, "finetune", **options(args)), Path(source))
+        print(f"Source domains: {cost}", flush=True)
+        request = weather_request(args.data, args.spis, recipe="finetune", parent=Path(source), **options(args))
+        parser, cost = trained(request)
+    print(f"weather {args.spis} SPIS: {cost}\n  test: {summary(scored(parser, test))}")
 
 
 def ablations(args):
@@ -158,6 +175,7 @@ def main(arguments=None):
         return found
 
     command(weather, recipe="finetune", spis=25, seed=0, split="test", rows=0, keep=None)
+    command(transfer, spis=25, source_rows=12_000, rows=0)
     command(ablations, seeds=2, epochs=6, rows=600)
     command(
         languages, recipe="quick", train_rows=0, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
