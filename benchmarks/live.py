@@ -1,9 +1,10 @@
 """What `raf train` makes of what users really have: few examples or none, real traffic, messy wording and catalogs.
 
-    python benchmarks/live.py DATA one-spis no-examples hint3 banking wording wording-at-scale catalogs choice
+    python benchmarks/live.py DATA one-spis no-examples schemas hint3 banking wording wording-at-scale catalogs choice
 
 one-spis     TOPv2 with one example of each label, and every split's scenarios in the bank
 no-examples  scenarios and descriptions alone
+schemas      three SGD services from their schemas alone
 hint3        two real bots, beside the five systems that their authors measured
 banking      BANKING77 with five rows an intent, and the calibration of confidence with no eval rows
 wording      formats/bio with a typo, a greeting, thanks or capitals
@@ -18,6 +19,7 @@ import argparse
 import csv
 import os
 import random
+import re
 import string
 import tempfile
 from collections import Counter, defaultdict
@@ -39,6 +41,7 @@ from common import (
     topv2,
     trained,
 )
+from prior.sources import REPORTED_SERVICES, is_request, sgd_descriptions, sgd_example, sgd_schemas, sgd_turns
 from sklearn.metrics import matthews_corrcoef
 
 from raf_core.analysis.scoring import score
@@ -116,6 +119,34 @@ def no_examples(options):
             scores = score(scored, parser.predict([example.text for example in scored]))
             rates = scores.exact_match, scores.rate("intent_accuracy"), commonest_frame(pool, scored)
             row(domain, name, *map(percent, rates))
+
+
+def schemas(options):
+    """Slot F1 on the turns that state an intent or fill a slot. Categorical slots have no spans, and take no part."""
+    heading("Service", "Turns", "Slot F1", "Intent accuracy", "Capitalised words as the commonest slot")
+    table, turns = [], [turn for turn in sgd_turns(options.data) if is_request(turn)]
+    for service in REPORTED_SERVICES:
+        schema = sgd_schemas(options.data)[service]
+        scored = [sgd_example(turn) for turn in turns if turn["service"] == service][options.split == "test" :: 2]
+        worded = {slot["name"] for slot in schema["slots"] if not slot["is_categorical"]}
+        scenarios = [
+            f"[IN:{intent['name']} {f'[SL:{slot} ]' * (slot in worded)} ]"
+            for intent in schema["intents"]
+            for slot in ("", *intent["required_slots"], *intent["optional_slots"])
+        ]
+        parser = fit(options, [], build_bank([], scenarios, sgd_descriptions(schema)))
+        frames = [each.frame for each in parser.predict([example.text for example in scored])]
+        gold, found = (
+            {(at, leaf.label, leaf.start, leaf.end) for at, frame in enumerate(own) for leaf in frame.leaves()}
+            for own in ([example.gold for example in scored], frames)
+        )
+        slot = Counter(label for _, label, *_ in gold).most_common(1)[0][0]
+        runs = (re.finditer(r"(?<=[a-z] )[A-Z]\w+(?: [A-Z]\w+)*", example.text) for example in scored)
+        trivial = {(at, slot, *run.span()) for at, own in enumerate(runs) for run in own}
+        f1, baseline = (2 * len(gold & each) / (len(gold) + len(each)) for each in (found, trivial))
+        table.append((f1, mean(a.label == b.gold.label for a, b in zip(frames, scored, strict=True)), baseline))
+        row(service, len(scored), *map(percent, table[-1]))
+    row("mean", "", *map(percent, np.mean(table, 0)))
 
 
 def hint3(options):
@@ -277,7 +308,7 @@ def choice(options):
 
 
 def main():
-    every = (one_spis, no_examples, hint3, banking, wording, wording_at_scale, catalogs, choice)
+    every = (one_spis, no_examples, schemas, hint3, banking, wording, wording_at_scale, catalogs, choice)
     measures = {each.__name__.replace("_", "-"): each for each in every}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)

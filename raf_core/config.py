@@ -1,8 +1,9 @@
 """The numbers and word lists that decide a parse.
 
-A model is saved with its own copy, in ``config.json`` and a ``language-xx.json`` for each language. So changing a
-default here changes new models, and never one that was shipped. A pair such as ``(0.3, 0.6)`` is usually a ramp:
-an effect starts at the first value and is complete at the second.
+Those of ``Fitted`` come from a script, and the others are set by hand. A model is saved with its own copy, in
+``config.json`` and a ``language-xx.json`` for each language. So changing a default here changes new models, and never
+one that was shipped. A pair such as ``(0.3, 0.6)`` is usually a ramp: an effect starts at the first value and is
+complete at the second.
 """
 
 from __future__ import annotations
@@ -27,16 +28,45 @@ class Language:
     conjunctions: tuple[str, ...] = ()  # Where one request may end and the next begin.
     unspaced_conjunctions: tuple[str, ...] = ()  # The same, in a script without spaces.
     continuations: tuple[str, ...] = ()  # A clause that starts with one goes on with the request before it.
-    negations: tuple[str, ...] = ()  # Regular expressions.
-    openings: tuple[str, ...] = ()  # Fillers that only come first: "good morning" must not trim "tomorrow morning".
-    closings: tuple[str, ...] = ()  # Fillers that may come first or last.
-    plain_words: tuple[str, ...] = ()  # Words of those fillers that any request may have.
-    # The ridge's training instances are made with the rest.
-    added_before: tuple[str, ...] = ()
-    added_after: tuple[str, ...] = ()
-    asides: tuple[str, ...] = ()  # They teach the tagger to end a slot before a filler that was not recognised.
     links: tuple[str, ...] = ()  # What may stand between an intent's description and a slot's value.
-    slotless: tuple[str, ...] = ()  # Talk that fills no slot.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The prior's numbers, which ``benchmarks/fit_prior.py`` writes to ``prior/fitted.json``."""
+
+    # Each kernel is an RBF of a mean of cosines, with a weight for each view.
+    sentence_gamma: float
+    word_gamma: float
+    sentence_views: Mapping[str, float]
+    word_views: Mapping[str, float]
+    # How loosely each kind of instance is fitted. A phrasing's count as examples.
+    sentence_penalties: Mapping[str, float]
+    word_penalties: Mapping[str, float]
+    # A label's targets shrink by this power of its count, so that one with many rows does not swamp the rest.
+    intent_balance: float
+    slot_balance: float
+    # How the regressions' outputs, which run from about 0 to 1, become logits before the weigher corrects them.
+    intent: float
+    intent_share: float  # The weight of an intent's corrected logit beside the tags'.
+    marks: float
+    tag: float
+    slot: float  # A tag also gets the output of its whole slot.
+    outside: float  # What a word loses outside the slots,
+    inside: float  # what it gains by going on with one,
+    bare_value: float  # and what more it loses outside them if the utterance is only a known value.
+    context: float
+    change: float
+    # A scenario's prior: its order of slots, its intent's number of scenarios, being in the bank, and each slot.
+    order: float
+    breadth: float
+    outside_bank: float
+    leaf: float
+    bank_rows: float  # How many rows being in the bank counts for.
+    smoothing: float
+    # Weights for a constant, the best frame's lead, its fit, the log familiarity, the best intent's output and the
+    # share of unknown letters. Held-out rows move them.
+    confidence: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -45,13 +75,7 @@ class NormaliseConfig:
     first_letter_length: int = 5  # A shorter word keeps its first letter, where typos are rare: "ahem" is not "them".
     cased_share: float = 0.02  # Case is kept if more than this share of the instances has a capital inside.
     longest_filler: int = 5  # In words.
-    shortest_request: int = 2  # The words that trimming must leave.
-    filler_nearness: float = 0.3  # How far from nonsense towards a listed filler a piece must lie.
-    filler_margin: float = 0.02  # How much nearer to that filler than to any train row.
-    filler_hint: float = 0.3  # The cosine at which a word resembles a listed filler's.
-    telling_length: int = 5  # A listed filler's word of this length is a hint even if train rows have it.
-    filler_word_gains: tuple[float, float] = (0.05, 0.5)  # For each word of a piece whose edge is unclear, and clear.
-    opener_share: float = 0.6  # A word that a slot follows this often, such as "saying", protects what comes next.
+    filler_margin: float = 0.1  # A filler is kept if it brings the utterance this much nearer to a train row.
 
 
 @dataclass(frozen=True)
@@ -63,67 +87,15 @@ class RidgeConfig:
     max_words: int = 4_500
     # Examples with slots teach the tagger most, so they get most of its words.
     word_shares: Mapping[str, float] = field(default_factory=lambda: {"slots": 0.6, "plain": 0.2, "made": 0.2})
-    sentence_gamma: float = 2.4
-    word_gamma: float = 2.0
-    # The weight of each view in a kernel's mean of cosines.
-    sentence_views: Mapping[str, float] = field(
-        default_factory=lambda: {"sentence": 0.85, "embeddings": 0.05, "middle": 0.05, "letters": 0.05}
-    )
-    word_views: Mapping[str, float] = field(
-        default_factory=lambda: {"embedding": 0.17, "context": 0.5, "before": 0.2, "after": 0.08, "shape": 0.05}
-    )
-    letter_buckets: int = 768
-    # How loosely each kind of instance is fitted: made ones give way to real ones.
-    sentence_penalties: Mapping[str, float] = field(
-        default_factory=lambda: {"example": 0.04, "description": 0.01, "phrasing": 0.1, "value": 0.5}
-    )
-    word_penalties: Mapping[str, float] = field(
-        default_factory=lambda: (
-            {"example": 0.05, "description": 0.2, "slotless": 6.0} | {"phrasing": 0.1, "value": 0.1, "filler": 0.1}
-        )
-    )
-    # A label's targets shrink by this power of its count, so that one with many rows does not swamp the rest.
-    intent_balance: float = 0.25
-    slot_balance: float = 0.12
-    filler_rows: int = 20  # How many instances are repeated with a greeting or thanks.
     values_per_slot: int = 20
     sketches_per_slot: int = 8
     few_rows: int = 10  # A slot with fewer rows has its values put beside a description.
     enough_rows: int = 100  # A slot with fewer rows has its values spliced into them.
     calibration_rows: int = 240
-
-
-@dataclass(frozen=True)
-class TaggerConfig:
-    """How the regressions' outputs, which run from about 0 to 1, become logits."""
-
-    intent: float = 20.0
-    tag: float = 3.0
-    slot: float = 4.0  # A tag also gets the output of its whole slot.
-    context: float = 3.0
-    change: float = 1.0
-    evidence_scale: float = 0.4  # Intent logits overstate their odds; the audit reads them scaled by this.
-    # Most train words are in no slot, so the regression is too shy of slots, most of all while it has few words.
-    outside_words: Ramp = (1000, 4000)
-    outside_costs: Ramp = (3.0, 2.0)
-    inside_gain: float = 0.7
+    weighed_slots: int = 12  # For how many of an utterance's likeliest slots the weigher corrects the logits.
     # An utterance that is only a known value, as an answer to a question is, and is not itself a train row.
-    bare_value_gain: float = 6.0
     bare_value_familiarity: float = 0.1
     bare_value_similarity: float = 0.9
-    # A scenario's prior: its order of slots, its intent's number of scenarios, and being in the bank.
-    order: float = 0.7
-    breadth: float = 1.0
-    outside_bank: float = -0.7
-    bank_rows: float = 0.5  # How many rows being in the bank counts for.
-    smoothing: float = 10.0
-    negation: float = 0.4
-    negation_similarity: Ramp = (0.55, 0.75)  # A negation counts in an utterance that is otherwise like a train row.
-    # An intent's rate of negated rows is smoothed, and counts only so many rows for each negated one, since one shows
-    # that the intent can be said so. The rates are used only if some intent's is high.
-    negation_smoothing: float = 0.1
-    rows_per_negation: int = 5
-    high_negation_rate: float = 0.3
 
 
 @dataclass(frozen=True)
@@ -136,9 +108,6 @@ class HeadConfig:
     outside_bank: float = -4.0
     shift: float = 3.0  # A frame's score overstates its log odds about this many times.
     description_scale: float = 0.15
-    aside_rows: Ramp = (500, 3000)  # Over these numbers of train rows, more of them are repeated with an aside.
-    asides: int = 400
-    negation_share: float = 0.5  # The least share that the ridge's view of a negation gets.
     lacking_tag: float = -10.0  # The ridge's logit for a slot that only the head knows.
     surest_tag: float = 8.0  # The most log odds that the head is granted under an intent that is new to it.
     new_label_share: float = 0.5  # The probability at which a label that the head never saw wins.
@@ -176,13 +145,7 @@ class DecodeConfig:
 
 @dataclass(frozen=True)
 class ConfidenceConfig:
-    """A prior has weights for a constant, the best frame's lead, its fit and the log familiarity.
-
-    With a ridge, the best intent's output and the share of unknown letters follow.
-    """
-
-    ridge_prior: tuple[float, ...] = (0.4, 0.28, 0.3, 0.35, 4.5, -2.5)
-    blend_prior: tuple[float, ...] = (0.4, 0.28, 0.3, 0.35, 2.25, -1.25)
+    # A head's weights before any eval row moves them: the first four of ``Fitted.confidence``.
     head_prior: tuple[float, ...] = (-0.5, 0.4, 0.3, 0.5)
     # Train rows are all good requests, so they may barely move the weights that mark out other traffic.
     ridge_firmness: tuple[float, ...] = (1, 1, 1, 100, 10, 10)
@@ -190,8 +153,10 @@ class ConfidenceConfig:
     longest_lead: float = 12.0
     familiarity_floor: float = 0.003
     strange: float = 0.012  # Confidence fades below about this familiarity.
-    # The most confidence with many unknown words, or with a known word under a new prefix, as in "unlock".
+    # The most confidence with an unusual mark, with many unknown words, or with a known word under a new prefix.
     doubtful: float = 0.5
+    usual_mark: float = 0.05  # A mark is usual for an intent if this share of its instances have it.
+    ban: float = 8.0  # A ban counts as this many marks. The prior's domains have too few bans to fit it.
     novelty: Ramp = (0.3, 0.6)
     prefix_lengths: tuple[int, ...] = (2, 3)
     shortest_stem: int = 4
@@ -221,12 +186,6 @@ class FamiliarityConfig:
 
 @dataclass(frozen=True)
 class SplitConfig:
-    """``weights`` is a logistic regression on eval rows of TOPv2 and BANKING77, single and joined.
-
-    Its bias was then raised as far as keeps the single rows that are split well under 1%. A cut inside a leaf costs
-    more than was fitted, since a slot of free text often holds an "and".
-    """
-
     max_clauses: int = 6  # An utterance past either limit is taken for a list or a dictation, and left whole.
     max_length: int = 400
     least_familiarity: float = 0.02  # A stranger clause is no request of its own.
@@ -237,9 +196,10 @@ class SplitConfig:
     # this share of the rows at most, or this many, would be split if held out. Only rows without slots are tried.
     rows_split: tuple[float, int] = (0.005, 1)
     rows_tried: int = 120
+    # Log odds for each of ``split.Signals``. Weights fitted on the prior's episodes split far fewer joined requests.
     weights: Mapping[str, float] = field(
         default_factory=lambda: {
-            "bias": -2.1,
+            "bias": -2.6,
             "least_confidence": 1.2,
             "joined_confidence": -0.6,
             "least_familiarity": 3.6,
@@ -307,6 +267,10 @@ class PapersConfig:
     familiarity_rows: int = 2000
 
 
+def _shipped_numbers() -> Any:
+    return _build(Fitted, json.loads(files("raf_core.prior").joinpath("fitted.json").read_bytes()))
+
+
 def _shipped_languages() -> dict[str, Language]:
     sources = (file for file in files("raf_core").joinpath("languages").iterdir() if file.name.endswith(".toml"))
     return {file.name[:-5]: _build(Language, tomllib.loads(file.read_text(encoding="utf-8"))) for file in sources}
@@ -314,9 +278,9 @@ def _shipped_languages() -> dict[str, Language]:
 
 @dataclass(frozen=True)
 class Config:
+    fitted: Fitted = field(default_factory=_shipped_numbers)
     normalise: NormaliseConfig = field(default_factory=NormaliseConfig)
     ridge: RidgeConfig = field(default_factory=RidgeConfig)
-    tagger: TaggerConfig = field(default_factory=TaggerConfig)
     head: HeadConfig = field(default_factory=HeadConfig)
     listed: ListedConfig = field(default_factory=ListedConfig)
     decode: DecodeConfig = field(default_factory=DecodeConfig)
@@ -351,7 +315,8 @@ class Config:
     def from_dict(cls, data: Mapping[str, Any]) -> Config:
         """From the form that ``asdict`` gives. Every number must be there, so that none comes from a default."""
         kinds = {name: kind for name, kind in get_type_hints(cls).items() if name != "languages"}
-        sections = {name: _build(kind, _shaped(data[name], vars(kind()))) for name, kind in kinds.items()}
+        today = asdict(cls(languages={}))
+        sections = {name: _build(kind, _shaped(data[name], today[name])) for name, kind in kinds.items()}
         return cls(**sections, languages={code: _build(Language, each) for code, each in data["languages"].items()})
 
 

@@ -14,7 +14,7 @@ from raf_core.encoder.graphs import open_encoder
 from raf_core.encoder.hub import DEFAULT_ENCODER
 from raf_core.encoder.spec import encoder_spec
 from raf_core.knowledge.teaching import worded_bank, worded_rows
-from raf_core.model.files import read_head, read_spec
+from raf_core.model.files import read_head, read_prior, read_spec
 from raf_core.model.fitting import fit_model
 from raf_core.model.ridge.fitting import Fit
 from raf_core.model.ridge.held_out import HeldOut, calibrated
@@ -54,7 +54,9 @@ class Live:
         self.recipe = manifest.recipe if manifest else "live"
         is_paper = find_recipe(self.recipe).is_paper
         self.encoder = manifest.encoder if manifest and not is_paper else encoder or DEFAULT_ENCODER
-        self.config = read_config(run, manifest) if run and manifest and self.recipe != "live" else Config()
+        # A trained run was calibrated with its own numbers and prior. One of an older format has no prior to keep.
+        is_own = manifest and self.recipe != "live" and (manifest.version >= 3)
+        self.config = read_config(run, manifest) if run and manifest and is_own else Config()
         if run and is_paper:
             kept = previous._paper if previous else None
             self._paper = kept if kept and kept[0] == run else (run, cast(PaperScorer, load_scorer(run, cache)[0]))
@@ -63,7 +65,8 @@ class Live:
         head = read_head(run, manifest, self.config) if run and manifest else None
         spec = read_spec(run, manifest) if run and manifest and head else encoder_spec(self.encoder)
         frozen, earlier = open_encoder(spec, cache, on_progress), previous._own if previous else None
-        self.scorer, self._own = fit_model(rows, bank, self.config, frozen, head, earlier, on_progress)
+        prior = read_prior(run, manifest) if run and manifest and is_own else None
+        self.scorer, self._own = fit_model(rows, bank, self.config, frozen, head, earlier, on_progress, prior)
         self._untuned = None if spec.tuned else self._own
 
     def untuned(self, on_progress: OnProgress = ignore_progress) -> Fit:

@@ -28,7 +28,7 @@ from raf_core.model.scorer import Model
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD, answer
 from raf_core.pipeline.grammar import Grammar, Match
 from raf_core.pipeline.model_folder import write_model_folder
-from raf_core.pipeline.normalise import as_written
+from raf_core.pipeline.normalise import as_written, with_cues
 from raf_core.pipeline.predictions import Parse, Prediction
 from raf_core.pipeline.scorer import Scorer
 from raf_core.pipeline.split import Splitter
@@ -258,7 +258,7 @@ class Parser:
         """Each text's words, and their ``[words, width]`` unit vectors as the ridge's tagger compares them."""
         normaliser = self._fitted.untuned().ridge.normaliser
         utterances = as_written(texts, normaliser.speller.cut, normaliser.encoder)
-        return [(utterance.words, word_vectors(utterance, self._config.ridge)) for utterance in utterances]
+        return [(it.words, word_vectors(with_cues(it, normaliser.reader), self._config.fitted)) for it in utterances]
 
     @property
     def _fitted(self) -> Live:

@@ -1,4 +1,5 @@
-"""Behavioural tests, after CheckList (Ribeiro et al. 2020): small changes to an example that must not break its parse.
+"""Behavioural tests, after CheckList (Ribeiro et al. 2020): small changes to an example that must not break its parse,
+and one that must.
 
 Only examples that the parser gets right are changed, so a failure is due to the change.
 """
@@ -13,10 +14,12 @@ from typing import Any
 
 import regex
 
+from raf_core.analysis.meanings import change_of_meaning
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, filling, fit_frame, same_frame, worded
 from raf_core.data.limits import MAX_UTTERANCE_LENGTH
+from raf_core.pipeline.predictions import Parse
 
 TESTS = {
     "typos": ("Typos", "Two letters of a word are swapped, or one is dropped or doubled."),
@@ -24,6 +27,7 @@ TESTS = {
     "case": ("Case", "The utterance is in capitals, or has none."),
     "swapped_values": ("Swapped values", "A slot takes a value that it has in another train example."),
     "unseen_values": ("Unseen values", "A slot takes a listed or held-out value that no train example has."),
+    "meaning": ("Changed meaning", "A command becomes a ban, a question or its opposite. It must not stay sure."),
 }
 """Each test's title and meaning."""
 ROWS = 150
@@ -38,7 +42,8 @@ _LONG_WORD = regex.compile(r"\p{L}{4,}")
 class Failure:
     """``changed`` has the frame that was expected, and the split, domain and id of the example that it came from.
 
-    That example had the text ``original`` and the frame ``original_frame``.
+    That example had the text ``original`` and the frame ``original_frame``. After a change of meaning no frame is
+    expected, so ``changed`` is unlabelled.
     """
 
     original: str
@@ -50,14 +55,14 @@ class Failure:
         """``changed``, with its source's labels, implied values, split and domain; None if that has other spans."""
         if source.text != self.original or not source.frame or _spans(source.frame) != _spans(self.original_frame):
             return None
-        frame = _labelled_like(self.changed.gold, source.frame)
+        frame = self.changed.frame and _labelled_like(self.changed.frame, source.frame)
         return replace(self.changed, frame=frame, split=source.split, domain=source.domain)
 
     def to_dict(self) -> dict[str, Any]:
         changed = self.changed
         source = {"id": changed.id, "split": changed.split, "domain": changed.domain, "original": self.original}
-        frames = {"expected": changed.gold.to_dict(), "predicted": self.predicted and self.predicted.to_dict()}
-        return {"text": changed.text, **frames, **source}
+        frames = {"expected": changed.frame, "predicted": self.predicted}
+        return {"text": changed.text, **{name: frame and frame.to_dict() for name, frame in frames.items()}, **source}
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class StressResult:
 
 
 def run_stress(
-    examples: Sequence[Example], bank: Bank, parse: Callable[[str, list[str]], Sequence[Frame | None]]
+    examples: Sequence[Example], bank: Bank, parse: Callable[[str, list[str]], Sequence[Parse]]
 ) -> list[StressResult]:
     """Every test, on a sample of the train and eval examples. ``parse`` takes a step's title and its utterances."""
     usable = [
@@ -83,22 +88,22 @@ def run_stress(
         if example.frame and example.split != "test" and example.gold.label not in bank.off_topic
     ]
     tried = Random(0).sample(usable, min(ROWS, len(usable)))
-    frames = parse("Unchanged examples", [example.text for example in tried])
-    sound = [row for row, frame in zip(tried, frames, strict=True) if same_frame(row.text, row.gold, frame)]
+    parses = parse("Unchanged examples", [example.text for example in tried])
+    sound = [row for row, each in zip(tried, parses, strict=True) if same_frame(row.text, row.gold, each.frame)]
     values = _Values(usable, bank)
-    changes = dict(zip(TESTS, (_typo, _filler, _case, values.swapped, values.unseen), strict=True))
+    changes = dict(zip(TESTS, (_typo, _filler, _case, values.swapped, values.unseen, _meaning), strict=True))
     results = []
     for test, change in changes.items():
         pairs = [(row, change(row, Random(f"{test} {row.text}"))) for row in sound]
         cases = [
             (row, new) for row, new in pairs if new and new.text != row.text and len(new.text) <= MAX_UTTERANCE_LENGTH
         ]
-        frames = parse(TESTS[test][0], [new.text for _, new in cases])
-        failures = (
-            Failure(row.text, row.gold, new, frame)
-            for (row, new), frame in zip(cases, frames, strict=True)
-            if not same_frame(new.text, new.gold, frame)
-        )
+        failures = []
+        for (row, new), each in zip(cases, parse(TESTS[test][0], [new.text for _, new in cases]), strict=True):
+            if change is not _meaning and not same_frame(new.text, new.gold, each.frame):
+                failures.append(Failure(row.text, row.gold, new, each.frame))
+            elif change is _meaning and each.sure and _acts_alike(new, each):
+                failures.append(Failure(row.text, row.gold, replace(new, frame=None), each.frame))
         results.append(StressResult(test, len(cases), tuple(failures)))
     return results
 
@@ -153,6 +158,19 @@ def _case(example: Example, random: Random) -> Example | None:
     text = example.text
     others = [other for other in (text.upper(), text.lower()) if other != text and len(other) == len(text)]
     return replace(rewrite(example, 0, 0, ""), text=random.choice(others)) if others else None
+
+
+def _meaning(example: Example, random: Random) -> Example | None:
+    edit = change_of_meaning(example, random)
+    return edit and rewrite(example, *edit)
+
+
+def _acts_alike(changed: Example, parse: Parse) -> bool:
+    """Whether a parse still asks for what the example did: its intent, with its implied values."""
+    wanted = changed.gold.label, _implied(changed)
+    return parse.source != "example" and any(
+        (frame.label, _implied(replace(changed, frame=frame))) == wanted for frame in parse.frames
+    )
 
 
 class _Values:

@@ -115,6 +115,23 @@ def equal_batches(items: Iterable[Item], length: Callable[[Item], int], budget: 
 
 
 @dataclass(frozen=True, eq=False)
+class Cues:
+    """What the prior's reader makes of an utterance.
+
+    For each word, ``spans`` has the logits that it is in a slot, begins one and ends one, and ``asides`` the logit
+    that it is no part of the request. ``shares`` says how much it tells of the intent, and ``kinds`` is a vector for
+    the kind of value that it is. ``act`` is a vector for the kind of request, and ``marks`` has each one's chance.
+    """
+
+    spans: np.ndarray
+    asides: np.ndarray
+    shares: np.ndarray
+    kinds: np.ndarray
+    act: np.ndarray
+    marks: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Encoded:
     """An utterance as a model reads it: the spans of its ``words``, each as it was ``spelled`` for the encoder,
     their ``vectors``, ``[words, 3 * width]``, and ``shapes``, and the unit vector of the ``sentence``.
@@ -126,6 +143,7 @@ class Encoded:
     vectors: np.ndarray
     shapes: Sequence[int]
     sentence: np.ndarray
+    cues: Cues | None = None
 
     @classmethod
     def of(cls, text: str, words: Sequence[Span], features: Features) -> Encoded:

@@ -18,7 +18,7 @@ from raf_core.model.ridge.tagger import Ridge
 class Blend:
     """Over the head's labels, with the ridge's logits at ``share``. Labels that the bank has dropped score low.
 
-    Even at a share of 0, the ridge says what a negation does, and how familiar the utterance and its words are.
+    Even at a share of 0, the ridge says what its marks mean, and how familiar the utterance and its words are.
     """
 
     def __init__(self, head: HeadTagger, ridge: Ridge, share: float) -> None:
@@ -54,9 +54,11 @@ class Blend:
         if not ridge.has_rows:  # It knows only descriptions, so every real utterance would look strange to it.
             return self._head.logits(batch)
         (words, parts), similarity = self._head.scores(batch), ridge.similarities(batch).max(1)
-        parts += ridge.config.head.negation_share * _columns(ridge.parts(batch, 0, similarity), self._parts, 0)
-        _, ceilings = ridge.novelty(batch, ridge.unknown(batch) & (words.tags.argmax(2) == 0))
-        return Logits(words, parts, 0.0, ridge.familiarity_of(batch, similarity), np.zeros((len(batch), 0)), ceilings)
+        marks = [ridge.marks] * len(batch)
+        parts += _columns(ridge.parts(batch, 0, marks), self._parts, 0)
+        _, discounts = ridge.doubts(batch, ridge.unknown(batch) & (words.tags.argmax(2) == 0))
+        familiarity, signals = ridge.familiarity_of(batch, similarity), np.zeros((len(batch), 0))
+        return Logits(words, parts, 0.0, familiarity, signals, discounts, ridge.ceilings(batch, marks))
 
 
 class Assisted:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
 from raf_core.config import Config
@@ -24,6 +25,7 @@ from raf_core.model.head import Head
 from raf_core.model.listed import ListedEvidence
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Kernel, Points, Regression
+from raf_core.model.ridge.signals import Taught
 from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.fillers import Fillers
@@ -32,6 +34,7 @@ from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.normalise import Normaliser
 from raf_core.pipeline.track_record import TrackRecord
 from raf_core.pipeline.typos import Speller
+from raf_core.prior.stored import Prior
 
 HEAD, RIDGE = "head", "ridge"
 Stored = tuple[dict[str, Any], dict[str, np.ndarray]]
@@ -53,12 +56,11 @@ def open_parts(
 ) -> tuple[Encoder, Ridge | None, Head | None]:
     spec, head = read_spec(folder, manifest), read_head(folder, manifest, config)
     with reading_model(folder):
-        stored = (
-            read_part(folder, manifest, RIDGE) if manifest.version >= 3 else old_formats.ridge(folder, manifest, config)
-        )
         int8 = manifest.details.get("int8", False)
     encoder = open_encoder(spec, cache) if spec.fingerprint else OnnxEncoder(spec, folder, int8=int8)
     with reading_model(folder):
+        is_old = manifest.version < 3
+        stored = old_formats.ridge(folder, manifest, config, encoder) if is_old else read_part(folder, manifest, RIDGE)
         return encoder, _ridge_from(*stored, bank, config, encoder) if stored else None, head
 
 
@@ -77,6 +79,16 @@ def read_spec(folder: Path, manifest: Manifest) -> EncoderSpec:
             "Put the old one back, or train again from the start."
         )
     return EncoderSpec(manifest.encoder, details["encoder_fingerprint"], *reading)
+
+
+def read_prior(folder: Path, manifest: Manifest) -> Prior | None:
+    """The prior that a run was made with; None if it has no ridge, or is of an older format."""
+    with reading_model(folder):
+        if manifest.version < 3 or RIDGE not in manifest.details.get("parts", ()):
+            return None
+        with safe_open(folder / f"{RIDGE}.safetensors", "numpy") as file:
+            names = (name for name in file.keys() if name.startswith(("reader.", "weigher.")))  # noqa: SIM118
+            return Prior.from_arrays({name: file.get_tensor(name) for name in names})
 
 
 def read_head(folder: Path, manifest: Manifest, config: Config) -> Head | None:
@@ -116,7 +128,7 @@ def _stored_ridge(ridge: Ridge) -> Stored:
         "cuts": speller.cut.cuts,
         "letters": speller.letters,
         "cased": speller.cased,
-        "filler_threshold": fillers.threshold,
+        "outside_cost": ridge.outside_cost,
         "inventory": ridge.inventory.to_dict(),
         "scenarios": ridge.prior.weights,
         "trust": ridge.listed.trust,
@@ -125,9 +137,9 @@ def _stored_ridge(ridge: Ridge) -> Stored:
         "corrections": ridge.corrections,
         "reluctance": ridge.reluctance,
     }
-    arrays = ridge.familiarity.to_arrays() | {"negations": ridge.negations, "vocabulary": speller.known.hashes}
-    arrays |= {"fillers.sentences": fillers.sentences, "fillers.words": fillers.words, "values": fillers.values.hashes}
-    arrays |= ridge.record.to_arrays()
+    arrays = ridge.familiarity.to_arrays() | {"marks": ridge.marks, "vocabulary": speller.known.hashes}
+    arrays |= {"values": fillers.values.hashes} | ridge.record.to_arrays() | ridge.taught.to_arrays()
+    arrays |= Prior(ridge.normaliser.reader, ridge.weigher).to_arrays()
     for name, regression in (("sentences", ridge.sentences), ("words", ridge.words)):
         if regression:
             points = regression.points
@@ -150,19 +162,20 @@ def _ridge_from(
     listed = ListedEvidence(bank, inventory.leaves, data["trust"], config.listed)
     known = Hashed(arrays["vocabulary"])
     speller = Speller(config.normalise, WordCutter(data["cuts"]), known, data["letters"], data["cased"])
-    vectors = on_grid(arrays["fillers.sentences"]), arrays["fillers.words"]
-    fillers = Fillers(config, *vectors, data["filler_threshold"], Hashed(arrays["values"]))
-    word_kernel = Kernel(config.ridge.word_gamma, config.ridge.word_views)
+    fillers, prior = Fillers(Hashed(arrays["values"])), Prior.from_arrays(arrays)
+    word_kernel = Kernel(config.fitted.word_gamma, config.fitted.word_views)
     return Ridge(
         config,
-        Normaliser(encoder, speller, fillers, familiarity.references, listed.matcher),
+        Normaliser(encoder, prior.reader, speller, fillers, familiarity.references, listed.matcher),
         Targets(inventory),
-        regression("sentences", Kernel(config.ridge.sentence_gamma)),
+        regression("sentences", Kernel(config.fitted.sentence_gamma)),
         regression("words", word_kernel) if "words.weights" in arrays else None,
-        ScenarioPrior(data["scenarios"], config.tagger),
+        ScenarioPrior(data["scenarios"], config.fitted),
         listed,
         familiarity,
-        arrays["negations"],
-        **{name: data[name] for name in ("calibration", "has_rows", "corrections", "reluctance")},
+        prior.weigher,
+        Taught.from_arrays(arrays),
+        arrays["marks"],
+        **{name: data[name] for name in ("outside_cost", "calibration", "has_rows", "corrections", "reluctance")},
         record=TrackRecord.from_arrays(arrays),
     )

@@ -24,6 +24,7 @@ from raf_core.model.ridge.budget import choose_rows
 from raf_core.model.ridge.fitting import Fit, fit_ridge
 from raf_core.model.ridge.held_out import calibrated
 from raf_core.model.scorer import Model
+from raf_core.prior.stored import Prior
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.training.encoders import training_encoder
 from raf_core.training.request import Trained, TrainingRequest
@@ -38,11 +39,13 @@ def fit_model(
     head: Head | None = None,
     previous: Fit | None = None,
     on_progress: OnProgress = ignore_progress,
+    prior: Prior | None = None,
 ) -> tuple[Model, Fit]:
-    """The model, and what its ridge was fitted on. ``previous`` only saves time."""
+    """The model, and what its ridge was fitted on. ``previous`` only saves time; ``prior`` is a run's own."""
+    prior = prior or Prior.shipped(encoder)
     cut, corrections = (head.cut, _corrections(rows, bank, config, encoder, head)) if head else (None, set())
     fit = fit_ridge(
-        rows, bank, config, encoder, cut=cut, corrections=corrections, previous=previous, on_progress=on_progress
+        rows, bank, config, encoder, prior, cut=cut, corrections=corrections, previous=previous, on_progress=on_progress
     )
     # Calibrating takes about as long as fitting, and only a ridge that decodes needs it.
     if not head or not all(head.inventory.can_fill(read_scenario(each)) for each in fit.bank.scenarios):

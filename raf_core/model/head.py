@@ -149,7 +149,7 @@ class HeadTagger:
     def logits(self, batch: Sequence[Encoded]) -> Logits:
         sentences = np.array([utterance.sentence for utterance in batch])
         familiarity, signals = self.head.familiarity.of(sentences), np.zeros((len(batch), 0))
-        return Logits(*self.scores(batch), 0.0, familiarity, signals, np.ones(len(batch)))
+        return Logits(*self.scores(batch), 0.0, familiarity, signals, np.ones(len(batch)), [{}] * len(batch))
 
     def scores(self, batch: Sequence[Encoded]) -> tuple[WordScores, np.ndarray]:
         """The words' log probabilities, and the logits of the parts."""

@@ -10,33 +10,44 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from raf_core.config import Config
-from raf_core.encoder.features import SHAPES
+from raf_core.encoder.features import SHAPES, Encoder
+from raf_core.model.ridge.signals import Taught
 from raf_core.pipeline.fillers import hashed_values
 from raf_core.pipeline.hashed import Hashed
 from raf_core.pipeline.model_folder import Manifest
 from raf_core.pipeline.typos import common_letters
+from raf_core.prior.reader import MARKS, shipped_reader
+from raf_core.prior.stored import Prior
 
 
-def ridge(folder: Path, manifest: Manifest, config: Config) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+def ridge(
+    folder: Path, manifest: Manifest, config: Config, encoder: Encoder
+) -> tuple[dict[str, Any], dict[str, np.ndarray]] | None:
+    """Its logits stay as they were. The shipped reader finds its fillers and negations, for which it had word lists."""
     if manifest.recipe in ("quick", "tuned") and not (folder / "live.json").exists():
         return None
     data, arrays = json.loads((folder / "live.json").read_bytes()), load_file(folder / "live.safetensors")
-    _, threshold, values, openers = data["chatter"]
-    arrays["values"] = hashed_values(values, openers, config).hashes
+    _, _, values, openers = data["chatter"]
+    arrays["values"] = hashed_values(values, openers, config.normalise).hashes
     arrays["vocabulary"], data["letters"] = Hashed.of(data["vocabulary"]).hashes, common_letters(data["vocabulary"])
-    data |= {"filler_threshold": threshold, "calibration": arrays["calibration"].tolist(), "corrections": []}
+    data |= {"calibration": arrays["calibration"].tolist(), "corrections": []}
     data |= {"cuts": manifest.details.get("cuts", data["cuts"]), "reluctance": 0.0}
     # A scenario's weight counted its rows, and a fraction for being in the bank.
     data["has_rows"] = max(data["scenarios"].values()) >= 1
     sentences = arrays["sentences.points"]
-    arrays |= {"fillers.sentences": arrays["chatter.sentences"], "fillers.words": arrays["chatter.words"]}
+    arrays |= Prior(shipped_reader(encoder), None).to_arrays() | Taught(*np.zeros((5, 0))).to_arrays()
+    data["outside_cost"] = float(np.interp(len(arrays.get("words.points", ())), (1000, 4000), (3.0, 2.0)))
+    # It had a score for each intent under a negation. These counts give the same, and doubt no other mark.
+    arrays["marks"] = np.ones((len(arrays["negations"]), len(MARKS) + 1), np.float32)
+    seen = (1 + config.fitted.intent * arrays["negations"] / config.fitted.marks).clip(min=0)
+    arrays["marks"][:, MARKS.index("negated")] = config.confidence.usual_mark * seen
     arrays |= {"sentences.vectors": sentences, "sentences.embeddings": sentences[:, :0]}
     arrays["sentences.first"] = np.ones(len(sentences), bool)
     if "words.points" in arrays:
         points = arrays["words.points"].astype(np.float32)
         embeddings, context, before, _ = np.split(points[:, :-SHAPES], 4, axis=1)
         arrays["words.vectors"] = np.hstack([context, points[:, -SHAPES:]])
-        arrays["words.embeddings"] = embeddings / config.ridge.word_views["embedding"] ** 0.5
+        arrays["words.embeddings"] = embeddings / config.fitted.word_views["embedding"] ** 0.5
         arrays["words.first"] = before.min(1) > 0  # What stood before a first word was a constant vector.
     return data, arrays
 

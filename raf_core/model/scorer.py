@@ -122,7 +122,7 @@ class Model:
     def _corrected_decoder(self) -> Decoder:
         assert self._tagger and self.ridge
         tagger = Blend(self._tagger, self.ridge, self.config.head.correction_share)
-        return Decoder(tagger, self._trained, self.config.confidence.blend_prior, self.config)
+        return Decoder(tagger, self._trained, self.config.fitted.confidence, self.config)
 
     @cached_property
     def _ridge_decoder(self) -> Decoder:

@@ -12,6 +12,7 @@ from raf_core.encoder.features import Encoded, Encoder
 from raf_core.knowledge.matching import Matcher
 from raf_core.pipeline.fillers import Fillers
 from raf_core.pipeline.typos import Speller
+from raf_core.prior.reader import Reader
 
 
 def as_written(texts: Sequence[str], cut: WordCutter, encoder: Encoder) -> list[Encoded]:
@@ -19,30 +20,39 @@ def as_written(texts: Sequence[str], cut: WordCutter, encoder: Encoder) -> list[
     return [Encoded.of(text, cut.at_least_one(text), encoded) for text, encoded in features]
 
 
+def with_cues(utterance: Encoded, reader: Reader | None) -> Encoded:
+    return replace(utterance, cues=reader(utterance)) if reader else utterance
+
+
 @dataclass(frozen=True, eq=False)
 class Normaliser:
     """``references`` has the train rows' sentence vectors, and ``matcher`` finds what slots list."""
 
     encoder: Encoder
+    reader: Reader | None
     speller: Speller
     fillers: Fillers
     references: np.ndarray
     matcher: Matcher
 
     def read(self, texts: Sequence[str]) -> list[Encoded]:
-        """The utterances with their case and typos corrected, and without their fillers."""
-        batch = self.speller.read(texts, self.encoder)
-        kept = self.fillers.request_words(batch, self.encoder, self.speller.known, self.references)
+        """The utterances with their case and typos corrected, without their fillers, and with their cues."""
+        batch = self._respelled(texts)
         trimmed = {
             row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
-            for row, words in enumerate(kept)
+            for row, words in enumerate(map(self.fillers.request_words, batch))
             if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
         }
-        rest = [texts[row][start:end] for row, (start, end) in trimmed.items()]
-        again = self.speller.read(rest, self.encoder) if rest else []
-        for (row, (start, _)), utterance in zip(trimmed.items(), again, strict=True):
-            batch[row] = replace(utterance, text=texts[row], words=[(a + start, b + start) for a, b in utterance.words])
+        again = self._respelled([texts[row][start:end] for row, (start, end) in trimmed.items()]) if trimmed else []
+        for (row, (start, _)), rest in zip(trimmed.items(), again, strict=True):
+            # Where thanking is an intent, "thanks, that helped" is no filler and a request.
+            whole, left = (np.stack([batch[row].sentence, rest.sentence]) @ self.references.T).max(1)
+            if whole < left + self.speller.config.filler_margin:
+                batch[row] = replace(rest, text=texts[row], words=[(a + start, b + start) for a, b in rest.words])
         return batch
+
+    def _respelled(self, texts: Sequence[str]) -> list[Encoded]:
+        return [with_cues(utterance, self.reader) for utterance in self.speller.read(texts, self.encoder)]
 
     def _lists_any(self, utterance: Encoded, kept: range) -> bool:
         """Whether a slot lists what would be trimmed, as it may list the song "Thank You"."""

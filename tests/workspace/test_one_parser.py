@@ -29,8 +29,7 @@ HARD = ["will it rain in Oslo and drive to Rome", "um, wil it rain in Lima, than
 HASTY = {"epochs": 3, "size": 32}
 LOWERED = {
     config.RidgeConfig: {"max_rows": 50, "max_sentences": 60, "max_words": 200, "calibration_rows": 20},
-    config.TaggerConfig: {"outside_words": (50, 100)},
-    config.HeadConfig: {"aside_rows": (10, 50), "asides": 10, "unseen_rows": 2, "corrections": 1},
+    config.HeadConfig: {"unseen_rows": 2, "corrections": 1},
     config.FamiliarityConfig: {"references": 64},  # It must not be below max_sentences.
 }
 """Every limit on size, set below that of ``small_examples``."""

@@ -84,7 +84,7 @@ def explain(
 
 @commands.command()
 def stress(run: RunOption = None, live: LiveOption = False) -> None:
-    """Add typos and fillers to examples that the parser gets right, change their case and values, and list failures."""
+    """Add typos and fillers to examples that the parser gets right, change their case, values and meaning."""
     store = open_store()
     tested = named_run(store, run, live)
     with progress() as on_progress:
@@ -93,7 +93,10 @@ def stress(run: RunOption = None, live: LiveOption = False) -> None:
     for result in results:
         lines += ["", f"{TESTS[result.test][0]}: {TESTS[result.test][1]}"] if result.failures else []
         for failure in result.failures[:_FAILURES]:
-            text, frames = failure.changed.text, {"Expected": failure.changed.gold, "Parsed  ": failure.predicted}
+            text, expected = failure.changed.text, failure.changed.frame
+            frames = (
+                {"Expected": expected, "Parsed  ": failure.predicted} if expected else {"Sure of": failure.predicted}
+            )
             lines += [
                 f"  {name} {write_frame(frame, text, all_words=True) if frame else '(declined)'}"
                 for name, frame in frames.items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -32,7 +32,8 @@ class Logits:
     """What a model makes of a batch of utterances with the same number of words.
 
     ``parts`` is ``[batch, parts]``, and ``hints`` is added to it for retrieval alone. ``signals``, ``[batch, k]``, are
-    the model's own for confidence, which is then scaled by ``ceilings``.
+    the model's own for confidence, which is then scaled by ``discounts``, ``[batch]``, and capped at its intent's
+    entry in ``ceilings``.
     """
 
     words: WordScores
@@ -40,7 +41,8 @@ class Logits:
     hints: np.ndarray | float
     familiarity: np.ndarray
     signals: np.ndarray
-    ceilings: np.ndarray
+    discounts: np.ndarray
+    ceilings: Sequence[Mapping[str, float]]
 
 
 class Tagger(Protocol):
@@ -91,7 +93,8 @@ class Decoder:
         for row, (utterance, ranked) in enumerate(zip(batch, hypotheses, strict=True)):
             words, familiarity = utterance.words, float(logits.familiarity[row])
             signals = np.concatenate([self._signals(ranked, familiarity), logits.signals[row]])
-            confidence = float(sigmoid((signals * self._calibration).sum()) * logits.ceilings[row])
+            ceiling = logits.ceilings[row].get(ranked[0].chain.tree.label, 1.0)
+            confidence = min(float(sigmoid((signals * self._calibration).sum()) * logits.discounts[row]), ceiling)
             oracle = oracles[row][0] if gold and oracles[row] else None
             prediction = Prediction(
                 utterance.text,

@@ -11,26 +11,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raf_core.config import Config, RidgeConfig
+from raf_core.config import Config, Fitted, RidgeConfig
 from raf_core.data.bank import Bank
+from raf_core.data.descriptions import split_examples
 from raf_core.data.examples import Example, text_key
+from raf_core.data.notation import read_scenario
 from raf_core.data.words import Span, WordCutter, count_words, learn_cuts
-from raf_core.encoder.features import Encoded, Encoder
+from raf_core.encoder.features import LAYERS, Encoded, Encoder, on_grid
 from raf_core.errors import ModelError
-from raf_core.model.decoding.inventory import take_inventory
+from raf_core.model.decoding.inventory import labels_of, take_inventory
 from raf_core.model.listed import ListedEvidence, measure_trust
 from raf_core.model.ridge.budget import by_priority, choose_rows
-from raf_core.model.ridge.contrasts import negation_scores
+from raf_core.model.ridge.contrasts import count_marks
 from raf_core.model.ridge.instances import Instance, make_instances
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Kernel, Points, System
+from raf_core.model.ridge.signals import Taught
 from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.model.ridge.views import sentence_point, sentences_in, word_points
 from raf_core.pipeline.familiarity import fit_familiarity
 from raf_core.pipeline.fillers import Fillers
 from raf_core.pipeline.hashed import Hashed
-from raf_core.pipeline.normalise import Normaliser
+from raf_core.pipeline.normalise import Normaliser, with_cues
 from raf_core.pipeline.typos import Speller, common_letters
+from raf_core.prior.reader import MARKS, unit_layers
+from raf_core.prior.stored import Prior
 from raf_core.progress import OnProgress, Progress, ignore_progress
 
 
@@ -91,6 +96,7 @@ def fit_ridge(
     bank: Bank,
     config: Config,
     encoder: Encoder,
+    prior: Prior,
     *,
     cut: WordCutter | None = None,
     corrections: Container[str] = (),
@@ -110,19 +116,21 @@ def fit_ridge(
         raise ModelError("There is nothing to learn from. Add a scenario, a phrasing or an annotated train example.")
     instances = _keyed(made, cut, corrections)
     targets = Targets(take_inventory((instance.row for instance in made), bank.scenarios))
-    sentence_keys = [key for key in instances if key.kind in limits.sentence_penalties]
-    sentence_keys.sort(key=lambda key: (key.kind != "description", key.kind != "example"))
+    sentence_keys = sorted(instances, key=lambda key: (key.kind != "description", key.kind != "example"))
     del sentence_keys[limits.max_sentences :]
     word_keys = _within_words(instances, limits) if targets.tags > 1 or len(targets.inventory.contexts) > 1 else []
 
-    if previous and (previous.ridge.normaliser.encoder is not encoder or previous.ridge.config != config):
+    fitted, earlier = config.fitted, previous and previous.ridge.normaliser
+    if earlier and (earlier.encoder is not encoder or earlier.reader != prior.reader):
+        previous = None
+    if previous and previous.ridge.config != config:
         previous = None
 
     def solved(
         keys: list[Key],
         old: System | None,
         kernel: Kernel,
-        view: Callable[[Encoded, RidgeConfig], Points],
+        view: Callable[[Encoded, Fitted], Points],
         penalties: Mapping[str, float],
         wanted: np.ndarray,
     ) -> System:
@@ -134,23 +142,24 @@ def fit_ridge(
             old.release()
         fresh = [key for key in keys if key not in points]
         for key, features in zip(fresh, encoder.stream([key.text for key in fresh], on_progress), strict=True):
-            points[key] = view(Encoded.of(key.text, key.words, features), limits)
+            points[key] = view(with_cues(Encoded.of(key.text, key.words, features), prior.reader), fitted)
         on_progress(Progress("Fitting"))
-        return System(kernel, {key: points[key] for key in keys}, [penalties[key.kind] for key in keys], wanted)
+        loose = [penalties.get(key.kind, penalties["example"]) for key in keys]
+        return System(kernel, {key: points[key] for key in keys}, loose, wanted)
 
     old_sentences, old_words = (previous.sentences, previous.words) if previous else (None, None)
     words = None
-    kernel, wanted = Kernel(limits.sentence_gamma), _intent_targets(sentence_keys, instances, targets, limits)
-    sentences = solved(sentence_keys, old_sentences, kernel, sentence_point, limits.sentence_penalties, wanted)
+    kernel, wanted = Kernel(fitted.sentence_gamma), _intent_targets(sentence_keys, instances, targets, fitted)
+    sentences = solved(sentence_keys, old_sentences, kernel, sentence_point, fitted.sentence_penalties, wanted)
     if word_keys:
         kernel, wanted = (
-            Kernel(limits.word_gamma, limits.word_views),
-            _word_targets(word_keys, instances, targets, limits),
+            Kernel(fitted.word_gamma, fitted.word_views),
+            _word_targets(word_keys, instances, targets, fitted),
         )
-        words = solved(word_keys, old_words, kernel, word_points, limits.word_penalties, wanted)
+        words = solved(word_keys, old_words, kernel, word_points, fitted.word_penalties, wanted)
 
     nonsense = encoder.sentences(config.familiarity.nonsense)
-    vectors = sentences_in(sentences.points, nonsense.shape[1], limits)
+    vectors = sentences_in(sentences.points, nonsense.shape[1], fitted)
     off_topic = np.array([instances[key].row.gold.label in bank.off_topic for key in sentence_keys])
     is_reference, is_example = ~off_topic | off_topic.all(), np.array([key.kind == "example" for key in sentence_keys])
     keeping_all = replace(config.familiarity, references=len(vectors))
@@ -163,24 +172,56 @@ def fit_ridge(
     )
     vocabulary = sorted(counts, key=lambda word: (-counts[word], word))
     speller = Speller(config.normalise, cut, Hashed.of(vocabulary), common_letters(vocabulary), _is_cased(made, config))
-    fillers = Fillers.fit(config, encoder, nonsense, ((k.text, k.words, instances[k].row.gold) for k in sentence_keys))
+    fillers = Fillers.fit(config.normalise, ((key.text, key.words, instances[key].row.gold) for key in sentence_keys))
+    taught = _taught(bank, made, targets, sentences, words, encoder)
     ridge = Ridge(
         config,
-        Normaliser(encoder, speller, fillers, familiarity.references, listed.matcher),
+        Normaliser(encoder, prior.reader, speller, fillers, familiarity.references, listed.matcher),
         targets,
         sentences.fitted,
         words.fitted if words else None,
-        ScenarioPrior(
-            {each: scenario_counts[each] + config.tagger.bank_rows for each in bank.scenarios}, config.tagger
-        ),
+        ScenarioPrior({each: scenario_counts[each] + fitted.bank_rows for each in bank.scenarios}, fitted),
         listed,
         familiarity,
-        negation_scores([key.text for key in sentence_keys], sentences, vectors, config),
-        config.confidence.ridge_prior,
+        prior.weigher,
+        taught,
+        _marks(sentences, [instances[key] for key in sentence_keys], taught),
+        fitted.outside,
+        fitted.confidence,
         has_rows=bool(rows),
         corrections=[place for key, place in references.items() if key.kind == "example" and key.text in corrections],
     )
     return Fit(ridge, bank, rows, others, instances, sentences, words, references, counts)
+
+
+def _taught(
+    bank: Bank, made: Sequence[Instance], targets: Targets, sentences: System, words: System | None, encoder: Encoder
+) -> Taught:
+    leaves, roots = targets.inventory.leaves, targets.inventory.roots
+    rows = [each.row.gold for each in made if each.kind in ("example", "phrasing")]
+    uses = Counter(label for frame in rows for label in labels_of(frame.scenario))
+    texts = [split_examples(bank.describe(leaf))[0] for leaf in leaves]
+    given = {(each.origin.label, each.origin.text) for each in made if each.kind == "value"}
+    values = Counter(label for label, _ in given - set(zip(leaves, texts, strict=True)))
+    scenarios = Counter(read_scenario(scenario).label for scenario in bank.scenarios)
+    described = [
+        (features.sentence, unit_layers(features.by_word([(0, len(text))])).reshape(LAYERS, -1)[0])
+        for text, features in zip(texts, encoder.encode(texts), strict=True)
+    ]
+    return Taught(
+        (words.targets[:, : targets.tags].argmax(1) + 1) // 2 if words else np.zeros(0, np.intp),
+        sentences.targets.argmax(1),
+        np.array([[uses[leaf], values[leaf]] for leaf in leaves], np.float32).reshape(-1, 2),
+        on_grid(np.array(described)),
+        np.array([[uses[root], scenarios[root]] for root in roots], np.float32),
+    )
+
+
+def _marks(sentences: System, instances: Sequence[Instance], taught: Taught) -> np.ndarray:
+    """A description is not worded as a request is, so only an intent's rows show whether it is ever asked about."""
+    marks, has_rows = sentences.points.embeddings.copy(), taught.root_counts[taught.sentence_roots, 0] > 0
+    marks[has_rows & [not each.example and each.kind != "phrasing" for each in instances], MARKS.index("asks")] = 0
+    return count_marks(marks, taught.sentence_roots, len(taught.root_counts))
 
 
 def _count_words(keys: Sequence[Key], others: Sequence[str]) -> Counter[str]:
@@ -213,18 +254,14 @@ def _within_words(instances: Mapping[Key, Instance], config: RidgeConfig) -> lis
     return sorted(key for key, total in zip(keys, totals, strict=True) if total <= config.max_words)
 
 
-def _intent_targets(
-    keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: RidgeConfig
-) -> np.ndarray:
+def _intent_targets(keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: Fitted) -> np.ndarray:
     columns = {root: column for column, root in enumerate(targets.inventory.roots)}
     ones = np.eye(len(columns))[[columns[instances[key].row.gold.label] for key in keys]]
     balanced: np.ndarray = ones * _balance(ones[[key.kind != "value" for key in keys]].sum(0), config.intent_balance)
     return balanced.astype(np.float32)
 
 
-def _word_targets(
-    keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: RidgeConfig
-) -> np.ndarray:
+def _word_targets(keys: list[Key], instances: Mapping[Key, Instance], targets: Targets, config: Fitted) -> np.ndarray:
     ones = targets.of_words((instances[key].row.gold, key.words) for key in keys)
     if targets.tags > 1:
         ones[:, 1 : targets.tags] *= _balance(ones[:, 1 : targets.tags : 2].sum(0), config.slot_balance).repeat(2)

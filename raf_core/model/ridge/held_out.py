@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,11 +13,12 @@ from raf_core.data.examples import Example
 from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.features import Encoded
 from raf_core.model.decoding.decoder import Decoder, Judged, Logits, batches
-from raf_core.model.decoding.inventory import tag_names
+from raf_core.model.decoding.inventory import labels_of, tag_names
+from raf_core.model.ridge.contrasts import count_marks
 from raf_core.model.ridge.fitting import Fit
 from raf_core.model.ridge.instances import rank
+from raf_core.model.ridge.regression import Regression
 from raf_core.model.ridge.tagger import Outputs, Ridge
-from raf_core.model.ridge.views import sentence_point, word_points
 from raf_core.pipeline.confidence import calibrate, log_softmax, recalibrated
 from raf_core.pipeline.predictions import Evidence, half_precision
 from raf_core.pipeline.split import Splitter
@@ -45,18 +47,25 @@ class HeldOut:
 
     def _outputs(self, batch: Sequence[Encoded], examples: Sequence[str]) -> Outputs:
         fit, config, groups = self.fit, self.fit.ridge.config, list(map(self.fit.group, examples))
-        similarities, unknown = fit.ridge.similarities(batch), []
+
+        def without(regression: Regression, similarities: np.ndarray, *others: np.ndarray) -> np.ndarray:
+            system = fit.words if fit.words and regression is fit.words.fitted else fit.sentences
+            outputs = system.without(similarities, groups)
+            for row, places in enumerate(map(system.places, groups)):
+                for view in (similarities, *others):
+                    view[row, :, places] = 0
+            return outputs
+
+        similarities, unknown, marks = fit.ridge.similarities(batch), [], []
         similarities[similarities > config.familiarity.same_text] = -1
         for row, (utterance, example) in enumerate(zip(batch, examples, strict=True)):
             similarities[row, [fit.references[key] for key in groups[row] if key in fit.references]] = -1
-            own = fit.words_of(example)
+            own, places = fit.words_of(example), fit.sentences.places(groups[row])
             unknown.append([fit.word_counts[word] <= own[word] for word in utterance.spelled])
-        return Outputs(
-            fit.sentences.without([sentence_point(each, config.ridge) for each in batch], groups)[:, 0],
-            fit.words.without([word_points(each, config.ridge) for each in batch], groups) if fit.words else None,
-            similarities.max(1),
-            np.array(unknown),
-        )
+            gone = fit.sentences.points.embeddings[places], fit.ridge.taught.sentence_roots[places]
+            marks.append(fit.ridge.marks - count_marks(*gone, len(fit.ridge.marks)))
+        outputs = fit.ridge.outputs(batch, without)
+        return replace(outputs, similarity=similarities.max(1), unknown=np.array(unknown), marks=marks)
 
 
 @one_blas_thread()
@@ -68,8 +77,11 @@ def calibrated(fit: Fit) -> Fit:
         return fit
     predictions, signals = zip(*HeldOut(fit).predict(texts, texts), strict=True)
     right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
-    prior, firmness = np.array(config.confidence.ridge_prior), np.array(config.confidence.ridge_firmness)
-    weights = calibrate(np.stack(signals), np.array(right), prior, config.confidence.pull * firmness)
+    prior, firmness = np.array(config.fitted.confidence), np.array(config.confidence.ridge_firmness)
+    # Holding out a label's only row makes another task, which says little about this parser's confidence.
+    uses = Counter(label for row in fit.rows for label in labels_of(row.gold.scenario))
+    is_fair = np.array([min(uses[label] for label in labels_of(row.gold.scenario)) > 1 for row in rows])
+    weights = calibrate(np.stack(signals)[is_fair], np.array(right)[is_fair], prior, config.confidence.pull * firmness)
     confidences = recalibrated(np.array([each.confidence for each in predictions]), np.stack(signals), prior, weights)
     record = TrackRecord.of(zip(confidences, right, strict=True))
     fit = replace(fit, ridge=replace(fit.ridge, calibration=weights.tolist(), record=record), is_calibrated=True)
@@ -92,6 +104,6 @@ def _reluctance(fit: Fit, rows: Sequence[Example]) -> float:
 
 def _evidence(ridge: Ridge, utterance: Encoded, logits: Logits, row: int) -> Evidence:
     inventory = ridge.inventory
-    roots = ridge.config.tagger.evidence_scale * logits.parts[row, list(inventory.roots.values())]
+    roots = logits.parts[row, list(inventory.roots.values())]
     tags, intents = (half_precision(np.exp(log_softmax(each))) for each in (logits.words.tags[row], roots))
     return Evidence(tuple(utterance.words), tag_names(inventory.leaves), tags, tuple(inventory.roots), intents)

@@ -6,7 +6,7 @@ Every choice is by a hash of what it is about, so that an edit changes few insta
 from __future__ import annotations
 
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,17 +14,17 @@ from typing import Literal, NamedTuple
 
 import regex
 
-from raf_core.config import Config, Language
+from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.descriptions import automatic_description, split_examples
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame, shift
+from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.knowledge.fillers import fillers, pick
 from raf_core.knowledge.phrasings import generate_examples
 from raf_core.knowledge.teaching import worded_rows
 
-Kind = Literal["example", "description", "value", "phrasing", "slotless"]
+Kind = Literal["example", "description", "value", "phrasing"]
 
 Path = tuple[str, ...]
 """The labels from a root intent's child down to a leaf slot."""
@@ -46,11 +46,10 @@ class Instance:
     row: Example
     origin: Origin
     example: str | None = None
-    has_filler: bool = False
 
     @property
     def kind(self) -> str:
-        return "filler" if self.has_filler else self.origin.kind
+        return self.origin.kind
 
 
 @lru_cache(maxsize=262_144)
@@ -69,7 +68,7 @@ def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[
         for leaf in (leaf for leaf in instance.row.gold.leaves() if leaf.start != leaf.end):
             carriers[leaf.label].append(instance)
             marked[leaf.label].append(leaf.text_in(instance.row.text).casefold())
-    hosts = _hosts(tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in generated)})))
+    hosts, uses = _hosts(tuple(sorted({*bank.scenarios, *(row.gold.scenario for row in generated)})))
     slots = sorted({slot for paths in hosts.values() for slot in paths})
     # A song called "Play" would teach that the verb is one.
     said = {word for instance in instances for word in instance.row.text.casefold().split()}
@@ -92,27 +91,21 @@ def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[
                 carrier = max(carriers[slot], key=lambda instance: rank(value, instance.row.text))
                 instances.append(Instance(_spliced(carrier.row, slot, value, values), origin, carrier.example))
             if len(carriers[slot]) < limits.few_rows and number < limits.sketches_per_slot:
-                root = pick([root for root, paths in hosts.items() if slot in paths], value)
+                root = _host(uses[slot], value)
                 instances.append(
                     Instance(_sketch(described[root][0], hosts[root], slot, value, values, words.links), origin)
                 )
-    with_slots = sorted((each for each in instances if each.row.gold.children), key=lambda each: rank(each.row.text))
-    instances += [
-        replace(each, row=_with_fillers(each.row, words), has_filler=True) for each in with_slots[: limits.filler_rows]
-    ]
-    # Beside only a few examples, asides would teach that any new word is one. So the first rows get none.
-    later = [each for each in with_slots if each.kind == "example"][limits.filler_rows :][: len(words.asides)]
-    instances += [replace(each, row=with_aside(each.row, words), has_filler=True) for each in later]
-    if slots:
-        root = next(iter(hosts))
-        instances += [Instance(Example(text, Frame(root)), Origin("slotless", text, root)) for text in words.slotless]
     return instances
 
 
 @lru_cache(maxsize=4)
-def _hosts(scenarios: tuple[str, ...]) -> dict[str, dict[str, Path]]:
-    """For each root intent and each of its leaf slots, the shortest path of labels down to that slot."""
+def _hosts(scenarios: tuple[str, ...]) -> tuple[dict[str, dict[str, Path]], dict[str, Counter[str]]]:
+    """For each root intent and each of its leaf slots, the shortest path of labels down to that slot.
+
+    Then, for each slot and root intent, how many scenarios have both.
+    """
     hosts: dict[str, dict[str, Path]] = {}
+    uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def visit(node: Frame, path: Path, paths: dict[str, Path]) -> None:
         if node.is_leaf:
@@ -122,7 +115,14 @@ def _hosts(scenarios: tuple[str, ...]) -> dict[str, dict[str, Path]]:
 
     for tree in map(read_scenario, sorted(scenarios)):
         visit(tree, (), hosts.setdefault(tree.label, {}))
-    return hosts
+        for slot in {leaf.label for leaf in tree.leaves()}:
+            uses[slot][tree.label] += 1
+    return hosts, uses
+
+
+def _host(uses: Counter[str], value: str) -> str:
+    """An intent to say the value under. One with twice the scenarios that have its slot is twice as likely."""
+    return max(uses, key=lambda root: (rank(value, root) / 2**32) ** (1 / uses[root]))
 
 
 def _values(bank: Bank, slot: str, shown: set[str], has_rows: bool) -> list[str]:
@@ -164,23 +164,6 @@ def _sketch(
 
 def _nested(path: Path, start: int, end: int) -> Frame:
     return Frame(path[0], (_nested(path[1:], start, end),) if path[1:] else (), start, end)
-
-
-def _with_fillers(row: Example, words: Language) -> Example:
-    """The row with a greeting before it, thanks after it, or both."""
-    side = rank("side", row.text) % 3
-    return _between(
-        f"{pick(words.added_before, row.text)} " * (side != 0), row, pick(words.added_after, row.text) * (side != 1)
-    )
-
-
-def with_aside(row: Example, words: Language) -> Example:
-    """The row with a remark after it, such as "take care"."""
-    return _between("", row, pick(words.asides, row.text))
-
-
-def _between(before: str, row: Example, after: str) -> Example:
-    return Example(before + row.text + " " * after[:1].isalpha() + after, shift(row.gold, len(before)))
 
 
 def _spliced(row: Example, slot: str, value: str, values: Mapping[str, Sequence[str]]) -> Example:

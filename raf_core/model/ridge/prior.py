@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise
 
-from raf_core.config import TaggerConfig
+from raf_core.config import Fitted
 from raf_core.data.notation import read_scenario
 
 
@@ -18,7 +18,7 @@ class ScenarioPrior:
     ``weights`` has each scenario of the bank, with how much it counts.
     """
 
-    def __init__(self, weights: Mapping[str, float], config: TaggerConfig) -> None:
+    def __init__(self, weights: Mapping[str, float], config: Fitted) -> None:
         self.weights, self._config = weights, config
         self._next: defaultdict[tuple[str, str], defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._children: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -31,10 +31,13 @@ class ScenarioPrior:
         self._step = lru_cache(maxsize=None)(self._step_score)
 
     def __call__(self, scenario: str) -> float:
-        breadth = math.log(self._breadth[read_scenario(scenario).label] or 1)
-        steps = sum(self._step(*step) for step in _steps(scenario))
-        config = self._config
-        return config.order * steps + config.breadth * breadth + config.outside_bank * (scenario not in self.weights)
+        config, (order, breadth, is_new, leaves) = self._config, self.terms(scenario)
+        return config.order * order + config.breadth * breadth + config.outside_bank * is_new + config.leaf * leaves
+
+    def terms(self, scenario: str) -> tuple[float, float, bool, int]:
+        tree, order = read_scenario(scenario), sum(self._step(*step) for step in _steps(scenario))
+        slots = {leaf.label for leaf in tree.leaves()}
+        return order, math.log(self._breadth[tree.label] or 1), scenario not in self.weights, len(slots)
 
     def _step_score(self, parent: str, before: str, child: str) -> float:
         siblings, following = self._children[parent], self._next[parent, before]

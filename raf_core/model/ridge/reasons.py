@@ -1,7 +1,8 @@
 """What separates a parse from a rival frame: the train data that favours either, and the words that decide.
 
-The ridge's lead of one frame over another is linear in its regressions' outputs, and the closed form says how far each
-output would move without some of its instances. What speaks for both frames alike therefore has no weight.
+Before the prior corrects it, the ridge's lead of one frame over another is linear in its regressions' outputs, and the
+closed form says how far each output would move without some of its instances. What speaks for both frames alike
+therefore has no weight.
 """
 
 from __future__ import annotations
@@ -78,15 +79,15 @@ def explain(
     )
     origins: defaultdict[Origin, list[Key]] = defaultdict(list)
     for key, instance in fit.instances.items():
-        if instance.origin.kind != "slotless" and key not in left_out:
+        if key not in left_out:
             origins[instance.origin].append(key)
-    groups, config = list(origins.values()), ridge.config.ridge
+    groups, config = list(origins.values()), ridge.config.fitted
     leads = fit.sentences.influences(sentence_point(utterance, config), by_intent[None], groups, left_out)
     words = _by_leaving_out(fit, utterance, by_intent, left_out)
     if fit.words:
         points = word_points(utterance, config)
         leads += fit.words.influences(points, by_word, groups, left_out)
-        words += (fit.words.without([points], [left_out])[0] * by_word).sum(1)
+        words += (fit.words.without(fit.words.fitted.similarities([points]), [left_out])[0] * by_word).sum(1)
     reasons = [Reason(*origin[:3], lead, origin.id) for origin, lead in zip(origins, leads.tolist(), strict=True)]
     listed: defaultdict[tuple[str, str], float] = defaultdict(float)
     for sign, frame in zip((1, -1), frames, strict=True):
@@ -107,7 +108,7 @@ def _rival(prediction: Prediction, gold: Frame | None) -> Candidate | None:
 
 def _score(fit: Fit, utterance: Encoded, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """How a frame's score weighs the regressions' outputs: ``[targets]`` and ``[words, targets]``."""
-    ridge, config, tags = fit.ridge, fit.ridge.config.tagger, fit.ridge.targets.tags
+    ridge, config, tags = fit.ridge, fit.ridge.config.fitted, fit.ridge.targets.tags
     by_intent = config.intent * np.array([root == frame.label for root in ridge.inventory.roots], np.float32)
     wanted = ridge.targets.of_words([(frame, tuple(utterance.words))])
     by_tag = tag_scores(np.eye(tags, dtype=np.float32), config)[:, wanted[:, :tags].argmax(1)].T
@@ -120,8 +121,8 @@ def _by_leaving_out(fit: Fit, utterance: Encoded, by_intent: np.ndarray, left_ou
     if not by_intent.any() or len(words) < 2:
         return np.zeros(len(words))
     shorter = fit.ridge.normaliser.read([text[:start] + text[end:] for start, end in words])
-    points = [sentence_point(each, fit.ridge.config.ridge) for each in (utterance, *shorter)]
-    leads = fit.sentences.without(points, [left_out] * len(points))[:, 0] @ by_intent
+    points = [sentence_point(each, fit.ridge.config.fitted) for each in (utterance, *shorter)]
+    leads = fit.sentences.without(fit.sentences.fitted.similarities(points), [left_out] * len(points))[:, 0] @ by_intent
     return np.asarray(leads[0] - leads[1:], float)
 
 

@@ -19,8 +19,8 @@ _BLOCK, _SMALL = 256, 32
 class Points:
     """What a kernel compares. ``vectors`` is ``[n, width]``, and is ``on_grid``.
 
-    Words also have unit ``embeddings``, and ``first`` marks those that start an utterance. A sentence has an
-    embedding of no width, and is always first.
+    Words also have unit ``embeddings``, and ``first`` marks those that start an utterance. A sentence is always
+    first, and has its marks in place of an embedding.
     """
 
     vectors: np.ndarray
@@ -50,12 +50,12 @@ class Kernel:
     gamma: float
     views: Mapping[str, float] = field(default_factory=dict)
 
-    def __call__(self, given: Points, known: Points) -> np.ndarray:
-        """``[given, known]``"""
-        similarities = _dots(given.vectors, known.vectors)
+    def __call__(self, given: Points, known: Points, cosines: np.ndarray | None = None) -> np.ndarray:
+        """``[given, known]``. ``cosines`` has the products of their embeddings, if those are at hand."""
+        similarities = dots(given.vectors, known.vectors)
         if self.views:
             # One product serves all three views: the words before two words are one step back along the diagonal.
-            cosines = _dots(given.embeddings, known.embeddings)
+            cosines = dots(given.embeddings, known.embeddings) if cosines is None else cosines
             before, after = np.zeros((2, *cosines.shape), np.float32)
             before[1:, 1:], after[:-1, :-1] = cosines[:-1, :-1], cosines[1:, 1:]
             edges = ((before, given.first, known.first), (after, given.last, known.last))
@@ -63,21 +63,20 @@ class Kernel:
                 beside *= np.float32(weight) * ~columns
                 beside[rows] = np.float32(weight) * columns  # An utterance's edge is like another, and like no word.
                 similarities += beside
-            cosines *= self.views["embedding"]
-            similarities += cosines
+            similarities += np.multiply(cosines, np.float32(self.views["embedding"]), out=before)
         similarities -= 1
         similarities *= self.gamma
         return np.exp(similarities, out=similarities)
 
 
-def _dots(given: np.ndarray, known: np.ndarray) -> np.ndarray:
+def dots(given: np.ndarray, known: np.ndarray) -> np.ndarray:
     """``given @ known.T``. For one utterance it goes by small blocks, which BLAS multiplies without copying them."""
     whole = len(known) // _SMALL * _SMALL if 1 < len(given) <= _SMALL else 0
-    dots = np.empty((len(given), len(known)), np.float32)
+    products = np.empty((len(given), len(known)), np.float32)
     blocks = given @ known[:whole].reshape(-1, _SMALL, known.shape[1]).swapaxes(1, 2)
-    dots[:, :whole] = blocks.swapaxes(0, 1).reshape(len(given), whole)
-    np.matmul(given, known[whole:].T, out=dots[:, whole:])
-    return dots
+    products[:, :whole] = blocks.swapaxes(0, 1).reshape(len(given), whole)
+    np.matmul(given, known[whole:].T, out=products[:, whole:])
+    return products
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +90,6 @@ class Regression:
     def similarities(self, batch: Sequence[Points]) -> np.ndarray:
         """``[batch, n, points]`` for utterances that each have ``n`` points."""
         return self.kernel(Points.join(batch), self.points).reshape(len(batch), -1, len(self.points))
-
-    def __call__(self, batch: Sequence[Points]) -> np.ndarray:
-        """``[batch, n, targets]``"""
-        outputs: np.ndarray = self.similarities(batch) @ self.weights
-        return outputs
 
 
 class System:
@@ -157,9 +151,9 @@ class System:
         spans = (self.blocks[key] for key in keys if key in self.blocks)
         return np.array([place for span in spans for place in range(span.start, span.stop)], np.intp)
 
-    def without(self, batch: Sequence[Points], groups: Sequence[Sequence[Any]]) -> np.ndarray:
+    def without(self, similarities: np.ndarray, groups: Sequence[Sequence[Any]]) -> np.ndarray:
         """``[batch, n, targets]``: each utterance's outputs, as if the keys of its group had not been fitted."""
-        similarities, weights = self.fitted.similarities(batch), self.fitted.weights
+        weights = self.fitted.weights
         outputs: np.ndarray = similarities @ weights
         for row, places in enumerate(map(self.places, groups)):
             if len(places):

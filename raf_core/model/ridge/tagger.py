@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import compress
+from typing import Protocol
 
 import numpy as np
 
-from raf_core.config import Config, TaggerConfig
+from raf_core.config import Config, Fitted
 from raf_core.data.frames import Frame
 from raf_core.data.words import Span
 from raf_core.encoder.features import Encoded
@@ -17,13 +18,15 @@ from raf_core.model.decoding.decoder import Logits
 from raf_core.model.decoding.filling import WordScores
 from raf_core.model.decoding.inventory import Context, Inventory, word_roles
 from raf_core.model.listed import ListedEvidence
-from raf_core.model.ridge.contrasts import ceiling, negation_weights
+from raf_core.model.ridge.contrasts import discount, mark_ceilings, mark_scores
 from raf_core.model.ridge.prior import ScenarioPrior
-from raf_core.model.ridge.regression import Regression
-from raf_core.model.ridge.views import sentence_point, word_points
+from raf_core.model.ridge.regression import Points, Regression, dots
+from raf_core.model.ridge.signals import Taught, described_slots, intent_signals, word_signals
+from raf_core.model.ridge.views import kinds_in, sentence_point, word_points
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.normalise import Normaliser
 from raf_core.pipeline.track_record import TrackRecord
+from raf_core.prior.weigher import Weigher
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,24 @@ class Outputs:
     """The regressions on a batch: ``sentences`` is ``[batch, targets]``, and ``words`` ``[batch, words, targets]``.
 
     ``similarity`` is the cosine with the nearest instance, and ``unknown`` marks the words that no train row has.
+    ``nearest_roots``, ``[batch, intents]``, and ``nearest_slots``, ``[batch, words, 1 + slots, views]``, say how like
+    each label's nearest instance they are. ``marks`` has what ``count_marks`` gives, for each utterance.
     """
 
     sentences: np.ndarray
-    words: np.ndarray | None
+    words: np.ndarray
     similarity: np.ndarray
     unknown: np.ndarray
+    nearest_roots: np.ndarray
+    nearest_slots: np.ndarray
+    marks: Sequence[np.ndarray]
+
+
+class LeftOut(Protocol):
+    """What takes some instances out of a batch's outputs."""
+
+    def __call__(self, regression: Regression, similarities: np.ndarray, *others: np.ndarray) -> np.ndarray:
+        """The regression's outputs without them. It also sets their columns of all the arrays to 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +95,7 @@ class Ridge:
     """``words`` is None if there are no slots. ``has_rows`` says whether it was fitted on any examples.
 
     ``corrections`` lists which of the familiarity's references are train rows that the head gets wrong.
-    ``reluctance`` is for the ``Splitter``.
+    ``marks`` is what ``count_marks`` gives, and ``reluctance`` is for the ``Splitter``.
     """
 
     config: Config
@@ -91,7 +106,10 @@ class Ridge:
     prior: ScenarioPrior
     listed: ListedEvidence
     familiarity: Familiarity
-    negations: np.ndarray
+    weigher: Weigher | None
+    taught: Taught
+    marks: np.ndarray
+    outside_cost: float
     calibration: Sequence[float]
     has_rows: bool
     corrections: Sequence[int]
@@ -104,39 +122,78 @@ class Ridge:
 
     def logits(self, batch: Sequence[Encoded], outputs: Outputs | None = None) -> Logits:
         """``outputs`` stands in for the regressions' own, as for a held-out row."""
-        outputs, config, targets = outputs or self._outputs(batch), self.config.tagger, self.targets
-        words = np.zeros((len(batch), len(batch[0].words), 2), np.float32) if outputs.words is None else outputs.words
-        tags = tag_scores(words[..., : targets.tags], config)
-        tags[..., 0] -= np.interp(
-            len(self.words.points) if self.words else 0, config.outside_words, config.outside_costs
-        )
-        tags[..., 2::2] += config.inside_gain
-        tags[self._is_value(batch) & (outputs.similarity < config.bare_value_similarity), :, 0] -= (
-            config.bare_value_gain
-        )
-        if self.listed:
-            tags += np.stack([self.listed.scores(utterance.text, utterance.words) for utterance in batch])
+        outputs, config, targets = outputs or self.outputs(batch), self.config.fitted, self.targets
+        tags = np.stack([self._tags(utterance, outputs, row) for row, utterance in enumerate(batch)])
         tags -= tags.max(2, keepdims=True)
-        contexts = config.context * (2 * words[..., targets.tags : -1] - 1) @ targets.above.T
-        changes = config.change * (2 * words[..., -1] - 1)
+        contexts = config.context * (2 * outputs.words[..., targets.tags : -1] - 1) @ targets.above.T
+        changes = config.change * (2 * outputs.words[..., -1] - 1)
         changes[:, 0] = 0
-        novelty, ceilings = self.novelty(batch, outputs.unknown & (tags[..., 0] == 0))
+        intents = config.intent * outputs.sentences
+        if self.weigher:
+            given = zip(batch, outputs.sentences, outputs.nearest_roots, strict=True)
+            intents += [self.weigher.intents(intent_signals(self.taught, *each)) for each in given]
+        novelty, discounts = self.doubts(batch, outputs.unknown & (tags[..., 0] == 0))
         return Logits(
             WordScores(tags, contexts - contexts.max(2, keepdims=True), changes),
-            self.parts(batch, outputs.sentences, outputs.similarity),
+            self.parts(batch, config.intent_share * intents, outputs.marks),
             self.hints(tags),
             self.familiarity_of(batch, outputs.similarity),
             np.stack([outputs.sentences.max(1) - 0.5, novelty], axis=1),
-            ceilings,
+            discounts,
+            self.ceilings(batch, outputs.marks),
         )
 
-    def _outputs(self, batch: Sequence[Encoded]) -> Outputs:
-        return Outputs(
-            self.sentences([sentence_point(each, self.config.ridge) for each in batch])[:, 0],
-            self.words([word_points(each, self.config.ridge) for each in batch]) if self.words else None,
-            self.similarities(batch).max(1),
-            self.unknown(batch),
-        )
+    def _tags(self, utterance: Encoded, outputs: Outputs, row: int) -> np.ndarray:
+        """``[words, tags]``. A slot that the weigher is not asked about gets the word's lowest correction."""
+        config, listed = self.config.fitted, self.listed.scores(utterance.text, utterance.words)
+        tags = tag_scores(outputs.words[row, :, : self.targets.tags], config) + listed
+        tags[:, 0] -= self.outside_cost + config.bare_value * self._is_bare_value(utterance, outputs, row)
+        tags[:, 2::2] += config.inside
+        if self.weigher and self.words and self.inventory.leaves:
+            slots, signals = self.word_signals(utterance, outputs, row, listed)
+            weighed = self.weigher.words(signals)
+            corrections = weighed.min(1, keepdims=True).repeat(len(self.inventory.leaves), 1)
+            corrections[:, slots] = weighed
+            corrections = corrections.reshape(len(tags), -1)
+            # The prior has its sources' conventions, which must not overrule what the author lists.
+            tags[:, 1:] += np.where(listed[:, 1:] > 0, corrections.clip(min=0), corrections)
+        return tags
+
+    def word_signals(
+        self, utterance: Encoded, outputs: Outputs, row: int, listed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        tags, described = outputs.words[row], described_slots(utterance, self.taught, self._slot_vectors)
+        flags = tags[:, -1], outputs.unknown[row], self._is_bare_value(utterance, outputs, row)
+        given = tags[:, : self.targets.tags], outputs.nearest_slots[row], listed, described, flags
+        return word_signals(utterance, self.taught, *given, self.config.ridge.weighed_slots)
+
+    @cached_property
+    def _slot_vectors(self) -> np.ndarray | None:
+        reader = self.normaliser.reader
+        return reader.slots(self.taught.descriptions[:, 0]) if reader else None
+
+    def outputs(self, batch: Sequence[Encoded], left_out: LeftOut | None = None) -> Outputs:
+        config, shape = self.config.fitted, (len(batch), len(batch[0].words), -1)
+        solve: LeftOut = left_out or _outputs
+        alike = self.sentences.similarities([sentence_point(each, config) for each in batch])
+        sentences, words = solve(self.sentences, alike)[:, 0], np.zeros((*shape[:2], 2), np.float32)
+        nearest = np.zeros(0)
+        if self.words:
+            given, known = Points.join([word_points(each, config) for each in batch]), self.words.points
+            cosines = [dots(given.embeddings, known.embeddings)]
+            cosines += [dots(kinds_in(given), self._kinds) / config.word_views["kind"]] if self.weigher else []
+            views = [each.reshape(shape) for each in (self.words.kernel(given, known, cosines[0]), *cosines)]
+            words = solve(self.words, *views)
+            if self.weigher:
+                nearest = np.stack([self.taught.nearest_words(view) for view in views], axis=3)
+        roots = self.taught.nearest_sentences(alike[:, 0]) if self.weigher else nearest
+        similarity, marks = self.similarities(batch).max(1), [self.marks] * len(batch)
+        return Outputs(sentences, words, similarity, self.unknown(batch), roots, nearest, marks)
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        assert self.words
+        return np.ascontiguousarray(kinds_in(self.words.points))
 
     def similarities(self, batch: Sequence[Encoded]) -> np.ndarray:
         return self.familiarity.similarities(np.array([utterance.sentence for utterance in batch]))
@@ -144,29 +201,41 @@ class Ridge:
     def unknown(self, batch: Sequence[Encoded]) -> np.ndarray:
         return np.array([[word not in self.normaliser.speller.known for word in each.spelled] for each in batch])
 
-    def parts(self, batch: Sequence[Encoded], intents: np.ndarray | float, similarity: np.ndarray) -> np.ndarray:
-        """``[batch, parts]``: the root intents' logits, from their regression's outputs and any negation."""
-        parts = np.zeros((len(batch), len(self.inventory.parts)), np.float32)
-        negated = negation_weights([utterance.text for utterance in batch], similarity, self.config)
-        roots = list(self.inventory.roots.values())
-        parts[:, roots] = self.config.tagger.intent * (intents + negated[:, None] * self.negations)
+    def parts(self, batch: Sequence[Encoded], intents: np.ndarray | float, marks: Sequence[np.ndarray]) -> np.ndarray:
+        """``[batch, parts]``: the root intents' logits, with what the utterances' marks say of them."""
+        parts, roots = np.zeros((len(batch), len(self.inventory.parts)), np.float32), [*self.inventory.roots.values()]
+        parts[:, roots] = intents
+        for row, utterance in enumerate(batch):
+            if utterance.cues:
+                scores = mark_scores(utterance.cues.marks, marks[row], self.config.confidence)
+                parts[row, roots] += self.config.fitted.marks * scores
         return parts
 
     def familiarity_of(self, batch: Sequence[Encoded], similarity: np.ndarray) -> np.ndarray:
-        least = self.config.tagger.bare_value_familiarity * self._is_value(batch)
+        is_value = np.array([self.normaliser.fillers.is_value(each.spelled) for each in batch])
+        least = self.config.ridge.bare_value_familiarity * is_value
         familiarity: np.ndarray = np.maximum(self.familiarity.share(similarity), least)
         return familiarity
 
-    def _is_value(self, batch: Sequence[Encoded]) -> np.ndarray:
-        return np.array([self.normaliser.fillers.is_value(each.spelled) for each in batch])
+    def _is_bare_value(self, utterance: Encoded, outputs: Outputs, row: int) -> bool:
+        is_new = outputs.similarity[row] < self.config.ridge.bare_value_similarity
+        return bool(is_new) and self.normaliser.fillers.is_value(utterance.spelled)
 
-    def novelty(self, batch: Sequence[Encoded], is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The share of each utterance's letters that are in the words marked new, and the ceiling on its confidence."""
+    def doubts(self, batch: Sequence[Encoded], is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The share of each utterance's letters that are in the words marked new, and its confidence's discount."""
         letters = np.array([list(map(len, utterance.spelled)) for utterance in batch])
         novelty, known = (letters * is_new).sum(1) / np.maximum(letters.sum(1), 1), self.normaliser.speller.known
-        new_words = (compress(each.spelled, row) for each, row in zip(batch, is_new, strict=True))
-        pairs = zip(new_words, novelty, strict=True)
-        return novelty, np.array([ceiling(*pair, known, self.config.confidence) for pair in pairs])
+        words = (compress(utterance.spelled, own) for utterance, own in zip(batch, is_new, strict=True))
+        discounts = [discount(*pair, known, self.config.confidence) for pair in zip(words, novelty, strict=True)]
+        return novelty, np.array(discounts)
+
+    def ceilings(self, batch: Sequence[Encoded], marks: Sequence[np.ndarray]) -> list[Mapping[str, float]]:
+        """The most confidence that each utterance's marks allow under each intent."""
+        config, roots = self.config.confidence, self.inventory.roots
+        return [
+            dict(zip(roots, mark_ceilings(each.cues.marks, counts, config).tolist(), strict=True)) if each.cues else {}
+            for each, counts in zip(batch, marks, strict=True)
+        ]
 
     def hints(self, behind: np.ndarray) -> np.ndarray:
         """About what the n-th use of each leaf would gain in filling, so that retrieval finds what the words suggest.
@@ -190,7 +259,12 @@ class Ridge:
         return np.array(uses, np.intp).reshape(-1, 3).T
 
 
-def tag_scores(outputs: np.ndarray, config: TaggerConfig) -> np.ndarray:
+def _outputs(regression: Regression, similarities: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    outputs: np.ndarray = similarities @ regression.weights
+    return outputs
+
+
+def tag_scores(outputs: np.ndarray, config: Fitted) -> np.ndarray:
     """From a regression's outputs for tags, on the last axis."""
     slots = outputs.copy()
     slots[..., 1:] = np.repeat(outputs[..., 1::2] + outputs[..., 2::2], 2, axis=-1)

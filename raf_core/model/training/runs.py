@@ -104,7 +104,7 @@ def finish(request: TrainingRequest, encoder: Encoder, head: Head, share: float,
     """
     config = Config()
     if request.train or share != head.ridge_share:
-        prior = config.confidence.blend_prior if share else config.confidence.head_prior
+        prior = config.fitted.confidence if share else config.confidence.head_prior
         head = replace(head, ridge_share=share, calibration=prior)
     model, fit = fit_model(request.train, request.bank, config, encoder, head, on_progress=on_progress)
     on_progress(Progress("Calibrating confidence"))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import torch
@@ -17,7 +16,6 @@ from raf_core.encoder.features import Encoder
 from raf_core.model.decoding.inventory import take_inventory
 from raf_core.model.head import Head, row_digest
 from raf_core.model.listed import measure_trust
-from raf_core.model.ridge.instances import with_aside
 from raf_core.model.scorer import Model
 from raf_core.model.settings import QuickSettings
 from raf_core.model.training.mix import intent_shifts
@@ -58,7 +56,7 @@ class Trainer:
         self.edited = np.flatnonzero(~np.isin(digests, parent.rows)) if parent else None
         taught = [*examples, *pseudo_labelled]
         inventory, cut = take_inventory(taught), learn_cuts(examples)
-        self.rows = Rows([*taught, *_with_asides(examples, self.config)], inventory, cut, encoder, on_progress)
+        self.rows = Rows(taught, inventory, cut, encoder, on_progress)
         self.familiarity = self.familiarity_of(self.rows.sentences[: len(examples)])
         self._untrained = Head(
             {},
@@ -104,15 +102,6 @@ class Trainer:
     def familiarity_of(self, sentences: np.ndarray) -> Familiarity:
         config = self.config.familiarity
         return fit_familiarity(sentences, self.encoder.sentences(config.nonsense), config)
-
-
-def _with_asides(examples: Sequence[Example], config: Config) -> list[Example]:
-    """Copies of some rows with a remark after them, from which the head learns to end a slot before one.
-
-    A small set gets none, since there they would teach that any new word at the end is a remark.
-    """
-    count = round(np.interp(len(examples), config.head.aside_rows, (0, config.head.asides)))
-    return [with_aside(row, config.words) for row in islice((row for row in examples if row.gold.children), count)]
 
 
 def in_digest_order(examples: Sequence[Example]) -> list[Example]:

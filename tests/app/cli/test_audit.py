@@ -54,7 +54,7 @@ def test_explain_and_stress(raf, trained):
 
     tested = raf("stress", "--json", *where)
     assert "Tested the live parser" in tested.err
-    assert [sorted(test) for test in tested.json] == [["examples", "failed", "n", "test"]] * 5
+    assert [sorted(test) for test in tested.json] == [["examples", "failed", "n", "test"]] * 6
     assert all(len(test["examples"]) == test["failed"] <= test["n"] for test in tested.json)
     tested = raf("stress", "--run", 1, *where)
     assert ("unseen_values" in tested.out, "Tested Run 1" in tested.err) == (True, True)

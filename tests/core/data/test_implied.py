@@ -20,7 +20,7 @@ from raf_core.errors import FrameError, NotationError
 from raf_core.formats.contents import Contents
 from raf_core.formats.reading import read_paths
 from raf_core.formats.writing import WRITE_SUFFIXES, write_path
-from raf_core.pipeline.predictions import Candidate, Prediction
+from raf_core.pipeline.predictions import Candidate, Parse, Prediction
 from tests.core.strategies import json_data
 
 TEXT = "turn off the hall fan?"
@@ -142,7 +142,7 @@ def test_stress_tests_expect_the_values_and_swap_no_words_that_imply_others():
     ]
     known = {row.text: row.frame for row in rows}
     rows = [replace(row, id=str(at)) for at, row in enumerate(rows)]
-    results = run_stress(rows, Bank(()), lambda _, texts: [known.get(text) for text in texts])
+    results = run_stress(rows, Bank(()), lambda _, texts: [Parse(text, known.get(text), 1.0) for text in texts])
     failures = [failure for result in results for failure in result.failures]
     assert {result.test: result.n for result in results}["swapped_values"] == 2
     assert len(failures) == 9

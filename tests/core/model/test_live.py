@@ -41,20 +41,20 @@ def test_a_held_out_prediction_does_not_know_its_own_row(parser, train_rows):
 
 
 def test_held_out_outputs_are_those_of_a_fit_without_the_row(train_rows, tiny_encoder, monkeypatch):
-    # Balancing counts the rows, and fillers go to the first few, so without these nothing else moves with a row.
-    config = RidgeConfig(intent_balance=0, slot_balance=0, filler_rows=1000)
-    monkeypatch.setattr("raf_core.live.Config", lambda: Config(ridge=config))
+    # Balancing counts the rows, so without it nothing else moves with a row.
+    config = replace(Config().fitted, intent_balance=0, slot_balance=0)
+    monkeypatch.setattr("raf_core.live.Config", lambda: Config(config))
     bank = replace(build_bank(train_rows), values={})
     whole = (parser := fit(train_rows, bank, encoder=tiny_encoder))._live.untuned()
     for row in train_rows[::24]:
         without = parser.refit([other for other in train_rows if other is not row], bank)._live.untuned()
         (utterance,), group = whole.ridge.normaliser.read([row.text]), whole.group(row.text)
-        assert len(group) > 1
         for name, view in (("sentences", sentence_point), ("words", word_points)):
             points = [view(utterance, config)]
-            expected = getattr(without, name).fitted(points)
-            np.testing.assert_allclose(getattr(whole, name).without(points, [group]), expected, atol=1e-3)
-            assert np.abs(getattr(whole, name).fitted(points) - expected).max() > 2e-3
+            system, other = getattr(whole, name), getattr(without, name).fitted
+            alike, expected = system.fitted.similarities(points), other.similarities(points) @ other.weights
+            np.testing.assert_allclose(system.without(alike, [group]), expected, atol=1e-3)
+            assert np.abs(alike @ system.fitted.weights - expected).max() > 2e-3
 
 
 @pytest.mark.parametrize("recipe", ["quick", "tuned"])

@@ -22,6 +22,10 @@ def system_of(keys):
     return System(KERNEL, {key: utterance(key) for key in keys}, [0.05 + 0.1 * (key % 2) for key in keys], targets)
 
 
+def outputs(system, batch):
+    return system.fitted.similarities(batch) @ system.fitted.weights
+
+
 def test_the_word_kernel_compares_words_and_their_neighbours():
     def joined(key):
         """Each word's views end to end. The edge of an utterance has a dimension of its own."""
@@ -48,8 +52,8 @@ def test_the_weights_and_the_inverse_solve_the_system():
 @pytest.mark.parametrize("group", [[4], [4, 149, 11], [], [999]], ids=["itself", "several", "none", "not fitted"])
 def test_leaving_a_group_out_is_fitting_without_it(group):
     system, batch = system_of(KEYS), [utterance(4), utterance(1000)]
-    expected = system_of([key for key in KEYS if key not in group]).fitted(batch)
-    np.testing.assert_allclose(system.without(batch, [group, group]), expected, atol=1e-3)
+    expected = outputs(system_of([key for key in KEYS if key not in group]), batch)
+    np.testing.assert_allclose(system.without(system.fitted.similarities(batch), [group, group]), expected, atol=1e-3)
     scales = np.linspace(-1, 1, expected[0].size).reshape(expected[0].shape)
-    fall = ((system.fitted(batch)[0] - expected[0]) * scales).sum()
+    fall = ((outputs(system, batch)[0] - expected[0]) * scales).sum()
     np.testing.assert_allclose(system.influences(batch[0], scales, [group]), [fall], atol=1e-2)

@@ -29,7 +29,6 @@ SMALL = Config(
         max_rows=40,
         max_sentences=35,
         max_words=200,
-        filler_rows=3,
         values_per_slot=2,
         sketches_per_slot=1,
         few_rows=2,

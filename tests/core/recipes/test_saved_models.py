@@ -28,13 +28,14 @@ def change_json(path, change):
 
 
 def retune(monkeypatch):
-    """As if a later release had other defaults for every fraction, and no word list but the fillers."""
+    """As if a later release had other defaults for every fraction, and other word lists."""
     for section in filter(is_dataclass, vars(Config()).values()):
-        defaults = type(section).__init__.__defaults__
+        defaults = type(section).__init__.__defaults__ or ()
         changed = tuple(each * 0.8 if isinstance(each, float) else each for each in defaults)
         monkeypatch.setattr(type(section).__init__, "__defaults__", changed)
-    lists = {name: ["ciao"] for name in ("openings", "closings", "added_before", "added_after", "links")}
+    lists = {name: ["ciao"] for name in ("continuations", "links")}
     monkeypatch.setattr("raf_core.config.tomllib.loads", lambda _: lists)
+    monkeypatch.setattr("raf_core.prior.stored.shipped_weigher", lambda: None)
 
 
 def test_changed_defaults_change_new_models_and_no_saved_one(run_of, train_rows, tiny_encoder, tmp_path, monkeypatch):
@@ -59,12 +60,12 @@ def test_the_saved_numbers_and_word_lists_are_the_ones_used(copy):
     assert len(Parser.load(copy).parse(text).frames) == 2
     change_json(copy / "language-en.json", lambda lists: lists.pop("conjunctions"))
     assert len(Parser.load(copy).parse(text, abstain=False).frames) == 1
-    change_json(copy / "config.json", lambda numbers: numbers["tagger"].update(intent=10))
+    change_json(copy / "config.json", lambda numbers: numbers["fitted"].update(intent=1))
     assert as_bytes(Parser.load(copy), TEXTS)[0] != before[0]
 
 
 @pytest.mark.parametrize(
-    "place", [["tagger", "intent"], ["head"], ["ridge", "word_views", "shape"], ["split", "weights", "bias"]], ids=str
+    "place", [["fitted", "intent"], ["head"], ["fitted", "word_views", "shape"], ["split", "weights", "bias"]], ids=str
 )
 def test_a_missing_number_is_damage(copy, place):
     def remove(data):

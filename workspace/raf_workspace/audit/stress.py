@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from raf_core.analysis.stress import Failure, StressResult, run_stress
-from raf_core.data.frames import Frame
-from raf_core.pipeline.decide import served
+from raf_core.pipeline.predictions import Parse
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import quoted
 from raf_workspace.data.bank import read_bank
@@ -36,10 +35,9 @@ def stress(store: Store, run: Run | None, on_progress: OnProgress = ignore_progr
         raise WorkspaceError("Stress tests change annotated train and eval examples, and there are none. Add some.")
     parser = open_predictor(store, run, on_progress).parser
 
-    def parse(step: str, texts: list[str]) -> list[Frame | None]:
+    def parse(step: str, texts: list[str]) -> list[Parse]:
         on_progress(Progress(step))
-        answers = (served(prediction, parser.bank, parser.threshold) for prediction in parser.predict(texts))
-        return [requests[0].frame if requests else None for requests in answers]
+        return parser.parse_many(texts)
 
     results = run_stress(examples, read_bank(store), parse)
     write_derived(_path(store, run), {"key": key, "results": list(map(asdict, results))})
@@ -53,7 +51,7 @@ def last_stress(store: Store, run: Run | None) -> tuple[list[StressResult], bool
 
 
 def keep_failure(store: Store, failure: Failure, *, pin: bool) -> Change | None:
-    """Add the changed utterance as an example, and perhaps pin it.
+    """Add the changed utterance as an example, and perhaps pin it. One whose meaning changed goes to the inbox.
 
     It takes today's labels, split and domain from the example that it was made from. Raises ``StaleEdit`` if that
     has since been deleted, reworded or given other spans.

@@ -117,6 +117,9 @@ def model_card(card: Card) -> str:
         f"- It reads numbers and dates by the locale {bank.locale}.",
         f"- An utterance may have up to {MAX_UTTERANCE_LENGTH:,} characters.",
         "- It carries the biases of its data and its encoder, and their licences apply to it.",
+        "- Unless it is a paper's model, it holds a prior that was fitted on TOPv2 (Chen et al. 2020), MTOP (Li et al. "
+        "2021), SGD (Rastogi et al. 2020) and wordfreq (Speer 2022), all CC BY-SA 4.0, and on MASSIVE (FitzGerald et "
+        "al. 2022), CC BY 4.0.",
     ]
     return "\n".join(lines) + "\n"
 

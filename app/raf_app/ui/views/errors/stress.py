@@ -9,11 +9,12 @@ from raf_app.ui.components.address import kept
 from raf_app.ui.components.clickable import button_html, clickable
 from raf_app.ui.components.differences import pair_html
 from raf_app.ui.components.examples import paged, split_html
+from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.jobs import job_panel
 from raf_app.ui.components.layout import empty_state, meter_html, section, table_html
 from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.text import note, tag_html
-from raf_app.ui.markup import bold_html, div_html, muted_html, row_html, show_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, named_html, row_html, show_html
 from raf_app.ui.navigation import link_html
 from raf_core.analysis.stress import TESTS, Failure, StressResult
 from raf_workspace.audit.stress import keep_failure, last_stress, outdated, saved_texts
@@ -42,7 +43,7 @@ def show_stress(store: Store, run: Run | None) -> None:
     elif not busy:
         advice = (
             "These tests take train and eval examples that the parser gets right, add typos and fillers, change their "
-            "case and their values, and list those that it then gets wrong."
+            "case, their values and their meaning, and list those that it then gets wrong."
         )
         empty_state("Does it cope with real wording?", advice, icon="science")
 
@@ -73,8 +74,12 @@ def _show_results(store: Store, results: list[StressResult]) -> None:
 
 def _row(failure: Failure, *, is_saved: bool, is_stale: bool) -> Markup:
     changed = failure.changed
-    pair = pair_html(changed.text, changed.gold, failure.predicted, ("Expected", "Parsed"))
-    buttons = button_html("Add as an example", "add", changed.id) + button_html("Pin", "pin", changed.id)
+    if changed.frame:
+        pair = pair_html(changed.text, changed.frame, failure.predicted, ("Expected", "Parsed"))
+        buttons = button_html("Add as an example", "add", changed.id) + button_html("Pin", "pin", changed.id)
+    else:
+        pair = named_html({"Sure of": frame_html(changed.text, failure.predicted)})
+        buttons = button_html("Send to the Inbox", "add", changed.id)
     state = tag_html("saved", "good") if is_saved else tag_html("its example has changed") if is_stale else buttons
     side = div_html("side", split_html(changed.split), state)
     return row_html(pair + div_html("detail", Markup("Made from <bdi>{}</bdi>").format(failure.original)), side)
