@@ -8,8 +8,9 @@ weigher    the networks that correct the ridge's logits
 decisions  the weights that rank frames and give the confidence
 others     readers of the other encoders that a workspace may choose
 
-With no step, it does them all, in this order. Every step after the first sees each domain through a reader that was
-trained without it, so it trusts a reader only as far as that carries over to new domains. --keep holds those readers.
+With no step, it does them all: the last in a second process, and the rest in this order. Each step after the first sees
+a domain through a reader that was trained without it, so it trusts a reader only as far as that carries over to new
+domains. --keep holds those readers.
 """
 
 import argparse
@@ -17,8 +18,11 @@ import json
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -127,6 +131,17 @@ def rounded(value: object) -> object:
     return list(map(rounded, value)) if isinstance(value, tuple) else float(f"{value:.3g}")
 
 
+def run(options: argparse.Namespace, steps: Sequence[str]) -> None:
+    fitting = Fitting(options)
+    for step in steps:
+        started = time.perf_counter()
+        getattr(fitting, step)()
+        if step not in ("readers", "others"):
+            (FOLDER / "fitted.json").write_text(json.dumps(rounded(asdict(fitting.numbers)), indent=1) + "\n")
+            fitting.numbers = Config().fitted
+        print(f"{step}: {time.perf_counter() - started:.0f} s", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -139,14 +154,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         options.keep = options.keep or Path(scratch)
         options.keep.mkdir(parents=True, exist_ok=True)
-        fitting = Fitting(options)
-        for step in options.steps or STEPS:
-            started = time.perf_counter()
-            getattr(fitting, step)()
-            if step not in ("readers", "others"):
-                (FOLDER / "fitted.json").write_text(json.dumps(rounded(asdict(fitting.numbers)), indent=1) + "\n")
-            fitting.numbers = Config().fitted
-            print(f"{step}: {time.perf_counter() - started:.0f} s", flush=True)
+        steps = options.steps or STEPS
+        os.environ["OMP_NUM_THREADS"] = "1"  # A core for each process, whatever the machine has.
+        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+            parts = ([step for step in steps if (step == "others") == is_other] for is_other in (False, True))
+            list(pool.map(partial(run, options), filter(None, parts)))
 
 
 if __name__ == "__main__":
