@@ -1,6 +1,6 @@
 """Test exact match of `raf train` on TOPv2's low-resource splits, through the `raf` command, beside published figures.
 
-    python benchmarks/accuracy.py DATA [--seeds 3] [--bank train|all]
+    python benchmarks/accuracy.py DATA [--seeds 3] [--spis 25] [--bank train|all]
 
 DATA holds topv2/. Each setting imports its train and valid files and the domain's whole test file into a new
 workspace, trains with the defaults and evaluates. Set RAF_CACHE to keep encoder features between runs.
@@ -35,12 +35,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--spis", type=int, help="only the splits of this size")
     parser.add_argument("--bank", choices=("train", "all"), default="train")
     parser.add_argument("--keep", type=Path, help="keep the workspaces in this folder")
     options = parser.parse_args()
     heading("Setting", "Test rows", "EM", "Each seed", "EM-S", "Oracle retrieval", "Texts not in train", "Published")
     with tempfile.TemporaryDirectory() as scratch:
         for (domain, spis), published in SETTINGS.items():
+            if options.spis not in (None, spis):
+                continue
             workspace = (options.keep or Path(scratch)) / f"{domain}-{spis}"
             scores = measure(options.data, domain, spis, options.seeds, options.bank, workspace)
             columns = [[one[key] for one in scores] for key in ("exact_match", "scenario_match", "oracle_retrieval")]

@@ -175,7 +175,7 @@ def main(arguments=None):
         return found
 
     command(weather, recipe="finetune", spis=25, seed=0, split="test", rows=0, keep=None)
-    command(transfer, spis=25, source_rows=12_000, rows=0)
+    command(transfer, spis=25, source_rows=2_000, rows=0)
     command(ablations, seeds=2, epochs=6, rows=600)
     command(
         languages, recipe="quick", train_rows=0, encoder="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
