@@ -75,6 +75,8 @@ class NormaliseConfig:
     first_letter_length: int = 5  # A shorter word keeps its first letter, where typos are rare: "ahem" is not "them".
     cased_share: float = 0.02  # Case is kept if more than this share of the instances has a capital inside.
     longest_filler: int = 5  # In words.
+    # Thanks make the word before them look like a filler too, so each word but the last needs these further log odds.
+    further_filler: float = 3.0
     filler_margin: float = 0.1  # A filler is kept if it brings the utterance this much nearer to a train row.
 
 

@@ -37,12 +37,14 @@ class Fillers:
         """Whether these words fill a slot in some train row."""
         return f"value {' '.join(words)}" in self.values
 
-    def request_words(self, utterance: Encoded) -> range:
+    def request_words(self, utterance: Encoded, config: NormaliseConfig) -> range:
         """The words that are left without the likeliest filler at each end; all of them, if no word would be."""
         count = len(utterance.words)
         if not utterance.cues or (logits := utterance.cues.asides).max() <= 0:
             return range(count)
-        first, after = (int(np.concatenate([[0], way.cumsum()]).argmax()) for way in (logits, logits[::-1]))
+        is_word = np.array([word.isalnum() for word in utterance.spelled[::-1]])
+        backwards = logits[::-1] - config.further_filler * (is_word & (is_word.cumsum() > 1))
+        first, after = (int(np.concatenate([[0], way.cumsum()]).argmax()) for way in (logits, backwards))
         if not any(word.isalnum() for word in utterance.spelled[first : count - after]):
             return range(count)
         keeps_first, keeps_last = (self._is_needed(utterance, it) for it in (range(first), range(count - after, count)))

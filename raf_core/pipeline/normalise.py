@@ -40,7 +40,7 @@ class Normaliser:
         batch = self._respelled(texts)
         trimmed = {
             row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
-            for row, words in enumerate(map(self.fillers.request_words, batch))
+            for row, words in enumerate(self.fillers.request_words(each, self.speller.config) for each in batch)
             if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
         }
         again = self._respelled([texts[row][start:end] for row, (start, end) in trimmed.items()]) if trimmed else []
