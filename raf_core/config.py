@@ -94,6 +94,10 @@ class RidgeConfig:
     few_rows: int = 10  # A slot with fewer rows has its values put beside a description.
     enough_rows: int = 100  # A slot with fewer rows has its values spliced into them.
     calibration_rows: int = 240
+    open_slots: int = 100  # In a bank with more slots, only those of an utterance's likeliest intents are scored.
+    # Slots of two tools are twins if their descriptions are this similar. Each then has the other's score, less a cost.
+    twin_similarity: float = 0.5
+    twin_cost: float = 0.5
     weighed_slots: int = 12  # For how many of an utterance's likeliest slots the weigher corrects the logits.
     # An utterance that is only a known value, as an answer to a question is, and is not itself a train row.
     bare_value_familiarity: float = 0.1
@@ -143,6 +147,18 @@ class DecodeConfig:
     composed_roots: int = 2  # Under how many of the best intents a new scenario is composed.
     compose_gap: float = 0.1  # How far the best filling must fall short of the words' own best for that.
     never_empty: float = 1e-13  # The probability that a slot is empty, if it never was in a train row.
+    repeated_argument: float = 6.0  # What a frame loses for each further use of a tool's argument that is no list.
+
+
+@dataclass(frozen=True)
+class ContextConfig:
+    """What the bot's question adds to a frame's score. They were chosen with ``benchmarks/context.py --split eval``."""
+
+    open_intent: float = 2.0
+    expected_slot: float = 4.0
+    # A word's score for an expected slot is at most this far behind its score for any other of the same type or list.
+    same_kind: float = 1.0
+    answer_share: float = 0.1  # An utterance with this share of its text in expected slots is not declined.
 
 
 @dataclass(frozen=True)
@@ -158,7 +174,7 @@ class ConfidenceConfig:
     # The most confidence with an unusual mark, with many unknown words, or with a known word under a new prefix.
     doubtful: float = 0.5
     usual_mark: float = 0.05  # A mark is usual for an intent if this share of its instances have it.
-    ban: float = 8.0  # A ban counts as this many marks. The prior's domains have too few bans to fit it.
+    ban: float = 20.0  # A ban counts as this many marks. The prior's domains have too few bans to fit it.
     novelty: Ramp = (0.3, 0.6)
     prefix_lengths: tuple[int, ...] = (2, 3)
     shortest_stem: int = 4
@@ -244,6 +260,12 @@ class StatedConfig:
     implied_views: tuple[float, float, float] = (0.75, 0.2, 0.05)
     implied_penalty: float = 0.03
     implied_scale: float = 6.0
+    # A word mentions a signature's boolean or choice if it is this like its name. The ridge then starts from that.
+    mention_similarity: float = 0.7
+    mention_output: float = 0.7
+    mention_view: float = 1.0
+    most_choices: int = 60
+    negation_reach: int = 5  # In words.
 
 
 @dataclass(frozen=True)
@@ -286,6 +308,7 @@ class Config:
     head: HeadConfig = field(default_factory=HeadConfig)
     listed: ListedConfig = field(default_factory=ListedConfig)
     decode: DecodeConfig = field(default_factory=DecodeConfig)
+    context: ContextConfig = field(default_factory=ContextConfig)
     confidence: ConfidenceConfig = field(default_factory=ConfidenceConfig)
     familiarity: FamiliarityConfig = field(default_factory=FamiliarityConfig)
     split: SplitConfig = field(default_factory=SplitConfig)

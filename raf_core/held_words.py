@@ -32,12 +32,13 @@ def held_words(folder: Path, texts: Sequence[str]) -> HeldWords:
     (manifest, bank), words = read_model_folder(folder), count_words(texts).keys()
     ridge, head = (read_part(folder, manifest, part) for part in (RIDGE, HEAD))
     written = [*bank.descriptions.values(), *bank.templates]
+    written += [text for each in bank.signatures.values() for text in each.prose()]
     written += [text for spec in bank.slots.values() for pair in spec.phrases.items() for text in pair]
     for details in (manifest.details, *(part[0] for part in (ridge, head) if part)):
         written += [*details.get("cuts", ()), *details.get("trained_as", {}).values()]
     spelled, arrays = words & count_words([*written, *GroupTagger.read(folder).words]).keys(), ridge[1] if ridge else {}
     known = Hashed(arrays["vocabulary"]) if ridge else Hashed.of(())
-    stated = Stated.read(folder, bank, StatedConfig())
+    stated = Stated.read(folder, bank, StatedConfig(), None)
     hashed = [word for word in words - spelled if word in known or word in stated.carriers]
     hashed += (words - spelled - {*hashed}) & count_words(map(stated.free_text.held_of, texts)).keys()
     return HeldWords(sorted(spelled), sorted(hashed), len(arrays.get("words.first", ())))

@@ -16,6 +16,7 @@ from raf_core.blas import one_blas_thread
 from raf_core.config import Config
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example, check_text
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.data.frames import Frame, worded
 from raf_core.data.words import Span
 from raf_core.encoder.cache import nothing_cached
@@ -25,8 +26,10 @@ from raf_core.live import Live
 from raf_core.model.ridge.reasons import Explanation, explain
 from raf_core.model.ridge.views import word_vectors
 from raf_core.model.scorer import Model
+from raf_core.pipeline.answers import reply_in
 from raf_core.pipeline.decide import DEFAULT_THRESHOLD, answer
 from raf_core.pipeline.grammar import Grammar, Match
+from raf_core.pipeline.mentions import Sentences
 from raf_core.pipeline.model_folder import write_model_folder
 from raf_core.pipeline.normalise import as_written, with_cues
 from raf_core.pipeline.predictions import Parse, Prediction
@@ -73,9 +76,9 @@ class Parser:
         scorer, manifest, config = load_scorer(Path(folder), cache)
         # Older formats were shipped without exact matching, and keep their parses.
         stated = (
-            Stated.read(Path(folder), scorer.bank, config.stated)
+            Stated.read(Path(folder), scorer.bank, config.stated, _sentences(scorer))
             if manifest.version >= 3
-            else Stated(Grammar(Bank(())))
+            else Stated(scorer.bank, Grammar(Bank(())))
         )
         settings = manifest.details.get("threshold", DEFAULT_THRESHOLD), manifest.details.get("strict", False)
         precision = manifest.details.get("precision", DEFAULT_PRECISION)
@@ -101,9 +104,8 @@ class Parser:
         depend on the order of the rows, and ``previous`` only saves time.
         """
         live = Live(list(rows), bank, encoder, run, cache, previous._live if previous else None, on_progress)
-        sentences = live.scorer.encoder.sentences if isinstance(live.scorer, Model) else None
         with one_blas_thread():
-            stated = Stated.fit(live.rows, live.scorer.bank, live.config.stated, sentences)
+            stated = Stated.fit(live.rows, live.scorer.bank, live.config.stated, _sentences(live.scorer))
         return cls(live.recipe, live.encoder, threshold, strict, live.scorer, live.config, stated, live)
 
     def with_settings(
@@ -149,25 +151,40 @@ class Parser:
         """The train rows of a parser that was fitted. One that was loaded has none."""
         return self._live.rows if self._live else ()
 
-    def parse(self, text: str, *, abstain: bool = True, now: datetime | str | None = None) -> Parse:
+    def parse(
+        self,
+        text: str,
+        *,
+        abstain: bool = True,
+        now: datetime | str | None = None,
+        expect: Iterable[str] = (),
+        intents: Iterable[str] = (),
+    ) -> Parse:
         """Parse one utterance. The frame is None for a blank one, and, if ``abstain``, for one that is declined.
 
         Dates are resolved against ``now``, a ``datetime`` or its ISO 8601 text; without it, against the clock.
+        ``expect`` names the slots that the bot has just asked for, and ``intents`` those that are open.
         """
-        return self.parse_many([text], abstain=abstain, now=now)[0]
+        return self.parse_many([text], abstain=abstain, now=now, expect=expect, intents=intents)[0]
 
     def parse_many(
-        self, texts: Iterable[str], *, abstain: bool = True, now: datetime | str | None = None
+        self,
+        texts: Iterable[str],
+        *,
+        abstain: bool = True,
+        now: datetime | str | None = None,
+        expect: Iterable[str] = (),
+        intents: Iterable[str] = (),
     ) -> list[Parse]:
         """Parse utterances in batches, which is several times faster than one by one."""
         if isinstance(texts, str):
             raise TypeError("parse_many takes a list of utterances; use parse for one.")
-        texts, moment = list(texts), read_now(now)
+        texts, moment, meta = list(texts), read_now(now), self.bank.expecting(expect or (), intents or ()).into(None)
         matches = {check_text(text): self._stated.grammar.matches(text) for text in texts if text.strip()}
-        predictions = {text: self._stated.without_the_model(text, own) for text, own in matches.items()}
-        rest = [text for text, prediction in predictions.items() if not prediction]
+        predictions = {text: None if meta else self._stated.without_the_model(text, it) for text, it in matches.items()}
+        rest = [Example(text, meta=meta) for text, prediction in predictions.items() if not prediction]
         with nothing_cached():
-            predictions.update(zip(rest, self._predict(rest, matches), strict=True))
+            predictions.update((each.text, each) for each in self._predict(rest, matches))
         return [
             self.answer(own, abstain=abstain, now=moment) if (own := predictions.get(text)) else Parse(text, None, 0.0)
             for text in texts
@@ -184,8 +201,9 @@ class Parser:
         held_out: bool = False,
         on_progress: OnProgress = ignore_progress,
     ) -> list[Prediction]:
-        """Every stage but the last, for any number of texts or examples. A labelled example also gets its ``oracle``.
+        """Every stage but the last, for any number of texts or examples. An example is parsed in its own context.
 
+        A labelled example also gets its ``oracle``.
         With ``held_out``, each is predicted by the ridge alone, as if no example had its text, and has ``evidence``.
         """
         return self._predict(rows, {}, held_out, on_progress)
@@ -202,6 +220,7 @@ class Parser:
         ridge = self._fitted.held_out(on_progress) if held_out else None
         stated = replace(self._stated, held_out=held_out)
         texts = [row if isinstance(row, str) else row.text for row in rows]
+        contexts = [NOTHING if isinstance(row, str) else self.bank.opened(row.expectation) for row in rows]
         predictions: dict[int, Prediction] = {}
         # Texts of like length make larger batches.
         order = sorted(range(len(texts)), key=lambda at: texts[at].count(" "))
@@ -212,16 +231,25 @@ class Parser:
             frames = (getattr(rows[at], "frame", None) if piece == texts[at] else None for at, piece in asked)
             gold = [frame and worded(frame) for frame in frames]
             clauses, wholes = [piece for _, piece in asked], [texts[at] for at, _ in asked]
+            expected = [self._weighed(piece, contexts[at]) for at, piece in asked]
             if ridge:
-                scored = iter([each for each, _ in ridge.predict(clauses, wholes, gold, self.strict)])
+                scored = (each for each, _ in ridge.predict(clauses, wholes, gold, expected, self.strict))
+            elif isinstance(self._scorer, Model):
+                scored = (each for each, _ in self._scorer.judge(clauses, gold, expected, strict=self.strict))
             else:
-                scored = iter(self._scorer.predict(clauses, gold, strict=self.strict))
+                scored = (each for each in self._scorer.predict(clauses, gold, strict=self.strict))
             for at, own in pieces.items():
                 found = {piece: matches[piece] if piece in matches else stated.grammar.matches(piece) for piece in own}
                 requests = {piece: stated.request(next(scored), found[piece]) for piece in own}
+                if contexts[at]:
+                    requests = {piece: stated.in_context(each, contexts[at]) for piece, each in requests.items()}
                 divided = self._splitter.split(texts[at], requests, stated.example)
                 predictions[at] = stated.uncut(divided, requests[texts[at]])
         return [predictions[at] for at in range(len(texts))]
+
+    def _weighed(self, text: str, expected: Expectation) -> Expectation:
+        """A mere yes or no is scored without its context, so that an author's own intent for it is found."""
+        return NOTHING if expected and (reply := reply_in(text, self.bank.locale)) and not reply.rest else expected
 
     @one_blas_thread()
     def explain(self, text: str, limit: int = 5, *, gold: Frame | None = None, held_out: bool = False) -> Explanation:
@@ -265,3 +293,7 @@ class Parser:
         if not self._live:
             raise ModelError("A saved model does not keep its train rows, which this needs. Use the live parser.")
         return self._live
+
+
+def _sentences(scorer: Scorer) -> Sentences | None:
+    return scorer.encoder.sentences if isinstance(scorer, Model) else None

@@ -26,6 +26,7 @@ from raf_core.audit.signals import Origin, Weights, fitted_weights
 from raf_core.audit.stopping import WORTH_KEEPING
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
+from raf_core.data.frames import Frame
 from raf_core.errors import Cancelled
 from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -59,7 +60,10 @@ def run_audit(
     """
     pairs = zip(examples, [None] * len(examples) if predictions is None else predictions, strict=True)
     audit = _Audit([(example, prediction) for example, prediction in pairs if example.frame], on_progress)
-    labelled, authored, known = audit.examples, tuple(scenarios), bank or Bank(())
+    labelled, known = audit.examples, bank or Bank(())
+    # A signature's intent needs examples, but not one without any slot.
+    shown = {Frame(row.gold.label).scenario for row in labelled if row.gold.label in known.signatures}
+    authored = tuple(scenario for scenario in scenarios if scenario not in shown)
     audit.run("conflicting_frames", lambda: conflicting_frames.find(labelled))
     audit.run("phrasing_overlap", lambda: phrasings.find_overlapping(known, on_progress))
     audit.run("phrasing_conflict", lambda: phrasings.find_contradicted(labelled, known))

@@ -79,6 +79,8 @@ class Weights:
 WEIGHTS = Path(__file__).with_name("weights.json")
 _SUREST = 0.97
 _USUAL_SHARE = 0.05
+_MODELS_SHARE = 0.15
+"""The share of a language model's frames that is taken to be wrong. It is a guess, and has not been measured."""
 _UNREAD = 0.5
 """The share of wrong drafts that are accepted all the same."""
 _LOOKED_AT = -1.0
@@ -162,6 +164,8 @@ def _prior(origin: Origin | None) -> float:
 
     An accepted draft is more suspect the less sure it was: its mistakes are a parser's own, so the signals miss them.
     """
+    if origin and origin.kind == "model":
+        return log(_MODELS_SHARE / (1 - _MODELS_SHARE)) - log(_USUAL_SHARE / (1 - _USUAL_SHARE))
     if origin is None or origin.kind != "accepted":
         return _LOOKED_AT if origin and origin.kind == "corrected" else 0
     sure = min(max(0.7 if origin.draft_confidence is None else origin.draft_confidence, 0.05), 0.97)

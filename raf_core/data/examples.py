@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from raf_core.data.expectations import Expectation
 from raf_core.data.frames import Frame, filling, fit_frame, squeeze, tree_html
 from raf_core.data.limits import MAX_COUNT, MAX_FRAME_DEPTH, MAX_LABEL_LENGTH, MAX_UTTERANCE_LENGTH
 from raf_core.data.notation import read_frame
@@ -45,6 +46,16 @@ class Example:
             raise FrameError(f"The utterance {self.text[:60]!r} has no frame yet. Annotate it first.")
         return self.frame
 
+    @property
+    def expectation(self) -> Expectation:
+        """The context that it was said in, which its metadata holds."""
+        return Expectation.read(self.meta)
+
+    @property
+    def asked(self) -> str:
+        """All that its parse depends on: the text, and the context if it has one."""
+        return "\n".join([self.text, *(label for own in self.expectation for label in own)]) if self.meta else self.text
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, without the metadata."""
         row = {"id": self.id, "text": self.text, "frame": self.frame and self.frame.to_dict()}
@@ -52,6 +63,11 @@ class Example:
 
     def _repr_html_(self) -> str:
         return tree_html(self.frame, self.text)
+
+
+def unlabelled(rows: Iterable[Example]) -> list[Example]:
+    """The rows as requests: each text in its context, with no frame."""
+    return [Example(row.text, meta=row.meta) for row in rows]
 
 
 def text_key(text: str) -> str:

@@ -101,7 +101,7 @@ def _read(source: str) -> _Node:
     return root
 
 
-def _escaped(text: str) -> str:
+def escape_words(text: str) -> str:
     return _TEXT_SPECIALS.sub(r"\\\g<0>", text)
 
 
@@ -267,7 +267,7 @@ def write_frame(frame: Frame, text: str, *, all_words: bool = False) -> str:
     def words_until(position: int, *, wanted: bool = all_words) -> None:
         nonlocal written
         if wanted:
-            tokens.extend(_escaped(text[written:position]).split())
+            tokens.extend(escape_words(text[written:position]).split())
         written = max(written, position)
 
     def visit(node: Frame, span: tuple[int, int] | None) -> None:
@@ -275,7 +275,7 @@ def write_frame(frame: Frame, text: str, *, all_words: bool = False) -> str:
             words_until(span[0])
         tokens.append(f"[{escape_label(node.label)}")
         if node.is_implied:
-            tokens.append(f"[={_escaped(write_value(node.value))}]")
+            tokens.append(f"[={escape_words(write_value(node.value))}]")
         for child in node.children:
             visit(child, extent(child))
         if span:

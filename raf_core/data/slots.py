@@ -28,6 +28,7 @@ class SlotSpec:
 
     A phrase that two canonical values share maps to the empty string, and so resolves to neither.
     ``min`` and ``max`` bound a number. ``prefer`` says which way a date is read; ``auto`` follows the request's tense.
+    ``part`` says that a date is only a day, or only a time of day. No author sets it; it follows from a signature.
     Specs key caches, so ``phrases`` must not be changed afterwards.
     """
 
@@ -38,6 +39,7 @@ class SlotSpec:
     min: float | None = None
     max: float | None = None
     prefer: str = "auto"
+    part: Literal["", "day", "clock"] = ""
 
     @property
     def is_typed(self) -> bool:
@@ -53,11 +55,11 @@ class SlotSpec:
 
     def to_dict(self) -> dict[str, Any]:
         settings = {name: getattr(self, name) for name in ("type", "closed", "pattern", "min", "max", "prefer")}
-        return settings | {"phrases": dict(self.phrases)}
+        return settings | {"phrases": dict(self.phrases)} | ({"part": self.part} if self.part else {})
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> SlotSpec:
-        later = {name: data[name] for name in ("min", "max", "prefer") if name in data}
+        later = {name: data[name] for name in ("min", "max", "prefer", "part") if name in data}
         return cls(check_type(data["type"]), bool(data["closed"]), data["pattern"], dict(data["phrases"]), **later)
 
 
@@ -108,17 +110,21 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         raise PatternError("The pattern holds a character that is not text. Remove it", ascii(pattern), match.start())
     searched = f"{_EDGE}(?:{_ANCHORS.sub('', pattern)}){_EDGE}"
     try:
-        # Compiling writes repeats out, and nested ones multiply, before any time limit applies.
-        if max(_size(_parsed(pattern, 0)), _size(_parsed(searched, regex.IGNORECASE))) > MAX_PATTERN_SIZE:
-            counts = [(int(count[1]), count.start(1)) for count in regex.finditer(r"\{(\d+)", pattern)]
-            problem = "The pattern repeats too often. Lower its counts, or nest fewer repeats"
-            raise PatternError(problem, pattern, max(counts, default=(0, 0))[1])
+        check_repeats(pattern, searched)
         if regex.fullmatch(pattern, "", timeout=1):
             raise PatternError("The pattern matches empty text. Make it need at least one character", pattern, 0)
         return regex.compile(searched, regex.IGNORECASE)
     except (regex.error, RecursionError, ValueError, KeyError, TimeoutError, MemoryError) as error:
         problem = f"The pattern is not a usable regular expression: {getattr(error, 'msg', error)}. Correct it"
         raise PatternError(problem, pattern, min(getattr(error, "pos", None) or 0, len(pattern))) from error
+
+
+def check_repeats(pattern: str, searched: str = "") -> None:
+    """Compiling writes repeats out, and nested ones multiply, before any time limit applies."""
+    if max(_size(_parsed(pattern, 0)), _size(_parsed(searched, regex.IGNORECASE))) > MAX_PATTERN_SIZE:
+        counts = [(int(count[1]), count.start(1)) for count in regex.finditer(r"\{(\d+)", pattern)]
+        problem = "The pattern repeats too often. Lower its counts, or nest fewer repeats"
+        raise PatternError(problem, pattern, max(counts, default=(0, 0))[1])
 
 
 def _parsed(pattern: str, flags: int) -> Any:

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 from tokenizers import Tokenizer
 
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.data.words import Span, pooling_weights
 from raf_core.encoder.cache import FeatureCache, Ids, Outputs
 from raf_core.encoder.spec import EncoderSpec
@@ -135,6 +136,7 @@ class Cues:
 class Encoded:
     """An utterance as a model reads it: the spans of its ``words``, each as it was ``spelled`` for the encoder,
     their ``vectors``, ``[words, 3 * width]``, and ``shapes``, and the unit vector of the ``sentence``.
+    ``expected`` is its context, with every intent that is open.
     """
 
     text: str
@@ -144,6 +146,7 @@ class Encoded:
     shapes: Sequence[int]
     sentence: np.ndarray
     cues: Cues | None = None
+    expected: Expectation = NOTHING
 
     @classmethod
     def of(cls, text: str, words: Sequence[Span], features: Features) -> Encoded:

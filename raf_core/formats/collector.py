@@ -17,7 +17,7 @@ from raf_core.errors import FrameError, KnowledgeError
 from raf_core.formats import limits
 from raf_core.formats.annotations.spans import cut_letters, intent_label, trimmed_spans
 from raf_core.formats.catalogs import Catalogs
-from raf_core.formats.contents import Contents, ImportedRows, Remark, Table, merged_rules, table_name
+from raf_core.formats.contents import Contents, ImportedRows, LoggedCall, Remark, Table, merged_rules, table_name
 from raf_core.formats.sources import Source
 from raf_core.formats.text.json_documents import Place, json_text
 from raf_core.progress import OnProgress, Progress
@@ -69,6 +69,7 @@ class Collector:
         self._split_of_file: str | None = None
         self._notes: dict[str, Remark] = {}
         self._noted: Counter[str] = Counter()
+        self._tools: dict[str, dict[str, Any]] = {}
         self._seen = 0
 
     @property
@@ -119,6 +120,17 @@ class Collector:
                 self.note(reason, kind="cut letter")
         self.contents.examples.append(example)
         self.lines.append(self.where)
+
+    def label_by_call(self, name: str, arguments: Mapping[str, Any], **facts: Any) -> None:
+        """Give the example that was just added a call, from which its frame will be made."""
+        example, _ = self.contents.examples.pop(), self.lines.pop()
+        check_label(intent_label(name))
+        self.contents.calls.append(LoggedCall(example, name, arguments, **facts))
+
+    def add_tool(self, tool: dict[str, Any], domain: str | None) -> None:
+        if self._tools.setdefault(tool["name"], tool) != tool:
+            self.note(f"The tool {tool['name']} is defined in two ways, and the later one was taken.")
+        self.contents.tools.append((tool, self._domain_for(domain)))
 
     def add_scenario(self, bracket: str, domain: str | None) -> None:
         self.contents.scenarios.append((read_scenario(bracket).scenario, self._domain_for(domain)))
@@ -206,7 +218,7 @@ class Import:
                 count = min(first.count + example.count, MAX_COUNT)
                 self._examples[key] = replace(first, count=count, meta=first.meta or example.meta)
         self._note_look_alikes(file)
-        self.rows += len(file.lines)
+        self.rows += len(file.lines) + len(file.contents.calls)
         self._rest.scenarios.extend(file.contents.scenarios)
         for label, description in file.contents.descriptions.items():
             self._rest.descriptions[label] = description or self._rest.descriptions.get(label, "")
@@ -214,6 +226,9 @@ class Import:
         self._rest.extras.extend(file.contents.extras)
         self._rest.phrasings.extend(file.contents.phrasings)
         self._rest.off_topic.extend(file.contents.off_topic)
+        self._rest.signatures.update(file.contents.signatures)
+        self._rest.tools.extend(file.contents.tools)
+        self._rest.calls.extend(file.contents.calls)
         self.catalogs.update(file.catalogs)
         self.rejected += file.rejected
         self.notes += file.notes()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from posixpath import commonpath
 from typing import Any
 
 from raf_core.data.examples import Example
 from raf_core.data.rules import SKIP_WORDS, check_rules, wordings
+from raf_core.data.signatures import Signature
 from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import check_template, escape_template
 from raf_core.errors import FormatError, KnowledgeError
@@ -32,6 +34,18 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class LoggedCall:
+    """A ``model``'s call for an unlabelled example. ``earlier`` has what was said before it in the conversation."""
+
+    example: Example
+    name: str
+    arguments: Mapping[str, Any]
+    model: str
+    now: datetime | None = None
+    earlier: str = ""
+
+
+@dataclass(frozen=True)
 class Contents:
     """Data on its way into or out of a workspace.
 
@@ -39,9 +53,12 @@ class Contents:
     are handmade, by label. ``extras`` holds JSON data that the workbench does not model but keeps for export,
     such as Rasa's responses, as (domain, format, item); equal items are kept once.
 
-    ``slots``, ``phrasings`` as (intent, template), ``rules`` and ``off_topic`` are as in a bank. A spec holds a
-    phrase's first canonical value, and ``shared_phrases`` any others, as (slot, phrase, canonical value). ``locale``
-    is empty unless the files state one.
+    ``slots``, ``phrasings`` as (intent, template), ``rules``, ``off_topic`` and ``signatures`` are as in a bank. A
+    spec holds a phrase's first canonical value, and ``shared_phrases`` any others, as (slot, phrase, canonical value).
+    ``locale`` is empty unless the files state one.
+
+    ``tools``, each with its domain, and ``calls`` become the rest once the workspace's labels are known. A changed
+    tool then leaves the old specs of the slots that it ``redefined``, and any that ``moved``, as (intent, old, new).
     """
 
     examples: list[Example] = field(default_factory=list)
@@ -55,6 +72,11 @@ class Contents:
     off_topic: list[str] = field(default_factory=list)
     rules: dict[str, str] = field(default_factory=dict)
     locale: str = ""
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    tools: list[tuple[dict[str, Any], str]] = field(default_factory=list)
+    calls: list[LoggedCall] = field(default_factory=list)
+    redefined: dict[str, SlotSpec] = field(default_factory=dict)
+    moved: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 def merged_rules(old: Mapping[str, str], new: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:

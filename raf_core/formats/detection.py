@@ -28,6 +28,8 @@ from raf_core.formats.tables.lists import is_structured
 from raf_core.formats.text.decoding import filled_lines
 from raf_core.formats.text.delimited import find_separator
 from raf_core.formats.text.json_documents import json_lines, parse_json
+from raf_core.formats.tools.definitions import SIGNATURE_KEYS, is_definition, tools_place
+from raf_core.formats.tools.logs import is_logged
 
 _PAPERWORK = re.compile(
     r"(readme|licen[cs]e|copying|notice|citation|changelog|authors|contributing|code_of_conduct|requirements)"
@@ -173,13 +175,17 @@ def _json_format(source: Source) -> str:
         and (lines[0].strip() != "{" or len(records) > len(lines) / 2)
     )
     if in_lines and (_object_on(lines[0]) or source.suffix in _LINES_SUFFIXES or len(records) == len(lines) - 1):
-        return _lines_format(records[0])
+        return "calls" if any(map(is_logged, records)) else _lines_format(records[0])
     try:
         root = source.json.root
     except FrameError:
         if source.suffix in _LINES_SUFFIXES and lines[0].strip() not in "[{":
             return "jsonl"
         raise
+    if any(map(is_logged, root[:20] if isinstance(root, list) else [root])):
+        return "calls"
+    if tools_place(root) is not None or is_definition(root):
+        return "tools"
     for name, fits in (("lex", is_lex), ("dialogflow-cx", is_dialogflow_cx), ("wit", is_wit)):
         if fits(source, root):
             return name
@@ -213,4 +219,8 @@ def _object_on(line: str) -> dict[str, Any] | None:
 def _lines_format(first: dict[str, Any]) -> str:
     if "text" in first and isinstance(first.get("served"), dict):
         return "traffic"
+    if is_definition(first):
+        return "tools"
+    if {"intent", "takes"} <= first.keys() <= SIGNATURE_KEYS:
+        return "signatures"
     return "massive" if first.keys() >= {"utt", "annot_utt"} else "extras" if first.keys() == EXTRA_KEYS else "jsonl"

@@ -22,6 +22,10 @@ def write_domain(contents: Contents, losses: Losses) -> dict[str, Iterable[str]]
         "scenarios.csv": scenario_lines(contents),
         "descriptions.csv": description_lines(contents),
         **knowledge_files(contents),
+        "signatures.jsonl": (
+            json_text({"intent": intent, **each.to_dict()}) + "\n"
+            for intent, each in sorted(contents.signatures.items())
+        ),
         "extras.jsonl": (f"{line}\n" for line in sorted(extras)),
     }
 

@@ -27,6 +27,7 @@ def knowledge_counts(contents: Contents, *, with_lists: bool = True) -> list[tup
         (len(contents.rules), "rule", ""),
         (int(bool(contents.locale)), "locale", ""),
         (len(contents.off_topic), "intent", " being off-topic"),
+        (len(contents.signatures), "signature", ""),
     ]
 
 

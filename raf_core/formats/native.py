@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from raf_core.data.examples import Example
+from raf_core.data.expectations import Expectation
 from raf_core.errors import FrameError
 from raf_core.formats.collector import Collector
 from raf_core.formats.contents import Contents
@@ -25,17 +26,18 @@ def read_json_lines(out: Collector) -> None:
 
 def read_traffic(out: Collector) -> None:
     """Read the service's log as unlabelled rows: declined ones and new scenarios first, then by confidence."""
-    rows: list[tuple[bool, float, int, str]] = []
+    rows: list[tuple[bool, float, int, str, Expectation]] = []
 
     def take(row: tuple[int, str]) -> None:
         record = parse_json(row[1])
         served = member(record, "served", dict)
         confidence = served["confidence"] if type(served.get("confidence")) in (int, float) else 0
         is_usual = served.get("scenario") is not None and not served.get("is_new")
-        rows.append((is_usual, confidence, row[0], member(record, "text", str)))
+        rows.append((is_usual, confidence, row[0], member(record, "text", str), Expectation.read(record)))
 
     out.each(((row[0], row) for row in json_lines(out.source.text)), take)
-    out.each(((line, text) for *_, line, text in sorted(rows) if text.strip()), out.add, counted=False)
+    ordered = ((line, (text, expected)) for *_, line, text, expected in sorted(rows) if text.strip())
+    out.each(ordered, lambda row: out.add(row[0], meta=row[1].into(None)), counted=False)
 
 
 def _record(line: str) -> Any:

@@ -34,6 +34,7 @@ from raf_core.formats.platforms.slot_values import platform_values
 from raf_core.formats.sources import Source, find_sources
 from raf_core.formats.tables import datasets, grids, json_tables, lists, spreadsheets, top, value_lists
 from raf_core.formats.tables.columns import check_roles, columns_error
+from raf_core.formats.tools import definitions, logs
 from raf_core.progress import OnProgress, ignore_progress
 
 _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
@@ -44,6 +45,8 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "json": ("JSON table", json_tables.read_json),
     "parquet": ("Parquet or Arrow", datasets.read_dataset),
     "text": ("List of utterances", lists.read_text),
+    "tools": ("Tool list", definitions.read_tools),
+    "calls": ("Logged calls", logs.read_calls),
     "rasa": ("Rasa", rasa.read_rasa),
     "dialogflow": ("Dialogflow ES", dialogflow.read_dialogflow),
     "dialogflow-cx": ("Dialogflow CX", dialogflow_cx.read_dialogflow_cx),
@@ -69,6 +72,7 @@ _FORMATS: dict[str, tuple[str, Callable[[Collector], None]]] = {
     "rules": ("Rules", grids.read_delimited),
     "settings": ("The locale", grids.read_delimited),
     "intents": ("Off-topic intents", grids.read_delimited),
+    "signatures": ("Intents' slots and tools", definitions.read_signatures),
     "traffic": ("The service's log", native.read_traffic),
     "extras": ("Items kept for export", domain_folder.read_extras),
 }

@@ -16,6 +16,7 @@ from raf_core.formats.platforms import rasa_writer
 from raf_core.formats.reading import ALIASES
 from raf_core.formats.tables import descriptions, spreadsheets, top
 from raf_core.formats.text.delimited import guarded_tabs
+from raf_core.formats.tools.definitions import write_tools
 
 Chunks = Iterable[str] | Iterable[bytes]
 Writer = Callable[[Contents, Losses], Chunks | Mapping[str, Chunks]]
@@ -33,10 +34,11 @@ _FORMATS: dict[str, tuple[str, str, Writer]] = {
     "conll": ("BIO, CoNLL columns", ".conll", bio.write_conll),
     "domain": ("Whole domain, as text files", ".zip", domain_folder.write_domain),
     "descriptions": ("Descriptions (CSV)", ".csv", descriptions.write_descriptions),
+    "tools": ("Tool list (MCP)", ".json", write_tools),
 }
 WRITE_FORMATS = {name: title for name, (title, _, _) in _FORMATS.items()}
 WRITE_SUFFIXES = {name: suffix for name, (_, suffix, _) in _FORMATS.items()}
-_BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name not in ("bio", "descriptions")}
+_BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name not in ("bio", "descriptions", "tools")}
 _BY_SUFFIX |= {".yaml": "rasa", ".bio": "conll", "": "domain"}
 
 

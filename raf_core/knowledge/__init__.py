@@ -1,1 +1,1 @@
-"""What authors know, put to work: matching, generating rows, resolving values and drafting."""
+"""What authors know, put to work: matching, generating rows, resolving values and making calls."""

@@ -14,7 +14,7 @@ from random import Random
 from typing import Any
 
 from raf_core.data.bank import Bank
-from raf_core.data.descriptions import split_examples
+from raf_core.data.descriptions import first_sentence, split_examples
 from raf_core.data.locales import conventions, language_of
 from raf_core.data.slots import SlotSpec
 from raf_core.knowledge.glossary import words_for
@@ -55,7 +55,7 @@ def fillers(bank: Bank, label: str) -> tuple[str, ...]:
     if not (spec.closed and known):
         meaning, named = split_examples(bank.describe(label))
         known = (*known, *bank.values.get(label, ()), *named) or (
-            _FREE_TEXT if spec.type == "free-text" else (meaning,)
+            _FREE_TEXT if spec.type == "free-text" else (first_sentence(meaning),)
         )
     return tuple(dict.fromkeys(known))
 

@@ -18,6 +18,7 @@ _REAL = 2.25  # Rare names lie above this (Lublin, 2.4), and most misspellings b
 _FAMILIAR = 3.2  # No misspelling is this frequent, nor is the plural of a brand.
 _MISSPELLED = 2.0  # A popular misspelling is this far below its word: recieve, Micheal.
 _COMMON = 4.75  # "ok" and "hi" lie above this, and "ca" and "ny" below.
+_FUNCTION_WORD = 5.7  # "good" and "use" lie above this, and "free" and "open" below.
 _ENDINGS = (
     ("", "s"),
     ("", "es"),
@@ -43,6 +44,11 @@ def word_lists() -> dict[str, dict[str, Any]]:
 def is_common(word: str, language: str) -> bool:
     """Whether any utterance may well have this word."""
     return _zipf(word, language) >= _COMMON
+
+
+def is_function_word(word: str, language: str) -> bool:
+    """Whether the word is so frequent that it names nothing, as "has" and "for"."""
+    return _zipf(word, language) >= _FUNCTION_WORD
 
 
 def is_real(word: str, language: str, near: str = "") -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -11,8 +12,16 @@ from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.slots import SlotSpec, compile_pattern
 from raf_core.data.words import Span, word_range
 from raf_core.knowledge.catalog import catalog_of
-from raf_core.knowledge.typed_spans import GUESS, follows_a_preposition, range_spans, typed_spans
+from raf_core.knowledge.typed_spans import (
+    GUESS,
+    follows_a_preposition,
+    opens_with_an_article,
+    part_spans,
+    range_spans,
+    typed_spans,
+)
 
+_PARTS = ("day", "clock")
 PATTERN_SECONDS = 0.05
 """How long one pattern may search one utterance. It then counts as having found no more."""
 
@@ -22,7 +31,7 @@ class Match:
     """Words ``first`` to ``last`` (exclusive) may fill the slot ``label``.
 
     ``strength`` is 1 for an exact match, and less for a typo or a guess. ``value`` is a phrase's canonical value.
-    ``preposition`` says that the word before may belong to the slot too: data sets mark both "at 7 pm" and "7 pm".
+    So many ``optional`` words before it may belong to the slot too: data sets mark both "at 7 pm" and "7 pm".
     """
 
     label: str
@@ -31,7 +40,7 @@ class Match:
     kind: Literal["list", "pattern", "type"]
     strength: float = 1.0
     value: str | None = None
-    preposition: bool = False
+    optional: int = 0
 
 
 class Matcher:
@@ -41,7 +50,14 @@ class Matcher:
         self._locale = locale
         self._catalogs = {label: catalog_of(spec) for label, spec in slots.items() if spec.phrases}
         self._patterns = {label: spec.pattern for label, spec in slots.items() if spec.pattern}
-        self._types = {label: spec.type for label, spec in slots.items() if spec.is_typed}
+        self._types = {label: spec.part or spec.type for label, spec in slots.items() if spec.is_typed}
+
+    def among(self, labels: Sequence[str]) -> Matcher:
+        """A matcher for just these slots."""
+        fewer = copy(self)
+        for name in ("_catalogs", "_patterns", "_types"):
+            setattr(fewer, name, {label: own[label] for label in labels if label in (own := getattr(self, name))})
+        return fewer
 
     def __bool__(self) -> bool:
         """Whether there is anything to find."""
@@ -70,7 +86,10 @@ class Matcher:
                     yield Match(label, first, last, "pattern")
 
     def _typed(self, text: str, words: Sequence[Span]) -> Iterator[Match]:
-        spans = {name: typed_spans(text, name, self._locale) for name in set(self._types.values())}
+        spans = {
+            name: (part_spans if name in _PARTS else typed_spans)(text, name, self._locale)
+            for name in set(self._types.values())
+        }
         sure = [(start, end) for of_type in spans.values() for start, end, strength in of_type if strength == 1]
         dated = [label for label, name in self._types.items() if name == "datetime"]
         # Where there are several slots for dates, each more likely has one end.
@@ -78,8 +97,9 @@ class Matcher:
             yield Match(dated[0], *word_range(words, start, end), "type", GUESS)
         for label, name in self._types.items():
             for start, end, strength in spans[name]:
-                preposition = name in ("datetime", "duration") and follows_a_preposition(text, start)
-                match = Match(label, *word_range(words, start, end), "type", strength, preposition=preposition)
+                preposition = name in ("datetime", "duration", *_PARTS) and follows_a_preposition(text, start)
+                (first, last), article = word_range(words, start, end), opens_with_an_article(text, start, end)
+                match = Match(label, first + article, last, "type", strength, optional=preposition + article)
                 # The 7 of "7 pm" is a number too, but hardly the one that a number slot is after.
                 inside = name in ("number", "money") and any(
                     a <= start and end <= b and b - a > end - start for a, b in sure

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
 from raf_core.data.frames import SLOT, worded
+from raf_core.data.schemas import Property
 from raf_core.data.slots import SlotSpec
 from raf_core.data.templates import Slot, read_template
 
@@ -22,7 +24,23 @@ def worded_bank(bank: Bank, rows: Sequence[Example]) -> Bank:
     """The bank with the worded scenarios of rows that imply values, and with each slot's borrowed lists."""
     plain = worded_rows(rows)
     scenarios = {*bank.scenarios} - {row.gold.scenario for row in rows} | {row.gold.scenario for row in plain}
-    return replace(bank, scenarios=tuple(sorted(scenarios)), slots={**bank.slots, **_with_borrowed_lists(bank)})
+    slots = {**bank.slots, **_with_borrowed_lists(bank)}
+    slots |= {slot: replace(slots[slot], part=part) for slot, part in _date_parts(bank)}
+    return replace(bank, scenarios=tuple(sorted(scenarios)), slots=slots)
+
+
+def _date_parts(bank: Bank) -> Iterator[tuple[str, Literal["day", "clock"]]]:
+    """Where an intent takes a day and a time of day apart, "tomorrow at 5" is two slots."""
+    for signature in bank.signatures.values():
+        schema, days, clocks = (signature.tool or {}).get("inputSchema", {}), [], []
+        for each in (it for it in signature.arguments if bank.slots.get(it.slot, SlotSpec()).type == "datetime"):
+            given = Property.at(schema, each.keys)
+            layout = given.layout or ("%M" if given.words[-1] == "time" and "date" not in given.words else "%Y%M")
+            days += [each.slot] * ("%M" not in layout)
+            clocks += [each.slot] * ("%Y" not in layout)
+        if days and clocks:
+            yield from ((slot, "day") for slot in days)
+            yield from ((slot, "clock") for slot in clocks)
 
 
 def _with_borrowed_lists(bank: Bank) -> dict[str, SlotSpec]:

@@ -88,6 +88,7 @@ _MOMENT = "|".join(
         r"\d\d?:\d\d(?::\d\d)?|\d{1,4}[-/.](?:\d\d?|[a-z]{3})[-/.]\d{1,4}|\d\d?/\d\d?",
         rf"{_MONTH}[-.,]?\s*(?:the~)?(?:{_ORDINAL}|\d\d?(?![\d:])){_YEAR}?",
         rf"(?:the~)?(?:{_ORDINAL}|\d\d?\.?){_HYPHEN}(?:(?:day~)?of~)?{_MONTH}{_YEAR}?",
+        rf"(?:the~)?{_ORDINAL}~of~(?:this|next|last|the)~month\b",
         r"(?:the~)?(?:(?:this|next|last|every|coming|following|previous|past)~)+"
         rf"(?:{_WEEKDAY}|{_DAYTIME}|{_MONTH}|{_HOLIDAY}|(?:day|week|month|year)\b|(?=\d))",
         rf"(?:{_HOLIDAY}){_YEAR}?|{_WEEKDAY}(?:~(?:the~)?{_ORDINAL}(?!~(?:of~)?{_MONTH}))?",
@@ -113,6 +114,8 @@ _SOURCES = {
     "pm": r"\s*p[. ]?m\b",
     "counted": r"~(?!this\b|thanks\b)[a-z]{2,}s\b",
     "joint": r"[\s,]*(?:(?:at|on|of|by|around|for)~)?",
+    "clock": rf"{_DAYTIME}|\b(?:noon|midday|midnight|past|quarter|half)\b|\d:\d|{_MERIDIEM}|\A{_CLOCK}\Z",
+    "article": rf"the~(?={_ORDINAL}~\w)",
     "preposition": r"\b(?:at|on|for|by|until|till|around)~\Z",
 }
 
@@ -152,6 +155,18 @@ def range_spans(text: str, locale: str) -> list[tuple[int, int]]:
         if _compiled("link").fullmatch(glossed.text, first[1], second[0])
         and (opening := _compiled("range").search(glossed.text, max(0, first[0] - 10), first[0]))
     ]
+
+
+def part_spans(text: str, part: str, locale: str) -> list[tuple[int, int, float]]:
+    """As ``typed_spans``, for only the days or only the times of day."""
+    glossed = in_english(text, locale)
+    spans = _datetimes(glossed.text, part == "clock")
+    return [(*glossed.origin(start, end), strength) for start, end, strength in spans]
+
+
+def opens_with_an_article(text: str, start: int, end: int) -> bool:
+    """Some mark "the 5th of May", and some "5th of May"."""
+    return bool(_compiled("article").match(text, start, end))
 
 
 def follows_a_preposition(text: str, start: int) -> bool:
@@ -207,8 +222,8 @@ def _sums(text: str, locale: str) -> list[tuple[int, int, float]]:
     return sums
 
 
-def _datetimes(text: str) -> list[tuple[int, int, float]]:
-    """Runs of pieces such as "next friday", "at", "7 pm"."""
+def _datetimes(text: str, clocks: bool | None = None) -> list[tuple[int, int, float]]:
+    """Runs of pieces such as "next friday", "at", "7 pm". With ``clocks``, of only those that are times, or are not."""
     sure = [
         (match.start(), match.start() + len(match[0].rstrip()), 1.0) for match in _compiled("moment").finditer(text)
     ]
@@ -219,6 +234,10 @@ def _datetimes(text: str) -> list[tuple[int, int, float]]:
     ]
     runs: list[tuple[int, int, float]] = []
     for start, end, strength in sorted([*sure, *guesses], key=lambda span: (span[0], -span[1])):
+        if clocks is not None:
+            is_inside = any(a <= start and end <= b and b - a > end - start for a, b, _ in sure)
+            if is_inside or bool(_compiled("clock").search(text[start:end])) != clocks:
+                continue
         gap = text[runs[-1][1] : start] if runs else ""
         # "tomorrow for two" is not a time.
         if runs and _compiled("joint").fullmatch(gap) and (strength == 1 or "for" not in gap.lower()):

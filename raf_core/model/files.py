@@ -26,6 +26,7 @@ from raf_core.model.listed import ListedEvidence
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Kernel, Points, Regression
 from raf_core.model.ridge.signals import Taught
+from raf_core.model.ridge.slot_groups import SlotGroups
 from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.fillers import Fillers
@@ -174,7 +175,8 @@ def _ridge_from(
         listed,
         familiarity,
         prior.weigher,
-        Taught.from_arrays(arrays),
+        taught := Taught.from_arrays(arrays),
+        SlotGroups(bank, inventory, taught, config.ridge),
         arrays["marks"],
         **{name: data[name] for name in ("outside_cost", "calibration", "has_rows", "corrections", "reluctance")},
         record=TrackRecord.from_arrays(arrays),

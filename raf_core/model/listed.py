@@ -80,17 +80,20 @@ class ListedEvidence:
                 gains.append((leaf, float(scores[first, begins] + scores[first + 1 : last, begins + 1].sum())))
         return gains
 
-    def scores(self, text: str, words: Sequence[Span]) -> np.ndarray:
-        """``[words, tags]``, to add to a tagger's log scores."""
+    def scores(self, text: str, words: Sequence[Span], slots: Sequence[str] | None = None) -> np.ndarray:
+        """``[words, tags]``, to add to a tagger's log scores. If ``slots`` are given, no others are looked for."""
         scores = np.tile(self._unmatched, (len(words), 1))
-        for match in self.matcher.matches(text, words):
+        for match in (self.matcher if slots is None else self.matcher.among(slots)).matches(text, words):
             first, last, begins = match.first, match.last, self._columns[match.label]
             gain = self._gains[match.label] * match.strength * (self._config.lone_word if last - first == 1 else 1)
             gain *= self.trust.get(_entry(match, text, words), (1,))[0]
             scores[first:last, begins : begins + 2] = scores[first:last, begins : begins + 2].clip(min=gain / 2)
             scores[first, begins] = max(scores[first, begins], gain)
             scores[first + 1 : last, begins + 1] = scores[first + 1 : last, begins + 1].clip(min=gain)
-            if match.preposition:  # Some annotate "at six", and some just "six".
-                scores[first - 1, begins] = max(scores[first - 1, begins], 0)
+            if before := min(match.optional, first):  # Some annotate "at six", and some just "six".
+                scores[first - before : first, begins] = scores[first - before : first, begins].clip(min=0)
+                scores[first - before + 1 : first, begins + 1] = scores[first - before + 1 : first, begins + 1].clip(
+                    min=0
+                )
                 scores[first, begins + 1] = max(scores[first, begins + 1], gain)
         return scores

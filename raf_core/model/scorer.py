@@ -11,6 +11,7 @@ import numpy as np
 
 from raf_core.config import Config
 from raf_core.data.bank import Bank
+from raf_core.data.expectations import Expectation
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.encoder.features import Encoded, Encoder
@@ -23,7 +24,7 @@ from raf_core.model.files import open_parts, write_parts
 from raf_core.model.head import Head, HeadTagger
 from raf_core.model.ridge.tagger import Ridge
 from raf_core.pipeline.model_folder import Manifest, write_model_folder
-from raf_core.pipeline.normalise import as_written
+from raf_core.pipeline.normalise import as_written, expecting
 from raf_core.pipeline.predictions import Prediction
 from raf_core.pipeline.track_record import TrackRecord
 
@@ -47,9 +48,16 @@ class Model:
     ) -> list[Prediction]:
         return [prediction for prediction, _ in self.judge(texts, gold, strict=strict)]
 
-    def judge(self, texts: Sequence[str], gold: Sequence[Frame | None] = (), *, strict: bool = False) -> list[Judged]:
-        """``predict``, with the signals that each confidence was computed from."""
-        utterances = self.ridge.normaliser.read(texts) if self.ridge else self._as_written(texts)
+    def judge(
+        self,
+        texts: Sequence[str],
+        gold: Sequence[Frame | None] = (),
+        expected: Sequence[Expectation] = (),
+        *,
+        strict: bool = False,
+    ) -> list[Judged]:
+        """``predict``, each text in its context, with the signals that each confidence was computed from."""
+        utterances = expecting(self.ridge.normaliser.read(texts) if self.ridge else self._as_written(texts), expected)
         if self.ridge and not self._trained.scenarios:
             return self._ridge_decoder.predict(utterances, gold, strict=strict)
         judged: dict[int, Judged] = {}

@@ -15,7 +15,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
+from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.data.frames import Frame, extent, filling, fit_frame, squeeze
 from raf_core.data.notation import read_scenario
 
@@ -31,12 +33,12 @@ class Matches:
     table: Mapping[str, Entry] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, rows: Iterable[Example]) -> Matches:
+    def of(cls, rows: Iterable[Example], bank: Bank | None = None) -> Matches:
         """Examples that disagree on a text match only as they are spelled, and not at all if that is a tie too."""
-        groups = defaultdict(list)
+        groups, opened = defaultdict(list), (bank or Bank(())).opened
         for row in rows:
             key, entry = _entry(row.text, row.gold)
-            groups[key].append((entry, row))
+            groups[_within(key, opened(row.expectation))].append((entry, row))
         table = {}
         for key, group in groups.items():
             if agreed := _agreed(group):
@@ -44,11 +46,13 @@ class Matches:
                 continue
             for text in {row.text for _, row in group}:
                 if agreed := _agreed([pair for pair in group if pair[1].text == text]):
-                    table[_hash(f"={text}")] = agreed
+                    table[_within(_hash(f"={text}"), opened(group[0][1].expectation))] = agreed
         return cls(table)
 
-    def find(self, text: str) -> Frame | None:
-        if not (entry := self.table.get(_key(text)) or self.table.get(_hash(f"={text}"))):
+    def find(self, text: str, expected: Expectation = NOTHING) -> Frame | None:
+        """The frame of the example that has this text in just this context."""
+        keys = (_within(key, expected) for key in (_key(text), _hash(f"={text}")))
+        if not (entry := next(filter(None, map(self.table.get, keys)), None)):
             return None
         places, offsets = _places(text), iter(entry[1])
 
@@ -102,6 +106,10 @@ def _places(text: str) -> list[int]:
 
 def _key(text: str) -> str:
     return _hash(" " + " ".join(text.casefold().split()))
+
+
+def _within(key: str, expected: Expectation) -> str:
+    return _hash(json.dumps([key, expected])) if expected else key
 
 
 def _hash(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from raf_core.data.expectations import Expectation
 from raf_core.data.words import WordCutter
 from raf_core.encoder.features import Encoded, Encoder
 from raf_core.knowledge.matching import Matcher
@@ -22,6 +23,11 @@ def as_written(texts: Sequence[str], cut: WordCutter, encoder: Encoder) -> list[
 
 def with_cues(utterance: Encoded, reader: Reader | None) -> Encoded:
     return replace(utterance, cues=reader(utterance)) if reader else utterance
+
+
+def expecting(batch: list[Encoded], expected: Sequence[Expectation]) -> list[Encoded]:
+    """The utterances with their contexts, if they have any."""
+    return [replace(each, expected=own) for each, own in zip(batch, expected, strict=True)] if any(expected) else batch
 
 
 @dataclass(frozen=True, eq=False)

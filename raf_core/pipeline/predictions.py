@@ -11,8 +11,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.data.frames import Frame, tree_html
 from raf_core.data.slots import Problem
+from raf_core.knowledge.calls import Call
 from raf_core.pipeline.remarks import problem_text, source_text
 
 
@@ -48,6 +50,8 @@ class Parse:
     ``source`` says where the frame came from, and ``phrasing`` is the template that gave or suggested it.
     ``problems`` lists the slots whose values a program cannot act on. ``sure`` says that a program may act on the
     parse: it has no problem, and answers like it reach the parser's precision.
+
+    ``calls`` has a call for each frame. In a conversation, ``confirmed`` says whether it opens with a yes or a no.
     """
 
     text: str
@@ -59,6 +63,8 @@ class Parse:
     phrasing: str | None = None
     problems: tuple[Problem, ...] = ()
     sure: bool = False
+    calls: tuple[Call, ...] = field(default=(), hash=False)
+    confirmed: bool | None = None
 
     def __post_init__(self) -> None:
         if self.frame and not self.frames:
@@ -86,6 +92,8 @@ class Parse:
             "source": self.source,
             "phrasing": self.phrasing,
             "problems": [problem._asdict() for problem in self.problems],
+            "calls": [call._asdict() for call in self.calls],
+            "confirmed": self.confirmed,
         }
 
     def _repr_html_(self) -> str:
@@ -128,6 +136,7 @@ class Prediction:
     - ``requests`` has a prediction for each request, if the utterance has several. ``candidates`` are then the first
       one's, ``confidence`` is that of them all, and ``familiarity`` is the highest. Each request has its ``end``.
     - ``division`` is the probability that the utterance was rightly split, or rightly left whole.
+    - ``expected`` is the context that it was parsed in, with every intent that is open.
     """
 
     text: str
@@ -146,6 +155,7 @@ class Prediction:
     problems: tuple[Problem, ...] = ()
     reading: tuple[tuple[int, int, str], ...] = ()
     end: int = 0
+    expected: Expectation = NOTHING
 
     @property
     def frame(self) -> Frame | None:
@@ -190,6 +200,7 @@ def _from_json(data: dict[str, Any]) -> Prediction:
     data["vector"] = _array(data["vector"])
     data["ranking"] = None if data["ranking"] is None else tuple(data["ranking"])
     data["problems"] = tuple(Problem(*each) for each in data["problems"])
+    data["expected"] = Expectation.of(*data.get("expected", ()))
     data["reading"] = tuple(map(tuple, data["reading"]))
     data["oracle"] = data["oracle"] and Frame.from_dict(data["oracle"])
     data["requests"] = tuple(map(_from_json, data["requests"]))

@@ -12,15 +12,18 @@ import numpy as np
 from raf_core.config import StatedConfig
 from raf_core.data.bank import Bank
 from raf_core.data.examples import Example
-from raf_core.data.frames import Frame, same_frame, worded
+from raf_core.data.expectations import Expectation
+from raf_core.data.frames import Frame, extent, fit_frame, same_frame, worded
 from raf_core.errors import reading_model
 from raf_core.knowledge.phrasings import generate_examples
 from raf_core.knowledge.teaching import worded_rows
+from raf_core.pipeline.answers import asked_boolean, bare_answers, is_same_answer, reply_in
 from raf_core.pipeline.free_text import FreeText
 from raf_core.pipeline.grammar import Grammar, Match
 from raf_core.pipeline.hashed import Hashed
-from raf_core.pipeline.implied import Implications, Sentences
+from raf_core.pipeline.implied import Implications
 from raf_core.pipeline.match import Matches
+from raf_core.pipeline.mentions import Mentions, Sentences
 from raf_core.pipeline.predictions import Candidate, Prediction, Source
 from raf_core.pipeline.reading import respelled, tokens_of
 from raf_core.pipeline.suggestions import carrier_words, is_accepted, open_spans
@@ -35,6 +38,7 @@ class Stated:
     If ``held_out``, nothing is taken from an example with the very text that is parsed.
     """
 
+    bank: Bank
     grammar: Grammar
     examples: Matches = field(default_factory=Matches)
     free_text: FreeText = field(default_factory=FreeText)
@@ -47,10 +51,11 @@ class Stated:
         """``rows`` have their implied values, ``bank`` is the scorer's, and ``sentences`` gives its vectors."""
         made = generate_examples(bank)
         return cls(
+            bank,
             Grammar(bank, config),
-            Matches.of(rows),
+            Matches.of(rows, bank),
             FreeText.fit(worded_rows(rows), worded_rows(made), bank, config),
-            Implications.fit([*rows, *made], sentences, config),
+            Implications.fit([*rows, *made], Mentions(bank, sentences, config), sentences, config),
             carrier_words([*rows, *made] if made else []),
         )
 
@@ -61,14 +66,15 @@ class Stated:
         (folder / STATED).write_text(json.dumps(data, separators=(",", ":")), encoding="utf-8")
 
     @classmethod
-    def read(cls, folder: Path, bank: Bank, config: StatedConfig) -> Stated:
+    def read(cls, folder: Path, bank: Bank, config: StatedConfig, sentences: Sentences | None) -> Stated:
         with reading_model(folder):
             data = json.loads((folder / STATED).read_bytes())
             return cls(
+                bank,
                 Grammar(bank if data["matches_phrasings"] else Bank(()), config),
                 Matches.from_dict(data["examples"]),
                 FreeText.from_dict(data["free_text"]),
-                Implications.read(folder, data["implications"]),
+                Implications.read(folder, data["implications"], Mentions(bank, sentences, config)),
                 Hashed.from_text(data["carriers"]["hashes"]),
             )
 
@@ -85,13 +91,38 @@ class Stated:
 
     def example(self, prediction: Prediction) -> Prediction:
         """The prediction with the example's frame first, if its text is an example's."""
-        if self.held_out or not (frame := self.examples.find(prediction.text)):
+        if self.held_out or not (frame := self._example_frame(prediction)):
             return prediction
         # A phrasing that agrees also has the values of its ranges and lists, such as -20 for "down by 20".
         agrees = (
             prediction.confidence == 1 and prediction.phrasing and same_frame(prediction.text, prediction.frame, frame)
         )
         return _led_by(prediction, prediction.candidates[0].frame if agrees else frame, 1.0, "example")
+
+    def _example_frame(self, prediction: Prediction) -> Frame | None:
+        """An example without context holds in any, unless its text is a plain answer to the question."""
+        text, expected = prediction.text, prediction.expected
+        own = self.examples.find(text, expected)
+        return own or (None if not expected or bare_answers(text, expected, self.bank) else self.examples.find(text))
+
+    def in_context(self, prediction: Prediction, expected: Expectation) -> Prediction:
+        """A request's prediction, led by its bare answer or with its yes or no."""
+        prediction, text, bank = replace(prediction, expected=expected), prediction.text, self.bank
+        if frames := bare_answers(text, expected, bank):
+            best = max(frames, key=lambda frame: _support(prediction, frame))
+            best = next((it.frame for it in prediction.candidates if is_same_answer(text, it.frame, best)), best)
+            return _led_by(prediction, best, 1 / len(frames), "model")
+        if not ((reply := reply_in(text, bank.locale)) and (frame := prediction.frame)):
+            return prediction
+        if (slot := asked_boolean(expected, bank)) and slot in bank.takes.get(frame.label, ()):
+            others = (
+                it for it in frame.children if it.label != slot and (extent(it) or reply.span)[0] >= reply.span[1]
+            )
+            answered = fit_frame(text, replace(frame, children=(Frame(slot, (), *reply.span), *others)))
+            return _led_by(prediction, answered, prediction.confidence, "model")
+        # A mere "no" must not become a call of the intent that it turns down.
+        is_empty = not reply.rest and frame.label in expected.intents and prediction.source == "model"
+        return replace(prediction, candidates=(), confidence=0.0) if is_empty else prediction
 
     def request(self, prediction: Prediction, matches: Sequence[Match]) -> Prediction:
         """The model's prediction for a text as one request, given the exact matches of that text."""
@@ -124,7 +155,15 @@ class Stated:
         )
 
     def uncut(self, divided: Prediction, whole: Prediction) -> Prediction:
-        """The divided utterance without any cut after a request that ends in free text."""
+        """The divided utterance without any cut after a request that ends in free text.
+
+        Sentences that give one intent different slots of its signature are one request, too.
+        """
+        frames = [worded(each.frame) for each in divided.requests if each.frame]
+        said = [slot for frame in frames for slot in {child.label for child in frame.children}]
+        is_signed = whole.frame and self.bank.signatures.keys() & {whole.frame.label} == {it.label for it in frames}
+        if frames and is_signed and len(said) == len(set(said)):
+            return whole
         for at, request in enumerate(divided.requests[:-1]):
             plain = whole.frame and worded(whole.frame) if not at else None
             if not (
@@ -151,7 +190,7 @@ class Stated:
 
     def _completed(self, prediction: Prediction) -> Prediction:
         """The scorer's prediction with its free text whole and its implied values."""
-        if not prediction.frame or not (self.free_text.slots or self.implications.heads):
+        if not prediction.frame or not (self.free_text.slots or self.implications.heads or self.bank.signatures):
             return prediction
         text, bank, config = prediction.text, self.grammar.bank, self.grammar.config
         whole = self.free_text.whole(text, prediction.frame, bank, config, use_lead_ins=not self.held_out)

@@ -6,6 +6,7 @@ from raf_app.cli.models import _parse_lines
 from raf_app.server.bodies import Answer
 from raf_app.server.rasa import rasa_response
 from raf_core import Frame, Parse
+from raf_core.data.bank import Bank
 from raf_core.data.slots import Problem
 
 TEXT = "pay 20 euros to <Bo> at 3 on Mondays until May"
@@ -24,7 +25,7 @@ PARSE = Parse(TEXT, FRAME, 1.0, source="phrasing", phrasing="pay <rest>", proble
 
 
 def test_the_command_says_it_all_in_words():
-    assert [line.strip() for line in _parse_lines(PARSE)][1:] == [
+    assert [line.strip() for line in _parse_lines(PARSE, Bank(()))][1:] == [
         "SL:sum: 20 euros = 20 EUR",
         "SL:time: at 3 = 2026-03-04T15:00 (or 2026-03-05T03:00)",
         "SL:days: on Mondays = repeating by FREQ=WEEKLY;BYDAY=MO",
@@ -34,7 +35,7 @@ def test_the_command_says_it_all_in_words():
         "Not sure.",
         "The frame is that of the phrasing pay <rest>",
     ]
-    assert "The model decided" in list(_parse_lines(replace(PARSE, source="model")))[-1]
+    assert "The model decided" in list(_parse_lines(replace(PARSE, source="model"), Bank(())))[-1]
 
 
 def test_a_notebook_shows_it_escaped():

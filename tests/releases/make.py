@@ -89,6 +89,7 @@ def fill(folder):
     workspace.set_slot("SL:COUNT", type="number")
     workspace.add_phrasings("IN:WEATHER", "(rain|snow) in {CITY}")
     workspace.set_intent("IN:fly", off_topic=True)
+    workspace.set_intent("IN:WEATHER", required=["SL:CITY"])
     set_parser_settings(store, threshold=0.05)
     pin_examples(store, ["2"])
     parses = {}

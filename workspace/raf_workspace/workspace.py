@@ -25,6 +25,7 @@ from raf_workspace.data.edits import add_examples, delete_examples, pin_examples
 from raf_workspace.data.encoders import set_encoder_size
 from raf_workspace.data.examples import ExampleFilter, list_examples
 from raf_workspace.data.import_report import ImportReport
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import resolve_label, set_label
 from raf_workspace.data.locales import current_locale, set_locale
 from raf_workspace.data.phrasings import (
@@ -33,7 +34,6 @@ from raf_workspace.data.phrasings import (
     choose_phrasings,
     list_phrasings,
     remove_phrasings,
-    set_intent,
 )
 from raf_workspace.data.rules import Rule, list_rules, remove_rules, set_rule
 from raf_workspace.data.scenarios import add_scenarios
@@ -52,6 +52,10 @@ from raf_workspace.storage.settings import set_parser_settings
 from raf_workspace.storage.store import Store
 from raf_workspace.sync.report import Synced
 from raf_workspace.sync.syncing import sync
+from raf_workspace.teacher.planning import DEFAULT_BUDGET, Plan
+from raf_workspace.teacher.rounds import accept_agreed, plan_round
+from raf_workspace.teacher.running import Taught, teach
+from raf_workspace.teacher.settings import set_teacher
 from raf_workspace.upkeep.erasing import Erasure, erase, preview_erasure
 
 
@@ -239,9 +243,16 @@ class Workspace:
         """Say how often an answer that is marked ``sure`` must be right."""
         set_parser_settings(self._store, precision=precision)
 
-    def set_intent(self, intent: str, *, off_topic: bool) -> Change | None:
-        """Mark an intent as one whose examples should be declined, or stop doing so."""
-        return set_intent(self._store, self._label(intent, INTENT), off_topic=off_topic)
+    def set_intent(
+        self,
+        intent: str,
+        *,
+        off_topic: bool | None = None,
+        slots: Iterable[str] | None = None,
+        required: Iterable[str] | None = None,
+    ) -> Change | None:
+        """Say which slots an intent takes in any order, which it needs, or that its examples should be declined."""
+        return set_intent(self._store, self._label(intent, INTENT), off_topic=off_topic, slots=slots, required=required)
 
     def undo(self, change: Change | str | None = None) -> Change:
         """Take back a change; by default the newest edit that stands."""
@@ -290,6 +301,32 @@ class Workspace:
         """The last audit's findings that are still open, worst first."""
         return finding_table(item.finding for item in open_review(self._store).having("open"))
 
+    def set_teacher(self, address: str, model: str = "") -> None:
+        """Name a language model on an OpenAI-compatible server, or with an empty address none. This sends nothing."""
+        set_teacher(self._store, address, model)
+
+    def plan_teaching(
+        self,
+        *,
+        write: int = 20,
+        label: int = 20,
+        audit: int = 0,
+        scenario: str | None = None,
+        budget: int = DEFAULT_BUDGET,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Plan:
+        """The ``questions`` that ``teach`` would send, with their ``tokens``."""
+        wanted = {"write": write, "label": label, "audit": audit, "scenario": scenario, "budget": budget}
+        return plan_round(self._store, on_progress, **wanted)
+
+    def teach(self, plan: Plan, *, on_progress: OnProgress = ignore_progress) -> Taught:
+        """Send a plan. The teacher's frames then wait in the inbox."""
+        return teach(self._store, plan, on_progress)
+
+    def accept_agreed(self, *, on_progress: OnProgress = ignore_progress) -> Change | None:
+        """Accept the inbox rows on which the teacher and the parser agree."""
+        return accept_agreed(self._store, on_progress)
+
     def parse(
         self,
         text: str,
@@ -298,10 +335,12 @@ class Workspace:
         live: bool = False,
         abstain: bool = True,
         now: datetime | str | None = None,
+        expect: Iterable[str] = (),
+        intents: Iterable[str] = (),
     ) -> Parse:
         """Parse with the live parser, or with a ``run`` as it was saved. ``live`` names the default."""
         return open_predictor(self._store, named_run(self._store, run, live)).parser.parse(
-            text, abstain=abstain, now=now
+            text, abstain=abstain, now=now, expect=expect, intents=intents
         )
 
     def package(

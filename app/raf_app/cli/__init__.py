@@ -25,6 +25,7 @@ _COMMANDS = {
     "training": "train doctor job",
     "models": "evaluate parse package",
     "audit": "audit explain stress",
+    "teacher": "teacher",
     "runs": "run job",
     "serving": "serve",
     "history": "history undo",

@@ -12,14 +12,14 @@ from typing import Annotated
 import typer
 
 from raf_app.cli.history import change_line, emit_change
-from raf_app.cli.options import Limit, OnlyDomain, SplitName, pairs
+from raf_app.cli.options import Expect, Limit, OnlyDomain, OpenIntents, SplitName, pairs
 from raf_app.cli.session import emit, open_store, progress, session, table, tell
 from raf_core.data.examples import DEFAULT_DOMAIN, make_example
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 from raf_core.formats.reading import read_paths
 from raf_core.wording import plural, quoted
-from raf_workspace.data.drafts import Edited, add_edited, meant_frame
+from raf_workspace.data.drafts import Edited, add_edited, example_context, meant_frame
 from raf_workspace.data.edits import pin_examples
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.splitting import KEPT_IN_TRAIN, hold_out
@@ -133,12 +133,17 @@ def add_example_command(
     ],
     split: Annotated[SplitName, typer.Option(help="Its split.")] = "train",
     domain: Annotated[str, typer.Option(metavar="D", help="Its domain.")] = DEFAULT_DOMAIN,
+    expect: Expect = None,
+    intents: OpenIntents = None,
 ) -> None:
     """Add an utterance with its frame, in bracket form."""
     checked = make_example(text, frame, split=split, domain=domain)
     store = open_store(create=True)
     meant = meant_frame(store, text, checked.gold, None, store.revision())
-    emit_change(add_edited(store, Edited(text, meant), split=split, domain=domain), "It was there already.")
+    expected = example_context(store, checked.gold, expect or (), intents or ())
+    emit_change(
+        add_edited(store, Edited(text, meant), split=split, domain=domain, expected=expected), "It was there already."
+    )
 
 
 @example.command("list")
@@ -238,7 +243,7 @@ def _import_lines(report: ImportReport, dry_run: bool) -> Iterator[str]:
     added = plural(report.added, "example") + (f" ({report.unlabelled:,} unlabelled)" if report.unlabelled else "")
     others = {"duplicate": report.duplicates, "invalid row": len(report.rejected)}
     others |= {"new scenario": report.new_scenarios, "label description": report.described}
-    others |= {"phrase": report.values, "phrasing": report.phrasings, "rule": report.rules}
+    others |= {"phrase": report.values, "phrasing": report.phrasings, "rule": report.rules, "tool": report.tools}
     yield (
         "; ".join(
             [f"{'Would add' if dry_run else 'Added'} {added}", *(plural(n, noun) for noun, n in others.items() if n)]

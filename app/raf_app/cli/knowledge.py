@@ -19,9 +19,9 @@ from raf_core.data.slots import check_pattern
 from raf_core.errors import RafError
 from raf_core.formats.contents import catalog_rows
 from raf_core.formats.reading import read_values
-from raf_core.wording import plural
+from raf_core.wording import listed, plural
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import get_label, label_info, list_labels, new_label_remark, resolve_label
-from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.transfer import import_reading, preview_import
 from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
@@ -30,7 +30,7 @@ from raf_workspace.storage.store import Store
 commands = typer.Typer()
 values = typer.Typer(help="List the phrases that fill a slot, and what each means.", no_args_is_help=True)
 slots = typer.Typer(help="Say what may fill a slot.", no_args_is_help=True)
-intents = typer.Typer(help="Mark intents as off-topic.", no_args_is_help=True)
+intents = typer.Typer(help="Say which slots an intent takes, or that it is off-topic.", no_args_is_help=True)
 for name, group in {"values": values, "slot": slots, "intent": intents}.items():
     commands.add_typer(group, name=name)
 Slot = Annotated[str, typer.Argument(metavar="SLOT", help="Such as SL:city, or city.")]
@@ -138,7 +138,7 @@ def check_values(slot: AnySlot = None, limit: Limit = 20) -> None:
     for unlisted, what in zip(spans.values(), ("outside a closed list", "of train rows that no list has"), strict=True):
         lines.append(f"{plural(len(unlisted), 'span')} {what}")
         lines += [f"  {one.slot}  {one.phrase} ({plural(one.examples, 'example')})" for one in unlisted[:limit]]
-    data = {name: [asdict(one) for one in listed[:limit]] for name, listed in (spans | {"shared": shared}).items()}
+    data = {name: [asdict(one) for one in own[:limit]] for name, own in (spans | {"shared": shared}).items()}
     emit(data, *lines)
 
 
@@ -176,14 +176,26 @@ def set_intent_command(
     off_topic: Annotated[
         bool | None, typer.Option("--off-topic/--on-topic", help="Whether the parser should decline its examples.")
     ] = None,
+    slots: Annotated[
+        list[str] | None,
+        typer.Option("--slot", metavar="SLOT", help="One that it takes in any order. Repeatable; '' for none."),
+    ] = None,
+    required: Annotated[
+        list[str] | None, typer.Option(metavar="SLOT", help="One that it needs. Repeatable; '' for none.")
+    ] = None,
 ) -> None:
-    """Mark an intent as off-topic or on-topic. With no option, show which it is."""
+    """Set the slots that an intent takes and needs, or mark it as off-topic. With no option, show these."""
     store = open_store(create=True)
     intent = new_or_known(store, intent, INTENT)
-    change = None if off_topic is None else set_intent(store, intent, off_topic=off_topic)
-    off_topic = label_info(store, intent).off_topic
-    line = change_line(change) if change else f"{intent} is {'off' if off_topic else 'on'}-topic."
-    emit({"intent": intent, "off_topic": off_topic} | change_data(change), line)
+    change = set_intent(store, intent, off_topic=off_topic, slots=slots or None, required=required or None)
+    info = label_info(store, intent)
+    taken = listed([each.slot + " (required)" * each.required for each in info.signature.arguments])
+    state = f"{intent} is {'off' if info.off_topic else 'on'}-topic{f', and takes {taken}' if taken else ''}."
+    data = {"slots": list(info.signature.by_slot), "required": info.signature.required}
+    emit(
+        {"intent": intent, "off_topic": info.off_topic} | data | change_data(change),
+        change_line(change) if change else state,
+    )
 
 
 def new_or_known(store: Store, name: str, prefix: str) -> str:

@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from raf_app.cli.options import LiveOption, OnlyDomain, RunOption, SplitName
+from raf_app.cli.options import Expect, LiveOption, OnlyDomain, OpenIntents, RunOption, SplitName
 from raf_app.cli.session import emit, open_store, percent, progress, table, tell
+from raf_core.data.bank import Bank
 from raf_core.data.examples import check_text
 from raf_core.data.frames import value_text
 from raf_core.data.notation import write_frame
@@ -77,6 +78,8 @@ def parse(
         str | None, typer.Option(metavar="ISO", help="The moment to resolve dates against; else the clock's.")
     ] = None,
     no_abstain: Annotated[bool, typer.Option("--no-abstain", help="Always give the best frame.")] = False,
+    expect: Expect = None,
+    intents: OpenIntents = None,
 ) -> None:
     """Parse utterances with the live parser, or with a run as it was saved."""
     if not texts and file is None:
@@ -87,8 +90,10 @@ def parse(
     with progress() as report:
         parser = open_predictor(store, named_run(store, run, live), report).parser
     for batch in chunks(utterances, 2048):
-        for answer in parser.parse_many(batch, abstain=not no_abstain, now=moment):
-            emit(answer.to_dict(), *_parse_lines(answer))
+        for answer in parser.parse_many(
+            batch, abstain=not no_abstain, now=moment, expect=expect or (), intents=intents or ()
+        ):
+            emit(answer.to_dict(), *_parse_lines(answer, parser.bank))
 
 
 @commands.command()
@@ -170,9 +175,11 @@ def _lines(file: Path) -> Iterator[str]:
             raise FrameError(f"{file}, line {number}: {error}") from None
 
 
-def _parse_lines(answer: Parse) -> Iterator[str]:
+def _parse_lines(answer: Parse, bank: Bank) -> Iterator[str]:
     """A line for each request, and under it one for each value; then the problems, and what gave the frame."""
-    if not answer.frames:
+    if answer.confirmed is not None:
+        yield f"        It says {'yes' if answer.confirmed else 'no'}."
+    elif not answer.frames:
         yield f"   -  no parse: {answer.text}" if answer.text.strip() else ""
     for place, frame in enumerate(answer.frames):
         confidence = "   +" if place else f"{answer.confidence:4.0%}"
@@ -181,6 +188,8 @@ def _parse_lines(answer: Parse) -> Iterator[str]:
             if value := value_text(leaf, quotes=False):
                 words = "" if leaf.is_implied else f": {leaf.text_in(answer.text)}"
                 yield f"        {leaf.label}{words} = {value}"
+        if frame.label in bank.signatures:
+            yield f"        {answer.calls[place]}"
     yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
     if answer.frame and not answer.sure:
         yield "        Not sure."

@@ -9,6 +9,12 @@ from raf_core.errors import RafError
 
 SplitName = Literal["train", "eval", "test"]
 OnlyDomain = Annotated[str | None, typer.Option("--domain", metavar="D", help="Only this domain.")]
+Expect = Annotated[
+    list[str] | None, typer.Option("--expect", metavar="SLOT", help="A slot that the bot has asked for. Repeatable.")
+]
+OpenIntents = Annotated[
+    list[str] | None, typer.Option("--intent", metavar="INTENT", help="An intent that is open. Repeatable.")
+]
 RunOption = Annotated[str | None, typer.Option("--run", metavar="RUN", help="A run as it was saved, by id or name.")]
 LiveOption = Annotated[bool, typer.Option("--live", help="The workspace as it is now, which is the default.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's id or name.")]

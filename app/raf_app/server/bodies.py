@@ -18,6 +18,8 @@ class ParseRequest(BaseModel):
     now: str | None = Field(
         None, description="What dates are resolved against, in ISO 8601; else the clock.", examples=["2026-03-02T09:00"]
     )
+    expect: list[str] | None = Field(None, max_length=MAX_BATCH, description="Slots that the bot has just asked for.")
+    intents: list[str] | None = Field(None, max_length=MAX_BATCH, description="Intents that are open.")
 
 
 class RasaRequest(BaseModel):
@@ -50,6 +52,11 @@ class Problem(BaseModel):
     kind: Literal["missing", "unlisted", "out_of_range", "unresolved", "ambiguous"]
 
 
+class Call(BaseModel):
+    name: str
+    arguments: dict[str, JsonValue]
+
+
 class Answer(BaseModel):
     text: str
     frame: Node | None = Field(description="The first of the frames; null if the parser abstains.")
@@ -61,3 +68,5 @@ class Answer(BaseModel):
     source: Source = Field(description="Whether a train example, a phrasing or the model gave the frame.")
     phrasing: str | None = Field(description="The template that gave the frame, or that suggested it to the model.")
     problems: list[Problem] = Field(description="The slots whose values a program cannot act on.")
+    calls: list[Call] = Field(description="One for each frame. Without problems, it fits its tool's schema.")
+    confirmed: bool | None = Field(description="With expect or intents: whether it opens with a yes or with a no.")

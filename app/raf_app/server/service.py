@@ -25,6 +25,7 @@ from raf_app.server.model import Model
 from raf_app.server.rasa import payload_response, rasa_response
 from raf_app.server.traffic import log_parses
 from raf_core.data.examples import check_text
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.errors import FrameError, KnowledgeError, RafError
 from raf_core.knowledge.resolving import read_now
 from raf_core.parser import Parser
@@ -38,9 +39,11 @@ class _Parsing:
     parser: Parser
     now: str  # Not a datetime, since one moment is equal in two time zones but its "today" is not.
     abstain: bool = True
+    expected: Expectation = NOTHING
 
     def __call__(self, texts: list[str]) -> list[Parse]:
-        return self.parser.parse_many(texts, abstain=self.abstain, now=self.now)
+        slots, intents = self.expected
+        return self.parser.parse_many(texts, abstain=self.abstain, now=self.now, expect=slots, intents=intents)
 
 
 class _Service:
@@ -60,7 +63,9 @@ class _Service:
         """Parse `text` into one answer, or `texts` into a list of them."""
         if (body.text is None) == (body.texts is None):
             raise FrameError('Send either {"text": "an utterance"} or {"texts": [...]}.')
-        parsing = _Parsing((await self._current()).parser, read_now(body.now).isoformat(), body.abstain)
+        parser = (await self._current()).parser
+        expected = parser.bank.expecting(body.expect or (), body.intents or ())
+        parsing = _Parsing(parser, read_now(body.now).isoformat(), body.abstain, expected)
         answers = [one.to_dict() for one in await self._parse(request, parsing, body.texts or [body.text or ""])]
         return JSONResponse(answers if body.texts else answers[0])
 
@@ -129,15 +134,15 @@ class _Service:
             gone.cancel()
         if answer.cancelled():
             raise HTTPException(CLIENT_GONE, "The client has gone.")
-        self._record(answer.result())
+        self._record(answer.result(), parsing.expected)
         return answer.result()
 
-    def _record(self, parses: list[Parse]) -> None:
+    def _record(self, parses: list[Parse], expected: Expectation) -> None:
         self.metrics.count_parses(parses)
         if self._log is None:
             return
         try:
-            log_parses(self._log, parses)
+            log_parses(self._log, parses, expected)
         except OSError as error:
             if not self._log_fails:
                 logging.getLogger("uvicorn.error").warning("Parsing goes on, but the log cannot be written: %s", error)

@@ -1,4 +1,4 @@
-"""The same text, case and whitespace aside, with different frames."""
+"""The same text in the same context, case and whitespace aside, with different frames."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ _BELIEF = 0.7
 def find(examples: Sequence[Example]) -> Iterator[Finding]:
     texts: defaultdict[str, list[Example]] = defaultdict(list)
     for example in examples:
-        texts[text_key(example.text)].append(example)
+        texts[text_key(example.asked)].append(example)
     for key, rows in texts.items():
         if len(rows) == 1:
             continue

@@ -8,6 +8,7 @@ from typing import Any
 
 from raf_core.data.alignment import align
 from raf_core.data.examples import check_text
+from raf_core.data.expectations import CONTEXT_KEYS, Expectation, typed_names
 from raf_core.data.frames import Frame, too_large
 from raf_core.data.limits import MAX_FRAME_NODES
 from raf_core.errors import FrameError
@@ -55,9 +56,12 @@ def read_records(
                 role = usual_role(key)
                 if not role or role in out.columns or mapping.setdefault(role, key) != key:
                     unused[key] = None
-        for name in [name for name in unused if from_json or row.get(name)]:
+        # Beside a frame, "intents" are those that were open, and not the row's own.
+        context = {key: cell_at(row, key) for key in CONTEXT_KEYS if key not in mapping.values() or "frame" in mapping}
+        for name in [name for name in unused if (from_json or row.get(name)) and name not in context]:
             left_out[name] = unused.pop(name)
-        cells = {role: cell_at(row, column) for role, column in mapping.items()}
+        cells = {role: cell_at(row, column) for role, column in mapping.items() if column not in context}
+        cells |= {"context": _context(context)}
         _read_row(out, cells | {"tokens": row.get("tokens") or row.get("words")}, mapping, split)
 
     out.each(chain(first, rows), read)
@@ -107,16 +111,22 @@ def _read_row(out: Collector, cells: dict[str, Any], mapping: dict[str, str], sp
     if frame is None and _is_total(text, cells):
         out.note(f"The row {text!r} sums up the table, and was passed over.")
         return
+    meta = _meta(cells.get("meta"), mapping)
     out.add(
         text,
         frame,
         split=_name(cells, "split") or split,
         domain=_name(cells, "domain"),
         count=_count(cells.get("count")),
-        meta=_meta(cells.get("meta"), mapping),
+        meta=cells["context"].into(meta) if cells["context"] else meta,
     )
     if intent and (root := out.contents.examples[-1].gold.label) != intent_label(intent):
         out.note(f"The intent {intent!r} is not the frame's, {root}. The frame was taken.", kind="other intent")
+
+
+def _context(cells: Mapping[str, Any]) -> Expectation:
+    slots, intents = (typed_names(_tokens(cells.get(key)) or cells.get(key), key) for key in CONTEXT_KEYS)
+    return Expectation.of(map(slot_label, slots), map(intent_label, intents))
 
 
 def _tokens(value: Any) -> list[str] | None:

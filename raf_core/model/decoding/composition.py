@@ -40,6 +40,10 @@ class Composer:
                 if not node.children:
                     self._childless.add(node.label)
 
+    def has(self, intent: str, leaf: str | None = None) -> bool:
+        """Whether the bank has this intent, and this slot directly under it."""
+        return intent in self._children and (leaf is None or leaf in self._children[intent] & self._childless)
+
     def compose(self, scores: WordScores, rows: list[int], root: str) -> list[str | None]:
         """A scenario under this root for each of the utterances ``rows``; None where it would be too large."""
         roles, first_tags, contexts = self._roles_under(root)

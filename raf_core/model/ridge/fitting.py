@@ -13,7 +13,7 @@ import numpy as np
 
 from raf_core.config import Config, Fitted, RidgeConfig
 from raf_core.data.bank import Bank
-from raf_core.data.descriptions import split_examples
+from raf_core.data.descriptions import first_sentence, split_examples
 from raf_core.data.examples import Example, text_key
 from raf_core.data.notation import read_scenario
 from raf_core.data.words import Span, WordCutter, count_words, learn_cuts
@@ -27,6 +27,7 @@ from raf_core.model.ridge.instances import Instance, make_instances
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Kernel, Points, System
 from raf_core.model.ridge.signals import Taught
+from raf_core.model.ridge.slot_groups import SlotGroups
 from raf_core.model.ridge.tagger import Ridge, Targets
 from raf_core.model.ridge.views import sentence_point, sentences_in, word_points
 from raf_core.pipeline.familiarity import fit_familiarity
@@ -185,6 +186,7 @@ def fit_ridge(
         familiarity,
         prior.weigher,
         taught,
+        SlotGroups(bank, targets.inventory, taught, limits),
         _marks(sentences, [instances[key] for key in sentence_keys], taught),
         fitted.outside,
         fitted.confidence,
@@ -200,7 +202,7 @@ def _taught(
     leaves, roots = targets.inventory.leaves, targets.inventory.roots
     rows = [each.row.gold for each in made if each.kind in ("example", "phrasing")]
     uses = Counter(label for frame in rows for label in labels_of(frame.scenario))
-    texts = [split_examples(bank.describe(leaf))[0] for leaf in leaves]
+    texts = [first_sentence(split_examples(bank.describe(leaf))[0]) for leaf in leaves]
     given = {(each.origin.label, each.origin.text) for each in made if each.kind == "value"}
     values = Counter(label for label, _ in given - set(zip(leaves, texts, strict=True)))
     scenarios = Counter(read_scenario(scenario).label for scenario in bank.scenarios)

@@ -10,6 +10,7 @@ import numpy as np
 
 from raf_core.blas import one_blas_thread
 from raf_core.data.examples import Example
+from raf_core.data.expectations import Expectation
 from raf_core.data.frames import Frame, same_frame
 from raf_core.encoder.features import Encoded
 from raf_core.model.decoding.decoder import Decoder, Judged, Logits, batches
@@ -20,6 +21,7 @@ from raf_core.model.ridge.instances import rank
 from raf_core.model.ridge.regression import Regression
 from raf_core.model.ridge.tagger import Outputs, Ridge
 from raf_core.pipeline.confidence import calibrate, log_softmax, recalibrated
+from raf_core.pipeline.normalise import expecting
 from raf_core.pipeline.predictions import Evidence, half_precision
 from raf_core.pipeline.split import Splitter
 from raf_core.pipeline.track_record import TrackRecord
@@ -32,11 +34,16 @@ class HeldOut:
         self.fit, self._decoder = fit, Decoder(fit.ridge, fit.bank, fit.ridge.calibration, fit.ridge.config)
 
     def predict(
-        self, texts: Sequence[str], examples: Sequence[str], gold: Sequence[Frame | None] = (), strict: bool = False
+        self,
+        texts: Sequence[str],
+        examples: Sequence[str],
+        gold: Sequence[Frame | None] = (),
+        expected: Sequence[Expectation] = (),
+        strict: bool = False,
     ) -> list[Judged]:
         """Each text without the example beside it, which is the text itself or the utterance that it is a clause of."""
         ridge, judged = self.fit.ridge, {}
-        utterances = ridge.normaliser.read(texts)
+        utterances = expecting(ridge.normaliser.read(texts), expected)
         for rows in batches(utterances):
             batch = [utterances[row] for row in rows]
             logits = ridge.logits(batch, self._outputs(batch, [examples[row] for row in rows]))
@@ -75,7 +82,8 @@ def calibrated(fit: Fit) -> Fit:
     rows = ordered[: config.ridge.calibration_rows]
     if fit.is_calibrated or not (texts := [row.text for row in rows]):
         return fit
-    predictions, signals = zip(*HeldOut(fit).predict(texts, texts), strict=True)
+    expected = [fit.bank.opened(row.expectation) for row in rows]
+    predictions, signals = zip(*HeldOut(fit).predict(texts, texts, (), expected), strict=True)
     right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
     prior, firmness = np.array(config.fitted.confidence), np.array(config.confidence.ridge_firmness)
     # Holding out a label's only row makes another task, which says little about this parser's confidence.

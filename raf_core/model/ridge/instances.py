@@ -16,7 +16,7 @@ import regex
 
 from raf_core.config import Config
 from raf_core.data.bank import Bank
-from raf_core.data.descriptions import automatic_description, split_examples
+from raf_core.data.descriptions import automatic_description, first_sentence, split_examples
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
@@ -81,7 +81,7 @@ def make_instances(rows: Sequence[Example], bank: Bank, config: Config) -> list[
     for root, paths in hosts.items():
         mentions = {value.casefold(): paths[slot] for slot in sorted(paths) for value in (*marked[slot], *values[slot])}
         meaning, named = split_examples(bank.describe(root))
-        texts = dict.fromkeys([meaning, automatic_description(root), *named])
+        texts = dict.fromkeys([first_sentence(meaning), meaning, automatic_description(root), *named])
         described[root] = [Example(text, Frame(root, _mentioned(text, mentions))) for text in texts]
         instances += [Instance(row, Origin("description", bank.describe(root), root)) for row in described[root]]
     for slot in slots:
@@ -129,7 +129,7 @@ def _values(bank: Bank, slot: str, shown: set[str], has_rows: bool) -> list[str]
     """Things that fill a slot and that no row shows; the slot's description, if nothing at all is known."""
     named = split_examples(bank.describe(slot))
     values = [value for value in fillers(bank, slot) if value.casefold() not in shown and value.strip()]
-    if has_rows and values == [named[0]]:
+    if has_rows and values == [first_sentence(named[0])]:
         return []
     return sorted(values, key=lambda value: (value not in named[1], rank(value), value))
 

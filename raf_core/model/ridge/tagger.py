@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Protocol
@@ -22,6 +22,7 @@ from raf_core.model.ridge.contrasts import discount, mark_ceilings, mark_scores
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Points, Regression, dots
 from raf_core.model.ridge.signals import Taught, described_slots, intent_signals, word_signals
+from raf_core.model.ridge.slot_groups import SlotGroups
 from raf_core.model.ridge.views import kinds_in, sentence_point, word_points
 from raf_core.pipeline.familiarity import Familiarity
 from raf_core.pipeline.normalise import Normaliser
@@ -71,7 +72,8 @@ class Outputs:
 
     ``similarity`` is the cosine with the nearest instance, and ``unknown`` marks the words that no train row has.
     ``nearest_roots``, ``[batch, intents]``, and ``nearest_slots``, ``[batch, words, 1 + slots, views]``, say how like
-    each label's nearest instance they are. ``marks`` has what ``count_marks`` gives, for each utterance.
+    each label's nearest instance they are. ``marks`` has what ``count_marks`` gives, for each utterance,
+    and ``shortlists`` what ``SlotGroups.shortlist`` does.
     """
 
     sentences: np.ndarray
@@ -81,6 +83,7 @@ class Outputs:
     nearest_roots: np.ndarray
     nearest_slots: np.ndarray
     marks: Sequence[np.ndarray]
+    shortlists: Sequence[np.ndarray | None]
 
 
 class LeftOut(Protocol):
@@ -108,6 +111,7 @@ class Ridge:
     familiarity: Familiarity
     weigher: Weigher | None
     taught: Taught
+    groups: SlotGroups
     marks: np.ndarray
     outside_cost: float
     calibration: Sequence[float]
@@ -145,7 +149,9 @@ class Ridge:
 
     def _tags(self, utterance: Encoded, outputs: Outputs, row: int) -> np.ndarray:
         """``[words, tags]``. A slot that the weigher is not asked about gets the word's lowest correction."""
-        config, listed = self.config.fitted, self.listed.scores(utterance.text, utterance.words)
+        config, shortlist = self.config.fitted, outputs.shortlists[row]
+        wanted = None if shortlist is None else [self.inventory.leaves[at] for at in shortlist]
+        listed = self.listed.scores(utterance.text, utterance.words, wanted)
         tags = tag_scores(outputs.words[row, :, : self.targets.tags], config) + listed
         tags[:, 0] -= self.outside_cost + config.bare_value * self._is_bare_value(utterance, outputs, row)
         tags[:, 2::2] += config.inside
@@ -157,15 +163,30 @@ class Ridge:
             corrections = corrections.reshape(len(tags), -1)
             # The prior has its sources' conventions, which must not overrule what the author lists.
             tags[:, 1:] += np.where(listed[:, 1:] > 0, corrections.clip(min=0), corrections)
-        return tags
+        if shortlist is not None:
+            left_out = np.setdiff1d(np.arange(tags.shape[1]), _columns(shortlist), assume_unique=True)
+            tags[:, left_out] = tags[:, :1] + self.config.head.lacking_tag
+        return self.groups.pooled(tags, shortlist)
 
     def word_signals(
         self, utterance: Encoded, outputs: Outputs, row: int, listed: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        tags, described = outputs.words[row], described_slots(utterance, self.taught, self._slot_vectors)
-        flags = tags[:, -1], outputs.unknown[row], self._is_bare_value(utterance, outputs, row)
-        given = tags[:, : self.targets.tags], outputs.nearest_slots[row], listed, described, flags
-        return word_signals(utterance, self.taught, *given, self.config.ridge.weighed_slots)
+        taught, vectors, tags = self.taught, self._slot_vectors, outputs.words[row, :, : self.targets.tags]
+        flags = outputs.words[row, :, -1], outputs.unknown[row], self._is_bare_value(utterance, outputs, row)
+        nearest, shortlist = outputs.nearest_slots[row], outputs.shortlists[row]
+        if shortlist is not None:
+            taught = replace(
+                taught, slot_counts=taught.slot_counts[shortlist], descriptions=taught.descriptions[shortlist]
+            )
+            tags, listed, nearest = (
+                tags[:, _columns(shortlist)],
+                listed[:, _columns(shortlist)],
+                nearest[:, [0, *shortlist + 1]],
+            )
+            vectors = None if vectors is None else vectors[shortlist]
+        given = tags, nearest, listed, described_slots(utterance, taught, vectors), flags
+        slots, signals = word_signals(utterance, taught, *given, self.config.ridge.weighed_slots)
+        return slots if shortlist is None else shortlist[slots], signals
 
     @cached_property
     def _slot_vectors(self) -> np.ndarray | None:
@@ -178,17 +199,34 @@ class Ridge:
         alike = self.sentences.similarities([sentence_point(each, config) for each in batch])
         sentences, words = solve(self.sentences, alike)[:, 0], np.zeros((*shape[:2], 2), np.float32)
         nearest = np.zeros(0)
+        shortlists = [self.groups.shortlist(own, it.expected.intents) for own, it in zip(sentences, batch, strict=True)]
         if self.words:
             given, known = Points.join([word_points(each, config) for each in batch]), self.words.points
             cosines = [dots(given.embeddings, known.embeddings)]
             cosines += [dots(kinds_in(given), self._kinds) / config.word_views["kind"]] if self.weigher else []
             views = [each.reshape(shape) for each in (self.words.kernel(given, known, cosines[0]), *cosines)]
-            words = solve(self.words, *views)
+            is_whole = left_out or shortlists[0] is None
+            words = (
+                solve(self.words, *views) if is_whole else np.stack([*map(self._some_outputs, views[0], shortlists)])
+            )
             if self.weigher:
                 nearest = np.stack([self.taught.nearest_words(view) for view in views], axis=3)
         roots = self.taught.nearest_sentences(alike[:, 0]) if self.weigher else nearest
         similarity, marks = self.similarities(batch).max(1), [self.marks] * len(batch)
-        return Outputs(sentences, words, similarity, self.unknown(batch), roots, nearest, marks)
+        return Outputs(sentences, words, similarity, self.unknown(batch), roots, nearest, marks, shortlists)
+
+    def _some_outputs(self, similarities: np.ndarray, slots: np.ndarray | None) -> np.ndarray:
+        """One utterance's word outputs, with 0 for the slots that are not on its shortlist."""
+        assert slots is not None
+        outputs = np.zeros((len(similarities), len(self._weights_by_target)), np.float32)
+        columns = [*_columns(slots), *range(self.targets.tags, outputs.shape[1])]
+        outputs[:, columns] = dots(similarities, self._weights_by_target[columns])
+        return outputs
+
+    @cached_property
+    def _weights_by_target(self) -> np.ndarray:
+        assert self.words
+        return np.ascontiguousarray(self.words.weights.T)
 
     @cached_property
     def _kinds(self) -> np.ndarray:
@@ -257,6 +295,11 @@ class Ridge:
         leaves, parts = self.inventory.leaf_index, enumerate(self.inventory.parts)
         uses = [(at, leaves[part[1]], int(part[2]) - 1) for at, part in parts if part[0] == "use" and part[1] in leaves]
         return np.array(uses, np.intp).reshape(-1, 3).T
+
+
+def _columns(slots: np.ndarray) -> np.ndarray:
+    """The outside tag, and the tags of these slots."""
+    return np.concatenate([[0], (2 * slots[:, None] + [1, 2]).ravel()])
 
 
 def _outputs(regression: Regression, similarities: np.ndarray, *others: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The pages for what authors know: values, types, patterns, phrasings, and drafting with a language model."""
+"""The pages for what authors know: values, types, patterns, phrasings and rules."""
 
 import re
 
@@ -7,12 +7,11 @@ from playwright.sync_api import expect
 from raf_core.data.slots import SlotSpec
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.encoders import encoder_size
-from raf_workspace.data.examples import ExampleFilter, count_examples
+from raf_workspace.data.examples import count_examples
 from raf_workspace.data.labels import get_label
 from raf_workspace.data.phrasings import list_phrasings
 from raf_workspace.data.rules import set_rule
 from raf_workspace.data.values import Value, add_values, find_values, set_slot
-from tests.fixtures.language_model import SILENCE, completion, language_model
 
 
 def row(app, text):
@@ -94,32 +93,6 @@ def test_an_intents_phrasings(serve, filled):
     assert count_examples(store) == 90
     app.click("Remove", row(app, "hail")).go("History").see("hail in {LOCATION}").see("off-topic")
     assert not list_phrasings(store)
-
-
-def test_a_language_model_drafts_into_the_inbox(serve, filled, tmp_path):
-    app = serve(filled.folder, "inbox", view="draft").see("Drafting is off")
-    # The parser would take the second for a question about the weather.
-    texts = ["could you ring my aunt and my uncle", "will it rain in Oslo or Rome"]
-    with language_model(completion(texts), SILENCE, completion(["phone Ann and Bo"])) as model:
-        app.page.get_by_label("Address").fill(model.address)
-        app.fill("Model", "tiny").see("This address gets no key").choose("Scenario", "CALL").fill("How many", "3")
-        shown = app.main.locator("textarea").input_value()
-        assert not model.requests
-        app.click("Send, and draft 3 utterances").see("2 of 3")
-        assert shown in model.requests[0]["messages"][-1]["content"]
-
-        # While the model hangs, the job is on every view, and an upload does not wait for it.
-        (tmp_path / "log.txt").write_text("is it windy\n")
-        app.click("Add utterances").upload(tmp_path / "log.txt").see("1 different utterance").see("2 of 3")
-        app.click("Draft with a model").click("Cancel", app.main.locator("[class*=st-key-raf-job]", has_text="tiny"))
-        app.see("Drafting was cancelled")
-        assert count_examples(filled, ExampleFilter(labelled=False)) == 2
-        app.fill("How many", "1").click("Send, and draft 1 utterance").see("Drafted 1 utterance with tiny", app.notice)
-
-    expect(app.main.locator(".raf-row").get_by_text("model-written")).to_have_count(3)
-    expect(row(app, "Rome")).to_contain_text("CALL")
-    app.click("Accept", row(app, "Rome")).see("Accepted", app.notice).follow("data", search="Oslo or Rome")
-    expect(row(app, "Rome")).to_contain_text(re.compile("CALL.*model-written"))
 
 
 def test_rules_implied_values_ranges_and_the_locale(serve, filled):

@@ -158,7 +158,7 @@ def test_the_inbox_saves_what_it_shows(serve, trained_store):
 
 def test_inbox_drafts_keep_to_the_bank(serve, trained_store):
     store = trained_store
-    add_utterances(store, {"will it rain in Oslo in Rome in Lima tomorrow today": 1})
+    add_utterances(store, {"ring mum and dad and grandma": 1})
     app = serve(store.folder, "inbox")
     expect(app.main.locator(".raf-row").get_by_text("new scenario")).to_be_visible()
     set_parser_settings(store, strict=True)

@@ -31,7 +31,7 @@ SPANS = {
 }
 # Three files of BIO hold only tokens, so a slot cannot touch its neighbour there.
 NEED_THE_TEXT = ("touching punctuation", "inside a word")
-EXAMPLE_WRITERS = [name for name in WRITE_FORMATS if name != "descriptions"]
+EXAMPLE_WRITERS = [name for name in WRITE_FORMATS if name not in ("descriptions", "tools")]
 
 
 @pytest.fixture

@@ -158,7 +158,7 @@ def test_nesting_is_flattened_and_listed(there_and_back, format):
     }
 
 
-@pytest.mark.parametrize("format", [name for name in WRITE_FORMATS if name not in ("domain", "descriptions")])
+@pytest.mark.parametrize("format", [name for name in WRITE_FORMATS if name not in ("domain", "descriptions", "tools")])
 def test_what_a_file_of_examples_cannot_hold_is_listed(there_and_back, format):
     rows = [make_example("hi", "[IN:hi ]", split=split, domain="chat") for split in ("train", "test")]
     written, again = there_and_back(Contents(rows, [("[IN:bye ]", "chat")], {"IN:hi": "a greeting"}), format)

@@ -162,7 +162,7 @@ def test_typed_spans(slot_type, text, spans):
 def test_the_preposition_before_a_time_is_left_open():
     text = "today or at 7 pm"
     matches = Matcher({"t": SlotSpec("datetime")}).matches(text, WordCutter()(text))
-    assert [(match.first, match.preposition) for match in matches] == [(0, False), (3, True)]
+    assert [(match.first, match.optional) for match in matches] == [(0, 0), (3, 1)]
 
 
 def test_a_number_inside_a_time_is_a_weak_one():

@@ -8,8 +8,9 @@ from raf_core.formats.reading import read_values
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.contents import read_contents
 from raf_workspace.data.edits import add_examples
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import get_label, list_labels, remove_label, rename_label, set_label
-from raf_workspace.data.phrasings import add_phrasings, list_phrasings, replace_phrasing, set_intent
+from raf_workspace.data.phrasings import add_phrasings, list_phrasings, replace_phrasing
 from raf_workspace.data.transfer import export, import_reading
 from raf_workspace.data.value_upkeep import outside_closed_lists, shared_phrases, suggest_values
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot

@@ -2,7 +2,7 @@ import pytest
 
 from raf_workspace.data.edits import delete_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
-from raf_workspace.data.phrasings import set_intent
+from raf_workspace.data.intents import set_intent
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.evaluation.abstaining import Outcome, Probe, TradeOff, off_topic, read_trade_off, set_off_topic
 from raf_workspace.evaluation.refreshing import keep_rows_current

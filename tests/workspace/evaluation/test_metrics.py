@@ -9,7 +9,7 @@ from raf_core.data.frames import Frame
 from raf_core.errors import RafError
 from raf_workspace.data.edits import add_example, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
-from raf_workspace.data.phrasings import set_intent
+from raf_workspace.data.intents import set_intent
 from raf_workspace.evaluation.comparison import score_and_compare
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.evaluation.outcomes import broken_pins

@@ -98,7 +98,7 @@ def test_the_job_drafts_and_orders_and_edits_outdate_it(store, tiny_encoder):
     run_here(store, "inbox", params, ignore_progress)
     inbox = open_inbox(store)
     assert list(inbox.texts) == [hard.id, easy.id]
-    assert read_drafts(store, inbox.texts)[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
+    assert read_drafts(store, [easy])[easy.id].frame.scenario == "[IN:GET_DIRECTIONS [SL:DESTINATION ] ]"
     assert keep_parsed(store, inbox) is None
     live_parser(store)
     assert next(iter(likeness(store, inbox, ["drive to Rome"]))) == easy.id

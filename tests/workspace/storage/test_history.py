@@ -13,8 +13,9 @@ from raf_core.formats.contents import Contents, ImportedRows
 from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, examples_at, get_example, list_examples
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import remove_label, rename_label, set_label
-from raf_workspace.data.phrasings import add_phrasings, set_intent
+from raf_workspace.data.phrasings import add_phrasings
 from raf_workspace.data.scenarios import add_scenarios, remove_scenario
 from raf_workspace.data.splitting import hold_out
 from raf_workspace.data.transfer import import_reading

@@ -12,8 +12,9 @@ from raf_workspace.audit.decisions import dismiss, list_decisions, take_back
 from raf_workspace.data.contents import read_contents
 from raf_workspace.data.edits import add_examples, delete_examples, pin_examples, update_examples
 from raf_workspace.data.examples import ExampleFilter, list_examples
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import get_label, list_labels, rename_label, set_label
-from raf_workspace.data.phrasings import add_phrasings, list_phrasings, set_intent
+from raf_workspace.data.phrasings import add_phrasings, list_phrasings
 from raf_workspace.data.scenarios import add_scenarios
 from raf_workspace.data.values import Value, add_values, find_values, remove_values, set_slot
 from raf_workspace.errors import Conflict, WorkspaceError

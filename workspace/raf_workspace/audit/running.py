@@ -10,6 +10,7 @@ from raf_core.audit.findings import Report, chance_of
 from raf_core.audit.report import run_audit
 from raf_core.audit.signals import Origin
 from raf_core.audit.stopping import WORTH_KEEPING
+from raf_core.data.examples import unlabelled
 from raf_core.encoder.hub import encoder_name
 from raf_core.errors import ModelError
 from raf_core.pipeline.predictions import Prediction
@@ -100,7 +101,7 @@ def _held_out(
         return live_predictor(store, on_progress).predict(examples, held_out=True, on_progress=on_progress)
     inputs = replace(inputs, run=None, stamp=inputs.stamp._replace(encoder=encoder_name(encoder)))
     parser = fit_parser(store, inputs, [row for row in examples if row.split == "train"], on_progress=on_progress)
-    return parser.predict([row.text for row in examples], held_out=True, on_progress=on_progress)
+    return parser.predict(unlabelled(examples), held_out=True, on_progress=on_progress)
 
 
 def _snapshot(store: Store, revision: int) -> tuple[list[StoredExample], list[str]]:

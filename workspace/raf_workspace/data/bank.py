@@ -18,6 +18,7 @@ from raf_workspace.data.labels import read_values
 from raf_workspace.storage.counts import checksum_of
 from raf_workspace.storage.knowledge import LOCALE
 from raf_workspace.storage.ledger import rows_at
+from raf_workspace.storage.rows import load_signature
 from raf_workspace.storage.store import Store, current_revision
 from raf_workspace.storage.tables import knowledge_counts, label_counts, phrases, scenario_counts, shapes, value_counts
 
@@ -39,12 +40,11 @@ def read_bank(
         values = {row["id"]: handmade for row in labels if (handmade := json.loads(row["example_values"]))}
         slots = _read_slots(store, db, revision, values)
         phrasings = [(row["label"], row["template"]) for row in rows_at(db, "phrasing", revision)]
-        if phrasings and domains is not None:
-            foreign = _only_elsewhere(db, domains)
-            phrasings = [phrasing for phrasing in phrasings if phrasing[0] not in foreign]
+        foreign = set() if domains is None else _only_elsewhere(db, domains)
         off_topic = [row["id"] for row in rows_at(db, "off_topic", revision)]
         rules = {row["id"]: row["template"] for row in rows_at(db, "rule", revision)}
         locale = next((row["value"] for row in rows_at(db, "setting", revision, id=[LOCALE])), DEFAULT_LOCALE)
+        signatures = {row["id"]: load_signature(row["signature"]) for row in rows_at(db, "signature", revision)}
         authored = {row["shape_id"] for row in rows_at(db, "scenario", revision, domain=domains)}
         if snapshot is None:
             shape_ids = _todays_shapes(db, domains, every_split)
@@ -63,10 +63,11 @@ def read_bank(
         descriptions,
         values,
         slots=slots,
-        phrasings=phrasings,
+        phrasings=[phrasing for phrasing in phrasings if phrasing[0] not in foreign],
         off_topic=off_topic,
         rules=rules,
         locale=locale,
+        signatures={intent: each for intent, each in signatures.items() if intent not in foreign},
     )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from raf_core.data.examples import Example
+from raf_core.data.signatures import Signature
 from raf_core.data.slots import SlotSpec
 from raf_core.formats.contents import Contents
 from raf_workspace.data.examples import ExampleFilter, read_matching
@@ -42,6 +43,7 @@ def read_contents(store: Store, *, split: str | None = None, domain: str | None 
         off_topic=[info.label for info in labels if info.off_topic],
         rules=rules,
         locale=locale,
+        signatures={info.label: info.signature for info in labels if info.signature != Signature()},
     )
 
 

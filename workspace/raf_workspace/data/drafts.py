@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 
 from raf_core.data.editing import carry_over, drop_stale_values
 from raf_core.data.examples import make_example
+from raf_core.data.expectations import NOTHING, Expectation
 from raf_core.data.frames import Frame, fit_frame, relabel
 from raf_core.data.notation import read_frame
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.edits import add_example, add_examples, update_examples
 from raf_workspace.data.examples import read_examples
 from raf_workspace.data.labels import match_labels, read_labels
@@ -37,9 +40,11 @@ class Edited:
 
     def revised(self, text: str, frame: Frame | None) -> Edited:
         """A copy with the editor's text and frame. A parser's draft becomes ``accepted`` or ``corrected``."""
+        is_unchanged = answer(text, frame) == answer(self.text, self.frame)
+        if self.origin == "model":
+            return Edited(text, frame, "model" if is_unchanged else "corrected")
         if self.confidence is None:
             return Edited(text, frame)
-        is_unchanged = answer(text, frame) == answer(self.text, self.frame)
         return Edited(text, frame, "accepted" if is_unchanged else "corrected", self.confidence)
 
 
@@ -59,14 +64,24 @@ def meant_frame(store: Store, text: str, frame: Frame, brackets: str | None, see
     return fit_frame(text, match_labels(relabel(frame, names), known))
 
 
+def example_context(store: Store, frame: Frame | None, slots: Iterable[str], intents: Iterable[str]) -> Expectation:
+    """The context that these names mean. They may be new labels of the example's own frame."""
+    if not (slots or intents):
+        return NOTHING
+    bank = read_bank(store, every_split=True)
+    return replace(bank, scenarios=(*bank.scenarios, *([frame.scenario] if frame else []))).expecting(slots, intents)
+
+
 def same_text(store: Store, text: str) -> list[StoredExample]:
     """The examples that have this text, in any case or spacing."""
     with store.read() as db:
         return read_examples(db, db.scalars(select(examples.c.id).where(examples.c.folded == fold(text))).all())
 
 
-def add_edited(store: Store, edited: Edited, *, split: str = "train", domain: str) -> Change:
-    example = make_example(edited.text, edited.frame, split=split, domain=domain)
+def add_edited(
+    store: Store, edited: Edited, *, split: str = "train", domain: str, expected: Expectation = NOTHING
+) -> Change:
+    example = make_example(edited.text, edited.frame, split=split, domain=domain, meta=expected.into(None))
     added = add_example(store, example, origin=edited.origin, draft_confidence=edited.confidence)
     return get_change(store, str(added.version))
 

@@ -1,8 +1,9 @@
-"""Fitting an import's rules and locale to those that the workspace has, with a remark on each thing that gives way."""
+"""Fitting an import's tools, rules and locale to the workspace's, with a remark on each thing that gives way."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from sqlalchemy import Connection, select
 
@@ -11,14 +12,33 @@ from raf_core.data.locales import check_locale, language_of
 from raf_core.data.rules import check_rules
 from raf_core.data.templates import template_rules
 from raf_core.formats.contents import Contents, ImportedRows, Remark, merged_rules
+from raf_core.formats.tools.fitting import with_tools
+from raf_core.formats.tools.teaching import with_calls
+from raf_core.progress import OnProgress
 from raf_core.wording import listed, plural, quoted
+from raf_workspace.data.bank import read_bank
 from raf_workspace.data.languages import SAMPLE, foreign_language, own_words
 from raf_workspace.data.locales import locale_name, read_locale
 from raf_workspace.data.rules import read_rules
 from raf_workspace.storage import tables
 from raf_workspace.storage.rows import stored_example
+from raf_workspace.storage.store import Store
 
 _NAMED = 8
+
+
+def with_tools_and_calls(store: Store, reading: ImportedRows, on_progress: OnProgress) -> ImportedRows:
+    """The reading with its tools as intents and slots, and its logged calls as examples."""
+    contents, notes = reading.contents, list[str]()
+    if not (contents.tools or contents.calls):
+        return reading
+    bank = read_bank(store, every_split=True)
+    for step in (with_tools, partial(with_calls, on_progress=on_progress)):
+        contents, more = step(contents, bank)
+        notes += more
+    return replace(
+        reading, contents=contents, notes=[*reading.notes, *(Remark(reading.place, None, it) for it in notes)]
+    )
 
 
 def fitted(db: Connection, reading: ImportedRows) -> ImportedRows:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
+from raf_core.data.expectations import Expectation
 from raf_core.data.frames import Frame
 from raf_core.data.notation import read_scenario
 from raf_core.data.slot_settings import said_of_slot
@@ -43,7 +45,7 @@ class ImportReport:
     ``conflict_count``. ``described`` counts the labels whose description, example values or settings were set.
     ``held_out`` of the duplicates are train rows whose text is in eval or test. ``values`` and ``phrasings`` count
     the new phrases of slots and the new templates. The rows of a file of one slot's values are its phrases.
-    ``rules`` counts those that are new or changed, and ``locale`` is the one that the import gave the workspace.
+    ``rules`` and ``tools`` count those that are new or changed, and ``locale`` is one that the import set.
     """
 
     added: int
@@ -64,6 +66,7 @@ class ImportReport:
     phrasings: int = 0
     rules: int = 0
     locale: str | None = None
+    tools: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that ``raf import`` prints."""
@@ -83,6 +86,7 @@ def make_report(
     used = select(tables.shapes.c.scenario).where(tables.shapes.c.id.in_(select(tables.scenario_counts.c.shape_id)))
     known, named = read_labels(db), {*contents.descriptions, *contents.values, *contents.slots, *contents.off_topic}
     named.update(label for intent, template in contents.phrasings for label in (intent, *template_slots(template)))
+    named.update(label for intent, each in contents.signatures.items() for label in (intent, *each.by_slot))
     named.update(label for template in contents.rules.values() for label in template_slots(template))
     described = sum(
         contents.descriptions.get(info.label, "") not in ("", info.description)
@@ -119,6 +123,10 @@ def make_report(
         phrasings=_count_new(db, tables.phrasings, {content_id(*phrasing) for phrasing in contents.phrasings}),
         rules=len(contents.rules),
         locale=contents.locale or None,
+        tools=sum(
+            bool(each.tool) and known.get(intent, LabelInfo(intent)).signature != each
+            for intent, each in contents.signatures.items()
+        ),
     )
 
 
@@ -130,7 +138,7 @@ def _compare(
     for entry in rows:
         incoming[entry[0]["folded"]].append(entry)
     table = tables.examples.c
-    query = select(table.folded, table.text, table.identity, table.split, table.answer, table.frame)
+    query = select(table.folded, table.text, table.identity, table.split, table.answer, table.frame, table.meta)
     new: list[Frame | None] = []
     conflicts: list[TextConflict] = []
     other_split = conflict_count = 0
@@ -151,7 +159,8 @@ def _compare(
                 continue
             readings: defaultdict[str, dict[int, str]] = defaultdict(dict)
             for row in (*(old._asdict() for old in there), *(row for row, _ in fresh.values())):
-                if row["frame"]:
+                # An answer's frame depends on the question.
+                if row["frame"] and not (row["meta"] and Expectation.read(json.loads(row["meta"]))):
                     readings[row["text"]][row["answer"]] = row["frame"]
             for text in dict.fromkeys(row["text"] for row, frame in fresh.values() if frame):
                 conflict_count += len(readings[text]) > 1

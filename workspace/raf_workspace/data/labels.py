@@ -16,16 +16,18 @@ from raf_core.data.bank import VALUES_PER_SLOT
 from raf_core.data.descriptions import automatic_description
 from raf_core.data.frames import INTENT, SLOT, Frame, check_label, relabel
 from raf_core.data.notation import read_scenario
+from raf_core.data.proposals import relabelled
+from raf_core.data.signatures import Signature
 from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.wording import plural, quoted
-from raf_workspace.data.examples import ExampleFilter, read_matching
+from raf_workspace.data.examples import ExampleFilter, read_examples, read_matching
 from raf_workspace.errors import Conflict, NotFound, WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.counts import labels_in
 from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.knowledge import move_knowledge, take_phrases, unlisted
 from raf_workspace.storage.ledger import Change
-from raf_workspace.storage.rows import fold
+from raf_workspace.storage.rows import fold, load_signature, to_json
 from raf_workspace.storage.shapes import shapes_with
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import label_counts, labels, scenarios, value_counts
@@ -37,6 +39,7 @@ class LabelInfo:
 
     ``authored`` counts the authored scenarios that use it, and ``phrasings`` the phrasings and rules of or with it.
     ``phrases`` counts all that a slot lists, its example ``values`` included. ``version`` is for ``set_label``.
+    An intent has a ``signature``, and a slot is ``taken_by`` the intents whose signatures have it.
     """
 
     label: str
@@ -56,6 +59,8 @@ class LabelInfo:
     min: float | None = None
     max: float | None = None
     prefer: str = "auto"
+    signature: Signature = Signature()  # noqa: RUF009 (it is frozen)
+    taken_by: tuple[str, ...] = ()
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -73,7 +78,7 @@ class LabelInfo:
     @property
     def is_only_declared(self) -> bool:
         """Whether someone named it, and no example or scenario uses it."""
-        return bool(self.version) and not self.examples and not self.authored
+        return bool(self.version) and not (self.examples or self.authored or self.taken_by)
 
     @property
     def is_intent(self) -> bool:
@@ -129,13 +134,13 @@ def remove_label(store: Store, label: str) -> Change | None:
         info = _get(read_labels(edit.db), label)
         rules = sum(label in labels_in("rule", row) for row in edit.ledger.rows("rule"))
         users = {"example": info.examples, "scenario": info.authored, "phrasing": info.phrasings - rules, "rule": rules}
-        for noun, uses in users.items():
+        for noun, uses in (users | {"intent": len(info.taken_by)}).items():
             if uses:
                 raise Conflict(
                     f"{label} is used by {plural(uses, noun)}. Change those first, or merge it into another label."
                 )
         take_phrases(edit, label)
-        for kind in ("label", "slot", "off_topic"):
+        for kind in ("label", "slot", "off_topic", "signature"):
             edit.ledger.put(kind, label, None)
         edit.old_label = label
     return edit.change
@@ -234,6 +239,11 @@ def read_labels(db: Connection, domain: str | None = None) -> dict[str, LabelInf
         said[row.id].update({name: getattr(row, name) for name in PLAIN_SLOT})
     for row in db.execute(select(tables.off_topic)):
         said[row.id].update(off_topic=True)
+    for row in db.execute(select(tables.signatures)):
+        said[row.id].update(signature=(signature := load_signature(row.signature)))
+        for slot in signature.by_slot:
+            said[slot].update(taken_by=(*said[slot].get("taken_by", ()), row.id))
+    elsewhere -= {slot for slot in elsewhere if not elsewhere.issuperset(said.get(slot, {}).get("taken_by", ()))}
     for row in db.execute(select(labels)).all():
         values, listed = tuple(json.loads(row.example_values)), said[row.id].get("phrases", 0)
         phrases = listed + len(unlisted(db, row.id, values) if listed else values)
@@ -270,8 +280,10 @@ def _get(known: dict[str, LabelInfo], label: str) -> LabelInfo:
 
 
 def _rewrite(edit: Editor, old: str, new: str) -> None:
-    users = read_matching(edit.db, ExampleFilter(label=old))
-    edit.update(replace(example, frame=relabel(example.gold, {old: new})) for example in users)
+    # A context or a proposal may name a label that the example's frame does not.
+    named = select(tables.examples.c.id).where(func.instr(tables.examples.c.meta, to_json(old)) > 0)
+    users = [*read_matching(edit.db, ExampleFilter(label=old)), *read_examples(edit.db, edit.db.scalars(named).all())]
+    edit.update(relabelled(example, {old: new}) for example in users)
     for row in edit.db.execute(select(scenarios).where(scenarios.c.shape_id.in_(shapes_with(old)))).all():
         edit.ledger.put("scenario", row.id, None)
         edit.add_scenario(relabel(read_scenario(row.scenario), {old: new}).scenario, row.domain)

@@ -32,7 +32,7 @@ from raf_workspace.data.values import find_values
 from raf_workspace.errors import NotFound, StaleEdit
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import editing
-from raf_workspace.storage.knowledge import put_off_topic, put_phrasing
+from raf_workspace.storage.knowledge import put_phrasing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.rows import fold
 from raf_workspace.storage.store import Store
@@ -123,14 +123,6 @@ def replace_phrasing(
         edit.ledger.put("phrasing", id, None)
         put_phrasing(edit, row["label"], *as_meant(read_labels(edit.db), [template], implied))
         edit.summary = f"Edit a phrasing of {row['label']}"
-    return edit.change
-
-
-def set_intent(store: Store, intent: str, *, off_topic: bool) -> Change | None:
-    """Mark an intent as one whose examples the parser should decline, or stop doing so."""
-    with editing(store, "") as edit:
-        put_off_topic(edit, intent, off_topic)
-        edit.summary = f"Mark {edit.label(intent)} as {'off' if off_topic else 'on'}-topic"
     return edit.change
 
 

@@ -11,20 +11,30 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select
 
+from raf_core.data.proposals import relabelled
 from raf_core.data.sampling import sample_spis
-from raf_core.data.slot_settings import said_of_slot
+from raf_core.data.slot_settings import PLAIN_SLOT, said_of_slot
 from raf_core.formats.contents import Contents, ImportedRows, Remark, Written, catalog_rows
 from raf_core.formats.writing import write_path
 from raf_core.progress import OnProgress, Progress, ignore_progress
 from raf_core.wording import plural
 from raf_workspace.data.contents import read_contents
 from raf_workspace.data.domains import check_known_domain
-from raf_workspace.data.import_fitting import fitted
+from raf_workspace.data.examples import ExampleFilter, read_matching
+from raf_workspace.data.import_fitting import fitted, with_tools_and_calls
 from raf_workspace.data.import_report import ImportReport, Rows, make_report
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor, editing
-from raf_workspace.storage.knowledge import put_locale, put_off_topic, put_phrases, put_phrasing, put_rule, put_slot
+from raf_workspace.storage.knowledge import (
+    put_locale,
+    put_off_topic,
+    put_phrases,
+    put_phrasing,
+    put_rule,
+    put_signature,
+    put_slot,
+)
 from raf_workspace.storage.leaks import held_out_twins
 from raf_workspace.storage.rows import chunks, example_row, extra_row
 from raf_workspace.storage.store import DATABASE, Store, explained
@@ -43,6 +53,7 @@ class ImportRefused(WorkspaceError):
 
 def preview_import(store: Store, reading: ImportedRows, on_progress: OnProgress = ignore_progress) -> ImportReport:
     """What importing the valid rows would do. This writes nothing."""
+    reading = with_tools_and_calls(store, reading, on_progress)
     rows = _rows(reading, on_progress)
     with store.read() as db:
         return make_report(db, fitted(db, reading), *_without_leaks(db, rows), on_progress)
@@ -58,15 +69,17 @@ def import_reading(
     store: Store, reading: ImportedRows, *, skip_invalid: bool = False, on_progress: OnProgress = ignore_progress
 ) -> ImportReport:
     """Add what was read and is not there yet. Raises ``ImportRefused`` for invalid rows, unless they are skipped."""
+    was_empty, reading = reading.contents == Contents(), with_tools_and_calls(store, reading, on_progress)
     rows = _rows(reading, on_progress)
     files = list(reading.formats)
     with editing(store, f"Import {files[0] if len(files) == 1 else plural(len(files), 'file')}", on_progress) as edit:
-        was_empty, reading = reading.contents == Contents(), fitted(edit.db, reading)
+        reading = fitted(edit.db, reading)
         contents = reading.contents
         if reading.rejected and (not skip_invalid or was_empty):
             raise ImportRefused(reading.rejected, skipping=was_empty)
         rows, held_out = _without_leaks(edit.db, rows)
         report = make_report(edit.db, reading, rows, held_out, on_progress)
+        _follow_changed_tools(edit, contents)
         edit.add_rows(rows, "imported")
         for scenario, domain in contents.scenarios:
             edit.add_scenario(scenario, domain)
@@ -118,6 +131,19 @@ def _rows(reading: ImportedRows, on_progress: OnProgress) -> Rows:
     return rows
 
 
+def _follow_changed_tools(edit: Editor, contents: Contents) -> None:
+    """Take out what a tool's old definition said of its slots. Examples follow an argument to its own slot."""
+    for slot, old in contents.redefined.items():
+        put_slot(edit, slot, **PLAIN_SLOT)
+        if gone := set(old.phrases.values()) - set(contents.slots[slot].phrases.values()):
+            listed = select(tables.phrases.c.id, tables.phrases.c.canonical).where(tables.phrases.c.label == slot)
+            edit.ledger.remove("value", [id for id, value in edit.db.execute(listed) if value in gone])
+    for intent in {intent for intent, _, _ in contents.moved}:
+        names = {old: new for owner, old, new in contents.moved if owner == intent}
+        rows = read_matching(edit.db, ExampleFilter(label=intent))
+        edit.update((relabelled(row, names) for row in rows), keep_origin=True)
+
+
 def _keep_knowledge(edit: Editor, contents: Contents) -> None:
     phrases = defaultdict(list)
     for slot, phrase, canonical in catalog_rows(contents):
@@ -133,6 +159,8 @@ def _keep_knowledge(edit: Editor, contents: Contents) -> None:
         put_locale(edit, contents.locale)
     for intent, template in contents.phrasings:
         put_phrasing(edit, intent, template)
+    for intent, signature in contents.signatures.items():
+        put_signature(edit, intent, signature)
     for intent in contents.off_topic:
         put_off_topic(edit, intent, True)
 

@@ -22,6 +22,7 @@ from raf_core.formats.contents import ColumnsError, Contents, ImportedRows, Tabl
 from raf_core.formats.reading import read_paths, read_values
 from raf_core.formats.writing import WRITE_SUFFIXES
 from raf_core.progress import OnProgress, Progress, ignore_progress
+from raf_workspace.data.import_fitting import with_tools_and_calls
 from raf_workspace.data.transfer import ImportReport, export, import_reading, preview_import
 from raf_workspace.data.uploads import drop_upload, upload_folder, upload_paths
 from raf_workspace.jobs.queue import FILES, Job, cancel_job, find_job, list_jobs, submit
@@ -124,6 +125,7 @@ def _read(paths: list[Path], options: Mapping[str, Any], on_progress: OnProgress
 
 
 def _preview(store: Store, rows: ImportedRows, on_progress: OnProgress) -> Preview:
+    rows = with_tools_and_calls(store, rows, on_progress)
     report, contents = preview_import(store, rows, on_progress), rows.contents
     return Preview(
         rows.tables,

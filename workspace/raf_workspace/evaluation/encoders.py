@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from statistics import median
 from typing import Any
 
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, unlabelled
 from raf_core.data.frames import same_frame
 from raf_core.encoder.choice import SIZES, encoder_for
 from raf_core.model.ridge.instances import rank
@@ -86,7 +86,7 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     for size in SIZES:
         stamp = inputs.stamp._replace(encoder=encoder_for(current_locale(store), size))
         parser = fit_parser(store, replace(inputs, run=None, stamp=stamp), train, on_progress=on_progress)
-        predictions = parser.predict([row.text for row in rows], held_out=True, on_progress=on_progress)
+        predictions = parser.predict(unlabelled(rows), held_out=True, on_progress=on_progress)
         right = [same_frame(row.text, row.gold, each.frame) for row, each in zip(rows, predictions, strict=True)]
         trials.append(Trial(size, stamp.encoder, sum(right) / len(rows), _milliseconds(parser, rows[:_TIMED])))
         outcomes.append(right)

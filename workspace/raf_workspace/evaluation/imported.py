@@ -138,8 +138,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, str]:
 
 
 def answered(run: Run, rows: Sequence[Example]) -> dict[str, Prediction]:
-    """An imported run's predictions for those of the rows that it has one for, by their text."""
-    return {prediction.text: prediction for prediction in _match(_read_answers(run.folder), rows)[1]}
+    """An imported run's predictions for those of the rows that it has one for, by ``Example.asked``."""
+    return {row.asked: each for row, each in zip(*_match(_read_answers(run.folder), rows), strict=True)}
 
 
 @lru_cache(maxsize=2)

@@ -42,7 +42,7 @@ def stored_predictions(
 
     Train rows are held out from the live parser, unless they are wanted ``as_served``, as pins are.
     """
-    version, keys = parser_version(store, run), [(not as_served and is_held_out(row, run), row.text) for row in rows]
+    version, keys = parser_version(store, run), [(not as_served and is_held_out(row, run), row.asked) for row in rows]
     found = {
         side: read_brief(store, version, [text for held_out, text in keys if held_out == side], side)
         for side in (False, True)
@@ -51,7 +51,7 @@ def stored_predictions(
         with suppress(ModelError):  # If its file is lost, its record is still there.
             found[False] = {text: Stored(prediction) for text, prediction in answered(run, rows).items()}
     if run:
-        lacking = recorded(store, run, [row.text for row in rows if row.text not in found[False]])
+        lacking = recorded(store, run, [row for row in rows if row.asked not in found[False]])
         found[False] |= {text: Stored(prediction, stale=not run.imported) for text, prediction in lacking.items()}
     return [found[held_out].get(text) for held_out, text in keys]
 

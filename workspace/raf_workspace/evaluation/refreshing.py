@@ -72,7 +72,7 @@ def keep_current(store: Store, run: Run | None = None, split: str | None = "eval
 
 def keep_rows_current(store: Store, wanted: Wanted) -> Backlog:
     """As ``keep_current``, for the live parser and a few chosen rows, such as those on the screen."""
-    texts = {side: [row.text for row in rows] for side, rows in vars(wanted).items()}
+    texts = {side: [[row.text, row.expectation.into(None)] for row in rows] for side, rows in vars(wanted).items()}
     return _keep(store, None, wanted, {"texts": texts})
 
 
@@ -104,7 +104,8 @@ def run_job(store: Store, job: Job, on_progress: OnProgress) -> dict[str, Any]:
     run = get_run(store, job.params["run"]) if job.params["run"] else None
     key, predictor = parser_key(store, run), open_predictor(store, run, on_progress)
     if "texts" in job.params:
-        wanted = Wanted(**{side: list(map(Example, texts)) for side, texts in job.params["texts"].items()})
+        sides = job.params["texts"].items()
+        wanted = Wanted(**{side: [Example(text, meta=meta) for text, meta in own] for side, own in sides})
     else:
         wanted = wanted_in(store, run, job.params["split"])
 

@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_text
 from raf_core.data.frames import Frame
+from raf_core.data.proposals import labelled_by, proposed
 from raf_core.errors import FrameError
 from raf_core.formats.tables.lists import is_structured, utterance_on
 from raf_core.progress import OnProgress, ignore_progress
@@ -88,6 +89,9 @@ def accept(store: Store, annotated: Sequence[tuple[StoredExample, Edited]]) -> C
     One that came with no domain joins the domain of its intent, where that has just one.
     """
     framed = [replace(row, text=edited.text, frame=edited.frame) for row, edited in annotated]
+    for at, (row, edited) in enumerate(annotated):
+        if edited.origin == "model" and (proposal := proposed(row)):
+            framed[at] = labelled_by(framed[at], proposal.model)
     homes = {label: intent_domain(store, label) for label in {example.gold.label for example in framed}}
     # An update takes one confidence, and rounding keeps thousands of drafts to a hundred updates.
     alike: defaultdict[tuple[str, float | None], list[StoredExample]] = defaultdict(list)

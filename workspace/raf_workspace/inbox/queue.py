@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import select
 
 from raf_core.data.descriptions import automatic_description
+from raf_core.data.examples import Example
 from raf_core.data.notation import read_scenario
 from raf_core.inbox.groups import SMALLEST_GROUP
 from raf_core.inbox.likeness import Space, likeness_to
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import list_labels
 from raf_workspace.data.scenarios import find_scenarios
+from raf_workspace.inbox.agreement import agreements, with_proposals
 from raf_workspace.inbox.drafts import drafting_parser
 from raf_workspace.inbox.job import Parsed, read_parsed
 from raf_workspace.jobs.queue import Job, latest_job, submit
@@ -44,7 +47,8 @@ class Inbox:
     """``texts`` has every waiting utterance by id: in teaching order, and then those that no job has parsed.
 
     ``ordered`` has the ids of those that the last job saw, and that job has not seen ``edits_since`` changes.
-    ``confidences`` has that of each stored draft, by id.
+    ``confidences`` has that of each stored draft, by id. ``agreed`` says whether the teacher's frame is the
+    parser's, and the utterances on which they differ come before all others.
     """
 
     texts: dict[str, str]
@@ -52,6 +56,7 @@ class Inbox:
     confidences: dict[str, float]
     parsed: Parsed | None
     edits_since: int
+    agreed: dict[str, bool]
 
     @property
     def is_current(self) -> bool:
@@ -84,15 +89,19 @@ class Inbox:
 
 def open_inbox(store: Store) -> Inbox:
     """The inbox as it stands. This loads no model."""
-    query = select(examples.c.id, examples.c.text).where(examples.c.shape_id == UNLABELLED).order_by(examples.c.id)
+    columns = examples.c.id, examples.c.text, examples.c.meta
     with store.read() as db:
-        texts, revision = {str(id): text for id, text in db.execute(query)}, current_revision(db)
-    stored = read_confidences(store, live_inputs(store).version, list(texts.values()))
-    confidences, parsed = {id: stored[text] for id, text in texts.items() if text in stored}, read_parsed(store)
+        rows = db.execute(select(*columns).where(examples.c.shape_id == UNLABELLED).order_by(examples.c.id)).all()
+        texts, revision = {str(id): text for id, text, _ in rows}, current_revision(db)
+    asked = {str(id): Example(text, meta=json.loads(meta)).asked if meta else text for id, text, meta in rows}
+    stored = read_confidences(store, live_inputs(store).version, list(asked.values()))
+    confidences, parsed = {id: stored[key] for id, key in asked.items() if key in stored}, read_parsed(store)
+    agreed = agreements(store, with_proposals(store))
+    first = {id: texts[id] for id, agrees in agreed.items() if not agrees and id in texts}
     if parsed is None or parsed.encoder != live_stamp(store).encoder or parsed.revision > revision:
-        return Inbox(texts, frozenset(), confidences, None, 0)
+        return Inbox(first | texts, frozenset(), confidences, None, 0, agreed)
     ordered = {id: text for id, text in parsed.texts.items() if texts.get(id) == text}
-    return Inbox(ordered | texts, frozenset(ordered), confidences, parsed, revision - parsed.revision)
+    return Inbox(first | ordered | texts, frozenset(ordered), confidences, parsed, revision - parsed.revision, agreed)
 
 
 def keep_parsed(store: Store, inbox: Inbox, *, again: bool = False, reorder: bool = True) -> Job | None:
@@ -133,7 +142,8 @@ def likeness(store: Store, inbox: Inbox, seeds: list[str]) -> dict[str, float]:
     if not inbox.texts:
         return {}
     if inbox.parsed and not inbox.unparsed and (parser := drafting_parser(store)):
-        space, points = inbox.parsed.space, inbox.parsed.points[[id in inbox.ordered for id in inbox.parsed.texts]]
+        places = {id: at for at, id in enumerate(inbox.parsed.texts)}
+        space, points = inbox.parsed.space, inbox.parsed.points[[places[id] for id in inbox.texts]]
         vectors = parser.sentence_vectors(seeds)
     else:
         texts, vectors = list(inbox.texts.values()), np.zeros((len(seeds), 1))

@@ -40,7 +40,7 @@ KINDS = {
     "import": "raf_workspace.data.transfer_jobs:import_job",
     "export": "raf_workspace.data.transfer_jobs:export_job",
     "utterances": "raf_workspace.inbox.arrivals:add_job",
-    "drafting": "raf_workspace.drafting:run_job",
+    "teaching": "raf_workspace.teacher.running:run_job",
     "job-file": "raf_workspace.runs.job_files:export_job",
     "result-file": "raf_workspace.runs.job_files:import_job",
     "doctor": "raf_workspace.doctor:run_job",

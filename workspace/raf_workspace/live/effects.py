@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from raf_core.data.examples import unlabelled
 from raf_core.data.frames import Frame, same_frame
 from raf_core.parser import Parser
 from raf_core.pipeline.decide import served
@@ -99,7 +100,7 @@ def _frames_at(store: Store, revision: int, rows: Sequence[StoredExample], near:
     if inputs.is_empty:
         return [None] * len(rows)
     parser = fit_parser(store, inputs, train, near)
-    return served_frames(parser, parser.predict([row.text for row in rows]))
+    return served_frames(parser, parser.predict(unlabelled(rows)))
 
 
 def served_frames(parser: Parser, predictions: Sequence[Prediction]) -> list[Frame | None]:

@@ -19,6 +19,7 @@ import regex
 from raf_core.audit.findings import Fix
 from raf_core.audit.fixes import plan_fix
 from raf_core.data.descriptions import split_examples
+from raf_core.data.examples import unlabelled
 from raf_core.data.frames import Frame, relabel, same_frame
 from raf_core.encoder.cache import nothing_cached
 from raf_core.parser import Parser
@@ -259,7 +260,7 @@ def _parsed(
 ) -> list[Frame | None]:
     if not (parser and rows):
         return [None] * len(rows)
-    predictions = parser.predict([row.text for row in rows], held_out=held_out, on_progress=on_progress)
+    predictions = parser.predict(unlabelled(rows), held_out=held_out, on_progress=on_progress)
     return served_frames(parser, predictions)
 
 

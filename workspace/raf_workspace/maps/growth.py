@@ -11,6 +11,7 @@ import numpy as np
 from raf_core.analysis.projection import project
 from raf_core.analysis.scoring import EvaluationContext, score
 from raf_core.curves import fit_part, growing_order
+from raf_core.data.examples import unlabelled
 from raf_core.data.frames import same_frame
 from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress
@@ -76,7 +77,7 @@ def _grow(store: Store, domain: str | None, on_progress: OnProgress) -> Growth:
 
         part = train[: max(1, round(share * len(train)))]
         parser = whole if share == 1 else fit_part(whole, part)
-        predictions = parser.predict([row.text for row in parsed], held_out=True, on_progress=report)
+        predictions = parser.predict(unlabelled(parsed), held_out=True, on_progress=report)
         scores = score(scored, predictions[: len(scored)], by=EvaluationContext(bank))
         positions = project(
             np.stack(list(map(_seen_labels, predictions[:_DRAWN]))), start=positions, on_progress=report

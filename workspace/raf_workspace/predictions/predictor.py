@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from raf_core.data.examples import Example
+from raf_core.data.examples import Example, unlabelled
 from raf_core.parser import Parser
 from raf_core.pipeline.predictions import Prediction
 from raf_core.progress import OnProgress, Progress, ignore_progress
@@ -47,7 +47,7 @@ class Predictor:
         others = [row for row in rows if held_out or not row.frame]
         predictions = self.parser.predict(with_gold, on_progress=on_progress) if with_gold else []
         if others:
-            predictions += self.parser.predict([row.text for row in others], held_out=held_out, on_progress=on_progress)
+            predictions += self.parser.predict(unlabelled(others), held_out=held_out, on_progress=on_progress)
         if rows:
             write_predictions(self.store, self.version, [*with_gold, *others], predictions, held_out)
         return dict(zip([*with_gold, *others], predictions, strict=True))

@@ -1,4 +1,4 @@
-"""Predictions on disk, by the parser's digest, the text, and whether the text was held out.
+"""Predictions on disk, by the parser's digest, the text with its context, and whether the text was held out.
 
 They can all be made again, so they are a SQLite file among the caches, and no part of a backup.
 """
@@ -71,9 +71,9 @@ def read_brief(store: Store, version: Version, texts: Sequence[str], held_out: b
 
 def read_whole(store: Store, version: Version, rows: Sequence[Example], held_out: bool) -> list[Prediction | None]:
     """The version's own predictions in full. None if there is none, or its oracle is of another gold scenario."""
-    found = _select(store, version, [row.text for row in rows], held_out, "gold, whole")
+    found = _select(store, version, [row.asked for row in rows], held_out, "gold, whole")
     current = {text: (gold, whole) for text, is_current, gold, whole in found if is_current}
-    pairs = ((_gold(row, held_out), *current.get(row.text, (None, None))) for row in rows)
+    pairs = ((_gold(row, held_out), *current.get(row.asked, (None, None))) for row in rows)
     return [Prediction.from_bytes(whole) if whole and wanted in (None, gold) else None for wanted, gold, whole in pairs]
 
 
@@ -84,9 +84,9 @@ def read_confidences(store: Store, version: Version, texts: Sequence[str]) -> di
 
 def lacking(store: Store, version: Version, rows: Sequence[Example], held_out: bool) -> list[Example]:
     """The rows that this version has not parsed."""
-    found = _select(store, version, [row.text for row in rows], held_out, "id")
+    found = _select(store, version, [row.asked for row in rows], held_out, "id")
     current = {text for text, is_current, _ in found if is_current}
-    return [row for row in rows if row.text not in current]
+    return [row for row in rows if row.asked not in current]
 
 
 def write_predictions(
@@ -96,7 +96,7 @@ def write_predictions(
     key = {"parser": version.parser, "digest": version.digest, "held_out": held_out}
     values = [
         key
-        | {"text": row.text, "gold": _gold(row, held_out), "confidence": float(prediction.confidence)}
+        | {"text": row.asked, "gold": _gold(row, held_out), "confidence": float(prediction.confidence)}
         | {"brief": _brief(prediction).to_bytes(), "whole": prediction.to_bytes()}
         for row, prediction in zip(rows, predictions, strict=True)
     ]

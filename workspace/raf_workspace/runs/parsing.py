@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import select
 
 from raf_core.data.bank import Bank
+from raf_core.data.examples import Example
 from raf_core.errors import ModelError
 from raf_core.parser import Parser
 from raf_core.pipeline.model_folder import read_model_folder
@@ -58,17 +59,17 @@ def run_bank(run: Run) -> Bank:
         return Bank(())
 
 
-def recorded(store: Store, run: Run, texts: Sequence[str]) -> dict[str, Prediction]:
-    """What a run said of those of the texts that it parsed when it was saved. It needs none of the run's files."""
+def recorded(store: Store, run: Run, rows: Sequence[Example]) -> dict[str, Prediction]:
+    """What a run said of those of the rows that it parsed when it was saved. It needs none of the run's files."""
     own, predictions = select(recorded_predictions).where(recorded_predictions.c.run_id == int(run.id)), {}
     with store.read() as db:
-        for chunk in chunks(texts):
+        for chunk in chunks(each.text for each in rows):
             for row in db.execute(own.where(recorded_predictions.c.text.in_(chunk))):
                 best = (Candidate(frame, 0.0, 1.0),) if (frame := load_frame(row.frame)) else ()
                 predictions[row.text] = Prediction(
                     row.text, best, row.confidence, np.empty(0), familiarity=row.familiarity
                 )
-    return predictions
+    return {each.asked: predictions[each.text] for each in rows if each.text in predictions}
 
 
 @lru_cache(maxsize=1)

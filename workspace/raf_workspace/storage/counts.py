@@ -69,6 +69,8 @@ def labels_in(kind: str, row: Row) -> set[str]:
         return {node.label for node in tree.walk()} if tree else set()
     if kind in ("value", "phrasing"):
         return {row["label"], *json.loads(row.get("slots", "[]"))}
+    if kind == "signature":
+        return {row["id"], *json.loads(row["slots"])}
     if kind == "rule":
         return set(json.loads(row["slots"]))
     return set() if kind in ("pin", "extra", "setting") else {row["id"]}

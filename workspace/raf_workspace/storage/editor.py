@@ -14,6 +14,7 @@ from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_domain, check_
 from raf_core.data.frames import Frame, check_label, relabel
 from raf_core.data.limits import MAX_COUNT
 from raf_core.data.notation import read_scenario
+from raf_core.data.proposals import LABELLED_BY, unmarked
 from raf_core.errors import FrameError
 from raf_core.progress import OnProgress, ignore_progress
 from raf_core.wording import plural, quoted
@@ -71,9 +72,9 @@ class Editor:
         """``add`` for examples that have passed its checks and are turned into rows, each with its frame."""
         self._prepare(rows)
         added = []
-        for row, frame in rows:
+        for row, _ in rows:
             if self._owners[row["identity"]] is None:
-                row |= _origin(frame, origin, draft_confidence)
+                row |= _origin(row, origin, draft_confidence)
                 self._owners[row["identity"]] = row["id"] = self._next_id
                 self.ledger.put("example", self._next_id, row, is_new=True)
                 added.append(str(self._next_id))
@@ -81,7 +82,12 @@ class Editor:
         return added
 
     def update(
-        self, examples: Example | Iterable[Example], origin: str | None = None, draft_confidence: float | None = None
+        self,
+        examples: Example | Iterable[Example],
+        origin: str | None = None,
+        draft_confidence: float | None = None,
+        *,
+        keep_origin: bool = False,
     ) -> None:
         """Replace the examples with these ids. One that becomes equal to another is merged into it.
 
@@ -97,10 +103,12 @@ class Editor:
         ]
         for old, (row, frame) in zip(olds, rows, strict=True):
             row |= {name: old[name] for name in ("origin", "draft_confidence")}
-            if row["frame"] != old["frame"] and not self.old_label:
+            if row["frame"] != old["frame"] and not (self.old_label or keep_origin):
+                if origin != "model" and row["meta"]:
+                    row["meta"] = to_json(meta) if (meta := unmarked(json.loads(row["meta"]))) else None
                 if origin or not frame or not old["frame"]:
-                    row |= _origin(frame, origin or "typed", draft_confidence)
-                elif old["origin"] == "accepted":
+                    row |= _origin(row, origin or "typed", draft_confidence)
+                elif old["origin"] in ("accepted", "model"):
                     row["origin"] = "corrected"
         self.replace_rows(olds, rows)
 
@@ -265,10 +273,13 @@ def _checked(example: Example) -> Example:
     )
 
 
-def _origin(frame: Frame | None, origin: str, draft_confidence: float | None) -> Row:
+def _origin(row: Row, origin: str, draft_confidence: float | None) -> Row:
     if origin not in ORIGINS:
         raise WorkspaceError(f"The origin {origin!r} is unknown. Use one of {', '.join(ORIGINS)}.")
-    return {"origin": origin if frame else None, "draft_confidence": draft_confidence if frame else None}
+    if not row["frame"]:
+        return {"origin": None, "draft_confidence": None}
+    is_models = row["meta"] and LABELLED_BY in json.loads(row["meta"])
+    return {"origin": "model" if is_models else origin, "draft_confidence": draft_confidence}
 
 
 def _removed(label: str) -> StaleEdit:

@@ -18,7 +18,7 @@ from raf_workspace.errors import Conflict, NotFound
 from raf_workspace.storage.editor import Editor, editing
 from raf_workspace.storage.ledger import Change
 from raf_workspace.storage.obstacles import Obstacle, Pair, find_obstacles, row_id
-from raf_workspace.storage.rows import Page, Row, chunks, number, stored_example
+from raf_workspace.storage.rows import Page, Row, chunks, load_signature, number, stored_example
 from raf_workspace.storage.store import Store
 from raf_workspace.storage.tables import CONTENT, changes, examples, past
 
@@ -31,7 +31,7 @@ class Edit:
     ``domain``; a ``label`` has ``description`` and ``values``; a ``pin`` has ``pinned``; an ``extra`` has
     ``domain``, ``format`` and ``item``; a ``value`` has ``slot``, ``phrase`` and ``canonical``; a ``slot`` has
     its settings; a ``phrasing`` has ``intent`` and ``template``; a ``rule`` has ``template``; a ``setting`` has
-    ``value``; ``off_topic`` has that key.
+    ``value``; ``off_topic`` and ``signature`` have those keys.
     """
 
     kind: str
@@ -179,7 +179,8 @@ def _written(db: Connection, kind: str, revision: int) -> Iterator[Row]:
 
 
 def _refusal(db: Connection, change: Change, obstacle: Obstacle) -> Conflict:
-    noun = {"off_topic": "intent", "value": "values of", "phrasing": "phrasings of"}.get(obstacle.kind, obstacle.kind)
+    nouns = {"off_topic": "intent", "signature": "slots of", "value": "values of", "phrasing": "phrasings of"}
+    noun = nouns.get(obstacle.kind, obstacle.kind)
     deed = f"has since {obstacle.deed} the {noun} {quoted(_name(db, obstacle.kind, obstacle.row))}"
     if obstacle.change is None:
         return Conflict(f"Change {change.id} cannot be undone, because an upgrade of the workspace {deed}.")
@@ -215,6 +216,8 @@ def _shown(kind: str, row: Row | None) -> Example | dict[str, Any] | None:
         return {"intent": row["label"], "template": row["template"]}
     if kind == "slot":
         return {name: row[name] for name in PLAIN_SLOT}
+    if kind == "signature":
+        return {kind: load_signature(row[kind]).to_dict()}
     if kind in ("rule", "setting"):
         return {name: row[name] for name in ("template", "value") if name in row}
     return {"pinned" if kind == "pin" else kind: True}

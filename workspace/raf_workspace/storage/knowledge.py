@@ -1,4 +1,4 @@
-"""The rows that hold what authors know: slots' phrases and settings, phrasings, rules, topics and the locale."""
+"""The rows that hold what authors know: slots' phrases and settings, templates, signatures, topics and the locale."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from sqlalchemy import Connection, select
 from raf_core.data.frames import INTENT, SLOT, check_label
 from raf_core.data.locales import check_locale
 from raf_core.data.rules import check_rule_name
+from raf_core.data.signatures import Signature
 from raf_core.data.slot_settings import PLAIN_SLOT, changed_settings, said_of_slot
 from raf_core.data.slots import check_phrase
 from raf_core.data.templates import check_template, rename_slots, template_slots
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor
-from raf_workspace.storage.rows import chunks, fold, phrase_row, phrasing_row, rule_row
+from raf_workspace.storage.rows import chunks, fold, load_signature, phrase_row, phrasing_row, rule_row, signature_row
 
 LOCALE = "locale"
 
@@ -64,6 +65,18 @@ def put_off_topic(edit: Editor, intent: str, off_topic: bool) -> None:
     edit.ledger.put("off_topic", intent, {"id": intent} if off_topic else None)
 
 
+def put_signature(edit: Editor, intent: str, signature: Signature) -> None:
+    """Say which slots an intent takes. One that takes none, and is no tool, has no row."""
+    intent = _label(edit, intent, INTENT)
+    signature = signature.relabelled({slot: edit.label(slot) for slot in signature.by_slot})
+    edit.ledger.put("signature", intent, None if signature == Signature() else signature_row(intent, signature))
+
+
+def get_signature(edit: Editor, intent: str) -> Signature:
+    row = edit.ledger.get("signature", intent)
+    return load_signature(row["signature"]) if row else Signature()
+
+
 def take_phrases(edit: Editor, slot: str) -> list[tuple[str, str]]:
     """Remove all of a slot's listed phrases, and return them with their canonical values."""
     table = tables.phrases.c
@@ -84,6 +97,12 @@ def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
         edit.ledger.put("off_topic", old, None)
         if not merge:
             put_off_topic(edit, new, True)
+    for row in edit.db.execute(select(tables.signatures)).all():
+        if row.id == old:
+            edit.ledger.put("signature", old, None)
+            put_signature(edit, new, _merged(get_signature(edit, new), load_signature(row.signature)))
+        elif old in json.loads(row.slots):
+            put_signature(edit, row.id, load_signature(row.signature).relabelled({old: new}))
     for row in edit.db.execute(select(tables.phrasings)).all():
         if old in (row.label, *json.loads(row.slots)):
             edit.ledger.put("phrasing", row.id, None)
@@ -91,6 +110,13 @@ def move_knowledge(edit: Editor, old: str, new: str, merge: bool) -> None:
     for row in edit.db.execute(select(tables.rules)).all():
         if old in json.loads(row.slots):
             put_rule(edit, row.id, rename_slots(row.template, {old: new}))
+
+
+def _merged(kept: Signature, other: Signature) -> Signature:
+    """The intent that stays takes the other's slots too, unless it is a tool, whose schema has no place for them."""
+    if kept == Signature() or kept.tool:
+        return kept if kept.tool else other
+    return kept.taking([*kept.by_slot, *other.by_slot], None)
 
 
 def unlisted(db: Connection, slot: str, texts: Iterable[str]) -> list[str]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, exists, or_, select
+from sqlalchemy import Connection, exists, func, or_, select
 
 from raf_workspace.storage import tables
 from raf_workspace.storage.counts import labels_in
 from raf_workspace.storage.ledger import first_of_chain
+from raf_workspace.storage.rows import to_json
 from raf_workspace.storage.shapes import shapes_with
 
 _NAMED_IN = (
@@ -19,6 +20,7 @@ _NAMED_IN = (
     tables.labels.c.id,
     tables.slots.c.id,
     tables.off_topic.c.id,
+    tables.signatures.c.id,
 )
 
 
@@ -32,7 +34,8 @@ class Rename:
 
 
 def label_exists(db: Connection, label: str) -> bool:
-    return bool(db.scalar(select(or_(*(exists().where(column == label) for column in _NAMED_IN)))))
+    taken = exists().where(func.instr(tables.signatures.c.slots, to_json(label)) > 0)
+    return bool(db.scalar(select(or_(taken, *(exists().where(column == label) for column in _NAMED_IN)))))
 
 
 def rows_naming(db: Connection, label: str) -> Iterator[tuple[str, Any]]:
@@ -45,7 +48,7 @@ def rows_naming(db: Connection, label: str) -> Iterator[tuple[str, Any]]:
             else columns.get("label", columns.id) == label
         )
         yield from ((kind, id) for id in db.scalars(select(columns.id).where(names).order_by(columns.revision)).all())
-    for kind in ("phrasing", "rule"):
+    for kind in ("phrasing", "rule", "signature"):
         rows = db.execute(select(tables.CONTENT[kind])).mappings().all()
         yield from ((kind, row["id"]) for row in rows if label in labels_in(kind, dict(row)))
 

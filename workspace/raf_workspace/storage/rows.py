@@ -14,13 +14,14 @@ from typing import Any, Generic, TypeVar
 
 from raf_core.data.examples import Example, identity
 from raf_core.data.frames import Frame, filling
+from raf_core.data.signatures import Signature
 from raf_core.data.templates import template_slots
 from raf_core.errors import FrameError
 
 T = TypeVar("T")
 Row = dict[str, Any]
-ORIGINS = ("imported", "typed", "corrected", "accepted")
-"""How a frame came to be. The last two began as the parser's draft."""
+ORIGINS = ("imported", "typed", "corrected", "accepted", "model")
+"""How a frame came to be. ``corrected`` and ``accepted`` began as drafts, and ``model`` is a language model's."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,15 @@ def phrasing_row(intent: str, template: str) -> Row:
 
 def rule_row(name: str, template: str) -> Row:
     return {"id": name, "template": template, "slots": to_json(template_slots(template))}
+
+
+def signature_row(intent: str, signature: Signature) -> Row:
+    return {"id": intent, "signature": to_json(signature.to_dict()), "slots": to_json(list(signature.by_slot))}
+
+
+@lru_cache(maxsize=4096)
+def load_signature(source: str) -> Signature:
+    return Signature.from_dict(json.loads(source))
 
 
 def extra_row(position: int, domain: str, format: str, item: Mapping[str, Any]) -> Row:

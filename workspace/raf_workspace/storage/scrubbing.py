@@ -15,7 +15,7 @@ from raf_core.data.templates import check_template
 from raf_core.errors import TemplateError
 from raf_workspace.storage.history import change_pairs
 from raf_workspace.storage.ledger import Ledger
-from raf_workspace.storage.rows import Row, chunks, rule_row, to_json
+from raf_workspace.storage.rows import Row, chunks, load_signature, rule_row, signature_row, to_json
 from raf_workspace.storage.tables import (
     CONTENT,
     changes,
@@ -39,6 +39,7 @@ _TEXTS = {
     "label": ("description", "example_values"),
     "slot": ("pattern",),
     "extra": ("item",),
+    "signature": ("signature",),
 }
 """The columns that hold what people wrote."""
 _RUN = re.compile(r"(?:\\.|\{(?:\\.|[^\\{}])*\}|[^\\()\[\]|;{])+")  # Words and slots between a template's brackets.
@@ -76,6 +77,8 @@ def strings(data: Any) -> Iterator[str]:
 
 def texts_of(kind: str, row: Mapping[Any, Any]) -> list[str]:
     """What people wrote in a content row. Its first column is plain text, whatever it looks like."""
+    if kind == "signature":
+        return load_signature(row[kind]).prose()
     first, *others = (row[name] for name in _TEXTS[kind])
     return list(filter(None, [*(strings(first) if kind == "extra" else [first]), *strings(others)]))
 
@@ -160,7 +163,9 @@ def _as_json(text: str) -> Any:
 
 
 def _cleaned(kind: str, row: Row, test: Test) -> Row | None:
-    """A label, a slot and a rule stay, without what has the text."""
+    """A label, a slot, a rule and a signature stay, without what has the text."""
+    if kind == "signature":
+        return signature_row(row["id"], load_signature(row[kind]).without(test))
     if kind == "rule":
         return rule_row(row["id"], cleaned_template(row["template"], test))
     if kind == "label":

@@ -172,6 +172,14 @@ off_topic = Table(
     Column("id", Text, primary_key=True),  # the intent
     _required("revision", Integer),
 )
+signatures = Table(
+    "signatures",
+    metadata,
+    Column("id", Text, primary_key=True),  # the intent
+    _required("revision", Integer),
+    _required("signature", Text),  # JSON
+    _required("slots", Text),  # JSON: the labels that it takes
+)
 CONTENT = {
     "example": examples,
     "scenario": scenarios,
@@ -184,6 +192,7 @@ CONTENT = {
     "off_topic": off_topic,
     "rule": rules,
     "setting": stated_settings,
+    "signature": signatures,
 }
 
 # One row per undoable step. Its id is the workspace's revision after it.

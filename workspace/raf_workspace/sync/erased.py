@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from raf_core.data.signatures import Signature
 from raf_workspace.storage.rows import content_id, fold
 from raf_workspace.storage.scrubbing import cleaned_template
-from raf_workspace.sync.records import Record, kind_of, label_record
+from raf_workspace.sync.records import Record, kind_of, label_record, signature_record
 
 Erased = tuple[int, str]
 _HOLDERS = ("text", "phrase", "phrasing", "extra", "dismissed")
@@ -19,9 +20,12 @@ def erased_mark(text: str) -> Erased:
 
 
 def without_erased(record: Record, erased: Sequence[Erased]) -> Record | None:
-    """A label or a rule without its parts that hold an erased text. None for another record that holds one."""
+    """A label, rule or signature without its parts that hold an erased text. None for another record with one."""
     if kind_of(record) == "rule" and _holds(record["template"], erased):
         return record | {"template": cleaned_template(record["template"], lambda text: _holds(text, erased))}
+    if kind_of(record) == "intent":
+        signature = Signature.from_dict(record).without(lambda text: _holds(text, erased))
+        return signature_record(record["intent"], signature)
     if kind_of(record) == "label":
         values = [value for value in record.get("values", []) if not _holds(value, erased)]
         return label_record(record["label"], record.get("description", ""), values)

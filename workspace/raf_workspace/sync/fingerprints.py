@@ -15,7 +15,7 @@ from raf_workspace.sync.records import TEMPLATE_FIELDS, Record, kind_of
 Fingerprint = dict[str, str]
 """For each field, a hash of all but its labels, and then each label on a line of its own."""
 
-_LABEL_FIELDS = ("label", "slot", "off_topic", "of", "renamed", "to")
+_LABEL_FIELDS = ("label", "slot", "off_topic", "intent", "of", "renamed", "to")
 _LABEL = re.compile(r"(?<!\S)\[((?:[^\s\\]|\\.)+)")
 # How a record is recognised after an edit, surest first. A copied line has its original's id.
 _LIKENESSES: tuple[Callable[[Record], Hashable], ...] = (
@@ -66,6 +66,6 @@ def _mark(name: str, value: Any, kind: str) -> str:
     elif name in TEMPLATE_FIELDS:
         labels = list(template_slots(value))
         value = rename_slots(value, dict.fromkeys(labels, "SL:_"))
-    elif (kind, name) == ("text", "values"):
+    elif (kind, name) in (("text", "values"), ("intent", "takes")):
         labels, value = [entry["label"] for entry in value], [entry | {"label": ""} for entry in value]
     return "\n".join([content_id(value if isinstance(value, str) else json_text(value))[:12], *labels])

@@ -23,7 +23,7 @@ from raf_workspace.sync.records import LABEL_FOLDERS, LOOSE_FILES, Keys, checked
 MARKER = "raf-sync.json"
 FORMAT = 2
 _GIT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
-_HEADINGS = ('{"label"', '{"slot"')
+_HEADINGS = ('{"label"', '{"slot"', '{"intent"')
 _ID = ', "id": "'
 _KEY = re.compile(r"[0-9a-f]{8}")
 

@@ -18,7 +18,7 @@ from raf_workspace.sync.fingerprints import Fingerprint, fingerprint, relabelled
 from raf_workspace.sync.records import TEMPLATE_FIELDS, Keys, Record, checked, example_of, kind_of, line_of, with_labels
 
 RENAME, _RULE = '{"renamed"', '{"rule"'
-_EDITABLE = ("text", "label", "slot", "rule", "setting", "dismissed", "renamed")
+_EDITABLE = ("text", "label", "slot", "intent", "rule", "setting", "dismissed", "renamed")
 
 
 @dataclass(frozen=True)

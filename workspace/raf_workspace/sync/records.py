@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -18,11 +17,14 @@ from raf_core.data.examples import DEFAULT_DOMAIN, Example, check_data, check_do
 from raf_core.data.frames import INTENT, SLOT, check_label, relabel
 from raf_core.data.locales import check_locale
 from raf_core.data.notation import read_scenario
+from raf_core.data.proposals import relabelled
 from raf_core.data.rules import check_rule_name
+from raf_core.data.signatures import Signature
 from raf_core.data.slot_settings import PLAIN_SLOT, changed_settings, said_of_slot
 from raf_core.data.slots import check_phrase
 from raf_core.data.templates import check_template, rename_slots
 from raf_core.formats.text.json_documents import json_text, member
+from raf_core.knowledge.validation import check_schema
 from raf_workspace.errors import WorkspaceError
 from raf_workspace.storage.knowledge import LOCALE
 from raf_workspace.storage.rows import content_id
@@ -42,6 +44,7 @@ FIELDS = {
     "rule": ("template",),
     "setting": ("value",),
     "off_topic": (),
+    "intent": ("takes", "tool"),
     "extra": ("domain", "item"),
     "dismissed": ("finding",),
     "renamed": ("to",),
@@ -115,6 +118,10 @@ def slot_record(label: str, settings: Mapping[Any, Any]) -> Record:
     return {"slot": label} | said_of_slot(settings)
 
 
+def signature_record(intent: str, signature: Signature) -> Record:
+    return {"intent": intent, **signature.to_dict()}
+
+
 def phrase_record(slot: str, phrase: str, canonical: str) -> Record:
     return {"phrase": phrase, **({} if canonical == phrase else {"value": canonical}), "of": slot}
 
@@ -175,6 +182,10 @@ def checked(data: Any) -> Record:
             return {kind: name, "value": check_locale(member(data, "value", str))}
         case "off_topic":
             return {kind: _label(name, INTENT)}
+        case "intent":
+            if (signature := Signature.from_dict(data)).tool:
+                check_schema(signature.tool["inputSchema"])
+            return signature_record(_label(name, INTENT), signature)
         case "extra":
             check_data(data, "The item")
             return extra_record(name, check_domain(member(data, "domain", str)), member(data, "item", dict))
@@ -189,9 +200,12 @@ def checked(data: Any) -> Record:
 def with_labels(record: Record, names: dict[str, str]) -> Record:
     """The record with the labels in ``names`` replaced."""
     kind = kind_of(record)
-    if "frame" in record:
-        example = example_of(record)
-        return example_record(replace(example, frame=relabel(example.gold, names)), "pinned" in record)
+    if kind == "text":
+        return example_record(relabelled(example_of(record), names), "pinned" in record)
+    if kind == "intent":
+        return signature_record(
+            names.get(intent := str(record[kind]), intent), Signature.from_dict(record).relabelled(names)
+        )
     if kind == "scenario":
         return record | {kind: relabel(read_scenario(record[kind]), names).scenario}
     record = record | {field: rename_slots(record[field], names) for field in TEMPLATE_FIELDS if field in record}

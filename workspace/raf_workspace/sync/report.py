@@ -20,6 +20,7 @@ _NOUNS = {
     "label": "description",
     "slot": "slot setting",
     "off_topic": "off-topic mark",
+    "intent": "signature",
     "extra": "exported item",
     "dismissed": "dismissal",
 }

@@ -11,13 +11,22 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select
 
 from raf_core.data.editing import drop_stale_values
+from raf_core.data.signatures import Signature
 from raf_core.data.slot_settings import PLAIN_SLOT
 from raf_core.progress import OnProgress, Progress
 from raf_workspace.data.examples import read_examples
 from raf_workspace.storage import tables
 from raf_workspace.storage.editor import Editor
-from raf_workspace.storage.knowledge import put_locale, put_off_topic, put_phrases, put_phrasing, put_rule, put_slot
-from raf_workspace.storage.rows import Row, chunks, example_row, extra_row, stored_example
+from raf_workspace.storage.knowledge import (
+    put_locale,
+    put_off_topic,
+    put_phrases,
+    put_phrasing,
+    put_rule,
+    put_signature,
+    put_slot,
+)
+from raf_workspace.storage.rows import Row, chunks, example_row, extra_row, load_signature, stored_example
 from raf_workspace.sync import records
 from raf_workspace.sync.records import Record
 
@@ -108,6 +117,8 @@ def _small_kinds(db: Connection) -> Iterator[tuple[str, Any, Record]]:
         yield "setting", row.id, {"setting": row.id, "value": row.value}
     for row in db.execute(select(tables.off_topic)):
         yield "off_topic", row.id, {"off_topic": row.id}
+    for row in db.execute(select(tables.signatures)):
+        yield "signature", row.id, records.signature_record(row.id, load_signature(row.signature))
     for row in db.execute(select(tables.extras)):
         yield "extra", row.id, records.extra_record(row.format, row.domain, json.loads(row.item))
     dismissals = select(tables.decisions).where(_IS_DISMISSAL).order_by(tables.decisions.c.id)
@@ -156,6 +167,8 @@ def _put(edit: Editor, record: Record, position: int) -> None:
             put_locale(edit, record["value"])
         case "off_topic":
             put_off_topic(edit, record["off_topic"], True)
+        case "intent":
+            put_signature(edit, record["intent"], Signature.from_dict(record))
         case "extra":
             row = extra_row(position, record["domain"], record["extra"], record["item"])
             edit.ledger.put("extra", row["id"], row)

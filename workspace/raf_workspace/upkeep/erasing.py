@@ -32,7 +32,7 @@ from raf_workspace.upkeep.shrinking import note_in_history, rewrite_database
 
 _REMADE = ("refresh", "map", "growth", "inbox")
 """Jobs that pages start by themselves. Cancelling one loses nothing."""
-_NOUNS = {"label": "description", "slot": "pattern", "extra": "export data"}
+_NOUNS = {"label": "description", "slot": "pattern", "extra": "export data", "signature": "tool"}
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,26 @@ def kept(*names: str) -> dict[str, str]:
     return {name: st.query_params[name] for name in names if name in st.query_params}
 
 
+def address_choices(label: str, name: str, options: Mapping[str, str], placeholder: str) -> list[str]:
+    """Any number of {value: title}, each a query parameter ``name``."""
+    key, chosen = f"address-{name}", [each for each in st.query_params.get_all(name) if each in options]
+    st.session_state[key] = chosen
+
+    def keep() -> None:
+        st.query_params[name] = st.session_state[key]
+
+    st.multiselect(
+        label,
+        list(options),
+        format_func=options.__getitem__,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        key=key,
+        on_change=keep,
+    )
+    return chosen
+
+
 def address_select(label: str, name: str, options: Mapping[str, str], placeholder: str, width: int = 170) -> str | None:
     """A filter: a select box of {value: title} that can be cleared."""
     chosen = st.selectbox(

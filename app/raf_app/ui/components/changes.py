@@ -84,6 +84,11 @@ def _state(edit: Edit, state: Any, other: Any) -> Markup:
     if edit.kind in ("rule", "setting"):
         name = f"<{edit.name}>" if edit.kind == "rule" else edit.name
         return tag_html(name, "primary") + typed_html(state.get("template") or state["value"])
+    if edit.kind == "signature":
+        slots = (
+            label_html(it["label"]) + ("required" * it.get("required", False)) for it in state["signature"]["takes"]
+        )
+        return label_html(edit.name) + "takes" + (Markup().join(slots) or " no slot")
     if edit.kind == "off_topic":
         return label_html(edit.name) + tag_html("off-topic", "warn")
     if edit.kind == "pin":

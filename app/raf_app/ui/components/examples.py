@@ -11,13 +11,13 @@ from markupsafe import Markup
 
 from raf_app.ui.components.clickable import Click, button_html, clickable
 from raf_app.ui.components.differences import pair_html
-from raf_app.ui.components.frames import frame_html
+from raf_app.ui.components.frames import frame_html, label_name
 from raf_app.ui.components.text import tag_html
 from raf_app.ui.markup import div_html, row_html, show_html
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
+from raf_core.data.proposals import LABELLED_BY, WRITTEN_BY
 from raf_core.wording import plural
-from raf_workspace.drafting import WRITTEN_BY
 
 PAGE_SIZE = 20
 T = TypeVar("T")
@@ -101,10 +101,13 @@ def split_html(split: str) -> Markup:
 
 
 def written_html(example: Example) -> Markup:
-    """A mark for an utterance that a language model wrote; nothing for any other."""
-    if not (writer := (example.meta or {}).get(WRITTEN_BY)):
-        return Markup()
-    return Markup('<span title="Written by {}">{}</span>').format(writer, tag_html("model-written"))
+    """Marks for a text or a frame that a language model made, and for the context that it was said in."""
+    meta, mark = example.meta or {}, Markup('<span title="{}">{}</span>')
+    made = (("model-written", meta.get(WRITTEN_BY)), ("model-labelled", example.frame and meta.get(LABELLED_BY)))
+    marks = [mark.format(f"By {model}", tag_html(name)) for name, model in made if model]
+    if slots := ", ".join(map(label_name, example.expectation.slots)):
+        marks.append(mark.format("The bot had asked for this", tag_html(f"asked for {slots}")))
+    return Markup().join(marks)
 
 
 def bulk_bar(labels: Sequence[str]) -> Markup:

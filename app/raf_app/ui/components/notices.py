@@ -32,6 +32,7 @@ _PAST = {
     **{verb: verb for verb in ("Put", "Set", "Split", "Let")},
     **{verb: f"{verb}{verb[-1]}ed" for verb in ("Pin", "Unpin", "Label", "Relabel", "Swap", "Drop", "Trim")},
     **{"Undo": "Undone", "Redo": "Redone", "Hold": "Held", "Keep": "Kept", "Make": "Made", "Give": "Gave"},
+    "Have": "Had",
     **{"Take": "Took", "Apply": "Applied", "Copy": "Copied", "Unify": "Unified", "Leave": "Left", "Send": "Sent"},
 }
 

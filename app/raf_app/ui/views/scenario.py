@@ -20,9 +20,9 @@ from raf_workspace.data.bank import read_bank
 from raf_workspace.data.examples import ExampleFilter, find_examples
 from raf_workspace.data.labels import LabelInfo, list_labels
 from raf_workspace.data.scenarios import ScenarioInfo, add_scenarios, find_scenarios, get_scenario, remove_scenario
-from raf_workspace.drafting import get_drafter
 from raf_workspace.errors import NotFound
 from raf_workspace.storage.store import Store
+from raf_workspace.teacher.settings import get_teacher
 
 _SHOWN = 10
 
@@ -80,8 +80,8 @@ def _examples(store: Store, info: ScenarioInfo) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         link_button("Add an example", "data", edit="new", scenario=info.scenario, domain=info.domains[0])
         link_button("Find more in the Inbox", "inbox", scenario=info.scenario)
-        if get_drafter(store):
-            link_button("Draft some with a model", "inbox", view="draft", scenario=info.scenario)
+        if get_teacher(store):
+            link_button("Have the teacher write some", "inbox", view="teacher", scenario=info.scenario)
         if rows:
             link_button("Open in Data", "data", scenario=info.scenario)
             link_button("See it on the map", "map", scenario=info.scenario)

@@ -9,26 +9,30 @@ from markupsafe import Markup
 
 from raf_app.ui.components.correction import start_correcting
 from raf_app.ui.components.examples import split_html
+from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.notices import doing
 from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.components.what_if import show_what_if
 from raf_app.ui.components.why import show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
-from raf_app.ui.navigation import go_later
+from raf_app.ui.navigation import go_later, link_html
 from raf_app.ui.views.audit.concordance import show_concordance
 from raf_app.ui.views.audit.evidence import frames_html, rows_html
 from raf_app.ui.views.audit.settling import show_settling
 from raf_app.ui.views.audit.verdicts import Verdicts, start_settling
 from raf_core.audit.findings import KINDS, Finding, chance_of
 from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
 from raf_workspace.audit.review import Item
 from raf_workspace.storage.store import Store
+from raf_workspace.teacher.opinions import read_opinions
+from raf_workspace.teacher.settings import get_teacher
 
 
 def show_card(store: Store, item: Item, verdicts: Verdicts, today: Mapping[str, Example]) -> None:
     """``today`` has the examples of the finding's picture, by id."""
     finding = item.finding
-    show_html(heading_html(finding) + frames_html(finding))
+    show_html(heading_html(finding) + frames_html(finding) + _opinion_html(store, finding))
     if item.state == "stale":
         note("Its examples have been edited since the audit, so this may no longer hold.")
     elif item.changed:
@@ -56,6 +60,20 @@ def heading_html(finding: Finding) -> Markup:
         line += split_html(example.split) + (tag_html(f"×{example.count:,}") if example.count > 1 else "")
     words = Markup("<h2>{}</h2><p>{}</p>").format(finding.reason, advice)
     return Markup('<div class="raf-finding"><div class="raf-line">{}</div>{}</div>').format(line, words)
+
+
+def _opinion_html(store: Store, finding: Finding) -> Markup:
+    if finding.kind != "annotation_error" or (row := finding.examples[0]).split == "test":
+        return Markup()
+    if not (opinion := read_opinions(store).get(row.asked)):
+        ask = link_html("Ask the teacher for second opinions", "inbox", view="teacher", ask="audit")
+        return div_html("raf-line", ask) if get_teacher(store) else Markup()
+    if same_frame(row.text, opinion.frame, row.frame):
+        return div_html("raf-line", tag_html("second opinion"), f"{opinion.model} agrees with the annotation.")
+    if same_frame(row.text, opinion.frame, finding.guess or finding.suggested_frame):
+        return div_html("raf-line", tag_html("second opinion", "warn"), f"{opinion.model} agrees with the parser.")
+    own = f"{opinion.model} has " + frame_html(row.text, opinion.frame) if opinion.frame else "No intent fits."
+    return div_html("raf-line", tag_html("second opinion", "warn"), own)
 
 
 def _actions(store: Store, item: Item, verdicts: Verdicts) -> None:

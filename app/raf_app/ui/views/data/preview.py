@@ -29,7 +29,11 @@ def show_totals(preview: Preview, report: ImportReport) -> None:
     formats = Markup().join(tag_html(READ_FORMATS.get(kind, kind), "primary") for kind in kinds)
     facts = [f"{preview.splits[split]:,} {split}" for split in SPLITS if split in preview.splits]
     known = {"described label": report.described, "new phrase": report.values, "new phrasing": report.phrasings}
-    known |= {"new or changed rule": report.rules, "locale": int(bool(report.locale))}
+    known |= {
+        "new or changed rule": report.rules,
+        "new or changed tool": report.tools,
+        "locale": int(bool(report.locale)),
+    }
     facts += [plural(count, noun) for noun, count in known.items() if count]
     read = bold_html(f"{plural(len(report.formats), 'file')} read as")
     show_html(div_html("raf-line", read, formats, muted_html(" · ".join(facts))))

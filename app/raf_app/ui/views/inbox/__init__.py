@@ -10,9 +10,9 @@ from raf_app.ui.components.layout import empty_state, header, showing_errors
 from raf_app.ui.components.live import live_status
 from raf_app.ui.components.text import note
 from raf_app.ui.views.inbox.adding import show_adding
-from raf_app.ui.views.inbox.drafting import follow_drafting, show_drafting
 from raf_app.ui.views.inbox.offers import show_offers
 from raf_app.ui.views.inbox.review import show_review
+from raf_app.ui.views.inbox.teacher import follow_teaching, show_teacher
 from raf_workspace.inbox.queue import ROUND, keep_parsed, offers, open_inbox
 from raf_workspace.storage.store import Store
 
@@ -26,7 +26,7 @@ def show(store: Store) -> None:
         )
     offered = offers(store, inbox)
     views = {"review": tab_title("Review", len(inbox.texts)), "groups": tab_title("New scenarios", len(offered))}
-    view = view_tabs("inbox", views | {"add": "Add utterances", "draft": "Draft with a model"})
+    view = view_tabs("inbox", views | {"add": "Add utterances", "teacher": "Teacher"})
     with st.container(), showing_errors():
         if inbox.texts and live_status(store):
             # A new order would also dissolve the group that is being worked through.
@@ -35,12 +35,12 @@ def show(store: Store) -> None:
         elif inbox.texts:
             note("Annotate one utterance, or build a scenario. From then on, the parser drafts the rest.")
     with st.container():
-        drafting = follow_drafting(store, view)
+        teaching = follow_teaching(store, view)
     with st.container(key=f"inbox-{view}"):
         if view == "add":
             show_adding(store)
-        elif view == "draft":
-            show_drafting(store, drafting)
+        elif view == "teacher":
+            show_teacher(store, teaching)
         elif not inbox.texts:
             searching = "like" in st.query_params or "scenario" in st.query_params
             advice = "Similar utterances are looked for in the inbox. " if searching else ""

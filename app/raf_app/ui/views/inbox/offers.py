@@ -43,12 +43,12 @@ def _offer(store: Store, inbox: Inbox, offer: Offer) -> None:
     tree, size = read_scenario(offer.scenario), plural(len(offer.ids), "utterance")
     left, right = st.columns([5, 4], gap="medium")
     title = size + (" unlike anything the parser knows" if offer.is_new_intent else " with known labels in a new shape")
-    texts = {id: inbox.texts[id] for id in offer.ids[:_SAMPLES]}
-    frames = {} if offer.is_new_intent else {id: draft.frame for id, draft in read_drafts(store, texts).items()}
-    samples = Markup().join(frame_html(text, frames.get(id), intent=False) for id, text in texts.items())
+    rows = get_examples(store, offer.ids[:_SAMPLES])
+    frames = {} if offer.is_new_intent else {id: draft.frame for id, draft in read_drafts(store, rows).items()}
+    samples = Markup().join(frame_html(row.text, frames.get(row.id), intent=False) for row in rows)
     show_html(Markup("<b>{}</b>{}").format(title, samples), left)
     with right:
-        domain = likely_domain(store, tree, get_examples(store, offer.ids[:_SAMPLES]))
+        domain = likely_domain(store, tree, rows)
         if offer.is_new_intent:
             with st.container(horizontal=True, gap="xsmall"):
                 name = st.text_input("Name of the new intent", label_name(tree.label), key=f"name-{offer.key}")

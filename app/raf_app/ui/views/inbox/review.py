@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,21 +11,22 @@ from markupsafe import Markup
 
 from raf_app.ui.components.editor import Action, edit_example, is_open, unsaved_work
 from raf_app.ui.components.examples import PAGE_SIZE, example_rows, page_start, pager, written_html
-from raf_app.ui.components.frames import scenario_name
+from raf_app.ui.components.frames import frame_html
 from raf_app.ui.components.layout import meter_html
 from raf_app.ui.components.notices import acting, confirm, doing
 from raf_app.ui.components.shown import as_last_seen, as_shown
 from raf_app.ui.components.text import note, tag_html
-from raf_app.ui.markup import bold_html, div_html, show_html
+from raf_app.ui.markup import bold_html, div_html, muted_html, show_html, typed_html
 from raf_app.ui.navigation import go, link_html
 from raf_app.ui.views.inbox.selection import Selection, choose, narrow
 from raf_core.data.examples import Example
+from raf_core.data.frames import same_frame
+from raf_core.data.proposals import proposed
 from raf_core.errors import RafError
 from raf_core.inbox.groups import is_unfamiliar
 from raf_core.wording import plural
 from raf_workspace.data.drafts import Edited, add_again, save_edited
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.drafting import written_for
 from raf_workspace.inbox.actions import accept, discard
 from raf_workspace.inbox.drafts import draft_now, read_drafts
 from raf_workspace.inbox.queue import Inbox, keep_parsed
@@ -48,7 +50,7 @@ def show_review(store: Store, inbox: Inbox) -> None:
     key = f"inbox-list-{selection.key}"
     rows = _waiting(store, selection.ids[page_start(len(selection.ids), key) :][:PAGE_SIZE])
     opened = _current(store, selection)
-    selection.drafts.update(draft_now(store, {row.id: row.text for row in (*rows, *filter(None, [opened]))}))
+    selection.drafts.update(draft_now(store, [*rows, *filter(None, [opened])]))
     with editor:
         if opened:
             _editor(store, selection, opened)
@@ -96,9 +98,8 @@ def _editor(store: Store, selection: Selection, example: StoredExample) -> None:
         more = link_html("Find more like this", "inbox", like=example.id)
         said = tag_html(f"said {example.count:,} times") if example.count > 1 else ""
         title = "This was discarded elsewhere" if is_gone else "Is this right?" if start.frame else "Annotate this"
-        asked = tag_html(f"for {scenario_name(tree)}") if (tree := written_for(store, example)) else ""
-        marks = written_html(example), asked, _tags(selection, example), said
-        show_html(div_html("raf-line", bold_html(title), *marks, more))
+        marks = written_html(example), _tags(selection, example), said
+        show_html(div_html("raf-line", bold_html(title), *marks, more) + _other_view(selection, example))
         edit_example(
             store,
             f"inbox-{example.id}",
@@ -132,7 +133,9 @@ def _list(store: Store, selection: Selection, rows: Sequence[StoredExample]) -> 
         "inbox-rows",
         actions=_ROW_ACTIONS if drafted else [("Annotate", "edit"), *_ROW_ACTIONS[2:]],
         bulk=["Accept", "Discard"] if drafted else ["Discard"],
-        tags=lambda row: tag_html("your correction", "primary") if row.id in mine else _tags(selection, row),
+        tags=lambda row: (
+            tag_html("your correction", "primary") if row.id in mine else _tags(selection, drafts[str(row.id)][0])
+        ),
     )
     if click is None:
         return
@@ -153,13 +156,16 @@ def _all_at_once(store: Store, selection: Selection) -> None:
     confidences = selection.inbox.confidences | {id: draft.confidence for id, draft in selection.drafts.items()}
     has_drafts, least = not confidences.keys().isdisjoint(ids), 0.0
 
-    def accept_all(ids: Sequence[str]) -> None:
+    def accept_all(ids: Sequence[str], least: float) -> None:
         rows = _waiting(store, ids)
         # The page's own drafts count as they were shown. Another may have become less confident since.
-        drafts = read_drafts(store, {row.id: row.text for row in rows}) | selection.drafts
+        drafts = read_drafts(store, rows) | selection.drafts
         sure = replace(selection, drafts={id: draft for id, draft in drafts.items() if draft.confidence >= least})
-        _accept(seen, [(row, sure.start(row)) for row in rows])
+        _accept(seen, [(row, sure.start(row)) for row in rows if _agrees(sure, row) is not False])
 
+    if agreed := [id for id in ids if selection.inbox.agreed.get(id) and not selection.intent]:
+        hint = "The teacher and the parser gave each of these the same frame."
+        st.button(f"Accept {len(agreed):,} agreed", help=hint, on_click=doing(accept_all, agreed, 0.0))
     with st.popover("All at once", disabled=not ids):
         sure = ids if selection.intent else None
         if sure is None and not (selection.inbox.is_current or selection.drafts.keys() >= set(ids)) and has_drafts:
@@ -167,13 +173,13 @@ def _all_at_once(store: Store, selection: Selection) -> None:
             st.button("Draft them again", on_click=doing(lambda: keep_parsed(store, selection.inbox, again=True)))
         elif sure is None and has_drafts:
             least = st.slider("Confidence of at least", 50, 99, 90, format="%d%%") / 100
-            sure = [id for id in ids if confidences.get(id, 0) >= least]
+            sure = [id for id in ids if confidences.get(id, 0) >= least and selection.inbox.agreed.get(id, True)]
             st.caption("Unchecked drafts keep the parser's mistakes, and the most confident teach it least.")
         if sure is not None:
             st.button(
                 f"Accept {plural(len(sure), 'draft')}",
                 disabled=not sure,
-                on_click=doing(accept_all, sure),
+                on_click=doing(accept_all, sure, least),
                 width="stretch",
             )
         st.button(
@@ -207,10 +213,36 @@ def _waiting(store: Store, ids: Sequence[str]) -> list[StoredExample]:
     return [example for example in get_examples(store, ids) if example.frame is None]
 
 
+def _agrees(selection: Selection, row: Example) -> bool | None:
+    """Whether the parser's draft is the teacher's frame; None without the teacher's."""
+    if selection.intent or not (proposal := proposed(row)):
+        return None
+    draft = selection.drafts.get(str(row.id))
+    return bool(draft and not proposal.lacking and same_frame(row.text, proposal.frame, draft.frame))
+
+
+def _other_view(selection: Selection, row: Example) -> Markup:
+    """What the editor does not show of a row with a proposal."""
+    proposal, draft = proposed(row), selection.drafts.get(str(row.id))
+    if proposal and proposal.lacking:
+        said = ", ".join(f"{name} = {json.dumps(each, ensure_ascii=False)}" for name, each in proposal.lacking.items())
+        return div_html(
+            "raf-line", muted_html("Its logged call also has this, but no words were found:"), typed_html(said)
+        )
+    if draft and _agrees(selection, row) is False:
+        return div_html(
+            "raf-line", muted_html("Below is the teacher's frame. The parser has"), frame_html(row.text, draft.frame)
+        )
+    return Markup()
+
+
 def _tags(selection: Selection, row: Example) -> Markup:
     tags, draft = Markup(), selection.drafts.get(str(row.id))
     if draft is None or selection.intent:
         return tags
+    if proposal := proposed(row):
+        differs = "lacks an argument" if proposal.lacking else "teacher and parser differ"
+        return tag_html("both agree", "good") if _agrees(selection, row) else tag_html(differs, "warn")
     if is_unfamiliar(draft):
         tags += tag_html("unfamiliar", "warn")
     elif draft.candidates and draft.candidates[0].is_new:

@@ -17,7 +17,7 @@ from raf_core.data.frames import Frame, check_label, check_tree
 from raf_core.pipeline.predictions import Prediction
 from raf_workspace.data.drafts import Edited
 from raf_workspace.data.examples import StoredExample, get_examples
-from raf_workspace.inbox.drafts import drafted
+from raf_workspace.inbox.drafts import drafted, proposed_draft
 from raf_workspace.inbox.queue import Inbox, likeness, scenario_seeds
 from raf_workspace.storage.store import Store
 
@@ -38,6 +38,9 @@ class Selection:
     drafts: dict[str, Prediction] = field(default_factory=dict)
 
     def start(self, row: StoredExample) -> Edited:
+        """A language model's frame comes before the parser's."""
+        if not self.intent and (proposal := proposed_draft(row)):
+            return proposal
         draft = self.drafts.get(row.id)
         if self.intent or draft is None or draft.text != row.text:
             return Edited(row.text, Frame(self.intent) if self.intent else None)

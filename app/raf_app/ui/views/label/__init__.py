@@ -20,12 +20,13 @@ from raf_app.ui.markup import div_html, show_html
 from raf_app.ui.navigation import go, link_button, link_html
 from raf_app.ui.views.label.description import description_conflict, description_editor
 from raf_app.ui.views.label.phrasings import show_phrasings
+from raf_app.ui.views.label.signature import show_signature
 from raf_app.ui.views.label.values import show_values
 from raf_core.errors import RafError
 from raf_core.wording import plural
 from raf_workspace.data.examples import ExampleFilter, find_examples
+from raf_workspace.data.intents import set_intent
 from raf_workspace.data.labels import LabelInfo, common_values, list_labels, remove_label, rename_label, typed_label
-from raf_workspace.data.phrasings import set_intent
 from raf_workspace.data.scenarios import find_scenarios
 from raf_workspace.evaluation.metrics import current_metrics
 from raf_workspace.evaluation.outcomes import Outcome, confused_labels, rates_by
@@ -48,15 +49,19 @@ def show(store: Store) -> None:
     ):
         link_button("All labels", "scenarios", view="labels")
         _rename(store, info, [other for other in labels if other[:3] == info.label[:3] and other != info.label])
-        if not (info.examples or info.authored or info.phrasings) and st.button("Remove", icon=":material/delete:"):
+        is_used = info.examples or info.authored or info.phrasings or info.taken_by
+        if not is_used and st.button("Remove", icon=":material/delete:"):
             confirm(remove_label(store, info.label))
             go("scenarios", view="labels")
     name, count = ("phrasings", info.phrasings) if info.is_intent else ("values", info.phrases)
-    views = {"about": "About", name: tab_title(name.capitalize(), count)}
+    slots = {"slots": tab_title("Slots", len(info.signature.arguments))} if info.is_intent else {}
+    views = {"about": "About", **slots, name: tab_title(name.capitalize(), count)}
     view = view_tabs("label", views, keep=("label",))
     with st.container(key=f"label-{view}"):
         if view == "phrasings":
             show_phrasings(store, info, labels)
+        elif view == "slots":
+            show_signature(store, info, labels)
         elif view == "values":
             show_values(store, info)
         else:

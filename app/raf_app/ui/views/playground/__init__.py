@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import streamlit as st
 
-from raf_app.ui.components.address import in_address, kept
+from raf_app.ui.components.address import address_choices, in_address, kept
+from raf_app.ui.components.frames import label_name
 from raf_app.ui.components.layout import header, section
 from raf_app.ui.components.live import follow_training, lacks_parser, live_status
 from raf_app.ui.components.predictions import named_run
@@ -14,13 +15,15 @@ from raf_app.ui.components.why import has_reasons, show_reasons
 from raf_app.ui.markup import div_html, muted_html, show_html, typed_html
 from raf_app.ui.navigation import link_html
 from raf_app.ui.views.playground.answer import show_answer, show_runners_up
-from raf_core.data.examples import check_text
+from raf_core.data.bank import Bank
+from raf_core.data.examples import Example, check_text
+from raf_core.data.expectations import Expectation
 from raf_core.data.notation import read_scenario
 from raf_core.parser import Parser
 from raf_core.pipeline.predictions import Parse
 from raf_core.recipes import find_recipe
 from raf_workspace.data.examples import ExampleFilter, count_examples, find_examples
-from raf_workspace.evaluation.predictions import open_predictor
+from raf_workspace.evaluation.predictions import evaluation_context, open_predictor
 from raf_workspace.runs.records import Run
 from raf_workspace.storage.store import Store
 
@@ -43,6 +46,7 @@ def show(store: Store) -> None:
             autocomplete="off",
             **in_address("text", ""),
         )
+    expected = _context(evaluation_context(store, run).bank)
     tried = read_scenario(st.query_params["scenario"]).scenario if st.query_params.get("scenario") else None
     if not text or not text.strip():
         _trial(tried, None)
@@ -50,22 +54,33 @@ def show(store: Store) -> None:
     elif run:
         with st.spinner(f"Loading run {run.id}…"):
             parser = open_predictor(store, run).parser
-        _show_parse(store, parser, run, text, tried)
+        _show_parse(store, parser, run, text, tried, expected)
     elif live and live.parser:
-        _show_parse(store, live.parser, None, text, tried)
+        _show_parse(store, live.parser, None, text, tried, expected)
 
 
-def _show_parse(store: Store, parser: Parser, run: Run | None, text: str, tried: str | None) -> None:
+def _context(bank: Bank) -> Expectation:
+    slots = {slot: label_name(slot) for own in bank.takes.values() for slot in sorted(own)}
+    intents = {intent: label_name(intent) for intent in bank.takes}
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("In a conversation", width="content")
+        asked = address_choices("Asked for", "expect", slots, "Slots that the bot has just asked for")
+        return Expectation.of(asked, address_choices("Open intents", "intent", intents, "Intents that are open"))
+
+
+def _show_parse(
+    store: Store, parser: Parser, run: Run | None, text: str, tried: str | None, expected: Expectation
+) -> None:
     with st.spinner("Parsing…"):
-        (prediction,) = parser.predict([check_text(text)])
+        (prediction,) = parser.predict([Example(check_text(text), meta=expected.into(None))])
     parse, has_bank = parser.answer(prediction), find_recipe(parser.recipe).retrieves
     _trial(tried, parse)
-    show_answer(store, parse, run=run, has_bank=has_bank)
+    show_answer(store, parse, expected, run=run, has_bank=has_bank)
     if not has_bank:
         note("A span-pointer model has no bank, so new scenarios and descriptions count only once it is trained again.")
     if prediction.source == "model":
-        show_runners_up(parse, has_bank=has_bank)
-    if run is None and has_reasons(parser, prediction) and parse.candidates and not prediction.requests:
+        show_runners_up(parse, parser.bank, has_bank=has_bank)
+    if run is None and has_reasons(parser, prediction) and parse.candidates and not (prediction.requests or expected):
         section("Why", "What separates this parse from its runner-up.")
         show_reasons(parser.explain(text))
 

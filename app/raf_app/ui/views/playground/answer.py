@@ -17,7 +17,9 @@ from raf_app.ui.components.text import note, tag_html
 from raf_app.ui.components.why import phrasing_html, show_why
 from raf_app.ui.markup import div_html, muted_html, show_html
 from raf_app.ui.navigation import link_html
+from raf_core.data.bank import Bank
 from raf_core.data.examples import DEFAULT_DOMAIN
+from raf_core.data.expectations import Expectation
 from raf_core.data.frames import Frame, value_text, worded
 from raf_core.data.notation import write_frame
 from raf_core.pipeline.predictions import Parse
@@ -34,7 +36,7 @@ _SAVING = "playground-saving"
 _RUNNERS_UP = 5
 
 
-def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) -> None:
+def show_answer(store: Store, parse: Parse, expected: Expectation, *, run: Run | None, has_bank: bool) -> None:
     is_single, is_example = len(parse.frames) < 2, parse.source == "example"
     is_saved = is_example and is_single and run is None
     with st.container(border=True, key="raf-answer"):
@@ -42,6 +44,8 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
             note(f"{len(parse.frames)} requests, in the order that they were said:")
         for frame in parse.frames or [None]:
             show_html(frame_html(parse.text, frame, large=True) + _values_html(parse.text, frame))
+        for call in parse.calls:
+            show_html(div_html("raf-line", tag_html("call"), Markup('<code class="raf-call">{}</code>').format(call)))
         for problem in parse.problems:
             said = tag_html("problem", "warn"), label_html(problem.slot), f"{PROBLEMS[problem.kind]}."
             show_html(div_html("raf-line raf-problem", *said))
@@ -56,6 +60,8 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
             if parse.is_new:
                 facts += tag_html("new scenario", "primary")
                 facts += muted_html("No scenario of yours has this shape; the parser composed it.")
+        elif parse.confirmed is not None:
+            facts = muted_html("It gives no slot a value.")
         else:
             why = "The request is too unlike its train data." if parse.candidates else "It found no well-formed frame."
             if (
@@ -64,6 +70,8 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
             ):
                 why = Markup("It takes this for {}, which is off-topic.").format(label_html(intent))
             facts = tag_html("no frame", "warn") + muted_html("The parser abstains. " + why)
+        if parse.confirmed is not None:
+            facts = tag_html(f"says {'yes' if parse.confirmed else 'no'}", "primary") + facts
         if parse.frame:
             verdict = tag_html("sure", "good") if parse.sure else tag_html("not sure", "warn")
             facts = link_html(verdict, "abstaining") + facts
@@ -85,10 +93,10 @@ def show_answer(store: Store, parse: Parse, *, run: Run | None, has_bank: bool) 
                 confirm(add_scenarios(store, [worded(parse.frame).scenario], _likely_domain(store, parse)))
                 st.rerun()
     if st.session_state.get(_SAVING) == parse.text:
-        _save(store, parse)
+        _save(store, parse, expected)
 
 
-def show_runners_up(parse: Parse, *, has_bank: bool) -> None:
+def show_runners_up(parse: Parse, bank: Bank, *, has_bank: bool) -> None:
     if len(parse.candidates) <= (1 if parse.frame else 0):
         return
     answer = "The first request" if len(parse.frames) > 1 else "The answer"
@@ -101,7 +109,7 @@ def show_runners_up(parse: Parse, *, has_bank: bool) -> None:
         chips = scenario_html(candidate.frame)
         if candidate.is_new:
             chips += " " + tag_html("new", "primary")
-        elif has_bank:
+        elif has_bank and not bank.is_signed(candidate.frame):  # A signature's scenarios have no pages.
             chips = scenario_link(candidate.scenario)
         reading = frame_html(parse.text, candidate.frame, intent=False)
         rows.append([chips, reading, meter_html(candidate.probability), f"{candidate.score:.2f}"])
@@ -133,12 +141,12 @@ def _likely_domain(store: Store, parse: Parse) -> str:
     return intent_domain(store, parse.candidates[0].frame.label) if parse.candidates else DEFAULT_DOMAIN
 
 
-def _save(store: Store, parse: Parse) -> None:
+def _save(store: Store, parse: Parse, expected: Expectation) -> None:
     twins = same_text(store, parse.text)
     key = f"playground-domain-{parse.text}"
 
     def save(edited: Edited) -> None:
-        confirm(add_edited(store, edited, domain=(st.session_state[key] or domain).strip()))
+        confirm(add_edited(store, edited, domain=(st.session_state[key] or domain).strip(), expected=expected))
         st.session_state.pop(_SAVING, None)
 
     with st.container(border=True, key="raf-editing"):

@@ -1,4 +1,4 @@
-"""Rules, the locale, and slots' ranges and preferences. A run keeps only a record of what it said of each text."""
+"""Rules, signatures, the locale, and slots' ranges and preferences. A run keeps only a record of what it said."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,7 +16,8 @@ def upgrade() -> None:
 
 
 def _add_statements() -> None:
-    for table, names in (("rules", ("template", "slots")), ("stated_settings", ("value",))):
+    added = {"rules": ("template", "slots"), "stated_settings": ("value",), "signatures": ("signature", "slots")}
+    for table, names in added.items():
         columns = [sa.Column(name, sa.Text, nullable=False) for name in names]
         id, written = sa.Column("id", sa.Text, primary_key=True), sa.Column("revision", sa.Integer, nullable=False)
         op.create_table(table, id, written, *columns)

@@ -1,4 +1,4 @@
-"""One call to a language model at an OpenAI-compatible address.
+"""Calls to a language model at an OpenAI-compatible address.
 
 This does not use OpenAI's client, which adds the accounts and headers in ``OPENAI_*`` variables to any request.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -23,6 +24,9 @@ KEY_VARIABLE, URL_VARIABLE = "RAF_DRAFTING_KEY", "RAF_DRAFTING_URL"
 TIMEOUT_SECONDS = 180
 _RETRIES, _LONGEST_PAUSE_SECONDS = 2, 60
 _PASSING_FAULTS = (429, 500, 502, 503, 504)
+_REFUSED_OPTION, _LONGEST_REPLY = (400, 422), 8000
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_OPTIONS = (*(("response_format", limit) for limit in _LIMITS), *((limit,) for limit in _LIMITS), ())
 
 
 class DraftingError(RafError):
@@ -44,10 +48,14 @@ class Drafter:
 
 @dataclass(frozen=True)
 class Reply:
-    """What a model wrote. One that ``is_cut`` reached the server's limit on length."""
+    """What a model wrote. One that ``is_cut`` reached the server's limit on length.
+
+    ``tokens`` counts the prompt's too, and is 0 if the server does not say.
+    """
 
     text: str
     is_cut: bool
+    tokens: int = 0
 
 
 def trusted_address() -> str:
@@ -70,9 +78,24 @@ def check_address(address: str) -> str:
     raise DraftingError(f"{quoted(address)} is not a web address. Give one such as http://localhost:11434/v1.")
 
 
-def ask(drafter: Drafter, message: str) -> Reply:
-    """The model's reply, after waiting out a rate limit or a server's passing fault. Raises ``DraftingError``."""
-    response = _post(drafter, message)
+class Connection:
+    """Servers differ in the options that they refuse, so it tries fewer in turn, and remembers which were taken."""
+
+    def __init__(self, drafter: Drafter) -> None:
+        self._drafter, self._choices = drafter, list(_OPTIONS)
+
+    def ask(self, message: str, schema: Mapping[str, Any], most_tokens: int) -> Reply:
+        """The model's reply, after waiting out a rate limit or a server's passing fault. Raises ``DraftingError``."""
+        form = {"type": "json_schema", "json_schema": {"name": "examples", "strict": True, "schema": schema}}
+        options = {"response_format": form} | dict.fromkeys(_LIMITS, min(most_tokens, _LONGEST_REPLY))
+        while True:
+            response = _post(self._drafter, message, {name: options[name] for name in self._choices[0]})
+            if response.status_code not in _REFUSED_OPTION or len(self._choices) == 1:
+                return _reply(self._drafter, response)
+            del self._choices[0]
+
+
+def _reply(drafter: Drafter, response: requests.Response) -> Reply:
     try:
         body = response.json()
     except (ValueError, RecursionError):
@@ -83,13 +106,13 @@ def ask(drafter: Drafter, message: str) -> Reply:
         case {"error": error} | {"choices": [{"error": error}, *_]} if error:
             raise DraftingError(f"{drafter.address} reported an error, {_said(drafter, error)}. Try again later.")
         case {"choices": [{"message": {"refusal": refusal}}, *_]} if refusal:
-            raise DraftingError(
-                f"{drafter.model} refused, saying {_said(drafter, refusal)}. Reword the prompt, or try another model."
-            )
+            raise DraftingError(f"{drafter.model} refused, saying {_said(drafter, refusal)}. Try another model.")
         case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-            raise DraftingError(f"A content filter refused the reply of {drafter.model}. Reword the prompt.")
+            raise DraftingError(f"A content filter refused the reply of {drafter.model}. Try another model.")
         case {"choices": [{"message": dict(written)} as choice, *_]}:
-            return Reply(_text(written.get("content")), choice.get("finish_reason") == "length")
+            tokens = usage.get("total_tokens") if isinstance(usage := body.get("usage"), dict) else 0
+            is_cut = choice.get("finish_reason") == "length"
+            return Reply(_text(written.get("content")), is_cut, max(tokens, 0) if type(tokens) is int else 0)
     raise DraftingError(
         f"{drafter.address} did not answer with a chat completion. Check that the address is that of the API, which "
         "often ends in /v1."
@@ -100,7 +123,7 @@ def _tidied(address: str) -> str:
     return address.strip().rstrip("/").removesuffix("/chat/completions")
 
 
-def _post(drafter: Drafter, message: str) -> requests.Response:
+def _post(drafter: Drafter, message: str, options: Mapping[str, Any]) -> requests.Response:
     import requests
     from requests.adapters import HTTPAdapter, Retry
 
@@ -128,8 +151,7 @@ def _post(drafter: Drafter, message: str) -> requests.Response:
             session.mount(f"{parts.scheme}://", HTTPAdapter(max_retries=retry))
             return session.post(
                 f"{drafter.address}/chat/completions",
-                # Temperature, token limits and JSON mode are left out, since each is refused by some server or model.
-                json={"model": drafter.model, "messages": [{"role": "user", "content": message}]},
+                json={"model": drafter.model, "messages": [{"role": "user", "content": message}], **options},
                 auth=authorise,
                 proxies=dict.fromkeys(("http", "https", "all"), "") if _is_this_machine(parts.hostname or "") else None,
                 allow_redirects=False,

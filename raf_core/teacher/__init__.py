@@ -1,0 +1,1 @@
+"""The teacher: a language model that writes and labels examples. No parser needs it."""

@@ -1,0 +1,1 @@
+"""Planning what to ask the teacher, asking it, and what becomes of its answers."""
