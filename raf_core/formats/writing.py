@@ -38,7 +38,8 @@ _FORMATS: dict[str, tuple[str, str, Writer]] = {
 }
 WRITE_FORMATS = {name: title for name, (title, _, _) in _FORMATS.items()}
 WRITE_SUFFIXES = {name: suffix for name, (_, suffix, _) in _FORMATS.items()}
-_BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name not in ("bio", "descriptions", "tools")}
+WITHOUT_EXAMPLES = ("descriptions", "tools")
+_BY_SUFFIX = {suffix: name for name, suffix in WRITE_SUFFIXES.items() if name not in ("bio", *WITHOUT_EXAMPLES)}
 _BY_SUFFIX |= {".yaml": "rasa", ".bio": "conll", "": "domain"}
 
 

@@ -18,6 +18,7 @@ from raf_core.data.examples import DEFAULT_DOMAIN, make_example
 from raf_core.data.notation import write_frame
 from raf_core.errors import RafError
 from raf_core.formats.reading import read_paths
+from raf_core.formats.writing import WITHOUT_EXAMPLES
 from raf_core.wording import plural, quoted
 from raf_workspace.data.drafts import Edited, add_edited, example_context, meant_frame
 from raf_workspace.data.edits import pin_examples
@@ -86,7 +87,8 @@ def export_command(
     """Write examples. --format domain also writes scenarios and descriptions."""
     written = export(open_store(), path, format=format, split=split, domain=domain, spis=spis)
     losses = (f"Left out: {loss}" for loss in written.losses)
-    emit(asdict(written), f"Wrote {plural(written.written, 'example')} to {path}.", *losses)
+    what = "" if format in WITHOUT_EXAMPLES else f"{plural(written.written, 'example')} to "
+    emit(asdict(written), f"Wrote {what}{path}.", *losses)
 
 
 @commands.command("sync")

@@ -177,9 +177,7 @@ def _lines(file: Path) -> Iterator[str]:
 
 def _parse_lines(answer: Parse, bank: Bank) -> Iterator[str]:
     """A line for each request, and under it one for each value; then the problems, and what gave the frame."""
-    if answer.confirmed is not None:
-        yield f"        It says {'yes' if answer.confirmed else 'no'}."
-    elif not answer.frames:
+    if not answer.frames and answer.confirmed is None:
         yield f"   -  no parse: {answer.text}" if answer.text.strip() else ""
     for place, frame in enumerate(answer.frames):
         confidence = "   +" if place else f"{answer.confidence:4.0%}"
@@ -190,6 +188,8 @@ def _parse_lines(answer: Parse, bank: Bank) -> Iterator[str]:
                 yield f"        {leaf.label}{words} = {value}"
         if frame.label in bank.signatures:
             yield f"        {answer.calls[place]}"
+    if answer.confirmed is not None:
+        yield f"        It says {'yes' if answer.confirmed else 'no'}."
     yield from (f"     !  {problem_text(problem)}" for problem in answer.problems)
     if answer.frame and not answer.sure:
         yield "        Not sure."

@@ -20,7 +20,6 @@ from raf_core.formats.contents import Contents
 from raf_core.formats.losses import Losses
 from raf_core.formats.text.json_documents import Place, json_lines, member, parse_json
 from raf_core.knowledge.validation import check_schema
-from raf_core.wording import plural
 
 _LISTS = (("tools",), ("result", "tools"), ("functions",), ("functionDeclarations",), ("function_declarations",), ())
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters")
@@ -169,7 +168,7 @@ def write_tools(contents: Contents, losses: Losses) -> Iterator[str]:
     bank = build_bank(rows, scenarios, described, slots=contents.slots, signatures=contents.signatures)
     tools = [tool_definition(bank, intent) for intent in bank.takes if intent not in contents.off_topic]
     losses.left_out = len(contents.examples)
-    losses.say(f"The list has {plural(len(tools), 'tool')}. It holds no examples, phrasings or synonyms.")
+    losses.say("A tool list holds no examples, phrasings or synonyms.")
     if any(not child.is_leaf for row in rows for child in row.gold.children):
         losses.say("Nested intents are not in it: their slots are listed as the outer intent's.")
     yield json.dumps({"tools": tools}, ensure_ascii=False, indent=2) + "\n"

@@ -11,7 +11,7 @@ from raf_app.ui.components.notices import acting
 from raf_app.ui.components.text import for_page, md
 from raf_app.ui.markup import show_html
 from raf_core.data.examples import SPLITS
-from raf_core.formats.writing import WRITE_FORMATS
+from raf_core.formats.writing import WITHOUT_EXAMPLES, WRITE_FORMATS
 from raf_core.wording import plural
 from raf_workspace.data.domains import list_domains
 from raf_workspace.data.transfer_jobs import Exported, find_export, queue_export
@@ -36,7 +36,7 @@ def show_export(store: Store) -> None:
     if export is None:
         st.caption("Anything that the format cannot hold is listed before you download.")
     elif isinstance(export, Exported):
-        _offer(export, counted=options["format"] != "descriptions")
+        _offer(export, counted=options["format"] not in WITHOUT_EXAMPLES)
     else:
         job_panel(store, export, "Exporting")
 
