@@ -134,7 +134,8 @@ class Parser:
     @cached_property
     def sure_from(self) -> float:
         """The least confidence of a sure answer. At 1, only exact matches are sure."""
-        return self.record.sure_from(self.precision, self._config.confidence.riskiest)
+        config = self._config
+        return self.record.sure_from(self.precision, config.confidence.riskiest, config.ridge.calibration_rows)
 
     def sure_share(self, times: int) -> float:
         """An estimate of the share of requests that would be sure with so many ``times`` the train rows."""

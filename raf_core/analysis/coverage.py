@@ -53,6 +53,6 @@ def share_with_more_rows(record: TrackRecord, precision: float, riskiest: float,
         rows = chance.integers(len(record), size=max(min(times * len(record), most), len(record)))
         confidences = 1 - kept * (1 - record.confidences[rows])
         right = record.right[rows] | (chance.random(len(rows)) > kept)
-        least = TrackRecord.of(zip(confidences, right, strict=True)).sure_from(precision, riskiest)
+        least = TrackRecord.of(zip(confidences, right, strict=True)).sure_from(precision, riskiest, most)
         shares.append(np.mean(confidences >= least))
     return float(np.mean(shares))

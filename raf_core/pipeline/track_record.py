@@ -29,15 +29,17 @@ class TrackRecord:
     def __add__(self, other: TrackRecord) -> TrackRecord:
         return self.of(pair for each in (self, other) for pair in zip(each.confidences, each.right, strict=True))
 
-    def sure_from(self, precision: float, riskiest: float) -> float:
+    def sure_from(self, precision: float, riskiest: float, full: int) -> float:
         """The lowest confidence at which answers reach this precision; 1 if the record cannot show that any do.
 
-        The next answer is counted as one more error, as in conformal selection, so 0.95 takes at least 19 rows.
+        A short record counts the next answer as one more error, as in conformal selection, so 0.95 takes at least 19
+        rows. From ``full`` rows on, the confidences are well calibrated. It then adds instead the rows that may hold one
+        error, 20 at 0.95, with the errors that the confidences foretell, so that two unlucky rows do not decide.
         No single answer may be more than ``riskiest`` times as likely to be wrong as the precision allows.
         """
-        allowed = 1 - precision + 1e-9
-        rates = (np.cumsum(~self.right) + 1) / np.arange(2, len(self) + 2)
-        reached = self.confidences[rates <= allowed]
+        allowed, rows = 1 - precision + 1e-9, np.arange(1, len(self) + 1)
+        added, doubt = (1 / allowed, np.cumsum(1 - self.confidences) / rows) if len(self) >= full else (1, 1)
+        reached = self.confidences[(np.cumsum(~self.right) + added * doubt) / (rows + added) <= allowed]
         return max(float(reached[-1]), 1 - riskiest * allowed) if len(reached) else 1.0
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -10,12 +10,12 @@ def record(*outcomes):
 
 
 def test_too_little_evidence_leaves_only_exact_matches():
-    assert TrackRecord().sure_from(0.95, 3) == record(*[True] * 18).sure_from(0.95, 3) == 1
-    assert record(*[True] * 19).sure_from(0.95, 3) == pytest.approx(0.9)
+    assert TrackRecord().sure_from(0.95, 3, 240) == record(*[True] * 18).sure_from(0.95, 3, 240) == 1
+    assert record(*[True] * 19).sure_from(0.95, 3, 240) == pytest.approx(0.9)
 
 
 def test_a_perfect_record_does_not_make_a_doubtful_answer_sure():
-    assert TrackRecord.of([(0.4, True)] * 100).sure_from(0.95, 3) == pytest.approx(0.85)
+    assert TrackRecord.of([(0.4, True)] * 100).sure_from(0.95, 3, 240) == pytest.approx(0.85)
 
 
 @pytest.mark.parametrize("rows", [30, 200])
@@ -24,9 +24,24 @@ def test_sure_answers_reach_the_precision_though_confidence_is_too_high(rows):
     for _ in range(200):
         confidences = chance.uniform(0.8, 1, rows + 100)
         outcomes = chance.random(len(confidences)) < confidences**2
-        least = TrackRecord.of(zip(confidences[:rows], outcomes[:rows], strict=True)).sure_from(0.9, 3)
+        least = TrackRecord.of(zip(confidences[:rows], outcomes[:rows], strict=True)).sure_from(0.9, 3, 240)
         right += list(outcomes[rows:][confidences[rows:] >= least])
     assert len(right) > 1000 and np.mean(right) > 0.87
+
+
+def test_a_full_record_always_leaves_some_answers_sure_and_they_reach_the_precision():
+    chance, right = np.random.default_rng(0), []
+    for _ in range(100):
+        confidences = chance.uniform(0.3, 1, 240 + 200)
+        outcomes = chance.random(len(confidences)) < confidences
+        least = TrackRecord.of(zip(confidences[:240], outcomes[:240], strict=True)).sure_from(0.95, 3, 240)
+        assert least < 1
+        right += list(outcomes[240:][confidences[240:] >= least])
+    assert len(right) > 2000 and np.mean(right) > 0.94
+
+
+def test_a_full_records_mistakes_overrule_its_confidences():
+    assert TrackRecord.of([(0.97, at % 4 > 0) for at in range(240)]).sure_from(0.95, 3, 240) == 1
 
 
 def test_the_curve_has_one_point_for_each_confidence():
