@@ -117,8 +117,10 @@ def calls(options):
         is_right([argparse.Namespace(**near["call"])], each["name"], each["arguments"], {})
         for near, each in zip(nearest, requests, strict=True)
     )
-    for name, taught in (("The schemas alone", []), ("With 80 logged calls", logged)):
-        call_row(name, scored(options, parser_of(options, definitions, taught), tools, requests, TOOLS_NOW), baseline)
+    bare, taught = (parser_of(options, definitions, each) for each in ([], logged))
+    parsers = {"The schemas alone": bare, "With 80 logged calls": taught}
+    for name, parser in (parsers | {"At a precision of 0.9": taught.with_settings(precision=0.9)}).items():
+        call_row(name, scored(options, parser, tools, requests, TOOLS_NOW), baseline)
 
 
 def cross_validate(options, definitions, logged):

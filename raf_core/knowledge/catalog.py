@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from threading import Lock
@@ -66,6 +66,10 @@ class Catalog:
             for last, keys in self._runs(said, first, locale):
                 if listed := self._best(text[words[first][0] : words[last - 1][1]], keys, locale):
                     yield first, last, listed
+
+    def has_any(self, keys: Set[str]) -> bool:
+        """Whether any of these is a phrase's ``phrase_key``."""
+        return not self._phrases.keys().isdisjoint(keys)
 
     def inside(self, letters: str) -> Iterator[Span]:
         """Every stretch of these letters that spells a phrase, whatever words they were part of."""

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal
 
 from raf_core.data.bank import DEFAULT_LOCALE
 from raf_core.data.slots import SlotSpec, compile_pattern
 from raf_core.data.words import Span, word_range
 from raf_core.knowledge.catalog import catalog_of
+from raf_core.knowledge.folding import phrase_key
 from raf_core.knowledge.typed_spans import (
     GUESS,
     follows_a_preposition,
@@ -67,6 +69,16 @@ class Matcher:
         """All matches, overlapping ones too, in text order. ``words`` are the spans that a ``WordCutter`` gives."""
         matches = [*self._listed(text, words), *self._patterned(text, words), *self._typed(text, words)]
         return sorted(matches, key=lambda match: (match.first, match.last, match.label, match.kind))
+
+    def reaches_beyond(self, text: str, words: Sequence[Span], inner: range) -> bool:
+        """Whether an exact match has a word outside these. It scans only the lists that may, of perhaps hundreds."""
+        keys = [phrase_key(text[start:end]) for start, end in words]
+        runs = {run for first in range(inner.start) for run in accumulate(keys[first:])}
+        runs |= {run for last in range(inner.stop, len(keys)) for run in accumulate(keys[last::-1], lambda a, b: b + a)}
+        listing = (label for label, catalog in self._catalogs.items() if catalog.has_any(runs))
+        one_of_each_type = {name: label for label, name in self._types.items()}.values()
+        matches = self.among([*listing, *self._patterns, *one_of_each_type]).matches(text, words)
+        return any(it.strength == 1 and not inner.start <= it.first < it.last <= inner.stop for it in matches)
 
     def _listed(self, text: str, words: Sequence[Span]) -> list[Match]:
         matches = [

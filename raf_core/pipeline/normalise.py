@@ -44,11 +44,12 @@ class Normaliser:
     def read(self, texts: Sequence[str]) -> list[Encoded]:
         """The utterances with their case and typos corrected, without their fillers, and with their cues."""
         batch = self._respelled(texts)
-        trimmed = {
-            row: (batch[row].words[words.start][0], batch[row].words[words.stop - 1][1])
-            for row, words in enumerate(self.fillers.request_words(each, self.speller.config) for each in batch)
-            if len(words) < len(batch[row].words) and not self._lists_any(batch[row], words)
-        }
+        trimmed = {}
+        for row, each in enumerate(batch):
+            kept = self.fillers.request_words(each, self.speller.config)
+            # A slot may list what would be trimmed, such as the song "Thank You".
+            if len(kept) < len(each.words) and not self.matcher.reaches_beyond(each.text, each.words, kept):
+                trimmed[row] = each.words[kept.start][0], each.words[kept.stop - 1][1]
         again = self._respelled([texts[row][start:end] for row, (start, end) in trimmed.items()]) if trimmed else []
         for (row, (start, _)), rest in zip(trimmed.items(), again, strict=True):
             # Where thanking is an intent, "thanks, that helped" is no filler and a request.
@@ -59,8 +60,3 @@ class Normaliser:
 
     def _respelled(self, texts: Sequence[str]) -> list[Encoded]:
         return [with_cues(utterance, self.reader) for utterance in self.speller.read(texts, self.encoder)]
-
-    def _lists_any(self, utterance: Encoded, kept: range) -> bool:
-        """Whether a slot lists what would be trimmed, as it may list the song "Thank You"."""
-        matches = self.matcher.matches(utterance.text, utterance.words)
-        return any(match.strength == 1 and not kept.start <= match.first < match.last <= kept.stop for match in matches)

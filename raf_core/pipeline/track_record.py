@@ -33,8 +33,8 @@ class TrackRecord:
         """The lowest confidence at which answers reach this precision; 1 if the record cannot show that any do.
 
         A short record counts the next answer as one more error, as in conformal selection, so 0.95 takes at least 19
-        rows. From ``full`` rows on, the confidences are well calibrated. It then adds instead the rows that may hold one
-        error, 20 at 0.95, with the errors that the confidences foretell, so that two unlucky rows do not decide.
+        rows. From ``full`` rows on, the confidences are well calibrated. So that a few unlucky rows do not decide,
+        it then adds ``1 / (1 - precision)`` rows instead, with the errors that the confidences foretell.
         No single answer may be more than ``riskiest`` times as likely to be wrong as the precision allows.
         """
         allowed, rows = 1 - precision + 1e-9, np.arange(1, len(self) + 1)

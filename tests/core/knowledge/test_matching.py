@@ -1,3 +1,4 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -168,3 +169,18 @@ def test_the_preposition_before_a_time_is_left_open():
 def test_a_number_inside_a_time_is_a_weak_one():
     strengths = {span: s for span, s, _ in matched("4 people, 7 pm", n=SlotSpec("number"), t=SlotSpec("datetime"))}
     assert strengths["4"] == strengths["7 pm"] == 1 > strengths["7"]
+
+
+def test_looking_beyond_some_words_agrees_with_a_scan_of_every_slot():
+    slots = {f"SL:{at}": SlotSpec(phrases={phrase: phrase}) for at, phrase in enumerate(PHRASES)}
+    matcher = Matcher(slots | {"SL:a": SlotSpec(type="number"), "SL:b": SlotSpec(type="number")})
+    chance, answers = random.Random(0), set()
+    for _ in range(300):
+        text = " ".join(chance.choices([*PHRASES, "7", "wifi", "peperoni", *["to", "thanks", ","] * 8], k=4))
+        words = WordCutter()(text)
+        inner = range(*sorted(chance.sample(range(len(words) + 1), 2)))
+        exact = (match for match in matcher.matches(text, words) if match.strength == 1)
+        expected = any(match.first < inner.start or match.last > inner.stop for match in exact)
+        assert matcher.reaches_beyond(text, words, inner) == expected, text
+        answers.add(expected)
+    assert answers == {True, False}
