@@ -58,7 +58,8 @@ class Blend:
         parts += _columns(ridge.parts(batch, 0, marks), self._parts, 0)
         _, discounts = ridge.doubts(batch, ridge.unknown(batch) & (words.tags.argmax(2) == 0))
         familiarity, signals = ridge.familiarity_of(batch, similarity), np.zeros((len(batch), 0))
-        return Logits(words, parts, 0.0, familiarity, signals, discounts, ridge.ceilings(batch, marks))
+        ceilings = ridge.ceilings(batch, marks, ridge.alike(batch))
+        return Logits(words, parts, 0.0, familiarity, signals, discounts, ceilings)
 
 
 class Assisted:

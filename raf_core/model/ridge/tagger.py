@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import compress
@@ -18,7 +18,7 @@ from raf_core.model.decoding.decoder import Logits
 from raf_core.model.decoding.filling import WordScores
 from raf_core.model.decoding.inventory import Context, Inventory, word_roles
 from raf_core.model.listed import ListedEvidence
-from raf_core.model.ridge.contrasts import discount, mark_ceilings, mark_scores
+from raf_core.model.ridge.contrasts import count_marks, discount, mark_ceilings, mark_scores
 from raf_core.model.ridge.prior import ScenarioPrior
 from raf_core.model.ridge.regression import Points, Regression, dots
 from raf_core.model.ridge.signals import Taught, described_slots, intent_signals, word_signals
@@ -73,7 +73,7 @@ class Outputs:
     ``similarity`` is the cosine with the nearest instance, and ``unknown`` marks the words that no train row has.
     ``nearest_roots``, ``[batch, intents]``, and ``nearest_slots``, ``[batch, words, 1 + slots, views]``, say how like
     each label's nearest instance they are. ``marks`` has what ``count_marks`` gives, for each utterance,
-    and ``shortlists`` what ``SlotGroups.shortlist`` does.
+    ``shortlists`` what ``SlotGroups.shortlist`` does, and ``alike`` what ``Ridge.alike`` does.
     """
 
     sentences: np.ndarray
@@ -84,6 +84,7 @@ class Outputs:
     nearest_slots: np.ndarray
     marks: Sequence[np.ndarray]
     shortlists: Sequence[np.ndarray | None]
+    alike: np.ndarray
 
 
 class LeftOut(Protocol):
@@ -144,7 +145,7 @@ class Ridge:
             self.familiarity_of(batch, outputs.similarity),
             np.stack([outputs.sentences.max(1) - 0.5, novelty], axis=1),
             discounts,
-            self.ceilings(batch, outputs.marks),
+            self.ceilings(batch, outputs.marks, outputs.alike),
         )
 
     def _tags(self, utterance: Encoded, outputs: Outputs, row: int) -> np.ndarray:
@@ -196,7 +197,7 @@ class Ridge:
     def outputs(self, batch: Sequence[Encoded], left_out: LeftOut | None = None) -> Outputs:
         config, shape = self.config.fitted, (len(batch), len(batch[0].words), -1)
         solve: LeftOut = left_out or _outputs
-        alike = self.sentences.similarities([sentence_point(each, config) for each in batch])
+        alike = self.alike(batch)
         sentences, words = solve(self.sentences, alike)[:, 0], np.zeros((*shape[:2], 2), np.float32)
         nearest = np.zeros(0)
         shortlists = [self.groups.shortlist(own, it.expected.intents) for own, it in zip(sentences, batch, strict=True)]
@@ -213,7 +214,7 @@ class Ridge:
                 nearest = np.stack([self.taught.nearest_words(view) for view in views], axis=3)
         roots = self.taught.nearest_sentences(alike[:, 0]) if self.weigher else nearest
         similarity, marks = self.similarities(batch).max(1), [self.marks] * len(batch)
-        return Outputs(sentences, words, similarity, self.unknown(batch), roots, nearest, marks, shortlists)
+        return Outputs(sentences, words, similarity, self.unknown(batch), roots, nearest, marks, shortlists, alike)
 
     def _some_outputs(self, similarities: np.ndarray, slots: np.ndarray | None) -> np.ndarray:
         """One utterance's word outputs, with 0 for the slots that are not on its shortlist."""
@@ -267,13 +268,28 @@ class Ridge:
         discounts = [discount(*pair, known, self.config.confidence) for pair in zip(words, novelty, strict=True)]
         return novelty, np.array(discounts)
 
-    def ceilings(self, batch: Sequence[Encoded], marks: Sequence[np.ndarray]) -> list[Mapping[str, float]]:
+    def ceilings(
+        self, batch: Sequence[Encoded], marks: Sequence[np.ndarray], alike: np.ndarray
+    ) -> list[dict[str, float]]:
         """The most confidence that each utterance's marks allow under each intent."""
         config, roots = self.config.confidence, self.inventory.roots
         return [
-            dict(zip(roots, mark_ceilings(each.cues.marks, counts, config).tolist(), strict=True)) if each.cues else {}
-            for each, counts in zip(batch, marks, strict=True)
+            dict(zip(roots, mark_ceilings(it.cues.marks, own, self._nearest_marks(row), config).tolist(), strict=True))
+            if it.cues
+            else {}
+            for it, own, row in zip(batch, marks, alike[:, 0], strict=True)
         ]
+
+    def _nearest_marks(self, alike: np.ndarray) -> np.ndarray:
+        marks, roots = self.sentences.points.embeddings, self.taught.sentence_roots
+        if not marks.size:  # An older format has only the counts.
+            return self.marks
+        is_nearest = alike == self.taught.nearest_sentences(alike)[roots]
+        return count_marks(marks[is_nearest], roots[is_nearest], len(self.marks))
+
+    def alike(self, batch: Sequence[Encoded]) -> np.ndarray:
+        """``[batch, 1, sentence points]``: the sentence kernel."""
+        return self.sentences.similarities([sentence_point(each, self.config.fitted) for each in batch])
 
     def hints(self, behind: np.ndarray) -> np.ndarray:
         """About what the n-th use of each leaf would gain in filling, so that retrieval finds what the words suggest.

@@ -113,6 +113,16 @@ def test_a_near_miss_is_doubtful(others):
     assert parser.parse("unlock the door").confidence < 0.6 < parser.parse("lock the door!").confidence
 
 
+def test_a_ban_in_some_examples_does_not_excuse_a_ban_on_the_action_itself():
+    hours = ["six", "seven", "eight", "nine", "ten"]
+    stops = [f"{verb} my alarm for [SL:time {hour} ]" for verb in ("cancel", "delete") for hour in hours]
+    stops += [f"don't wake me at [SL:time {hour} ]" for hour in hours[:3]]
+    parser = parser_of([*TRAVEL, *(f"[IN:STOP_ALARM {each} ]" for each in stops)])
+    assert parser.parse("don't cancel my alarm for five").confidence < 0.6
+    for text in ("cancel my alarm for five", "don't wake me at five"):
+        assert said(parser, text).startswith("[IN:STOP_ALARM") and parser.parse(text).confidence > 0.8
+
+
 def test_a_listed_phrase_is_evidence_and_not_a_rule():
     lists = {"SL:city": {"Tromsø": "TOS"}, "SL:song": {"Play": "1", "Thank You": "2"}}
     parser = parser_of(TRAVEL, slots={slot: SlotSpec(phrases=phrases) for slot, phrases in lists.items()})
