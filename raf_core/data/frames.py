@@ -117,7 +117,7 @@ def value_text(leaf: Frame, *, quotes: bool = True) -> str:
     parts = [] if leaf.value is None else [told(leaf.value)]
     parts += [told({"from": leaf.period[0], "to": leaf.period[1]})] if leaf.period else []
     parts += [f"repeating by {leaf.rrule}"] if leaf.rrule else []
-    said = " ".join(filter(None, [", ".join(parts), leaf.unit]))
+    said = " ".join(filter(None, [", ".join(parts), leaf.unit if parts else None]))
     others = " or ".join(map(told, leaf.alternatives))
     return f"{said} (or {others})" if said and others else said or others
 

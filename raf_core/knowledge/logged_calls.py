@@ -23,6 +23,7 @@ from raf_core.knowledge.folding import fold
 from raf_core.knowledge.resolving import look_up
 from raf_core.knowledge.typed_spans import PREPOSITIONS, typed_spans
 from raf_core.knowledge.typed_values import SECONDS, read_count, read_duration
+from raf_core.knowledge.units import currencies_of, unit_key
 from raf_core.knowledge.whens import When
 
 _DAYS_BEFORE = (1, 0, 2, 4, 6, 10, -1)  # When a request without a time of its own may have been made.
@@ -122,6 +123,7 @@ def _places(
         yield from _numbers(text, value, given, spec.type, locale)
     else:
         yield from _names(text, words, str(value), spec.closed, locale)
+        yield from _currencies(text, words, str(value), locale)
 
 
 def _names(
@@ -142,6 +144,14 @@ def _names(
             yield start, end, 0.5
         elif is_choice and name.isalpha() and _is_kin(fold(word), fold(name)):
             yield start, end, 0.4
+
+
+def _currencies(text: str, words: Sequence[Span], code: str, locale: str) -> Iterator[tuple[int, int, float]]:
+    """A currency's code is said by its name or its sign."""
+    for at, (start, _) in enumerate(words) if re.fullmatch("[A-Z]{3}", code) else ():
+        for _, end in words[at : at + 3]:
+            if currencies_of(locale).get(unit_key(text[start:end])) == code:
+                yield start, end, 0.6
 
 
 def _is_kin(word: str, name: str) -> bool:

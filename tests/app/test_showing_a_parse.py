@@ -38,6 +38,13 @@ def test_the_command_says_it_all_in_words():
     assert "The model decided" in list(_parse_lines(replace(PARSE, source="model"), Bank(())))[-1]
 
 
+def test_a_unit_is_not_shown_as_the_value_of_a_number_that_is_out_of_range():
+    refused = replace(
+        PARSE, frame=(frame := Frame("IN:PAY", (Frame("SL:sum", (), 4, 12, unit="EUR"),))), frames=(frame,)
+    )
+    assert not any("EUR" in line for line in _parse_lines(refused, Bank(())))
+
+
 def test_a_notebook_shows_it_escaped():
     html = PARSE._repr_html_()
     for part in ("<b>SL:urgent</b> = false", "20 euros = 20 EUR", "phrasing pay &lt;rest&gt;", "not among its listed"):

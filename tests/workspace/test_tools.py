@@ -112,6 +112,14 @@ def test_calls_become_examples_and_teach_catalogs(workspace, store, tmp_path):
     assert workspace.import_files(tmp_path / "more.jsonl").change is None
 
 
+def test_a_currencys_code_is_found_by_its_name(store, tmp_path):
+    change = tool("change", "Change money.", have=text("The code of what is given."), want=text("The code wanted."))
+    logged = [call("change swiss francs to euros", "change", have="CHF", want="EUR")]
+    Workspace(store).import_files(write(tmp_path / "tools.json", [change]), write(tmp_path / "calls.jsonl", logged))
+    assert [*frames(store).values()] == ["[IN:change [SL:have swiss francs ] [SL:want euros ] ]"]
+    assert read_bank(store).slots["SL:want"].phrases["euros"] == "EUR"
+
+
 def test_a_corrected_frame_is_no_longer_the_models(workspace, store):
     row = next(row for row in list_examples(store) if row.text == "send $20 to Ann")
     update_examples(store, [type(row)(**vars(row) | {"frame": type(row.frame)(row.frame.label)})])
