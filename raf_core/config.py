@@ -174,11 +174,13 @@ class ConfidenceConfig:
     # The most confidence with an unusual mark, with many unknown words, or with a known word under a new prefix.
     doubtful: float = 0.5
     usual_mark: float = 0.05  # A mark is usual for an intent if this share of its instances have it.
+    rare_mark: float = 0.15  # With a smaller share, it is usual only near the instances that have it.
     ban: float = 20.0  # A ban counts as this many marks. The prior's domains have too few bans to fit it.
     novelty: Ramp = (0.3, 0.6)
     prefix_lengths: tuple[int, ...] = (2, 3)
     shortest_stem: int = 4
     riskiest: float = 3.0  # A sure answer is at most this many times as likely to be wrong as the precision allows.
+    foretold_rows: int = 60  # In a full track record, what the confidences foretell counts as this many rows.
 
 
 @dataclass(frozen=True)

@@ -134,13 +134,11 @@ class Parser:
     @cached_property
     def sure_from(self) -> float:
         """The least confidence of a sure answer. At 1, only exact matches are sure."""
-        config = self._config
-        return self.record.sure_from(self.precision, config.confidence.riskiest, config.ridge.calibration_rows)
+        return self.record.sure_from(self.precision, self._config)
 
     def sure_share(self, times: int) -> float:
         """An estimate of the share of requests that would be sure with so many ``times`` the train rows."""
-        riskiest, most = self._config.confidence.riskiest, self._config.ridge.calibration_rows
-        return share_with_more_rows(self.record, self.precision, riskiest, times, most)
+        return share_with_more_rows(self.record, self.precision, times, self._config)
 
     @property
     def scenarios(self) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raf_core.analysis.power_law import USUAL_SLOPE
+from raf_core.config import Config
 from raf_core.pipeline.track_record import TrackRecord
 
 _DRAWS = 40
@@ -41,18 +42,19 @@ def fewest_rows(precision: float) -> int | None:
     return math.ceil(1 / (1 - precision) - 1e-6) - 1 if precision < 1 else None
 
 
-def share_with_more_rows(record: TrackRecord, precision: float, riskiest: float, times: int, most: int) -> float:
-    """The share expected to be sure with so many ``times`` the train rows, of which at ``most`` are held out.
+def share_with_more_rows(record: TrackRecord, precision: float, times: int, config: Config) -> float:
+    """The share expected to be sure with so many ``times`` the train rows.
 
     It draws larger records from this one, with mistakes and doubts made rarer by the usual learning curve.
     """
     if not len(record):
         return 0.0
     chance, kept, shares = np.random.default_rng(0), times**-USUAL_SLOPE, []
+    size = max(min(times * len(record), config.ridge.calibration_rows), len(record))
     for _ in range(_DRAWS):
-        rows = chance.integers(len(record), size=max(min(times * len(record), most), len(record)))
+        rows = chance.integers(len(record), size=size)
         confidences = 1 - kept * (1 - record.confidences[rows])
         right = record.right[rows] | (chance.random(len(rows)) > kept)
-        least = TrackRecord.of(zip(confidences, right, strict=True)).sure_from(precision, riskiest, most)
+        least = TrackRecord.of(zip(confidences, right, strict=True)).sure_from(precision, config)
         shares.append(np.mean(confidences >= least))
     return float(np.mean(shares))

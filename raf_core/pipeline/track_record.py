@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from raf_core.config import Config
+
 DEFAULT_PRECISION = 0.95
 """How often an answer that is marked sure must be right."""
 
@@ -29,18 +31,19 @@ class TrackRecord:
     def __add__(self, other: TrackRecord) -> TrackRecord:
         return self.of(pair for each in (self, other) for pair in zip(each.confidences, each.right, strict=True))
 
-    def sure_from(self, precision: float, riskiest: float, full: int) -> float:
+    def sure_from(self, precision: float, config: Config) -> float:
         """The lowest confidence at which answers reach this precision; 1 if the record cannot show that any do.
 
         A short record counts the next answer as one more error, as in conformal selection, so 0.95 takes at least 19
-        rows. From ``full`` rows on, the confidences are well calibrated. So that a few unlucky rows do not decide,
-        it then adds ``1 / (1 - precision)`` rows instead, with the errors that the confidences foretell.
-        No single answer may be more than ``riskiest`` times as likely to be wrong as the precision allows.
+        rows. A full one has well calibrated confidences. It adds the errors that they foretell instead, so that a few
+        unlucky rows do not decide.
         """
-        allowed, rows = 1 - precision + 1e-9, np.arange(1, len(self) + 1)
-        added, doubt = (1 / allowed, np.cumsum(1 - self.confidences) / rows) if len(self) >= full else (1, 1)
-        reached = self.confidences[(np.cumsum(~self.right) + added * doubt) / (rows + added) <= allowed]
-        return max(float(reached[-1]), 1 - riskiest * allowed) if len(reached) else 1.0
+        allowed, rows, added, doubt = 1 - precision + 1e-9, np.arange(1, len(self) + 1), 1, np.ones(len(self))
+        if len(self) >= config.ridge.calibration_rows:
+            added, doubt = config.confidence.foretold_rows, np.cumsum(1 - self.confidences) / rows
+        rates = (np.cumsum(~self.right) + added * doubt) / (rows + added)
+        reached = self.confidences[(rates <= allowed) & (np.diff(self.confidences, append=-1) != 0)]
+        return max(float(reached[-1]), 1 - config.confidence.riskiest * allowed) if len(reached) else 1.0
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {"record.confidences": self.confidences, "record.right": self.right}

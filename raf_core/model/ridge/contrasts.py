@@ -32,10 +32,12 @@ def mark_scores(marks: np.ndarray, counts: np.ndarray, config: ConfidenceConfig)
 def mark_ceilings(marks: np.ndarray, counts: np.ndarray, nearest: np.ndarray, config: ConfidenceConfig) -> np.ndarray:
     """``[intents]``: the most confidence that is due to a parse with each.
 
-    ``nearest`` counts the marks of each intent's nearest instance. A mark that most of an intent's instances lack must
-    be there too: "don't wake me" is a way to delete an alarm, and must not excuse "don't cancel my alarm".
+    ``nearest`` counts the marks of each intent's nearest instance. A rare mark must be there too, and so must a ban
+    that most instances lack: "don't wake me" is a way to delete an alarm, and must not excuse "don't cancel
+    my alarm".
     """
-    is_stray = (2 * counts[:, :-1] < counts[:, -1:]) & (nearest[:, :-1] == 0) & (marks > 0.5)
+    is_rare = counts[:, :-1] < np.where(_IS_BAN, 0.5, config.rare_mark) * counts[:, -1:]
+    is_stray = is_rare & (nearest[:, :-1] == 0) & (marks > 0.5)
     ceilings: np.ndarray = 1 - (1 - config.doubtful) * (np.maximum(_unseen(counts, config), is_stray) * marks).max(1)
     return ceilings
 

@@ -56,6 +56,8 @@ def _coverage(parser: Parser) -> None:
     fewest = fewest_rows(parser.precision)
     if chosen:
         said = f"An answer is sure from a confidence of {percent(parser.sure_from)}, if it has no problem."
+        if chosen.precision < parser.precision:
+            said += " These examples alone fall short, but the confidence, which is fitted on them all, counts too."
     elif fewest:
         said = f"This precision takes at least {plural(fewest, 'held-out example')} that are confident and right."
     else:
