@@ -16,11 +16,13 @@ from statistics import mean
 
 from common import heading, live, percent, read, row
 
+from raf_core.analysis.coverage import coverage_curve
 from raf_core.data.bank import build_bank
 from raf_core.data.frames import Frame, same_frame
 from raf_core.data.signatures import Signature
+from raf_core.pipeline.track_record import TrackRecord
 
-REQUESTS, STEP, SCORED, WRONG = 2000, 100, 600, 0.1
+REQUESTS, STEP, SCORED, WRONG, TARGET = 2000, 100, 600, 0.1, 0.93
 
 
 def taught(example, takes, chance):
@@ -36,7 +38,13 @@ def taught(example, takes, chance):
 
 def outcomes(parser, rows):
     parses = parser.parse_many([each.text for each in rows])
-    return [(parse.sure, same_frame(it.text, it.gold, parse.frame)) for it, parse in zip(rows, parses, strict=True)]
+    return [(parse, same_frame(it.text, it.gold, parse.frame)) for it, parse in zip(rows, parses, strict=True)]
+
+
+def share_in_hindsight(results):
+    """The most that any threshold of confidence would handle at the target's precision."""
+    record = TrackRecord.of((parse.confidence, right) for parse, right in results)
+    return max((point.share for point in coverage_curve(record) if point.precision >= TARGET), default=0)
 
 
 def simulate(options):
@@ -53,18 +61,21 @@ def simulate(options):
         parser = parser.with_settings(precision=options.precision)
         if not seen % (2 * STEP):
             results = outcomes(parser, scored)
-            sure = [right for is_sure, right in results if is_sure]
-            yield seen, len(train), len(sure) / SCORED, mean(sure or [float("nan")]), mean(it for _, it in results)
+            sure = [right for parse, right in results if parse.sure]
+            shares = len(sure) / SCORED, mean(sure or [float("nan")]), mean(right for _, right in results)
+            yield seen, len(train), *shares, share_in_hindsight(results)
         batch = rows[seen : seen + STEP]
         train += [
-            taught(it, takes, chance) for it, (sure, _) in zip(batch, outcomes(parser, batch), strict=True) if not sure
+            taught(it, takes, chance)
+            for it, (own, _) in zip(batch, outcomes(parser, batch), strict=True)
+            if not own.sure
         ]
 
 
 def plot(table, path):
     import plotly.graph_objects as go
 
-    seen, _, *columns = zip(*table, strict=True)
+    seen, _, *columns, _ = zip(*table, strict=True)
     names = ("Handled locally", "Precision of those", "Precision if it handled all")
     figure = go.Figure([go.Scatter(x=seen, y=own, name=name) for name, own in zip(names, columns, strict=True)])
     layout = {"xaxis_title": "Requests so far", "yaxis": {"range": [0, 1.02], "tickformat": ".0%"}}
@@ -80,7 +91,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--plot", type=Path)
     options, table = parser.parse_args(), []
-    heading("Requests", "Sent to the teacher", "Handled locally", "Their precision", "If it handled all")
+    heading("Requests", "Sent to the teacher", "Handled locally", "Their precision", "If it handled all", "Most at 93%")
     for seen, sent, *shares in simulate(options):
         table.append((seen, sent, *shares))
         row(seen, sent, *map(percent, shares))
