@@ -47,7 +47,7 @@ from raf_core.prior.weigher import Weigher
 
 FOLDER = Path(raf_core.prior.__file__).parent
 STEPS = ("readers", "kernels", "weigher", "decisions", "others")
-EPISODES = {"kernels": 200, "weigher": 1000, "decisions": 250}
+EPISODES = {"kernels": 200, "weigher": 2000, "decisions": 250}
 START = {
     **dict.fromkeys(("intent", "intent_share", "tag", "slot", "outside", "context", "order", "breadth"), 1.0),
     **dict.fromkeys(("marks", "inside", "bare_value", "change", "outside_bank", "leaf"), 0.0),

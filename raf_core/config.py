@@ -175,7 +175,7 @@ class ConfidenceConfig:
     doubtful: float = 0.5
     usual_mark: float = 0.05  # A mark is usual for an intent if this share of its instances have it.
     rare_mark: float = 0.15  # With a smaller share, it is usual only near the instances that have it.
-    ban: float = 20.0  # A ban counts as this many marks. The prior's domains have too few bans to fit it.
+    ban: float = 5.0  # The logit that an unseen ban costs an intent. The prior's domains have too few bans to fit it.
     novelty: Ramp = (0.3, 0.6)
     prefix_lengths: tuple[int, ...] = (2, 3)
     shortest_stem: int = 4

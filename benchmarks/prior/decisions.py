@@ -48,7 +48,7 @@ def fit_ranking(fits: Fits, start: Fitted, seed: int) -> Fitted:
 def _hypotheses(episode: Episode, fit: Fit, start: Fitted) -> list[tuple[list[list[float]], list[bool]]]:
     """For each query whose frame is found: every hypothesis's terms, and whether it is right."""
     ridge, found = fit.ridge, []
-    search, roots = Search(fit.bank, ridge.inventory, ridge.prior, ridge.config.decode), ridge.inventory.roots
+    search, roots = Search(fit.bank, ridge.inventory, ridge.prior, ridge.config), ridge.inventory.roots
     counts = {scenario: weight - start.bank_rows for scenario, weight in ridge.prior.weights.items()}
     priors = [
         ScenarioPrior({each: count + rows for each, count in counts.items()}, replace(start, smoothing=smoothing))
@@ -57,16 +57,21 @@ def _hypotheses(episode: Episode, fit: Fit, start: Fitted) -> list[tuple[list[li
     read = ridge.normaliser.read([row.text for row in episode.queries])
     for places in batches(read):
         logits = ridge.logits([read[at] for at in places])
-        ranked = search.run(logits.words, logits.parts, search.retrieve(logits.parts + logits.hints), strict=False)
+        retrieved, expected = search.retrieve(logits.parts + logits.hints), [read[at].expected for at in places]
+        ranked = search.run(logits.words, logits.parts, retrieved, strict=False, expected=expected)
         for row, at in enumerate(places):
             query, words, cues = episode.queries[at], read[at].words, read[at].cues
             right = [same_frame(query.text, query.gold, spell(it.chain, it.path, words)) for it in ranked[row]]
-            marked = mark_scores(cues.marks, ridge.marks, ridge.config.confidence) if cues else np.zeros(len(roots))
+            banned, marked = (
+                mark_scores(cues.marks, ridge.marks, weight, ridge.config.confidence) if cues else np.zeros(len(roots))
+                for weight in (0, 1)
+            )
             terms = []
             for each in ranked[row] if any(right) else ():
-                tree, marks = each.chain.tree, marked[list(roots).index(each.chain.tree.label)]
-                intent = (logits.parts[row, roots[tree.label]] - start.marks * marks) / start.intent_share
-                own = [each.path_score, intent, marks]
+                tree, root = each.chain.tree, list(roots).index(each.chain.tree.label)
+                ban, marks = banned[root], marked[root] - banned[root]
+                intent = (logits.parts[row, roots[tree.label]] - ban - start.marks * marks) / start.intent_share
+                own = [each.path_score + ban, intent, marks]
                 terms.append(
                     [*own, *ridge.prior.terms(tree.scenario)[1:], *(it.terms(tree.scenario)[0] for it in priors)]
                 )

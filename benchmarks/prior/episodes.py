@@ -21,6 +21,7 @@ QUERIES, _POOL, _LONGEST = 24, 500, 110
 _SPIS = {0: 25, 1: 30, 2: 10, 3: 8, 5: 12, 10: 9, 25: 6}
 _LEAD = regex.compile(r"\b(?:at|on|in|for|to|from|by|the|a|my) $", regex.I)
 _OWN_LEAD = regex.compile(r"(?:at|on|in|for|to|from|by|the|a|my) (?=\S)", regex.I)
+_WORD = regex.compile(r"\S")
 _TYPED = regex.compile(r"^SL:(?:DATE_TIME.*|.*date|.*time)$")
 
 
@@ -84,13 +85,16 @@ def schema_scenarios(frames: Sequence[Frame]) -> set[str]:
 
 
 def _reannotated(rows: list[Example], chance: Random) -> list[Example]:
-    """The rows by other conventions, so that the prior learns to follow the author's and not its sources'."""
+    """The rows by other conventions, so that the prior learns to follow the author's and not its sources'.
+
+    No source puts two spans of one slot side by side, so a slot may be split after its first word.
+    """
     if chance.random() < 0.06:
         return [replace(row, frame=Frame(row.gold.label)) for row in rows]
     if chance.random() < 0.6:
         return rows
     slots = sorted({leaf.label for row in rows for leaf in row.gold.leaves()})
-    fates = {slot: chance.choice(["kept"] * 5 + ["dropped", "widened", "narrowed"]) for slot in slots}
+    fates = {slot: chance.choice(["kept"] * 5 + ["dropped", "widened", "narrowed", "split"]) for slot in slots}
     rows = [replace(row, frame=_moved(row.gold, row.text, fates)) for row in rows]
     plain = Counter(word[0].lower() for row in rows for word in _plain_words(row))
     if plain and chance.random() < 0.5:
@@ -107,6 +111,9 @@ def _moved(frame: Frame, text: str, fates: dict[str, str]) -> Frame:
             start = lead.start()
         if fate == "narrowed" and (lead := _OWN_LEAD.match(text, start, child.end)):
             start = lead.end()
+        if fate == "split" and (cut := text.find(" ", start, child.end or 0)) > start:
+            children.append(replace(child, end=cut))
+            start = _WORD.search(text, cut).start()
         children += [replace(child, start=start) if child.is_leaf else child] * (fate != "dropped")
         reached = child.end or reached
     return replace(frame, children=tuple(children))

@@ -23,9 +23,9 @@ def count_marks(marks: np.ndarray, roots: np.ndarray, size: int) -> np.ndarray:
     return counts
 
 
-def mark_scores(marks: np.ndarray, counts: np.ndarray, config: ConfidenceConfig) -> np.ndarray:
-    """``[intents]``: 0 for one that is said with every mark that the utterance has, and less for each other."""
-    scores: np.ndarray = -(_unseen(counts, config) @ (marks * np.where(_IS_BAN, config.ban, 1)))
+def mark_scores(marks: np.ndarray, counts: np.ndarray, weight: float, config: ConfidenceConfig) -> np.ndarray:
+    """``[intents]``: each loses ``weight`` for every mark that it is never said with, or ``config.ban`` for a ban."""
+    scores: np.ndarray = -(_unseen(counts, config) @ (marks * np.where(_IS_BAN, config.ban, weight)))
     return scores
 
 

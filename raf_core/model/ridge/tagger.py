@@ -246,8 +246,8 @@ class Ridge:
         parts[:, roots] = intents
         for row, utterance in enumerate(batch):
             if utterance.cues:
-                scores = mark_scores(utterance.cues.marks, marks[row], self.config.confidence)
-                parts[row, roots] += self.config.fitted.marks * scores
+                weight = self.config.fitted.marks
+                parts[row, roots] += mark_scores(utterance.cues.marks, marks[row], weight, self.config.confidence)
         return parts
 
     def familiarity_of(self, batch: Sequence[Encoded], similarity: np.ndarray) -> np.ndarray:

@@ -103,3 +103,16 @@ def test_a_saved_model_keeps_its_parses_when_the_shipped_prior_changes(garden, t
     assert as_bytes(fit(GARDEN), TEXTS) != packaged
     assert as_bytes(Parser.load(tmp_path / "package"), TEXTS) == packaged
     assert as_bytes(fit(GARDEN, run=tmp_path / "run"), TEXTS) == trained
+
+
+def test_rows_that_put_two_spans_of_a_slot_side_by_side_are_followed():
+    row = "[IN:ORDER {} [SL:trait {} ] [SL:trait {} ] {} ]"
+    words = [
+        ("get me a", "large", "red", "shirt"),
+        ("I want a", "small", "blue", "coat"),
+        ("order a", "long", "green", "scarf"),
+        ("find me a", "short", "black", "skirt"),
+        ("send a", "big", "white", "hat"),
+    ]
+    parser = fit([*GARDEN, *annotated(*(row.format(*each) for each in words))])
+    assert said(parser, "get me a small yellow hat") == "[IN:ORDER [SL:trait small ] [SL:trait yellow ] ]"
