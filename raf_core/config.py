@@ -135,6 +135,7 @@ class ListedConfig:
     match: float = 5.5
     miss: float = 2.5  # What a word loses without a match, in an open slot.
     closed_miss: float = 12.0
+    named: float = 3.0  # What a value that a description names gains, in a slot with no rows.
     lone_word: float = 0.7  # One word matches by chance more often than a phrase does.
     untested: tuple[float, float] = (0.85, 0.3)  # The precision and recall of a list that no train row bears out.
     prior_words: float = 3.0

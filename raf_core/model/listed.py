@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from raf_core.config import ListedConfig
 from raf_core.data.bank import Bank
+from raf_core.data.descriptions import split_examples
 from raf_core.data.examples import Example
 from raf_core.data.frames import Frame
+from raf_core.data.slots import SlotSpec
 from raf_core.data.words import Span, WordCutter, word_range
 from raf_core.knowledge.matching import Match, Matcher
 
@@ -59,7 +62,8 @@ class ListedEvidence:
     def __init__(self, bank: Bank, leaves: Sequence[str], trust: Trust, config: ListedConfig) -> None:
         self._columns = {leaf: 2 * index + 1 for index, leaf in enumerate(leaves) if leaf in bank.slots}
         self.matcher = Matcher({leaf: bank.slots[leaf] for leaf in self._columns}, bank.locale)
-        self.trust, self._config = trust, config
+        self.trust, self._config, self._bank = trust, config, bank
+        self._places = {leaf: index for index, leaf in enumerate(leaves)}
         self._gains, self._unmatched = {}, np.zeros(1 + 2 * len(leaves), np.float32)
         for leaf, column in self._columns.items():
             precision, recall = trust.get(leaf, config.untested)
@@ -70,6 +74,20 @@ class ListedEvidence:
 
     def __bool__(self) -> bool:
         return bool(self.matcher)
+
+    def named(self, text: str, words: Sequence[Span], slots: Sequence[str]) -> np.ndarray:
+        """``[words, tags]``: what words gain for being a value that the description of one of these slots names."""
+        scores = np.zeros((len(words), len(self._unmatched)), np.float32)
+        for match in self._named_values.among(slots).matches(text, words):
+            if match.strength == 1:
+                begins = 2 * self._places[match.label] + 1
+                scores[match.first, begins] = scores[match.first + 1 : match.last, begins + 1] = self._config.named
+        return scores
+
+    @cached_property
+    def _named_values(self) -> Matcher:
+        values = {leaf: split_examples(self._bank.describe(leaf))[1] for leaf in self._places}
+        return Matcher({leaf: SlotSpec(phrases={it: it for it in own}) for leaf, own in values.items()})
 
     def of_leaves(self, text: str, words: Sequence[Span], frame: Frame) -> list[tuple[Frame, float]]:
         """What ``scores`` adds up to over each of a frame's leaves that it concerns."""

@@ -164,6 +164,9 @@ class Ridge:
             corrections = corrections.reshape(len(tags), -1)
             # The prior has its sources' conventions, which must not overrule what the author lists.
             tags[:, 1:] += np.where(listed[:, 1:] > 0, corrections.clip(min=0), corrections)
+            # Nor what a description names: to the sources, a word such as "me" is never a value.
+            untaught = [self.inventory.leaves[at] for at in slots if not self.taught.slot_counts[at, 0]]
+            tags += self.listed.named(utterance.text, utterance.words, untaught) * (listed <= 0)
         if shortlist is not None:
             left_out = np.setdiff1d(np.arange(tags.shape[1]), _columns(shortlist), assume_unique=True)
             tags[:, left_out] = tags[:, :1] + self.config.head.lacking_tag

@@ -116,3 +116,19 @@ def test_rows_that_put_two_spans_of_a_slot_side_by_side_are_followed():
     ]
     parser = fit([*GARDEN, *annotated(*(row.format(*each) for each in words))])
     assert said(parser, "get me a small yellow hat") == "[IN:ORDER [SL:trait small ] [SL:trait yellow ] ]"
+
+
+def test_a_value_that_a_description_names_is_found_though_other_values_hold_the_word(tmp_path):
+    described = {
+        "IN:LEND": "lend a book",
+        "IN:RETURN": "return a book that was borrowed",
+        "IN:RENEW": "renew the loan of a book",
+        "SL:borrower": "whose loan it is, such as me, my or our",
+        "SL:day": "the day of the loan",
+        "SL:title": "the title, such as stand by me, my fair lady, call me later or all my sons",
+    }
+    slots = "[SL:borrower ] [SL:day ]", "[SL:day ]", "[SL:borrower ]", "[SL:title ]", ""
+    scenarios = [f"[IN:{intent} {own} ]" for intent in ("LEND", "RETURN", "RENEW") for own in slots]
+    fit([], build_bank([], scenarios, described)).package(tmp_path / "package")
+    parser = Parser.load(tmp_path / "package")
+    assert said(parser, "renew my loan", abstain=False) == "[IN:RENEW [SL:borrower my ] ]"
