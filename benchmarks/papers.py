@@ -1,7 +1,7 @@
 """The papers' experiments, on raf_core alone. DATA is the folder with topv2/ and mtop/.
 
 python benchmarks/papers.py DATA weather --recipe finetune --spis 25 [--set verify=false] [--split valid] [--keep DIR]
-python benchmarks/papers.py DATA transfer [--source-rows 12000]
+python benchmarks/papers.py DATA transfer [--source-rows 2000]
 python benchmarks/papers.py DATA ablations
 python benchmarks/papers.py DATA languages
 python benchmarks/papers.py DATA table2 --processes 8 [--top FOLDER]
