@@ -56,7 +56,12 @@ def test_the_tour(serve, tmp_path):
     expect(heading).to_contain_text("IN:IDENTIFY_SONG has")
     expect(heading).to_contain_text("only 2 train rows")
     missed = app.main.locator(".raf-evidence", has_text="Parsed as").locator(".raf-utterance").all_text_contents()
-    why = press("w", "held-out prediction").page.get_by_role("dialog").locator(".raf-rows.for .head")
+    dialog = app.page.get_by_role("dialog")
+    for _ in range(3):  # The findings are being updated, and a run of the page that is under way can swallow the key.
+        if not dialog.count():
+            app.idle().page.keyboard.press("w")
+            app.page.wait_for_timeout(2000)
+    why = app.see("held-out prediction").idle().page.get_by_role("dialog").locator(".raf-rows.for .head")
     assert why.locator(".raf-utterance").text_content() in missed
     expect(why.locator(".raf-intent")).not_to_have_text("IDENTIFY_SONG")
     app.page.keyboard.press("Escape")

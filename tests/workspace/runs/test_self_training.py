@@ -66,7 +66,8 @@ def test_the_inbox_teaches_the_head_and_leaves_no_other_trace(filled, options, t
 
 def test_eval_rows_turn_down_what_misleads(filled, options, monkeypatch):
     rows = list_examples(filled, ExampleFilter(split="train"))
-    add_examples(filled, [replace(row, id=None, text=f"{row.text} now", split="eval") for row in rows[:20]])
+    delete_examples(filled, list_examples(filled, ExampleFilter(split="eval")))
+    add_examples(filled, [replace(row, id=None, text=f"{row.text} now", split="eval") for row in rows[:40]])
     lies = [annotated(f"[IN:CALL [SL:CONTACT {row.text} {end} ] ]") for row in rows for end in ("now", "then", "soon")]
     monkeypatch.setattr(runs, "pseudo_labelled", lambda *_: lies)
     assert train(filled, options).settings["inbox_rows"] == 0
